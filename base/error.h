@@ -1,0 +1,36 @@
+/* Errors: a kind for programs and a message for people. The message gains context on its way up. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    ERROR_FAILED,       /* the system let us down: I/O, memory, a device */
+    ERROR_USAGE,        /* a wrong command line or config */
+    ERROR_INVALID,      /* bad data; a retry cannot help */
+    ERROR_NOT_FOUND,    /* the named thing does not exist */
+    ERROR_EXHAUSTED,    /* a queue or the disk is full; retry later */
+    ERROR_UNAVAILABLE,  /* starting, stopping or unreachable; retry later */
+    ERROR_PRECONDITION, /* a sound request that the present state does not allow */
+} error_kind;
+
+enum { ERROR_MESSAGE_SIZE = 768 };
+
+typedef struct error {
+    error_kind kind;
+    char message[ERROR_MESSAGE_SIZE];
+} error;
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+void error_set(error *err, error_kind kind, const char *format, ...) PRINTF_LIKE(3);
+
+/* Sets "MESSAGE: what errno says". A full disk is ERROR_EXHAUSTED, all else ERROR_FAILED. */
+void error_set_errno(error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* Puts "PLACE: " before the message. */
+void error_add_place(error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* The same three as expressions that are false, for `return fail(...)`. */
+#define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_errno(...) (error_set_errno(__VA_ARGS__), false)
+#define fail_at(...) (error_add_place(__VA_ARGS__), false)

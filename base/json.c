@@ -1,0 +1,92 @@
+#include "base/json.h"
+
+#include "base/files.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { LARGEST_DOCUMENT = 16 << 20 };
+
+json_t *json_parse(span text, error *err) {
+    json_error_t problem;
+    json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &problem);
+    if (!value)
+        error_set(err, ERROR_INVALID, "line %d: not valid JSON (%s)", problem.line, problem.text);
+    return value;
+}
+
+json_t *json_parse_file(const char *path, error *err) {
+    arena memory = {0};
+    span text;
+    json_t *value = NULL;
+    if (file_read_whole(path, LARGEST_DOCUMENT, &memory, &text, err)) {
+        value = json_parse(text, err);
+        if (!value)
+            error_add_place(err, "%s", path);
+    }
+    arena_free(&memory);
+    return value;
+}
+
+char *json_text(const json_t *value, bool indented, arena *memory, error *err) {
+    /* With 15 digits, 0.001 prints as it was typed. */
+    size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) | JSON_INDENT(indented ? 2 : 0);
+    size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
+    if (size == 0) {
+        error_set(err, ERROR_FAILED, "cannot build a JSON document");
+        return NULL;
+    }
+    char *text = arena_allocate(memory, size + 1, 1, err);
+    if (text)
+        json_dumpb(value, text, size, flags);
+    return text;
+}
+
+bool json_save(json_t *value, const char *path, error *err) {
+    arena memory = {0};
+    const char *text = json_text(value, true, &memory, err);
+    const char *line = text ? arena_format(&memory, err, "%s\n", text) : NULL;
+    bool ok = line && file_replace(path, span_of(line), err);
+    arena_free(&memory);
+    json_decref(value);
+    return ok;
+}
+
+bool json_take(const json_t *value, error *err, const char *format, ...) {
+    json_error_t problem;
+    va_list arguments;
+    va_start(arguments, format);
+    int result = json_vunpack_ex((json_t *)value, &problem, 0, format, arguments);
+    va_end(arguments);
+    return result == 0 || fail(err, ERROR_INVALID, "%s", problem.text);
+}
+
+json_t *json_figure(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_any_string(const char *text) {
+    json_t *string = json_string(text);
+    char *ascii = string ? NULL : strdup(text);
+    if (!ascii)
+        return string;
+    for (char *c = ascii; *c; c++)
+        if ((unsigned char)*c > 127)
+            *c = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+json_t *json_hex(uint64_t word) {
+    return json_sprintf("%016" PRIx64, word);
+}
+
+bool json_parse_hex(const char *text, uint64_t *word, error *err) {
+    if (strlen(text) != 16 || strspn(text, "0123456789abcdef") != 16)
+        return fail(err, ERROR_INVALID, "\"%s\" is not 16 hexadecimal digits",
+                    span_printable(span_of(text)).text);
+    *word = strtoull(text, NULL, 16);
+    return true;
+}

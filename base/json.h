@@ -1,0 +1,30 @@
+/* JSON documents that we write ourselves: manifests, state files and reports. Wraps jansson. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* NULL on failure. The error names the line. */
+json_t *json_parse(span text, error *err);
+json_t *json_parse_file(const char *path, error *err);
+
+/* The text lives in the arena. A NULL value, which jansson returns on any failure, is an error. */
+char *json_text(const json_t *value, bool indented, arena *memory, error *err);
+
+/* Replaces the file durably, and releases `value`. */
+bool json_save(json_t *value, const char *path, error *err);
+
+/* json_unpack with our errors. */
+bool json_take(const json_t *value, error *err, const char *format, ...);
+
+/* Null for NaN, our mark for a figure that is undefined. */
+json_t *json_figure(double value);
+
+/* A string from bytes that may not be UTF-8, such as a path. */
+json_t *json_any_string(const char *text);
+
+/* 64-bit words travel as 16 hexadecimal digits, since JSON readers round large integers. */
+json_t *json_hex(uint64_t word);
+bool json_parse_hex(const char *text, uint64_t *word, error *err);

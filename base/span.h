@@ -1,0 +1,40 @@
+/* A borrowed run of bytes, with no terminator. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef struct {
+    const char *data;
+    size_t size;
+} span;
+
+static inline span span_of(const char *text) {
+    return (span){text, strlen(text)};
+}
+
+static inline bool span_equal(span a, span b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool span_is(span s, const char *text) {
+    return span_equal(s, span_of(text));
+}
+
+/* Compares without regard to ASCII case. */
+bool span_is_any_case(span s, const char *text);
+
+/* Without leading and trailing spaces and tabs. */
+span span_trim(span s);
+
+/* How many single-byte edits turn one into the other, to suggest a name for a misspelt one. */
+size_t span_distance(span a, span b);
+
+typedef struct {
+    char text[208];
+} printable;
+
+/* The start of a user's bytes, fit for a message: all but printable ASCII is escaped. Use it as
+ * an argument, `span_printable(s).text`; the text lives until the end of that statement. */
+printable span_printable(span s);

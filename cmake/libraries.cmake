@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# Makes the target PkgConfig::NAME, or stops with the way out.
+function(clickd_require name)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET GLOBAL ${ARGN})
+  if(NOT ${name}_FOUND)
+    message(FATAL_ERROR "The library ${ARGN} is missing; ops/setup.sh installs what clickd needs.")
+  endif()
+endfunction()
+
+clickd_require(EVENT libevent libevent_pthreads)
+clickd_require(GRPC grpc)
+clickd_require(HIREDIS hiredis)
+clickd_require(JANSSON jansson)
+clickd_require(LMDB lmdb)
+clickd_require(PROTOBUF_C libprotobuf-c)
+clickd_require(XXHASH libxxhash)
+clickd_require(YAML yaml-0.1)
+clickd_require(ZLIB zlib)
