@@ -1,0 +1,166 @@
+/* A back end: one table of memory calls and operations, filled by cpu/ and by cuda/.
+ *
+ * Operations are queued on a stream and run in order. Every pointer in their arguments is to device
+ * memory; strides count floats; a count of 0 is legal. They report nothing: the first failure is
+ * kept for `synchronize`. Each is deterministic, whatever the threads or the timing. */
+#pragma once
+
+#include "base/error.h"
+#include "kernels/formulas.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Element (r, c) is data[r * stride + c], or data[c * stride + r] when transposed. */
+typedef struct {
+    const float *data;
+    uint32_t rows, columns;
+    size_t stride;
+    bool transposed;
+} matrix;
+
+/* out = activation(start + a b). On the CPU each output is one chain over k, from its start: so a
+ * row's bits depend neither on the other rows nor on how k is split over calls. */
+typedef struct {
+    matrix a;            /* [m, k]; k may be 0 */
+    matrix b;            /* [k, n], as `pack` returned it */
+    const float *start;  /* [m, n], or NULL for zeros. May be `out`, with the same stride. */
+    size_t start_stride; /* 0 repeats one row: a bias */
+    float *out;
+    size_t out_stride;
+    activation_kind activation;
+} gemm_args;
+
+#define NO_ROW UINT32_MAX
+
+/* For i < count: row to[i] of `out` = row from[i] of `source`, bit for bit. A NULL list means i.
+ * From NO_ROW come zeros; to NO_ROW goes nothing. No row is written twice. */
+typedef struct {
+    const float *source;
+    size_t source_stride;
+    const uint32_t *from;
+    float *out;
+    size_t out_stride;
+    const uint32_t *to;
+    uint32_t count, width;
+} copy_rows_args;
+
+/* Each row of `out` holds `sums_per_row` sums of `width` floats, side by side. Sum number s,
+ * counted over all rows, adds weights[i] * (row items[i] of `source`) in order, for i from
+ * offsets[s * offset_step] up to offsets[(s + 1) * offset_step]. */
+typedef struct {
+    const uint32_t *offsets;
+    uint32_t offset_step;
+    const uint32_t *items;
+    const float *weights; /* NULL for ones */
+    const float *source;
+    size_t source_stride;
+    float *out;
+    size_t out_stride;
+    uint32_t rows, sums_per_row, width;
+    bool accumulate; /* start from `out`, not from zeros */
+} gather_sum_args;
+
+/* Each row of `x` starts with `fields` vectors of `width` floats.
+ * Without `gradient`: out[r] = the sum of the dot products of all pairs of row r's vectors.
+ * With it: row r of `out` = gradient[r] times that sum's derivative by each of the floats. */
+typedef struct {
+    const float *x;
+    size_t x_stride;
+    const float *gradient;
+    float *out;
+    size_t out_stride;
+    uint32_t rows, fields, width;
+    bool accumulate; /* add to `out` */
+} pair_dot_args;
+
+/* out[i] = map_element(kind, a[i], b[i]). `out` may be `a` or `b`. */
+typedef struct {
+    map_kind kind;
+    const float *a, *b;
+    float *out;
+    size_t count;
+} map_args;
+
+/* out[c] = the sum of column c of `x`. */
+typedef struct {
+    const float *x;
+    size_t stride;
+    float *out;
+    uint32_t rows, columns;
+} column_sum_args;
+
+/* gradient[i] = the derivative by logits[i] of scale * (the weighted sum of the loglosses). */
+typedef struct {
+    const float *logits, *labels, *weights;
+    float scale;
+    float *gradient;
+    uint32_t count;
+} logloss_args;
+
+/* One optimizer step. A row of `in` and `out` is `width` weights, then `width` floats for each of
+ * the rule's state slots; a row of `gradient` is `width` floats. `out` may be `in`. */
+typedef struct {
+    optimizer_rule rule;
+    const float *in, *gradient;
+    float *out;
+    uint32_t rows, width;
+    uint32_t *not_finite; /* set to 1 if any result is NaN or infinite; never cleared */
+} optimize_args;
+
+typedef struct backend backend;
+
+/* A queue of work, used by one thread at a time. A back end's own stream starts with this. */
+typedef struct stream {
+    const backend *backend;
+} stream;
+
+struct backend {
+    const char *name;        /* "cpu" or "cuda" */
+    const char *description; /* the instruction set or the card */
+    bool shares_host_memory; /* device memory is host memory, and operations finish when called */
+
+    /* Memory is aligned to BACKEND_ALIGNMENT and not cleared. Release it once no queued work uses
+     * it; NULL is fine. Pinned memory is host memory that uploads and downloads can use. */
+    void *(*allocate)(size_t bytes, error *err);
+    void (*release)(void *memory);
+    void *(*allocate_pinned)(size_t bytes, error *err);
+    void (*release_pinned)(void *memory);
+
+    /* The CPU spreads each operation over `threads`. Destroying waits for queued work. */
+    stream *(*stream_create)(const backend *self, unsigned threads, error *err);
+    void (*stream_destroy)(stream *s);
+
+    /* Queued like operations: leave the pinned side alone until the stream is synchronised. */
+    void (*upload)(stream *s, void *device, const void *pinned, size_t bytes);
+    void (*download)(stream *s, void *pinned, const void *device, size_t bytes);
+
+    /* Work queued on `s` from now on starts after all that `leader` holds now. Uses both streams;
+     * the host does not wait. */
+    void (*follow)(stream *s, stream *leader);
+
+    /* Waits for the stream. Fails if anything queued on it, or on one it followed, has failed. */
+    bool (*synchronize)(stream *s, error *err);
+
+    /* Makes `b` fit to be a product's right side, in `storage` of `packed_floats` floats. The
+     * result may still point into `b`, so keep both. */
+    size_t (*packed_floats)(uint32_t rows, uint32_t columns);
+    matrix (*pack)(stream *s, matrix b, float *storage);
+
+    void (*gemm)(stream *s, const gemm_args *args);
+    void (*copy_rows)(stream *s, const copy_rows_args *args);
+    void (*gather_sum)(stream *s, const gather_sum_args *args);
+    void (*pair_dot)(stream *s, const pair_dot_args *args);
+    void (*map)(stream *s, const map_args *args);
+    void (*column_sum)(stream *s, const column_sum_args *args);
+    void (*logloss)(stream *s, const logloss_args *args);
+    void (*optimize)(stream *s, const optimize_args *args);
+};
+
+enum { BACKEND_ALIGNMENT = 256 };
+
+/* A plug-in exports one function of this type and name. It refuses an `abi` other than its own, so
+ * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
+typedef const backend *backend_open_function(uint32_t abi, error *err);
+#define BACKEND_OPEN_SYMBOL "clickd_backend_open"
+enum { BACKEND_ABI = 1 };

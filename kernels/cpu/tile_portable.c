@@ -1,0 +1,35 @@
+/* Any processor: the compiler's own vectors, with a separate multiply and add. */
+#include <stdint.h>
+#include <string.h>
+
+enum { LANES = 4 };
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t lane_mask __attribute__((vector_size(sizeof(vector))));
+
+static inline vector vector_load(const float *from) {
+    vector v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+static inline void vector_store(float *to, vector v) {
+    memcpy(to, &v, sizeof v);
+}
+
+static inline vector vector_repeat(float x) {
+    return (vector){x, x, x, x};
+}
+
+static inline vector vector_multiply_add(vector a, vector b, vector sum) {
+    return sum + a * b;
+}
+
+static inline vector vector_relu(vector v) {
+    return (vector)((lane_mask)v & ~(v < vector_repeat(0.0f)));
+}
+
+#include "kernels/cpu/tile_template.h"
+
+DEFINE_TILES(1)
+
+const tile_set portable_tiles = {1, {TILES(1)}};

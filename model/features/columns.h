@@ -1,0 +1,39 @@
+/* Named columns: the borrowed view that CSV, JSON and protobuf all fill, and the encoder reads. */
+#pragma once
+
+#include "base/span.h"
+
+#include <stdint.h>
+
+/* A value that came as text. */
+typedef struct {
+    const char *data;
+    uint32_t size;
+    bool is_float; /* it is a JSON number that is no 64-bit integer, so it may have been rounded */
+} token;
+
+typedef enum { VALUES_TOKENS, VALUES_IDS, VALUES_NUMBERS } values_kind;
+
+typedef struct {
+    span name;
+    values_kind kind;
+    union {
+        const token *tokens;
+        const int64_t *ids;
+        const float *numbers;
+    };
+    size_t count;
+    const uint32_t *lengths; /* values per row; with none, each row has one, or all are missing */
+    size_t length_count;
+    bool shared; /* holds one row, which stands for every row */
+} column;
+
+typedef struct {
+    uint32_t rows;
+    const column *features;
+    size_t feature_count;
+    const column *labels, *weights; /* NULL when there are none */
+    /* Errors name "FILE:LINE" when these are set, and else the row. */
+    const char *file;
+    const uint64_t *lines;
+} columns;
