@@ -1,0 +1,2 @@
+target_sources(clickd_kernels PRIVATE
+  compare.c elementwise_cases.c gemm_cases.c row_cases.c selftest.c trial.c)
