@@ -1,0 +1,110 @@
+#include "ops/readers/block_builder.h"
+
+#include "base/memory.h"
+
+typedef struct {
+    ARRAY(token) tokens;
+    ARRAY(uint32_t) lengths; /* only for a column with a separator */
+} column_store;
+
+struct block_builder {
+    const wanted_columns *wanted;
+    column_store *stores; /* this and the next: one for each wanted column */
+    column *views;
+    ARRAY(uint64_t) lines;
+};
+
+block_builder *block_builder_create(const wanted_columns *wanted, error *err) {
+    block_builder *b = memory_zeroed(1, sizeof *b, err);
+    if (!b)
+        return NULL;
+    b->wanted = wanted;
+    b->stores = memory_zeroed(wanted->count, sizeof *b->stores, err);
+    b->views = memory_zeroed(wanted->count, sizeof *b->views, err);
+    if (b->stores && b->views)
+        return b;
+    block_builder_destroy(b);
+    return NULL;
+}
+
+void block_builder_destroy(block_builder *b) {
+    if (!b)
+        return;
+    for (size_t i = 0; b->stores && i < b->wanted->count; i++) {
+        free(b->stores[i].tokens.items);
+        free(b->stores[i].lengths.items);
+    }
+    free(b->stores);
+    free(b->views);
+    free(b->lines.items);
+    free(b);
+}
+
+void block_builder_clear(block_builder *b) {
+    for (size_t i = 0; i < b->wanted->count; i++)
+        b->stores[i].tokens.count = b->stores[i].lengths.count = 0;
+    b->lines.count = 0;
+}
+
+static inline bool add_token(column_store *store, span text, error *err) {
+    if (store->tokens.count == store->tokens.capacity &&
+        !array_reserve(&store->tokens, store->tokens.count + 1, err))
+        return false;
+    store->tokens.items[store->tokens.count++] = (token){text.data, (uint32_t)text.size, false};
+    return true;
+}
+
+static bool add_list(column_store *store, span cell, span separator, error *err) {
+    size_t first = store->tokens.count;
+    const char *end = cell.data + cell.size;
+    for (const char *at = cell.data; at < end;) {
+        const char *stop = memmem(at, (size_t)(end - at), separator.data, separator.size);
+        span value = span_trim((span){at, (size_t)((stop ? stop : end) - at)});
+        if (value.size > 0 && !add_token(store, value, err))
+            return false;
+        at = stop ? stop + separator.size : end;
+    }
+    if (!array_reserve(&store->lengths, store->lengths.count + 1, err))
+        return false;
+    store->lengths.items[store->lengths.count++] = (uint32_t)(store->tokens.count - first);
+    return true;
+}
+
+bool block_builder_add(block_builder *b, const span *cells, const size_t *positions, uint64_t line,
+                       error *err) {
+    for (size_t i = 0; i < b->wanted->count; i++) {
+        const char *separator = b->wanted->items[i].separator;
+        span cell = cells[positions[i]];
+        if (!(separator ? add_list(&b->stores[i], cell, span_of(separator), err)
+                        : add_token(&b->stores[i], cell, err)))
+            return false;
+    }
+    if (!array_reserve(&b->lines, b->lines.count + 1, err))
+        return false;
+    b->lines.items[b->lines.count++] = line;
+    return true;
+}
+
+uint32_t block_builder_rows(const block_builder *b) {
+    return (uint32_t)b->lines.count;
+}
+
+columns block_builder_view(block_builder *b, const char *file) {
+    size_t count = b->wanted->count, features = b->wanted->settings->features.count;
+    for (size_t i = 0; i < count; i++) {
+        const column_store *store = &b->stores[i];
+        b->views[i] = (column){.name = b->wanted->items[i].name,
+                               .kind = VALUES_TOKENS,
+                               .tokens = store->tokens.items,
+                               .count = store->tokens.count,
+                               .lengths = store->lengths.items,
+                               .length_count = store->lengths.count};
+    }
+    return (columns){.rows = block_builder_rows(b),
+                     .features = b->views,
+                     .feature_count = features,
+                     .labels = count > features ? &b->views[features] : NULL,
+                     .weights = count > features + 1 ? &b->views[features + 1] : NULL,
+                     .file = file,
+                     .lines = b->lines.items};
+}

@@ -1,0 +1,23 @@
+/* Gathers rows of cells into a block of columns. It borrows the cells' text, and reuses its own
+ * memory from block to block. */
+#pragma once
+
+#include "model/features/columns.h"
+#include "ops/readers/wanted.h"
+
+typedef struct block_builder block_builder;
+
+/* Borrows `wanted`. */
+block_builder *block_builder_create(const wanted_columns *wanted, error *err);
+void block_builder_destroy(block_builder *b);
+
+void block_builder_clear(block_builder *b);
+
+/* `positions` has the index among `cells` of each wanted column. */
+bool block_builder_add(block_builder *b, const span *cells, const size_t *positions, uint64_t line,
+                       error *err);
+
+uint32_t block_builder_rows(const block_builder *b);
+
+/* Valid until the builder changes. */
+columns block_builder_view(block_builder *b, const char *file);

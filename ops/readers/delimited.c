@@ -1,0 +1,180 @@
+#include "ops/readers/delimited.h"
+
+#include "ops/readers/decimal_comma.h"
+#include "ops/readers/layout.h"
+#include "ops/readers/splitter.h"
+
+#include <inttypes.h>
+
+/* A block of very long rows ends early, so that memory has a bound. */
+enum { MOST_BLOCK_BYTES = 256 << 20 };
+
+struct delimited {
+    const char *name;
+    const wanted_columns *wanted;
+    text_source *text;
+    splitter *records;
+    layout layout;
+
+    size_t *positions;      /* of each wanted column in a row */
+    size_t width;           /* the number of names */
+    size_t named_width;     /* the same without empty names at the end */
+    size_t first_row_width; /* 0 until there is a row under the latest header */
+
+    record row;
+    uint64_t line;
+};
+
+static bool fail_at_row(const delimited *d, error *err) {
+    return fail_at(err, "%s:%" PRIu64, d->name, d->line);
+}
+
+static bool next_record(delimited *d, error *err) {
+    return splitter_next(d->records, d->layout.separator, &d->row, &d->line, err);
+}
+
+static bool use_header(delimited *d, error *err) {
+    d->layout.has_header = true;
+    d->width = d->row.cells.count;
+    d->named_width = record_filled_width(&d->row);
+    d->first_row_width = 0;
+    return wanted_locate(d->wanted, d->row.cells.items, d->width, NAMES_FROM_HEADER, d->positions,
+                         err);
+}
+
+static bool read_header(delimited *d, error *err) {
+    if (!next_record(d, err))
+        return false;
+    record_unescape(&d->row);
+    return use_header(d, err) || fail_at_row(d, err);
+}
+
+static bool use_configured_names(delimited *d, error *err) {
+    const data_settings *data = &d->wanted->settings->data;
+    span *names = memory_zeroed(data->columns.count, sizeof *names, err);
+    if (!names)
+        return false;
+    for (size_t i = 0; i < data->columns.count; i++) {
+        span name = span_of(data->columns.items[i]);
+        if (!d->layout.lacks_label || !span_is_any_case(name, data->label))
+            names[d->width++] = name;
+    }
+    d->named_width = d->width;
+    bool ok = wanted_locate(d->wanted, names, d->width, NAMES_FROM_SETTINGS, d->positions, err);
+    free(names);
+    return ok || fail_at(err, "%s", d->name);
+}
+
+static bool start(delimited *d, byte_source *bytes, error *err) {
+    d->positions = memory_zeroed(d->wanted->count, sizeof *d->positions, err);
+    d->text = d->positions ? text_source_open(bytes, err) : NULL;
+    if (!d->text)
+        return fail_at(err, "%s", d->name);
+    span preview;
+    bool is_all;
+    d->records = splitter_create(d->text, d->name, err);
+    if (!d->records || !splitter_preview(d->records, LAYOUT_LINES, &preview, &is_all, err) ||
+        !layout_detect(&d->layout, preview, is_all, d->wanted, d->name, err))
+        return false;
+    splitter_skip(d->records, d->layout.skipped_lines);
+    return d->layout.has_header ? read_header(d, err) : use_configured_names(d, err);
+}
+
+delimited *delimited_open(byte_source *bytes, const char *name, const wanted_columns *wanted,
+                          error *err) {
+    delimited *d = memory_zeroed(1, sizeof *d, err);
+    if (!d)
+        return NULL;
+    *d = (delimited){.name = name, .wanted = wanted, .line = 1};
+    if (start(d, bytes, err))
+        return d;
+    delimited_close(d);
+    return NULL;
+}
+
+void delimited_close(delimited *d) {
+    if (!d)
+        return;
+    splitter_destroy(d->records);
+    text_source_close(d->text);
+    record_free(&d->row);
+    free(d->positions);
+    free(d);
+}
+
+/* Concatenated files repeat the header, and need not agree on the order of its columns. */
+static bool is_header(const delimited *d) {
+    const span *cells = d->row.cells.items;
+    size_t count = d->row.cells.count;
+    return find_name(cells, count, d->wanted->items[0].name) < count &&
+           wanted_count_named(d->wanted, cells, count) == d->wanted->count;
+}
+
+/* Rows may differ from the header by trailing separators, but only as the first row does: in one
+ * row alone, an extra cell means that a stray separator has shifted the others. */
+static bool has_right_width(delimited *d) {
+    size_t count = d->row.cells.count;
+    if (d->first_row_width == 0)
+        d->first_row_width = count;
+    return count == d->width || (count == d->first_row_width && count >= d->named_width &&
+                                 record_filled_width(&d->row) <= d->width);
+}
+
+static bool refuse_width(const delimited *d, error *err) {
+    size_t count = d->row.cells.count;
+    const char *way_out = count > d->width ? "put quotes around a cell that holds the separator"
+                                           : "keep the separator of an empty cell";
+    if (d->row.inner_breaks > 0)
+        way_out = "a quote makes it span several lines; close that quote";
+    return fail(err, ERROR_INVALID, "the row has %zu cell%s, but %s has %zu (%s%s)", count,
+                count == 1 ? "" : "s", d->layout.has_header ? "the header" : "data.columns",
+                d->width, way_out, d->layout.has_header ? "" : ", or correct data.columns");
+}
+
+/* Two stray quotes make valid CSV out of all the rows between them. */
+static bool check_quotes(const delimited *d, error *err) {
+    return !record_hides_rows(&d->row, d->layout.separator) ||
+           fail(err, ERROR_INVALID,
+                "a quote opens here and closes only on line %" PRIu64 ", around what look like "
+                "rows (close it, and write a quote inside quotes as \"\")",
+                d->line + d->row.inner_breaks);
+}
+
+static void tidy_numbers(delimited *d) {
+    for (size_t i = 0; i < d->wanted->count; i++) {
+        if (!d->wanted->items[i].is_numeric)
+            continue;
+        span *cell = &d->row.cells.items[d->positions[i]];
+        *cell = span_trim(*cell);
+        if (d->layout.separator != ',')
+            decimal_comma_rewrite((char *)cell->data, cell->size);
+    }
+}
+
+static bool use_record(delimited *d, block_builder *block, error *err) {
+    if (!check_quotes(d, err))
+        return false;
+    record_unescape(&d->row);
+    if (is_header(d))
+        return use_header(d, err);
+    if (!has_right_width(d))
+        return refuse_width(d, err);
+    tidy_numbers(d);
+    return block_builder_add(block, d->row.cells.items, d->positions, d->line, err);
+}
+
+bool delimited_read(delimited *d, uint32_t most_rows, block_builder *block, error *err) {
+    while (block_builder_rows(block) < most_rows) {
+        if (block_builder_rows(block) == 0)
+            splitter_release(d->records);
+        if (splitter_held(d->records) > MOST_BLOCK_BYTES)
+            break;
+        if (!next_record(d, err))
+            return false;
+        if (d->row.cells.count == 0)
+            break;
+        if (!use_record(d, block, err))
+            return fail_at_row(d, err);
+    }
+    return true;
+}

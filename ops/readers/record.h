@@ -1,0 +1,39 @@
+/* One record of delimited text: a line, or several if a quoted cell holds line breaks. */
+#pragma once
+
+#include "base/memory.h"
+#include "base/span.h"
+
+#include <stdint.h>
+
+enum { LONGEST_RECORD = 4 << 20, MOST_CELLS = 100000 };
+
+/* All zeros is ready for use, and one record serves for any number of scans. */
+typedef struct {
+    span text;               /* with its final line break */
+    ARRAY(span) cells;       /* without their quotes, or else without the spaces around them */
+    ARRAY(uint32_t) escaped; /* the cells that still hold doubled quotes */
+    uint32_t inner_breaks;   /* after a failure, how many lines into the record the fault lies */
+} record;
+
+typedef enum { SCAN_DONE, SCAN_NEEDS_MORE, SCAN_FAILED } scan_result;
+
+/* Finds the cells of the record that starts `text`, and borrows them from it. `is_last` says that
+ * no more text follows. */
+scan_result record_scan(record *r, span text, bool is_last, char separator, error *err);
+
+/* Undoes doubled quotes in place, so the text must be writable and is not to be scanned again. */
+void record_unescape(record *r);
+
+/* The number of cells without the empty ones at the end. */
+size_t record_filled_width(const record *r);
+
+/* Whether it has several lines that would each be a row as wide as it if quotes were text. */
+bool record_hides_rows(const record *r, char separator);
+
+void record_free(record *r);
+
+/* Removes the first line from `text`, and returns it without its LF, CRLF or CR. */
+span take_line(span *text);
+
+span without_byte_order_mark(span text);

@@ -1,0 +1,146 @@
+#include "ops/readers/wanted.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static void add_column(wanted_columns *w, const char *name, const char *role, bool is_numeric,
+                       const char *separator) {
+    w->items[w->count++] = (wanted_column){span_of(name), role, is_numeric, separator};
+}
+
+bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelled, error *err) {
+    *w = (wanted_columns){.settings = settings, .labelled = labelled};
+    w->items = memory_zeroed(settings->features.count + 2, sizeof *w->items, err);
+    if (!w->items)
+        return false;
+    for (size_t i = 0; i < settings->features.count; i++) {
+        const feature_settings *f = &settings->features.items[i];
+        add_column(w, f->name, "feature", f->type == FEATURE_NUMBER, f->separator);
+    }
+    if (labelled)
+        add_column(w, settings->data.label, "label", true, NULL);
+    if (labelled && settings->data.weight)
+        add_column(w, settings->data.weight, "weight", true, NULL);
+    return true;
+}
+
+void wanted_free(wanted_columns *w) {
+    free(w->items);
+}
+
+/* Runs on every cell of every row, in search of a repeated header, so it rules most out cheaply. */
+static inline bool resembles(span given, span name) {
+    if (given.size < name.size || given.size == 0)
+        return false;
+    if (given.size > name.size && (given.data[0] == ' ' || given.data[given.size - 1] == ' '))
+        given = span_trim(given);
+    return given.size == name.size && strncasecmp(given.data, name.data, name.size) == 0;
+}
+
+size_t find_name(const span *names, size_t count, span name) {
+    size_t at = 0;
+    while (at < count && !resembles(names[at], name))
+        at++;
+    return at;
+}
+
+size_t wanted_count_named(const wanted_columns *w, const span *names, size_t count) {
+    size_t named = 0;
+    for (size_t i = 0; i < w->count; i++)
+        named += find_name(names, count, w->items[i].name) < count;
+    return named;
+}
+
+static bool is_wanted_exactly(const wanted_columns *w, span name) {
+    for (size_t i = 0; i < w->count; i++)
+        if (span_equal(w->items[i].name, name))
+            return true;
+    return false;
+}
+
+/* The first name from `at` on that matches. A name that another column has exactly is taken. */
+static size_t next_match(const wanted_columns *w, const span *names, size_t count, size_t at,
+                         span name, bool exactly) {
+    for (; at < count; at++)
+        if (exactly ? span_equal(names[at], name)
+                    : resembles(names[at], name) && !is_wanted_exactly(w, names[at]))
+            break;
+    return at;
+}
+
+static bool has_a_number(const span *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (names[i].size > 0 && isdigit((unsigned char)names[i].data[0]))
+            return true;
+    return false;
+}
+
+static span nearest_free_name(const wanted_columns *w, const span *names, size_t count, span name) {
+    span nearest = {0};
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = span_distance(names[i], name);
+        if (distance < least && names[i].size > 0 && !is_wanted_exactly(w, names[i])) {
+            least = distance;
+            nearest = names[i];
+        }
+    }
+    return nearest;
+}
+
+static bool refuse_absent(const wanted_columns *w, const wanted_column *c, const span *names,
+                          size_t count, names_origin origin, error *err) {
+    if (origin == NAMES_FROM_HEADER && wanted_count_named(w, names, count) == 0 &&
+        has_a_number(names, count))
+        return fail(err, ERROR_INVALID,
+                    "no column \"%s\": the file seems to have no header (name its columns in "
+                    "data.columns)",
+                    c->name.data);
+    const char *place = origin == NAMES_FROM_HEADER ? "the header" : "data.columns";
+    span nearest = nearest_free_name(w, names, count, c->name);
+    if (nearest.size == 0)
+        return fail(err, ERROR_INVALID,
+                    "%s has no column \"%s\" (add it, or change the config's %s)", place,
+                    c->name.data, c->role);
+    return fail(
+        err, ERROR_INVALID,
+        "%s has no column \"%s\"; the nearest is \"%s\" (rename the column, or the config's "
+        "%s)",
+        place, c->name.data, span_printable(nearest).text, c->role);
+}
+
+static bool locate(const wanted_columns *w, const wanted_column *c, const span *names, size_t count,
+                   names_origin origin, size_t *position, error *err) {
+    bool exactly = next_match(w, names, count, 0, c->name, true) < count;
+    *position = next_match(w, names, count, 0, c->name, exactly);
+    if (*position == count)
+        return refuse_absent(w, c, names, count, origin, err);
+    size_t rival = next_match(w, names, count, *position + 1, c->name, exactly);
+    return rival == count ||
+           fail(err, ERROR_INVALID,
+                "columns %zu and %zu could both be the %s \"%s\" (rename one of them)",
+                *position + 1, rival + 1, c->role, c->name.data);
+}
+
+/* Wanted names that differ only in case may have settled on one column. */
+static bool check_unshared(const wanted_columns *w, const size_t *positions, size_t latest,
+                           error *err) {
+    for (size_t i = 0; i < latest; i++)
+        if (positions[i] == positions[latest] &&
+            !span_equal(w->items[i].name, w->items[latest].name))
+            return fail(err, ERROR_INVALID,
+                        "column %zu could be \"%s\" or \"%s\" (spell it as the config does)",
+                        positions[i] + 1, w->items[i].name.data, w->items[latest].name.data);
+    return true;
+}
+
+bool wanted_locate(const wanted_columns *w, const span *names, size_t count, names_origin origin,
+                   size_t *positions, error *err) {
+    for (size_t i = 0; i < w->count; i++)
+        if (!locate(w, &w->items[i], names, count, origin, &positions[i], err) ||
+            !check_unshared(w, positions, i, err))
+            return false;
+    return true;
+}

@@ -1,0 +1,34 @@
+/* The columns that a model wants from a file, and where a header puts them. */
+#pragma once
+
+#include "model/settings.h"
+
+typedef struct {
+    span name;
+    const char *role;      /* for messages: "feature", "label" or "weight" */
+    bool is_numeric;       /* it holds numbers, however they are spelt */
+    const char *separator; /* between the values in a cell; NULL if a cell is one value */
+} wanted_column;
+
+/* The features in the settings' order, then the label and the weight if they are wanted. */
+typedef struct {
+    const model_settings *settings;
+    bool labelled;
+    wanted_column *items;
+    size_t count;
+} wanted_columns;
+
+/* Borrows the settings. */
+bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelled, error *err);
+void wanted_free(wanted_columns *w);
+
+/* The position of the first of `names` that is `name` but for case and spaces; else `count`. */
+size_t find_name(const span *names, size_t count, span name);
+
+/* How many of the wanted columns are among `names`. */
+size_t wanted_count_named(const wanted_columns *w, const span *names, size_t count);
+
+/* Sets the position among `names` of each wanted column. `origin` is where the names came from. */
+typedef enum { NAMES_FROM_HEADER, NAMES_FROM_SETTINGS } names_origin;
+bool wanted_locate(const wanted_columns *w, const span *names, size_t count, names_origin origin,
+                   size_t *positions, error *err);
