@@ -1,6 +1,6 @@
 #include "ops/readers/delimited.h"
 
-#include "ops/readers/decimal_comma.h"
+#include "ops/readers/decimal_mark.h"
 #include "ops/readers/layout.h"
 #include "ops/readers/splitter.h"
 
@@ -15,6 +15,7 @@ struct delimited {
     text_source *text;
     splitter *records;
     layout layout;
+    decimal_marks marks;
 
     size_t *positions;      /* of each wanted column in a row */
     size_t width;           /* the number of names */
@@ -76,6 +77,7 @@ static bool start(delimited *d, byte_source *bytes, error *err) {
     if (!d->records || !splitter_preview(d->records, LAYOUT_LINES, &preview, &is_all, err) ||
         !layout_detect(&d->layout, preview, is_all, d->wanted, d->name, err))
         return false;
+    d->marks = decimal_marks_survey(preview, d->layout.separator);
     splitter_skip(d->records, d->layout.skipped_lines);
     return d->layout.has_header ? read_header(d, err) : use_configured_names(d, err);
 }
@@ -124,6 +126,8 @@ static bool refuse_width(const delimited *d, error *err) {
     size_t count = d->row.cells.count;
     const char *way_out = count > d->width ? "put quotes around a cell that holds the separator"
                                            : "keep the separator of an empty cell";
+    if (count == 1)
+        way_out = "remove the line if it is no row";
     if (d->row.inner_breaks > 0)
         way_out = "a quote makes it span several lines; close that quote";
     return fail(err, ERROR_INVALID, "the row has %zu cell%s, but %s has %zu (%s%s)", count,
@@ -140,15 +144,17 @@ static bool check_quotes(const delimited *d, error *err) {
                 d->line + d->row.inner_breaks);
 }
 
-static void tidy_numbers(delimited *d) {
+static bool tidy_numbers(delimited *d, error *err) {
     for (size_t i = 0; i < d->wanted->count; i++) {
         if (!d->wanted->items[i].is_numeric)
             continue;
         span *cell = &d->row.cells.items[d->positions[i]];
         *cell = span_trim(*cell);
-        if (d->layout.separator != ',')
-            decimal_comma_rewrite((char *)cell->data, cell->size);
+        if (d->layout.separator != ',' &&
+            !decimal_marks_settle(&d->marks, (char *)cell->data, cell->size, err))
+            return fail_at(err, "column %s", d->wanted->items[i].name.data);
     }
+    return true;
 }
 
 static bool use_record(delimited *d, block_builder *block, error *err) {
@@ -159,8 +165,8 @@ static bool use_record(delimited *d, block_builder *block, error *err) {
         return use_header(d, err);
     if (!has_right_width(d))
         return refuse_width(d, err);
-    tidy_numbers(d);
-    return block_builder_add(block, d->row.cells.items, d->positions, d->line, err);
+    return tidy_numbers(d, err) &&
+           block_builder_add(block, d->row.cells.items, d->positions, d->line, err);
 }
 
 bool delimited_read(delimited *d, uint32_t most_rows, block_builder *block, error *err) {

@@ -70,7 +70,8 @@ static bool choose_encoding(text_source *s, error *err) {
     if (!variant)
         return !memchr(head.data, 0, head.size) ||
                fail(err, ERROR_INVALID,
-                    "this is binary data, not CSV or TSV (unpack it, or export it as CSV)");
+                    "it has a NUL byte, so it is binary data, not CSV or TSV (unpack it, or export "
+                    "it as CSV)");
     s->decoder = iconv_open("UTF-8", variant);
     s->is_utf16 = (intptr_t)s->decoder != -1;
     return s->is_utf16 || fail_errno(err, "cannot decode %s", variant);

@@ -28,7 +28,8 @@ size_t find_name(const span *names, size_t count, span name);
 /* How many of the wanted columns are among `names`. */
 size_t wanted_count_named(const wanted_columns *w, const span *names, size_t count);
 
-/* Sets the position among `names` of each wanted column. `origin` is where the names came from. */
 typedef enum { NAMES_FROM_HEADER, NAMES_FROM_SETTINGS } names_origin;
+
+/* Sets the position among `names` of each wanted column. An exact match wins. */
 bool wanted_locate(const wanted_columns *w, const span *names, size_t count, names_origin origin,
                    size_t *positions, error *err);
