@@ -1,0 +1,125 @@
+#include "tests/unit/readers/fixture.h"
+
+static const char with_list[] = "features: [{name: g, type: ids}]";
+
+TEST(separators_are_found_from_the_header) {
+    assert_reads("label,n,c\n1,2,a;b|c\n", "2:1/2/a;b|c ");
+    assert_reads("label\tn\tc\n1\t2\ta,b,c,d\n", "2:1/2/a,b,c,d ");
+    assert_reads("label;n;c\n1;2;a,b\n", "2:1/2/a,b ");
+    assert_reads("label|n|c\n1|2|a\n", "2:1/2/a ");
+    assert_reads("label;n;c;x,y,z,v,w\n1;2;a;b\n", "2:1/2/a ");
+}
+
+TEST(a_sep_line_sets_the_separator) {
+    assert_reads("sep=^\r\nlabel^n^c\r\n1^2^a\r\n", "3:1/2/a ");
+    assert_reads("\xef\xbb\xbf\"sep=;\";;\nlabel;n;c\n1;2;a\n", "3:1/2/a ");
+}
+
+TEST(every_line_ending_counts_as_one_line) {
+    assert_reads("label,n,c\r\n1,2,a\r\n0,3,b\r\n", "2:1/2/a 3:0/3/b ");
+    assert_reads("label,n,c\r1,2,a\r0,3,b\r", "2:1/2/a 3:0/3/b ");
+    assert_reads("label,n,c\n1,2,a\r\n0,3,", "2:1/2/a 3:0/3/ ");
+    assert_reads("label,n,c\n1,2,\"a\"", "2:1/2/a ");
+}
+
+TEST(blank_rows_are_passed_over_but_counted) {
+    assert_reads("\nlabel,n,c\n\n1,2,a\n,,\n \n\"\",\"\",\"\"\n,\n0,3,b\n\n", "4:1/2/a 9:0/3/b ");
+}
+
+TEST(a_lone_empty_quoted_cell_is_a_row) {
+    assert_reads("c\na\n\"\"\n\nb\n", "2:a 3: 5:b ", .unlabelled = true,
+                 .config = "features: [{name: c, type: id}]");
+}
+
+TEST(spaces_around_a_cell_go_unless_they_are_in_a_quoted_id) {
+    assert_reads("label,n,c\n 1 ,\t2 , a b \n0, \" 3 \" , \" b \" \n", "2:1/2/a b 3:0/3/ b  ");
+    assert_reads("label\tn\tc\n1\t\t \n", "2:1// ");
+}
+
+TEST(quotes_hold_separators_quotes_and_line_breaks) {
+    assert_reads("label,n,c\n1,2,\"a,b\"\n0,3,\"\"\"x\"\" y\"\"\"\n", "2:1/2/a,b 3:0/3/\"x\" y\" ");
+    assert_reads("label,n,c\n1,2,\"a\r\n\nb\rc\"\n0,3,d\n", "2:1/2/a\r\n\nb\rc 6:0/3/d ");
+}
+
+TEST(a_stray_quote_is_text) {
+    assert_reads("label,n,c\n1,2,5\" nail\n0,3,7\" nail\n", "2:1/2/5\" nail 3:0/3/7\" nail ");
+    assert_reads("label,n,c\n1,2,\"Heroes\" live\n", "2:1/2/\"Heroes\" live ");
+}
+
+TEST(an_unclosed_quote_names_the_line_where_it_opened) {
+    assert_refuses("label,n,c\n1,2,a\n0,3,\"b\n1,4,c\n", "data.csv:3: a quote opens");
+    assert_refuses("label,n,c\n0,3,\"b\n1,4,\"c\"\n", "data.csv:2: a quote opens");
+    assert_refuses("label,n,c\n0,\"3\n\",\"b\n", "data.csv:3: a quote opens");
+    assert_refuses("label,n,c\n0,\"3,\"b\"\n", "data.csv:2: a quote opens");
+}
+
+TEST(two_stray_quotes_do_not_swallow_the_rows_between) {
+    assert_refuses("label,n,c\n0,3,\"b\n1,4,c\n0,5,7\"\n",
+                   "data.csv:2: a quote opens here and closes only on line 4");
+    assert_refuses("label,n,c\n0,\"3,b\n0,5,7\"\n", "data.csv:2: the row has 2 cells");
+}
+
+TEST(a_row_of_the_wrong_width_is_an_error) {
+    assert_refuses("label,n,c\n1,2,a\n0,3\n",
+                   "data.csv:3: the row has 2 cells, but the header has 3");
+    assert_refuses("label,n,c\n1,2\n", "data.csv:2: the row has 2 cells");
+    assert_refuses("label,n,c\n1,2,5,a\n", "data.csv:2: the row has 4 cells");
+}
+
+TEST(a_trailing_separator_must_be_the_files_habit) {
+    assert_reads("label,n,c,\n1,2,a,\n0,3,,\n", "2:1/2/a 3:0/3/ ");
+    assert_reads("label,n,c\n1,2,a,\n0,3,,\n", "2:1/2/a 3:0/3/ ");
+    assert_reads("label,n,c,\n1,2,a\n", "2:1/2/a ");
+    assert_refuses("label,n,c\n1,2,a\n0,3,5,\n", "data.csv:3: the row has 4 cells");
+}
+
+TEST(sure_decimal_commas_become_points) {
+    assert_reads("label;n;c\n1,0;3,5;3,5\n0;-0,125;a\n0;1234,567;a\n0;1,234e-5;a\n",
+                 "2:1.0/3.5/3,5 3:0/-0.125/a 4:0/1234.567/a 5:0/1.234e-5/a ");
+    assert_reads("label\tw\tn\n1\t2,5\t,5\n", "2:1/2.5/.5 ",
+                 .config = "{data: {weight: w}, features: [{name: n, type: number}]}");
+}
+
+TEST(doubtful_commas_stay) {
+    assert_reads("label;n;c\n1;1,234;a\n0;12,5,1;a\n0;1.234,5;a\n0;3,;a\n",
+                 "2:1/1,234/a 3:0/12,5,1/a 4:0/1.234,5/a 5:0/3,/a ");
+    assert_reads("label,n,c\n1,\"3,5\",a\n", "2:1/3,5/a ");
+}
+
+TEST(a_point_that_may_group_thousands_needs_evidence) {
+    assert_refuses("label;n;c\n1;2.184;a\n", "data.csv:2: column n: the point in \"2.184\"");
+    assert_refuses("label\tn\tc\n1\t3,5\ta\n1\t2.184\ta\n", "data.csv:3: column n: the point");
+    assert_reads("label;n;c\n1;2.184;a\n0;0.125;b\n", "2:1/2.184/a 3:0/0.125/b ");
+    assert_reads("label\tn\tc\n1\t2.184\ta\n", "2:1/2.184/a ");
+}
+
+TEST(a_list_is_split_and_its_empty_values_dropped) {
+    assert_reads("label,g\n1,a|b|c\n0,\n1, d || e |\n", "2:1/[a+b+c] 3:0/[] 4:1/[d+e] ",
+                 .config = with_list);
+    assert_reads("label|g\n1|\"a|b\"\n", "2:1/[a+b] ", .config = with_list);
+    assert_reads("g\na|b\n", "2:[a+b] ", .config = with_list, .unlabelled = true);
+    assert_reads("label,g\n1,a::b:c\n", "2:1/[a+b:c] ",
+                 .config = "features: [{name: g, type: ids, separator: '::'}]");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(separators_are_found_from_the_header),
+        cmocka_unit_test(a_sep_line_sets_the_separator),
+        cmocka_unit_test(every_line_ending_counts_as_one_line),
+        cmocka_unit_test(blank_rows_are_passed_over_but_counted),
+        cmocka_unit_test(a_lone_empty_quoted_cell_is_a_row),
+        cmocka_unit_test(spaces_around_a_cell_go_unless_they_are_in_a_quoted_id),
+        cmocka_unit_test(quotes_hold_separators_quotes_and_line_breaks),
+        cmocka_unit_test(a_stray_quote_is_text),
+        cmocka_unit_test(an_unclosed_quote_names_the_line_where_it_opened),
+        cmocka_unit_test(two_stray_quotes_do_not_swallow_the_rows_between),
+        cmocka_unit_test(a_row_of_the_wrong_width_is_an_error),
+        cmocka_unit_test(a_trailing_separator_must_be_the_files_habit),
+        cmocka_unit_test(sure_decimal_commas_become_points),
+        cmocka_unit_test(doubtful_commas_stay),
+        cmocka_unit_test(a_point_that_may_group_thousands_needs_evidence),
+        cmocka_unit_test(a_list_is_split_and_its_empty_values_dropped),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
+}
