@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Ten times what the order of a long fp32 sum explains, and a tenth of what TF32 would cost. */
+/* Some ten times what the order of a long fp32 sum explains, and far less than TF32 loses. */
 #define TOLERANCE 3e-5
 
 typedef union {

@@ -1,0 +1,65 @@
+/* What the files of the CUDA back end share. Host code is C; only kernels and launchers are C++. */
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "base/memory.h"
+#include "kernels/backend.h"
+
+typedef struct {
+    stream base;
+    cudaStream_t queue;
+    cudaEvent_t mark; /* where a follower waits */
+    struct cublasContext *blas;
+    void *workspace;
+
+    /* After a failure nothing more is queued, since it would run on results that never came. */
+    bool failed;
+    error failure;
+} cuda_stream;
+
+static inline cuda_stream *cuda_stream_of(stream *s) {
+    return (cuda_stream *)s;
+}
+
+/* Turns a result into an error that says what clickd could not `action`. */
+bool cuda_check(cudaError_t result, const char *action, error *err);
+
+/* The same, but keeps the stream's first error for `synchronize`. */
+bool cuda_stream_check(cuda_stream *s, cudaError_t result, const char *action);
+
+/* Checks the driver and the card, and makes its context. */
+bool cuda_open_card(struct cudaDeviceProp *card, error *err);
+
+void *cuda_allocate(size_t bytes, error *err);
+void cuda_release(void *memory);
+void *cuda_allocate_pinned(size_t bytes, error *err);
+void cuda_release_pinned(void *memory);
+
+stream *cuda_stream_create(const backend *self, unsigned threads, error *err);
+void cuda_stream_destroy(stream *s);
+void cuda_upload(stream *s, void *device, const void *pinned, size_t bytes);
+void cuda_download(stream *s, void *pinned, const void *device, size_t bytes);
+void cuda_follow(stream *s, stream *leader);
+bool cuda_synchronize(stream *s, error *err);
+
+/* out = a b, or out += a b, by cuBLAS. No size may be 0. */
+void cuda_multiply(cuda_stream *s, const gemm_args *args, bool add_to_out);
+void cuda_close_blas(cuda_stream *s);
+
+void cuda_gemm(stream *s, const gemm_args *args);
+void cuda_copy_rows(stream *s, const copy_rows_args *args);
+void cuda_gather_sum(stream *s, const gather_sum_args *args);
+void cuda_pair_dot(stream *s, const pair_dot_args *args);
+void cuda_map(stream *s, const map_args *args);
+void cuda_column_sum(stream *s, const column_sum_args *args);
+void cuda_logloss(stream *s, const logloss_args *args);
+void cuda_optimize(stream *s, const optimize_args *args);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,16 @@
+#include "kernels/cuda/launch.cuh"
+
+/* A thread for each of gradient[rows, width]. All that raise the flag write the same word, so their
+ * order does not matter. */
+static __global__ void optimize(optimize_args a) {
+    size_t i = thread_number(), row = i / a.width, column = i % a.width;
+    if (row >= a.rows)
+        return;
+    size_t at = row * a.width * (1 + optimizer_slots(a.rule.kind)) + column;
+    if (!optimize_element(a.rule.kind, a.rule, a.in + at, a.gradient[i], a.out + at, a.width))
+        *a.not_finite = 1;
+}
+
+void cuda_optimize(stream *s, const optimize_args *args) {
+    launch_each(s, "launch optimize", optimize, size_t{args->rows} * args->width, *args);
+}
