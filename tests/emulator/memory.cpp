@@ -1,0 +1,141 @@
+/* Device and pinned memory. Each allocation is a mapping of its own, and ends as close to an
+ * unreadable page as its alignment allows; AddressSanitizer watches the bytes around it.
+ *
+ * Device memory is closed to the host by a protection key, which is per thread and costs nothing to
+ * turn. Without keys, mprotect opens it to all threads while any of them runs a stream's work. */
+#include "tests/emulator/internal.h"
+
+#include <algorithm>
+#include <map>
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+using namespace emulator;
+
+namespace {
+
+constexpr size_t ALIGNMENT = 256, CAPACITY = size_t{8} << 30;
+constexpr int READ_WRITE = PROT_READ | PROT_WRITE;
+
+/* NaN as a float, and far out of bounds as an index. */
+constexpr uint32_t POISON = 0x7fedead0;
+
+struct allocation {
+    memory_kind kind;
+    size_t bytes;
+    char *pages; /* between the two unreadable ones */
+    size_t pages_size;
+};
+
+/* By address. Never destroyed, since threads may outlive main. */
+std::map<uintptr_t, allocation> &allocations() {
+    static auto *all = new std::map<uintptr_t, allocation>;
+    return *all;
+}
+
+/* Negative if the processor has none. */
+int protection_key() {
+    static const int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+    return key;
+}
+
+size_t page_size() {
+    return static_cast<size_t>(sysconf(_SC_PAGESIZE));
+}
+
+size_t round_up(size_t value, size_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
+
+void unmap(const allocation &a) {
+    ASAN_UNPOISON_MEMORY_REGION(a.pages, a.pages_size);
+    munmap(a.pages - page_size(), a.pages_size + 2 * page_size());
+}
+
+bool poison_and_protect(const allocation &a) {
+    if (mprotect(a.pages, a.pages_size, READ_WRITE) != 0)
+        return false;
+    madvise(a.pages, a.pages_size, MADV_HUGEPAGE); /* only for speed */
+    std::fill_n(reinterpret_cast<uint32_t *>(a.pages), a.pages_size / sizeof POISON, POISON);
+    if (a.kind == memory_kind::pinned)
+        return true;
+    if (protection_key() >= 0)
+        return pkey_mprotect(a.pages, a.pages_size, READ_WRITE, protection_key()) == 0;
+    return mprotect(a.pages, a.pages_size, PROT_NONE) == 0;
+}
+
+cudaError_t allocate(memory_kind kind, void **memory, size_t bytes) {
+    locked guard(lock);
+    if (bytes > CAPACITY)
+        return cudaErrorMemoryAllocation;
+    size_t pages_size = round_up(bytes, page_size());
+    void *mapping =
+        mmap(nullptr, pages_size + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return cudaErrorMemoryAllocation;
+    allocation a = {kind, bytes, static_cast<char *>(mapping) + page_size(), pages_size};
+    if (!poison_and_protect(a)) {
+        unmap(a);
+        return cudaErrorMemoryAllocation;
+    }
+    *memory = a.pages + pages_size - round_up(bytes, ALIGNMENT);
+    ASAN_POISON_MEMORY_REGION(a.pages, pages_size);
+    ASAN_UNPOISON_MEMORY_REGION(*memory, bytes);
+    allocations()[reinterpret_cast<uintptr_t>(*memory)] = a;
+    counters.allocations++;
+    return cudaSuccess;
+}
+
+/* Unlike the real calls this waits for nothing, so releasing too early shows. */
+cudaError_t release(memory_kind kind, void *memory) {
+    locked guard(lock);
+    auto found = allocations().find(reinterpret_cast<uintptr_t>(memory));
+    if (found == allocations().end() || found->second.kind != kind) {
+        refuse("memory was released twice, or by the wrong call");
+        abort(); /* releasing has no way to report */
+    }
+    unmap(found->second);
+    allocations().erase(found);
+    counters.releases++;
+    return cudaSuccess;
+}
+
+} // namespace
+
+bool emulator::is_allocated(memory_kind kind, const void *start, size_t bytes) {
+    auto address = reinterpret_cast<uintptr_t>(start);
+    auto after = allocations().upper_bound(address);
+    if (after == allocations().begin())
+        return false;
+    const auto &[first, a] = *std::prev(after);
+    return a.kind == kind && bytes <= a.bytes && address - first <= a.bytes - bytes;
+}
+
+void emulator::set_device_access(bool open) {
+    if (protection_key() >= 0) {
+        pkey_set(protection_key(), open ? 0 : PKEY_DISABLE_ACCESS);
+        return;
+    }
+    for (const auto &[address, a] : allocations())
+        if (a.kind == memory_kind::device)
+            mprotect(a.pages, a.pages_size, open ? READ_WRITE : PROT_NONE);
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size) {
+    return fault_is("cudaMalloc") ? cudaErrorMemoryAllocation
+                                  : allocate(memory_kind::device, devPtr, size);
+}
+
+cudaError_t cudaMallocHost(void **ptr, size_t size) {
+    return fault_is("cudaMallocHost") ? cudaErrorMemoryAllocation
+                                      : allocate(memory_kind::pinned, ptr, size);
+}
+
+cudaError_t cudaFree(void *devPtr) {
+    return release(memory_kind::device, devPtr);
+}
+
+cudaError_t cudaFreeHost(void *ptr) {
+    return release(memory_kind::pinned, ptr);
+}
