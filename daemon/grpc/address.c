@@ -1,0 +1,63 @@
+#include "daemon/grpc/address.h"
+
+#include "base/span.h"
+
+#include <ctype.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+static const char UNIX_PREFIX[] = "unix:";
+
+/* Takes up to three bytes for each of the path's. */
+static void write_unix_uri(const char *path, char *uri) {
+    uri = stpcpy(uri, UNIX_PREFIX);
+    for (; *path; path++) {
+        unsigned char c = (unsigned char)*path;
+        uri += sprintf(uri, isalnum(c) || strchr("/.-_", c) ? "%c" : "%%%02X", c);
+    }
+}
+
+static bool parse_path(const char *path, rpc_address *address, error *err) {
+    size_t length = strlen(path), longest = sizeof address->path.sun_path - 1;
+    if (length == 0 || length > longest)
+        return fail(err, ERROR_USAGE, "%s%s: a socket's path takes 1 to %zu bytes", UNIX_PREFIX,
+                    path, longest);
+    address->is_unix = true;
+    address->path.sun_family = AF_UNIX;
+    memcpy(address->path.sun_path, path, length + 1);
+    write_unix_uri(path, address->uri);
+    return true;
+}
+
+static bool parse_host(span host, rpc_address *address) {
+    bool bracketed = host.size >= 2 && host.data[0] == '[' && host.data[host.size - 1] == ']';
+    if (bracketed)
+        host = (span){host.data + 1, host.size - 2};
+    if (host.size == 0 || host.size >= sizeof address->host)
+        return false;
+    memcpy(address->host, host.data, host.size);
+    return !strpbrk(address->host, bracketed ? " /[]" : " /[]:");
+}
+
+static bool parse_port(const char *text, rpc_address *address) {
+    char *end;
+    unsigned long port = strtoul(text, &end, 10);
+    address->port = (uint16_t)port;
+    return *text >= '0' && *text <= '9' && *end == '\0' && port <= UINT16_MAX;
+}
+
+bool rpc_address_parse(const char *text, rpc_address *address, error *err) {
+    *address = (rpc_address){0};
+    if (strncmp(text, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
+        return parse_path(text + strlen(UNIX_PREFIX), address, err);
+    const char *colon = strrchr(text, ':');
+    if (!colon || !parse_host((span){text, (size_t)(colon - text)}, address) ||
+        !parse_port(colon + 1, address))
+        return fail(err, ERROR_USAGE,
+                    "\"%s\" is not an address; write HOST:PORT, as in 127.0.0.1:7070, or unix:PATH",
+                    span_printable(span_of(text)).text);
+    snprintf(address->uri, sizeof address->uri, "dns:///%s", text);
+    return true;
+}

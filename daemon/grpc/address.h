@@ -1,0 +1,17 @@
+/* Addresses as users write them: "HOST:PORT", "[IPV6]:PORT" or "unix:PATH". */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/un.h>
+
+typedef struct {
+    bool is_unix;
+    struct sockaddr_un path;
+    char host[256]; /* without brackets */
+    int port;
+    char uri[384]; /* as the core reads it */
+} rpc_address;
+
+/* ERROR_USAGE for anything else. */
+bool rpc_address_parse(const char *text, rpc_address *address, error *err);

@@ -1,0 +1,157 @@
+#include "daemon/grpc/client.h"
+
+#include "base/memory.h"
+#include "daemon/grpc/address.h"
+#include "daemon/grpc/core.h"
+#include "daemon/grpc/server.h"
+
+struct rpc_client {
+    rpc_address address;
+    grpc_completion_queue *queue;
+    grpc_channel *channel; /* NULL until a call needs it */
+    char name[];           /* the address as it was written */
+};
+
+/* All that one call sends and receives. */
+typedef struct {
+    grpc_call *call;
+    grpc_byte_buffer *request, *response;
+    grpc_metadata_array headers, trailers;
+    grpc_status_code status;
+    grpc_slice reason;
+} exchange;
+
+rpc_client *rpc_client_create(const char *address, error *err) {
+    rpc_address parsed;
+    if (!rpc_address_parse(address, &parsed, err))
+        return NULL;
+    size_t name_size = strlen(address) + 1;
+    rpc_client *client = memory_zeroed(1, sizeof *client + name_size, err);
+    if (!client)
+        return NULL;
+    client->address = parsed;
+    memcpy(client->name, address, name_size);
+    grpc_init();
+    client->queue = grpc_completion_queue_create_for_next(NULL);
+    return client;
+}
+
+static void disconnect(rpc_client *client) {
+    if (client->channel)
+        grpc_channel_destroy(client->channel);
+    client->channel = NULL;
+}
+
+void rpc_client_destroy(rpc_client *client) {
+    if (!client)
+        return;
+    disconnect(client);
+    core_queue_destroy(client->queue);
+    grpc_shutdown();
+    free(client);
+}
+
+static grpc_channel *open_channel(const char *target) {
+    grpc_arg settings[] = {
+        core_setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, RPC_LARGEST_MESSAGE),
+        core_setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
+        core_setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
+        core_setting(GRPC_ARG_ENABLE_CHANNELZ, 0),
+    };
+    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+    grpc_channel *channel = grpc_channel_create(target, credentials,
+                                                &(grpc_channel_args){COUNT_OF(settings), settings});
+    grpc_channel_credentials_release(credentials);
+    return channel;
+}
+
+static void prepare_channel(rpc_client *client) {
+    /* Nobody reads the socket between calls, so look now for a server that has hung up. */
+    if (client->channel)
+        grpc_completion_queue_next(client->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
+    else
+        client->channel = open_channel(client->address.uri);
+}
+
+static void run_exchange(rpc_client *client, const char *path, double timeout_seconds,
+                         exchange *x) {
+    prepare_channel(client);
+    gpr_timespec deadline = timeout_seconds == 0 ? core_never() : core_deadline_in(timeout_seconds);
+    grpc_slice method = grpc_slice_from_copied_string(path);
+    x->call = grpc_channel_create_call(client->channel, NULL, GRPC_PROPAGATE_DEFAULTS,
+                                       client->queue, method, NULL, deadline, NULL);
+    grpc_slice_unref(method);
+    grpc_metadata_array_init(&x->headers);
+    grpc_metadata_array_init(&x->trailers);
+    grpc_op ops[] = {
+        {.op = GRPC_OP_SEND_INITIAL_METADATA},
+        {.op = GRPC_OP_SEND_MESSAGE, .data.send_message = {x->request}},
+        {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+        {.op = GRPC_OP_RECV_INITIAL_METADATA, .data.recv_initial_metadata = {&x->headers}},
+        {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message = {&x->response}},
+        {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+         .data.recv_status_on_client = {&x->trailers, &x->status, &x->reason, NULL}},
+    };
+    core_require(grpc_call_start_batch(x->call, ops, COUNT_OF(ops), x, NULL));
+    grpc_completion_queue_next(client->queue, core_never(), NULL);
+}
+
+static void release_exchange(exchange *x) {
+    grpc_byte_buffer_destroy(x->request);
+    grpc_byte_buffer_destroy(x->response);
+    grpc_metadata_array_destroy(&x->headers);
+    grpc_metadata_array_destroy(&x->trailers);
+    grpc_slice_unref(x->reason);
+    grpc_call_unref(x->call);
+}
+
+static bool failed_in_server(const exchange *x) {
+    for (size_t i = 0; i < x->trailers.count; i++)
+        if (span_is(core_span(&x->trailers.metadata[i].key), CORE_FAILURE_TRAILER))
+            return true;
+    return false;
+}
+
+/* The core wraps a cause in layers: "failed to connect to all addresses; last error: ...: CAUSE".
+ */
+static const char *innermost_cause(const char *reason) {
+    for (const char *colon; (colon = strstr(reason, ": "));)
+        reason = colon + 2;
+    return reason;
+}
+
+static void explain_failure(rpc_client *client, const exchange *x, error *err) {
+    span reason = core_span(&x->reason);
+    error_set(err, core_kind_of(x->status), "%.*s", (int)reason.size, reason.data);
+    if (failed_in_server(x))
+        return;
+    error_set(err, err->kind, "no reply from %s: %s", client->name, innermost_cause(err->message));
+    /* A new channel connects at once, where this one would back off for ever longer. */
+    disconnect(client);
+}
+
+static ProtobufCMessage *take_response(rpc_client *client, const exchange *x,
+                                       const ProtobufCMessageDescriptor *type, arena *memory,
+                                       error *err) {
+    if (x->status != GRPC_STATUS_OK)
+        explain_failure(client, x, err);
+    else if (!x->response)
+        error_set(err, ERROR_FAILED, "%s ended the call without a response", client->name);
+    else
+        return core_unpack(type, x->response, memory, err);
+    return NULL;
+}
+
+ProtobufCMessage *rpc_client_call(rpc_client *client, const ProtobufCServiceDescriptor *service,
+                                  const char *method, const ProtobufCMessage *request,
+                                  double timeout_seconds, arena *memory, error *err) {
+    const char *path;
+    const ProtobufCMethodDescriptor *found = core_find_method(service, method, memory, &path, err);
+    exchange x = {.request = found ? core_pack(request, err) : NULL};
+    if (!x.request)
+        return NULL;
+    run_exchange(client, path, timeout_seconds, &x);
+    ProtobufCMessage *response = take_response(client, &x, found->output, memory, err);
+    release_exchange(&x);
+    return response;
+}

@@ -1,0 +1,176 @@
+#include "daemon/grpc/worker.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "daemon/grpc/call.h"
+#include "daemon/grpc/stream.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdio.h>
+
+enum {
+    /* The core gives all of a connection's calls to one worker until that one has no slot left. So
+     * slots are few and come back only after the handler, or calls would wait beside idle workers.
+     */
+    SLOTS_PER_ROUTE = 2,
+    /* At its shutdown the core drops calls that wait for a slot, so these are posted just before.
+     */
+    CLOSING_SLOTS_PER_ROUTE = 256,
+};
+
+/* A standing offer to take one call. */
+typedef struct rpc_slot {
+    rpc_event arrived;
+    rpc_worker *worker;
+    const rpc_route *route; /* NULL to take calls of unknown methods */
+    rpc_arrival arrival;
+    grpc_metadata_array metadata;
+} rpc_slot;
+
+static void post(rpc_slot *slot) {
+    rpc_worker *worker = slot->worker;
+    rpc_arrival *arrival = &slot->arrival;
+    *arrival = (rpc_arrival){0};
+    slot->metadata.count = 0;
+    if (!slot->route) {
+        grpc_call_details_init(&worker->unknown_call);
+        core_require(grpc_server_request_call(worker->server, &arrival->call, &worker->unknown_call,
+                                              &slot->metadata, worker->queue, worker->queue,
+                                              &slot->arrived));
+        return;
+    }
+    core_require(grpc_server_request_registered_call(
+        worker->server, slot->route->registration, &arrival->call, &arrival->deadline,
+        &slot->metadata, slot->route->stream ? NULL : &arrival->request, worker->queue,
+        worker->queue, &slot->arrived));
+}
+
+static void retire_slot(rpc_worker *worker) {
+    if (--worker->open_slots == 0)
+        rpc_streams_conclude(worker);
+}
+
+static void post_unless_closed(rpc_slot *slot) {
+    rpc_worker *worker = slot->worker;
+    monitor_enter(&worker->lock);
+    bool closed = worker->closed;
+    if (!closed)
+        post(slot);
+    monitor_leave(&worker->lock);
+    if (closed)
+        retire_slot(worker);
+}
+
+static void dispatch(const rpc_slot *slot) {
+    rpc_worker *worker = slot->worker;
+    if (!slot->route) {
+        rpc_call_refuse(worker, &slot->arrival, core_span(&worker->unknown_call.method));
+        grpc_call_details_destroy(&worker->unknown_call);
+    } else if (slot->route->stream) {
+        rpc_stream_begin(worker, slot->route->stream, slot->arrival.call);
+    } else {
+        rpc_call_begin(worker, slot->route, &slot->arrival);
+    }
+}
+
+static void on_arrival(void *owner, bool ok) {
+    rpc_slot *slot = owner;
+    if (ok)
+        dispatch(slot);
+    post_unless_closed(slot);
+}
+
+static void report_phase(rpc_worker *worker) {
+    monitor_enter(&worker->lock);
+    worker->phase = LIST_EMPTY(&worker->streams) ? WORKER_IDLE : WORKER_DRAINED;
+    monitor_notify(&worker->lock);
+    monitor_leave(&worker->lock);
+}
+
+static void *run(void *context) {
+    rpc_worker *worker = context;
+    for (size_t i = 0; i < worker->standing_slot_count; i++)
+        post_unless_closed(&worker->slots[i]);
+    for (;;) {
+        if (worker->open_slots == 0 && worker->open_calls == 0)
+            report_phase(worker);
+        grpc_event event = grpc_completion_queue_next(worker->queue, core_never(), NULL);
+        if (event.type != GRPC_OP_COMPLETE)
+            return NULL;
+        const rpc_event *awaited = event.tag;
+        awaited->completed(awaited->owner, event.success);
+    }
+}
+
+static void add_slots(rpc_worker *worker, const rpc_route *route, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        rpc_slot *slot = &worker->slots[worker->slot_count++];
+        *slot = (rpc_slot){.arrived = {on_arrival, slot}, .worker = worker, .route = route};
+        grpc_metadata_array_init(&slot->metadata);
+    }
+}
+
+bool rpc_worker_init(rpc_worker *worker, unsigned index, grpc_server *server,
+                     const rpc_routes *routes, error *err) {
+    worker->index = index;
+    worker->server = server;
+    worker->routes = routes;
+    monitor_init(&worker->lock);
+    worker->queue = grpc_completion_queue_create_for_next(NULL);
+    grpc_server_register_completion_queue(server, worker->queue, NULL);
+
+    worker->standing_slot_count = 1 + routes->count * SLOTS_PER_ROUTE;
+    worker->open_slots =
+        worker->standing_slot_count + routes->caller_count * CLOSING_SLOTS_PER_ROUTE;
+    worker->slots = memory_zeroed(worker->open_slots, sizeof *worker->slots, err);
+    if (!worker->slots)
+        return false;
+    add_slots(worker, NULL, 1);
+    for (size_t i = 0; i < routes->count; i++)
+        add_slots(worker, &routes->items[i], SLOTS_PER_ROUTE);
+    for (size_t i = 0; i < routes->caller_count; i++)
+        add_slots(worker, &routes->items[i], CLOSING_SLOTS_PER_ROUTE);
+    return true;
+}
+
+bool rpc_worker_start(rpc_worker *worker, error *err) {
+    char name[16];
+    snprintf(name, sizeof name, "rpc-%u", worker->index);
+    return thread_start(&worker->thread, name, run, worker, err);
+}
+
+void rpc_worker_close(rpc_worker *worker) {
+    if (!worker->thread.running)
+        return;
+    monitor_enter(&worker->lock);
+    worker->closed = true;
+    monitor_leave(&worker->lock);
+    for (size_t i = worker->standing_slot_count; i < worker->slot_count; i++)
+        post(&worker->slots[i]);
+}
+
+void rpc_worker_await(rpc_worker *worker, rpc_worker_phase phase, double deadline) {
+    if (!worker->thread.running)
+        return;
+    monitor_enter(&worker->lock);
+    /* In steps, since a distant deadline does not fit a timespec. */
+    while (worker->phase < phase && clock_seconds() < deadline)
+        monitor_wait_until(&worker->lock, fmin(deadline, clock_seconds() + 60));
+    monitor_leave(&worker->lock);
+}
+
+void rpc_worker_destroy(rpc_worker *worker) {
+    rpc_worker_await(worker, WORKER_IDLE, INFINITY);
+    /* A call can complete while the thread that ended it is still on its way out of the core. */
+    while (atomic_load(&worker->senders) > 0)
+        sched_yield();
+    grpc_completion_queue_shutdown(worker->queue);
+    thread_join(&worker->thread);
+    core_queue_destroy(worker->queue);
+    rpc_calls_free_spares(worker);
+    for (size_t i = 0; i < worker->slot_count; i++)
+        grpc_metadata_array_destroy(&worker->slots[i].metadata);
+    free(worker->slots);
+    monitor_destroy(&worker->lock);
+}
