@@ -26,9 +26,9 @@ static bool is_inside(const trial_array *a, size_t position) {
     return position >= a->guard && offset < a->rows * a->stride && offset % a->stride < a->columns;
 }
 
-static bool check_guards(const trial_array *a, error *err) {
+static bool check_guards(const trial_array *a, size_t number, error *err) {
     for (size_t i = 0; i < a->memory.used / sizeof(word); i++)
-        if (word_at(a, i).bits != TRIAL_POISON && !is_inside(a, i))
+        if (word_at(a, i).bits != trial_poison(number, i) && !is_inside(a, i))
             return fail(err, ERROR_FAILED, "%.9g was written outside %s, at offset %td",
                         word_at(a, i).value, a->name, (ptrdiff_t)i - (ptrdiff_t)a->guard);
     return true;
@@ -51,7 +51,7 @@ static double size_of_values(const trial_array *a) {
 static double difference(const trial *t, array_role role, word got, word expected) {
     if (t->exact || role == ARRAY_INPUT || role == ARRAY_WORDS)
         return got.bits == expected.bits ? 0.0 : INFINITY;
-    if (got.bits == TRIAL_POISON)
+    if (is_trial_poison(got.bits))
         return INFINITY;
     if (is_finite_float(got.value) && is_finite_float(expected.value))
         return fabs((double)got.value - expected.value);
@@ -69,7 +69,7 @@ static bool check_values(const trial *t, const trial_array *a, const trial_array
             if (relative > TOLERANCE)
                 return fail(err, ERROR_FAILED, "%s[%zu][%zu] is %.9g (%08x%s), not %.9g (%08x)",
                             a->name, r, c, got.value, got.bits,
-                            got.bits == TRIAL_POISON ? ", never written" : "", expected.value,
+                            is_trial_poison(got.bits) ? ", never written" : "", expected.value,
                             expected.bits);
             if (relative > *worst_error)
                 *worst_error = relative;
@@ -81,7 +81,7 @@ static bool check_values(const trial *t, const trial_array *a, const trial_array
 bool trial_compare(const trial *subject, const trial *reference, double *worst_error, error *err) {
     for (size_t i = 0; i < subject->array_count; i++) {
         const trial_array *a = &subject->arrays[i];
-        if (!check_guards(a, err))
+        if (!check_guards(a, i, err))
             return false;
         if (a->role != ARRAY_SCRATCH &&
             !check_values(subject, a, &reference->arrays[i], worst_error, err))

@@ -38,6 +38,9 @@ static const copy_case copies[] = {
     {"many rows", 2003, 34, FROM_LIST | TO_LIST | WITH_NO_ROW},
 };
 
+/* Of `source` and `out`, so that a copy has rows to leave alone. */
+enum { SPARE_ROWS = 4 };
+
 /* Rows also hold counts and times, whose bits may look like anything as floats. */
 static void plant_odd_bits(uint32_t *source, size_t rows, size_t stride) {
     static const uint32_t odd[] = {1, 0x80000000, 0x7f800001, 0xffffffff};
@@ -45,9 +48,9 @@ static void plant_odd_bits(uint32_t *source, size_t rows, size_t stride) {
         source[r * stride] = odd[r % COUNT_OF(odd)];
 }
 
-static void fill_lists(const trial *t, const copy_case *c, uint32_t rows, uint32_t *from,
-                       uint32_t *to) {
+static void fill_lists(const trial *t, const copy_case *c, uint32_t *from, uint32_t *to) {
     enum { PRIME = 7919 }; /* above `rows`, so that its multiples name no row twice */
+    size_t rows = (size_t)c->count + SPARE_ROWS;
     bool gaps = c->flags & WITH_NO_ROW;
     for (uint32_t i = 0; i < c->count; i++) {
         from[i] = gaps && i % 3 == 1 ? NO_ROW : trial_random(t, i, rows);
@@ -59,7 +62,7 @@ static void queue_copy_rows(trial *t, unsigned index) {
     const copy_case *c = &copies[index];
     t->name = c->name;
     t->exact = true;
-    uint32_t rows = c->count + 4;
+    size_t rows = c->count + SPARE_ROWS;
     size_t source_stride = stride_of(c->width, c->flags, 1);
     size_t out_stride = stride_of(c->width, c->flags, 5);
     mirrored source = trial_matrix(t, "source", ARRAY_INPUT, rows, c->width, source_stride);
@@ -70,7 +73,7 @@ static void queue_copy_rows(trial *t, unsigned index) {
         return;
     if (c->width > 1)
         plant_odd_bits(source.host, rows, source_stride);
-    fill_lists(t, c, rows, from.host, to.host);
+    fill_lists(t, c, from.host, to.host);
     trial_upload(t);
     copy_rows_args args = {
         .source = source.device,

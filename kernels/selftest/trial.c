@@ -25,10 +25,11 @@ void trial_begin(trial *t, uint64_t seed) {
     t->failed = t->exact = t->not_finite = false;
 }
 
-static void poison(char *memory, size_t words) {
-    const uint32_t word = TRIAL_POISON;
-    for (size_t i = 0; i < words; i++)
-        memcpy(memory + i * sizeof word, &word, sizeof word);
+static void poison(const transfer *memory, size_t array) {
+    for (size_t i = 0; i < memory->used / sizeof(uint32_t); i++) {
+        uint32_t word = trial_poison(array, i);
+        memcpy(memory->host + i * sizeof word, &word, sizeof word);
+    }
 }
 
 static void randomize(const trial_array *a, float *values, uint64_t seed) {
@@ -48,7 +49,7 @@ mirrored trial_matrix(trial *t, const char *name, array_role role, size_t rows, 
         return (mirrored){0};
     mirrored whole = transfer_take(&a->memory, words);
     mirrored body = {(float *)whole.host + guard, (float *)whole.device + guard};
-    poison(a->memory.host, a->memory.used / sizeof(float));
+    poison(&a->memory, t->array_count - 1);
     if (role == ARRAY_INPUT || role == ARRAY_UPDATED)
         randomize(a, body.host, hash_at(t->seed, t->array_count));
     return body;

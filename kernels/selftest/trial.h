@@ -3,14 +3,21 @@
  *
  *     guard | row 0 | gap | row 1 | gap | guard
  *
- * Guards, gaps and outputs start as TRIAL_POISON, so a stray read shows as well as a stray write.
+ * Guards, gaps and outputs start as poison, so a stray read shows as well as a stray write.
  */
 #pragma once
 
 #include "kernels/buffers.h"
 
-/* A signalling NaN, which no arithmetic returns. */
-#define TRIAL_POISON 0x7fa0dead
+/* A signalling NaN, which no arithmetic returns. It names its place, so that an overrun that copies
+ * one guard to another shows too. */
+static inline uint32_t trial_poison(size_t array, size_t position) {
+    return (uint32_t)(0x7fa00000 | array << 16 | (position & 0xffff));
+}
+
+static inline bool is_trial_poison(uint32_t bits) {
+    return bits >> 20 == trial_poison(0, 0) >> 20;
+}
 
 enum { MOST_TRIAL_ARRAYS = 5 };
 
