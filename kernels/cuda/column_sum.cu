@@ -2,8 +2,8 @@
 
 /* Eight floats are the least that memory delivers, so narrow blocks waste nothing and a layer's
  * columns spread over many multiprocessors. */
-constexpr unsigned BLOCK_COLUMNS = 8, MOST_LANES = 128, ROW_BATCH = 16;
-constexpr unsigned MOST_THREADS = BLOCK_COLUMNS * MOST_LANES;
+constexpr unsigned BLOCK_COLUMNS = 8, ROW_BATCH = 16;
+constexpr unsigned MOST_THREADS = 1024, MOST_LANES = MOST_THREADS / BLOCK_COLUMNS;
 
 /* Reads a batch of rows before it adds any, so that it waits for memory once per batch. */
 static __device__ float share_of_lane(const column_sum_args &a, size_t column) {

@@ -36,6 +36,7 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(clickd_cuda_emulated PRIVATE LINKER:--version-script=${exports})
 set_target_properties(clickd_cuda_emulated PROPERTIES
   CXX_STANDARD 17
+  CXX_EXTENSIONS OFF
   CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
   LINK_DEPENDS ${exports})
