@@ -1,0 +1,16 @@
+add_library(kernels_test_support STATIC agreement.c reference.c)
+target_link_libraries(kernels_test_support PUBLIC clickd_kernels PkgConfig::CMOCKA)
+
+foreach(name test_buffers test_cpu_kernels test_selftest)
+  clickd_unit_test(${name} kernels_test_support)
+endforeach()
+clickd_repeat_on_cuda(test_buffers)
+
+if(TARGET clickd_cuda_emulated)
+  foreach(name test_cuda test_cuda_faults test_emulator)
+    clickd_unit_test(${name} kernels_test_support)
+    clickd_use_emulator(${name} ${name})
+  endforeach()
+  add_test(NAME test_emulator_without_keys COMMAND test_emulator --without-protection-keys)
+  clickd_use_emulator(test_emulator_without_keys test_emulator)
+endif()

@@ -1,0 +1,88 @@
+/* How the CUDA back end answers when the driver, the card or a call fails. Needs the emulator. */
+#include "tests/emulator/emulator.h"
+#include "tests/unit/kernels/words.h"
+
+#include "base/memory.h"
+
+typedef struct {
+    const char *fault, *message;
+} expectation;
+
+static int clear_fault(void **state) {
+    (void)state;
+    return unsetenv(EMULATOR_FAULT_VARIABLE);
+}
+
+TEST(opening_names_the_cause_and_only_auto_falls_back) {
+    static const expectation causes[] = {
+        {"no_driver", "no NVIDIA driver is installed"},
+        {"old_driver", "driver is too old: it runs CUDA 11.4"},
+        {"no_device", "sees no GPU"},
+        {"old_card", "it is sm_70, and clickd needs sm_75"},
+        {"cudaSetDevice", "cannot use the GPU"},
+    };
+    error err;
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        setenv(EMULATOR_FAULT_VARIABLE, causes[i].fault, 1);
+        assert_fails_with(device_open(DEVICE_CUDA, INSTRUCTIONS_AUTO, &err), causes[i].message);
+        assert_string_equal(device_open(DEVICE_AUTO, INSTRUCTIONS_AUTO, &err)->name, "cpu");
+    }
+}
+
+TEST(auto_leaves_a_card_that_fails_its_self_test) {
+    static const char *const faults[] = {"cudaStreamCreate", "cudaEventCreate", "cudaMalloc",
+                                         "cudaMallocHost", "cudaLaunchKernel"};
+    error err;
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        setenv(EMULATOR_FAULT_VARIABLE, faults[i], 1);
+        assert_string_equal(device_open(DEVICE_AUTO, INSTRUCTIONS_AUTO, &err)->name, "cpu");
+    }
+}
+
+static void assert_kept_for_synchronize(const backend *gpu, expectation expected) {
+    error err;
+    stream *leader = new_stream(gpu), *s = new_stream(gpu);
+    words in = words_create(gpu, 1, 0), out = words_create(gpu, 1, 0);
+    gemm_args product = words_product(&out, &in);
+    setenv(EMULATOR_FAULT_VARIABLE, expected.fault, 1);
+    words_upload(leader, &in);
+    words_copy(leader, &out, &in);
+    gpu->follow(s, leader);
+    gpu->gemm(s, &product);
+    assert_fails_with(gpu->synchronize(s, &err), expected.message);
+    unsetenv(EMULATOR_FAULT_VARIABLE);
+    assert_fails_with(gpu->synchronize(s, &err), expected.message);
+    gpu->stream_destroy(s);
+    gpu->stream_destroy(leader);
+    words_destroy(&in);
+    words_destroy(&out);
+}
+
+TEST(the_first_failed_call_is_kept_and_nothing_leaks) {
+    static const expectation calls[] = {
+        {"cudaMemcpyAsync", "cannot copy to the GPU"},
+        {"cudaLaunchKernel", "cannot launch copy_rows"},
+        {"cudaEventRecord", "cannot mark a GPU stream"},
+        {"cudaStreamWaitEvent", "cannot follow a GPU stream"},
+        {"cudaSetDevice", "cannot use the GPU"},
+        {"cublasCreate", "cannot start cuBLAS"},
+        {"cudaMalloc", "cannot allocate cuBLAS's workspace"},
+        {"cublasSgemm", "cannot multiply on the GPU"},
+        {"cudaStreamSynchronize", "cannot finish the GPU's work"},
+    };
+    const backend *gpu = backend_under_test();
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        assert_kept_for_synchronize(gpu, calls[i]);
+    emulator_counters counters = {0};
+    assert_true(emulator_read_counters(&counters));
+    assert_int_equal(counters.releases, counters.allocations);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(opening_names_the_cause_and_only_auto_falls_back, clear_fault),
+        cmocka_unit_test_teardown(auto_leaves_a_card_that_fails_its_self_test, clear_fault),
+        cmocka_unit_test_teardown(the_first_failed_call_is_kept_and_nothing_leaks, clear_fault),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
