@@ -38,6 +38,7 @@ static bool parse_host(span host, rpc_address *address) {
     if (host.size == 0 || host.size >= sizeof address->host)
         return false;
     memcpy(address->host, host.data, host.size);
+    address->is_localhost = span_is_any_case(host, "localhost");
     return !strpbrk(address->host, bracketed ? " /[]" : " /[]:");
 }
 
@@ -58,6 +59,11 @@ bool rpc_address_parse(const char *text, rpc_address *address, error *err) {
         return fail(err, ERROR_USAGE,
                     "\"%s\" is not an address; write HOST:PORT, as in 127.0.0.1:7070, or unix:PATH",
                     span_printable(span_of(text)).text);
-    snprintf(address->uri, sizeof address->uri, "dns:///%s", text);
+    /* Asked for "localhost", the core's resolver (c-ares 1.18) leaks memory. */
+    if (address->is_localhost)
+        snprintf(address->uri, sizeof address->uri, "ipv6:[::ffff:127.0.0.1]:%d,[::1]:%d",
+                 address->port, address->port);
+    else
+        snprintf(address->uri, sizeof address->uri, "dns:///%s", text);
     return true;
 }

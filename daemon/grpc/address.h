@@ -8,7 +8,8 @@
 typedef struct {
     bool is_unix;
     struct sockaddr_un path;
-    char host[256]; /* without brackets */
+    char host[256];    /* without brackets */
+    bool is_localhost; /* both loopback addresses, whatever /etc/hosts says */
     int port;
     char uri[384]; /* as the core reads it */
 } rpc_address;

@@ -73,10 +73,10 @@ static void prepare_channel(rpc_client *client) {
         client->channel = open_channel(client->address.uri);
 }
 
-static void run_exchange(rpc_client *client, const char *path, double timeout_seconds,
-                         exchange *x) {
+static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer *request,
+                         gpr_timespec deadline, exchange *x) {
     prepare_channel(client);
-    gpr_timespec deadline = timeout_seconds == 0 ? core_never() : core_deadline_in(timeout_seconds);
+    *x = (exchange){.request = grpc_byte_buffer_copy(request)}; /* sending empties it */
     grpc_slice method = grpc_slice_from_copied_string(path);
     x->call = grpc_channel_create_call(client->channel, NULL, GRPC_PROPAGATE_DEFAULTS,
                                        client->queue, method, NULL, deadline, NULL);
@@ -105,6 +105,12 @@ static void release_exchange(exchange *x) {
     grpc_call_unref(x->call);
 }
 
+static bool never_connected(const exchange *x) {
+    span reason = core_span(&x->reason), start = span_of("failed to connect to all addresses");
+    reason.size = size_min(reason.size, start.size);
+    return x->status == GRPC_STATUS_UNAVAILABLE && span_equal(reason, start);
+}
+
 static bool failed_in_server(const exchange *x) {
     for (size_t i = 0; i < x->trailers.count; i++)
         if (span_is(core_span(&x->trailers.metadata[i].key), CORE_FAILURE_TRAILER))
@@ -112,8 +118,7 @@ static bool failed_in_server(const exchange *x) {
     return false;
 }
 
-/* The core wraps a cause in layers: "failed to connect to all addresses; last error: ...: CAUSE".
- */
+/* The core wraps a cause in layers: "failed to connect to all addresses; ...: CAUSE". */
 static const char *innermost_cause(const char *reason) {
     for (const char *colon; (colon = strstr(reason, ": "));)
         reason = colon + 2;
@@ -147,10 +152,20 @@ ProtobufCMessage *rpc_client_call(rpc_client *client, const ProtobufCServiceDesc
                                   double timeout_seconds, arena *memory, error *err) {
     const char *path;
     const ProtobufCMethodDescriptor *found = core_find_method(service, method, memory, &path, err);
-    exchange x = {.request = found ? core_pack(request, err) : NULL};
-    if (!x.request)
+    grpc_byte_buffer *packed = found ? core_pack(request, err) : NULL;
+    if (!packed)
         return NULL;
-    run_exchange(client, path, timeout_seconds, &x);
+    gpr_timespec deadline = timeout_seconds == 0 ? core_never() : core_deadline_in(timeout_seconds);
+    exchange x;
+    run_exchange(client, path, packed, deadline, &x);
+    /* When threads connect at once, core 1.51 can report a stray errno for a sound connection.
+     * Nothing was sent, so a second try is safe. */
+    if (never_connected(&x)) {
+        release_exchange(&x);
+        disconnect(client);
+        run_exchange(client, path, packed, deadline, &x);
+    }
+    grpc_byte_buffer_destroy(packed);
     ProtobufCMessage *response = take_response(client, &x, found->output, memory, err);
     release_exchange(&x);
     return response;

@@ -1,6 +1,5 @@
-/* The gRPC C core, and the conversions between its types and ours. Private to this folder. Only
- * calls that both old and new cores have are used, so that the includes below are all that varies.
- */
+/* The gRPC C core, and the conversions between its types and ours. Private to this folder, which
+ * avoids the calls that newer cores dropped, such as their logging. */
 #pragma once
 
 #include "base/arena.h"

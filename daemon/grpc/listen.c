@@ -9,7 +9,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,8 +63,8 @@ static bool listen_on_path(grpc_server *server, const rpc_address *address, erro
 }
 
 static bool resolve(const rpc_address *address, struct addrinfo **found, error *err) {
-    /* gRPC clients try both loopback addresses for "localhost", whatever /etc/hosts says. */
-    const char *host = strcasecmp(address->host, "localhost") == 0 ? NULL : address->host;
+    /* No host gives both loopback addresses, and gRPC clients try both for "localhost". */
+    const char *host = address->is_localhost ? NULL : address->host;
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     char port[8];
     snprintf(port, sizeof port, "%d", address->port);

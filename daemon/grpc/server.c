@@ -9,8 +9,7 @@
  * many seconds, so it is not worth more. */
 static const double LINGER_SECONDS = 0.1;
 
-/* The core would hang up on clients that keep a connection alive more often than every 5 minutes.
- */
+/* By default the core hangs up on a client that pings more often than every 5 minutes. */
 enum { SHORTEST_PING_INTERVAL_MS = 1000 };
 
 struct rpc_server {
@@ -88,8 +87,7 @@ static bool await_shutdown(rpc_server *server, gpr_timespec deadline) {
            GRPC_OP_COMPLETE;
 }
 
-/* The core's own shutdown waits for every connection, so the grace is spent on our count of calls.
- */
+/* The core's shutdown also waits for idle connections, so the grace goes by our count of calls. */
 static void shut_down(rpc_server *server, double grace_seconds) {
     double deadline = clock_seconds() + grace_seconds;
     atomic_store(&server->routes.catalog.stopping, true);

@@ -9,17 +9,12 @@
 #include <sched.h>
 #include <stdio.h>
 
-enum {
-    /* The core gives all of a connection's calls to one worker until that one has no slot left. So
-     * slots are few and come back only after the handler, or calls would wait beside idle workers.
-     */
-    SLOTS_PER_ROUTE = 2,
-    /* At its shutdown the core drops calls that wait for a slot, so these are posted just before.
-     */
-    CLOSING_SLOTS_PER_ROUTE = 256,
-};
+/* At its shutdown the core drops calls that wait for a slot, so more are posted just before. */
+enum { CLOSING_SLOTS_PER_ROUTE = 256 };
 
-/* A standing offer to take one call. */
+/* An offer to take one call. The core gives all of a connection's calls to one worker for as long
+ * as that one has a slot. So a worker has one for each route, and posts it again only after the
+ * handler: with more, calls queue behind a busy worker while others are idle. */
 typedef struct rpc_slot {
     rpc_event arrived;
     rpc_worker *worker;
@@ -120,7 +115,7 @@ bool rpc_worker_init(rpc_worker *worker, unsigned index, grpc_server *server,
     worker->queue = grpc_completion_queue_create_for_next(NULL);
     grpc_server_register_completion_queue(server, worker->queue, NULL);
 
-    worker->standing_slot_count = 1 + routes->count * SLOTS_PER_ROUTE;
+    worker->standing_slot_count = 1 + routes->count;
     worker->open_slots =
         worker->standing_slot_count + routes->caller_count * CLOSING_SLOTS_PER_ROUTE;
     worker->slots = memory_zeroed(worker->open_slots, sizeof *worker->slots, err);
@@ -128,7 +123,7 @@ bool rpc_worker_init(rpc_worker *worker, unsigned index, grpc_server *server,
         return false;
     add_slots(worker, NULL, 1);
     for (size_t i = 0; i < routes->count; i++)
-        add_slots(worker, &routes->items[i], SLOTS_PER_ROUTE);
+        add_slots(worker, &routes->items[i], 1);
     for (size_t i = 0; i < routes->caller_count; i++)
         add_slots(worker, &routes->items[i], CLOSING_SLOTS_PER_ROUTE);
     return true;
