@@ -1,6 +1,6 @@
 add_library(clickd_base STATIC
-  arena.c clock.c cores.c error.c files.c hash.c json.c log.c memory.c span.c thread.c
+  arena.c clock.c cores.c database.c error.c files.c hash.c json.c log.c memory.c span.c thread.c
   thread_pool.c work_queue.c
   config/bind.c config/edit.c config/scalar.c config/tree.c)
 target_link_libraries(clickd_base PUBLIC
-  PkgConfig::JANSSON PkgConfig::XXHASH PkgConfig::YAML Threads::Threads m)
+  PkgConfig::JANSSON PkgConfig::LMDB PkgConfig::XXHASH PkgConfig::YAML Threads::Threads m)

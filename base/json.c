@@ -62,6 +62,14 @@ bool json_take(const json_t *value, error *err, const char *format, ...) {
     return result == 0 || fail(err, ERROR_INVALID, "%s", problem.text);
 }
 
+bool json_take_count(const json_t *object, const char *key, uint64_t *count, error *err) {
+    const json_t *value = json_object_get(object, key);
+    if (!json_is_integer(value) || json_integer_value(value) < 0)
+        return fail(err, ERROR_INVALID, "\"%s\" must be a whole number, 0 or more", key);
+    *count = (uint64_t)json_integer_value(value);
+    return true;
+}
+
 json_t *json_figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

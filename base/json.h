@@ -19,6 +19,9 @@ bool json_save(json_t *value, const char *path, error *err);
 /* json_unpack with our errors. */
 bool json_take(const json_t *value, error *err, const char *format, ...);
 
+/* Reads a member that must be a whole number, 0 or more. */
+bool json_take_count(const json_t *object, const char *key, uint64_t *count, error *err);
+
 /* Null for NaN, our mark for a figure that is undefined. */
 json_t *json_figure(double value);
 

@@ -1,0 +1,70 @@
+/* An LMDB file, with our errors. The row store and the journal both go through this. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+#include <stdint.h>
+
+typedef struct database database;
+
+typedef enum {
+    DATABASE_CREATE, /* open it, or create it */
+    DATABASE_EXISTING,
+    DATABASE_SCRATCH, /* the path is a folder; the file has no name there and is never synced */
+} database_mode;
+
+/* Open a file at most once in a process. Errors name it. */
+database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err);
+void database_close(database *db);
+const char *database_path(const database *db);
+
+/* Removes a closed database and its lock file. */
+void database_remove(const char *path);
+
+typedef unsigned table_handle;
+
+/* Any number of readers, on any threads, each see one commit. A writer must end on the thread that
+ * began it. Values stay valid until their transaction pauses, ends or writes, and are not aligned.
+ */
+typedef struct {
+    database *db;
+    struct MDB_txn *handle;
+} transaction;
+
+/* Also resumes a paused transaction, at the newest commit; else `t` must be zeros or ended. */
+bool transaction_read(transaction *t, database *db, error *err);
+bool transaction_write(transaction *t, database *db, error *err);
+
+/* Lets go of a reader's commit, so that its pages can be reused, and makes the next read cheap. */
+void transaction_pause(transaction *t);
+
+/* Commits if `ok`, and else discards. Returns whether it committed. */
+bool transaction_finish(transaction *t, bool ok, error *err);
+
+/* Discards. Does nothing to a transaction that is not open. */
+void transaction_end(transaction *t);
+
+/* Opens a table, for good once the transaction commits. Numbered tables have uint64_t keys. */
+bool transaction_table(transaction *t, const char *name, bool numbered, bool create,
+                       table_handle *table, error *err);
+
+static inline span numbered_key(const uint64_t *number) {
+    return (span){(const char *)number, sizeof *number};
+}
+
+/* An absent key gives a value whose data is NULL. */
+bool table_get(transaction *t, table_handle table, span key, span *value, error *err);
+
+/* Returns the place for the caller to write a value of `size` bytes, or NULL. `appending` promises
+ * that the key is the greatest yet, and fills pages whole. */
+void *table_reserve(transaction *t, table_handle table, span key, size_t size, bool appending,
+                    error *err);
+bool table_put(transaction *t, table_handle table, span key, span value, error *err);
+bool table_delete(transaction *t, table_handle table, span key, error *err);
+bool table_count(transaction *t, table_handle table, uint64_t *count, error *err);
+
+/* Calls `visit` in key order until it returns false. */
+typedef bool table_visitor(void *context, span key, span value, error *err);
+bool table_visit(transaction *t, table_handle table, table_visitor *visit, void *context,
+                 error *err);

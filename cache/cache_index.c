@@ -1,0 +1,149 @@
+/* A key can live in one bucket only, so a lookup reads two adjacent cache lines and never probes.
+ *
+ * Each use heats an entry. A newcomer starts cold and takes the first cold way of its bucket; if
+ * there is none, the whole bucket cools by one instead. So a scan of rare ids churns a single way
+ * of each bucket, while a row that nobody asks for any more does cool off in the end. */
+#include "cache/cache_index.h"
+
+#include "base/memory.h"
+
+#include <stdatomic.h>
+
+enum { WAYS = 8, HOTTEST = 15, PREFETCH_AHEAD = 12, BUCKETS_PER_LISTING = 4096 };
+
+typedef struct {
+    uint64_t ids[WAYS];
+    uint32_t slots[WAYS];
+    uint16_t tables[WAYS]; /* the table plus 1; 0 marks a way that was never used */
+    atomic_uchar heat[WAYS];
+    bool absent[WAYS];
+} bucket;
+
+_Static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
+
+/* Slots are handed out in order, so a cache that is mostly empty touches little memory. */
+struct cache_index {
+    bucket *buckets;
+    size_t bucket_count, slots_used;
+    row_facts *facts;
+    void *unaligned_buckets;
+};
+
+size_t cache_index_slot_bytes(void) {
+    return sizeof(bucket) / WAYS + sizeof(row_facts);
+}
+
+cache_index *cache_index_create(size_t slots, error *err) {
+    cache_index *index = memory_zeroed(1, sizeof *index, err);
+    if (!index)
+        return NULL;
+    index->bucket_count = size_max(size_min(slots, UINT32_MAX - 1) / WAYS, 1);
+    index->facts = memory_zeroed(index->bucket_count * WAYS, sizeof(row_facts), err);
+    char *block = memory_zeroed(index->bucket_count + 1, sizeof(bucket), err);
+    index->unaligned_buckets = block;
+    if (!index->facts || !block) {
+        cache_index_destroy(index);
+        return NULL;
+    }
+    index->buckets = (bucket *)(block + sizeof(bucket) - (uintptr_t)block % sizeof(bucket));
+    return index;
+}
+
+void cache_index_destroy(cache_index *index) {
+    if (!index)
+        return;
+    free(index->unaligned_buckets);
+    free(index->facts);
+    free(index);
+}
+
+size_t cache_index_capacity(const cache_index *index) {
+    return index->bucket_count * WAYS;
+}
+
+size_t cache_index_size(const cache_index *index) {
+    return index->slots_used;
+}
+
+static bucket *bucket_of(const cache_index *index, row_key key) {
+    return &index->buckets[(row_key_hash(key) >> 32) * index->bucket_count >> 32];
+}
+
+/* WAYS when the key is not there. */
+static unsigned way_of(const bucket *b, row_key key) {
+    unsigned way = 0;
+    while (way < WAYS && (b->ids[way] != key.id || b->tables[way] != key.table + 1))
+        way++;
+    return way;
+}
+
+static unsigned heat_of(const bucket *b, unsigned way) {
+    return atomic_load_explicit(&b->heat[way], memory_order_relaxed);
+}
+
+static void set_heat(bucket *b, unsigned way, unsigned heat) {
+    atomic_store_explicit(&b->heat[way], (unsigned char)heat, memory_order_relaxed);
+}
+
+void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
+                      cache_entry *entries) {
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count) {
+            const bucket *ahead = bucket_of(index, keys[i + PREFETCH_AHEAD]);
+            __builtin_prefetch(ahead->ids);
+            __builtin_prefetch(ahead->slots);
+        }
+        bucket *b = bucket_of(index, keys[i]);
+        unsigned way = way_of(b, keys[i]);
+        entries[i] =
+            way < WAYS ? (cache_entry){b->slots[way], true, b->absent[way]} : (cache_entry){0};
+        /* Racing readers may lose a count. The hottest rows are not written at all. */
+        if (as_use && way < WAYS && heat_of(b, way) < HOTTEST)
+            set_heat(b, way, size_min(heat_of(b, way) + 1, HOTTEST));
+    }
+}
+
+/* WAYS when there is none to be had. */
+static unsigned make_way(cache_index *index, bucket *b) {
+    for (unsigned way = 0; way < WAYS; way++) {
+        if (b->tables[way] == 0) {
+            b->slots[way] = (uint32_t)index->slots_used++;
+            return way;
+        }
+    }
+    for (unsigned way = 0; way < WAYS; way++)
+        if (heat_of(b, way) == 0)
+            return way;
+    for (unsigned way = 0; way < WAYS; way++)
+        set_heat(b, way, heat_of(b, way) - 1);
+    return WAYS;
+}
+
+void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts facts) {
+    bucket *b = bucket_of(index, key);
+    unsigned way = way_of(b, key);
+    if (way == WAYS)
+        way = make_way(index, b);
+    if (way == WAYS)
+        return;
+    b->ids[way] = key.id;
+    b->tables[way] = (uint16_t)(key.table + 1);
+    b->absent[way] = absent;
+    index->facts[b->slots[way]] = facts;
+}
+
+row_facts cache_index_facts(const cache_index *index, uint32_t slot) {
+    return index->facts[slot];
+}
+
+bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,
+                      size_t *count) {
+    size_t end = size_min(*position + BUCKETS_PER_LISTING, index->bucket_count);
+    for (*count = 0; *position < end && *count + WAYS <= most; ++*position) {
+        const bucket *b = &index->buckets[*position];
+        for (unsigned way = 0; way < WAYS; way++)
+            if (b->tables[way] != 0 && !b->absent[way])
+                keys[(*count)++] = (row_key){b->ids[way], b->tables[way] - 1U};
+    }
+    return *position < index->bucket_count;
+}

@@ -1,0 +1,28 @@
+/* An embedding row is a key, a few facts, and floats whose meaning only the model knows. */
+#pragma once
+
+#include "base/hash.h"
+
+/* Every id is legal; none is kept back to mean "empty". */
+typedef struct {
+    uint64_t id;
+    uint32_t table;
+} row_key;
+
+typedef struct {
+    uint32_t count;      /* how often training has seen the id; stops at the type's limit */
+    uint32_t trained_at; /* seconds since 1970 by the journal's clock; 0 offline */
+} row_facts;
+
+typedef struct {
+    uint32_t tables;
+    uint32_t floats; /* in each row */
+} row_shape;
+
+static inline bool row_key_equal(row_key a, row_key b) {
+    return a.id == b.id && a.table == b.table;
+}
+
+static inline uint64_t row_key_hash(row_key key) {
+    return hash_at(key.id, key.table);
+}

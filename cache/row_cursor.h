@@ -1,0 +1,52 @@
+/* One thread's way to a model's rows. Any number may fetch at once; one of them may update. */
+#pragma once
+
+#include "cache/row_tiers.h"
+#include "kernels/buffers.h"
+
+typedef struct row_cursor row_cursor;
+
+/* Runs while no update can come between it and the rows. The model pins or swaps its dense weights
+ * here, which is what keeps them and the rows on the same step. */
+typedef struct {
+    void (*run)(void *context);
+    void *context;
+} locked_action;
+
+/* Borrows both. The cursor's device work is ordered as if it were all queued on `s`. */
+row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err);
+
+/* Synchronise the stream first. */
+void row_cursor_destroy(row_cursor *c);
+
+typedef struct {
+    const row_key *keys; /* distinct */
+    uint32_t count;
+    transfer *input; /* with row_cursor_input_room to spare; the fetch uploads all of it */
+    float *out;      /* device, [count, width]: the start of each row; zeros for an id with none */
+    uint32_t width;
+    bool *found;      /* [count] */
+    row_facts *facts; /* [count], or NULL */
+    locked_action action;
+} row_fetch;
+
+size_t row_cursor_input_room(const row_cursor *c, uint32_t count);
+
+/* Reads all keys as of one update. Changes nothing but the cache's sense of what is popular. */
+bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
+
+/* Offers the last fetch's misses to the cache, once the stream has been synchronised and while the
+ * fetch's input is still intact. A row that has changed since is dropped. Under contention the
+ * whole offer may be, unless `insist`. */
+void row_cursor_offer(row_cursor *c, bool insist);
+
+typedef struct {
+    const row_key *keys; /* distinct */
+    uint32_t count;
+    const row_facts *facts;
+    mirrored rows; /* whole rows, the same on both sides */
+    locked_action action;
+} row_update;
+
+/* Changes all the rows at once, or none. The stream must have just been synchronised. */
+bool row_cursor_update(row_cursor *c, const row_update *update, error *err);

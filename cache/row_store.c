@@ -1,0 +1,166 @@
+#include "cache/row_store.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+
+#include <stdio.h>
+
+/* Table "blobs" maps names to bytes, and holds the header. Table "rows.N" maps an id to row_facts
+ * followed by the floats. All numbers are little-endian. */
+enum { STORE_FORMAT = 1, MOST_TABLES = 2048 };
+
+typedef struct {
+    uint32_t format;
+    row_shape shape;
+} store_header;
+
+struct row_store {
+    database *db;
+    row_shape shape;
+    table_handle blobs, rows[MOST_TABLES];
+};
+
+static bool open_row_tables(row_store *store, transaction *t, bool create, error *err) {
+    if (store->shape.tables > MOST_TABLES)
+        return fail(err, ERROR_FAILED, "%s: too many tables", database_path(store->db));
+    for (uint32_t i = 0; i < store->shape.tables; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "rows.%u", i);
+        if (!transaction_table(t, name, true, create, &store->rows[i], err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_header(row_store *store, transaction *t, error *err) {
+    store_header header = {STORE_FORMAT, store->shape};
+    return row_store_put_blob(store, t, "header", (span){(char *)&header, sizeof header}, err);
+}
+
+static bool read_header(row_store *store, transaction *t, error *err) {
+    span blob;
+    store_header header = {0};
+    if (!row_store_get_blob(store, t, "header", &blob, err))
+        return false;
+    memcpy(&header, blob.data, size_min(blob.size, sizeof header));
+    store->shape = header.shape;
+    return header.format == STORE_FORMAT ||
+           fail(err, ERROR_FAILED, "%s has format %u, and this clickd reads format %d; upgrade it",
+                database_path(store->db), header.format, STORE_FORMAT);
+}
+
+static row_store *open_store(const char *path, database_mode mode, row_shape shape, error *err) {
+    row_store *store = memory_zeroed(1, sizeof *store, err);
+    if (!store)
+        return NULL;
+    bool create = mode != DATABASE_EXISTING;
+    store->shape = shape;
+    store->db = database_open(path, mode, MOST_TABLES + 1, err);
+    transaction t = {0};
+    bool ok = store->db && transaction_write(&t, store->db, err) &&
+              transaction_table(&t, "blobs", false, create, &store->blobs, err) &&
+              (create ? write_header(store, &t, err) : read_header(store, &t, err)) &&
+              open_row_tables(store, &t, create, err);
+    if (transaction_finish(&t, ok, err))
+        return store;
+    row_store_close(store);
+    return NULL;
+}
+
+row_store *row_store_create(const char *path, row_shape shape, error *err) {
+    return path ? open_store(path, DATABASE_CREATE, shape, err)
+                : open_store(path_for_scratch(), DATABASE_SCRATCH, shape, err);
+}
+
+row_store *row_store_open(const char *path, error *err) {
+    return open_store(path, DATABASE_EXISTING, (row_shape){0}, err);
+}
+
+void row_store_close(row_store *store) {
+    if (store)
+        database_close(store->db);
+    free(store);
+}
+
+row_shape row_store_shape(const row_store *store) {
+    return store->shape;
+}
+
+database *row_store_database(const row_store *store) {
+    return store->db;
+}
+
+static size_t stored_size(const row_store *store) {
+    return sizeof(row_facts) + store->shape.floats * sizeof(float);
+}
+
+static bool unpack_row(const row_store *store, span stored, row_facts *facts, float *values,
+                       error *err) {
+    if (stored.size != stored_size(store))
+        return fail(err, ERROR_FAILED, "%s is damaged: a row has %zu bytes, not %zu",
+                    database_path(store->db), stored.size, stored_size(store));
+    memcpy(facts, stored.data, sizeof *facts);
+    memcpy(values, stored.data + sizeof *facts, stored.size - sizeof *facts);
+    return true;
+}
+
+bool row_store_get(const row_store *store, transaction *t, row_key key, bool *found,
+                   row_facts *facts, float *values, error *err) {
+    span stored;
+    if (!table_get(t, store->rows[key.table], numbered_key(&key.id), &stored, err))
+        return false;
+    *found = stored.data != NULL;
+    return !*found || unpack_row(store, stored, facts, values, err);
+}
+
+bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,
+                   const float *values, bool appending, error *err) {
+    char *place = table_reserve(t, store->rows[key.table], numbered_key(&key.id),
+                                stored_size(store), appending, err);
+    if (!place)
+        return false;
+    memcpy(place, &facts, sizeof facts);
+    memcpy(place + sizeof facts, values, store->shape.floats * sizeof(float));
+    return true;
+}
+
+bool row_store_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
+                     error *err) {
+    return table_count(t, store->rows[table], count, err);
+}
+
+typedef struct {
+    const row_store *store;
+    row_visitor *visit;
+    void *context;
+    float *values;
+} row_walk;
+
+static bool visit_stored(void *context, span key, span stored, error *err) {
+    const row_walk *walk = context;
+    uint64_t id;
+    row_facts facts;
+    memcpy(&id, key.data, sizeof id);
+    return unpack_row(walk->store, stored, &facts, walk->values, err) &&
+           walk->visit(walk->context, id, facts, walk->values, err);
+}
+
+bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
+                     void *context, error *err) {
+    row_walk walk = {store, visit, context, memory_zeroed(store->shape.floats, sizeof(float), err)};
+    bool ok = walk.values && table_visit(t, store->rows[table], visit_stored, &walk, err);
+    free(walk.values);
+    return ok;
+}
+
+bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
+                        error *err) {
+    return table_get(t, store->blobs, span_of(name), blob, err) &&
+           (blob->data || fail(err, ERROR_FAILED, "%s is damaged: it lacks \"%s\"",
+                               database_path(store->db), name));
+}
+
+bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
+                        error *err) {
+    return table_put(t, store->blobs, span_of(name), blob, err);
+}

@@ -1,0 +1,40 @@
+/* The row store: one LMDB file with a model's rows, and named blobs for all else about it, so that
+ * one transaction moves the whole model from one step to another. */
+#pragma once
+
+#include "base/database.h"
+#include "cache/row.h"
+
+typedef struct row_store row_store;
+
+/* The path must be free. With NULL the store is scratch: unsynced, and gone once closed. */
+row_store *row_store_create(const char *path, row_shape shape, error *err);
+row_store *row_store_open(const char *path, error *err);
+void row_store_close(row_store *store);
+
+row_shape row_store_shape(const row_store *store);
+
+/* For beginning the transactions that the calls below take. */
+database *row_store_database(const row_store *store);
+
+bool row_store_get(const row_store *store, transaction *t, row_key key, bool *found,
+                   row_facts *facts, float *values, error *err);
+
+/* `appending` promises that the id is the greatest yet in its table. */
+bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,
+                   const float *values, bool appending, error *err);
+
+bool row_store_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
+                     error *err);
+
+/* Visits a table's rows by rising unsigned id, until `visit` returns false. */
+typedef bool row_visitor(void *context, uint64_t id, row_facts facts, const float *values,
+                         error *err);
+bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
+                     void *context, error *err);
+
+/* An absent blob is an error. */
+bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
+                        error *err);
+bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
+                        error *err);

@@ -1,0 +1,102 @@
+#include "cache/row_tiers_internal.h"
+
+#include "base/memory.h"
+
+enum { LARGEST_BUFFER = 128 << 20 };
+
+static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
+    size_t row_bytes = tiers->floats * sizeof(float);
+    tiers->index = cache_index_create(cache_bytes / (row_bytes + cache_index_slot_bytes()), err);
+    if (tiers->index)
+        tiers->slots = tiers->device->allocate(cache_index_capacity(tiers->index) * row_bytes, err);
+    if (!tiers->slots)
+        return fail_at(err, "cannot make a cache of %zu MiB (runtime.cache_size)",
+                       cache_bytes >> 20);
+    tiers->slot_stream = tiers->device->stream_create(tiers->device, 1, err);
+    return tiers->slot_stream != NULL;
+}
+
+/* A quarter of each buffer is spare, for the update that crosses the mark. */
+static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
+    size_t rows = size_min(cache_bytes / 4, LARGEST_BUFFER) / write_buffer_row_bytes(tiers->floats);
+    tiers->commit_at = size_max(rows - rows / 4, 1);
+    tiers->live.floats = tiers->frozen.floats = tiers->floats;
+    return write_buffer_reserve(&tiers->live, rows, err) &&
+           write_buffer_reserve(&tiers->frozen, rows, err);
+}
+
+row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cache_bytes,
+                            error *err) {
+    row_tiers *tiers = memory_zeroed(1, sizeof *tiers, err);
+    if (!tiers)
+        return NULL;
+    tiers->store = store;
+    tiers->device = device;
+    tiers->floats = row_store_shape(store).floats;
+    pthread_mutex_init(&tiers->slot_stream_lock, NULL);
+    rwlock_init_for_writers(&tiers->lock);
+    if (create_cache(tiers, cache_bytes, err) && create_buffers(tiers, cache_bytes, err))
+        return tiers;
+    row_tiers_destroy(tiers);
+    return NULL;
+}
+
+void row_tiers_destroy(row_tiers *tiers) {
+    if (!tiers)
+        return;
+    if (tiers->slot_stream)
+        tiers->device->stream_destroy(tiers->slot_stream);
+    tiers->device->release(tiers->slots);
+    cache_index_destroy(tiers->index);
+    write_buffer_free(&tiers->live);
+    write_buffer_free(&tiers->frozen);
+    pthread_rwlock_destroy(&tiers->lock);
+    pthread_mutex_destroy(&tiers->slot_stream_lock);
+    free(tiers);
+}
+
+row_statistics row_tiers_statistics(row_tiers *tiers) {
+    pthread_rwlock_rdlock(&tiers->lock);
+    row_statistics statistics = {
+        .cached = cache_index_size(tiers->index),
+        .cache_capacity = cache_index_capacity(tiers->index),
+        .buffered = tiers->live.count + (tiers->has_frozen ? tiers->frozen.count : 0),
+    };
+    pthread_rwlock_unlock(&tiers->lock);
+    for (int tier = 0; tier < TIER_COUNT; tier++)
+        statistics.lookups[tier] = atomic_load(&tiers->lookups[tier]);
+    return statistics;
+}
+
+bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, size_t most,
+                           size_t *count) {
+    pthread_rwlock_rdlock(&tiers->lock);
+    bool more = cache_index_list(tiers->index, position, keys, most, count);
+    pthread_rwlock_unlock(&tiers->lock);
+    return more;
+}
+
+bool row_tiers_needs_commit(const row_tiers *tiers) {
+    return tiers->live.count >= tiers->commit_at;
+}
+
+void row_tiers_freeze(row_tiers *tiers) {
+    pthread_rwlock_wrlock(&tiers->lock);
+    write_buffer empty = tiers->frozen;
+    tiers->frozen = tiers->live;
+    tiers->live = empty;
+    tiers->has_frozen = true;
+    tiers->freezes++;
+    pthread_rwlock_unlock(&tiers->lock);
+}
+
+bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err) {
+    return write_buffer_store(&tiers->frozen, tiers->store, t, err);
+}
+
+void row_tiers_thaw(row_tiers *tiers) {
+    pthread_rwlock_wrlock(&tiers->lock);
+    tiers->has_frozen = false;
+    pthread_rwlock_unlock(&tiers->lock);
+    write_buffer_clear(&tiers->frozen);
+}

@@ -1,0 +1,41 @@
+/* A model's rows, in the order that a lookup tries them:
+ *
+ *     cache (device) -> live buffer (host) -> frozen buffer (host) -> store (disk)
+ *
+ * An update goes to the cache and to the live buffer at once. So the cache never holds the only
+ * copy of a row, anything in it may be evicted, and a commit starts by swapping two buffers.
+ * cache/row_cursor.h reads and updates the rows; this file owns them and commits them. */
+#pragma once
+
+#include "cache/row_store.h"
+#include "kernels/backend.h"
+
+typedef struct row_tiers row_tiers;
+
+typedef enum { TIER_CACHE, TIER_BUFFER, TIER_STORE, TIER_COUNT } row_tier;
+
+typedef struct {
+    uint64_t lookups[TIER_COUNT]; /* distinct ids per batch, by the tier that answered */
+    size_t cached, cache_capacity, buffered;
+} row_statistics;
+
+/* Borrows the store. `cache_bytes` covers the slots and their index; each buffer takes a quarter as
+ * much again, up to 128 MiB, or more if one update needs it. */
+row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cache_bytes,
+                            error *err);
+void row_tiers_destroy(row_tiers *tiers);
+
+row_statistics row_tiers_statistics(row_tiers *tiers);
+
+/* As cache_index_list. */
+bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, size_t most,
+                           size_t *count);
+
+/* The updating thread asks this between updates, and freezes before the next one if so. */
+bool row_tiers_needs_commit(const row_tiers *tiers);
+
+/* A commit is these three in order, and one ends before the next begins. The updating thread
+ * freezes; any thread writes, again if it failed, and thaws once its transaction has committed. */
+void row_tiers_freeze(row_tiers *tiers);
+bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err);
+void row_tiers_thaw(row_tiers *tiers);

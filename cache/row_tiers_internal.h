@@ -1,0 +1,29 @@
+/* What row_tiers.c and row_cursor.c share. */
+#pragma once
+
+#include "base/thread.h"
+#include "cache/cache_index.h"
+#include "cache/row_tiers.h"
+#include "cache/write_buffer.h"
+
+#include <stdatomic.h>
+
+struct row_tiers {
+    row_store *store;
+    const backend *device;
+    uint32_t floats;
+    size_t commit_at; /* rows in the live buffer */
+    atomic_uint_fast64_t lookups[TIER_COUNT];
+
+    /* A GPU reads and writes the slots later than the host decides to. All such work is queued on
+     * this one stream while `lock` is held, so the device sees it in the host's order. */
+    stream *slot_stream;
+    pthread_mutex_t slot_stream_lock;
+
+    pthread_rwlock_t lock; /* guards the rest */
+    cache_index *index;
+    float *slots;
+    write_buffer live, frozen;
+    bool has_frozen;
+    uint64_t freezes;
+};

@@ -1,0 +1,114 @@
+#include "cache/write_buffer.h"
+
+#include "base/memory.h"
+
+enum { PREFETCH_AHEAD = 8 };
+
+static size_t row_size(uint32_t floats) {
+    return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));
+}
+
+static buffered_row *row_at(const write_buffer *b, size_t number) {
+    return (buffered_row *)(b->rows + number * row_size(b->floats));
+}
+
+size_t write_buffer_row_bytes(uint32_t floats) {
+    return row_size(floats) + 4 * sizeof(uint32_t);
+}
+
+/* The key's place, or the empty one where it belongs. At least half of the places are empty. */
+static uint32_t *find_place(const write_buffer *b, row_key key) {
+    size_t at = row_key_hash(key) & b->place_mask;
+    while (b->places[at] && !row_key_equal(row_at(b, b->places[at] - 1)->key, key))
+        at = (at + 1) & b->place_mask;
+    return &b->places[at];
+}
+
+bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
+    if (b->rows && capacity <= b->capacity)
+        return true;
+    write_buffer grown = {.floats = b->floats, .count = b->count, .capacity = capacity};
+    grown.place_mask = power_of_two_from(2 * capacity + 1) - 1;
+    grown.rows = memory_zeroed(capacity, row_size(b->floats), err);
+    grown.places = memory_zeroed(grown.place_mask + 1, sizeof(uint32_t), err);
+    if (!grown.rows || !grown.places) {
+        write_buffer_free(&grown);
+        return false;
+    }
+    for (size_t i = 0; b->rows && i < b->count; i++) {
+        memcpy(row_at(&grown, i), row_at(b, i), row_size(b->floats));
+        *find_place(&grown, row_at(b, i)->key) = (uint32_t)i + 1;
+    }
+    write_buffer_free(b);
+    *b = grown;
+    return true;
+}
+
+void write_buffer_free(write_buffer *b) {
+    free(b->rows);
+    free(b->places);
+}
+
+const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
+    uint32_t place = b->count > 0 ? *find_place(b, key) : 0;
+    return place ? row_at(b, place - 1) : NULL;
+}
+
+/* The place is fetched two strides ahead of its use, and the row that it names one. */
+static void prefetch(const write_buffer *b, const row_key *keys, size_t left) {
+    if (left <= 2 * (size_t)PREFETCH_AHEAD)
+        return;
+    __builtin_prefetch(&b->places[row_key_hash(keys[2 * PREFETCH_AHEAD]) & b->place_mask]);
+    uint32_t place = b->places[row_key_hash(keys[PREFETCH_AHEAD]) & b->place_mask];
+    if (place)
+        __builtin_prefetch(row_at(b, place - 1));
+}
+
+void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
+                      const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        prefetch(b, keys + i, count - i);
+        uint32_t *place = find_place(b, keys[i]);
+        if (!*place)
+            *place = (uint32_t)++b->count;
+        buffered_row *row = row_at(b, *place - 1);
+        row->key = keys[i];
+        row->facts = facts[i];
+        memcpy(row->values, values + i * b->floats, b->floats * sizeof(float));
+    }
+}
+
+/* Newest first, so that each row is still found by the probes that placed it. That touches only the
+ * places in use, where wiping them all would make the whole table resident. */
+void write_buffer_clear(write_buffer *b) {
+    for (; b->count > 0; b->count--)
+        *find_place(b, row_at(b, b->count - 1)->key) = 0;
+}
+
+typedef struct {
+    uint64_t id;
+    uint32_t table, number;
+} sort_entry;
+
+static int compare_keys(const void *left, const void *right) {
+    const sort_entry *a = left, *b = right;
+    if (a->table != b->table)
+        return a->table < b->table ? -1 : 1;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t, error *err) {
+    sort_entry *order = memory_zeroed(b->count, sizeof *order, err);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < b->count; i++)
+        order[i] = (sort_entry){row_at(b, i)->key.id, row_at(b, i)->key.table, (uint32_t)i};
+    qsort(order, b->count, sizeof *order, compare_keys);
+    bool ok = true;
+    for (size_t i = 0; ok && i < b->count; i++) {
+        const buffered_row *row = row_at(b, order[i].number);
+        ok = row_store_put(store, t, row->key, row->facts, row->values, false, err);
+    }
+    free(order);
+    return ok;
+}

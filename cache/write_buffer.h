@@ -1,0 +1,36 @@
+/* Changed rows on their way to the store: a hash table in host memory. It takes no locks. */
+#pragma once
+
+#include "cache/row_store.h"
+
+typedef struct {
+    row_key key;
+    row_facts facts;
+    float values[];
+} buffered_row;
+
+typedef struct {
+    uint32_t floats;
+    size_t count, capacity;
+    char *rows;
+    uint32_t *places; /* open addressing; a row's number plus 1, or 0 */
+    size_t place_mask;
+} write_buffer;
+
+/* What each row of capacity costs. */
+size_t write_buffer_row_bytes(uint32_t floats);
+
+/* Makes room for `capacity` rows in all. Start from zeros with `floats` set. */
+bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err);
+void write_buffer_free(write_buffer *b);
+
+const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
+
+/* Adds or replaces `count` rows, for which there must be room. */
+void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
+                      const float *values, size_t count);
+
+void write_buffer_clear(write_buffer *b);
+
+/* Writes the rows in key order, so that each page of the store is copied once. */
+bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t, error *err);
