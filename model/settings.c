@@ -208,35 +208,3 @@ void model_settings_free(model_settings *s) {
         arena_free(&s->memory);
     free(s);
 }
-
-static bool same_feature(const feature_settings *a, const feature_settings *b) {
-    return strcmp(a->name, b->name) == 0 && a->type == b->type && a->transform == b->transform &&
-           a->pooling == b->pooling;
-}
-
-static const char *different_shape(const model_settings *a, const model_settings *b) {
-    if (a->model.type != b->model.type)
-        return "model.type";
-    if (a->model.dim != b->model.dim)
-        return "model.dim";
-    if (a->model.hidden.count != b->model.hidden.count ||
-        memcmp(a->model.hidden.items, b->model.hidden.items,
-               a->model.hidden.count * sizeof(uint32_t)) != 0)
-        return "model.hidden";
-    if (a->train.optimizer.type != b->train.optimizer.type)
-        return "train.optimizer.type";
-    if (a->train.embedding_optimizer.type != b->train.embedding_optimizer.type)
-        return "train.embedding_optimizer.type";
-    return a->features.count != b->features.count ? "the number of features" : NULL;
-}
-
-bool model_settings_fit(const model_settings *have, const model_settings *want, error *err) {
-    const char *difference = different_shape(have, want);
-    if (difference)
-        return fail(err, ERROR_USAGE, "%s differs", difference);
-    for (size_t i = 0; i < have->features.count; i++)
-        if (!same_feature(&have->features.items[i], &want->features.items[i]))
-            return fail(err, ERROR_USAGE, "feature %zu (%s) differs", i + 1,
-                        want->features.items[i].name);
-    return true;
-}

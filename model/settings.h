@@ -77,3 +77,8 @@ void model_settings_free(model_settings *s);
 /* Checks that weights made under `have` mean the same under `want`: the same features, architecture
  * and kinds of optimizer. The error, an ERROR_USAGE, names the first difference. */
 bool model_settings_fit(const model_settings *have, const model_settings *want, error *err);
+
+/* The settings of existing weights with a config laid over them. The result must fit; if it does
+ * not, the error ends in `advice`. */
+model_settings *model_settings_override(const model_settings *have, const config_node *config,
+                                        const char *advice, error *err);

@@ -1,0 +1,22 @@
+/* Checkpoints: a folder with a manifest and safetensors files. Both directions stream between it
+ * and a row store, so neither holds a table in memory. Errors name the file. */
+#pragma once
+
+#include "cache/row_store.h"
+#include "model/checkpoint/manifest.h"
+
+/* Fails unless `path` can be written and is free, an empty folder or a checkpoint. Creates the
+ * folders above it. Saving checks this too; ask first to fail before long work. */
+bool checkpoint_check_target(const char *path, error *err);
+
+/* Saves the store's newest commit, while others may go on committing. The folder appears whole or
+ * not at all, and replaces a checkpoint at the path. Free `saved` even if this fails. */
+bool checkpoint_save(const row_store *store, const char *path, manifest *saved, error *err);
+
+/* Checks every checksum, shape and value of the checkpoint whose manifest is `m`. */
+bool checkpoint_verify(const char *path, const manifest *m, error *err);
+
+/* Verifies it while copying it into a new store, which is scratch if `store_path` is NULL. The
+ * store gets `settings`, which must fit the manifest's. A failure leaves no file behind. */
+row_store *checkpoint_load(const char *path, const manifest *m, const model_settings *settings,
+                           const char *store_path, error *err);

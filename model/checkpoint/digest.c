@@ -1,0 +1,27 @@
+#include "model/checkpoint/digest.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void add(digest *d, hash128 part) {
+    d->low += part.low;
+    d->high += part.high + (d->low < part.low);
+}
+
+digest digest_begin(uint64_t step) {
+    return hash_bytes_128(&step, sizeof step, 0);
+}
+
+void digest_add_tensor(digest *d, const char *name, span bytes) {
+    add(d, hash_bytes_128(bytes.data, bytes.size, hash_bytes(name, strlen(name))));
+}
+
+void digest_add_row(digest *d, uint64_t table, uint64_t id, const float *values, size_t count) {
+    add(d, hash_bytes_128(values, count * sizeof *values, table ^ id));
+}
+
+digest_text digest_format(digest d) {
+    digest_text out;
+    snprintf(out.text, sizeof out.text, "%016" PRIx64 "%016" PRIx64, d.high, d.low);
+    return out;
+}

@@ -1,0 +1,98 @@
+#include "model/checkpoint/layout.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "model/optimizer.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+enum { BLOCK_BYTES = 1 << 20 };
+
+file_name table_file_name(uint32_t table) {
+    file_name name;
+    snprintf(name.text, sizeof name.text, "table-%04u.safetensors", table);
+    return name;
+}
+
+bool is_checkpoint_file(const char *name) {
+    return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, DENSE_FILE) == 0 ||
+           fnmatch("table-[0-9][0-9][0-9][0-9].safetensors", name, 0) == 0;
+}
+
+tensor_entry *dense_entries(const network *n, const model_settings *settings, error *err) {
+    size_t count = dense_tensor_count(n, settings);
+    tensor_entry *entries = memory_zeroed(count, sizeof *entries, err);
+    for (size_t i = 0; entries && i < count; i++) {
+        dense_tensor t = dense_tensor_at(n, settings, i);
+        const parameter *p = t.parameter;
+        entries[i] = p->rows > 0
+                         ? (tensor_entry){.rows = p->rows, .columns = p->columns, .is_matrix = true}
+                         : (tensor_entry){.rows = p->columns, .columns = 1};
+        snprintf(entries[i].name, sizeof entries[i].name, "%s", t.name);
+    }
+    return entries;
+}
+
+static void add_tensor(table_layout *l, const char *name, const char *slot, tensor_entry form,
+                       size_t place) {
+    snprintf(form.name, sizeof form.name, "%s%s%s", name, slot ? "." : "", slot ? slot : "");
+    l->entries[l->count] = form;
+    l->places[l->count++] = place;
+}
+
+bool table_layout_init(table_layout *l, const model_settings *settings, uint64_t rows, error *err) {
+    optimizer_kind optimizer = settings->train.embedding_optimizer.type;
+    uint32_t dim = settings->model.dim;
+    tensor_entry word = {.type = ELEMENT_U32, .rows = rows, .columns = 1};
+    tensor_entry id = {.type = ELEMENT_U64, .rows = rows, .columns = 1};
+    tensor_entry wide = {.rows = rows, .columns = 1};
+    tensor_entry vector = {.rows = rows, .columns = dim, .is_matrix = true};
+    *l = (table_layout){0};
+    add_tensor(l, "ids", NULL, id, offsetof(row_record, id));
+    add_tensor(l, "count", NULL, word, offsetof(row_record, facts.count));
+    add_tensor(l, "trained_at", NULL, word, offsetof(row_record, facts.trained_at));
+    size_t place = offsetof(row_record, values);
+    for (uint32_t part = 0; part <= optimizer_slots(optimizer); part++) {
+        const char *slot = part > 0 ? optimizer_slot_name(optimizer, part - 1) : NULL;
+        add_tensor(l, "vector", slot, vector, place);
+        add_tensor(l, "wide", slot, wide, place + dim * sizeof(float));
+        place += (dim + 1) * sizeof(float);
+    }
+    l->record_size = round_up(place, _Alignof(row_record));
+    l->block_rows = size_min(BLOCK_BYTES / l->record_size, size_max(rows, 1));
+    l->records = memory_zeroed(l->block_rows, l->record_size, err);
+    l->column = memory_zeroed(l->block_rows, l->record_size, err);
+    return l->records && l->column;
+}
+
+void table_layout_free(table_layout *l) {
+    free(l->records);
+    free(l->column);
+}
+
+bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
+                       error *err) {
+    for (size_t t = 0; t < l->count; t++) {
+        size_t bytes = tensor_row_bytes(&l->entries[t]);
+        for (size_t i = 0; i < count; i++)
+            memcpy(l->column + i * bytes, (char *)table_record(l, i) + l->places[t], bytes);
+        if (!file_write_at(f->descriptor, l->column, count * bytes,
+                           l->entries[t].offset + first * bytes, err))
+            return false;
+    }
+    return true;
+}
+
+bool table_read_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
+                      error *err) {
+    for (size_t t = 0; t < l->count; t++) {
+        size_t bytes = tensor_row_bytes(&l->entries[t]);
+        if (!file_read_at(f->descriptor, l->column, count * bytes,
+                          l->entries[t].offset + first * bytes, err))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            memcpy((char *)table_record(l, i) + l->places[t], l->column + i * bytes, bytes);
+    }
+    return true;
+}

@@ -1,0 +1,52 @@
+/* Which files a checkpoint has, and which tensors each holds. Saving and loading both follow this.
+ */
+#pragma once
+
+#include "model/checkpoint/safetensors.h"
+#include "model/stored_model.h"
+
+#define MANIFEST_FILE "manifest.json"
+#define DENSE_FILE "dense.safetensors"
+
+typedef struct {
+    char text[32];
+} file_name;
+
+file_name table_file_name(uint32_t table);
+
+/* Whether a checkpoint could have a file of this name. */
+bool is_checkpoint_file(const char *name);
+
+/* One for each dense_tensor_at. The caller frees the list. */
+tensor_entry *dense_entries(const network *n, const model_settings *settings, error *err);
+
+/* Rows pass between the store and a table's file in blocks of these. */
+typedef struct {
+    uint64_t id;
+    row_facts facts;
+    float values[];
+} row_record;
+
+enum { MOST_TABLE_TENSORS = 3 + 2 * (1 + MOST_OPTIMIZER_SLOTS) };
+
+/* A table's file has one tensor for each part of a record, and one row of it for each record. */
+typedef struct {
+    tensor_entry entries[MOST_TABLE_TENSORS];
+    size_t places[MOST_TABLE_TENSORS]; /* where each lies in a record */
+    size_t count;
+    size_t record_size, block_rows;
+    char *records, *column; /* room for a block, and for one tensor's part of it */
+} table_layout;
+
+bool table_layout_init(table_layout *l, const model_settings *settings, uint64_t rows, error *err);
+void table_layout_free(table_layout *l);
+
+static inline row_record *table_record(const table_layout *l, size_t index) {
+    return (row_record *)(l->records + index * l->record_size);
+}
+
+/* Move the block's first `count` records to or from the file's rows, from `first` on. */
+bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
+                       error *err);
+bool table_read_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
+                      error *err);

@@ -1,0 +1,185 @@
+#include "model/checkpoint/checkpoint.h"
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "model/checkpoint/layout.h"
+#include "model/optimizer.h"
+
+#include <inttypes.h>
+
+/* LMDB keeps a transaction's pages in memory, so a load commits as it goes. The header comes last.
+ */
+enum { BYTES_PER_TRANSACTION = 64 << 20 };
+
+typedef struct {
+    const char *folder;
+    const manifest *manifest;
+    row_store *store; /* NULL to verify only */
+    transaction writing;
+    size_t uncommitted_bytes;
+    digest digest;
+    uint64_t rows;
+} loader;
+
+static bool check_bytes(const tensor_file *f, file_checksum expected, error *err) {
+    uint64_t hash;
+    if (f->size != expected.bytes)
+        return fail(err, ERROR_INVALID,
+                    "it has %" PRIu64 " bytes, and the manifest says %" PRIu64
+                    "; is it still being copied?",
+                    f->size, expected.bytes);
+    return hash_file(f->descriptor, f->size, &hash, err) &&
+           (hash == expected.hash ||
+            fail(err, ERROR_INVALID,
+                 "its checksum does not match; it is damaged, or from another checkpoint"));
+}
+
+typedef bool file_reader(loader *l, const tensor_file *f, uint32_t table, error *err);
+
+static bool read_file(loader *l, const char *name, file_reader *read, uint32_t table, error *err) {
+    path_buffer path;
+    tensor_file file = {0};
+    file_checksum expected;
+    if (!path_format(&path, err, "%s/%s", l->folder, name))
+        return false;
+    if (!path_exists(path.text))
+        return fail(err, ERROR_INVALID, "%s is missing; is it still being copied?", path.text);
+    if (!file_open(path.text, &file.descriptor, &file.size, err))
+        return false;
+    bool ok = manifest_find_file(l->manifest, name, &expected, err) &&
+              check_bytes(&file, expected, err) && tensor_file_read_header(&file, err) &&
+              read(l, &file, table, err);
+    tensor_file_close(&file);
+    return ok || fail_at(err, "%s", path.text);
+}
+
+static bool check_values(const float *values, size_t count, bool are_squares, error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (!is_finite_float(values[i]) || (are_squares && values[i] < 0.0f))
+            return fail(err, ERROR_INVALID, "it holds the value %g", values[i]);
+    return true;
+}
+
+static bool read_dense_tensor(loader *l, const tensor_file *f, const dense_tensor *t,
+                              const tensor_entry *entry, float *values, error *err) {
+    span bytes = dense_tensor_bytes(t, values);
+    if (!file_read_at(f->descriptor, values + t->offset, bytes.size, entry->offset, err) ||
+        !check_values(values + t->offset, parameter_size(t->parameter), t->is_square, err))
+        return fail_at(err, "tensor %s", t->name);
+    digest_add_tensor(&l->digest, t->name, bytes);
+    return true;
+}
+
+static bool read_dense(loader *l, const tensor_file *f, uint32_t table, error *err) {
+    (void)table;
+    const model_settings *settings = l->manifest->settings;
+    network n;
+    network_build(&n, settings);
+    size_t count = dense_tensor_count(&n, settings);
+    tensor_entry *entries = dense_entries(&n, settings, err);
+    bool ok = entries && tensor_file_locate(f, entries, count, err);
+    float *values = ok ? stored_model_dense_array(&n, settings, err) : NULL;
+    ok = values != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        dense_tensor t = dense_tensor_at(&n, settings, i);
+        ok = read_dense_tensor(l, f, &t, &entries[i], values, err);
+    }
+    ok = ok &&
+         (!l->store || stored_model_put_dense(l->store, &l->writing, &n, settings, values, err));
+    free(values);
+    free(entries);
+    return ok;
+}
+
+static bool check_row(const model_settings *settings, const row_record *r, error *err) {
+    optimizer_kind optimizer = settings->train.embedding_optimizer.type;
+    size_t width = settings->model.dim + 1;
+    for (uint32_t part = 0; part <= optimizer_slots(optimizer); part++)
+        if (!check_values(r->values + part * width, width,
+                          part > 0 && optimizer_slot_is_square(optimizer, part - 1), err))
+            return fail_at(err, "the row of id %" PRIu64, r->id);
+    return true;
+}
+
+static bool store_row(loader *l, uint32_t table, const row_record *r, size_t size, error *err) {
+    if (!row_store_put(l->store, &l->writing, (row_key){r->id, table}, r->facts, r->values, true,
+                       err))
+        return false;
+    l->uncommitted_bytes += size;
+    if (l->uncommitted_bytes < BYTES_PER_TRANSACTION)
+        return true;
+    l->uncommitted_bytes = 0;
+    return transaction_finish(&l->writing, true, err) &&
+           transaction_write(&l->writing, row_store_database(l->store), err);
+}
+
+static bool read_rows(loader *l, const tensor_file *f, uint32_t table, table_layout *layout,
+                      error *err) {
+    const model_settings *settings = l->manifest->settings;
+    const char *feature = settings->fields.items[table]->name;
+    uint64_t table_hash = hash_bytes(feature, strlen(feature));
+    uint64_t rows = layout->entries[0].rows, last_id = 0;
+    size_t floats = stored_model_row_shape(settings).floats;
+    for (uint64_t i = 0; i < rows; i++) {
+        size_t in_block = i % layout->block_rows;
+        if (in_block == 0 &&
+            !table_read_block(layout, f, i, size_min(layout->block_rows, rows - i), err))
+            return false;
+        const row_record *r = table_record(layout, in_block);
+        if (i > 0 && r->id <= last_id)
+            return fail(err, ERROR_INVALID, "ids must rise, and %" PRIu64 " follows %" PRIu64,
+                        r->id, last_id);
+        if (!check_row(settings, r, err) ||
+            (l->store && !store_row(l, table, r, layout->record_size, err)))
+            return false;
+        digest_add_row(&l->digest, table_hash, r->id, r->values, floats);
+        last_id = r->id;
+    }
+    l->rows += rows;
+    return true;
+}
+
+static bool read_table(loader *l, const tensor_file *f, uint32_t table, error *err) {
+    table_layout layout = {0};
+    uint64_t rows;
+    bool ok = tensor_file_rows(f, "ids", &rows, err) &&
+              table_layout_init(&layout, l->manifest->settings, rows, err) &&
+              tensor_file_locate(f, layout.entries, layout.count, err) &&
+              read_rows(l, f, table, &layout, err);
+    table_layout_free(&layout);
+    return ok;
+}
+
+static bool read_all(loader *l, error *err) {
+    const manifest *m = l->manifest;
+    l->digest = digest_begin(m->progress.step);
+    if (!read_file(l, DENSE_FILE, read_dense, 0, err))
+        return false;
+    for (uint32_t table = 0; table < m->settings->fields.count; table++)
+        if (!read_file(l, table_file_name(table).text, read_table, table, err))
+            return false;
+    digest_text found = digest_format(l->digest);
+    return (l->rows == m->progress.rows && strcmp(found.text, m->digest.text) == 0) ||
+           fail(err, ERROR_INVALID,
+                "%s/" MANIFEST_FILE ": the files hold %" PRIu64
+                " rows with the digest %s, which is not what it says",
+                l->folder, l->rows, found.text);
+}
+
+bool checkpoint_verify(const char *path, const manifest *m, error *err) {
+    return read_all(&(loader){.folder = path, .manifest = m}, err);
+}
+
+row_store *checkpoint_load(const char *path, const manifest *m, const model_settings *settings,
+                           const char *store_path, error *err) {
+    loader l = {path, m, stored_model_create(store_path, settings, err), .rows = 0};
+    bool ok = l.store && transaction_write(&l.writing, row_store_database(l.store), err) &&
+              read_all(&l, err) &&
+              stored_model_put_header(l.store, &l.writing, settings->json, &m->progress, err);
+    if (transaction_finish(&l.writing, ok, err))
+        return l.store;
+    row_store_close(l.store);
+    if (store_path)
+        database_remove(store_path);
+    return NULL;
+}

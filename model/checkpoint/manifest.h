@@ -1,0 +1,30 @@
+/* A checkpoint's manifest.json: what the folder holds, and the checksums that prove it whole. */
+#pragma once
+
+#include "model/checkpoint/digest.h"
+#include "model/progress.h"
+#include "model/settings.h"
+
+enum { CHECKPOINT_FORMAT = 1 };
+
+typedef struct {
+    model_settings *settings;
+    progress progress; /* without the counts, which belong to a daemon */
+    digest_text digest;
+    json_t *files;
+} manifest;
+
+/* Errors name the file. Free the manifest even if this fails. */
+bool manifest_read(manifest *m, const char *folder, error *err);
+bool manifest_write(const manifest *m, const char *folder, error *err);
+void manifest_free(manifest *m);
+
+typedef struct {
+    uint64_t bytes, hash;
+} file_checksum;
+
+bool manifest_add_file(manifest *m, const char *name, file_checksum checksum, error *err);
+bool manifest_find_file(const manifest *m, const char *name, file_checksum *checksum, error *err);
+
+/* Of all the files that it lists. */
+uint64_t manifest_total_bytes(const manifest *m);

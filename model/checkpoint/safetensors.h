@@ -1,0 +1,42 @@
+/* Safetensors files: 8 bytes of length, a JSON header, then the tensors' bytes. Tensors are read
+ * and written in pieces, at the offsets that this file works out. Errors leave the path to the
+ * caller. */
+#pragma once
+
+#include "base/json.h"
+
+typedef enum { ELEMENT_F32, ELEMENT_U32, ELEMENT_U64 } element_type;
+
+typedef struct {
+    char name[48];
+    element_type type;
+    uint64_t rows;
+    uint32_t columns;
+    bool is_matrix;  /* else its shape is [rows], and `columns` is 1 */
+    uint64_t offset; /* in the file */
+} tensor_entry;
+
+size_t tensor_row_bytes(const tensor_entry *t);
+
+typedef struct {
+    int descriptor;
+    uint64_t size;
+    json_t *header; /* when reading */
+    uint64_t data_offset;
+} tensor_file;
+
+/* Writes the header and sets each entry's offset. Close the file even if this fails. */
+bool tensor_file_create(tensor_file *f, const char *path, tensor_entry *entries, size_t count,
+                        error *err);
+
+/* Takes over an open file, and reads its header. Close the file even if this fails. */
+bool tensor_file_read_header(tensor_file *f, error *err);
+
+/* The first dimension of a tensor. */
+bool tensor_file_rows(const tensor_file *f, const char *name, uint64_t *rows, error *err);
+
+/* Sets each entry's offset. The file must hold exactly these tensors, with these types and shapes.
+ */
+bool tensor_file_locate(const tensor_file *f, tensor_entry *entries, size_t count, error *err);
+
+void tensor_file_close(tensor_file *f);

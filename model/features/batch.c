@@ -1,0 +1,46 @@
+#include "model/features/batch.h"
+
+batch batch_empty(const model_settings *settings) {
+    return (batch){.fields = (uint32_t)settings->fields.count,
+                   .numbers_per_row = settings->number_count};
+}
+
+void batch_free(batch *b) {
+    free(b->numbers.items);
+    free(b->ids.items);
+    free(b->offsets.items);
+    free(b->labels.items);
+    free(b->weights.items);
+}
+
+bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
+    rows += b->rows;
+    ids += batch_id_count(b);
+    if (ids > MOST_BATCH_VALUES || rows * (b->fields + b->numbers_per_row) > MOST_BATCH_VALUES)
+        return fail(err, ERROR_INVALID, "a batch may hold at most %d values", MOST_BATCH_VALUES);
+    if (!array_reserve(&b->numbers, rows * b->numbers_per_row, err) ||
+        !array_reserve(&b->ids, ids, err) ||
+        !array_reserve(&b->offsets, rows * b->fields + 1, err) ||
+        !array_reserve(&b->labels, rows, err) || !array_reserve(&b->weights, rows, err))
+        return false;
+    b->offsets.items[0] = 0;
+    return true;
+}
+
+bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count, error *err) {
+    const uint32_t *offsets = source->offsets.items + (size_t)first * b->fields;
+    size_t cells = (size_t)count * b->fields, ids = offsets[cells] - offsets[0];
+    size_t ids_before = batch_id_count(b), width = b->numbers_per_row;
+    if (!batch_reserve(b, count, ids, err))
+        return false;
+    memcpy(b->ids.items + ids_before, source->ids.items + offsets[0], ids * sizeof(uint64_t));
+    for (size_t i = 1; i <= cells; i++)
+        b->offsets.items[(size_t)b->rows * b->fields + i] =
+            (uint32_t)(ids_before + offsets[i] - offsets[0]);
+    memcpy(b->numbers.items + b->rows * width, source->numbers.items + first * width,
+           count * width * sizeof(float));
+    memcpy(b->labels.items + b->rows, source->labels.items + first, count * sizeof(float));
+    memcpy(b->weights.items + b->rows, source->weights.items + first, count * sizeof(float));
+    b->rows += count;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* Encoded examples, row by row, in host memory. */
+#pragma once
+
+#include "base/memory.h"
+#include "model/settings.h"
+
+/* Keeps every position in a batch within 32 bits. */
+enum { MOST_BATCH_VALUES = 1 << 28 };
+
+typedef struct {
+    uint32_t rows;
+    uint32_t fields, numbers_per_row;
+    ARRAY(float) numbers;
+    ARRAY(uint64_t) ids;
+    ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
+    ARRAY(float) labels, weights;
+} batch;
+
+/* An empty batch for a model's features. */
+batch batch_empty(const model_settings *settings);
+void batch_free(batch *b);
+
+/* How many ids its rows hold. */
+static inline size_t batch_id_count(const batch *b) {
+    return b->rows > 0 ? b->offsets.items[(size_t)b->rows * b->fields] : 0;
+}
+
+/* Makes room for so many more. The rows count once `rows` is raised. */
+bool batch_reserve(batch *b, size_t rows, size_t ids, error *err);
+
+bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count, error *err);

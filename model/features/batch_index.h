@@ -1,0 +1,32 @@
+/* A batch's ids as the kernels want them: each distinct key once, and lists that point to it. */
+#pragma once
+
+#include "cache/row.h"
+#include "kernels/buffers.h"
+#include "model/features/batch.h"
+
+/* All zeros is an empty index. */
+typedef struct {
+    ARRAY(row_key) keys;    /* in order of first appearance */
+    ARRAY(uint32_t) places; /* open addressing over `keys` */
+} batch_index;
+
+/* The lists of a gather_sum, within a transfer. `weights` is NULL unless some field takes a mean.
+ */
+typedef struct {
+    mirrored offsets, items, weights;
+} index_lists;
+
+/* What batch_index_build takes of a transfer. The transposition takes at most three times that. */
+size_t batch_index_room(const batch *b);
+
+/* Finds the distinct keys, and lists them for each example and field. */
+bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
+                       transfer *input, index_lists *by_field, error *err);
+
+/* Lists for each key where it was used, in the batch's order: as example * fields + field in
+ * `by_key`, and as the example alone in `examples`. */
+void batch_index_transpose(batch_index *index, const batch *b, const index_lists *by_field,
+                           transfer *input, index_lists *by_key, mirrored *examples);
+
+void batch_index_free(batch_index *index);

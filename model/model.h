@@ -1,0 +1,36 @@
+/* A model in use: its store, the cache over it, and its dense weights on a device. Any number of
+ * scorers and at most one trainer work on it at once. */
+#pragma once
+
+#include "cache/row_tiers.h"
+#include "model/network/dense_weights.h"
+#include "model/progress.h"
+
+typedef struct {
+    model_settings *settings;
+    progress opened_at; /* what the store held; a trainer keeps count from there */
+    network network;
+    const backend *device;
+    row_store *store;
+    row_tiers *tiers;
+    dense_pool pool;
+    dense_weights *weights; /* read and swapped only in a row cursor's locked action */
+} model;
+
+/* Takes over the store, even when it fails. A NULL store, from a call that failed, gives NULL. */
+model *model_open(row_store *store, const backend *device, size_t cache_bytes, error *err);
+
+/* Commits nothing. Destroy its scorers and its trainer first. */
+void model_close(model *m);
+
+/* One step's state, frozen by trainer_freeze on its way to the store. */
+typedef struct {
+    dense_weights *weights;
+    progress progress;
+    char *settings_json;
+} model_commit;
+
+/* Writes it in one transaction, from any thread, while training goes on. Success uses the commit
+ * up. After a failure, try again or drop it; the trainer cannot freeze another. */
+bool model_write_commit(model *m, model_commit *commit, error *err);
+void model_commit_drop(model_commit *commit);

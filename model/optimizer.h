@@ -1,0 +1,17 @@
+/* Optimizers on the host's side: their constants for a step, and their state's names and start. */
+#pragma once
+
+#include "model/settings.h"
+
+/* `step` counts from 1. Rows are updated lazily: only those in a batch move, and Adam corrects
+ * their bias by the model's step, as PyTorch's SparseAdam does. */
+optimizer_rule optimizer_rule_at(const optimizer_settings *settings, uint64_t step);
+
+/* As PyTorch names it: "exp_avg", "exp_avg_sq" or "sum". */
+const char *optimizer_slot_name(optimizer_kind kind, uint32_t slot);
+
+/* Fills the state that follows `width` weights. */
+void optimizer_start_state(const optimizer_settings *settings, float *weights, size_t width);
+
+/* Whether a slot holds squares, so that a negative value in it would become NaN. */
+bool optimizer_slot_is_square(optimizer_kind kind, uint32_t slot);

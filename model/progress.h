@@ -1,0 +1,30 @@
+/* How far a model has come. It is committed with the weights, so the two always agree. */
+#pragma once
+
+#include "base/json.h"
+
+/* The place of the next example in a daemon's journal. */
+typedef struct {
+    uint64_t journal; /* its id; 0 for a model that was trained offline */
+    uint64_t record, row;
+    uint64_t examples; /* in the journal before this place */
+} journal_position;
+
+/* These follow a daemon from one version to the next. */
+typedef struct {
+    uint64_t examples_learned, clicks_learned;
+    uint64_t steps_skipped, examples_skipped; /* the step was not finite, or the event unreadable */
+    uint64_t examples_dropped;                /* still waiting when a load or a rollback came */
+} learning_counts;
+
+typedef struct {
+    uint64_t step, rows;
+    journal_position position;
+    learning_counts counts;
+} progress;
+
+json_t *journal_position_to_json(journal_position position);
+bool journal_position_from_json(const json_t *value, journal_position *position, error *err);
+
+json_t *progress_to_json(const progress *p);
+bool progress_from_json(const json_t *value, progress *p, error *err);

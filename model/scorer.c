@@ -1,0 +1,58 @@
+#include "model/scorer.h"
+
+#include "model/workspace.h"
+
+struct scorer {
+    workspace work;
+    ARRAY(uint32_t) counted_for; /* by key: the first row plus 1 of the last count that met it */
+};
+
+scorer *scorer_create(model *m, unsigned threads, error *err) {
+    scorer *s = memory_zeroed(1, sizeof *s, err);
+    if (s && workspace_init(&s->work, m, threads, false, err))
+        return s;
+    scorer_destroy(s);
+    return NULL;
+}
+
+void scorer_destroy(scorer *s) {
+    if (!s)
+        return;
+    workspace_free(&s->work);
+    free(s->counted_for.items);
+    free(s);
+}
+
+bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
+    workspace *w = &s->work;
+    bool ok =
+        workspace_forward(w, b, err) && array_reserve(&s->counted_for, w->pass.key_count, err);
+    if (ok) {
+        memset(s->counted_for.items, 0, w->pass.key_count * sizeof(uint32_t));
+        *result = (scoring){w->scores.items, w->weights->step};
+    }
+    return workspace_finish(w, ok, err);
+}
+
+bool scores_are_finite(const float *scores, uint32_t count, error *err) {
+    for (uint32_t i = 0; i < count; i++)
+        if (isnan(scores[i]))
+            return fail(err, ERROR_INVALID, "row %u overflows the model, so it has no score", i);
+    return true;
+}
+
+uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
+    const uint32_t *keys = s->work.by_field.items.host;
+    uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields], unknown = 0;
+    for (uint32_t i = b->offsets.items[(size_t)first_row * b->fields]; i < end; i++) {
+        if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first_row + 1)
+            continue;
+        s->counted_for.items[keys[i]] = first_row + 1;
+        unknown++;
+    }
+    return unknown;
+}
+
+void scorer_offer(scorer *s) {
+    row_cursor_offer(s->work.cursor, false);
+}

@@ -1,0 +1,27 @@
+/* Scores batches. Each thread has its own scorer, and none changes the model. */
+#pragma once
+
+#include "model/features/batch.h"
+#include "model/model.h"
+
+typedef struct scorer scorer;
+
+scorer *scorer_create(model *m, unsigned threads, error *err);
+void scorer_destroy(scorer *s);
+
+typedef struct {
+    const float *scores; /* valid until the next call */
+    uint64_t step;       /* that every row and weight came from */
+} scoring;
+
+/* The batch must not be empty. Check the scores with scores_are_finite before anyone sees them. */
+bool scorer_score(scorer *s, const batch *b, scoring *result, error *err);
+
+/* Finite weights can still overflow on an input. The error names the first such row, from 0. */
+bool scores_are_finite(const float *scores, uint32_t count, error *err);
+
+/* Counts the distinct ids that have no row, in some rows of the batch just scored. */
+uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows);
+
+/* Offers the cache what the last batch missed. Best called once the scores are on their way. */
+void scorer_offer(scorer *s);

@@ -1,0 +1,111 @@
+#include "model/stored_model.h"
+
+#include "base/memory.h"
+#include "model/initial_values.h"
+#include "model/optimizer.h"
+
+#include <stdio.h>
+
+size_t dense_tensor_count(const network *n, const model_settings *settings) {
+    return (size_t)n->parameter_count * (1 + optimizer_slots(settings->train.optimizer.type));
+}
+
+dense_tensor dense_tensor_at(const network *n, const model_settings *settings, size_t index) {
+    optimizer_kind optimizer = settings->train.optimizer.type;
+    uint32_t part = (uint32_t)(index / n->parameter_count);
+    const parameter *p = &n->parameters[index % n->parameter_count];
+    dense_tensor t = {.parameter = p,
+                      .offset = part * n->weight_count + p->offset,
+                      .is_square = part > 0 && optimizer_slot_is_square(optimizer, part - 1)};
+    snprintf(t.name, sizeof t.name, "%s%s%s", p->name, part > 0 ? "." : "",
+             part > 0 ? optimizer_slot_name(optimizer, part - 1) : "");
+    return t;
+}
+
+row_store *stored_model_create(const char *path, const model_settings *settings, error *err) {
+    return row_store_create(path, stored_model_row_shape(settings), err);
+}
+
+row_shape stored_model_row_shape(const model_settings *settings) {
+    uint32_t parts = 1 + optimizer_slots(settings->train.embedding_optimizer.type);
+    return (row_shape){(uint32_t)settings->fields.count, (settings->model.dim + 1) * parts};
+}
+
+static bool put_untrained(row_store *store, const model_settings *settings, error *err) {
+    network n;
+    network_build(&n, settings);
+    float *values = stored_model_dense_array(&n, settings, err);
+    if (!values)
+        return false;
+    initial_dense(&n, &settings->train, values);
+    transaction t;
+    bool ok = transaction_write(&t, row_store_database(store), err) &&
+              stored_model_put_dense(store, &t, &n, settings, values, err) &&
+              stored_model_put_header(store, &t, settings->json, &(progress){0}, err);
+    free(values);
+    return transaction_finish(&t, ok, err);
+}
+
+row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
+                                         error *err) {
+    row_store *store = stored_model_create(path, settings, err);
+    if (store && put_untrained(store, settings, err))
+        return store;
+    row_store_close(store);
+    return NULL;
+}
+
+bool stored_model_put_header(const row_store *store, transaction *t, const char *settings_json,
+                             const progress *p, error *err) {
+    arena memory = {0};
+    json_t *document = progress_to_json(p);
+    const char *text = json_text(document, false, &memory, err);
+    bool ok = text && row_store_put_blob(store, t, "progress", span_of(text), err) &&
+              row_store_put_blob(store, t, "settings", span_of(settings_json), err);
+    json_decref(document);
+    arena_free(&memory);
+    return ok;
+}
+
+model_settings *stored_model_get_header(const row_store *store, transaction *t, progress *p,
+                                        error *err) {
+    const char *path = database_path(row_store_database(store));
+    span settings, text;
+    if (!row_store_get_blob(store, t, "settings", &settings, err) ||
+        !row_store_get_blob(store, t, "progress", &text, err))
+        return NULL;
+    json_t *document = json_parse(text, err);
+    bool ok = (document && progress_from_json(document, p, err)) || fail_at(err, "%s", path);
+    json_decref(document);
+    return ok ? model_settings_parse(settings, path, err) : NULL;
+}
+
+float *stored_model_dense_array(const network *n, const model_settings *settings, error *err) {
+    size_t parts = 1 + optimizer_slots(settings->train.optimizer.type);
+    return memory_zeroed(n->weight_count * parts, sizeof(float), err);
+}
+
+bool stored_model_put_dense(const row_store *store, transaction *t, const network *n,
+                            const model_settings *settings, const float *values, error *err) {
+    for (size_t i = 0; i < dense_tensor_count(n, settings); i++) {
+        dense_tensor d = dense_tensor_at(n, settings, i);
+        if (!row_store_put_blob(store, t, d.name, dense_tensor_bytes(&d, values), err))
+            return false;
+    }
+    return true;
+}
+
+bool stored_model_get_dense(const row_store *store, transaction *t, const network *n,
+                            const model_settings *settings, float *values, error *err) {
+    for (size_t i = 0; i < dense_tensor_count(n, settings); i++) {
+        dense_tensor d = dense_tensor_at(n, settings, i);
+        span blob;
+        if (!row_store_get_blob(store, t, d.name, &blob, err))
+            return false;
+        if (blob.size != dense_tensor_bytes(&d, values).size)
+            return fail(err, ERROR_FAILED, "%s is damaged: %s has the wrong size",
+                        database_path(row_store_database(store)), d.name);
+        memcpy(values + d.offset, blob.data, blob.size);
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+/* The training step, offline and online alike. It computes beside the model's scorers, and shuts
+ * them out only to apply the result. A model has at most one trainer, for as long as it is open. */
+#pragma once
+
+#include "model/features/batch.h"
+#include "model/model.h"
+
+typedef struct trainer trainer;
+
+trainer *trainer_create(model *m, unsigned threads, error *err);
+void trainer_destroy(trainer *t);
+
+/* Steps keep the counts. The position is the caller's to keep. */
+progress *trainer_progress(trainer *t);
+
+/* The model's settings, until others are given. Those must fit the model, and are copied. */
+const model_settings *trainer_settings(const trainer *t);
+bool trainer_change_settings(trainer *t, span json, error *err);
+
+typedef struct {
+    const float *scores; /* from before the step, NaN where they overflow; valid until the next */
+    bool applied;        /* false if any result was not finite: then nothing changed but a count */
+} step_result;
+
+/* Learns from a batch that is not empty. `time` is for the rows' facts. A failure changes nothing.
+ */
+bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
+
+/* True once changed rows fill their buffer: commit before the next step. */
+bool trainer_needs_commit(const trainer *t);
+
+/* Begins a commit, for model_write_commit. The last one must have been written. */
+bool trainer_freeze(trainer *t, model_commit *commit, error *err);
+
+/* Both at once. */
+bool trainer_commit(trainer *t, error *err);

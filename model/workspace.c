@@ -1,0 +1,129 @@
+#include "model/workspace.h"
+
+bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err) {
+    w->model = m;
+    w->training = training;
+    w->stream = m->device->stream_create(m->device, threads, err);
+    w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
+    w->pass = (pass){.network = &m->network, .device = m->device, .stream = w->stream};
+    return w->cursor != NULL;
+}
+
+void workspace_free(workspace *w) {
+    const backend *device = w->model->device;
+    if (w->stream)
+        device->stream_destroy(w->stream);
+    row_cursor_destroy(w->cursor);
+    transfer_free(&w->input, device);
+    transfer_free(&w->output, device);
+    device_buffer_free(&w->row_memory, device);
+    device_buffer_free(&w->pass.memory, device);
+    batch_index_free(&w->index);
+    free(w->found.items);
+    free(w->scores.items);
+    free(w->facts.items);
+}
+
+static mirrored stage_floats(transfer *input, const float *values, size_t count) {
+    mirrored array = transfer_take(input, count);
+    memcpy(array.host, values, count * sizeof(float));
+    return array;
+}
+
+static sparse_index on_device(const index_lists *lists) {
+    return (sparse_index){lists->offsets.device, lists->items.device, lists->weights.device};
+}
+
+static void stage_for_training(workspace *w, const batch *b) {
+    mirrored examples;
+    batch_index_transpose(&w->index, b, &w->by_field, &w->input, &w->by_key, &examples);
+    w->pass.by_key = on_device(&w->by_key);
+    w->pass.examples_by_key = examples.device;
+    w->labels = stage_floats(&w->input, b->labels.items, b->rows);
+    w->example_weights = stage_floats(&w->input, b->weights.items, b->rows);
+}
+
+static bool stage_input(workspace *w, const batch *b, error *err) {
+    size_t numbers = (size_t)b->rows * b->numbers_per_row;
+    size_t room = transfer_room(numbers) + batch_index_room(b) +
+                  row_cursor_input_room(w->cursor, (uint32_t)batch_id_count(b));
+    if (w->training)
+        room += 3 * batch_index_room(b) + 2 * transfer_room(b->rows);
+    if (!transfer_begin(&w->input, w->stream, room, err) ||
+        !batch_index_build(&w->index, w->model->settings, b, &w->input, &w->by_field, err))
+        return false;
+    w->pass.rows = b->rows;
+    w->pass.key_count = (uint32_t)w->index.keys.count;
+    w->pass.by_field = on_device(&w->by_field);
+    w->pass.values[TENSOR_NUMBERS] = stage_floats(&w->input, b->numbers.items, numbers).device;
+    if (w->training)
+        stage_for_training(w, b);
+    return true;
+}
+
+/* Training fetches whole rows into the output, steps them there, and gets them back with the
+ * logits. Scoring needs only their weights. */
+static bool place_output(workspace *w, error *err) {
+    pass *p = &w->pass;
+    p->table_row_stride =
+        w->training ? row_store_shape(w->model->store).floats : network_row_weights(p->network);
+    size_t row_floats = size_max(p->key_count, 1) * p->table_row_stride;
+    size_t room = transfer_room(p->rows);
+    if (w->training)
+        room += transfer_room(1) + transfer_room(row_floats);
+    else if (!device_buffer_reserve(&w->row_memory, w->stream, row_floats * sizeof(float), err))
+        return false;
+    if (!transfer_begin(&w->output, w->stream, room, err))
+        return false;
+    w->logits = transfer_take(&w->output, p->rows);
+    w->rows.device = w->row_memory.data;
+    if (w->training) {
+        w->not_finite = transfer_take(&w->output, 1);
+        w->rows = transfer_take(&w->output, row_floats);
+    }
+    p->values[TENSOR_LOGIT] = w->logits.device;
+    p->table_rows = w->rows.device;
+    return true;
+}
+
+static void pin_weights(void *context) {
+    workspace *w = context;
+    w->pass.weights = w->weights = dense_weights_pin(w->model->weights);
+}
+
+static bool fetch_rows(workspace *w, error *err) {
+    uint32_t keys = w->pass.key_count;
+    if (!array_reserve(&w->found, keys, err) ||
+        (w->training && !array_reserve(&w->facts, keys, err)))
+        return false;
+    row_fetch fetch = {.keys = w->index.keys.items,
+                       .count = keys,
+                       .input = &w->input,
+                       .out = w->rows.device,
+                       .width = (uint32_t)w->pass.table_row_stride,
+                       .found = w->found.items,
+                       .facts = w->facts.items,
+                       .action = {pin_weights, w}};
+    return row_cursor_fetch(w->cursor, &fetch, err);
+}
+
+bool workspace_forward(workspace *w, const batch *b, error *err) {
+    if (!array_reserve(&w->scores, b->rows, err) || !stage_input(w, b, err) ||
+        !place_output(w, err) || !pass_reserve(&w->pass, w->training, err) || !fetch_rows(w, err))
+        return false;
+    pass_forward(&w->pass);
+    return true;
+}
+
+bool workspace_finish(workspace *w, bool ok, error *err) {
+    error later; /* the first failure is the one to report */
+    if (ok)
+        transfer_download(&w->output, w->stream);
+    ok = w->model->device->synchronize(w->stream, ok ? err : &later) && ok;
+    dense_weights_unpin(w->weights);
+    w->weights = NULL;
+    const float *logits = w->logits.host;
+    for (uint32_t i = 0; ok && i < w->pass.rows; i++)
+        w->scores.items[i] = is_finite_float(logits[i]) ? sigmoid(logits[i]) : NAN;
+    return ok;
+}
