@@ -1,5 +1,7 @@
 #include "base/files.h"
 
+#include "base/log.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -123,11 +125,15 @@ bool file_replace(const char *path, span content, error *err) {
     path_buffer draft;
     if (!path_format(&draft, err, "%s.new", path))
         return false;
-    if (write_synced(draft.text, content, err) &&
-        (rename(draft.text, path) == 0 || fail_errno(err, "%s", path)))
-        return folder_sync_entry(path, err);
-    unlink(draft.text);
-    return false;
+    if (!write_synced(draft.text, content, err) ||
+        (rename(draft.text, path) != 0 && !fail_errno(err, "%s", path))) {
+        unlink(draft.text);
+        return false;
+    }
+    /* The file has changed, so a caller must not be told to go on as if it had not. */
+    if (!folder_sync_entry(path, err))
+        log_warning("%s may not survive a power loss: %s", path, err->message);
+    return true;
 }
 
 bool folder_create(const char *path, error *err) {

@@ -31,7 +31,7 @@ bool file_write_at(int descriptor, const void *data, size_t size, uint64_t offse
 /* Reads a file or pipe of at most `limit` bytes into the arena. */
 bool file_read_whole(const char *path, size_t limit, arena *memory, span *content, error *err);
 
-/* After a crash the file holds its old content or the new; after success, the new. */
+/* After a crash the file holds its old content or the new; after a failure, the old. */
 bool file_replace(const char *path, span content, error *err);
 
 /* Creates the folder, and those above it that are missing. */

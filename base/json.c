@@ -70,6 +70,16 @@ bool json_take_count(const json_t *object, const char *key, uint64_t *count, err
     return true;
 }
 
+bool json_check_format(const json_t *document, unsigned known, error *err) {
+    uint64_t format;
+    if (!json_take_count(document, "format", &format, err))
+        return fail_at(err, "not written by clickd");
+    return format == known ||
+           fail(err, ERROR_INVALID,
+                "it has format %" PRIu64 ", and this clickd reads format %u; upgrade clickd",
+                format, known);
+}
+
 json_t *json_figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

@@ -22,6 +22,9 @@ bool json_take(const json_t *value, error *err, const char *format, ...);
 /* Reads a member that must be a whole number, 0 or more. */
 bool json_take_count(const json_t *object, const char *key, uint64_t *count, error *err);
 
+/* Checks a stored document's member "format". */
+bool json_check_format(const json_t *document, unsigned known, error *err);
+
 /* Null for NaN, our mark for a figure that is undefined. */
 json_t *json_figure(double value);
 

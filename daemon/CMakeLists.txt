@@ -1,1 +1,24 @@
 add_subdirectory(grpc)
+
+set(generated_root ${PROJECT_BINARY_DIR}/generated)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/feedback/settle.lua)
+file(MAKE_DIRECTORY ${generated_root}/daemon)
+add_custom_command(
+  OUTPUT ${generated_root}/daemon/settle.lua.inc
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${script} -DOUTPUT=${generated_root}/daemon/settle.lua.inc
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${script} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  COMMENT "Embedding the Redis script"
+  VERBATIM)
+
+add_library(clickd_daemon STATIC
+  address.c daemon.c event_loop.c problem.c settings.c
+  feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
+  journal/journal.c journal/writer.c
+  learning/learner.c learning/learning.c
+  monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
+  redis/client.c redis/link.c redis/url.c
+  rpc/admin.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
+  versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
+target_link_libraries(clickd_daemon PUBLIC
+  clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)

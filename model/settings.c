@@ -203,6 +203,16 @@ model_settings *model_settings_parse(span json, const char *origin, error *err) 
     return s;
 }
 
+model_settings *model_settings_from_json(const json_t *value, error *err) {
+    arena memory = {0};
+    const char *json = json_text(value, false, &memory, err);
+    model_settings *s = json ? model_settings_parse(span_of(json), "settings", err) : NULL;
+    arena_free(&memory);
+    if (!s && err->kind == ERROR_USAGE)
+        err->kind = ERROR_INVALID;
+    return s;
+}
+
 void model_settings_free(model_settings *s) {
     if (s)
         arena_free(&s->memory);

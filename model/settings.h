@@ -72,6 +72,10 @@ extern const field model_settings_fields[];
 /* Both return NULL on failure, and copy all that they keep. `origin` names the text in errors. */
 model_settings *model_settings_bind(const config_node *root, error *err);
 model_settings *model_settings_parse(span json, const char *origin, error *err);
+
+/* From a stored document, whose faults are ERROR_INVALID: they are not the command line's. */
+model_settings *model_settings_from_json(const json_t *value, error *err);
+
 void model_settings_free(model_settings *s);
 
 /* Checks that weights made under `have` mean the same under `want`: the same features, architecture

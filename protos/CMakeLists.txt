@@ -40,8 +40,8 @@ add_custom_command(
   COMMAND ${protoc} --include_imports --include_source_info
           --descriptor_set_out=${generated}/descriptor_set.bin ${served}
   COMMAND ${CMAKE_COMMAND} -DINPUT=${generated}/descriptor_set.bin
-          -DOUTPUT=${generated}/descriptor_set.inc -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS ${own_paths} ${standard_paths} embed.cmake
+          -DOUTPUT=${generated}/descriptor_set.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${own_paths} ${standard_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
   COMMENT "Embedding the wire contracts for reflection"
   VERBATIM)
 

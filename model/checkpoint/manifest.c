@@ -34,17 +34,7 @@ static bool check_own_checksum(const json_t *document, span text, error *err) {
                 "use --set or a config)");
 }
 
-static bool check_format(const json_t *document, error *err) {
-    uint64_t format;
-    if (!json_take_count(document, "format", &format, err))
-        return fail_at(err, "not a clickd manifest");
-    return format == CHECKPOINT_FORMAT ||
-           fail(err, ERROR_INVALID,
-                "it has format %" PRIu64 ", and this clickd reads format %d; upgrade clickd",
-                format, CHECKPOINT_FORMAT);
-}
-
-static bool read_members(manifest *m, const json_t *document, arena *memory, error *err) {
+static bool read_members(manifest *m, const json_t *document, error *err) {
     json_t *settings, *files;
     const char *digits;
     if (!json_take(document, err, "{so so ss}", "settings", &settings, "files", &files, "digest",
@@ -56,17 +46,14 @@ static bool read_members(manifest *m, const json_t *document, arena *memory, err
         return false;
     m->files = json_incref(files);
     snprintf(m->digest.text, sizeof m->digest.text, "%s", digits);
-    const char *json = json_text(settings, false, memory, err);
-    m->settings = json ? model_settings_parse(span_of(json), "settings", err) : NULL;
-    if (!m->settings && err->kind == ERROR_USAGE)
-        err->kind = ERROR_INVALID;
+    m->settings = model_settings_from_json(settings, err);
     return m->settings != NULL;
 }
 
-static bool parse(manifest *m, span text, arena *memory, error *err) {
+static bool parse(manifest *m, span text, error *err) {
     json_t *document = json_parse(text, err);
-    bool ok = document && check_format(document, err) && check_own_checksum(document, text, err) &&
-              read_members(m, document, memory, err);
+    bool ok = document && json_check_format(document, CHECKPOINT_FORMAT, err) &&
+              check_own_checksum(document, text, err) && read_members(m, document, err);
     json_decref(document);
     return ok;
 }
@@ -84,17 +71,17 @@ bool manifest_read(manifest *m, const char *folder, error *err) {
     arena memory = {0};
     span text;
     bool ok = file_read_whole(path.text, LARGEST_MANIFEST, &memory, &text, err) &&
-              (parse(m, text, &memory, err) || fail_at(err, "%s", path.text));
+              (parse(m, text, err) || fail_at(err, "%s", path.text));
     arena_free(&memory);
     return ok;
 }
 
-static json_t *to_json(const manifest *m, error *err) {
+static json_t *to_json(const manifest *m) {
     return json_pack("{si ss sI sI ss so so sO ss}", "format", CHECKPOINT_FORMAT, "written_by",
                      "clickd " CLICKD_VERSION, "step", (json_int_t)m->progress.step, "rows",
                      (json_int_t)m->progress.rows, "digest", m->digest.text, "position",
                      journal_position_to_json(m->progress.position), "settings",
-                     json_parse(span_of(m->settings->json), err), "files", m->files,
+                     config_to_json(model_settings_fields, m->settings), "files", m->files,
                      "manifest_xxh3", BLANK_CHECKSUM);
 }
 
@@ -109,7 +96,7 @@ static void sign(char *text) {
 bool manifest_write(const manifest *m, const char *folder, error *err) {
     arena memory = {0};
     path_buffer path;
-    json_t *document = to_json(m, err);
+    json_t *document = to_json(m);
     const char *text = json_text(document, true, &memory, err);
     char *line = text ? arena_format(&memory, err, "%s\n", text) : NULL;
     if (line)

@@ -6,10 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <cmocka.h>
-
-/* cmocka's own fail() would hide the one in base/error.h; tests use fail_msg. */
+/* cmocka's fail() would replace the one in base/error.h. Its fail_msg needs that, and the analyzer
+ * needs to see that a failure does not return. */
+#pragma push_macro("fail")
 #undef fail
+#include <cmocka.h>
+#undef fail
+#pragma pop_macro("fail")
 #undef fail_msg
 #define fail_msg(...)                                                                              \
     (print_error(__VA_ARGS__), print_error("\n"), _fail(__FILE__, __LINE__), abort())

@@ -1,0 +1,191 @@
+/* Starts the daemon's parts in order, and stops them in the order that loses nothing. */
+#include "daemon/daemon.h"
+
+#include "base/log.h"
+#include "base/stop_signal.h"
+#include "daemon/feedback/redis_feed.h"
+#include "daemon/monitoring/http.h"
+#include "daemon/rpc/services.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { MOST_WAITING_COMMANDS = 64, MOST_WAITING_REQUEST_BYTES = 64 << 20 };
+
+#define DRAIN_SECONDS 5.0
+#define TRIM_SECONDS 1.0
+
+typedef struct {
+    const daemon_options *options;
+    network_address listen;
+    service service;
+    event_loop loop;
+    http_server *http;
+    timer trim;
+    redis_feed *feed;
+    rpc_server *predictor, *admin;
+} running_daemon;
+
+static uint64_t first_needed_record(void *context) {
+    service *s = context;
+    version *v = serving_acquire(&s->serving);
+    uint64_t record = learning_report(v->learning).committed.position.record;
+    serving_release(&s->serving, v);
+    return record;
+}
+
+static void wake_learner(void *context) {
+    service *s = context;
+    version *v = serving_acquire(&s->serving);
+    learning_wake(v->learning);
+    serving_release(&s->serving, v);
+}
+
+/* Appends trim as they go; this is for a journal that nobody is writing to. */
+static void trim_journal(void *context) {
+    running_daemon *d = context;
+    journal_writer_trim(d->service.writer);
+    timer_set(&d->trim, TRIM_SECONDS);
+}
+
+/* /healthz answers from here on, however long the model takes to load. */
+static bool start_http(running_daemon *d, error *err) {
+    if (!event_loop_create(&d->loop, err))
+        return false;
+    d->http = http_start(&d->loop, &d->service, d->options->http, err);
+    return d->http && timer_init(&d->trim, &d->loop, trim_journal, d, err) &&
+           event_loop_start(&d->loop, err);
+}
+
+static bool start_model(running_daemon *d, error *err) {
+    const daemon_options *o = d->options;
+    service *s = &d->service;
+    const backend *device = device_open(o->runtime.device, o->runtime.instructions, err);
+    s->traffic = device ? traffic_create(err) : NULL;
+    if (!s->traffic || !startup_open_journal(s, err))
+        return false;
+    s->writer = journal_writer_start(s->journal, &o->feedback,
+                                     (journal_hooks){first_needed_record, wake_learner, s}, err);
+    /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
+    s->context = (version_context){
+        .device = device,
+        .cache_bytes = o->runtime.cache_size,
+        .workers = o->runtime.threads,
+        .watcher = traffic_feature_watcher(s->traffic),
+        .learning = {s->journal, s->writer, &o->feedback, (o->runtime.threads + 1) / 2}};
+    return s->writer && startup_open_version(s, &o->startup, err);
+}
+
+static bool start_queues(service *s, error *err) {
+    s->control = work_queue_start("clickd-control", MOST_WAITING_COMMANDS, admin_control, s, err);
+    if (!s->control || !scores_on_dispatcher(s->context.device))
+        return s->control != NULL;
+    s->dispatcher =
+        work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES, predict_dispatch, s, err);
+    return s->dispatcher != NULL;
+}
+
+static bool start_predictor(running_daemon *d, error *err) {
+    rpc_server_options options = predictor_server_options(&d->service);
+    options.address = d->options->listen;
+    d->predictor = rpc_server_start(&options, err);
+    if (!d->predictor)
+        return fail_at(err, "--listen");
+    d->listen.port = (unsigned)rpc_server_port(d->predictor);
+    d->service.grpc_address = address_format(&d->listen);
+    return true;
+}
+
+/* We hold the folder's lock, so a socket that is there was left by a crash. */
+static bool start_admin(running_daemon *d, error *err) {
+    admin_address address = admin_address_in(d->service.state.descriptor);
+    rpc_server_options options = admin_server_options(&d->service);
+    options.address = address.text;
+    unlinkat(d->service.state.descriptor, ADMIN_SOCKET, 0);
+    d->admin = rpc_server_start(&options, err);
+    return d->admin || fail_at(err, "%s/" ADMIN_SOCKET, d->service.state.path.text);
+}
+
+/* The admin socket comes last: once `clickd status` answers, everything does. */
+static bool start(running_daemon *d, error *err) {
+    const daemon_options *o = d->options;
+    service *s = &d->service;
+    if (!address_parse(span_of(o->listen), NO_DEFAULT_PORT, &d->listen, err))
+        return fail_at(err, "--listen %s", o->listen);
+    if (!startup_check(o->state, &o->startup, err) ||
+        !state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
+        !start_model(d, err) || !start_queues(s, err))
+        return false;
+    stop_signal_catch();
+    learning_release(s->serving.current->learning);
+    if (!start_predictor(d, err))
+        return false;
+    d->feed = o->redis ? redis_feed_start(&d->loop, s, o->redis, err) : NULL;
+    if (o->redis && !d->feed)
+        return false;
+    timer_set(&d->trim, TRIM_SECONDS);
+    atomic_store(&s->ready, true);
+    log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name,
+             s->state.record.serving.name, s->context.device->name, s->grpc_address.text,
+             s->http_address.text, s->state.record.paused ? "; learning is paused" : "");
+    return start_admin(d, err);
+}
+
+static void stop_taking_work(running_daemon *d) {
+    service *s = &d->service;
+    atomic_store(&s->ready, false);
+    if (d->predictor)
+        rpc_server_stop(d->predictor, DRAIN_SECONDS);
+    if (d->admin)
+        rpc_server_stop(d->admin, DRAIN_SECONDS);
+    work_queue_stop(s->dispatcher);
+    work_queue_stop(s->control);
+    event_loop_stop(&d->loop);
+    if (s->serving.current)
+        learning_hold(s->serving.current->learning);
+    journal_writer_stop(s->writer);
+}
+
+/* What was not learned stays in the journal for the next start. */
+static bool commit_last(service *s, error *err) {
+    learning *l = s->serving.current->learning;
+    if (!learning_commit(l, err))
+        return fail_at(err, "the last commit failed, so the next start will replay the journal");
+    log_info("stopped at step %" PRIu64, learning_report(l).committed.step);
+    return true;
+}
+
+static void free_parts(running_daemon *d) {
+    service *s = &d->service;
+    redis_feed_destroy(d->feed);
+    timer_destroy(&d->trim);
+    http_stop(d->http);
+    event_loop_destroy(&d->loop);
+    version_close(serving_swap(&s->serving, NULL));
+    journal_close(s->journal);
+    traffic_destroy(s->traffic);
+    state_folder_close(&s->state);
+    problem_destroy(&s->redis_problem);
+    monitor_destroy(&s->serving.lock);
+    free(d);
+}
+
+bool daemon_run(const daemon_options *options, error *err) {
+    running_daemon *d = memory_zeroed(1, sizeof *d, err);
+    if (!d)
+        return false;
+    d->options = options;
+    d->service.state.descriptor = -1;
+    d->service.uses_redis = options->redis != NULL;
+    problem_init(&d->service.redis_problem, "reading from Redis");
+    monitor_init(&d->service.serving.lock);
+    bool ok = start(d, err);
+    if (ok) {
+        stop_signal_wait();
+        log_info("stopping: finishing the calls in flight");
+    }
+    stop_taking_work(d);
+    ok = ok && commit_last(&d->service, err);
+    free_parts(d);
+    return ok;
+}

@@ -1,0 +1,17 @@
+/* The daemon as a whole. */
+#pragma once
+
+#include "daemon/redis/url.h"
+#include "daemon/versions/startup.h"
+#include "model/runtime.h"
+
+typedef struct {
+    const char *state, *listen, *http;
+    const redis_url *redis; /* NULL to do without */
+    startup_options startup;
+    runtime_settings runtime;
+    feedback_settings feedback;
+} daemon_options;
+
+/* Serves until SIGTERM or SIGINT; then drains, commits and returns. */
+bool daemon_run(const daemon_options *options, error *err);

@@ -1,0 +1,24 @@
+/* A feedback event, from any source. It is decoded once to be accepted and again to be learned, by
+ * the same code. */
+#pragma once
+
+#include "daemon/journal/journal.h"
+#include "model/features/wire_columns.h"
+
+enum { LARGEST_EVENT = 16 << 20 };
+
+/* Borrows from the bytes and the arena. */
+typedef struct {
+    columns examples;
+    span batch_id;
+    const char *model; /* empty when the event names none */
+} feedback_event;
+
+/* An empty arena with a limit that any sound event fits in. */
+arena event_arena(void);
+
+bool event_from_message(const Clickd__V1__Feedback *message, arena *memory, feedback_event *event,
+                        error *err);
+
+/* From the payload of a RECORD_PROTOBUF or a RECORD_JSON. */
+bool event_decode(record_kind kind, span payload, arena *memory, feedback_event *event, error *err);

@@ -1,0 +1,228 @@
+#include "daemon/journal/journal.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+/* Tables: "records" maps a number to a record_header and the payload; "batches" has the hash of
+ * each batch id in them; "cursors" maps the hash of a stream's key to its cursor; "state" holds the
+ * summary. */
+enum { JOURNAL_FORMAT = 1, TABLES = 4, MOST_EXPIRED_AT_ONCE = 20000 };
+
+typedef struct {
+    uint32_t kind, rows;
+    uint64_t time;
+    hash128 batch; /* zeros for none */
+} record_header;
+
+struct journal {
+    database *db;
+    table_handle records, batches, cursors, state;
+    pthread_mutex_t lock; /* guards the summary */
+    journal_summary summary;
+};
+
+/* An append in progress. */
+typedef struct {
+    journal *journal;
+    transaction t;
+    journal_summary summary;
+    journal_limits limits;
+} appending;
+
+size_t journal_record_bytes(const journal_record *record) {
+    return sizeof(record_header) + record->payload.size;
+}
+
+static span key_of(const hash128 *hash) {
+    return (span){(const char *)hash, sizeof *hash};
+}
+
+static bool has_batch_id(const record_header *header) {
+    return header->batch.low != 0 || header->batch.high != 0;
+}
+
+static bool put_summary(journal *j, transaction *t, const journal_summary *summary, error *err) {
+    return table_put(t, j->state, span_of("summary"), (span){(char *)summary, sizeof *summary},
+                     err);
+}
+
+static bool load_summary(journal *j, transaction *t, error *err) {
+    span stored;
+    if (!table_get(t, j->state, span_of("summary"), &stored, err))
+        return false;
+    if (!stored.data) {
+        j->summary = (journal_summary){.format = JOURNAL_FORMAT, .id = hash_entropy() | 1};
+        return put_summary(j, t, &j->summary, err);
+    }
+    memcpy(&j->summary, stored.data, size_min(stored.size, sizeof j->summary));
+    return j->summary.format == JOURNAL_FORMAT ||
+           fail(err, ERROR_FAILED,
+                "%s has format %" PRIu64 ", and this clickd reads format %d; upgrade it",
+                database_path(j->db), j->summary.format, JOURNAL_FORMAT);
+}
+
+journal *journal_open(const char *path, bool create, error *err) {
+    journal *j = memory_zeroed(1, sizeof *j, err);
+    if (!j)
+        return NULL;
+    pthread_mutex_init(&j->lock, NULL);
+    j->db = database_open(path, create ? DATABASE_CREATE : DATABASE_EXISTING, TABLES, err);
+    transaction t = {0};
+    bool ok = j->db && transaction_write(&t, j->db, err) &&
+              transaction_table(&t, "state", false, create, &j->state, err) &&
+              load_summary(j, &t, err) &&
+              transaction_table(&t, "records", true, create, &j->records, err) &&
+              transaction_table(&t, "batches", false, create, &j->batches, err) &&
+              transaction_table(&t, "cursors", false, create, &j->cursors, err);
+    if (transaction_finish(&t, ok, err))
+        return j;
+    journal_close(j);
+    return NULL;
+}
+
+void journal_close(journal *j) {
+    if (!j)
+        return;
+    database_close(j->db);
+    pthread_mutex_destroy(&j->lock);
+    free(j);
+}
+
+journal_summary journal_summarize(journal *j) {
+    pthread_mutex_lock(&j->lock);
+    journal_summary summary = j->summary;
+    pthread_mutex_unlock(&j->lock);
+    return summary;
+}
+
+static bool get_record(journal *j, transaction *t, uint64_t number, record_header *header,
+                       span *payload, error *err) {
+    span stored;
+    if (!table_get(t, j->records, numbered_key(&number), &stored, err))
+        return false;
+    if (stored.size < sizeof *header)
+        return fail(err, ERROR_FAILED, "%s is damaged: it lacks record %" PRIu64,
+                    database_path(j->db), number);
+    memcpy(header, stored.data, sizeof *header);
+    *payload = (span){stored.data + sizeof *header, stored.size - sizeof *header};
+    return true;
+}
+
+bool journal_read(journal *j, transaction *t, uint64_t number, journal_record *record, error *err) {
+    record_header header;
+    span payload;
+    if (!transaction_read(t, j->db, err) || !get_record(j, t, number, &header, &payload, err))
+        return false;
+    *record = (journal_record){header.kind, header.rows, payload, .time = header.time};
+    return true;
+}
+
+static bool trim(appending *a, error *err) {
+    journal *j = a->journal;
+    journal_summary *s = &a->summary;
+    for (size_t trimmed = 0; s->first < size_min(a->limits.keep_from, s->end); trimmed++) {
+        record_header header;
+        span payload;
+        if (!get_record(j, &a->t, s->first, &header, &payload, err))
+            return false;
+        bool expired =
+            header.time + a->limits.age < a->limits.now && trimmed < MOST_EXPIRED_AT_ONCE;
+        if (!expired && s->bytes < a->limits.size)
+            break;
+        if (!table_delete(&a->t, j->records, numbered_key(&s->first), err) ||
+            (has_batch_id(&header) && !table_delete(&a->t, j->batches, key_of(&header.batch), err)))
+            return false;
+        s->bytes -= sizeof header + payload.size;
+        s->first++;
+    }
+    return true;
+}
+
+static bool claim_batch_id(appending *a, journal_record *r, record_header *header, error *err) {
+    span earlier;
+    header->batch = hash_bytes_128(r->batch_id.data, r->batch_id.size, 0);
+    if (!table_get(&a->t, a->journal->batches, key_of(&header->batch), &earlier, err))
+        return false;
+    r->duplicate = earlier.data != NULL;
+    return r->duplicate || table_put(&a->t, a->journal->batches, key_of(&header->batch),
+                                     numbered_key(&a->summary.end), err);
+}
+
+static bool add_record(appending *a, journal_record *r, error *err) {
+    record_header header = {r->kind, r->rows, .time = a->limits.now};
+    r->duplicate = false;
+    if (r->batch_id.size > 0 && !claim_batch_id(a, r, &header, err))
+        return false;
+    if (r->duplicate) {
+        a->summary.duplicates += r->rows;
+        return true;
+    }
+    size_t size = journal_record_bytes(r);
+    char *place =
+        table_reserve(&a->t, a->journal->records, numbered_key(&a->summary.end), size, true, err);
+    if (!place)
+        return false;
+    memcpy(place, &header, sizeof header);
+    if (r->payload.size > 0)
+        memcpy(place + sizeof header, r->payload.data, r->payload.size);
+    a->summary.end++;
+    a->summary.bytes += size;
+    a->summary.examples += r->rows;
+    return true;
+}
+
+static bool has_examples(const journal_batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->records[i].rows > 0)
+            return true;
+    return false;
+}
+
+/* A journal that has any room takes a whole batch, so that no batch is too large for ever. */
+static bool add_batch(appending *a, journal_batch *batch, error *err) {
+    if (a->summary.bytes >= a->limits.size && !trim(a, err))
+        return false;
+    batch->refused = a->summary.bytes >= a->limits.size && has_examples(batch);
+    if (batch->refused)
+        return true;
+    for (size_t i = 0; i < batch->count; i++)
+        if (!add_record(a, &batch->records[i], err))
+            return false;
+    a->summary.rejected += batch->rejected;
+    if (!batch->stream)
+        return true;
+    hash128 name = hash_bytes_128(batch->stream, strlen(batch->stream), 0);
+    return table_put(&a->t, a->journal->cursors, key_of(&name), span_of(batch->cursor.text), err);
+}
+
+bool journal_append(journal *j, journal_batch *batches, journal_limits limits, error *err) {
+    appending a = {j, .summary = j->summary, .limits = limits};
+    bool ok = transaction_write(&a.t, j->db, err) && trim(&a, err);
+    for (journal_batch *batch = batches; ok && batch; batch = (journal_batch *)batch->item.next)
+        ok = add_batch(&a, batch, err);
+    /* A transaction that wrote nothing costs no sync. */
+    if (ok && memcmp(&a.summary, &j->summary, sizeof a.summary) != 0)
+        ok = put_summary(j, &a.t, &a.summary, err);
+    if (!transaction_finish(&a.t, ok, err))
+        return false;
+    pthread_mutex_lock(&j->lock);
+    j->summary = a.summary;
+    pthread_mutex_unlock(&j->lock);
+    return true;
+}
+
+bool journal_stream_cursor(journal *j, const char *stream, stream_cursor *cursor, error *err) {
+    hash128 name = hash_bytes_128(stream, strlen(stream), 0);
+    transaction t = {0};
+    span stored;
+    bool ok =
+        transaction_read(&t, j->db, err) && table_get(&t, j->cursors, key_of(&name), &stored, err);
+    *cursor = (stream_cursor){"0-0"};
+    if (ok && stored.data)
+        memcpy(cursor->text, stored.data, size_min(stored.size, sizeof cursor->text - 1));
+    transaction_end(&t);
+    return ok;
+}

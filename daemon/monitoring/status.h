@@ -1,0 +1,22 @@
+/* One look at the daemon, and the two ways to show it: `clickd status` and /metrics. */
+#pragma once
+
+#include "daemon/service.h"
+
+enum { MOST_PROBLEMS = 3 };
+
+typedef struct {
+    version_record version;
+    learning_status learning;
+    quality live;
+    row_statistics rows;
+    journal_summary journal;
+    error problems[MOST_PROBLEMS];
+    size_t problem_count;
+} daemon_status;
+
+/* From any thread, while the service has a version. */
+bool status_gather(service *s, daemon_status *status, error *err);
+
+json_t *status_to_json(const service *s, const daemon_status *status, error *err);
+void status_write_metrics(const service *s, const daemon_status *status, exposition *out);

@@ -1,0 +1,92 @@
+/* The Admin service. Status is answered at once; the rest wait their turn on the control thread. */
+#include "daemon/rpc/services.h"
+
+#include "daemon/monitoring/status.h"
+#include "daemon/versions/rollout.h"
+#include "protos/clickd/v1/admin.pb-c.h"
+
+/* Lives in its call's memory. */
+typedef struct {
+    work_item item;
+    rpc_call *call;
+    const ProtobufCMessage *request;
+} command;
+
+/* Releases the report. NULL stands for the failure in `err`. */
+static void reply(rpc_call *call, json_t *report, error *err) {
+    Clickd__V1__Report response = CLICKD__V1__REPORT__INIT;
+    response.json = report ? json_text(report, false, rpc_call_memory(call), err) : NULL;
+    json_decref(report);
+    if (response.json)
+        rpc_reply(call, &response.base);
+    else
+        rpc_fail(call, err);
+}
+
+static bool check_path(const char *path, error *err) {
+    return path[0] == '/' || fail(err, ERROR_INVALID, "the path must be absolute");
+}
+
+static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *memory, error *err) {
+    config_node changes = {.kind = NODE_MAP, .place = "--set"};
+    const field *table = model_settings_fields;
+    for (size_t i = 0; i < request->n_set; i++)
+        if (!config_assign(&changes, request->set[i], memory, err))
+            return NULL;
+    if (!check_path(request->path, err) || !config_check_keys(&changes, &table, 1, err))
+        return NULL;
+    return rollout_load(s, request->path, &changes, err);
+}
+
+static json_t *run(service *s, const command *c, error *err) {
+    const ProtobufCMessageDescriptor *type = c->request->descriptor;
+    if (type == &clickd__v1__save_request__descriptor) {
+        const char *path = ((const Clickd__V1__SaveRequest *)c->request)->path;
+        return check_path(path, err) ? rollout_save(s, path, err) : NULL;
+    }
+    if (type == &clickd__v1__load_request__descriptor)
+        return load(s, (const Clickd__V1__LoadRequest *)c->request, rpc_call_memory(c->call), err);
+    if (type == &clickd__v1__rollback_request__descriptor)
+        return rollout_roll_back(s, err);
+    return rollout_set_paused(s, type == &clickd__v1__pause_request__descriptor, err);
+}
+
+void admin_control(void *context, work_item *items) {
+    while (items) {
+        const command *c = (const command *)items;
+        items = items->next;
+        error err;
+        reply(c->call, run(context, c, &err), &err);
+    }
+}
+
+static void handle_command(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    error err;
+    command *c = arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err);
+    if (c)
+        *c = (command){{.cost = 1}, call, request};
+    if (!c || !work_queue_push(((service *)context)->control, &c->item, &err))
+        rpc_fail(call, &err);
+}
+
+static void handle_status(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    (void)request;
+    error err;
+    daemon_status status;
+    reply(call,
+          status_gather(context, &status, &err) ? status_to_json(context, &status, &err) : NULL,
+          &err);
+}
+
+rpc_server_options admin_server_options(service *s) {
+    static const rpc_method methods[] = {
+        {&clickd__v1__admin__descriptor, "Status", handle_status},
+        {&clickd__v1__admin__descriptor, "Save", handle_command},
+        {&clickd__v1__admin__descriptor, "Load", handle_command},
+        {&clickd__v1__admin__descriptor, "Rollback", handle_command},
+        {&clickd__v1__admin__descriptor, "Pause", handle_command},
+        {&clickd__v1__admin__descriptor, "Resume", handle_command},
+    };
+    return (rpc_server_options){
+        .workers = 1, .methods = methods, .method_count = COUNT_OF(methods), .context = s};
+}

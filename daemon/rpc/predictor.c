@@ -1,0 +1,37 @@
+/* The Predictor service's table, and its smallest call. */
+#include "daemon/rpc/services.h"
+
+#include "protos/clickd/v1/predictor.pb-c.h"
+
+static void handle_describe(void *context, rpc_call *call, const ProtobufCMessage *message) {
+    service *s = context;
+    error err;
+    if (!service_check_model(s, ((const Clickd__V1__DescribeRequest *)message)->model, &err)) {
+        rpc_fail(call, &err);
+        return;
+    }
+    version *v = serving_acquire(&s->serving);
+    Clickd__V1__DescribeResponse response = CLICKD__V1__DESCRIBE_RESPONSE__INIT;
+    response.version = v->record.name;
+    response.settings_json = (char *)v->model->settings->json;
+    rpc_reply(call, &response.base);
+    serving_release(&s->serving, v);
+}
+
+static void observe(void *context, size_t method, const error *failure, double seconds) {
+    traffic_count_call(((service *)context)->traffic, (call_kind)method, failure, seconds);
+}
+
+rpc_server_options predictor_server_options(service *s) {
+    static const rpc_method methods[CALL_KINDS] = {
+        [CALL_PREDICT] = {&clickd__v1__predictor__descriptor, "Predict", handle_predict},
+        [CALL_FEEDBACK] = {&clickd__v1__predictor__descriptor, "SendFeedback",
+                           handle_send_feedback},
+        [CALL_DESCRIBE] = {&clickd__v1__predictor__descriptor, "Describe", handle_describe},
+    };
+    return (rpc_server_options){.workers = s->context.workers,
+                                .methods = methods,
+                                .method_count = CALL_KINDS,
+                                .observe = observe,
+                                .context = s};
+}

@@ -1,0 +1,14 @@
+/* The handlers of our two gRPC services. Their context is the `service`. */
+#pragma once
+
+#include "daemon/grpc/server.h"
+#include "daemon/service.h"
+
+/* The options for serving clickd.v1.Predictor and clickd.v1.Admin, less the address. */
+rpc_server_options predictor_server_options(service *s);
+rpc_server_options admin_server_options(service *s);
+
+/* The handlers of the service's two queues. */
+work_handler predict_dispatch, admin_control;
+
+rpc_handler handle_predict, handle_send_feedback;

@@ -1,0 +1,34 @@
+/* The running daemon, as its parts see one another. daemon.c builds it and takes it down. */
+#pragma once
+
+#include "daemon/address.h"
+#include "daemon/monitoring/traffic.h"
+#include "daemon/versions/version.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    const char *name;   /* the model's, as requests and Redis keys have it */
+    state_folder state; /* changed only at the start and on the control thread */
+    journal *journal;
+    journal_writer *writer;
+    version_context context;
+    serving serving;
+    work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
+    work_queue *control;    /* runs operators' commands, one at a time */
+
+    atomic_bool ready; /* all of the above is there, and requests are taken */
+    address_text grpc_address, http_address;
+    traffic *traffic;
+    bool uses_redis;
+    atomic_bool redis_connected;
+    atomic_uint_fast64_t redis_gaps;
+    problem redis_problem;
+} service;
+
+/* Refuses a request that names another model. An empty name is any model's. */
+static inline bool service_check_model(const service *s, const char *name, error *err) {
+    return name[0] == '\0' || strcmp(name, s->name) == 0 ||
+           fail(err, ERROR_NOT_FOUND, "there is no model \"%s\" here; this daemon serves \"%s\"",
+                span_printable(span_of(name)).text, s->name);
+}

@@ -1,0 +1,13 @@
+/* The config's `feedback` section. Durations are in milliseconds. */
+#pragma once
+
+#include "base/config/bind.h"
+
+typedef struct {
+    uint64_t flush_after; /* 0 for never */
+    const char *stream;   /* NULL for the default key */
+    uint64_t commit_every;
+    uint64_t journal_size, journal_age;
+} feedback_settings;
+
+extern const field feedback_settings_fields[];

@@ -1,0 +1,143 @@
+#include "daemon/versions/rollout.h"
+
+#include "base/log.h"
+#include "model/checkpoint/checkpoint.h"
+#include "model/warm.h"
+
+#include <inttypes.h>
+#include <malloc.h>
+
+/* Only this thread swaps versions, so it may use the serving one without acquiring it. */
+static version *current(const service *s) {
+    return s->serving.current;
+}
+
+static json_t *report(json_t *built, error *err) {
+    if (!built)
+        error_set(err, ERROR_FAILED, "done, but out of memory for the report");
+    return built;
+}
+
+json_t *rollout_save(service *s, const char *path, error *err) {
+    version *v = current(s);
+    manifest saved = {0};
+    json_t *result = NULL;
+    if (checkpoint_check_target(path, err) && learning_commit(v->learning, err) &&
+        checkpoint_save(v->model->store, path, &saved, err)) {
+        log_info("saved step %" PRIu64 " of %s to %s", saved.progress.step, v->record.name, path);
+        result = report(json_pack("{so ss ss sI sI}", "path", json_any_string(path), "version",
+                                  v->record.name, "digest", saved.digest.text, "step",
+                                  (json_int_t)saved.progress.step, "rows",
+                                  (json_int_t)saved.progress.rows),
+                        err);
+    }
+    manifest_free(&saved);
+    return result;
+}
+
+typedef struct {
+    uint64_t left_behind; /* examples in the journal's past that the new version has not learned */
+    uint64_t dropped;     /* those of them that the old version had not learned either */
+} handover;
+
+/* Both versions are held. Each is committed before state.json names it, so a crash at any point
+ * finds one whole version, and the other ready for a rollback or the sweep. */
+static bool hand_over(service *s, version *next, const state_record *record, handover *gap,
+                      error *err) {
+    if (!learning_commit(current(s)->learning, err))
+        return false;
+    progress old = learning_report(current(s)->learning).learned;
+    journal_position own = next->model->opened_at.position;
+    journal_summary end = journal_summarize(s->journal);
+    bool knows_journal = own.journal == end.id && own.examples <= end.examples;
+    *gap = (handover){end.examples - (knows_journal ? own.examples : 0),
+                      end.examples - old.position.examples};
+    old.counts.examples_dropped += gap->dropped;
+    return learning_start_at_end(next->learning, end, old.counts, err) &&
+           state_folder_save(&s->state, record, err);
+}
+
+static json_t *announce(const state_record *record, progress at, handover gap, error *err) {
+    log_info("serving %s at step %" PRIu64 " in place of %s; it leaves %" PRIu64
+             " examples behind, of which %" PRIu64 " were still waiting%s",
+             record->serving.name, at.step, record->previous.name, gap.left_behind, gap.dropped,
+             record->paused ? "; learning is paused until `clickd resume`" : "");
+    return report(
+        json_pack("{ss ss sI sI sI sI ss}", "version", record->serving.name, "previous_version",
+                  record->previous.name, "step", (json_int_t)at.step, "rows", (json_int_t)at.rows,
+                  "examples_left_behind", (json_int_t)gap.left_behind, "examples_dropped",
+                  (json_int_t)gap.dropped, "learning", record->paused ? "paused" : "running"),
+        err);
+}
+
+/* Takes over the store, which may be NULL after a failure. */
+static json_t *switch_to(service *s, row_store *store, const state_record *record, error *err) {
+    version *next = version_open(store, record->serving, &s->context, err), *unused = next;
+    json_t *result = NULL;
+    handover gap;
+    if (next && model_warm_like(next->model, current(s)->model, err)) {
+        learning_hold(current(s)->learning);
+        if (hand_over(s, next, record, &gap, err)) {
+            learning_set_paused(next->learning, record->paused);
+            unused = serving_swap(&s->serving, next);
+            result = announce(record, next->model->opened_at, gap, err);
+        }
+        learning_release(current(s)->learning);
+    }
+    version_close(unused);
+    state_folder_sweep(&s->state);
+    malloc_trim(0);
+    return result;
+}
+
+static json_t *load_checkpoint(service *s, const char *path, const manifest *m,
+                               const model_settings *settings, error *err) {
+    state_record record = s->state.record;
+    record.previous = record.serving;
+    record.serving = state_record_add_version(&record, 0, m->digest);
+    path_buffer store_path = state_folder_store(&s->state, record.serving.file);
+    if (strcmp(settings->name, s->name) != 0)
+        log_warning("%s is named \"%s\"; requests and Redis keys go on using \"%s\"", path,
+                    settings->name, s->name);
+    return switch_to(s, checkpoint_load(path, m, settings, store_path.text, err), &record, err);
+}
+
+json_t *rollout_load(service *s, const char *path, const config_node *changes, error *err) {
+    manifest m;
+    model_settings *settings =
+        manifest_read(&m, path, err)
+            ? model_settings_override(m.settings, changes, "leave its shape to the checkpoint", err)
+            : NULL;
+    json_t *result = settings ? load_checkpoint(s, path, &m, settings, err) : NULL;
+    model_settings_free(settings);
+    manifest_free(&m);
+    if (!result)
+        log_warning("refused a load, and %s goes on serving: %s", current(s)->record.name,
+                    err->message);
+    return result;
+}
+
+/* Whatever spoiled the serving version may still be arriving, so learning waits for an operator. */
+json_t *rollout_roll_back(service *s, error *err) {
+    state_record record = s->state.record;
+    version_record earlier = record.previous;
+    if (earlier.file == 0) {
+        error_set(err, ERROR_PRECONDITION, "there is no previous version to roll back to");
+        return NULL;
+    }
+    record.previous = record.serving;
+    record.serving = state_record_add_version(&record, earlier.file, earlier.source);
+    record.paused = true;
+    path_buffer path = state_folder_store(&s->state, earlier.file);
+    return switch_to(s, row_store_open(path.text, err), &record, err);
+}
+
+json_t *rollout_set_paused(service *s, bool paused, error *err) {
+    state_record record = s->state.record;
+    record.paused = paused;
+    if (!state_folder_save(&s->state, &record, err))
+        return NULL;
+    learning_set_paused(current(s)->learning, paused);
+    log_info("learning is %s", paused ? "paused" : "resumed");
+    return report(json_pack("{ss}", "learning", paused ? "paused" : "running"), err);
+}

@@ -1,0 +1,153 @@
+#include "daemon/versions/startup.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "model/checkpoint/checkpoint.h"
+#include "model/stored_model.h"
+
+#include <inttypes.h>
+
+bool startup_check(const char *state_path, const startup_options *options, error *err) {
+    if (state_folder_exists(state_path) || options->from)
+        return true;
+    if (!options->cold_start)
+        return fail(err, ERROR_USAGE,
+                    "%s holds no model; start it with --from CHECKPOINT, or with --cold-start and "
+                    "a config to serve an untrained one",
+                    state_path);
+    return config_find(options->config, "features") ||
+           fail(err, ERROR_USAGE, "--cold-start needs a config with features (-c CONFIG)");
+}
+
+/* state.json is written last, so a first start that was cut short leaves an empty journal. */
+bool startup_open_journal(service *s, error *err) {
+    path_buffer path = state_folder_journal(&s->state);
+    s->journal = journal_open(path.text, s->state.is_new, err);
+    if (!s->journal)
+        return false;
+    journal_summary summary = journal_summarize(s->journal);
+    if (s->state.is_new && summary.end > 0)
+        return fail(err, ERROR_FAILED,
+                    "%s has a journal but no state.json; restore that file, or use a new folder",
+                    s->state.path.text);
+    return s->state.is_new || summary.id == s->state.record.journal ||
+           fail(err, ERROR_FAILED, "%s belongs to another state folder", path.text);
+}
+
+static row_store *store_from_checkpoint(state_folder *state, const startup_options *options,
+                                        const char *path, error *err) {
+    manifest m;
+    row_store *store = NULL;
+    if (manifest_read(&m, options->from, err) &&
+        path_absolute(&state->started_from, options->from, err))
+        state->started_settings = model_settings_override(
+            m.settings, options->config, "leave the model's shape to the checkpoint", err);
+    if (state->started_settings) {
+        log_info("loading %s (%" PRIu64 " rows)", options->from, m.progress.rows);
+        state->started_digest = m.digest;
+        store = checkpoint_load(options->from, &m, state->started_settings, path, err);
+    }
+    manifest_free(&m);
+    return store;
+}
+
+static row_store *untrained_store(state_folder *state, const startup_options *options,
+                                  const char *path, error *err) {
+    state->started_settings = model_settings_bind(options->config, err);
+    if (!state->started_settings)
+        return NULL;
+    log_warning("cold start: scores come from an untrained model until it has learned");
+    return stored_model_create_untrained(path, state->started_settings, err);
+}
+
+static bool start_new(service *s, const startup_options *options, error *err) {
+    journal_summary end = journal_summarize(s->journal);
+    state_record record = {.journal = end.id};
+    record.serving = state_record_add_version(&record, 0, (digest_text){""});
+    path_buffer path = state_folder_store(&s->state, record.serving.file);
+    row_store *store = options->from ? store_from_checkpoint(&s->state, options, path.text, err)
+                                     : untrained_store(&s->state, options, path.text, err);
+    record.serving.source = s->state.started_digest;
+    version *v = version_open(store, record.serving, &s->context, err);
+    serving_swap(&s->serving, v);
+    return v && learning_start_at_end(v->learning, end, (learning_counts){0}, err) &&
+           state_folder_save(&s->state, &record, err);
+}
+
+/* The checkpoint may since have been removed or overwritten, so the same path needs no look. */
+static bool check_from(const state_folder *state, const char *from, error *err) {
+    path_buffer path;
+    if (!path_absolute(&path, from, err))
+        return false;
+    if (strcmp(path.text, state->started_from.text) == 0)
+        return true;
+    manifest m;
+    error unreadable;
+    bool known = manifest_read(&m, from, &unreadable) &&
+                 (strcmp(m.digest.text, state->started_digest.text) == 0 ||
+                  strcmp(m.digest.text, state->record.serving.source.text) == 0);
+    manifest_free(&m);
+    return known || fail(err, ERROR_USAGE,
+                         "%s already holds a model that did not come from %s; serve it without "
+                         "--from, and then use `clickd load`",
+                         state->path.text, from);
+}
+
+/* A load may since have brought other settings, and the same old arguments must not undo that. */
+static bool config_is_unchanged(const state_folder *state, const config_node *config) {
+    error differs;
+    model_settings *again = model_settings_override(state->started_settings, config, "", &differs);
+    bool same = again && strcmp(again->json, state->started_settings->json) == 0;
+    model_settings_free(again);
+    return same;
+}
+
+/* Examples that are already in the journal keep the settings that they were accepted under. */
+static bool change_settings(service *s, const version *v, const config_node *config, error *err) {
+    model_settings *changed = model_settings_override(
+        v->model->settings, config,
+        "serve the state as it is, and bring a model of the new shape with `clickd load`", err);
+    if (!changed)
+        return false;
+    model_settings_free(s->state.started_settings);
+    s->state.started_settings = changed;
+    journal_record record = {.kind = RECORD_SETTINGS, .payload = span_of(changed->json)};
+    log_info("the config has changed; its settings apply to feedback from now on");
+    return journal_append(s->journal, &(journal_batch){.records = &record, .count = 1},
+                          (journal_limits){.now = clock_wall_ms()}, err) &&
+           state_folder_save(&s->state, &s->state.record, err);
+}
+
+static bool check_position(const service *s, const version *v, error *err) {
+    journal_position at = v->model->opened_at.position;
+    journal_summary held = journal_summarize(s->journal);
+    return (at.journal == held.id && at.record >= held.first && at.record <= held.end) ||
+           fail(err, ERROR_FAILED,
+                "%s does not match the journal; are they from different backups?",
+                state_folder_store(&s->state, v->record.file).text);
+}
+
+static bool resume(service *s, const startup_options *options, error *err) {
+    if (options->from && !check_from(&s->state, options->from, err))
+        return false;
+    version_record record = s->state.record.serving;
+    path_buffer path = state_folder_store(&s->state, record.file);
+    version *v = version_open(row_store_open(path.text, err), record, &s->context, err);
+    serving_swap(&s->serving, v);
+    if (!v || !check_position(s, v, err))
+        return false;
+    log_info("resuming %s at step %" PRIu64 ", with %" PRIu64 " examples to learn from the journal",
+             s->state.path.text, v->model->opened_at.step,
+             journal_summarize(s->journal).examples - v->model->opened_at.position.examples);
+    learning_set_paused(v->learning, s->state.record.paused);
+    return config_is_unchanged(&s->state, options->config) ||
+           change_settings(s, v, options->config, err);
+}
+
+bool startup_open_version(service *s, const startup_options *options, error *err) {
+    state_folder_sweep(&s->state);
+    if (!(s->state.is_new ? start_new(s, options, err) : resume(s, options, err)))
+        return false;
+    s->name = s->state.started_settings->name;
+    return true;
+}

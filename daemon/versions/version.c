@@ -1,0 +1,77 @@
+#include "daemon/versions/version.h"
+
+static bool open_lane(version *v, unsigned number, const version_context *context, error *err) {
+    lane *own = &v->lanes[number];
+    own->examples = batch_empty(v->model->settings);
+    own->encoder = encoder_create(v->model->settings, context->watcher, err);
+    bool scores = scores_on_dispatcher(context->device) ? number == LANE_DISPATCHER
+                                                        : number >= LANE_FIRST_WORKER;
+    if (scores && own->encoder)
+        own->scorer = scorer_create(v->model, 1, err);
+    return own->encoder && (own->scorer || !scores);
+}
+
+static bool open_parts(version *v, const version_context *context, error *err) {
+    for (unsigned i = 0; i < v->lane_count; i++)
+        if (!open_lane(v, i, context, err))
+            return false;
+    v->learning = learning_create(v->model, &context->learning, err);
+    return v->learning != NULL;
+}
+
+version *version_open(row_store *store, version_record record, const version_context *context,
+                      error *err) {
+    model *m = model_open(store, context->device, context->cache_bytes, err);
+    unsigned lanes = LANE_FIRST_WORKER + context->workers;
+    version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
+    if (!v) {
+        model_close(m);
+        return NULL;
+    }
+    v->record = record;
+    v->model = m;
+    v->lane_count = lanes;
+    if (open_parts(v, context, err))
+        return v;
+    version_close(v);
+    return NULL;
+}
+
+void version_close(version *v) {
+    if (!v)
+        return;
+    learning_destroy(v->learning);
+    for (unsigned i = 0; i < v->lane_count; i++) {
+        scorer_destroy(v->lanes[i].scorer);
+        encoder_destroy(v->lanes[i].encoder);
+        batch_free(&v->lanes[i].examples);
+    }
+    model_close(v->model);
+    free(v);
+}
+
+version *serving_acquire(serving *s) {
+    monitor_enter(&s->lock);
+    version *v = s->current;
+    if (v)
+        v->users++;
+    monitor_leave(&s->lock);
+    return v;
+}
+
+void serving_release(serving *s, version *v) {
+    monitor_enter(&s->lock);
+    if (--v->users == 0 && v != s->current)
+        monitor_notify(&s->lock);
+    monitor_leave(&s->lock);
+}
+
+version *serving_swap(serving *s, version *next) {
+    monitor_enter(&s->lock);
+    version *old = s->current;
+    s->current = next;
+    while (old && old->users > 0)
+        monitor_wait(&s->lock);
+    monitor_leave(&s->lock);
+    return old;
+}

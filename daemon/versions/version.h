@@ -1,0 +1,58 @@
+/* A version: one model with its learning, and what each thread needs to use it. */
+#pragma once
+
+#include "daemon/learning/learning.h"
+#include "daemon/versions/state_folder.h"
+#include "model/features/encoder.h"
+#include "model/scorer.h"
+
+/* One thread's tools. */
+typedef struct {
+    encoder *encoder;
+    batch examples;
+    scorer *scorer; /* NULL where the thread never scores */
+} lane;
+
+/* The gRPC workers' lanes follow these. */
+enum { LANE_EVENT_LOOP, LANE_DISPATCHER, LANE_FIRST_WORKER };
+
+/* What all versions of a daemon share. */
+typedef struct {
+    const backend *device;
+    size_t cache_bytes;
+    unsigned workers;
+    feature_watcher watcher;
+    learning_context learning;
+} version_context;
+
+/* A GPU does best with one thread that scores all waiting requests together. */
+static inline bool scores_on_dispatcher(const backend *device) {
+    return !device->shares_host_memory;
+}
+
+typedef struct {
+    version_record record;
+    model *model;
+    learning *learning;
+    unsigned users; /* guarded by `serving` */
+    unsigned lane_count;
+    lane lanes[];
+} version;
+
+/* Takes over the store as model_open does. The version's learning starts out held. */
+version *version_open(row_store *store, version_record record, const version_context *context,
+                      error *err);
+void version_close(version *v);
+
+/* The version that serves now. */
+typedef struct {
+    monitor lock;
+    version *current;
+} serving;
+
+/* The version stays open until it is released. NULL before the first swap and after the last. */
+version *serving_acquire(serving *s);
+void serving_release(serving *s, version *v);
+
+/* New users get `next` from now on. Returns the old version once its last user is done. */
+version *serving_swap(serving *s, version *next);

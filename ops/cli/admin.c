@@ -1,0 +1,43 @@
+/* The commands that operate a running daemon. */
+#include "ops/cli/admin_client.h"
+#include "ops/cli/commands.h"
+
+static const char *state_of(const invocation *run) {
+    return run->args.flags[FLAG_STATE];
+}
+
+bool command_status(invocation *run, error *err) {
+    return invocation_report(run, admin_status(state_of(run), err), err);
+}
+
+bool command_save(invocation *run, error *err) {
+    return invocation_report(run, admin_save(state_of(run), run->args.operands[0], err), err);
+}
+
+bool command_load(invocation *run, error *err) {
+    const arguments *args = &run->args;
+    if (args->flags[FLAG_CONFIG])
+        return fail(err, ERROR_USAGE, "load takes no config; change a setting with --set");
+    for (size_t i = 0; i < args->assignment_count; i++)
+        if (!assignment_is_for_model(args->assignments[i]))
+            return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
+                        args->assignments[i]);
+    json_t *report = admin_load(state_of(run), args->operands[0], args->assignments,
+                                args->assignment_count, err);
+    return invocation_report(run, report, err);
+}
+
+bool command_rollback(invocation *run, error *err) {
+    Clickd__V1__RollbackRequest request = CLICKD__V1__ROLLBACK_REQUEST__INIT;
+    return invocation_report(run, admin_call(state_of(run), "Rollback", &request.base, err), err);
+}
+
+bool command_pause(invocation *run, error *err) {
+    Clickd__V1__PauseRequest request = CLICKD__V1__PAUSE_REQUEST__INIT;
+    return invocation_report(run, admin_call(state_of(run), "Pause", &request.base, err), err);
+}
+
+bool command_resume(invocation *run, error *err) {
+    Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
+    return invocation_report(run, admin_call(state_of(run), "Resume", &request.base, err), err);
+}

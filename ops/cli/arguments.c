@@ -1,0 +1,104 @@
+#include "ops/cli/arguments.h"
+
+#include "base/memory.h"
+#include "base/span.h"
+
+static const struct {
+    const char *name, *short_name, *value, *help;
+} known[FLAG_COUNT] = {
+    [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write"},
+    [FLAG_FROM] = {"--from", NULL, "CKPT", "start from this checkpoint"},
+    [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each row's score from before it was learned"},
+    [FLAG_COLD_START] = {"--cold-start", NULL, NULL,
+                         "start an empty state with an untrained model"},
+    [FLAG_STATE] = {"--state", NULL, "DIR", "the daemon's state folder"},
+    [FLAG_LISTEN] = {"--listen", NULL, "ADDR", "gRPC address (127.0.0.1:7070)"},
+    [FLAG_HTTP] = {"--http", NULL, "ADDR", "address of /metrics and the probes (127.0.0.1:7071)"},
+    [FLAG_SERVER] = {"--server", NULL, "ADDR", "a daemon's gRPC address"},
+    [FLAG_REDIS] = {"--redis", NULL, "URL", "redis://HOST:PORT; or set CLICKD_REDIS_URL"},
+    [FLAG_CONFIG] = {"--config", "-c", "CONFIG", "a YAML config"},
+    [FLAG_SET] = {"--set", NULL, "KEY=VALUE", "override a config key; may be repeated"},
+    [FLAG_JSON] = {"--json", NULL, NULL, "print the result as one JSON object"},
+    [FLAG_HELP] = {"--help", "-h", NULL, "print help"},
+    [FLAG_VERSION] = {"--version", NULL, NULL, "print the version"},
+};
+
+static bool find_flag(span name, flag *found, error *err) {
+    flag nearest = 0;
+    for (flag f = 0; f < FLAG_COUNT; f++) {
+        *found = f;
+        if (span_is(name, known[f].name) ||
+            (known[f].short_name && span_is(name, known[f].short_name)))
+            return true;
+        if (span_distance(name, span_of(known[f].name)) <
+            span_distance(name, span_of(known[nearest].name)))
+            nearest = f;
+    }
+    return fail(err, ERROR_USAGE, "unknown flag %s; the nearest known flag is %s",
+                span_printable(name).text, known[nearest].name);
+}
+
+/* Moves `*word` on if the value is the next word. argv ends with NULL. */
+static bool parse_flag(char ***word, arguments *args, error *err) {
+    const char *equals = strchrnul(**word, '=');
+    flag f;
+    if (!find_flag((span){**word, (size_t)(equals - **word)}, &f, err))
+        return false;
+    if (!known[f].value && *equals)
+        return fail(err, ERROR_USAGE, "%s takes no value", known[f].name);
+    const char *value = !known[f].value ? "" : *equals ? equals + 1 : *++*word;
+    if (known[f].value && (!value || !value[0] || (!*equals && strncmp(value, "--", 2) == 0)))
+        return fail(err, ERROR_USAGE, "%s needs a value: %s", known[f].name, known[f].value);
+    if (f == FLAG_SET)
+        args->assignments[args->assignment_count++] = value;
+    else if (args->flags[f] && known[f].value)
+        return fail(err, ERROR_USAGE, "%s is given twice", known[f].name);
+    args->flags[f] = value;
+    return true;
+}
+
+bool arguments_parse(int argc, char **argv, arguments *args, error *err) {
+    *args = (arguments){.operands = memory_zeroed((size_t)argc, sizeof(char *), err),
+                        .assignments = memory_zeroed((size_t)argc, sizeof(char *), err)};
+    if (!args->operands || !args->assignments)
+        return false;
+    bool flags_ended = false;
+    for (char **word = argv + 1; word < argv + argc; word++) {
+        bool is_flag = !flags_ended && (*word)[0] == '-' && (*word)[1] != '\0';
+        if (is_flag && strcmp(*word, "--") == 0)
+            flags_ended = true;
+        else if (is_flag && !parse_flag(&word, args, err))
+            return false;
+        else if (!is_flag)
+            *(args->command ? &args->operands[args->operand_count++] : &args->command) = *word;
+    }
+    return true;
+}
+
+void arguments_free(arguments *args) {
+    free(args->operands);
+    free(args->assignments);
+}
+
+bool arguments_check_flags(const arguments *args, unsigned allowed, unsigned required, error *err) {
+    for (flag f = 0; f < FLAG_COUNT; f++) {
+        if (args->flags[f] && !(allowed & FLAG_BIT(f)))
+            return fail(err, ERROR_USAGE, "%s does not take %s", args->command, known[f].name);
+        if (!args->flags[f] && (required & FLAG_BIT(f)))
+            return fail(err, ERROR_USAGE, "%s needs %s %s", args->command, known[f].name,
+                        known[f].value);
+    }
+    return true;
+}
+
+void arguments_describe_flags(unsigned set, FILE *out) {
+    for (flag f = 0; f < FLAG_COUNT; f++) {
+        if (!(set & FLAG_BIT(f)))
+            continue;
+        char form[48];
+        snprintf(form, sizeof form, "%s%s%s %s", known[f].short_name ? known[f].short_name : "",
+                 known[f].short_name ? ", " : "", known[f].name,
+                 known[f].value ? known[f].value : "");
+        fprintf(out, "  %-21s %s\n", form, known[f].help);
+    }
+}

@@ -1,0 +1,23 @@
+#include "model/checkpoint/checkpoint.h"
+#include "model/network/network.h"
+#include "ops/cli/commands.h"
+
+static json_t *describe(const manifest *m) {
+    network n;
+    network_build(&n, m->settings);
+    return json_pack("{si ss sI sI sI sI so so}", "format", CHECKPOINT_FORMAT, "digest",
+                     m->digest.text, "step", (json_int_t)m->progress.step, "rows",
+                     (json_int_t)m->progress.rows, "dense_weights", (json_int_t)n.weight_count,
+                     "bytes", (json_int_t)manifest_total_bytes(m), "position",
+                     journal_position_to_json(m->progress.position), "settings",
+                     config_to_json(model_settings_fields, m->settings));
+}
+
+bool command_inspect(invocation *run, error *err) {
+    const char *path = run->args.operands[0];
+    manifest m;
+    bool ok = manifest_read(&m, path, err) && checkpoint_verify(path, &m, err) &&
+              invocation_report(run, describe(&m), err);
+    manifest_free(&m);
+    return ok;
+}

@@ -1,0 +1,98 @@
+#include "ops/cli/invocation.h"
+
+#include "base/memory.h"
+
+static const field process_fields[] = {
+    {FIELD(invocation, runtime, FIELD_SECTION), .fields = runtime_settings_fields},
+    {FIELD(invocation, feedback, FIELD_SECTION), .fields = feedback_settings_fields},
+    {0},
+};
+
+bool invocation_configure(invocation *run, error *err) {
+    const field *const tables[] = {model_settings_fields, process_fields};
+    const char *path = run->args.flags[FLAG_CONFIG];
+    run->config = path ? config_parse_file(path, &run->memory, err)
+                       : config_parse(span_of(""), "the config", &run->memory, err);
+    if (!run->config)
+        return false;
+    for (size_t i = 0; i < run->args.assignment_count; i++)
+        if (!config_assign(run->config, run->args.assignments[i], &run->memory, err))
+            return false;
+    return config_check_keys(run->config, tables, COUNT_OF(tables), err) &&
+           config_bind(run->config, process_fields, run, &run->memory, err);
+}
+
+const backend *invocation_device(const invocation *run, error *err) {
+    return device_open(run->runtime.device, run->runtime.instructions, err);
+}
+
+bool invocation_redis(invocation *run, const redis_url **url, error *err) {
+    const char *text = run->args.flags[FLAG_REDIS];
+    text = text ? text : getenv("CLICKD_REDIS_URL");
+    *url = NULL;
+    if (!text || !text[0])
+        return true;
+    redis_url *parsed = arena_allocate(&run->memory, 1, sizeof *parsed, err);
+    *url = parsed;
+    return parsed && redis_url_parse(text, &run->memory, parsed, err);
+}
+
+bool assignment_is_for_model(const char *assignment) {
+    span section = {assignment, strcspn(assignment, ".=")};
+    for (const field *f = model_settings_fields; f->key; f++)
+        if (span_is(section, f->key))
+            return true;
+    return false;
+}
+
+static bool print_value(invocation *run, const char *key, json_t *value, error *err);
+
+static bool print_members(invocation *run, const char *prefix, json_t *object, error *err) {
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const char *key = arena_format(&run->memory, err, "%s%s%s", prefix, prefix[0] ? "." : "",
+                                       json_object_iter_key(at));
+        if (!key || !print_value(run, key, json_object_iter_value(at), err))
+            return false;
+    }
+    return true;
+}
+
+static bool print_as_json(invocation *run, const char *key, json_t *value, error *err) {
+    const char *text = json_text(value, false, &run->memory, err);
+    if (text)
+        printf("%s: %s\n", key, text);
+    return text != NULL;
+}
+
+/* A list of objects gets a line for each. */
+static bool print_value(invocation *run, const char *key, json_t *value, error *err) {
+    if (json_is_object(value))
+        return print_members(run, key, value, err);
+    if (json_is_object(json_array_get(value, 0))) {
+        for (size_t i = 0; i < json_array_size(value); i++)
+            if (!print_as_json(run, key, json_array_get(value, i), err))
+                return false;
+    } else if (json_is_string(value)) {
+        printf("%s: %s\n", key, json_string_value(value));
+    } else if (json_is_real(value)) {
+        printf(fabs(json_real_value(value)) < 1e4 ? "%s: %.4g\n" : "%s: %.0f\n", key,
+               json_real_value(value));
+    } else {
+        return print_as_json(run, key, value, err);
+    }
+    return true;
+}
+
+static bool print_document(invocation *run, json_t *result, error *err) {
+    const char *text = json_text(result, false, &run->memory, err);
+    if (text)
+        puts(text);
+    return text != NULL;
+}
+
+bool invocation_report(invocation *run, json_t *result, error *err) {
+    bool ok = result && (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
+                                                    : print_members(run, "", result, err));
+    json_decref(result);
+    return ok;
+}

@@ -1,0 +1,30 @@
+/* What every command starts from: its arguments, and the config with --set applied. */
+#pragma once
+
+#include "daemon/redis/url.h"
+#include "daemon/settings.h"
+#include "model/runtime.h"
+#include "ops/cli/arguments.h"
+
+typedef struct {
+    arguments args;
+    config_node *config; /* a model's sections are bound later, often over a checkpoint's */
+    runtime_settings runtime;
+    feedback_settings feedback;
+    arena memory;
+} invocation;
+
+/* Reads the config that the parsed arguments name. */
+bool invocation_configure(invocation *run, error *err);
+
+const backend *invocation_device(const invocation *run, error *err);
+
+/* From --redis or CLICKD_REDIS_URL; NULL with neither. */
+bool invocation_redis(invocation *run, const redis_url **url, error *err);
+
+/* Whether an assignment of --set is to a key that travels with a model. */
+bool assignment_is_for_model(const char *assignment);
+
+/* Prints the result as JSON or as lines of "key: value", and releases it. Fails for NULL, for which
+ * it expects `err` to be set. */
+bool invocation_report(invocation *run, json_t *result, error *err);

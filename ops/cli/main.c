@@ -1,0 +1,120 @@
+#include "base/memory.h"
+#include "ops/cli/commands.h"
+
+#include <errno.h>
+
+enum { EXIT_USAGE = 2, MANY = 1 << 30 };
+
+#define STATE FLAG_BIT(FLAG_STATE)
+
+typedef struct {
+    const char *name, *usage, *summary;
+    command_function *run;
+    size_t least_operands, most_operands;
+    unsigned flags, required_flags;
+} command;
+
+static const command commands[] = {
+    {"train", "-c CONFIG DATA... --out CKPT [--from CKPT] [--scores FILE]",
+     "train on CSV or TSV files, and write a checkpoint", command_train, 1, MANY,
+     FLAG_BIT(FLAG_OUT) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_SCORES), FLAG_BIT(FLAG_OUT)},
+    {"eval", "CKPT DATA...", "measure a checkpoint's AUC, logloss and calibration", command_eval, 2,
+     MANY, 0, 0},
+    {"predict", "(CKPT | --server ADDR) DATA...", "print one score per row", command_predict, 1,
+     MANY, FLAG_BIT(FLAG_SERVER), 0},
+    {"inspect", "CKPT", "verify a checkpoint, and print its settings, sizes and digest",
+     command_inspect, 1, 1, 0, 0},
+    {"serve",
+     "[-c CONFIG] [--from CKPT | --cold-start] --state DIR [--listen ADDR] [--http ADDR] "
+     "[--redis URL]",
+     "run the daemon: score over gRPC, and learn from feedback", command_serve, 0, 0,
+     STATE | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) | FLAG_BIT(FLAG_LISTEN) |
+         FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS),
+     STATE},
+    {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
+     command_feed, 1, MANY, FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_REDIS), 0},
+    {"status", "--state DIR", "show what a daemon serves and has learned", command_status, 0, 0,
+     STATE, STATE},
+    {"save", "CKPT --state DIR", "write a daemon's weights to a checkpoint", command_save, 1, 1,
+     STATE, STATE},
+    {"load", "CKPT --state DIR", "swap a checkpoint into a running daemon", command_load, 1, 1,
+     STATE, STATE},
+    {"rollback", "--state DIR", "serve the previous version again, and pause learning",
+     command_rollback, 0, 0, STATE, STATE},
+    {"pause", "--state DIR", "stop learning; feedback waits in the journal", command_pause, 0, 0,
+     STATE, STATE},
+    {"resume", "--state DIR", "go on learning", command_resume, 0, 0, STATE, STATE},
+    {"selftest", "", "compare the GPU's results with the CPU's", command_selftest, 0, 0, 0, 0},
+    {"demo", "", "watch a daemon score and learn simulated ad traffic", command_demo, 0, 0, 0, 0},
+    {"bench", "", "measure scoring and training speed", command_bench, 0, 0, 0, 0},
+};
+
+static void print_overview(FILE *out) {
+    fputs("clickd serves click-through-rate predictions, and keeps learning from the clicks.\n\n"
+          "usage: clickd COMMAND [ARGUMENTS]      (clickd COMMAND --help tells more)\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nEvery command takes:\n", out);
+    arguments_describe_flags(COMMON_FLAGS, out);
+}
+
+static void print_help(const command *c) {
+    printf("usage: clickd %s %s\n\n%s\n\n", c->name, c->usage, c->summary);
+    arguments_describe_flags(c->flags | COMMON_FLAGS, stdout);
+}
+
+static const command *find_command(const char *name, error *err) {
+    const command *nearest = commands;
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
+        if (span_distance(span_of(name), span_of(c->name)) <
+            span_distance(span_of(name), span_of(nearest->name)))
+            nearest = c;
+    if (strcmp(name, nearest->name) == 0)
+        return nearest;
+    error_set(err, ERROR_USAGE, "unknown command \"%s\"; the nearest is %s (see clickd --help)",
+              span_printable(span_of(name)).text, nearest->name);
+    return NULL;
+}
+
+static bool check_usage(const command *c, const arguments *args, error *err) {
+    size_t count = args->operand_count;
+    bool ok =
+        arguments_check_flags(args, c->flags | COMMON_FLAGS, c->required_flags, err) &&
+        ((count >= c->least_operands && count <= c->most_operands) ||
+         fail(err, ERROR_USAGE, "too %s arguments", count < c->least_operands ? "few" : "many"));
+    return ok || fail(err, ERROR_USAGE, "%s\nusage: clickd %s %s", err->message, c->name, c->usage);
+}
+
+static bool dispatch(invocation *run, error *err) {
+    const arguments *args = &run->args;
+    if (args->flags[FLAG_VERSION]) {
+        puts("clickd " CLICKD_VERSION);
+        return true;
+    }
+    if (!args->command) {
+        print_overview(args->flags[FLAG_HELP] ? stdout : stderr);
+        return args->flags[FLAG_HELP] || fail(err, ERROR_USAGE, "no command was given");
+    }
+    const command *c = find_command(args->command, err);
+    if (c && args->flags[FLAG_HELP]) {
+        print_help(c);
+        return true;
+    }
+    return c && check_usage(c, args, err) && invocation_configure(run, err) && c->run(run, err);
+}
+
+int main(int argc, char **argv) {
+    invocation run = {0};
+    /* jansson tells of its failures by NULL alone, and has no other cause than this. */
+    error err = {ERROR_FAILED, "out of memory"};
+    bool ok = arguments_parse(argc, argv, &run.args, &err) && dispatch(&run, &err);
+    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
+        ok = fail_errno(&err, "cannot write to standard output");
+    arguments_free(&run.args);
+    arena_free(&run.memory);
+    if (ok)
+        return EXIT_SUCCESS;
+    fprintf(stderr, "clickd: %s\n", err.message);
+    return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}

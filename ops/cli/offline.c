@@ -1,0 +1,63 @@
+#include "ops/cli/offline.h"
+
+#include "model/checkpoint/checkpoint.h"
+#include "model/stored_model.h"
+
+#include <unistd.h>
+
+static row_store *store_of_checkpoint(const invocation *run, const char *path, error *err) {
+    manifest m;
+    model_settings *settings =
+        manifest_read(&m, path, err)
+            ? model_settings_override(m.settings, run->config,
+                                      "leave the model's shape to the checkpoint", err)
+            : NULL;
+    row_store *store = settings ? checkpoint_load(path, &m, settings, NULL, err) : NULL;
+    model_settings_free(settings);
+    manifest_free(&m);
+    return store;
+}
+
+static row_store *untrained_store(const invocation *run, error *err) {
+    model_settings *settings = model_settings_bind(run->config, err);
+    row_store *store = settings ? stored_model_create_untrained(NULL, settings, err) : NULL;
+    model_settings_free(settings);
+    return store;
+}
+
+model *offline_model(const invocation *run, const char *checkpoint, error *err) {
+    row_store *store =
+        checkpoint ? store_of_checkpoint(run, checkpoint, err) : untrained_store(run, err);
+    const backend *device = store ? invocation_device(run, err) : NULL;
+    if (device)
+        return model_open(store, device, run->runtime.cache_size, err);
+    row_store_close(store);
+    return NULL;
+}
+
+path_list data_operands(const invocation *run, size_t first) {
+    return (path_list){run->args.operands + first, run->args.operand_count - first};
+}
+
+score_printer scores_to_output(const invocation *run) {
+    return (score_printer){stdout, "standard output", run->args.flags[FLAG_JSON] != NULL, 0};
+}
+
+bool scores_print(score_printer *p, const float *scores, size_t count, error *err) {
+    for (size_t i = 0; i < count; i++, p->count++) {
+        if (p->as_json)
+            fprintf(p->file, "%s%.9g", p->count > 0 ? ", " : "{\"scores\": [", scores[i]);
+        else
+            fprintf(p->file, "%.9g\n", scores[i]);
+    }
+    return !ferror(p->file) || fail_errno(err, "cannot write to %s", p->name);
+}
+
+void scores_end(const score_printer *p) {
+    if (p->as_json)
+        fputs(p->count > 0 ? "]}\n" : "{\"scores\": []}\n", p->file);
+}
+
+const char *scoring_activity(void) {
+    return isatty(STDOUT_FILENO) ? NULL : "scoring";
+}

@@ -1,0 +1,27 @@
+/* What the commands that work on files share. */
+#pragma once
+
+#include "model/model.h"
+#include "ops/cli/example_source.h"
+#include "ops/cli/invocation.h"
+
+/* A model in a scratch store: the checkpoint under the config, or with NULL an untrained one. */
+model *offline_model(const invocation *run, const char *checkpoint, error *err);
+
+/* The operands from `first` on. */
+path_list data_operands(const invocation *run, size_t first);
+
+/* Scores, one a line with 9 significant digits, or as the list in {"scores": [...]}. */
+typedef struct {
+    FILE *file;
+    const char *name; /* for errors */
+    bool as_json;
+    uint64_t count;
+} score_printer;
+
+score_printer scores_to_output(const invocation *run);
+bool scores_print(score_printer *p, const float *scores, size_t count, error *err);
+void scores_end(const score_printer *p);
+
+/* What the progress line calls scoring; NULL when the scores would share a terminal with it. */
+const char *scoring_activity(void);

@@ -1,0 +1,75 @@
+#include "ops/cli/predictor_client.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+
+#define TIMEOUT_SECONDS 60.0
+#define PAUSE_SECONDS 0.1
+
+static const void *call(rpc_client *client, const char *method, const ProtobufCMessage *request,
+                        arena *memory, error *err) {
+    return rpc_client_call(client, &clickd__v1__predictor__descriptor, method, request,
+                           TIMEOUT_SECONDS, memory, err);
+}
+
+model_settings *predictor_settings(rpc_client *client, const config_node *config, error *err) {
+    arena memory = {0};
+    Clickd__V1__DescribeRequest request = CLICKD__V1__DESCRIBE_REQUEST__INIT;
+    const Clickd__V1__DescribeResponse *response =
+        call(client, "Describe", &request.base, &memory, err);
+    model_settings *served =
+        response ? model_settings_parse(span_of(response->settings_json), "the daemon's model", err)
+                 : NULL;
+    model_settings *settings =
+        served ? model_settings_override(served, config, "leave its shape to the daemon", err)
+               : NULL;
+    model_settings_free(served);
+    arena_free(&memory);
+    return settings;
+}
+
+const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const columns *input,
+                                                     arena *memory, error *err) {
+    Clickd__V1__PredictRequest request = CLICKD__V1__PREDICT_REQUEST__INIT;
+    request.rows = input->rows;
+    request.n_candidates = input->feature_count;
+    request.candidates = columns_to_wire(input, memory, err);
+    const Clickd__V1__PredictResponse *response =
+        request.candidates ? call(client, "Predict", &request.base, memory, err) : NULL;
+    if (!response || response->n_scores == input->rows)
+        return response;
+    error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u rows", response->n_scores,
+              input->rows);
+    return NULL;
+}
+
+bool feedback_message(const columns *input, const batch *encoded, arena *memory,
+                      Clickd__V1__Feedback *message, error *err) {
+    clickd__v1__feedback__init(message);
+    message->rows = input->rows;
+    message->n_candidates = input->feature_count;
+    message->candidates = columns_to_wire(input, memory, err);
+    message->n_labels = input->rows;
+    message->labels = encoded->labels.items;
+    message->n_weights = input->weights ? input->rows : 0;
+    message->weights = encoded->weights.items;
+    return message->candidates != NULL;
+}
+
+bool predictor_send_feedback(rpc_client *client, Clickd__V1__Feedback message, arena *memory,
+                             error *err) {
+    uint64_t id[2] = {hash_entropy(), hash_entropy()};
+    message.batch_id = (ProtobufCBinaryData){sizeof id, (uint8_t *)id};
+    double give_up_at = clock_seconds() + TIMEOUT_SECONDS;
+    for (bool first = true; !call(client, "SendFeedback", &message.base, memory, err);
+         first = false) {
+        if ((err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_EXHAUSTED) ||
+            clock_seconds() > give_up_at)
+            return false;
+        if (first)
+            log_warning("retrying for up to %.0f s: %s", TIMEOUT_SECONDS, err->message);
+        clock_sleep(PAUSE_SECONDS);
+    }
+    return true;
+}

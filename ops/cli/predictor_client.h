@@ -1,0 +1,22 @@
+/* Calls to a daemon's Predictor service, from columns. */
+#pragma once
+
+#include "daemon/grpc/client.h"
+#include "model/features/batch.h"
+#include "model/features/wire_columns.h"
+
+/* The serving model's settings under a config, which can say how the user's files are laid out. */
+model_settings *predictor_settings(rpc_client *client, const config_node *config, error *err);
+
+/* The reply, in the arena, has one score per row. */
+const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const columns *input,
+                                                     arena *memory, error *err);
+
+/* The features go as they are; labels and weights come from their encoded form. The message borrows
+ * from all three. */
+bool feedback_message(const columns *input, const batch *encoded, arena *memory,
+                      Clickd__V1__Feedback *message, error *err);
+
+/* Gives the message a batch id, and retries while the daemon is busy or restarting. */
+bool predictor_send_feedback(rpc_client *client, Clickd__V1__Feedback message, arena *memory,
+                             error *err);

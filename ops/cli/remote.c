@@ -1,0 +1,114 @@
+/* feed and predict --server: files sent to a daemon. Each block is encoded here first, so that a
+ * bad value is reported by its file and line. */
+#include "daemon/redis/client.h"
+#include "daemon/redis/keys.h"
+#include "ops/cli/commands.h"
+#include "ops/cli/offline.h"
+#include "ops/cli/predictor_client.h"
+#include "protos/message.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+enum { ROWS_PER_MESSAGE = 256 };
+
+/* It has either a gRPC client or a Redis client. */
+typedef struct {
+    invocation *run;
+    model_settings *settings;
+    rpc_client *daemon;
+    redis_client *redis;
+    redis_keys keys;
+    score_printer scores;
+    arena memory; /* of the block at hand */
+    uint64_t rows_sent;
+} sender;
+
+typedef bool block_sender(sender *s, const example_source *source, error *err);
+
+static bool connect_to_daemon(sender *s, error *err) {
+    s->daemon = rpc_client_create(s->run->args.flags[FLAG_SERVER], err);
+    s->settings = s->daemon ? predictor_settings(s->daemon, s->run->config, err) : NULL;
+    return s->settings != NULL;
+}
+
+static bool connect_to_redis(sender *s, error *err) {
+    invocation *run = s->run;
+    const redis_url *url;
+    if (!invocation_redis(run, &url, err))
+        return false;
+    if (!url || !config_find(run->config, "features"))
+        return fail(err, ERROR_USAGE, "feed needs --server ADDR, or -c CONFIG and --redis URL");
+    signal(SIGPIPE, SIG_IGN);
+    s->settings = model_settings_bind(run->config, err);
+    if (s->settings &&
+        redis_keys_of(s->settings->name, &run->feedback, &run->memory, &s->keys, err))
+        s->redis = redis_client_connect(url, err);
+    return s->redis != NULL;
+}
+
+static void disconnect(sender *s) {
+    if (s->daemon)
+        rpc_client_destroy(s->daemon);
+    redis_client_close(s->redis);
+    model_settings_free(s->settings);
+    arena_free(&s->memory);
+}
+
+static bool send_files(sender *s, bool labelled, block_sender *send, error *err) {
+    example_source source;
+    bool ok = source_open(&source, data_operands(s->run, 0), s->settings, labelled,
+                          labelled ? "feeding" : scoring_activity(), err);
+    while (ok && (ok = source_next_block(&source, ROWS_PER_MESSAGE, err)) &&
+           source.block.rows > 0) {
+        arena_reset(&s->memory);
+        ok = send(s, &source, err);
+        s->rows_sent += ok ? source.block.rows : 0;
+    }
+    source_close(&source);
+    return ok;
+}
+
+static bool predict_block(sender *s, const example_source *source, error *err) {
+    const Clickd__V1__PredictResponse *response =
+        predictor_predict(s->daemon, &source->block, &s->memory, err);
+    return response && scores_print(&s->scores, response->scores, response->n_scores, err);
+}
+
+bool command_predict_remotely(invocation *run, error *err) {
+    sender s = {.run = run, .scores = scores_to_output(run)};
+    bool ok = connect_to_daemon(&s, err) && send_files(&s, false, predict_block, err);
+    if (ok)
+        scores_end(&s.scores);
+    disconnect(&s);
+    return ok;
+}
+
+static bool feed_block(sender *s, const example_source *source, error *err) {
+    Clickd__V1__Feedback message;
+    if (!feedback_message(&source->block, &source->examples, &s->memory, &message, err))
+        return false;
+    if (s->daemon)
+        return predictor_send_feedback(s->daemon, message, &s->memory, err);
+    span bytes;
+    return message_pack(&message.base, &s->memory, &bytes, err) &&
+           redis_client_run(s->redis,
+                            REDIS_COMMAND(span_of("XADD"), span_of(s->keys.stream), span_of("*"),
+                                          span_of("pb"), bytes),
+                            err);
+}
+
+bool command_feed(invocation *run, error *err) {
+    const char *const *flags = run->args.flags;
+    if (flags[FLAG_SERVER] && flags[FLAG_REDIS])
+        return fail(err, ERROR_USAGE, "give either --server or --redis, not both");
+    sender s = {.run = run};
+    bool ok = (flags[FLAG_SERVER] ? connect_to_daemon(&s, err) : connect_to_redis(&s, err)) &&
+              send_files(&s, true, feed_block, err);
+    disconnect(&s);
+    if (!ok && s.rows_sent > 0)
+        return fail(err, err->kind, "%s (the first %" PRIu64 " rows were sent)", err->message,
+                    s.rows_sent);
+    return ok &&
+           invocation_report(run, json_pack("{sI}", "examples", (json_int_t)s.rows_sent), err);
+}

@@ -1,0 +1,13 @@
+# Criteo's click logs as they are downloaded: tab-separated, with no header.
+name: criteo
+data:
+  label: label
+  columns: [label, I1..I13, C1..C26]
+features:
+  - {name: I1..I13, type: number, transform: log}
+  - {name: C1..C26, type: id}
+model:
+  type: deepfm
+train:
+  # For samples of up to a few hundred thousand rows. On the full logs, 256 and more is faster.
+  batch_size: 64
