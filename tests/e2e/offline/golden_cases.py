@@ -1,0 +1,76 @@
+"""The files of tests/golden, and comparing with them."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+from safetensors import safe_open
+
+from support.checkpoint import Checkpoint
+from support.program import ROOT
+
+GOLDEN = ROOT / "tests" / "golden"
+TRAIN_DATA, SCORE_DATA = GOLDEN / "train.csv", GOLDEN / "score.csv"
+CASES = [
+    "deepfm-adam-adagrad",
+    "deepfm-adagrad-adam",
+    "wide_deep-adagrad-adagrad",
+    "wide_deep-adam-adam",
+]
+
+# With no momentum, Adam's first average is the gradient itself.
+GRADIENT_KEEPER = {"type": "adam", "beta1": 0}
+
+
+@dataclass
+class Golden:
+    settings: dict
+    tensors: dict
+
+    @classmethod
+    def read(cls, case):
+        with safe_open(GOLDEN / f"{case}.safetensors", "numpy") as file:
+            names = file.keys()
+            tensors = {name: file.get_tensor(name) for name in names}
+            return cls(json.loads(file.metadata()["settings"]), tensors)
+
+    def part(self, part):
+        return {
+            name.removeprefix(f"{part}/"): (
+                values.astype(np.float32) if values.dtype == np.float16 else values
+            )
+            for name, values in self.tensors.items()
+            if name.startswith(f"{part}/")
+        }
+
+    def start(self, **train):
+        settings = self.settings | {"train": self.settings["train"] | train}
+        return Checkpoint.untrained(settings, self.part("start"))
+
+    def first_batch(self):
+        lines = TRAIN_DATA.read_text().splitlines(keepends=True)
+        return "".join(lines[: 1 + self.settings["train"]["batch_size"]])
+
+    def gradients_by(self, clickd):
+        """The first batch's, as clickd computes them."""
+        start = self.start(optimizer=GRADIENT_KEEPER, embedding_optimizer=GRADIENT_KEEPER)
+        folder = start.write(clickd.folder / "stepped")
+        clickd.run("train", "--from", folder, "-", "--out", folder, input=self.first_batch())
+        return {
+            name.removesuffix(".exp_avg"): values
+            for name, values in Checkpoint.read(folder).tensors.items()
+            if name.endswith(".exp_avg")
+        }
+
+
+def assert_close(got, expected, tolerance, name="scores"):
+    assert got.shape == expected.shape, name
+    worst = np.abs(got - expected).max()  # NaN, if any value is
+    assert worst <= tolerance, f"{name} is off by {worst}, and may be by {tolerance}"
+
+
+def assert_tensors_close(got, expected, share):
+    """Each tensor within a share of its greatest value, as tensors differ widely in scale."""
+    assert got.keys() == expected.keys()
+    for name, values in expected.items():
+        assert_close(got[name], values, share * np.abs(values).max(), name)
