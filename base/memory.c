@@ -1,6 +1,16 @@
 #include "base/memory.h"
 
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+void memory_prefer_huge_pages(void *block, size_t bytes) {
+    size_t lead = round_up((uintptr_t)block, HUGE_PAGE) - (uintptr_t)block;
+    if (bytes >= lead + HUGE_PAGE)
+        madvise((char *)block + lead, (bytes - lead) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
 
 static void report_exhaustion(size_t count, size_t size, error *err) {
     error_set(err, ERROR_FAILED, "out of memory for %zu items of %zu bytes", count, size);
@@ -8,7 +18,9 @@ static void report_exhaustion(size_t count, size_t size, error *err) {
 
 void *memory_zeroed(size_t count, size_t size, error *err) {
     void *block = calloc(size_max(count, 1), size_max(size, 1));
-    if (!block)
+    if (block)
+        memory_prefer_huge_pages(block, count * size);
+    else
         report_exhaustion(count, size, err);
     return block;
 }

@@ -11,6 +11,10 @@
 /* Zeroed, and never NULL for a count of 0. Large blocks cost nothing until they are touched. */
 void *memory_zeroed(size_t count, size_t size, error *err);
 
+/* Asks for huge pages under the part of a block that can have them. Tables that are read at random
+ * otherwise spend more time on address translation than on the data. memory_zeroed does this. */
+void memory_prefer_huge_pages(void *block, size_t bytes);
+
 /* A growing array. All zeros is an empty one. */
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \

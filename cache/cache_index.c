@@ -69,12 +69,14 @@ static bucket *bucket_of(const cache_index *index, row_key key) {
     return &index->buckets[(row_key_hash(key) >> 32) * index->bucket_count >> 32];
 }
 
-/* WAYS when the key is not there. */
+/* WAYS when the key is not there. All ways are compared, since no branch could predict the one. */
 static unsigned way_of(const bucket *b, row_key key) {
-    unsigned way = 0;
-    while (way < WAYS && (b->ids[way] != key.id || b->tables[way] != key.table + 1))
-        way++;
-    return way;
+    unsigned matches = 1U << WAYS;
+    for (unsigned way = 0; way < WAYS; way++)
+        matches |= (unsigned)(b->ids[way] == key.id) << way;
+    while (matches != 1U << WAYS && b->tables[__builtin_ctz(matches)] != key.table + 1)
+        matches &= matches - 1;
+    return (unsigned)__builtin_ctz(matches);
 }
 
 static unsigned heat_of(const bucket *b, unsigned way) {

@@ -10,7 +10,9 @@ const char *const instruction_set_names[] = {"auto", "portable", "avx2", "avx512
 static void *allocate(size_t bytes, error *err) {
     void *memory =
         aligned_alloc(BACKEND_ALIGNMENT, round_up(size_max(bytes, 1), BACKEND_ALIGNMENT));
-    if (!memory)
+    if (memory)
+        memory_prefer_huge_pages(memory, bytes);
+    else
         error_set(err, ERROR_FAILED, "out of memory for %zu bytes", bytes);
     return memory;
 }

@@ -15,6 +15,7 @@ enum { MOST_IDS_IN_A_BLOCK = 1 << 25 };
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
     const column *column; /* NULL when absent */
+    const int64_t *plain; /* the usual case, one ready id per row, which needs no decoding */
     size_t next;          /* its first value that is still to be read */
 } source;
 
@@ -96,7 +97,8 @@ static bool match_columns(encoder *e, const columns *input, error *err) {
                         features->items[number - 1].name);
         if (!check_shape(c, input->rows, err))
             return fail_at(err, "feature %s", features->items[number - 1].name);
-        e->sources[number - 1].column = c;
+        bool plain = c->kind == VALUES_IDS && c->count > 0 && c->length_count == 0 && !c->shared;
+        e->sources[number - 1] = (source){.column = c, .plain = plain ? c->ids : NULL};
         known++;
     }
     if (known == 0)
@@ -131,6 +133,12 @@ static bool take_values(source *s, uint32_t row, const feature_settings *f, size
            fail(err, ERROR_INVALID, "has %zu values; only the type ids takes several", *count);
 }
 
+/* sign(x) ln(1 + |x|). In doubles the sum loses nothing that a float could hold, and this is
+ * several times as fast as log1pf. */
+static float signed_log(float x) {
+    return fabsf(x) < 0x1p-26f ? x : copysignf((float)log(1.0 + fabsf(x)), x);
+}
+
 static bool encode_number(source *s, uint32_t row, const feature_settings *f, float *out,
                           error *err) {
     size_t count;
@@ -140,7 +148,7 @@ static bool encode_number(source *s, uint32_t row, const feature_settings *f, fl
         return false;
     if (isnan(x))
         x = 0.0f;
-    *out = f->transform == TRANSFORM_LOG ? copysignf(log1pf(fabsf(x)), x) : x;
+    *out = f->transform == TRANSFORM_LOG ? signed_log(x) : x;
     return fabsf(*out) <= LARGEST_NUMBER ||
            fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: log",
                 x);
@@ -178,6 +186,10 @@ static bool encode_cell(source *s, uint32_t row, const feature_settings *f, batc
     }
     uint32_t *end = ++at->offset;
     *end = end[-1];
+    if (s->plain) {
+        out->ids.items[(*end)++] = (uint64_t)s->plain[row];
+        return true;
+    }
     if (!repeat)
         return encode_ids(s, row, f, out->ids.items, end, err);
     const uint32_t *above = end - out->fields;
