@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Configures and builds in a folder, quietly unless that fails.
+# usage: ops/build.sh FOLDER [CMAKE OPTION...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+folder=$1
+shift
+mkdir -p "$folder"
+log=$folder/build.log
+echo "build: compiling in $folder/ (the output goes to $log)" >&2
+if ! { cmake -B "$folder" "$@" && cmake --build "$folder" --parallel "$(nproc)"; } >"$log" 2>&1; then
+  tail -n 60 "$log" >&2
+  exit 1
+fi
+sed -n 's/^-- CUDA/build: CUDA/p' "$log" >&2
