@@ -73,9 +73,9 @@ static bool finish_optimizer(void *value, arena *memory, error *err) {
         return isnan(o->initial_accumulator) ||
                fail(err, ERROR_USAGE, "only adagrad has an initial_accumulator");
     }
-    set_default(&o->lr, 0.05);
+    set_default(&o->lr, 0.025);
     set_default(&o->epsilon, 1e-10);
-    set_default(&o->initial_accumulator, 1e-4);
+    set_default(&o->initial_accumulator, 3e-5);
     return (isnan(o->beta1) && isnan(o->beta2)) ||
            fail(err, ERROR_USAGE, "only adam has beta1 and beta2");
 }
