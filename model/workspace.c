@@ -1,12 +1,29 @@
 #include "model/workspace.h"
 
+/* A GPU stream sets cuBLAS up at its first product, which is slow and can run out of memory.
+ * Scoring one row of missing values has that happen before a model serves, not in its first
+ * request. */
+static bool rehearse(workspace *w, error *err) {
+    batch row = batch_empty(w->model->settings);
+    bool ok = batch_reserve(&row, 1, 0, err);
+    if (ok) {
+        row.rows = 1;
+        memset(row.offsets.items, 0, (row.fields + 1) * sizeof(uint32_t));
+        memset(row.numbers.items, 0, row.numbers_per_row * sizeof(float));
+        row.labels.items[0] = row.weights.items[0] = 0.0f;
+        ok = workspace_finish(w, workspace_forward(w, &row, err), err);
+    }
+    batch_free(&row);
+    return ok;
+}
+
 bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err) {
     w->model = m;
     w->training = training;
     w->stream = m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
     w->pass = (pass){.network = &m->network, .device = m->device, .stream = w->stream};
-    return w->cursor != NULL;
+    return w->cursor && rehearse(w, err);
 }
 
 void workspace_free(workspace *w) {
@@ -108,6 +125,9 @@ static bool fetch_rows(workspace *w, error *err) {
 }
 
 bool workspace_forward(workspace *w, const batch *b, error *err) {
+    /* A failed stream would pass its failure to the cache's stream, and so to every other user. */
+    if (w->stream_failed)
+        return fail(err, ERROR_FAILED, "the device has failed earlier; restart clickd");
     if (!array_reserve(&w->scores, b->rows, err) || !stage_input(w, b, err) ||
         !place_output(w, err) || !pass_reserve(&w->pass, w->training, err) || !fetch_rows(w, err))
         return false;
@@ -119,7 +139,8 @@ bool workspace_finish(workspace *w, bool ok, error *err) {
     error later; /* the first failure is the one to report */
     if (ok)
         transfer_download(&w->output, w->stream);
-    ok = w->model->device->synchronize(w->stream, ok ? err : &later) && ok;
+    w->stream_failed = !w->model->device->synchronize(w->stream, ok ? err : &later);
+    ok = ok && !w->stream_failed;
     dense_weights_unpin(w->weights);
     w->weights = NULL;
     const float *logits = w->logits.host;

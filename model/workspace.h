@@ -9,7 +9,7 @@
 
 typedef struct {
     model *model;
-    bool training;
+    bool training, stream_failed;
     stream *stream;
     row_cursor *cursor;
     transfer input, output;   /* one upload, one download */
