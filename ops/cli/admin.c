@@ -1,6 +1,7 @@
 /* The commands that operate a running daemon. */
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
+#include "ops/cli/ticker.h"
 
 static const char *state_of(const invocation *run) {
     return run->args.flags[FLAG_STATE];
@@ -11,7 +12,11 @@ bool command_status(invocation *run, error *err) {
 }
 
 bool command_save(invocation *run, error *err) {
-    return invocation_report(run, admin_save(state_of(run), run->args.operands[0], err), err);
+    ticker waiting;
+    ticker_start(&waiting, "saving", run->args.operands[0]);
+    json_t *report = admin_save(state_of(run), run->args.operands[0], err);
+    ticker_stop(&waiting);
+    return invocation_report(run, report, err);
 }
 
 bool command_load(invocation *run, error *err) {
@@ -22,8 +27,11 @@ bool command_load(invocation *run, error *err) {
         if (!assignment_is_for_model(args->assignments[i]))
             return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
                         args->assignments[i]);
+    ticker waiting;
+    ticker_start(&waiting, "loading", args->operands[0]);
     json_t *report = admin_load(state_of(run), args->operands[0], args->assignments,
                                 args->assignment_count, err);
+    ticker_stop(&waiting);
     return invocation_report(run, report, err);
 }
 

@@ -1,13 +1,13 @@
 #include "ops/cli/example_source.h"
 
 #include "base/clock.h"
+#include "ops/cli/ticker.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define SECONDS_BETWEEN_UPDATES 0.25
-#define CLEAR_LINE "\r\033[K"
 
 bool source_open(example_source *s, path_list data, const model_settings *settings, bool labelled,
                  const char *activity, error *err) {

@@ -1,6 +1,7 @@
 #include "model/checkpoint/checkpoint.h"
 #include "model/network/network.h"
 #include "ops/cli/commands.h"
+#include "ops/cli/ticker.h"
 
 static json_t *describe(const manifest *m) {
     network n;
@@ -16,8 +17,11 @@ static json_t *describe(const manifest *m) {
 bool command_inspect(invocation *run, error *err) {
     const char *path = run->args.operands[0];
     manifest m;
-    bool ok = manifest_read(&m, path, err) && checkpoint_verify(path, &m, err) &&
-              invocation_report(run, describe(&m), err);
+    ticker waiting;
+    ticker_start(&waiting, "verifying", path);
+    bool ok = manifest_read(&m, path, err) && checkpoint_verify(path, &m, err);
+    ticker_stop(&waiting);
+    ok = ok && invocation_report(run, describe(&m), err);
     manifest_free(&m);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "model/checkpoint/checkpoint.h"
 #include "model/stored_model.h"
+#include "ops/cli/ticker.h"
 
 #include <unistd.h>
 
@@ -12,7 +13,10 @@ static row_store *store_of_checkpoint(const invocation *run, const char *path, e
             ? model_settings_override(m.settings, run->config,
                                       "leave the model's shape to the checkpoint", err)
             : NULL;
+    ticker waiting;
+    ticker_start(&waiting, "loading", path);
     row_store *store = settings ? checkpoint_load(path, &m, settings, NULL, err) : NULL;
+    ticker_stop(&waiting);
     model_settings_free(settings);
     manifest_free(&m);
     return store;

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/log.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/metrics.h"
@@ -5,8 +6,10 @@
 #include "model/trainer.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/offline.h"
+#include "ops/cli/ticker.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
 enum { MOST_STEPS_SKIPPED_IN_A_ROW = 100 };
@@ -55,22 +58,53 @@ static bool learn_epoch(training *t, uint32_t epoch, error *err) {
     return ok;
 }
 
+static bool is_file_at(const char *path, const struct stat *file) {
+    struct stat facts;
+    return path && stat(path, &facts) == 0 && facts.st_dev == file->st_dev &&
+           facts.st_ino == file->st_ino;
+}
+
 static bool check_data(const training *t, error *err) {
     path_list data = data_operands(t->run, 0);
     const char *scores = t->run->args.flags[FLAG_SCORES];
-    struct stat input, output;
-    bool overwrites = scores && stat(scores, &output) == 0 && S_ISREG(output.st_mode);
     for (size_t i = 0; i < data.count; i++) {
+        struct stat input;
         bool piped = strcmp(data.paths[i], "-") == 0;
         if (piped ? fstat(0, &input) != 0 : stat(data.paths[i], &input) != 0)
             return fail_errno(err, "%s", data.paths[i]);
         if (t->model->settings->train.epochs > 1 && (piped || S_ISFIFO(input.st_mode)))
             return fail(err, ERROR_USAGE, "%s can be read only once, but train.epochs is %u",
                         piped ? "standard input" : data.paths[i], t->model->settings->train.epochs);
-        if (overwrites && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        if (S_ISREG(input.st_mode) && is_file_at(scores, &input))
             return fail(err, ERROR_USAGE, "--scores would overwrite the data in %s", scores);
     }
     return true;
+}
+
+/* A file inside --out would make the save fail, after all the training. */
+static bool check_scores_path(const arguments *args, error *err) {
+    const char *scores = args->flags[FLAG_SCORES];
+    struct stat facts;
+    path_buffer folder;
+    if (!scores)
+        return true;
+    if (stat(scores, &facts) == 0 && S_ISREG(facts.st_mode) &&
+        is_file_at(args->flags[FLAG_CONFIG], &facts))
+        return fail(err, ERROR_USAGE, "--scores would overwrite the config in %s", scores);
+    if (!path_format(&folder, err, "%s", scores))
+        return false;
+    if (stat(dirname(folder.text), &facts) == 0 &&
+        (is_file_at(args->flags[FLAG_OUT], &facts) || is_file_at(args->flags[FLAG_FROM], &facts)))
+        return fail(err, ERROR_USAGE, "--scores: put %s outside the checkpoint's folder", scores);
+    return true;
+}
+
+static bool check_outputs(const arguments *args, error *err) {
+    const char *out = args->flags[FLAG_OUT], *scores = args->flags[FLAG_SCORES];
+    if (strcmp(out, "-") == 0 || (scores && strcmp(scores, "-") == 0))
+        return fail(err, ERROR_USAGE,
+                    "--out and --scores need a path; standard output takes train's report");
+    return check_scores_path(args, err) && checkpoint_check_target(out, err);
 }
 
 static bool learn_all(training *t, error *err) {
@@ -94,8 +128,12 @@ static bool learn_all(training *t, error *err) {
 
 static bool save(training *t, error *err) {
     manifest saved = {0};
-    bool ok = trainer_commit(t->trainer, err) &&
-              checkpoint_save(t->model->store, t->run->args.flags[FLAG_OUT], &saved, err);
+    const char *path = t->run->args.flags[FLAG_OUT];
+    ticker waiting;
+    ticker_start(&waiting, "saving", path);
+    bool ok =
+        trainer_commit(t->trainer, err) && checkpoint_save(t->model->store, path, &saved, err);
+    ticker_stop(&waiting);
     if (ok) {
         json_t *report = quality_to_json(quality_measure(t->first_pass.items, t->first_pass.count));
         json_t *rest = json_pack("{ss sI sI sI}", "digest", saved.digest.text, "step",
@@ -114,8 +152,7 @@ bool command_train(invocation *run, error *err) {
     if (!from && !run->args.flags[FLAG_CONFIG] && !config_find(run->config, "features"))
         return fail(err, ERROR_USAGE, "train needs -c CONFIG, or --from CKPT");
     training t = {.run = run, .model = offline_model(run, from, err)};
-    bool ok =
-        t.model && check_data(&t, err) && checkpoint_check_target(run->args.flags[FLAG_OUT], err);
+    bool ok = t.model && check_data(&t, err) && check_outputs(&run->args, err);
     t.trainer = ok ? trainer_create(t.model, run->runtime.threads, err) : NULL;
     ok = t.trainer && learn_all(&t, err) && save(&t, err);
     free(t.first_pass.items);
