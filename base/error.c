@@ -9,7 +9,7 @@
 static void compose(error *err, const char *format, va_list arguments, const char *cause) {
     char text[ERROR_MESSAGE_SIZE] = "";
     vsnprintf(text, sizeof text, format, arguments);
-    if (cause) {
+    if (cause[0]) {
         strncat(text, ": ", sizeof text - 1 - strlen(text));
         size_t used = strlen(text);
         memcpy(text + used, cause, strnlen(cause, sizeof text - 1 - used));
@@ -20,7 +20,7 @@ static void compose(error *err, const char *format, va_list arguments, const cha
 void error_set(error *err, error_kind kind, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    compose(err, format, arguments, NULL);
+    compose(err, format, arguments, "");
     va_end(arguments);
     err->kind = kind;
 }
