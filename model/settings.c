@@ -175,8 +175,13 @@ static bool check_size(const model_settings *s, error *err) {
                 weights, MOST_DENSE_WEIGHTS);
 }
 
+static bool check_weight(const data_settings *data, error *err) {
+    return !data->weight || strcmp(data->weight, data->label) != 0 ||
+           fail(err, ERROR_USAGE, "%s is the label, so it cannot be the weight", data->label);
+}
+
 static bool derive(model_settings *s, error *err) {
-    if (!list_fields(s, err) || !check_size(s, err))
+    if (!check_weight(&s->data, err) || !list_fields(s, err) || !check_size(s, err))
         return false;
     json_t *document = config_to_json(model_settings_fields, s);
     s->json = json_text(document, false, &s->memory, err);

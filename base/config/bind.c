@@ -20,21 +20,51 @@ static bool fail_in(const binding *b, error *err) {
     return fail_at(err, "%s: %s", b->place, b->path);
 }
 
+static const field *nearest_field(const char *key, const field *const *tables, size_t count) {
+    const field *nearest = tables[0];
+    for (size_t t = 0; t < count; t++)
+        for (const field *f = tables[t]; f->key; f++)
+            if (span_distance(span_of(key), span_of(f->key)) <
+                span_distance(span_of(key), span_of(nearest->key)))
+                nearest = f;
+    return nearest;
+}
+
+/* The first section, at any depth below the table, that has the key. */
+static const field *section_with(const field *table, const char *key) {
+    for (const field *f = table; f->key; f++) {
+        if (f->kind != FIELD_SECTION)
+            continue;
+        bool has_key = strcmp(nearest_field(key, &f->fields, 1)->key, key) == 0;
+        const field *section = has_key ? f : section_with(f->fields, key);
+        if (section)
+            return section;
+    }
+    return NULL;
+}
+
+static bool fail_for_key(const config_node *node, const field *const *tables, size_t count,
+                         error *err) {
+    const field *section = NULL;
+    for (size_t t = 0; !section && t < count; t++)
+        section = section_with(tables[t], node->key);
+    if (section)
+        return fail(err, ERROR_USAGE, "%s: unknown key \"%s\" here; the section \"%s\" has one",
+                    node->place, node->key, section->key);
+    return fail(err, ERROR_USAGE, "%s: unknown key \"%s\"; the nearest known key is \"%s\"",
+                node->place, span_printable(span_of(node->key)).text,
+                nearest_field(node->key, tables, count)->key);
+}
+
 bool config_check_keys(const config_node *map, const field *const *tables, size_t count,
                        error *err) {
     for (const config_node *child = map->children; child; child = child->next) {
-        const char *nearest = "";
-        size_t least = SIZE_MAX;
-        for (size_t t = 0; t < count; t++) {
-            for (const field *f = tables[t]; f->key; f++) {
-                size_t distance = span_distance(span_of(child->key), span_of(f->key));
-                nearest = distance < least ? f->key : nearest;
-                least = size_min(least, distance);
-            }
-        }
-        if (least > 0)
-            return fail(err, ERROR_USAGE, "%s: unknown key \"%s\"; the nearest known key is \"%s\"",
-                        child->place, span_printable(span_of(child->key)).text, nearest);
+        const field *f = nearest_field(child->key, tables, count);
+        if (strcmp(f->key, child->key) != 0)
+            return fail_for_key(child, tables, count, err);
+        if (f->kind == FIELD_SECTION && child->kind == NODE_MAP &&
+            !config_check_keys(child, &f->fields, 1, err))
+            return false;
     }
     return true;
 }

@@ -45,7 +45,8 @@ typedef struct field {
  * another table. Within sections an unknown key is an error. Texts and lists live in the arena. */
 bool config_bind(const config_node *map, const field *table, void *out, arena *memory, error *err);
 
-/* Refuses a key of `map` that is in none of the tables, and names the nearest that is. */
+/* Refuses a key of `map`, or of a section in it, that the tables lack. Names the section that has
+ * such a key, or else the nearest key. */
 bool config_check_keys(const config_node *map, const field *const *tables, size_t count,
                        error *err);
 

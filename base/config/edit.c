@@ -64,7 +64,8 @@ bool config_assign(config_node *root, const char *assignment, arena *memory, err
 }
 
 bool config_merge(config_node *base, const config_node *over, arena *memory, error *err) {
-    if (over->kind == NODE_EMPTY)
+    /* An empty section changes nothing, but null takes a single value back to its default. */
+    if (over->kind == NODE_EMPTY && base->kind != NODE_SCALAR)
         return true;
     if (over->kind != NODE_MAP) {
         replace_value(base, over);

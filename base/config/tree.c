@@ -8,6 +8,7 @@ enum { LARGEST_FILE = 4 << 20, DEEPEST = 16, MOST_NODES = 200000 };
 
 typedef struct {
     yaml_document_t document;
+    span text;
     const char *origin;
     bool with_lines;
     arena *memory;
@@ -31,12 +32,16 @@ static span text_of(const yaml_node_t *scalar) {
     return (span){(const char *)scalar->data.scalar.value, scalar->data.scalar.length};
 }
 
+static bool is_null(span text) {
+    return text.size == 0 || span_is(text, "~") || span_is(text, "null");
+}
+
 static bool build(builder *b, int index, int depth, config_node **out, error *err);
 
 static bool build_scalar(builder *b, const yaml_node_t *source, config_node *node, error *err) {
     span text = text_of(source);
     bool plain = source->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    if (plain && (text.size == 0 || span_is(text, "~") || span_is(text, "null")))
+    if (plain && is_null(text))
         return true;
     node->kind = NODE_SCALAR;
     node->text = arena_copy(b->memory, text, err);
@@ -93,6 +98,15 @@ static bool build(builder *b, int index, int depth, config_node **out, error *er
     return build_map(b, source, depth, node, err);
 }
 
+/* For causes that an editor does not show. */
+static const char *syntax_hint(const builder *b, const yaml_parser_t *parser) {
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+        return "; indent with spaces, not tabs";
+    return memmem(b->text.data, b->text.size, "\xc2\xa0", 2)
+               ? "; the text has no-break spaces, which YAML does not count as spaces"
+               : "";
+}
+
 static bool load_document(builder *b, yaml_parser_t *parser, error *err) {
     if (yaml_parser_load(parser, &b->document))
         return true;
@@ -101,8 +115,9 @@ static bool load_document(builder *b, yaml_parser_t *parser, error *err) {
         return fail(err, ERROR_USAGE, "%s: byte %zu: %s; save the file as UTF-8", b->origin,
                     parser->problem_offset, problem);
     const char *place = place_of(b, parser->problem_mark.line, err);
-    return place && fail(err, ERROR_USAGE, "%s: not valid YAML: %s%s%s", place, problem,
-                         parser->context ? " " : "", parser->context ? parser->context : "");
+    return place && fail(err, ERROR_USAGE, "%s: not valid YAML: %s%s%s%s", place, problem,
+                         parser->context ? " " : "", parser->context ? parser->context : "",
+                         syntax_hint(b, parser));
 }
 
 static bool build_document(builder *b, yaml_parser_t *parser, config_node **root, error *err) {
@@ -119,6 +134,7 @@ static config_node *parse(builder *b, span text, error *err) {
         error_set(err, ERROR_FAILED, "out of memory");
         return NULL;
     }
+    b->text = text;
     yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.size);
     config_node *root, *second;
     bool ok = build_document(b, &parser, &root, err) && build_document(b, &parser, &second, err);
@@ -153,5 +169,14 @@ config_node *config_parse_file(const char *path, arena *memory, error *err) {
 
 config_node *config_parse_value(const char *text, const char *place, arena *memory, error *err) {
     builder b = {.origin = place, .memory = memory};
-    return parse(&b, span_of(text), err);
+    span value = span_trim(span_of(text));
+    if (is_null(value) || strchr("[{\"'", value.data[0]))
+        return parse(&b, value, err);
+    /* Taken as it stands, because YAML has its own uses for values such as | and #. */
+    config_node *node = arena_allocate(memory, 1, sizeof *node, err);
+    if (!node)
+        return NULL;
+    *node =
+        (config_node){.kind = NODE_SCALAR, .place = place, .text = arena_copy(memory, value, err)};
+    return node->text ? node : NULL;
 }

@@ -18,13 +18,15 @@ typedef struct config_node {
 config_node *config_parse(span text, const char *origin, arena *memory, error *err);
 config_node *config_parse_file(const char *path, arena *memory, error *err);
 
-/* Parses a value of any kind. Its nodes all carry `place`, without a line. */
+/* Parses null, a [list], a {map} or quoted text as YAML, and takes anything else as it stands. The
+ * nodes all carry `place`, without a line. */
 config_node *config_parse_value(const char *text, const char *place, arena *memory, error *err);
 
 /* Applies "train.batch_size=64". A number in the path picks an item of a list, from 0. */
 bool config_assign(config_node *root, const char *assignment, arena *memory, error *err);
 
-/* Lays `over` on `base`: maps merge by key, and all else replaces. `over` stays as it is. */
+/* Lays `over` on `base`: maps merge by key, null leaves a map or a list alone, and all else
+ * replaces. `over` stays as it is. */
 bool config_merge(config_node *base, const config_node *over, arena *memory, error *err);
 
 /* NULL when the key, or the map itself, is absent. */

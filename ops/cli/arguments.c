@@ -69,6 +69,8 @@ bool arguments_parse(int argc, char **argv, arguments *args, error *err) {
             flags_ended = true;
         else if (is_flag && !parse_flag(&word, args, err))
             return false;
+        else if (!args->command && strcmp(*word, "help") == 0)
+            args->flags[FLAG_HELP] = "";
         else if (!is_flag)
             *(args->command ? &args->operands[args->operand_count++] : &args->command) = *word;
     }
