@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum { LARGEST_MANIFEST = 8 << 20, HASH_DIGITS = 16 };
 
@@ -63,8 +64,11 @@ bool manifest_read(manifest *m, const char *folder, error *err) {
     path_buffer path;
     if (!path_format(&path, err, "%s/" MANIFEST_FILE, folder))
         return false;
-    if (!path_exists(folder))
+    struct stat facts;
+    if (stat(folder, &facts) != 0)
         return fail(err, ERROR_INVALID, "%s: there is no such checkpoint", folder);
+    if (!S_ISDIR(facts.st_mode))
+        return fail(err, ERROR_INVALID, "%s is a file, but a checkpoint is a folder", folder);
     if (!path_exists(path.text))
         return fail(err, ERROR_INVALID, "%s is missing, so this is no complete checkpoint folder",
                     path.text);
@@ -74,6 +78,18 @@ bool manifest_read(manifest *m, const char *folder, error *err) {
               (parse(m, text, err) || fail_at(err, "%s", path.text));
     arena_free(&memory);
     return ok;
+}
+
+bool manifest_is_ours(const char *folder) {
+    arena memory = {0};
+    path_buffer path;
+    span text;
+    error ignored;
+    bool ours = path_format(&path, &ignored, "%s/" MANIFEST_FILE, folder) &&
+                file_read_whole(path.text, LARGEST_MANIFEST, &memory, &text, &ignored) &&
+                strstr(text.data, "\"manifest_xxh3\"");
+    arena_free(&memory);
+    return ours;
 }
 
 static json_t *to_json(const manifest *m) {

@@ -28,3 +28,6 @@ bool manifest_find_file(const manifest *m, const char *name, file_checksum *chec
 
 /* Of all the files that it lists. */
 uint64_t manifest_total_bytes(const manifest *m);
+
+/* Whether the folder has a manifest that clickd wrote, even if damaged or of another format. */
+bool manifest_is_ours(const char *folder);

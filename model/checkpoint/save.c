@@ -9,6 +9,7 @@
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -136,22 +137,32 @@ static bool publish(const char *draft, const char *path, error *err) {
            swap_in_two_steps(draft, path, err);
 }
 
-static bool accept_name(void *folder, const char *name, error *err) {
-    return is_checkpoint_file(name) ||
+typedef struct {
+    const char *path;
+    size_t entries;
+} occupied_folder;
+
+static bool accept_entry(void *context, const char *name, error *err) {
+    occupied_folder *folder = context;
+    path_buffer path;
+    struct stat facts;
+    folder->entries++;
+    if (!path_format(&path, err, "%s/%s", folder->path, name))
+        return false;
+    return (is_checkpoint_file(name) && lstat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode)) ||
            fail(err, ERROR_PRECONDITION,
                 "%s holds \"%s\", which is no part of a checkpoint; choose another folder",
-                (const char *)folder, span_printable(span_of(name)).text);
+                folder->path, span_printable(span_of(name)).text);
 }
 
-/* Another program's folder may hold a manifest.json too. */
-static bool check_replaceable(char *folder, error *err) {
-    path_buffer manifest_path, dense_path;
-    if (!folder_visit(folder, accept_name, folder, err) ||
-        !path_format(&manifest_path, err, "%s/" MANIFEST_FILE, folder) ||
-        !path_format(&dense_path, err, "%s/" DENSE_FILE, folder))
-        return false;
-    return !path_exists(manifest_path.text) || path_exists(dense_path.text) ||
-           fail(err, ERROR_PRECONDITION, "%s is not a checkpoint; choose another folder", folder);
+/* Another program's files may have the same names, so the manifest must be one of ours. */
+static bool check_replaceable(const char *path, error *err) {
+    occupied_folder folder = {path, 0};
+    return folder_visit(path, accept_entry, &folder, err) &&
+           (folder.entries == 0 || manifest_is_ours(path) ||
+            fail(err, ERROR_PRECONDITION,
+                 "%s is not a checkpoint, and not empty; remove it, or choose another folder",
+                 path));
 }
 
 bool checkpoint_check_target(const char *path, error *err) {
