@@ -1,0 +1,135 @@
+"""Configs and --set: what they mean, and how a mistake in them is reported."""
+
+import pytest
+from made_up import CONFIG, HEADER, clicks, train, training_error
+
+FEATURE = "features: [{name: ad, type: id}]\n"
+
+
+def settings_after(clickd, *flags, config=CONFIG):
+    train(clickd, clicks(1), *flags, config=config)
+    return clickd.json("inspect", "model")["settings"]
+
+
+@pytest.mark.parametrize(
+    ("rest", "message"),
+    [
+        ("modle: {}", '2: unknown key "modle"; the nearest known key is "model"'),
+        ("train:\n  seed: 1\n  batchsize: 1", '4: unknown key "batchsize"; the nearest known key'),
+        ("train:\nbatch_size: 1", '3: unknown key "batch_size" here; the section "train" has one'),
+        ("train: {lr: 1}", '2: unknown key "lr" here; the section "optimizer" has one'),
+        ("runtime: {thread: 1}", '2: unknown key "thread"; the nearest known key is "threads"'),
+        ("model: {dim: 0}", "2: model.dim: 0 is out of range; use 1 to 1024"),
+        ("model: {dim: 1.5}", '2: model.dim: "1.5" is not a whole number'),
+        ("model: {type: tree}", '2: model.type: "tree" is not one of: wide_deep, deepfm'),
+        ("model: {hidden: 8}", "2: model.hidden: expected a list"),
+        ("model: {hidden: []}", "2: model.hidden: has 0 items"),
+        ("model: deepfm", '2: model: expected settings of the form "key: value"'),
+        ("train: {optimizer: {lr: nan}}", '2: train.optimizer.lr: "nan" is not a number'),
+        ("train: {embedding_optimizer: {beta1: 0}}", "2: train.embedding_optimizer: only adam has"),
+        ("feedback: {flush_after: 5}", '2: feedback.flush_after: "5" is not a duration'),
+        ("name: a b", "2: name: use at most"),
+        ("name: a\nname: b", '3: the key "name" appears twice'),
+        ("name: [a", "3: not valid YAML"),
+        ("---\nname: a", "3: a second YAML document"),
+        ("data: {label: ad}", " ad is the label, so it cannot be a feature"),
+        ("data: {weight: label}", " label is the label, so it cannot be the weight"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(clickd, rest, message):
+    config = f"{FEATURE}{rest}\n"
+    assert f"config.yaml:{message}" in training_error(clickd, HEADER, config=config, status=2)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("", "config.yaml: features is required"),
+        ("features:\n- {name: ad}", "config.yaml:2: features.type is required"),
+        ("features:\n- {name: ad, tpye: id}", 'config.yaml:2: unknown key "tpye"'),
+        ("features:\n- {name: ad, type: id, transform: log}", "only a number has a transform"),
+        ("features:\n- {name: C9..C1, type: id}", '"C9..C1" is not a range'),
+        ("features: [{name: C1..C3, type: id}, {name: C2, type: id}]", "C2 appears twice"),
+        (FEATURE + "model:\n\tdim: 4", "indent with spaces, not tabs"),
+        ("name:\N{NO-BREAK SPACE}a\n" + FEATURE, "no-break spaces"),
+    ],
+)
+def test_wrong_features_and_unseen_characters_are_named(clickd, config, cause):
+    assert cause in training_error(clickd, HEADER, config=config, status=2)
+
+
+@pytest.mark.parametrize("command", ["inspect m", "eval m d", "selftest", "status --state s"])
+def test_every_command_refuses_an_unknown_key(clickd, command):
+    message = clickd.error(*command.split(), "--set=model.dimm=3", status=2)
+    assert '--set model.dimm=3: unknown key "dimm"; the nearest known key is "dim"' in message
+
+
+def test_only_features_are_required(clickd):
+    settings = settings_after(clickd, config=FEATURE)
+    assert settings["data"]["label"] == "label"
+    assert settings["model"] == {"type": "deepfm", "dim": 16, "hidden": [256, 128]}
+    training = settings["train"]
+    assert (training["batch_size"], training["epochs"], training["seed"]) == (256, 1, 1)
+    assert training["optimizer"]["type"] == "adam"
+    assert training["embedding_optimizer"]["type"] == "adagrad"
+
+
+def test_a_range_names_every_feature_in_it(clickd):
+    config = "features: [{name: f08..f10, type: id}]"
+    train(clickd, "label,f08,f09,f10\n", config=config)
+    features = clickd.json("inspect", "model")["settings"]["features"]
+    assert [feature["name"] for feature in features] == ["f08", "f09", "f10"]
+
+
+def test_set_overrides_the_config_and_the_last_one_wins(clickd):
+    flags = ["model.dim=9", "model.dim=3", "model.hidden=[5, 2]", "features.3.pooling=sum"]
+    settings = settings_after(clickd, *(f"--set={flag}" for flag in flags))
+    assert settings["model"] == {"type": "deepfm", "dim": 3, "hidden": [5, 2]}
+    assert settings["features"][3]["pooling"] == "sum"
+    assert settings["train"]["batch_size"] == 16
+
+
+@pytest.mark.parametrize("separator", ["|", ",", "#", "-", ":", "*", "' '"])
+def test_set_takes_punctuation_as_it_stands(clickd, separator):
+    settings = settings_after(clickd, f"--set=features.3.separator={separator}")
+    assert settings["features"][3]["separator"] == separator.strip("'")
+
+
+def test_a_setting_means_the_same_in_every_spelling(clickd):
+    spellings = [
+        "train:\n  batch_size: 1000\n  optimizer:\n    lr: 0.002",
+        "train: {batch_size: 1e3, optimizer: {lr: 2e-3}}",
+        '"train": {"batch_size": "1000", "optimizer": {"lr": ".002"}}',
+        "train:  # tuned\r\n  optimizer: {lr: 2.0E-3}\r\n  batch_size: 1000.0\r\nmodel:\r\n",
+    ]
+    flags = ["--set", "train.batch_size=1000", "--set", "train.optimizer={lr: 0.002}"]
+    expected = settings_after(clickd, *flags, config=FEATURE)
+    assert (expected["train"]["batch_size"], expected["train"]["optimizer"]["lr"]) == (1000, 0.002)
+    for spelling in spellings:
+        assert settings_after(clickd, config=FEATURE + spelling) == expected
+
+
+def test_a_checkpoints_settings_can_change_where_its_weights_still_fit(clickd):
+    before = settings_after(clickd, "--set=data.weight=price", "--set=train.seed=5")
+    flags = ["--set=train.batch_size=2", "--set=data.weight=null", "--set=train.optimizer="]
+    clickd.run("train", "--from", "model", "-", "--out", "model", *flags, input=clicks(4))
+    after = clickd.json("inspect", "model")
+    assert after["step"] == 3
+    assert after["settings"]["train"] == before["train"] | {"batch_size": 2}
+    assert "weight" not in after["settings"]["data"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "what"),
+    [
+        ("model.dim=5", "model.dim"),
+        ("model.type=wide_deep", "model.type"),
+        ("model.hidden=[8, 8]", "model.hidden"),
+        ("train.optimizer.type=adagrad", "train.optimizer.type"),
+        ("features.1.transform=none", "feature 2 (price)"),
+    ],
+)
+def test_settings_that_do_not_fit_a_checkpoint_are_refused(clickd, setting, what):
+    train(clickd, clicks(1))
+    message = training_error(clickd, HEADER, "--from=model", f"--set={setting}", status=2)
+    assert f"{what} differs" in message
