@@ -54,5 +54,6 @@ uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint3
 }
 
 void scorer_offer(scorer *s) {
-    row_cursor_offer(s->work.cursor, false);
+    if (!s->work.stream_failed)
+        row_cursor_offer(s->work.cursor, false);
 }

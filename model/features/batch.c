@@ -28,6 +28,8 @@ bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
 }
 
 bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count, error *err) {
+    if (count == 0)
+        return true;
     const uint32_t *offsets = source->offsets.items + (size_t)first * b->fields;
     size_t cells = (size_t)count * b->fields, ids = offsets[cells] - offsets[0];
     size_t ids_before = batch_id_count(b), width = b->numbers_per_row;
