@@ -1,0 +1,13 @@
+add_library(model_fixture STATIC fixture.c)
+target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
+
+foreach(name test_encoder test_metrics test_scoring test_training test_values)
+  clickd_unit_test(${name} model_fixture)
+endforeach()
+clickd_repeat_on_cuda(test_scoring)
+clickd_repeat_on_cuda(test_training)
+
+if(TARGET clickd_cuda_emulated)
+  clickd_unit_test(test_gpu_use model_fixture)
+  clickd_use_emulator(test_gpu_use test_gpu_use)
+endif()

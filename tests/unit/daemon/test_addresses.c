@@ -1,0 +1,98 @@
+/* Addresses and Redis URLs, as text. */
+#include "daemon/redis/url.h"
+#include "tests/unit/check.h"
+
+#include <stdio.h>
+
+static error err;
+
+static bool parse_address(const char *text, network_address *address) {
+    return address_parse(span_of(text), NO_DEFAULT_PORT, address, &err);
+}
+
+static void assert_address(const char *text, const char *host, unsigned port) {
+    network_address address;
+    assert_ok(parse_address(text, &address));
+    assert_string_equal(address.host, host);
+    assert_int_equal(address.port, port);
+    assert_string_equal(address_format(&address).text, text);
+}
+
+TEST(an_address_reads_back_as_it_was_written) {
+    assert_address("127.0.0.1:7070", "127.0.0.1", 7070);
+    assert_address("localhost:0", "localhost", 0);
+    assert_address("[::1]:65535", "::1", 65535);
+}
+
+TEST(an_address_needs_a_host_and_a_port_in_range) {
+    char long_host[300];
+    snprintf(long_host, sizeof long_host, "%0256d:1", 0);
+    const char *texts[] = {"",      "7070",    ":7070",        "host:",   "[::1]", "a:-1",
+                           "a:80x", "a:65536", "a:4294967376", long_host, NULL};
+    network_address address;
+    for (const char **text = texts; *text; text++)
+        assert_fails_with(parse_address(*text, &address), "expected HOST:PORT");
+    assert_int_equal(err.kind, ERROR_USAGE);
+}
+
+/* `greetings` is the commands that begin a connection, with a comma after each word. */
+static void assert_url(const char *text, const char *shown, const char *greetings) {
+    arena memory = {0};
+    redis_url url;
+    redis_command commands[MOST_GREETINGS];
+    char said[128] = "";
+    assert_ok(redis_url_parse(text, &memory, &url, &err));
+    FILE *file = fmemopen(said, sizeof said, "w");
+    for (int i = 0, count = redis_url_greetings(&url, commands); i < count; i++)
+        for (const span *word = commands[i].words; word < commands[i].words + commands[i].count;
+             word++)
+            fprintf(file, "%.*s,", (int)word->size, word->data);
+    fclose(file);
+    assert_string_equal(url.shown, shown);
+    assert_string_equal(said, greetings);
+    assert_int_equal(url.socket_path != NULL, shown[0] == '/');
+    arena_free(&memory);
+}
+
+TEST(a_url_names_a_host_or_a_socket_and_perhaps_a_database) {
+    assert_url("redis://cache", "cache:6379", "PING,");
+    assert_url("redis://cache:7000/", "cache:7000", "PING,");
+    assert_url("redis://[::1]/12", "[::1]:6379", "SELECT,12,PING,");
+    assert_url("unix:///some/where.sock", "/some/where.sock", "PING,");
+}
+
+TEST(credentials_are_decoded_and_sent_but_never_shown) {
+    assert_url("redis://:secret@cache", "cache:6379", "AUTH,secret,PING,");
+    assert_url("redis://secret@cache", "cache:6379", "AUTH,secret,PING,");
+    assert_url("redis://ads:secret@cache/3", "cache:6379", "AUTH,ads,secret,SELECT,3,PING,");
+    assert_url("redis://a%3Ab:p%40%zz%4@cache", "cache:6379", "AUTH,a:b,p@%zz%4,PING,");
+    assert_url("redis://:p@s/s:@cache", "cache:6379", "AUTH,p@s/s:,PING,");
+}
+
+static void assert_bad_url(const char *text, const char *message) {
+    arena memory = {0};
+    redis_url url;
+    assert_fails_with(redis_url_parse(text, &memory, &url, &err), message);
+    assert_int_equal(err.kind, ERROR_USAGE);
+    assert_null(strstr(err.message, "secret"));
+    arena_free(&memory);
+}
+
+TEST(a_bad_url_is_refused_without_repeating_its_password) {
+    assert_bad_url("secret@cache:6379", "must look like redis://HOST:PORT");
+    assert_bad_url("rediss://:secret@cache", "TLS");
+    assert_bad_url("redis://ads:secret", "expected HOST:PORT");
+    assert_bad_url("redis://:secret@", "expected HOST:PORT");
+    assert_bad_url("redis://cache/0?password=secret", "only a database's number");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_address_reads_back_as_it_was_written),
+        cmocka_unit_test(an_address_needs_a_host_and_a_port_in_range),
+        cmocka_unit_test(a_url_names_a_host_or_a_socket_and_perhaps_a_database),
+        cmocka_unit_test(credentials_are_decoded_and_sent_but_never_shown),
+        cmocka_unit_test(a_bad_url_is_refused_without_repeating_its_password),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

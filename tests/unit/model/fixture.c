@@ -1,0 +1,132 @@
+#include "tests/unit/model/fixture.h"
+
+#include "model/stored_model.h"
+#include "tests/unit/kernels/backends.h"
+
+const char SMALL_MODEL[] = "features:\n"
+                           "  - {name: x, type: number}\n"
+                           "  - {name: user, type: id}\n"
+                           "  - {name: item, type: id}\n"
+                           "  - {name: tags, type: ids, pooling: mean}\n"
+                           "model: {dim: 4, hidden: [8]}\n"
+                           "train: {batch_size: 8}\n";
+
+model_settings *new_settings(const char *yaml) {
+    error err;
+    model_settings *settings = model_settings_parse(span_of(yaml), "test.yaml", &err);
+    assert_ok(settings);
+    return settings;
+}
+
+model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
+    error err;
+    model_settings *settings = new_settings(yaml);
+    row_store *store = stored_model_create_untrained(path, settings, &err);
+    model *m = model_open(store, backend_under_test(), cache_bytes, &err);
+    assert_ok(m);
+    model_settings_free(settings);
+    return m;
+}
+
+model *open_model(const char *path, size_t cache_bytes) {
+    error err;
+    model *m = model_open(row_store_open(path, &err), backend_under_test(), cache_bytes, &err);
+    assert_ok(m);
+    return m;
+}
+
+trainer *new_trainer(model *m) {
+    error err;
+    trainer *t = trainer_create(m, 1, &err);
+    assert_ok(t);
+    return t;
+}
+
+scorer *new_scorer(model *m) {
+    error err;
+    scorer *s = scorer_create(m, 1, &err);
+    assert_ok(s);
+    return s;
+}
+
+void add_example(batch *b, float label, float number, const uint64_t *ids, uint32_t count) {
+    error err;
+    assert_ok(batch_reserve(b, 1, b->fields * count, &err));
+    for (uint32_t i = 0; i < b->numbers_per_row; i++)
+        b->numbers.items[b->rows * b->numbers_per_row + i] = number;
+    uint32_t *offsets = b->offsets.items + b->rows * b->fields;
+    for (uint32_t table = 0; table < b->fields; table++) {
+        offsets[table + 1] = offsets[table] + count;
+        for (uint32_t i = 0; i < count; i++)
+            b->ids.items[offsets[table] + i] = ids[i];
+    }
+    b->labels.items[b->rows] = label;
+    b->weights.items[b->rows++] = 1.0f;
+}
+
+batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
+    batch b = batch_empty(m->settings);
+    for (uint32_t row = 0; row < rows; row++) {
+        uint64_t own = hash_at(seed, row);
+        uint64_t ids[] = {hash_at(own, 0) % ids_below, hash_at(own, 1) % ids_below};
+        add_example(&b, (float)(ids[0] % 2), hash_uniform(own, 2), ids, (row + 1) % 3);
+    }
+    return b;
+}
+
+void learn(trainer *t, const batch *b) {
+    error err;
+    step_result result;
+    assert_ok(trainer_step(t, b, 0, &result, &err));
+    assert_true(result.applied);
+}
+
+void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
+    batch b = made_up_batch(m, seed, rows, ids_below);
+    learn(t, &b);
+    batch_free(&b);
+}
+
+scoring score(scorer *s, const batch *b) {
+    error err;
+    scoring result;
+    assert_ok(scorer_score(s, b, &result, &err));
+    scorer_offer(s);
+    return result;
+}
+
+typedef struct {
+    uint64_t hash;
+    size_t row_bytes;
+} fingerprint;
+
+static void add_bytes(fingerprint *f, const void *data, size_t size) {
+    f->hash = hash_at(f->hash, hash_bytes(data, size));
+}
+
+static bool add_row(void *context, uint64_t id, row_facts facts, const float *values, error *err) {
+    (void)err;
+    fingerprint *f = context;
+    add_bytes(f, &id, sizeof id);
+    add_bytes(f, &facts, sizeof facts);
+    add_bytes(f, values, f->row_bytes);
+    return true;
+}
+
+uint64_t commit_and_fingerprint(trainer *t, const model *m) {
+    error err;
+    transaction reading = {0};
+    row_shape shape = row_store_shape(m->store);
+    fingerprint f = {trainer_progress(t)->step, shape.floats * sizeof(float)};
+    assert_ok(trainer_commit(t, &err));
+    assert_ok(transaction_read(&reading, row_store_database(m->store), &err));
+    for (uint32_t table = 0; table < shape.tables; table++)
+        assert_ok(row_store_visit(m->store, &reading, table, add_row, &f, &err));
+    float *dense = stored_model_dense_array(&m->network, m->settings, &err);
+    assert_ok(dense);
+    assert_ok(stored_model_get_dense(m->store, &reading, &m->network, m->settings, dense, &err));
+    add_bytes(&f, dense, m->pool.floats * sizeof(float));
+    free(dense);
+    transaction_end(&reading);
+    return f.hash;
+}

@@ -1,0 +1,35 @@
+/* A small model, made-up examples for it, and a fingerprint of what it has learned. */
+#pragma once
+
+#include "model/scorer.h"
+#include "model/trainer.h"
+#include "tests/unit/check.h"
+
+enum { ONE_BUCKET = 0, ROOMY = 1 << 20 }; /* cache sizes */
+
+/* The features x, user, item and tags, and batches of 8. */
+extern const char SMALL_MODEL[];
+
+model_settings *new_settings(const char *yaml);
+
+/* On the back end under test. With a NULL path the store is scratch. */
+model *new_model(const char *yaml, const char *path, size_t cache_bytes);
+model *open_model(const char *path, size_t cache_bytes);
+trainer *new_trainer(model *m);
+scorer *new_scorer(model *m);
+
+/* Adds a row of weight 1 whose numbers are all `number`, and whose fields all hold `ids`. */
+void add_example(batch *b, float label, float number, const uint64_t *ids, uint32_t count);
+
+/* Rows that are a function of the seed, with 0 to 2 ids below `ids_below` in each field. */
+batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below);
+
+/* Fails the test unless the step is applied. */
+void learn(trainer *t, const batch *b);
+void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below);
+
+/* Scores, then offers the misses. */
+scoring score(scorer *s, const batch *b);
+
+/* Commits, and hashes the step, the dense weights, the rows, their facts and all their state. */
+uint64_t commit_and_fingerprint(trainer *t, const model *m);

@@ -1,0 +1,155 @@
+/* What a request and a step cost a GPU, and what its failures reach. Only the emulator can tell. */
+#include "tests/emulator/emulator.h"
+#include "tests/unit/model/fixture.h"
+
+enum { ROWS = 16, IDS = 30 };
+
+typedef struct {
+    model *model;
+    trainer *trainer;
+    scorer *scorer;
+    batch batch;
+    emulator_counters seen;
+} scene;
+
+/* What the GPU was asked to do since the last call. */
+static emulator_counters calls_made(scene *s) {
+    emulator_counters before = s->seen, *now = &s->seen;
+    assert_true(emulator_read_counters(now));
+    return (emulator_counters){.uploads = now->uploads - before.uploads,
+                               .downloads = now->downloads - before.downloads,
+                               .synchronizations = now->synchronizations - before.synchronizations,
+                               .allocations = now->allocations - before.allocations,
+                               .releases = now->releases - before.releases};
+}
+
+/* Has learned and scored its batch, so that every buffer has its size. */
+static scene scene_open(size_t cache_bytes) {
+    scene s = {.model = new_model(SMALL_MODEL, NULL, cache_bytes)};
+    if (!emulator_read_counters(&s.seen)) {
+        model_close(s.model);
+        skip();
+    }
+    s.trainer = new_trainer(s.model);
+    s.scorer = new_scorer(s.model);
+    s.batch = made_up_batch(s.model, 1, ROWS, IDS);
+    learn(s.trainer, &s.batch);
+    score(s.scorer, &s.batch);
+    calls_made(&s);
+    return s;
+}
+
+static void scene_close(scene *s) {
+    batch_free(&s->batch);
+    scorer_destroy(s->scorer);
+    trainer_destroy(s->trainer);
+    model_close(s->model);
+}
+
+static void assert_one_round_trip(emulator_counters calls) {
+    assert_int_equal(calls.uploads, 1);
+    assert_int_equal(calls.downloads, 1);
+    assert_int_equal(calls.synchronizations, 1);
+    assert_int_equal(calls.allocations + calls.releases, 0);
+}
+
+TEST(a_warm_request_is_one_round_trip_and_allocates_nothing) {
+    scene s = scene_open(ROOMY);
+    score(s.scorer, &s.batch);
+    assert_one_round_trip(calls_made(&s));
+    scene_close(&s);
+}
+
+TEST(misses_travel_in_the_same_upload_and_their_offer_waits_for_nothing) {
+    error err;
+    scoring result;
+    scene s = scene_open(ONE_BUCKET);
+    assert_ok(trainer_commit(s.trainer, &err));
+    calls_made(&s);
+    uint64_t stored = row_tiers_statistics(s.model->tiers).lookups[TIER_STORE];
+    assert_ok(scorer_score(s.scorer, &s.batch, &result, &err));
+    assert_true(row_tiers_statistics(s.model->tiers).lookups[TIER_STORE] > stored);
+    assert_one_round_trip(calls_made(&s));
+    scorer_offer(s.scorer);
+    emulator_counters offer = calls_made(&s);
+    assert_int_equal(offer.synchronizations + offer.downloads + offer.allocations, 0);
+    scene_close(&s);
+}
+
+TEST(a_steady_step_waits_at_most_twice_and_allocates_nothing) {
+    scene s = scene_open(ROOMY);
+    for (uint64_t seed = 2; seed < 6; seed++) {
+        learn_made_up(s.trainer, s.model, seed, ROWS / 2, 1000);
+        emulator_counters calls = calls_made(&s);
+        assert_in_range(calls.synchronizations, 1, 2);
+        assert_int_equal(calls.allocations + calls.releases, 0);
+    }
+    scene_close(&s);
+}
+
+static bool step_while_failing(scene *s, const batch *b, const char *call, error *err) {
+    step_result result;
+    setenv(EMULATOR_FAULT_VARIABLE, call, 1);
+    bool ok = trainer_step(s->trainer, b, 0, &result, err);
+    unsetenv(EMULATOR_FAULT_VARIABLE);
+    return ok;
+}
+
+/* Fails three times, and must leave the scores as they were. */
+static void fail_steps(scene *s, const batch *b, const char *call) {
+    error err;
+    float before = score(s->scorer, &s->batch).scores[0];
+    for (int attempt = 0; attempt < 3; attempt++) {
+        assert_false(step_while_failing(s, b, call, &err));
+        assert_true(score(s->scorer, &s->batch).scores[0] == before);
+    }
+}
+
+TEST(a_step_without_memory_spares_serving_and_can_be_retried) {
+    scene s = scene_open(ROOMY), spared = scene_open(ROOMY);
+    batch large = made_up_batch(s.model, 2, 20 * ROWS, 20 * IDS);
+    fail_steps(&s, &large, "cudaMalloc");
+    learn(s.trainer, &large);
+    learn(spared.trainer, &large);
+    assert_int_equal(commit_and_fingerprint(s.trainer, s.model),
+                     commit_and_fingerprint(spared.trainer, spared.model));
+    batch_free(&large);
+    scene_close(&s);
+    scene_close(&spared);
+}
+
+TEST(a_step_that_cublas_fails_spares_serving_and_commits) {
+    scene s = scene_open(ROOMY);
+    uint64_t before = commit_and_fingerprint(s.trainer, s.model);
+    fail_steps(&s, &s.batch, "cublasSgemm");
+    assert_int_equal(commit_and_fingerprint(s.trainer, s.model), before);
+    scene_close(&s);
+}
+
+TEST(a_request_that_cublas_fails_spares_other_scorers) {
+    error err;
+    scoring result;
+    scene s = scene_open(ONE_BUCKET);
+    scorer *unlucky = new_scorer(s.model);
+    float before = score(s.scorer, &s.batch).scores[0];
+    setenv(EMULATOR_FAULT_VARIABLE, "cublasSgemm", 1);
+    bool ok = scorer_score(unlucky, &s.batch, &result, &err);
+    unsetenv(EMULATOR_FAULT_VARIABLE);
+    assert_false(ok);
+    scorer_offer(unlucky);
+    assert_true(score(s.scorer, &s.batch).scores[0] == before);
+    scorer_destroy(unlucky);
+    scene_close(&s);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_warm_request_is_one_round_trip_and_allocates_nothing),
+        cmocka_unit_test(misses_travel_in_the_same_upload_and_their_offer_waits_for_nothing),
+        cmocka_unit_test(a_steady_step_waits_at_most_twice_and_allocates_nothing),
+        cmocka_unit_test(a_step_without_memory_spares_serving_and_can_be_retried),
+        cmocka_unit_test(a_step_that_cublas_fails_spares_serving_and_commits),
+        cmocka_unit_test(a_request_that_cublas_fails_spares_other_scorers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
