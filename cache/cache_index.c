@@ -1,8 +1,9 @@
 /* A key can live in one bucket only, so a lookup reads two adjacent cache lines and never probes.
  *
- * Each use heats an entry. A newcomer starts cold and takes the first cold way of its bucket; if
- * there is none, the whole bucket cools by one instead. So a scan of rare ids churns a single way
- * of each bucket, while a row that nobody asks for any more does cool off in the end. */
+ * Each use heats an entry. A newcomer starts cold and takes a cold way of its bucket, so a scan of
+ * rare ids churns only those. The bucket cools by one when it has no cold way, and now and then
+ * besides. Without that, and without a random choice among the cold ways, newcomers could evict
+ * each other for ever beside rows that nobody asks for any more. */
 #include "cache/cache_index.h"
 
 #include "base/memory.h"
@@ -10,6 +11,9 @@
 #include <stdatomic.h>
 
 enum { WAYS = 8, HOTTEST = 15, PREFETCH_AHEAD = 12, BUCKETS_PER_LISTING = 4096 };
+
+/* On average, in one bucket. Fewer follow a change sooner, and cost hits under steady traffic. */
+enum { MISSES_PER_COOLING = 32 };
 
 typedef struct {
     uint64_t ids[WAYS];
@@ -25,6 +29,7 @@ _Static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 struct cache_index {
     bucket *buckets;
     size_t bucket_count, slots_used;
+    uint64_t draws;
     row_facts *facts;
     void *unaligned_buckets;
 };
@@ -105,6 +110,18 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
     }
 }
 
+static unsigned cold_way_from(const bucket *b, unsigned start) {
+    for (unsigned i = 0; i < WAYS; i++)
+        if (heat_of(b, (start + i) % WAYS) == 0)
+            return (start + i) % WAYS;
+    return WAYS;
+}
+
+static void cool(bucket *b) {
+    for (unsigned way = 0; way < WAYS; way++)
+        set_heat(b, way, size_max(heat_of(b, way), 1) - 1);
+}
+
 /* WAYS when there is none to be had. */
 static unsigned make_way(cache_index *index, bucket *b) {
     for (unsigned way = 0; way < WAYS; way++) {
@@ -113,12 +130,11 @@ static unsigned make_way(cache_index *index, bucket *b) {
             return way;
         }
     }
-    for (unsigned way = 0; way < WAYS; way++)
-        if (heat_of(b, way) == 0)
-            return way;
-    for (unsigned way = 0; way < WAYS; way++)
-        set_heat(b, way, heat_of(b, way) - 1);
-    return WAYS;
+    uint64_t random = hash_mix(++index->draws);
+    unsigned way = cold_way_from(b, random % WAYS);
+    if (way == WAYS || random / WAYS % MISSES_PER_COOLING == 0)
+        cool(b);
+    return way;
 }
 
 void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts facts) {
