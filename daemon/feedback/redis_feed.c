@@ -17,12 +17,16 @@ enum { FIRST_BLOCK_ENTRIES = 16, MOST_BLOCK_ENTRIES = 1000, BLOCK_BYTES = 4 << 2
 
 /* A read waits only this long, since the list is looked at between reads. */
 #define READ_WAIT_MS "50"
-#define MOST_REJECTED_ENTRIES "10000"
 #define APPEND_RETRY_SECONDS 0.2
 
 static const unsigned char settle_script[] = {
 #include "daemon/settle.lua.inc"
 };
+
+/* Keeps 10,000 rejects. Trimming first lets the script add even to a Redis that is out of memory,
+ * where one bad entry would otherwise stop the stream from ever being drained. */
+static const char reject_script[] = "redis.call('XTRIM', KEYS[1], 'MAXLEN', 9999) "
+                                    "return redis.call('XADD', KEYS[1], '*', unpack(ARGV))";
 
 struct redis_feed {
     service *service;
@@ -150,10 +154,9 @@ static bool accept_entry(redis_feed *f, const redisReply *fields, error *err) {
 
 static void reject_entry(redis_feed *f, const redisReply *entry, const error *reason) {
     const redisReply *fields = entry->element[1];
-    redis_command add =
-        REDIS_COMMAND(span_of("XADD"), span_of(f->keys.rejected), span_of("MAXLEN"),
-                      span_of(MOST_REJECTED_ENTRIES), span_of("*"), span_of("reason"),
-                      span_of(reason->message), span_of("id"), text_of(entry->element[0]));
+    redis_command add = REDIS_COMMAND(
+        span_of("EVAL"), span_of(reject_script), span_of("1"), span_of(f->keys.rejected),
+        span_of("reason"), span_of(reason->message), span_of("id"), text_of(entry->element[0]));
     for (size_t i = 0; i + 1 < fields->elements && add.count + 2 <= MOST_REDIS_WORDS; i += 2) {
         add.words[add.count++] = text_of(fields->element[i]);
         add.words[add.count++] = text_of(fields->element[i + 1]);

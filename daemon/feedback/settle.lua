@@ -43,13 +43,17 @@ local function acknowledge(groups)
   redis.call('XTRIM', stream, 'MINID', least)
 end
 
--- When Redis is out of memory the entries stay in the list, and the stream is still read.
+-- If the stream takes no more, the entries stay in the list, and the stream is still read.
 local function move_queue()
   for _, entry in ipairs(redis.call('LRANGE', queue, 0, 999)) do
     if type(redis.pcall('XADD', stream, '*', 'json', entry)) ~= 'string' then return end
     redis.call('LPOP', queue)
   end
 end
+
+-- A Redis that is out of memory lets a script go on once it has written. This write changes nothing,
+-- and without it we could not join the very stream that we are to drain.
+redis.call('XTRIM', stream, 'MINID', '0-0')
 
 local groups = read_groups()
 if not groups[group] then
