@@ -25,6 +25,8 @@ static void append_all(void *context, work_item *items) {
     bool ok = journal_append(w->journal, (journal_batch *)items, limits, &err);
     if (ok)
         w->hooks.appended(w->hooks.context);
+    else if (err.kind == ERROR_FAILED)
+        err.kind = ERROR_UNAVAILABLE; /* nothing was written, so the sender should try again */
     while (items) {
         journal_batch *batch = (journal_batch *)items;
         const error *failure = !ok ? &err : batch->refused ? &journal_full : NULL;

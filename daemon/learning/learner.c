@@ -14,12 +14,14 @@ struct learner {
     transaction reading;
     arena memory;
 
-    journal_position next; /* the first example that is not yet in `pending` */
-    batch record;          /* all rows of the record at `next`, once it is decoded */
-    batch pending;         /* the next step's examples */
-    uint64_t record_time;  /* of the newest record with examples in `pending` */
-    uint64_t unreadable;   /* examples passed over since the last step's boundary */
-    uint64_t bytes_read;
+    journal_position next;   /* the first example that is not yet in `pending` */
+    batch record;            /* all rows of the record at `next`, once it is decoded */
+    batch pending;           /* the next step's examples */
+    uint64_t record_time;    /* of the newest record with examples in `pending` */
+    uint64_t unreadable;     /* examples passed over since the last step's boundary */
+    uint64_t record_bytes;   /* of the record at `next`, once it is read */
+    uint64_t bytes_finished; /* of the records before `next` */
+    uint64_t bytes_learned;  /* of those before the last step's boundary */
 };
 
 learner *learner_create(model *m, journal *j, unsigned threads, learner_listener listener,
@@ -61,14 +63,15 @@ uint32_t learner_waiting_rows(const learner *l) {
     return l->pending.rows;
 }
 
-uint64_t learner_bytes_read(const learner *l) {
-    return l->bytes_read;
+uint64_t learner_bytes_learned(const learner *l) {
+    return l->bytes_learned;
 }
 
 /* With nothing pending, a replay from here would take the same steps. */
 static void note_boundary(learner *l) {
     progress *p = trainer_progress(l->trainer);
     p->position = l->next;
+    l->bytes_learned = l->bytes_finished;
     p->counts.examples_skipped += l->unreadable;
     l->unreadable = 0;
 }
@@ -100,6 +103,7 @@ static bool take_step(learner *l, error *err) {
 }
 
 static void finish_record(learner *l) {
+    l->bytes_finished += l->record_bytes;
     l->next.record++;
     l->next.row = 0;
     l->record.rows = 0;
@@ -143,7 +147,7 @@ static bool read_record(learner *l, bool *closes_batch, error *err) {
     journal_record record;
     if (!journal_read(l->journal, &l->reading, l->next.record, &record, err))
         return false;
-    l->bytes_read += journal_record_bytes(&record);
+    l->record_bytes = journal_record_bytes(&record);
     if (record.kind == RECORD_PROTOBUF || record.kind == RECORD_JSON)
         return decode_examples(l, &record, err);
     if (record.kind != RECORD_FLUSH && record.kind != RECORD_SETTINGS)

@@ -26,7 +26,7 @@ struct learning {
     bool stopping, paused, stepping, buffer_full;
     unsigned holds;
     progress learned, committed;
-    uint64_t bytes_read, bytes_frozen;
+    uint64_t bytes_learned, bytes_frozen;
     double flush_at, step_at, commit_at, retry_commit_at;
     uint64_t live_count;
     scored_example live[LIVE_EXAMPLES]; /* a ring */
@@ -50,7 +50,7 @@ static void publish(learning *l) {
     trainer *t = learner_trainer(l->learner);
     l->learned = *trainer_progress(t);
     l->buffer_full = trainer_needs_commit(t);
-    l->bytes_read = learner_bytes_read(l->learner);
+    l->bytes_learned = learner_bytes_learned(l->learner);
     monitor_notify(&l->lock);
 }
 
@@ -136,7 +136,7 @@ static bool freeze(learning *l, error *err) {
     monitor_enter(&l->lock);
     bool ok = memcmp(&l->learned, &l->committed, sizeof l->learned) == 0 ||
               trainer_freeze(learner_trainer(l->learner), &l->frozen, err);
-    l->bytes_frozen = l->bytes_read;
+    l->bytes_frozen = l->bytes_learned;
     l->commit_at = clock_seconds() + (double)l->context->settings->commit_every / 1000;
     publish(l);
     monitor_leave(&l->lock);
@@ -173,7 +173,8 @@ bool learning_commit(learning *l, error *err) {
 static double next_commit_time(const learning *l) {
     if (l->retry_commit_at > 0)
         return l->retry_commit_at;
-    bool journal_filling = l->bytes_read - l->bytes_frozen > l->context->settings->journal_size / 4;
+    bool journal_filling =
+        l->bytes_learned - l->bytes_frozen > l->context->settings->journal_size / 4;
     return l->buffer_full || journal_filling ? 0 : l->commit_at;
 }
 
