@@ -102,15 +102,45 @@ static bool config_is_unchanged(const state_folder *state, const config_node *co
     return same;
 }
 
+/* The settings that the learner will have at the journal's end: the backlog may hold a change. */
+static model_settings *latest_settings(journal *j, const model *m, error *err) {
+    transaction reading = {0};
+    journal_record record;
+    uint64_t number = journal_summarize(j).end;
+    bool ok = true, found = false;
+    while (ok && !found && number > m->opened_at.position.record) {
+        transaction_pause(&reading);
+        ok = journal_read(j, &reading, --number, &record, err);
+        found = ok && record.kind == RECORD_SETTINGS;
+    }
+    span json = found ? record.payload : span_of(m->settings->json);
+    model_settings *latest = ok ? model_settings_parse(json, "the model's settings", err) : NULL;
+    transaction_end(&reading);
+    return latest;
+}
+
+/* Takes over `changed`. Clients and Redis keys go by the daemon's name, so a loaded checkpoint's
+ * must not replace it. */
+static bool note_arguments(state_folder *state, model_settings *changed, const config_node *config,
+                           error *err) {
+    if (!config_find(config, "name"))
+        changed->name = arena_copy(&changed->memory, span_of(state->started_settings->name), err);
+    model_settings_free(state->started_settings);
+    state->started_settings = changed;
+    return changed->name != NULL;
+}
+
 /* Examples that are already in the journal keep the settings that they were accepted under. */
 static bool change_settings(service *s, const version *v, const config_node *config, error *err) {
-    model_settings *changed = model_settings_override(
-        v->model->settings, config,
-        "serve the state as it is, and bring a model of the new shape with `clickd load`", err);
-    if (!changed)
+    model_settings *latest = latest_settings(s->journal, v->model, err);
+    if (!latest)
         return false;
-    model_settings_free(s->state.started_settings);
-    s->state.started_settings = changed;
+    model_settings *changed = model_settings_override(
+        latest, config,
+        "serve the state as it is, and bring a model of the new shape with `clickd load`", err);
+    model_settings_free(latest);
+    if (!changed || !note_arguments(&s->state, changed, config, err))
+        return false;
     journal_record record = {.kind = RECORD_SETTINGS, .payload = span_of(changed->json)};
     log_info("the config has changed; its settings apply to feedback from now on");
     return journal_append(s->journal, &(journal_batch){.records = &record, .count = 1},

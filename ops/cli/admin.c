@@ -1,4 +1,5 @@
 /* The commands that operate a running daemon. */
+#include "model/checkpoint/manifest.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/ticker.h"
@@ -19,6 +20,22 @@ bool command_save(invocation *run, error *err) {
     return invocation_report(run, report, err);
 }
 
+/* The daemon checks this too, but its refusal does not tell wrong usage from a bad checkpoint. It
+ * alone judges a checkpoint that cannot be read here. */
+static bool check_changes(const char *checkpoint, const config_node *changes, error *err) {
+    manifest m;
+    error unreadable;
+    bool readable = manifest_read(&m, checkpoint, &unreadable);
+    model_settings *changed =
+        readable
+            ? model_settings_override(m.settings, changes, "leave its shape to the checkpoint", err)
+            : NULL;
+    bool ok = !readable || changed;
+    model_settings_free(changed);
+    manifest_free(&m);
+    return ok;
+}
+
 bool command_load(invocation *run, error *err) {
     const arguments *args = &run->args;
     if (args->flags[FLAG_CONFIG])
@@ -29,6 +46,8 @@ bool command_load(invocation *run, error *err) {
                         args->assignments[i]);
     ticker waiting;
     ticker_start(&waiting, "loading", args->operands[0]);
+    if (!check_changes(args->operands[0], run->config, err))
+        return false;
     json_t *report = admin_load(state_of(run), args->operands[0], args->assignments,
                                 args->assignment_count, err);
     ticker_stop(&waiting);
