@@ -1,7 +1,10 @@
 """`clickd load`: a checkpoint takes over under traffic, or is refused and changes nothing."""
 
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 
 from support import wire
@@ -47,3 +50,38 @@ def test_a_half_copied_checkpoint_is_refused_by_file_name_and_loads_once_complet
     assert daemon.command("load", copy)["previous_version"] == before.version
     expected = offline_scores(daemon.clickd, other_checkpoint, ROWS)
     assert_same_scores(daemon.clickd.device, daemon.scores(ROWS), expected)
+
+
+def serial_of(daemon):
+    """A version's name begins with its number: v12-..."""
+    return int(daemon.status()["version"].split("-")[0][1:])
+
+
+def load_until_refused(load, sources):
+    """Returns how many loads were acknowledged."""
+    done = 0
+    try:
+        while True:
+            load(wire.MESSAGES["clickd.v1.LoadRequest"](path=str(sources[(done + 1) % 2])))
+            done += 1
+    except grpc.RpcError as error:
+        assert error.code().name == "UNAVAILABLE", error
+        return done
+
+
+def test_a_crash_during_a_load_leaves_one_whole_version(daemon, checkpoint, other_checkpoint):
+    sources = (checkpoint, other_checkpoint)
+    scores = [list(offline_scores(daemon.clickd, source, ROWS)) for source in sources]
+    for delay in (0.003, 0.01, 0.02, 0.04, 0.07):  # only to vary where the kill lands
+        daemon.command("load", checkpoint)
+        serial = serial_of(daemon)
+        with ThreadPoolExecutor(1) as pool:
+            load = wire.method(daemon.admin_channel, "clickd.v1.Admin/Load")
+            loads = pool.submit(load_until_refused, load, sources)
+            time.sleep(delay)
+            daemon.process.kill()
+        daemon.crash_and_restart()
+        swaps = serial_of(daemon) - serial
+        assert swaps - loads.result() in (0, 1)
+        assert list(daemon.scores(ROWS)) == scores[swaps % 2]
+        assert len(list(daemon.state.glob("version-*.mdb"))) == 2

@@ -18,6 +18,14 @@ ANY_PORTS = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
 NO_CLOCKS = ("--set=feedback.flush_after=never", "--set=feedback.commit_every=1h")
 
 
+def http_get(address, path):
+    """The status code and the body."""
+    with closing(http.client.HTTPConnection(address)) as connection:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+
+
 class Daemon:
     def __init__(self, clickd, words, state):
         self.clickd = clickd
@@ -28,7 +36,8 @@ class Daemon:
         self.channels = []
 
     def serve_words(self, *words):
-        return ("serve", "--state", self.state, *ANY_PORTS, *NO_CLOCKS, *words)
+        ports = ANY_PORTS[:2] if "--http" in words else ANY_PORTS
+        return ("serve", "--state", self.state, *ports, *NO_CLOCKS, *words)
 
     def start(self, *words):
         """With the given arguments from now on, or else with those of the last start."""
@@ -146,11 +155,7 @@ class Daemon:
         return self.wait_for(backlog=0)
 
     def http(self, path):
-        """The status code and the body."""
-        with closing(http.client.HTTPConnection(self.http_address)) as connection:
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.status, response.read().decode()
+        return http_get(self.http_address, path)
 
     def metric(self, name):
         """By the name and labels as /metrics writes them."""
