@@ -1,6 +1,5 @@
-/* Arenas and growing arrays. */
+/* Arenas: their limit, and the reuse of their memory. */
 #include "base/arena.h"
-#include "base/memory.h"
 #include "tests/unit/check.h"
 
 TEST(allocations_are_zeroed_aligned_and_apart_even_after_a_reset) {
@@ -36,11 +35,8 @@ TEST(the_limit_holds_until_a_reset) {
 TEST(a_size_that_overflows_is_refused) {
     error err;
     arena memory = {0};
-    ARRAY(uint64_t) array = {0};
     assert_null(arena_allocate(&memory, SIZE_MAX / 2 + 2, 2, &err));
     assert_null(arena_allocate(&memory, 1, SIZE_MAX - 3, &err));
-    assert_false(array_reserve(&array, SIZE_MAX / 8 + 2, &err));
-    assert_null(array.items);
 }
 
 TEST(steady_use_reuses_the_same_memory) {

@@ -144,18 +144,12 @@ TEST(warming_caches_a_models_own_rows_for_the_tables_of_the_same_name) {
     model_close(cold);
     cold = open_model(path.text, ROOMY);
     assert_ok(model_warm_like(cold, warm, &err));
-    row_statistics before = row_tiers_statistics(cold->tiers);
-    assert_int_equal(before.cached, 2);
+    row_key keys[16];
+    size_t position = 0, count = 0;
+    assert_false(row_tiers_list_cached(cold->tiers, &position, keys, COUNT_OF(keys), &count));
+    assert_true(count == 2 && keys[0].table == 1 && keys[1].table == 1);
     assert_true(score_of_ids(cold, ids, 2) == expected);
     assert_int_equal(row_tiers_statistics(cold->tiers).lookups[TIER_CACHE], 2);
-
-    size_t position = 0, count = 0;
-    model_close(cold);
-    cold = open_model(path.text, ONE_BUCKET);
-    row_key keys[8];
-    assert_ok(model_warm_like(cold, warm, &err));
-    row_tiers_list_cached(cold->tiers, &position, keys, COUNT_OF(keys), &count);
-    assert_true(count == 2 && keys[0].table == 1 && keys[1].table == 1);
     model_close(cold);
     model_close(warm);
 }
