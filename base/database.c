@@ -1,5 +1,6 @@
 #include "base/database.h"
 
+#include "base/database_check.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -76,7 +77,10 @@ static bool open_in_mode(database *db, const char *path, database_mode mode, uns
     if (mode == DATABASE_EXISTING && !path_exists(path))
         return fail_errno(err, "%s", path);
     return path_format(&db->path, err, "%s", path) &&
-           open_environment(db, flags, most_tables, err) && folder_sync_entry(path, err);
+           open_environment(db, flags, most_tables, err) &&
+           (database_is_whole(db->environment) ||
+            fail(err, ERROR_FAILED, "%s is damaged: it ends early; was it copied whole?", path)) &&
+           folder_sync_entry(path, err);
 }
 
 database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err) {

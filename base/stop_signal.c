@@ -9,10 +9,14 @@
 static sem_t wake;
 static atomic_bool arrived;
 
-static void on_signal(int number) {
-    (void)number;
+void stop_signal_request(void) {
     atomic_store(&arrived, true);
     sem_post(&wake);
+}
+
+static void on_signal(int number) {
+    (void)number;
+    stop_signal_request();
 }
 
 void stop_signal_catch(void) {

@@ -6,5 +6,8 @@
 /* Call once. */
 void stop_signal_catch(void);
 
+/* Has the effect of a signal, from any thread. */
+void stop_signal_request(void);
+
 bool stop_signal_arrived(void);
 void stop_signal_wait(void);

@@ -20,6 +20,8 @@ bool address_parse(span text, unsigned default_port, network_address *address, e
     span host = {text.data, (size_t)((colon ? colon : end) - text.data)};
     if (host.size > 2 && host.data[0] == '[' && host.data[host.size - 1] == ']')
         host = (span){host.data + 1, host.size - 2};
+    else if (host.size > 0 && memchr(host.data, ':', host.size))
+        return fail(err, ERROR_USAGE, "expected HOST:PORT, with an IPv6 host in brackets");
     *address = (network_address){.port = default_port};
     bool has_port = colon ? parse_port((span){colon + 1, (size_t)(end - colon - 1)}, &address->port)
                           : default_port != NO_DEFAULT_PORT;

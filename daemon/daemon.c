@@ -19,7 +19,7 @@ typedef struct {
     const daemon_options *options;
     network_address listen;
     service service;
-    event_loop loop;
+    event_loop loop, redis_loop;
     http_server *http;
     timer trim;
     redis_feed *feed;
@@ -54,7 +54,7 @@ static bool start_http(running_daemon *d, error *err) {
         return false;
     d->http = http_start(&d->loop, &d->service, d->options->http, err);
     return d->http && timer_init(&d->trim, &d->loop, trim_journal, d, err) &&
-           event_loop_start(&d->loop, err);
+           event_loop_start(&d->loop, "clickd-http", err);
 }
 
 static bool start_model(running_daemon *d, error *err) {
@@ -78,8 +78,10 @@ static bool start_model(running_daemon *d, error *err) {
 
 static bool start_queues(service *s, error *err) {
     s->control = work_queue_start("clickd-control", MOST_WAITING_COMMANDS, admin_control, s, err);
-    if (!s->control || !scores_on_dispatcher(s->context.device))
-        return s->control != NULL;
+    if (s->control)
+        s->pausing = work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, admin_control, s, err);
+    if (!s->pausing || !scores_on_dispatcher(s->context.device))
+        return s->pausing != NULL;
     s->dispatcher =
         work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES, predict_dispatch, s, err);
     return s->dispatcher != NULL;
@@ -94,6 +96,15 @@ static bool start_predictor(running_daemon *d, error *err) {
     d->listen.port = (unsigned)rpc_server_port(d->predictor);
     d->service.grpc_address = address_format(&d->listen);
     return true;
+}
+
+/* hiredis looks a host's name up without returning to its loop, and that must not stall the probes.
+ */
+static bool start_redis(running_daemon *d, error *err) {
+    if (!event_loop_create(&d->redis_loop, err))
+        return false;
+    d->feed = redis_feed_start(&d->redis_loop, &d->service, d->options->redis, err);
+    return d->feed && event_loop_start(&d->redis_loop, "clickd-redis", err);
 }
 
 /* We hold the folder's lock, so a socket that is there was left by a crash. */
@@ -120,8 +131,7 @@ static bool start(running_daemon *d, error *err) {
     learning_release(s->serving.current->learning);
     if (!start_predictor(d, err))
         return false;
-    d->feed = o->redis ? redis_feed_start(&d->loop, s, o->redis, err) : NULL;
-    if (o->redis && !d->feed)
+    if (o->redis && !start_redis(d, err))
         return false;
     timer_set(&d->trim, TRIM_SECONDS);
     atomic_store(&s->ready, true);
@@ -140,6 +150,8 @@ static void stop_taking_work(running_daemon *d) {
         rpc_server_stop(d->admin, DRAIN_SECONDS);
     work_queue_stop(s->dispatcher);
     work_queue_stop(s->control);
+    work_queue_stop(s->pausing);
+    event_loop_stop(&d->redis_loop);
     event_loop_stop(&d->loop);
     if (s->serving.current)
         learning_hold(s->serving.current->learning);
@@ -160,6 +172,7 @@ static void free_parts(running_daemon *d) {
     redis_feed_destroy(d->feed);
     timer_destroy(&d->trim);
     http_stop(d->http);
+    event_loop_destroy(&d->redis_loop);
     event_loop_destroy(&d->loop);
     version_close(serving_swap(&s->serving, NULL));
     journal_close(s->journal);
@@ -167,6 +180,7 @@ static void free_parts(running_daemon *d) {
     state_folder_close(&s->state);
     problem_destroy(&s->redis_problem);
     monitor_destroy(&s->serving.lock);
+    pthread_mutex_destroy(&s->state_lock);
     free(d);
 }
 
@@ -179,12 +193,16 @@ bool daemon_run(const daemon_options *options, error *err) {
     d->service.uses_redis = options->redis != NULL;
     problem_init(&d->service.redis_problem, "reading from Redis");
     monitor_init(&d->service.serving.lock);
+    pthread_mutex_init(&d->service.state_lock, NULL);
     bool ok = start(d, err);
     if (ok) {
         stop_signal_wait();
         log_info("stopping: finishing the calls in flight");
     }
     stop_taking_work(d);
+    if (ok && atomic_load(&d->service.device_failed))
+        ok = fail(err, ERROR_FAILED,
+                  "stopped because the device failed; the next start will replay the journal");
     ok = ok && commit_last(&d->service, err);
     free_parts(d);
     return ok;

@@ -13,5 +13,5 @@ typedef struct {
     feedback_settings feedback;
 } daemon_options;
 
-/* Serves until SIGTERM or SIGINT; then drains, commits and returns. */
+/* Serves until SIGTERM or SIGINT; then drains, commits and returns. Fails if its device does. */
 bool daemon_run(const daemon_options *options, error *err);

@@ -12,8 +12,8 @@ static void *run_loop(void *context) {
     return NULL;
 }
 
-bool event_loop_start(event_loop *loop, error *err) {
-    return thread_start(&loop->thread, "clickd-events", run_loop, loop->base, err);
+bool event_loop_start(event_loop *loop, const char *name, error *err) {
+    return thread_start(&loop->thread, name, run_loop, loop->base, err);
 }
 
 /* Unlike loopbreak, loopexit also works on a loop whose thread has not yet entered it. */

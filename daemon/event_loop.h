@@ -1,4 +1,4 @@
-/* The one libevent loop, on a thread of its own: HTTP, Redis and timers. */
+/* A libevent loop on a thread of its own, and its timers. */
 #pragma once
 
 #include "base/thread.h"
@@ -12,7 +12,7 @@ typedef struct {
 } event_loop;
 
 bool event_loop_create(event_loop *loop, error *err);
-bool event_loop_start(event_loop *loop, error *err);
+bool event_loop_start(event_loop *loop, const char *name, error *err);
 
 /* No callback runs after this. Free the timers and servers, and then destroy the loop. */
 void event_loop_stop(event_loop *loop);

@@ -8,14 +8,17 @@
 #include <stdatomic.h>
 
 typedef struct {
-    const char *name;   /* the model's, as requests and Redis keys have it */
-    state_folder state; /* changed only at the start and on the control thread */
+    const char *name; /* the model's, as requests and Redis keys have it */
+    state_folder state;
+    pthread_mutex_t state_lock; /* once started: guards `state`, and is held across a swap */
     journal *journal;
     journal_writer *writer;
     version_context context;
     serving serving;
     work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
-    work_queue *control;    /* runs operators' commands, one at a time */
+    work_queue *control;    /* runs saves, loads and rollbacks, one at a time */
+    work_queue *pausing;    /* runs pause and resume, which must not wait behind those */
+    atomic_bool device_failed;
 
     atomic_bool ready; /* all of the above is there, and requests are taken */
     address_text grpc_address, http_address;

@@ -5,6 +5,8 @@
 const field feedback_settings_fields[] = {
     {FIELD(feedback_settings, flush_after, FIELD_DURATION), .fallback = "1s", .min = 1,
      .max = YEAR_MS, .zero_word = "never"},
+    {FIELD(feedback_settings, join_window, FIELD_DURATION), .fallback = "10m", .min = 1,
+     .max = YEAR_MS},
     {FIELD(feedback_settings, stream, FIELD_TEXT)},
     {FIELD(feedback_settings, commit_every, FIELD_DURATION), .fallback = "1m", .min = 1,
      .max = YEAR_MS},

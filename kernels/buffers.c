@@ -1,5 +1,7 @@
 #include "kernels/buffers.h"
 
+#include <string.h>
+
 bool device_buffer_reserve(device_buffer *b, stream *s, size_t bytes, error *err) {
     if (b->data && bytes <= b->capacity)
         return true;
@@ -39,6 +41,12 @@ bool transfer_begin(transfer *t, stream *s, size_t bytes, error *err) {
 mirrored transfer_take(transfer *t, size_t words) {
     mirrored array = {t->host + t->used, (char *)t->device.data + t->used};
     t->used += transfer_room(words);
+    return array;
+}
+
+mirrored transfer_put(transfer *t, const void *words, size_t count) {
+    mirrored array = transfer_take(t, count);
+    memcpy(array.host, words, count * sizeof(uint32_t));
     return array;
 }
 

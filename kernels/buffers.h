@@ -37,6 +37,9 @@ static inline size_t transfer_room(size_t words) {
 bool transfer_begin(transfer *t, stream *s, size_t bytes, error *err);
 mirrored transfer_take(transfer *t, size_t words);
 
+/* Takes an array, and fills its host side. */
+mirrored transfer_put(transfer *t, const void *words, size_t count);
+
 /* Queue the copy of all that was taken. */
 void transfer_upload(const transfer *t, stream *s);
 void transfer_download(const transfer *t, stream *s);

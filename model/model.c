@@ -1,41 +1,23 @@
 #include "model/model.h"
 
-#include "kernels/buffers.h"
+#include "base/memory.h"
 #include "model/stored_model.h"
 
-/* A stream and a host-side copy of the dense weights, for one crossing. */
-typedef struct {
-    stream *stream;
-    float *values;
-    size_t bytes;
-} dense_copy;
-
-static bool dense_copy_begin(dense_copy *copy, const model *m, error *err) {
-    copy->bytes = m->pool.floats * sizeof(float);
-    copy->stream = m->device->stream_create(m->device, 1, err);
-    copy->values = copy->stream ? m->device->allocate_pinned(copy->bytes, err) : NULL;
-    return copy->values != NULL;
-}
-
-static void dense_copy_end(dense_copy *copy, const model *m) {
-    if (copy->stream)
-        m->device->stream_destroy(copy->stream);
-    m->device->release_pinned(copy->values);
+static size_t dense_bytes(const model *m) {
+    return m->pool.floats * sizeof(float);
 }
 
 static bool load_dense(model *m, transaction *t, error *err) {
-    m->weights = dense_pool_take(&m->pool, err);
-    dense_copy copy = {0};
-    bool ok = m->weights && dense_copy_begin(&copy, m, err) &&
-              stored_model_get_dense(m->store, t, &m->network, m->settings, copy.values, err);
-    if (ok) {
-        m->weights->step = m->opened_at.step;
-        m->device->upload(copy.stream, m->weights->values, copy.values, copy.bytes);
-        dense_weights_pack(m->weights, copy.stream);
-        ok = m->device->synchronize(copy.stream, err);
-    }
-    dense_copy_end(&copy, m);
-    return ok;
+    m->storing = m->device->stream_create(m->device, 1, err);
+    m->dense_on_host = m->storing ? m->device->allocate_pinned(dense_bytes(m), err) : NULL;
+    m->weights = m->dense_on_host ? dense_pool_take(&m->pool, err) : NULL;
+    if (!m->weights ||
+        !stored_model_get_dense(m->store, t, &m->network, m->settings, m->dense_on_host, err))
+        return false;
+    m->weights->step = m->opened_at.step;
+    m->device->upload(m->storing, m->weights->values, m->dense_on_host, dense_bytes(m));
+    dense_weights_pack(m->weights, m->storing);
+    return m->device->synchronize(m->storing, err);
 }
 
 static bool load(model *m, transaction *t, size_t cache_bytes, error *err) {
@@ -72,6 +54,9 @@ model *model_open(row_store *store, const backend *device, size_t cache_bytes, e
 void model_close(model *m) {
     if (!m)
         return;
+    if (m->storing)
+        m->device->stream_destroy(m->storing);
+    m->device->release_pinned(m->dense_on_host);
     row_tiers_destroy(m->tiers);
     dense_weights_unpin(m->weights);
     if (m->settings)
@@ -81,24 +66,19 @@ void model_close(model *m) {
     free(m);
 }
 
-static bool write_all(model *m, const model_commit *commit, const float *dense, error *err) {
+static bool write_all(model *m, const model_commit *commit, error *err) {
     transaction t;
-    bool ok = transaction_write(&t, row_store_database(m->store), err) &&
-              row_tiers_write_frozen(m->tiers, &t, err) &&
-              stored_model_put_dense(m->store, &t, &m->network, m->settings, dense, err) &&
-              stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err);
+    bool ok =
+        transaction_write(&t, row_store_database(m->store), err) &&
+        row_tiers_write_frozen(m->tiers, &t, err) &&
+        stored_model_put_dense(m->store, &t, &m->network, m->settings, m->dense_on_host, err) &&
+        stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err);
     return transaction_finish(&t, ok, err);
 }
 
 bool model_write_commit(model *m, model_commit *commit, error *err) {
-    dense_copy copy;
-    bool ok = dense_copy_begin(&copy, m, err);
-    if (ok) {
-        m->device->download(copy.stream, copy.values, commit->weights->values, copy.bytes);
-        ok = m->device->synchronize(copy.stream, err) && write_all(m, commit, copy.values, err);
-    }
-    dense_copy_end(&copy, m);
-    if (!ok)
+    m->device->download(m->storing, m->dense_on_host, commit->weights->values, dense_bytes(m));
+    if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err))
         return false;
     row_tiers_thaw(m->tiers);
     model_commit_drop(commit);

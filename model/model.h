@@ -15,6 +15,11 @@ typedef struct {
     row_tiers *tiers;
     dense_pool pool;
     dense_weights *weights; /* read and swapped only in a row cursor's locked action */
+
+    /* For the dense weights' way to and from the store. Kept, since freeing pinned memory waits for
+     * all of a GPU's work, requests included. */
+    stream *storing;
+    float *dense_on_host;
 } model;
 
 /* Takes over the store, even when it fails. A NULL store, from a call that failed, gives NULL. */

@@ -34,6 +34,10 @@ bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
     return workspace_finish(w, ok, err);
 }
 
+bool scorer_is_broken(const scorer *s) {
+    return s->work.stream_failed;
+}
+
 bool scores_are_finite(const float *scores, uint32_t count, error *err) {
     for (uint32_t i = 0; i < count; i++)
         if (isnan(scores[i]))
@@ -42,7 +46,7 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err) {
 }
 
 uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
-    const uint32_t *keys = s->work.by_field.items.host;
+    const uint32_t *keys = s->work.index.numbers.items;
     uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields], unknown = 0;
     for (uint32_t i = b->offsets.items[(size_t)first_row * b->fields]; i < end; i++) {
         if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first_row + 1)

@@ -17,6 +17,9 @@ typedef struct {
 /* The batch must not be empty. Check the scores with scores_are_finite before anyone sees them. */
 bool scorer_score(scorer *s, const batch *b, scoring *result, error *err);
 
+/* True once the device has failed under this scorer; every later call fails too. */
+bool scorer_is_broken(const scorer *s);
+
 /* Finite weights can still overflow on an input. The error names the first such row, from 0. */
 bool scores_are_finite(const float *scores, uint32_t count, error *err);
 

@@ -128,6 +128,7 @@ static const field embedding_optimizer_fields[] = OPTIMIZER_FIELDS("adagrad");
 
 static const field train_fields[] = {
     {FIELD(train_settings, batch_size, FIELD_COUNT), .fallback = "256", .min = 1, .max = 1 << 18},
+    {FIELD(train_settings, micro_batches, FIELD_COUNT), .fallback = "1", .min = 1, .max = 1},
     {FIELD(train_settings, epochs, FIELD_COUNT), .fallback = "1", .min = 1, .max = 100000},
     {FIELD(train_settings, seed, FIELD_COUNT), .fallback = "1", .max = UINT32_MAX},
     {FIELD(train_settings, precision, FIELD_CHOICE), .choices = precision_names},

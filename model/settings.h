@@ -47,7 +47,7 @@ typedef enum { PRECISION_FP32 } precision_kind;
 extern const char *const precision_names[];
 
 typedef struct {
-    uint32_t batch_size, epochs, seed;
+    uint32_t batch_size, micro_batches, epochs, seed;
     precision_kind precision;
     optimizer_settings optimizer, embedding_optimizer;
 } train_settings;

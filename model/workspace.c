@@ -41,12 +41,6 @@ void workspace_free(workspace *w) {
     free(w->facts.items);
 }
 
-static mirrored stage_floats(transfer *input, const float *values, size_t count) {
-    mirrored array = transfer_take(input, count);
-    memcpy(array.host, values, count * sizeof(float));
-    return array;
-}
-
 static sparse_index on_device(const index_lists *lists) {
     return (sparse_index){lists->offsets.device, lists->items.device, lists->weights.device};
 }
@@ -56,23 +50,25 @@ static void stage_for_training(workspace *w, const batch *b) {
     batch_index_transpose(&w->index, b, &w->by_field, &w->input, &w->by_key, &examples);
     w->pass.by_key = on_device(&w->by_key);
     w->pass.examples_by_key = examples.device;
-    w->labels = stage_floats(&w->input, b->labels.items, b->rows);
-    w->example_weights = stage_floats(&w->input, b->weights.items, b->rows);
+    w->labels = transfer_put(&w->input, b->labels.items, b->rows);
+    w->example_weights = transfer_put(&w->input, b->weights.items, b->rows);
 }
 
 static bool stage_input(workspace *w, const batch *b, error *err) {
+    if (!batch_index_build(&w->index, b, err))
+        return false;
     size_t numbers = (size_t)b->rows * b->numbers_per_row;
     size_t room = transfer_room(numbers) + batch_index_room(b) +
-                  row_cursor_input_room(w->cursor, (uint32_t)batch_id_count(b));
+                  row_cursor_input_room(w->cursor, (uint32_t)w->index.keys.count);
     if (w->training)
         room += 3 * batch_index_room(b) + 2 * transfer_room(b->rows);
-    if (!transfer_begin(&w->input, w->stream, room, err) ||
-        !batch_index_build(&w->index, w->model->settings, b, &w->input, &w->by_field, err))
+    if (!transfer_begin(&w->input, w->stream, room, err))
         return false;
+    w->by_field = batch_index_list(&w->index, w->model->settings, b, &w->input);
     w->pass.rows = b->rows;
     w->pass.key_count = (uint32_t)w->index.keys.count;
     w->pass.by_field = on_device(&w->by_field);
-    w->pass.values[TENSOR_NUMBERS] = stage_floats(&w->input, b->numbers.items, numbers).device;
+    w->pass.values[TENSOR_NUMBERS] = transfer_put(&w->input, b->numbers.items, numbers).device;
     if (w->training)
         stage_for_training(w, b);
     return true;

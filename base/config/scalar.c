@@ -13,7 +13,7 @@ typedef struct {
 /* A kind of number. Messages and JSON use the first of its units that divides a value. */
 typedef struct {
     const char *description;
-    unit units[12];
+    unit units[20];
 } quantity;
 
 static const quantity quantities[] = {
@@ -29,6 +29,14 @@ static const quantity quantities[] = {
                      {"GB", 1e9},
                      {"MB", 1e6},
                      {"KB", 1e3},
+                     {"Ti", 0x1p40},
+                     {"Gi", 0x1p30},
+                     {"Mi", 0x1p20},
+                     {"Ki", 0x1p10},
+                     {"T", 1e12},
+                     {"G", 1e9},
+                     {"M", 1e6},
+                     {"K", 1e3},
                      {"", 1}}},
     [FIELD_DURATION] = {"a duration such as 500ms, 10s, 5m, 2h or 1d",
                         {{"d", 864e5}, {"h", 36e5}, {"m", 6e4}, {"s", 1e3}, {"ms", 1}}},
@@ -63,6 +71,8 @@ static bool read_number(const field *f, const char *text, double *value, error *
         return fail(err, ERROR_USAGE, "\"%s\" is not %s%s%s", span_printable(span_of(text)).text,
                     quantities[f->kind].description, f->zero_word ? ", or " : "",
                     f->zero_word ? f->zero_word : "");
+    if (f->min == f->max && *value != f->min)
+        return fail(err, ERROR_USAGE, "only %g is supported", f->min);
     if (*value < f->min || *value > f->max)
         return fail(err, ERROR_USAGE, "%s is out of range; use %s to %s", text,
                     format_quantity(f->kind, f->min).text, format_quantity(f->kind, f->max).text);
@@ -74,7 +84,8 @@ static bool parse_number(const field *f, const char *text, void *out, error *err
     if (!read_number(f, text, &value, err))
         return false;
     if (f->kind == FIELD_REAL)
-        *(double *)out = value;
+        *(double *)out =
+            strtod(format_quantity(FIELD_REAL, value).text, NULL); /* as it is stored */
     else if (f->kind == FIELD_COUNT)
         *(uint32_t *)out = (uint32_t)value;
     else

@@ -48,13 +48,15 @@ struct redis_feed {
 
 static redis_handler on_settled, on_read, on_rejects_stored;
 
-static void settle(redis_feed *f) {
+/* `idle` says that the last read, on this same connection, found nothing. */
+static void settle(redis_feed *f, bool idle) {
     if (f->link_up && !f->appending)
         redis_link_send(f->link,
                         REDIS_COMMAND(span_of("EVAL"),
                                       (span){(const char *)settle_script, sizeof settle_script},
                                       span_of("2"), span_of(f->keys.stream), span_of(f->keys.queue),
-                                      span_of(f->group), span_of(f->cursor.text)),
+                                      span_of(f->group), span_of(f->cursor.text),
+                                      span_of(f->cursor.first), span_of(idle ? "idle" : "busy")),
                         on_settled);
 }
 
@@ -75,13 +77,15 @@ static void finish_append(void *context) {
     redis_feed *f = context;
     f->cursor = f->block.cursor;
     f->appending = false;
-    settle(f);
+    settle(f, false);
 }
 
 static void begin_block(redis_feed *f) {
     arena_reset(&f->payloads);
-    f->block =
-        (journal_batch){.records = f->records, .stream = f->keys.stream, .done = on_writer_done};
+    f->block = (journal_batch){.records = f->records,
+                               .stream = f->keys.stream,
+                               .cursor = f->cursor,
+                               .done = on_writer_done};
 }
 
 static span text_of(const redisReply *reply) {
@@ -94,7 +98,26 @@ static bool is_pair(const redisReply *reply, int first_type, int second_type) {
 }
 
 static void end_block_at(redis_feed *f, const redisReply *id) {
-    snprintf(f->block.cursor.text, sizeof f->block.cursor.text, "%s", id->str);
+    stream_cursor *cursor = &f->block.cursor;
+    snprintf(cursor->text, sizeof cursor->text, "%s", id->str);
+    if (strcmp(id->str, "0-0") == 0)
+        cursor->first[0] = '\0';
+    else if (!cursor->first[0])
+        snprintf(cursor->first, sizeof cursor->first, "%s", id->str);
+}
+
+static bool is_settlement(const redisReply *reply) {
+    bool sound = reply->type == REDIS_REPLY_ARRAY && reply->elements == 3;
+    for (size_t i = 0; sound && i < reply->elements; i++)
+        sound = reply->element[i]->type == REDIS_REPLY_STRING;
+    return sound;
+}
+
+static void note_queue_fault(redis_feed *f, const char *fault) {
+    error err;
+    if (fault[0])
+        error_set(&err, ERROR_FAILED, "the list %s: %s", f->keys.queue, fault);
+    problem_note(&f->service->redis_problem, fault[0] ? &err : NULL);
 }
 
 static void report_gap(redis_feed *f, const char *verdict, const char *next) {
@@ -106,12 +129,12 @@ static void report_gap(redis_feed *f, const char *verdict, const char *next) {
 /* A new cursor is made durable before anything is read from it. */
 static void on_settled(void *context, const redisReply *reply) {
     redis_feed *f = context;
-    if (!is_pair(reply, REDIS_REPLY_STRING, REDIS_REPLY_STRING)) {
+    if (!is_settlement(reply)) {
         redis_link_drop(f->link, "an unexpected reply to EVAL");
         return;
     }
     atomic_store(&f->service->redis_connected, true);
-    problem_note(&f->service->redis_problem, NULL);
+    note_queue_fault(f, reply->element[2]->str);
     if (strcmp(reply->element[0]->str, "ok") != 0)
         report_gap(f, reply->element[0]->str, reply->element[1]->str);
     begin_block(f);
@@ -192,7 +215,7 @@ static void on_read(void *context, const redisReply *reply) {
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 1 ||
         !is_pair(reply->element[0], REDIS_REPLY_STRING, REDIS_REPLY_ARRAY) ||
         reply->element[0]->element[1]->elements == 0)
-        settle(f);
+        settle(f, true);
     else if (!take_entries(f, reply->element[0]->element[1], &err))
         redis_link_drop(f->link, err.message);
     else if (f->block.rejected > 0)
@@ -210,7 +233,7 @@ static void on_rejects_stored(void *context, const redisReply *reply) {
 static void on_connected(void *context) {
     redis_feed *f = context;
     f->link_up = true;
-    settle(f);
+    settle(f, false);
 }
 
 static void on_lost(void *context, const error *cause) {

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 
 /* Tables: "records" maps a number to a record_header and the payload; "batches" has the hash of
  * each batch id in them; "cursors" maps the hash of a stream's key to its cursor; "state" holds the
@@ -195,7 +196,9 @@ static bool add_batch(appending *a, journal_batch *batch, error *err) {
     if (!batch->stream)
         return true;
     hash128 name = hash_bytes_128(batch->stream, strlen(batch->stream), 0);
-    return table_put(&a->t, a->journal->cursors, key_of(&name), span_of(batch->cursor.text), err);
+    char both[sizeof batch->cursor];
+    snprintf(both, sizeof both, "%s %s", batch->cursor.text, batch->cursor.first);
+    return table_put(&a->t, a->journal->cursors, key_of(&name), span_of(both), err);
 }
 
 bool journal_append(journal *j, journal_batch *batches, journal_limits limits, error *err) {
@@ -220,9 +223,12 @@ bool journal_stream_cursor(journal *j, const char *stream, stream_cursor *cursor
     span stored;
     bool ok =
         transaction_read(&t, j->db, err) && table_get(&t, j->cursors, key_of(&name), &stored, err);
-    *cursor = (stream_cursor){"0-0"};
-    if (ok && stored.data)
-        memcpy(cursor->text, stored.data, size_min(stored.size, sizeof cursor->text - 1));
+    *cursor = (stream_cursor){.text = "0-0"};
+    if (ok && stored.data) {
+        char both[sizeof *cursor] = "";
+        memcpy(both, stored.data, size_min(stored.size, sizeof both - 1));
+        sscanf(both, "%47s %47s", cursor->text, cursor->first);
+    }
     transaction_end(&t);
     return ok;
 }

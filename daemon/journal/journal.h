@@ -26,9 +26,10 @@ typedef struct {
 /* What a record counts for against the journal's size. */
 size_t journal_record_bytes(const journal_record *record);
 
-/* The id of an entry in a Redis stream, as Redis writes it. */
+/* How far a Redis stream has been read, in ids as Redis writes them. Stored as "TEXT FIRST". */
 typedef struct {
-    char text[48];
+    char text[48];  /* of the last entry read */
+    char first[48]; /* of the first, by which a restored copy of the stream is known; or empty */
 } stream_cursor;
 
 /* What one source has to append. */

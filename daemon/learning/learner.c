@@ -111,10 +111,13 @@ static void finish_record(learner *l) {
         note_boundary(l);
 }
 
-static bool take_rows(learner *l, error *err) {
+/* Rows of very many ids can fill a batch before it has all its rows. */
+static bool take_rows(learner *l, bool *closes_batch, error *err) {
     uint32_t count = (uint32_t)size_min(l->record.rows - l->next.row, room_in_batch(l));
-    if (!batch_append(&l->pending, &l->record, (uint32_t)l->next.row, count, err))
-        return false;
+    if (!batch_append(&l->pending, &l->record, (uint32_t)l->next.row, count, err)) {
+        *closes_batch = err->kind == ERROR_INVALID && l->pending.rows > 0;
+        return *closes_batch;
+    }
     l->next.row += count;
     l->next.examples += count;
     if (l->next.row == l->record.rows)
@@ -167,7 +170,8 @@ bool learner_advance(learner *l, error *err) {
     while (room_in_batch(l) > 0 && !closes_batch) {
         if (l->next.record >= end)
             return true;
-        bool ok = l->record.rows > 0 ? take_rows(l, err) : read_record(l, &closes_batch, err);
+        bool ok = l->record.rows > 0 ? take_rows(l, &closes_batch, err)
+                                     : read_record(l, &closes_batch, err);
         transaction_pause(&l->reading);
         if (!ok)
             return fail_at(err, "journal record %" PRIu64, l->next.record);

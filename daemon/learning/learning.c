@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { LIVE_EXAMPLES = 10000 };
+enum { LIVE_EXAMPLES = 10000, SKIPS_THAT_ARE_A_PROBLEM = 3 };
 
 #define RETRY_SECONDS 1.0
 #define NEVER 1e9
@@ -24,7 +24,7 @@ struct learning {
 
     monitor lock; /* guards the rest */
     bool stopping, paused, stepping, buffer_full;
-    unsigned holds;
+    unsigned holds, skipped_in_a_row;
     progress learned, committed;
     uint64_t bytes_learned, bytes_frozen;
     double flush_at, step_at, commit_at, retry_commit_at;
@@ -41,6 +41,7 @@ static void note_step(void *context, const batch *examples, const step_result *r
     for (uint32_t row = 0; result->applied && row < examples->rows; row++)
         l->live[l->live_count++ % LIVE_EXAMPLES] = scored_example_of(examples, result->scores, row);
     l->flush_at = INFINITY;
+    l->skipped_in_a_row = result->applied ? 0 : l->skipped_in_a_row + 1;
     monitor_leave(&l->lock);
 }
 
@@ -251,6 +252,13 @@ learning_status learning_report(learning *l) {
     monitor_enter(&l->lock);
     bool halted = cannot_step || (status.has_problem && l->buffer_full);
     status.state = l->paused ? LEARNING_PAUSED : halted ? LEARNING_HALTED : LEARNING_RUNNING;
+    if (!status.has_problem && l->skipped_in_a_row >= SKIPS_THAT_ARE_A_PROBLEM) {
+        status.has_problem = true;
+        error_set(&status.problem, ERROR_FAILED,
+                  "the last %u steps were dropped, since their results were not finite; look for "
+                  "huge numbers or weights in the feedback, or roll back",
+                  l->skipped_in_a_row);
+    }
     status.learned = l->learned;
     status.committed = l->committed;
     monitor_leave(&l->lock);

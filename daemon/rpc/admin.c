@@ -1,4 +1,4 @@
-/* The Admin service. Status is answered at once; the rest wait their turn on the control thread. */
+/* The Admin service. Status is answered at once; the rest wait their turn on a thread. */
 #include "daemon/rpc/services.h"
 
 #include "daemon/monitoring/status.h"
@@ -60,13 +60,21 @@ void admin_control(void *context, work_item *items) {
     }
 }
 
-static void handle_command(void *context, rpc_call *call, const ProtobufCMessage *request) {
+static void enqueue(work_queue *queue, rpc_call *call, const ProtobufCMessage *request) {
     error err;
     command *c = arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err);
     if (c)
         *c = (command){{.cost = 1}, call, request};
-    if (!c || !work_queue_push(((service *)context)->control, &c->item, &err))
+    if (!c || !work_queue_push(queue, &c->item, &err))
         rpc_fail(call, &err);
+}
+
+static void handle_command(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    enqueue(((service *)context)->control, call, request);
+}
+
+static void handle_pausing(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    enqueue(((service *)context)->pausing, call, request);
 }
 
 static void handle_status(void *context, rpc_call *call, const ProtobufCMessage *request) {
@@ -84,8 +92,8 @@ rpc_server_options admin_server_options(service *s) {
         {&clickd__v1__admin__descriptor, "Save", handle_command},
         {&clickd__v1__admin__descriptor, "Load", handle_command},
         {&clickd__v1__admin__descriptor, "Rollback", handle_command},
-        {&clickd__v1__admin__descriptor, "Pause", handle_command},
-        {&clickd__v1__admin__descriptor, "Resume", handle_command},
+        {&clickd__v1__admin__descriptor, "Pause", handle_pausing},
+        {&clickd__v1__admin__descriptor, "Resume", handle_pausing},
     };
     return (rpc_server_options){
         .workers = 1, .methods = methods, .method_count = COUNT_OF(methods), .context = s};

@@ -2,10 +2,12 @@
  * dispatcher's is all that were waiting. */
 #include "daemon/rpc/services.h"
 
+#include "base/log.h"
+#include "base/stop_signal.h"
 #include "model/features/wire_columns.h"
 
-/* A group is closed once it has this many rows. */
-enum { GROUP_ROWS = 16384 };
+/* A group is closed once it has this many rows or ids. */
+enum { GROUP_ROWS = 16384, GROUP_IDS = 1 << 20 };
 
 typedef struct prediction {
     work_item item;
@@ -41,7 +43,8 @@ static void reply(service *s, const version *v, lane *own, const prediction *p, 
 static prediction *encode_group(lane *own, prediction **waiting) {
     work_item group = {0}, *last = &group;
     own->examples.rows = 0;
-    while (*waiting && own->examples.rows < GROUP_ROWS) {
+    while (*waiting && own->examples.rows < GROUP_ROWS &&
+           batch_id_count(&own->examples) < GROUP_IDS) {
         prediction *p = *waiting;
         *waiting = next_of(p);
         p->first_row = own->examples.rows;
@@ -55,6 +58,14 @@ static prediction *encode_group(lane *own, prediction **waiting) {
     return (prediction *)group.next;
 }
 
+/* A daemon that can score nothing must not look healthy, and only a new process resets a GPU. */
+static void give_up_on_device(service *s, const error *cause) {
+    if (atomic_exchange(&s->device_failed, true))
+        return;
+    log_warning("the device has failed: %s", cause->message);
+    stop_signal_request();
+}
+
 static void score_group(service *s, unsigned lane_number, prediction **waiting) {
     version *v = serving_acquire(&s->serving);
     lane *own = &v->lanes[lane_number];
@@ -65,6 +76,8 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     if (own->examples.rows > 0) {
         ok = scorer_score(own->scorer, &own->examples, &result, &err);
         traffic_count_group(s->traffic);
+        if (!ok && scorer_is_broken(own->scorer))
+            give_up_on_device(s, &err);
     } else if (group) {
         result.step = learning_report(v->learning).learned.step;
     }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 
-/* Only this thread swaps versions, so it may use the serving one without acquiring it. */
+/* Needs no acquiring on the control thread, which alone swaps versions, or under the state lock. */
 static version *current(const service *s) {
     return s->serving.current;
 }
@@ -45,7 +45,8 @@ typedef struct {
 static bool hand_over(service *s, version *next, const state_record *record, handover *gap,
                       error *err) {
     if (!learning_commit(current(s)->learning, err))
-        return false;
+        log_warning("replacing %s all the same; a rollback will find it at its last commit",
+                    current(s)->record.name);
     progress old = learning_report(current(s)->learning).learned;
     journal_position own = next->model->opened_at.position;
     journal_summary end = journal_summarize(s->journal);
@@ -70,29 +71,49 @@ static json_t *announce(const state_record *record, progress at, handover gap, e
         err);
 }
 
-/* Takes over the store, which may be NULL after a failure. */
-static json_t *switch_to(service *s, row_store *store, const state_record *record, error *err) {
-    version *next = version_open(store, record->serving, &s->context, err), *unused = next;
+/* A record for the next version. Its pause is settled only at the swap. */
+static state_record next_record(service *s) {
+    pthread_mutex_lock(&s->state_lock);
+    state_record record = s->state.record;
+    pthread_mutex_unlock(&s->state_lock);
+    record.paused = false;
+    return record;
+}
+
+/* Leaves in `*spare` the version that does not serve afterwards. */
+static json_t *swap(service *s, version **spare, state_record *record, error *err) {
+    version *next = *spare;
     json_t *result = NULL;
     handover gap;
-    if (next && model_warm_like(next->model, current(s)->model, err)) {
-        learning_hold(current(s)->learning);
-        if (hand_over(s, next, record, &gap, err)) {
-            learning_set_paused(next->learning, record->paused);
-            unused = serving_swap(&s->serving, next);
-            result = announce(record, next->model->opened_at, gap, err);
-        }
-        learning_release(current(s)->learning);
+    pthread_mutex_lock(&s->state_lock);
+    record->paused |= s->state.record.paused;
+    learning_hold(current(s)->learning);
+    if (hand_over(s, next, record, &gap, err)) {
+        learning_set_paused(next->learning, record->paused);
+        *spare = serving_swap(&s->serving, next);
+        result = announce(record, next->model->opened_at, gap, err);
     }
-    version_close(unused);
-    state_folder_sweep(&s->state);
+    learning_release(current(s)->learning);
+    pthread_mutex_unlock(&s->state_lock);
+    return result;
+}
+
+/* Takes over the store, which may be NULL after a failure. */
+static json_t *switch_to(service *s, row_store *store, state_record *record, error *err) {
+    version *spare = version_open(store, record->serving, &s->context, err);
+    json_t *result = spare && model_warm_like(spare->model, current(s)->model, err)
+                         ? swap(s, &spare, record, err)
+                         : NULL;
+    version_close(spare);
+    state_record kept = next_record(s);
+    state_folder_sweep(&s->state, &kept);
     malloc_trim(0);
     return result;
 }
 
 static json_t *load_checkpoint(service *s, const char *path, const manifest *m,
                                const model_settings *settings, error *err) {
-    state_record record = s->state.record;
+    state_record record = next_record(s);
     record.previous = record.serving;
     record.serving = state_record_add_version(&record, 0, m->digest);
     path_buffer store_path = state_folder_store(&s->state, record.serving.file);
@@ -119,7 +140,7 @@ json_t *rollout_load(service *s, const char *path, const config_node *changes, e
 
 /* Whatever spoiled the serving version may still be arriving, so learning waits for an operator. */
 json_t *rollout_roll_back(service *s, error *err) {
-    state_record record = s->state.record;
+    state_record record = next_record(s);
     version_record earlier = record.previous;
     if (earlier.file == 0) {
         error_set(err, ERROR_PRECONDITION, "there is no previous version to roll back to");
@@ -133,11 +154,15 @@ json_t *rollout_roll_back(service *s, error *err) {
 }
 
 json_t *rollout_set_paused(service *s, bool paused, error *err) {
+    pthread_mutex_lock(&s->state_lock);
     state_record record = s->state.record;
     record.paused = paused;
-    if (!state_folder_save(&s->state, &record, err))
+    bool saved = state_folder_save(&s->state, &record, err);
+    if (saved)
+        learning_set_paused(current(s)->learning, paused);
+    pthread_mutex_unlock(&s->state_lock);
+    if (!saved)
         return NULL;
-    learning_set_paused(current(s)->learning, paused);
     log_info("learning is %s", paused ? "paused" : "resumed");
     return report(json_pack("{ss}", "learning", paused ? "paused" : "running"), err);
 }

@@ -1,5 +1,5 @@
-/* What operators do to a running daemon. Call these on the control thread only. Each returns its
- * report, or NULL; a failure leaves the daemon serving and learning as before. */
+/* What operators do to a running daemon. Call all but the last on the control thread only. Each
+ * returns its report, or NULL; a failure leaves the daemon serving and learning as before. */
 #pragma once
 
 #include "daemon/service.h"

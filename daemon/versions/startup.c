@@ -74,8 +74,9 @@ static bool start_new(service *s, const startup_options *options, error *err) {
            state_folder_save(&s->state, &record, err);
 }
 
-/* The checkpoint may since have been removed or overwritten, so the same path needs no look. */
-static bool check_from(const state_folder *state, const char *from, error *err) {
+/* The checkpoint may since have been removed or overwritten, so the same path needs no look. A new
+ * path that passes is remembered, so that it passes again after later loads. */
+static bool check_from(state_folder *state, const char *from, error *err) {
     path_buffer path;
     if (!path_absolute(&path, from, err))
         return false;
@@ -87,17 +88,19 @@ static bool check_from(const state_folder *state, const char *from, error *err) 
                  (strcmp(m.digest.text, state->started_digest.text) == 0 ||
                   strcmp(m.digest.text, state->record.serving.source.text) == 0);
     manifest_free(&m);
-    return known || fail(err, ERROR_USAGE,
-                         "%s already holds a model that did not come from %s; serve it without "
-                         "--from, and then use `clickd load`",
-                         state->path.text, from);
+    if (!known)
+        return fail(err, ERROR_USAGE,
+                    "%s already holds a model that did not come from %s; serve it without "
+                    "--from, and then use `clickd load`",
+                    state->path.text, from);
+    state->started_from = path;
+    return state_folder_save(state, &state->record, err);
 }
 
-/* A load may since have brought other settings, and the same old arguments must not undo that. */
-static bool config_is_unchanged(const state_folder *state, const config_node *config) {
+static bool config_agrees(const model_settings *settings, const config_node *config) {
     error differs;
-    model_settings *again = model_settings_override(state->started_settings, config, "", &differs);
-    bool same = again && strcmp(again->json, state->started_settings->json) == 0;
+    model_settings *again = model_settings_override(settings, config, "", &differs);
+    bool same = again && strcmp(again->json, settings->json) == 0;
     model_settings_free(again);
     return same;
 }
@@ -131,14 +134,11 @@ static bool note_arguments(state_folder *state, model_settings *changed, const c
 }
 
 /* Examples that are already in the journal keep the settings that they were accepted under. */
-static bool change_settings(service *s, const version *v, const config_node *config, error *err) {
-    model_settings *latest = latest_settings(s->journal, v->model, err);
-    if (!latest)
-        return false;
+static bool change_settings(service *s, const model_settings *latest, const config_node *config,
+                            error *err) {
     model_settings *changed = model_settings_override(
         latest, config,
         "serve the state as it is, and bring a model of the new shape with `clickd load`", err);
-    model_settings_free(latest);
     if (!changed || !note_arguments(&s->state, changed, config, err))
         return false;
     journal_record record = {.kind = RECORD_SETTINGS, .payload = span_of(changed->json)};
@@ -146,6 +146,21 @@ static bool change_settings(service *s, const version *v, const config_node *con
     return journal_append(s->journal, &(journal_batch){.records = &record, .count = 1},
                           (journal_limits){.now = clock_wall_ms()}, err) &&
            state_folder_save(&s->state, &s->state.record, err);
+}
+
+/* A load may since have brought other settings, and the same old arguments must not undo that. */
+static bool apply_config(service *s, const version *v, const config_node *config, error *err) {
+    model_settings *latest = latest_settings(s->journal, v->model, err);
+    bool ok = latest != NULL;
+    if (ok && !config_agrees(s->state.started_settings, config))
+        ok = change_settings(s, latest, config, err);
+    else if (ok && !config_agrees(latest, config))
+        log_warning(
+            "%s came with settings that differ from the config's, and keeps them; to change "
+            "them, use `clickd load` with --set",
+            v->record.name);
+    model_settings_free(latest);
+    return ok;
 }
 
 static bool check_position(const service *s, const version *v, error *err) {
@@ -170,12 +185,11 @@ static bool resume(service *s, const startup_options *options, error *err) {
              s->state.path.text, v->model->opened_at.step,
              journal_summarize(s->journal).examples - v->model->opened_at.position.examples);
     learning_set_paused(v->learning, s->state.record.paused);
-    return config_is_unchanged(&s->state, options->config) ||
-           change_settings(s, v, options->config, err);
+    return apply_config(s, v, options->config, err);
 }
 
 bool startup_open_version(service *s, const startup_options *options, error *err) {
-    state_folder_sweep(&s->state);
+    state_folder_sweep(&s->state, &s->state.record);
     if (!(s->state.is_new ? start_new(s, options, err) : resume(s, options, err)))
         return false;
     s->name = s->state.started_settings->name;

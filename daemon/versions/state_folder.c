@@ -143,20 +143,25 @@ version_record state_record_add_version(state_record *record, uint64_t file, dig
     return v;
 }
 
+typedef struct {
+    int folder;
+    const state_record *kept;
+} sweeping;
+
 static bool sweep_entry(void *context, const char *name, error *err) {
     (void)err;
-    const state_folder *s = context;
+    const sweeping *s = context;
     if (strncmp(name, STORE_PREFIX, strlen(STORE_PREFIX)) != 0)
         return true;
     char *suffix;
     uint64_t file = strtoull(name + strlen(STORE_PREFIX), &suffix, 10);
     bool is_store = strcmp(suffix, ".mdb") == 0 || strcmp(suffix, ".mdb-lock") == 0;
-    if (is_store && file != s->record.serving.file && file != s->record.previous.file)
-        unlinkat(s->descriptor, name, 0);
+    if (is_store && file != s->kept->serving.file && file != s->kept->previous.file)
+        unlinkat(s->folder, name, 0);
     return true;
 }
 
-void state_folder_sweep(const state_folder *s) {
+void state_folder_sweep(const state_folder *s, const state_record *kept) {
     error ignored; /* what is left now goes at the next sweep */
-    folder_visit(s->path.text, sweep_entry, (void *)s, &ignored);
+    folder_visit(s->path.text, sweep_entry, &(sweeping){s->descriptor, kept}, &ignored);
 }

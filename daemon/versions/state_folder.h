@@ -48,8 +48,8 @@ version_record state_record_add_version(state_record *record, uint64_t file, dig
 path_buffer state_folder_journal(const state_folder *s);
 path_buffer state_folder_store(const state_folder *s, uint64_t file);
 
-/* Removes the stores that state.json does not name. None of them may be open. */
-void state_folder_sweep(const state_folder *s);
+/* Removes the stores that `kept` does not name. None of them may be open. */
+void state_folder_sweep(const state_folder *s, const state_record *kept);
 
 typedef struct {
     char text[64];

@@ -46,23 +46,28 @@ static void list_weights(const model_settings *settings, const batch *b, float *
     }
 }
 
-bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
-                       transfer *input, index_lists *by_field, error *err) {
+bool batch_index_build(batch_index *index, const batch *b, error *err) {
     size_t ids = batch_id_count(b), places = power_of_two_from(2 * ids + 1);
-    if (!array_reserve(&index->keys, ids, err) || !array_reserve(&index->places, places, err))
+    if (!array_reserve(&index->keys, ids, err) || !array_reserve(&index->numbers, ids, err) ||
+        !array_reserve(&index->places, places, err))
         return false;
     index->keys.count = 0;
     index->places.count = places;
     memset(index->places.items, 0, places * sizeof(uint32_t));
-    *by_field = (index_lists){.offsets = transfer_take(input, cell_count(b) + 1)};
-    by_field->items = transfer_take(input, ids);
-    memcpy(by_field->offsets.host, b->offsets.items, (cell_count(b) + 1) * sizeof(uint32_t));
-    list_keys(index, b, by_field->items.host);
-    if (takes_a_mean(settings)) {
-        by_field->weights = transfer_take(input, ids);
-        list_weights(settings, b, by_field->weights.host);
-    }
+    list_keys(index, b, index->numbers.items);
     return true;
+}
+
+index_lists batch_index_list(const batch_index *index, const model_settings *settings,
+                             const batch *b, transfer *input) {
+    size_t ids = batch_id_count(b);
+    index_lists lists = {.offsets = transfer_put(input, b->offsets.items, cell_count(b) + 1)};
+    lists.items = transfer_put(input, index->numbers.items, ids);
+    if (takes_a_mean(settings)) {
+        lists.weights = transfer_take(input, ids);
+        list_weights(settings, b, lists.weights.host);
+    }
+    return lists;
 }
 
 static void count_uses(const uint32_t *keys, size_t ids, size_t key_count, uint32_t *offsets) {
@@ -102,5 +107,6 @@ void batch_index_transpose(batch_index *index, const batch *b, const index_lists
 
 void batch_index_free(batch_index *index) {
     free(index->keys.items);
+    free(index->numbers.items);
     free(index->places.items);
 }

@@ -7,8 +7,9 @@
 
 /* All zeros is an empty index. */
 typedef struct {
-    ARRAY(row_key) keys;    /* in order of first appearance */
-    ARRAY(uint32_t) places; /* open addressing over `keys` */
+    ARRAY(row_key) keys;     /* in order of first appearance */
+    ARRAY(uint32_t) numbers; /* for each of the batch's ids, its place in `keys` */
+    ARRAY(uint32_t) places;  /* open addressing over `keys` */
 } batch_index;
 
 /* The lists of a gather_sum, within a transfer. `weights` is NULL unless some field takes a mean.
@@ -17,12 +18,15 @@ typedef struct {
     mirrored offsets, items, weights;
 } index_lists;
 
-/* What batch_index_build takes of a transfer. The transposition takes at most three times that. */
+/* Finds the distinct keys. */
+bool batch_index_build(batch_index *index, const batch *b, error *err);
+
+/* What batch_index_list takes of a transfer. The transposition takes at most three times that. */
 size_t batch_index_room(const batch *b);
 
-/* Finds the distinct keys, and lists them for each example and field. */
-bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
-                       transfer *input, index_lists *by_field, error *err);
+/* Lists the keys of each example and field. */
+index_lists batch_index_list(const batch_index *index, const model_settings *settings,
+                             const batch *b, transfer *input);
 
 /* Lists for each key where it was used, in the batch's order: as example * fields + field in
  * `by_key`, and as the example alone in `examples`. */

@@ -13,7 +13,7 @@ enum {
     TRAINING_ROWS = 256,
     LARGE_ROWS = 4096,
     IDS_PER_FEATURE = 10000,
-    WARM_UP_STEPS = 200,
+    WARM_UP_STEPS = 100,
 };
 
 #define ROUND_SECONDS 0.04
@@ -107,11 +107,13 @@ static bool measure(rig *r, json_t *figures, error *err) {
     for (int step = 0; step < WARM_UP_STEPS; step++)
         if (!simulator_draw(&r->traffic, TRAINING_ROWS, err) || !learn(r, err))
             return false;
-    return (on_cpu ? add_share_of_peak(r, figures, err)
-                   : add_rate(r, score, REQUEST_ROWS, figures, err)) &&
-           add_rate(r, score, 1, figures, err) && add_rate(r, score, LARGE_ROWS, figures, err) &&
-           add_rate(r, learn, TRAINING_ROWS, figures, err) &&
-           add_rate(r, learn, LARGE_ROWS, figures, err);
+    if (!(on_cpu ? add_share_of_peak(r, figures, err)
+                 : add_rate(r, score, REQUEST_ROWS, figures, err)) ||
+        !add_rate(r, score, 1, figures, err) || !add_rate(r, learn, TRAINING_ROWS, figures, err))
+        return false;
+    /* A core gains nothing from larger batches, and a GPU needs them. */
+    return on_cpu || (add_rate(r, score, LARGE_ROWS, figures, err) &&
+                      add_rate(r, learn, LARGE_ROWS, figures, err));
 }
 
 static bool bench_device(const invocation *run, const backend *device, json_t *report, error *err) {

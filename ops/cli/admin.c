@@ -44,10 +44,10 @@ bool command_load(invocation *run, error *err) {
         if (!assignment_is_for_model(args->assignments[i]))
             return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
                         args->assignments[i]);
-    ticker waiting;
-    ticker_start(&waiting, "loading", args->operands[0]);
     if (!check_changes(args->operands[0], run->config, err))
         return false;
+    ticker waiting;
+    ticker_start(&waiting, "loading", args->operands[0]);
     json_t *report = admin_load(state_of(run), args->operands[0], args->assignments,
                                 args->assignment_count, err);
     ticker_stop(&waiting);

@@ -35,6 +35,8 @@ static bool learn_batch(training *t, const batch *examples, bool first_pass, err
     if ((trainer_needs_commit(t->trainer) && !trainer_commit(t->trainer, err)) ||
         !trainer_step(t->trainer, examples, 0, &result, err))
         return false;
+    /* These weights are no longer what any place in a daemon's journal led to. */
+    trainer_progress(t->trainer)->position = (journal_position){0};
     t->skipped_in_a_row = result.applied ? 0 : t->skipped_in_a_row + 1;
     if (!scores_are_finite(result.scores, examples->rows, err) ||
         t->skipped_in_a_row == MOST_STEPS_SKIPPED_IN_A_ROW)

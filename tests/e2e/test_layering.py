@@ -23,7 +23,7 @@ WRAPPERS = {
     "grpc/*": ["daemon/grpc/core.h"],
     "hiredis/*": ["daemon/redis/*"],
     "jansson.h": ["base/json.h"],
-    "lmdb.h": ["base/database.c"],
+    "lmdb.h": ["base/database.c", "base/database_check.c"],
     "protobuf-c/*": ["protos/message.h", "daemon/grpc/*.h"],
     "xxhash.h": ["base/hash.c"],
     "yaml.h": ["base/config/tree.c"],
@@ -34,7 +34,7 @@ WRAPPERS = {
 SYSTEM_HEADER = re.compile(
     r"((sys|arpa|netinet|linux)/\w+|std\w+|\w*intrin|assert|cpuid|ctype|dirent|dlfcn|errno|fcntl"
     r"|fenv|float|fnmatch|ftw|glob|iconv|inttypes|libgen|limits|locale|malloc|math|netdb|poll"
-    r"|pthread|sched|semaphore|signal|spawn|strings?|termios|time|unistd)\.h"
+    r"|pthread|sched|semaphore|setjmp|signal|spawn|strings?|termios|time|unistd)\.h"
 )
 
 

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <unistd.h>
 
 namespace emulator {
 
@@ -11,7 +12,10 @@ emulator_counters counters;
 
 bool fault_is(const char *name) {
     const char *fault = getenv(EMULATOR_FAULT_VARIABLE);
-    return fault && strcmp(fault, name) == 0;
+    size_t length = strlen(name);
+    if (!fault || strncmp(fault, name, length) != 0)
+        return false;
+    return fault[length] == '\0' || (fault[length] == ':' && access(fault + length + 1, F_OK) == 0);
 }
 
 cudaError_t refuse(const char *reason) {

@@ -10,7 +10,8 @@
 #define EMULATOR_SEED_VARIABLE "CLICKD_EMULATOR_SEED"
 
 /* What fails for as long as this is set: no_driver, old_driver, no_device, old_card, or the name of
- * a call, such as cudaMalloc, cudaLaunchKernel, cudaStreamSynchronize or cublasSgemm. */
+ * a call, such as cudaMalloc, cudaLaunchKernel, cudaStreamSynchronize or cublasSgemm. With ":PATH"
+ * after it, only while that file exists. */
 #define EMULATOR_FAULT_VARIABLE "CLICKD_EMULATOR_FAULT"
 
 /* Calls that succeeded, over all streams and threads, since the process started. */

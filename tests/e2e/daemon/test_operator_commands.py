@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support import wire
@@ -164,3 +166,24 @@ def test_many_loads_leave_descriptors_memory_and_disk_level(
     before, after = load_many(10), load_many(100)
     slack = {"descriptors": 4, "files": 0, "disk": 1 << 16, "memory": 8 << 20}
     assert all(after[key] - before[key] <= slack[key] for key in slack), (before, after)
+
+
+def test_a_pause_does_not_wait_behind_a_load_and_outlasts_it(daemon, other_checkpoint):
+    slow = shutil.copytree(other_checkpoint, daemon.clickd.folder / "slow")
+    manifest = (slow / "manifest.json").read_bytes()
+    (slow / "manifest.json").unlink()
+    os.mkfifo(slow / "manifest.json")
+    with ThreadPoolExecutor(1) as pool:
+        load = pool.submit(daemon.admin, "Load", path=str(slow))
+        with open(slow / "manifest.json", "wb") as held_open:
+            assert daemon.command("pause") == {"learning": "paused"}
+            held_open.write(manifest)
+    assert (load.result()["step"], daemon.status()["learning"]) == (30, "paused")
+
+
+def test_offline_training_takes_a_checkpoint_off_its_journal(daemon):
+    daemon.learn(ROWS)
+    daemon.command("save", "online")
+    assert daemon.clickd.json("inspect", "online")["position"]["examples"] == len(ROWS)
+    train(daemon.clickd, ROWS, "--from", "online", out="nightly")
+    assert daemon.clickd.json("inspect", "nightly")["position"] is None

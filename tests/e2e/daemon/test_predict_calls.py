@@ -3,6 +3,7 @@
 import math
 import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +190,16 @@ def test_cancelled_calls_leave_the_next_one_right(daemon_on_each_device):
             cancelled += predict.future(large).cancel()
         assert_same_scores(daemon.clickd.device, daemon.scores(ROWS), before.scores)
     assert cancelled >= 10
+
+
+def test_repeated_context_ids_take_no_room_for_rows(serve, clickd, config):
+    def data_bytes():
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+        return 1024 * int(status.split("VmData:")[1].split()[0])
+
+    daemon = serve(clickd, "--cold-start", "-c", config, "--set=model.dim=512")
+    before = data_bytes()
+    tags = {"name": "tags", "ids": range(500), "lengths": [500]}
+    request = wire.MESSAGES["clickd.v1.PredictRequest"](rows=1000, context=[tags])
+    assert daemon.call("Predict", request).unknown_ids == 500
+    assert data_bytes() - before < 200 << 20  # a row for every use would take 2 GB

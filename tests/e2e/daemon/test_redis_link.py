@@ -208,3 +208,46 @@ def test_a_malformed_url_is_a_usage_error_that_does_not_repeat_it(clickd, url):
     message = clickd.error("serve", "--state", "state", "--redis", url, status=2)
     assert "Redis URL" in message
     assert "sesame" not in message
+
+
+def test_a_snapshot_from_before_the_daemon_joined_repeats_nothing(follow, redis):
+    add_batch(redis, 0)
+    redis("SAVE")
+    daemon = follow()
+    add_batch(redis, 1)
+    daemon.wait_for(examples_learned=2 * BATCH)
+    daemon.kill()
+    redis.stop()
+    redis.start()
+    daemon.start()
+    daemon.wait_for(redis_gaps=1)
+    wait_for_bookmark(redis, add_batch(redis, 2)[-1])
+    daemon.wait_for(backlog=0)
+    assert daemon.status()["examples_accepted"] == 3 * BATCH
+
+
+def test_a_list_key_of_the_wrong_type_is_named_and_does_not_stop_the_stream(follow, redis):
+    redis.add(QUEUE, "json", ["sent to the wrong key"])
+    daemon = follow()
+    wait_for_problem(daemon, QUEUE)
+    add_batch(redis, 0)
+    daemon.wait_for(examples_learned=BATCH, redis="connected")
+    redis("DEL", QUEUE)
+    daemon.wait_for(problems=[])
+
+
+def test_an_idle_daemon_does_not_make_redis_copy_entries(follow, redis):
+    def calls(command):
+        statistics = redis("INFO", "commandstats").decode()
+        return int(statistics.split(f"cmdstat_{command}:calls=")[1].split(",")[0])
+
+    follow()
+    wait_for_bookmark(redis, add_batch(redis, 0)[-1])
+    copies, turns = calls("xinfo|stream"), calls("eval")
+    wait_until(lambda: calls("eval") > turns + 3, "idle turns")
+    assert calls("xinfo|stream") == copies
+
+
+def test_redis_can_be_reached_through_a_unix_socket(follow, redis):
+    add_batch(redis, 0)
+    follow(url=f"unix://{redis.socket_path}").wait_for(examples_learned=BATCH)

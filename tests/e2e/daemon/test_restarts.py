@@ -8,6 +8,7 @@ import pytest
 
 from support import wire
 from support.daemon import ANY_PORTS
+from support.program import CUDA_PLUGIN, EMULATOR
 from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(4 * BATCH)
@@ -181,7 +182,6 @@ def test_a_damaged_state_folder_is_refused_by_file_name(daemon, checkpoint):
     assert daemon.status()["step"] == 24
 
 
-@pytest.mark.xfail(strict=True, reason="LMDB maps the missing pages, and reading one is a SIGBUS")
 @pytest.mark.parametrize("name", ["journal.mdb", "version-1.mdb"])
 def test_a_half_copied_database_is_refused_by_file_name(daemon, name):
     daemon.learn(ROWS)
@@ -189,3 +189,40 @@ def test_a_half_copied_database_is_refused_by_file_name(daemon, name):
     file = daemon.state / name
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     assert name in refused_start(daemon.clickd, status=1)
+
+
+def test_a_from_that_passed_once_passes_after_later_loads(daemon, checkpoint, other_checkpoint):
+    daemon.command("load", other_checkpoint)
+    daemon.restart("--from", other_checkpoint)
+    version = daemon.command("load", checkpoint)["version"]
+    daemon.restart()
+    assert daemon.status()["version"] == version
+
+
+def test_a_setting_that_a_load_replaced_is_pointed_out(daemon, checkpoint, other_checkpoint):
+    daemon.restart("--from", checkpoint, "--set=train.optimizer.lr=0.5")
+    daemon.restart()
+    assert "differ from the config" not in daemon.log
+    daemon.command("load", other_checkpoint)
+    daemon.restart()
+    assert "differ from the config" in daemon.log
+
+
+def test_a_daemon_whose_gpu_fails_exits_and_loses_nothing(serve, clickd_on_each_device, checkpoint):
+    clickd = clickd_on_each_device
+    if clickd.device != "cuda" or CUDA_PLUGIN != EMULATOR:
+        pytest.skip("only the emulator can fail on request")
+    fault = clickd.folder / "fault"
+    clickd.environment["CLICKD_EMULATOR_FAULT"] = f"cudaLaunchKernel:{fault}"
+    daemon = serve(clickd, "--from", checkpoint)
+    daemon.learn(ROWS)
+    before = daemon.predict(ROWS)
+    fault.touch()
+    assert wire.refusal(daemon.predict, ROWS)[0] == "INTERNAL"
+    daemon.process.wait(wire.CALL_SECONDS)
+    daemon.stop(status=1)
+    assert "the device has failed" in daemon.log
+    fault.unlink()
+    daemon.start()
+    daemon.wait_for(backlog=0)
+    assert daemon.predict(ROWS) == before

@@ -133,3 +133,16 @@ def test_settings_that_do_not_fit_a_checkpoint_are_refused(clickd, setting, what
     train(clickd, clicks(1))
     message = training_error(clickd, HEADER, "--from=model", f"--set={setting}", status=2)
     assert f"{what} differs" in message
+
+
+def test_every_key_of_a_full_config_is_taken_and_unsupported_values_are_named(clickd):
+    (clickd.folder / "a.csv").write_text("label,x\n1,a\n")
+    (clickd.folder / "a.yaml").write_text(
+        "features: [{name: x, type: id}]\n"
+        "train: {micro_batches: 1, precision: fp32, optimizer: {lr: 0.30000000000000004}}\n"
+        "feedback: {flush_after: 1s, join_window: 10m}\n"
+    )
+    words = ["train", "-c", "a.yaml", "a.csv", "--out", "model"]
+    assert clickd.json(*words)["step"] == 1
+    assert clickd.json("inspect", "model")["settings"]["train"]["optimizer"]["lr"] == 0.3
+    assert "only 1 is supported" in clickd.error(*words, "--set=train.micro_batches=2", status=2)

@@ -52,7 +52,7 @@ def test_bench_reports_its_figures(clickd):
     if any(mark in PROGRAM.read_bytes() for mark in (b"__asan_", b"__ubsan_", b"__tsan_")):
         pytest.skip("bench takes minutes under a sanitizer")
     figures = clickd.json("bench")["cpu"]
-    for work in ("score_1", "score_128", "score_4096", "train_256", "train_4096"):
+    for work in ("score_1", "score_128", "train_256"):
         assert figures[f"{work}_rows_per_second"] > 0
     flop_per_row = 2 * ((26 * 16 + 13) * 400 + 2 * 400 * 400 + 400)
     gflops = figures["score_128_rows_per_second"] * flop_per_row / 1e9

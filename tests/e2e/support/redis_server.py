@@ -46,6 +46,7 @@ class RedisServer:
 
     def __init__(self, folder):
         self.folder = folder
+        self.socket_path = folder / "socket"
         self.port = free_port()
         while not self.try_start():
             self.port = free_port()
@@ -58,6 +59,7 @@ class RedisServer:
         """False if the port is taken. The log tells, since whoever took it may answer too."""
         log = self.folder / "redis.log"
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        options += ["--unixsocket", self.socket_path.name]
         with open(log, "w") as out:
             self.process = subprocess.Popen(["redis-server", *options], cwd=self.folder, stdout=out)
         wait_until(

@@ -84,6 +84,8 @@ TEST(sizes_and_durations_take_units) {
     assert_int_equal(bind_text("size: 2mb").size, 2000000);
     assert_int_equal(bind_text("size: 3TiB").size, (uint64_t)3 << 40);
     assert_int_equal(bind_text("size: 4096").size, 4096);
+    assert_int_equal(bind_text("size: 512Mi").size, 512 << 20);
+    assert_int_equal(bind_text("size: 512M").size, 512000000);
     assert_int_equal(bind_text("wait: 5ms").wait, 5);
     assert_int_equal(bind_text("wait: 1.001s").wait, 1001);
     assert_int_equal(bind_text("wait: 5m").wait, 300000);

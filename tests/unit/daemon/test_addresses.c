@@ -27,8 +27,8 @@ TEST(an_address_reads_back_as_it_was_written) {
 TEST(an_address_needs_a_host_and_a_port_in_range) {
     char long_host[300];
     snprintf(long_host, sizeof long_host, "%0256d:1", 0);
-    const char *texts[] = {"",      "7070",    ":7070",        "host:",   "[::1]", "a:-1",
-                           "a:80x", "a:65536", "a:4294967376", long_host, NULL};
+    const char *texts[] = {"",        "7070",         ":7070",   "host:", "[::1]", "a:-1", "a:80x",
+                           "a:65536", "a:4294967376", long_host, "::1",   "[::1",  NULL};
     network_address address;
     for (const char **text = texts; *text; text++)
         assert_fails_with(parse_address(*text, &address), "expected HOST:PORT");
