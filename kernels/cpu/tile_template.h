@@ -20,6 +20,8 @@ static inline __attribute__((always_inline)) void run_tile(const tile_args *tile
         }
     }
     const float *a = t.a, *b = t.b;
+    /* Fewer loop instructions count when another thread shares the core's front end. */
+#pragma GCC unroll 4
     for (size_t k = 0; k < t.depth; k++, a += t.a_depth_step, b += PANEL) {
         vector right[MOST_VECTORS];
         UNROLLED for (size_t v = 0; v < vectors; v++) {

@@ -1,20 +1,12 @@
-/* bench: the reference model's speed on one thread, from a request's columns to its scores. The
- * peak is measured between the rounds of scoring, so that both meet the same clock and the same
- * noise. */
+/* bench: the reference model's speed on one thread, from a request's columns to its scores. Each
+ * round measures the peak and every workload in turn, so that all meet the same clock and noise. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "ops/bench/peak.h"
 #include "ops/cli/commands.h"
 #include "ops/simulation/rig.h"
 
-enum {
-    ROUNDS = 21,
-    REQUEST_ROWS = 128,
-    TRAINING_ROWS = 256,
-    LARGE_ROWS = 4096,
-    IDS_PER_FEATURE = 10000,
-    WARM_UP_STEPS = 100,
-};
+enum { ROUNDS = 41, IDS_PER_FEATURE = 10000, WARM_UP_STEPS = 100, WARM_UP_ROWS = 256 };
 
 #define ROUND_SECONDS 0.04
 
@@ -39,6 +31,19 @@ static bool learn(rig *r, error *err) {
     const float *scores;
     return rig_learn(r, &scores, err);
 }
+
+/* A core gains nothing from the large batches at the end, and a GPU needs them. */
+static const struct {
+    const char *key;
+    timed_work *work;
+    uint32_t rows;
+} workloads[] = {
+    {"score_128_rows_per_second", score, 128},   {"score_1_rows_per_second", score, 1},
+    {"train_256_rows_per_second", learn, 256},   {"score_4096_rows_per_second", score, 4096},
+    {"train_4096_rows_per_second", learn, 4096},
+};
+
+enum { REFERENCE_WORKLOAD = 0, CPU_WORKLOADS = 3, WORKLOADS = COUNT_OF(workloads) };
 
 /* Every batch is new. Drawing it is not timed. */
 static bool time_round(rig *r, timed_work *work, uint32_t rows, double *rate, error *err) {
@@ -70,16 +75,6 @@ static bool add_figure(json_t *figures, const char *key, double value) {
     return json_object_set_new(figures, key, json_figure(value)) == 0;
 }
 
-static bool add_rate(rig *r, timed_work *work, uint32_t rows, json_t *figures, error *err) {
-    double rates[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++)
-        if (!time_round(r, work, rows, &rates[round], err))
-            return false;
-    char key[64];
-    snprintf(key, sizeof key, "%s_%u_rows_per_second", work == score ? "score" : "train", rows);
-    return add_figure(figures, key, median(rates));
-}
-
 /* Only the products count as work; the time also covers encoding, lookup and the pairs. */
 static double flop_per_row(const network *n) {
     double flop = 0;
@@ -88,32 +83,30 @@ static double flop_per_row(const network *n) {
     return flop;
 }
 
-static bool add_share_of_peak(rig *r, json_t *figures, error *err) {
-    double rates[ROUNDS], peaks[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-        peaks[round] = measure_peak_flops();
-        if (!time_round(r, score, REQUEST_ROWS, &rates[round], err))
-            return false;
-    }
-    double rate = median(rates), flops = rate * flop_per_row(&r->model->network);
-    return add_figure(figures, "score_128_rows_per_second", rate) &&
-           add_figure(figures, "score_128_gflops", flops / 1e9) &&
-           add_figure(figures, "peak_gflops", median(peaks) / 1e9) &&
-           add_figure(figures, "share_of_peak", flops / median(peaks));
+static bool add_share_of_peak(json_t *figures, double flops, double peak) {
+    return add_figure(figures, "score_128_gflops", flops / 1e9) &&
+           add_figure(figures, "peak_gflops", peak / 1e9) &&
+           add_figure(figures, "share_of_peak", flops / peak);
 }
 
 static bool measure(rig *r, json_t *figures, error *err) {
     bool on_cpu = r->model->device->shares_host_memory;
+    size_t count = on_cpu ? CPU_WORKLOADS : WORKLOADS;
+    double rates[WORKLOADS][ROUNDS], peaks[ROUNDS];
     for (int step = 0; step < WARM_UP_STEPS; step++)
-        if (!simulator_draw(&r->traffic, TRAINING_ROWS, err) || !learn(r, err))
+        if (!simulator_draw(&r->traffic, WARM_UP_ROWS, err) || !learn(r, err))
             return false;
-    if (!(on_cpu ? add_share_of_peak(r, figures, err)
-                 : add_rate(r, score, REQUEST_ROWS, figures, err)) ||
-        !add_rate(r, score, 1, figures, err) || !add_rate(r, learn, TRAINING_ROWS, figures, err))
-        return false;
-    /* A core gains nothing from larger batches, and a GPU needs them. */
-    return on_cpu || (add_rate(r, score, LARGE_ROWS, figures, err) &&
-                      add_rate(r, learn, LARGE_ROWS, figures, err));
+    for (int round = 0; round < ROUNDS; round++) {
+        peaks[round] = on_cpu ? measure_peak_flops() : NAN;
+        for (size_t w = 0; w < count; w++)
+            if (!time_round(r, workloads[w].work, workloads[w].rows, &rates[w][round], err))
+                return false;
+    }
+    for (size_t w = 0; w < count; w++)
+        if (!add_figure(figures, workloads[w].key, median(rates[w])))
+            return false;
+    double flops = median(rates[REFERENCE_WORKLOAD]) * flop_per_row(&r->model->network);
+    return !on_cpu || add_share_of_peak(figures, flops, median(peaks));
 }
 
 static bool bench_device(const invocation *run, const backend *device, json_t *report, error *err) {
