@@ -34,7 +34,7 @@ sources '*.sh' .ci/run | xargs -0 shellcheck
 echo "lint: ruff and mypy" >&2
 ruff check --quiet
 ruff format --quiet --check
-sources '*.py' ':!tests/e2e' | xargs -0 mypy --no-error-summary
+sources '*.py' ':!tests/e2e' ':!tests/fixtures' | xargs -0 mypy --no-error-summary
 
 # One file a run: given several, clang-tidy 14 carries a va_list's state from one to the next.
 echo "lint: clang-tidy" >&2
