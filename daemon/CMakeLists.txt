@@ -15,7 +15,7 @@ add_library(clickd_daemon STATIC
   address.c daemon.c event_loop.c problem.c settings.c
   feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
   journal/journal.c journal/writer.c
-  learning/learner.c learning/learning.c
+  learning/learner.c learning/learning.c learning/live_window.c
   monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
   redis/client.c redis/link.c redis/url.c
   rpc/admin.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c

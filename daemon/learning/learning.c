@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/learning/learner.h"
+#include "daemon/learning/live_window.h"
 
 #include <inttypes.h>
 
-enum { LIVE_EXAMPLES = 10000, SKIPS_THAT_ARE_A_PROBLEM = 3 };
+enum { SKIPS_THAT_ARE_A_PROBLEM = 3 };
 
 #define RETRY_SECONDS 1.0
 #define NEVER 1e9
@@ -18,6 +19,7 @@ struct learning {
     const learning_context *context;
     thread learner_thread, committer_thread;
     problem step_problem, commit_problem;
+    live_window live;
 
     pthread_mutex_t commit_lock; /* one commit at a time; guards `frozen` */
     model_commit frozen;
@@ -28,8 +30,6 @@ struct learning {
     progress learned, committed;
     uint64_t bytes_learned, bytes_frozen;
     double flush_at, step_at, commit_at, retry_commit_at;
-    uint64_t live_count;
-    scored_example live[LIVE_EXAMPLES]; /* a ring */
 };
 
 static void note_step(void *context, const batch *examples, const step_result *result) {
@@ -37,9 +37,9 @@ static void note_step(void *context, const batch *examples, const step_result *r
     uint64_t skipped = trainer_progress(learner_trainer(l->learner))->counts.steps_skipped;
     if (!result->applied && (skipped & (skipped - 1)) == 0)
         log_warning("dropped a step whose results were not finite (%" PRIu64 " so far)", skipped);
+    if (result->applied)
+        live_window_add(&l->live, examples, result->scores);
     monitor_enter(&l->lock);
-    for (uint32_t row = 0; result->applied && row < examples->rows; row++)
-        l->live[l->live_count++ % LIVE_EXAMPLES] = scored_example_of(examples, result->scores, row);
     l->flush_at = INFINITY;
     l->skipped_in_a_row = result->applied ? 0 : l->skipped_in_a_row + 1;
     monitor_leave(&l->lock);
@@ -217,6 +217,7 @@ learning *learning_create(model *m, const learning_context *context, error *err)
     problem_init(&l->step_problem, "learning");
     problem_init(&l->commit_problem, "committing");
     pthread_mutex_init(&l->commit_lock, NULL);
+    live_window_init(&l->live);
     monitor_init(&l->lock);
     l->learner = learner_create(m, context->journal, context->threads,
                                 (learner_listener){note_step, l}, err);
@@ -241,6 +242,7 @@ void learning_destroy(learning *l) {
     problem_destroy(&l->step_problem);
     problem_destroy(&l->commit_problem);
     pthread_mutex_destroy(&l->commit_lock);
+    live_window_destroy(&l->live);
     monitor_destroy(&l->lock);
     free(l);
 }
@@ -266,14 +268,5 @@ learning_status learning_report(learning *l) {
 }
 
 bool learning_live_quality(learning *l, quality *live, error *err) {
-    scored_example *copy = memory_zeroed(LIVE_EXAMPLES, sizeof *copy, err);
-    if (!copy)
-        return false;
-    monitor_enter(&l->lock);
-    size_t count = size_min(l->live_count, LIVE_EXAMPLES);
-    memcpy(copy, l->live, count * sizeof *copy);
-    monitor_leave(&l->lock);
-    *live = quality_measure(copy, count);
-    free(copy);
-    return true;
+    return live_window_measure(&l->live, live, err);
 }

@@ -124,7 +124,7 @@ TEST(a_full_journal_refuses_examples_until_it_may_be_trimmed) {
     assert_true(append(j, event("a", ""), sized(2, 0)) && append(j, event("b", ""), sized(2, 0)));
     journal_record record = event("c", "retried");
     journal_batch batch = {
-        .records = &record, .count = 1, .rejected = 1, .stream = "s", .cursor = {"7-0"}};
+        .records = &record, .count = 1, .rejected = 1, .stream = "s", .cursor = {.text = "7-0"}};
     assert_ok(journal_append(j, &batch, sized(2, 0), &err));
     assert_true(batch.refused);
     assert_holds(j, "ab");
@@ -148,9 +148,9 @@ TEST(any_room_admits_a_whole_batch_and_marks_need_none) {
 
 TEST(each_stream_has_its_own_cursor_even_without_records) {
     journal *j = open_journal(state);
-    journal_batch batches[] = {{.stream = "a", .cursor = {"1700000000000-10"}},
-                               {.stream = "b", .cursor = {"5-0"}},
-                               {.stream = "a", .cursor = {"9-0"}}};
+    journal_batch batches[] = {{.stream = "a", .cursor = {.text = "1700000000000-10"}},
+                               {.stream = "b", .cursor = {.text = "5-0"}},
+                               {.stream = "a", .cursor = {.text = "9-0"}}};
     for (size_t i = 0; i < COUNT_OF(batches); i++)
         assert_ok(journal_append(j, &batches[i], AMPLE, &err));
     j = reopen(j, state);
@@ -164,7 +164,8 @@ TEST(a_failed_append_changes_nothing_and_can_be_retried) {
     journal *j = open_journal(state);
     append(j, event("a", ""), AMPLE);
     journal_record record = event("b", "retried");
-    journal_batch batch = {.records = &record, .count = 1, .stream = "s", .cursor = {"7-0"}};
+    journal_batch batch = {
+        .records = &record, .count = 1, .stream = "s", .cursor = {.text = "7-0"}};
     disk_refuse_writes(true);
     bool appended = journal_append(j, &batch, sized(1, 1), &err);
     disk_refuse_writes(false);
