@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
 #include <sys/statvfs.h>
@@ -15,7 +16,9 @@
 #define LARGEST_MAP ((size_t)1 << 41)
 #define SMALLEST_MAP ((size_t)1 << 28)
 
-enum { MOST_READERS = 2048 };
+enum { MOST_READERS = 2048, LOCK_FILE_BYTES = 4096 + MOST_READERS * 64 };
+
+#define LOCK_SUFFIX "-lock"
 
 struct database {
     MDB_env *environment;
@@ -50,7 +53,24 @@ static int open_with_map(database *db, size_t map, unsigned flags, unsigned most
     return code;
 }
 
+/* LMDB would leave its lock file sparse and write to it through a map, which on a full disk is a
+ * SIGBUS, at the opening or at any later reader. */
+static bool reserve_lock_file(const database *db, error *err) {
+    path_buffer lock;
+    if (!path_format(&lock, err, "%s" LOCK_SUFFIX, db->path.text))
+        return false;
+    int descriptor = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return fail_errno(err, "%s", lock.text);
+    int code = posix_fallocate(descriptor, 0, LOCK_FILE_BYTES);
+    close(descriptor);
+    errno = code;
+    return code == 0 || fail_errno(err, "%s", lock.text);
+}
+
 static bool open_environment(database *db, unsigned flags, unsigned most_tables, error *err) {
+    if (!reserve_lock_file(db, err))
+        return false;
     size_t map = LARGEST_MAP;
     int code = open_with_map(db, map, flags, most_tables);
     while ((code == ENOMEM || code == EINVAL) && map > SMALLEST_MAP) {
@@ -105,7 +125,7 @@ void database_remove(const char *path) {
     path_buffer lock;
     error ignored;
     unlink(path);
-    if (path_format(&lock, &ignored, "%s-lock", path))
+    if (path_format(&lock, &ignored, "%s" LOCK_SUFFIX, path))
         unlink(lock.text);
 }
 

@@ -153,16 +153,18 @@ json_t *rollout_roll_back(service *s, error *err) {
     return switch_to(s, row_store_open(path.text, err), &record, err);
 }
 
+/* Acts even if it cannot be made durable: a full disk must not keep an operator from pausing. */
 json_t *rollout_set_paused(service *s, bool paused, error *err) {
     pthread_mutex_lock(&s->state_lock);
-    state_record record = s->state.record;
-    record.paused = paused;
-    bool saved = state_folder_save(&s->state, &record, err);
-    if (saved)
-        learning_set_paused(current(s)->learning, paused);
+    s->state.record.paused = paused;
+    learning_set_paused(current(s)->learning, paused);
+    bool saved = state_folder_save(&s->state, &s->state.record, err);
     pthread_mutex_unlock(&s->state_lock);
-    if (!saved)
-        return NULL;
     log_info("learning is %s", paused ? "paused" : "resumed");
+    if (!saved) {
+        error_add_place(err, "learning is %s, but a restart will forget that",
+                        paused ? "paused" : "resumed");
+        return NULL;
+    }
     return report(json_pack("{ss}", "learning", paused ? "paused" : "running"), err);
 }

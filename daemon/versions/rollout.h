@@ -1,5 +1,6 @@
 /* What operators do to a running daemon. Call all but the last on the control thread only. Each
- * returns its report, or NULL; a failure leaves the daemon serving and learning as before. */
+ * returns its report, or NULL; a failed save or swap leaves the daemon serving and learning as
+ * before. */
 #pragma once
 
 #include "daemon/service.h"
