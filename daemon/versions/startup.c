@@ -40,8 +40,7 @@ static row_store *store_from_checkpoint(state_folder *state, const startup_optio
     row_store *store = NULL;
     if (manifest_read(&m, options->from, err) &&
         path_absolute(&state->started_from, options->from, err))
-        state->started_settings = model_settings_override(
-            m.settings, options->config, "leave the model's shape to the checkpoint", err);
+        state->started_settings = manifest_settings_under(&m, options->config, err);
     if (state->started_settings) {
         log_info("loading %s (%" PRIu64 " rows)", options->from, m.progress.rows);
         state->started_digest = m.digest;

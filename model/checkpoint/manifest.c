@@ -130,6 +130,11 @@ void manifest_free(manifest *m) {
     *m = (manifest){0};
 }
 
+model_settings *manifest_settings_under(const manifest *m, const config_node *config, error *err) {
+    return model_settings_override(m->settings, config, "leave the model's shape to the checkpoint",
+                                   err);
+}
+
 bool manifest_add_file(manifest *m, const char *name, file_checksum checksum, error *err) {
     if (!m->files)
         m->files = json_object();

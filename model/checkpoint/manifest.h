@@ -19,6 +19,9 @@ bool manifest_read(manifest *m, const char *folder, error *err);
 bool manifest_write(const manifest *m, const char *folder, error *err);
 void manifest_free(manifest *m);
 
+/* Its settings under a config, as model_settings_override gives them. The caller frees them. */
+model_settings *manifest_settings_under(const manifest *m, const config_node *config, error *err);
+
 typedef struct {
     uint64_t bytes, hash;
 } file_checksum;

@@ -9,10 +9,7 @@
 static row_store *store_of_checkpoint(const invocation *run, const char *path, error *err) {
     manifest m;
     model_settings *settings =
-        manifest_read(&m, path, err)
-            ? model_settings_override(m.settings, run->config,
-                                      "leave the model's shape to the checkpoint", err)
-            : NULL;
+        manifest_read(&m, path, err) ? manifest_settings_under(&m, run->config, err) : NULL;
     ticker waiting;
     ticker_start(&waiting, "loading", path);
     row_store *store = settings ? checkpoint_load(path, &m, settings, NULL, err) : NULL;
