@@ -1,5 +1,5 @@
 add_library(clickd_base STATIC
-  arena.c clock.c cores.c database.c database_check.c error.c files.c hash.c json.c log.c memory.c span.c stop_signal.c thread.c
+  address.c arena.c clock.c cores.c database.c database_check.c error.c files.c hash.c json.c log.c memory.c span.c stop_signal.c thread.c
   thread_pool.c work_queue.c
   config/bind.c config/edit.c config/scalar.c config/tree.c)
 target_link_libraries(clickd_base PUBLIC

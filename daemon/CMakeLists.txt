@@ -12,7 +12,7 @@ add_custom_command(
   VERBATIM)
 
 add_library(clickd_daemon STATIC
-  address.c daemon.c event_loop.c problem.c settings.c
+  daemon.c event_loop.c problem.c settings.c
   feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
   journal/journal.c journal/writer.c
   learning/learner.c learning/learning.c learning/live_window.c

@@ -1,7 +1,7 @@
 /* The running daemon, as its parts see one another. daemon.c builds it and takes it down. */
 #pragma once
 
-#include "daemon/address.h"
+#include "base/address.h"
 #include "daemon/monitoring/traffic.h"
 #include "daemon/versions/version.h"
 

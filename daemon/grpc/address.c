@@ -3,9 +3,7 @@
 #include "base/span.h"
 
 #include <ctype.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 
 static const char UNIX_PREFIX[] = "unix:";
@@ -31,38 +29,21 @@ static bool parse_path(const char *path, rpc_address *address, error *err) {
     return true;
 }
 
-static bool parse_host(span host, rpc_address *address) {
-    bool bracketed = host.size >= 2 && host.data[0] == '[' && host.data[host.size - 1] == ']';
-    if (bracketed)
-        host = (span){host.data + 1, host.size - 2};
-    if (host.size == 0 || host.size >= sizeof address->host)
-        return false;
-    memcpy(address->host, host.data, host.size);
-    address->is_localhost = span_is_any_case(host, "localhost");
-    return !strpbrk(address->host, bracketed ? " /[]" : " /[]:");
-}
-
-static bool parse_port(const char *text, rpc_address *address) {
-    char *end;
-    unsigned long port = strtoul(text, &end, 10);
-    address->port = (uint16_t)port;
-    return *text >= '0' && *text <= '9' && *end == '\0' && port <= UINT16_MAX;
-}
-
 bool rpc_address_parse(const char *text, rpc_address *address, error *err) {
     *address = (rpc_address){0};
     if (strncmp(text, UNIX_PREFIX, strlen(UNIX_PREFIX)) == 0)
         return parse_path(text + strlen(UNIX_PREFIX), address, err);
-    const char *colon = strrchr(text, ':');
-    if (!colon || !parse_host((span){text, (size_t)(colon - text)}, address) ||
-        !parse_port(colon + 1, address))
+    /* The host goes into a URI, where these characters would mean something else. */
+    if (!address_parse(span_of(text), NO_DEFAULT_PORT, &address->network, err) ||
+        strpbrk(address->network.host, " /[]"))
         return fail(err, ERROR_USAGE,
                     "\"%s\" is not an address; write HOST:PORT, as in 127.0.0.1:7070, or unix:PATH",
                     span_printable(span_of(text)).text);
+    address->is_localhost = span_is_any_case(span_of(address->network.host), "localhost");
     /* Asked for "localhost", the core's resolver (c-ares 1.18) leaks memory. */
     if (address->is_localhost)
-        snprintf(address->uri, sizeof address->uri, "ipv6:[::ffff:127.0.0.1]:%d,[::1]:%d",
-                 address->port, address->port);
+        snprintf(address->uri, sizeof address->uri, "ipv6:[::ffff:127.0.0.1]:%u,[::1]:%u",
+                 address->network.port, address->network.port);
     else
         snprintf(address->uri, sizeof address->uri, "dns:///%s", text);
     return true;

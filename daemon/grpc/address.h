@@ -1,17 +1,16 @@
 /* Addresses as users write them: "HOST:PORT", "[IPV6]:PORT" or "unix:PATH". */
 #pragma once
 
-#include "base/error.h"
+#include "base/address.h"
 
 #include <sys/un.h>
 
 typedef struct {
     bool is_unix;
     struct sockaddr_un path;
-    char host[256];    /* without brackets */
+    network_address network;
     bool is_localhost; /* both loopback addresses, whatever /etc/hosts says */
-    int port;
-    char uri[384]; /* as the core reads it */
+    char uri[384];     /* as the core reads it */
 } rpc_address;
 
 /* ERROR_USAGE for anything else. */

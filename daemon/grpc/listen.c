@@ -64,10 +64,10 @@ static bool listen_on_path(grpc_server *server, const rpc_address *address, erro
 
 static bool resolve(const rpc_address *address, struct addrinfo **found, error *err) {
     /* No host gives both loopback addresses, and gRPC clients try both for "localhost". */
-    const char *host = address->is_localhost ? NULL : address->host;
+    const char *host = address->is_localhost ? NULL : address->network.host;
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     char port[8];
-    snprintf(port, sizeof port, "%d", address->port);
+    snprintf(port, sizeof port, "%u", address->network.port);
     int code = getaddrinfo(host, port, &wanted, found);
     return code == 0 || fail(err, ERROR_FAILED, "%s", gai_strerror(code));
 }
@@ -119,7 +119,7 @@ static bool listen_on_host(grpc_server *server, const rpc_address *address, int 
     struct addrinfo *found;
     if (!resolve(address, &found, err))
         return false;
-    bool ok = listen_on_each(server, found, address->port, port, err);
+    bool ok = listen_on_each(server, found, (int)address->network.port, port, err);
     freeaddrinfo(found);
     return ok;
 }

@@ -1,6 +1,6 @@
 #include "daemon/monitoring/http.h"
 
-#include "daemon/address.h"
+#include "base/address.h"
 #include "daemon/monitoring/status.h"
 
 #include <event2/buffer.h>

@@ -1,8 +1,8 @@
 /* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or unix:///PATH. */
 #pragma once
 
+#include "base/address.h"
 #include "base/arena.h"
-#include "daemon/address.h"
 
 typedef struct {
     network_address address;

@@ -1,4 +1,4 @@
-#include "daemon/address.h"
+#include "base/address.h"
 
 #include <stdio.h>
 
