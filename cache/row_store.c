@@ -153,9 +153,14 @@ bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row
     return ok;
 }
 
+bool row_store_find_blob(const row_store *store, transaction *t, const char *name, span *blob,
+                         error *err) {
+    return table_get(t, store->blobs, span_of(name), blob, err);
+}
+
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err) {
-    return table_get(t, store->blobs, span_of(name), blob, err) &&
+    return row_store_find_blob(store, t, name, blob, err) &&
            (blob->data || fail(err, ERROR_FAILED, "%s is damaged: it lacks \"%s\"",
                                database_path(store->db), name));
 }

@@ -33,7 +33,9 @@ typedef bool row_visitor(void *context, uint64_t id, row_facts facts, const floa
 bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
                      void *context, error *err);
 
-/* An absent blob is an error. */
+/* An absent blob has no data when it is looked for, and is an error to get. */
+bool row_store_find_blob(const row_store *store, transaction *t, const char *name, span *blob,
+                         error *err);
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err);
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "model/stored_model.h"
 
+#define NOTES "notes"
+
 static size_t dense_bytes(const model *m) {
     return m->network->floats * sizeof(float);
 }
@@ -71,7 +73,8 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
     bool ok = transaction_write(&t, row_store_database(m->store), err) &&
               row_tiers_write_frozen(m->tiers, &t, err) &&
               stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
-              stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err);
+              stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err) &&
+              (!commit->notes.data || row_store_put_blob(m->store, &t, NOTES, commit->notes, err));
     return transaction_finish(&t, ok, err);
 }
 
@@ -87,6 +90,24 @@ bool model_write_commit(model *m, model_commit *commit, error *err) {
 void model_commit_drop(model_commit *commit) {
     dense_weights_unpin(commit->weights);
     free(commit->settings_json);
+    free((char *)commit->notes.data);
     commit->weights = NULL;
     commit->settings_json = NULL;
+    commit->notes = (span){0};
+}
+
+bool model_read_notes(const model *m, span *notes, error *err) {
+    transaction t = {0};
+    span stored;
+    *notes = (span){0};
+    bool ok = transaction_read(&t, row_store_database(m->store), err) &&
+              row_store_find_blob(m->store, &t, NOTES, &stored, err);
+    if (ok && stored.data) {
+        char *copy = memory_zeroed(stored.size, 1, err);
+        ok = copy != NULL;
+        if (ok)
+            *notes = (span){memcpy(copy, stored.data, stored.size), stored.size};
+    }
+    transaction_end(&t);
+    return ok;
 }

@@ -33,9 +33,13 @@ typedef struct {
     dense_weights *weights;
     progress progress;
     char *settings_json;
+    span notes; /* the caller may add bytes of its own, from malloc, to be stored with the step */
 } model_commit;
 
 /* Writes it in one transaction, from any thread, while training goes on. Success uses the commit
  * up. After a failure, try again or drop it; the trainer cannot freeze another. */
 bool model_write_commit(model *m, model_commit *commit, error *err);
 void model_commit_drop(model_commit *commit);
+
+/* A copy of the last notes that were committed, for the caller to free; or an empty span. */
+bool model_read_notes(const model *m, span *notes, error *err);

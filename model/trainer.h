@@ -24,9 +24,19 @@ bool trainer_change_settings(trainer *t, span json, error *err);
  * NULL for them, and takes the same steps. */
 void trainer_want_scores(trainer *t, bool wanted);
 
+/* Asked about each finite step, with the scores from before it, once it is computed and before it
+ * is applied. A step that it objects to changes nothing, not even a count. All zeros is none. */
+typedef struct {
+    bool (*objects)(void *context, const batch *b, const float *scores);
+    void *context;
+} step_veto;
+
+void trainer_set_veto(trainer *t, step_veto veto);
+
 typedef struct {
     const float *scores; /* as served before it, NaN where they overflow; valid until the next */
     bool applied; /* false if any result was not finite: then only counts and the scale changed */
+    bool vetoed;  /* and so not applied */
 } step_result;
 
 /* Learns from a batch that is not empty. `time` is for the rows' facts. A failure changes nothing.

@@ -9,6 +9,7 @@ struct trainer {
     model_settings *changed_settings; /* NULL while the model's hold */
     progress progress;
     bool wants_scores;
+    step_veto veto;
     step_memory memory;
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
 };
@@ -54,6 +55,10 @@ bool trainer_change_settings(trainer *t, span json, error *err) {
 
 void trainer_want_scores(trainer *t, bool wanted) {
     t->wants_scores = wanted;
+}
+
+void trainer_set_veto(trainer *t, step_veto veto) {
+    t->veto = veto;
 }
 
 static void update_facts(workspace *w, const batch *b, uint32_t time) {
@@ -147,11 +152,14 @@ bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result
     computed_step done = {0};
     t->next = dense_pool_take(&t->work.model->pool, err);
     bool ok = t->next && compute(t, b, &done, err);
-    *result = (step_result){t->wants_scores ? t->work.scores.items : NULL,
-                            ok && done.outcome == STEP_FINITE};
+    bool finite = ok && done.outcome == STEP_FINITE;
+    *result = (step_result){.scores = t->wants_scores ? t->work.scores.items : NULL};
+    result->vetoed =
+        finite && t->veto.objects && t->veto.objects(t->veto.context, b, result->scores);
+    result->applied = finite && !result->vetoed;
     if (result->applied)
         ok = apply(t, b, time, err);
-    if (ok)
+    if (ok && !result->vetoed)
         count_step(t, b, &done);
     dense_weights_unpin(t->next);
     return ok;
@@ -167,7 +175,7 @@ bool trainer_freeze(trainer *t, model_commit *commit, error *err) {
     if (!json)
         return fail_errno(err, "cannot begin a commit");
     /* Only this thread swaps the weights, so it needs no lock to pin them. */
-    *commit = (model_commit){dense_weights_pin(m->weights), t->progress, json};
+    *commit = (model_commit){dense_weights_pin(m->weights), t->progress, .settings_json = json};
     row_tiers_freeze(m->tiers);
     return true;
 }
