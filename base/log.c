@@ -1,10 +1,10 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/time_text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 
 static bool with_timestamps;
 
@@ -19,12 +19,7 @@ static void write_line(const char *level, const char *format, va_list arguments)
         fprintf(stderr, "clickd: %s%s\n", level, message);
         return;
     }
-    uint64_t now = clock_wall_ms();
-    time_t seconds = (time_t)(now / 1000);
-    struct tm parts;
-    char date[32];
-    strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
-    fprintf(stderr, "%s.%03uZ %s%s\n", date, (unsigned)(now % 1000), level, message);
+    fprintf(stderr, "%s %s%s\n", time_format(clock_wall_ms()).text, level, message);
 }
 
 void log_info(const char *format, ...) {
