@@ -1,5 +1,7 @@
 #include "base/address.h"
 
+#include <netdb.h>
+#include <netinet/in.h>
 #include <stdio.h>
 
 enum { LAST_PORT = 65535 };
@@ -36,4 +38,26 @@ address_text address_format(const network_address *address) {
     snprintf(out.text, sizeof out.text, strchr(address->host, ':') ? "[%s]:%u" : "%s:%u",
              address->host, address->port);
     return out;
+}
+
+static bool is_loopback(const struct addrinfo *entry) {
+    if (entry->ai_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)entry->ai_addr)->sin_addr.s_addr) >> 24 ==
+               IN_LOOPBACKNET;
+    const struct in6_addr *host = &((const struct sockaddr_in6 *)entry->ai_addr)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(host) ||
+           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+bool address_is_loopback(const network_address *address) {
+    if (span_is_any_case(span_of(address->host), "localhost"))
+        return true;
+    struct addrinfo *found, wanted = {.ai_socktype = SOCK_STREAM};
+    if (getaddrinfo(address->host, NULL, &wanted, &found) != 0)
+        return false;
+    bool all = true;
+    for (const struct addrinfo *entry = found; entry; entry = entry->ai_next)
+        all = all && is_loopback(entry);
+    freeaddrinfo(found);
+    return all;
 }

@@ -18,3 +18,6 @@ enum { NO_DEFAULT_PORT = 0 };
 /* The error, an ERROR_USAGE, does not repeat the text. */
 bool address_parse(span text, unsigned default_port, network_address *address, error *err);
 address_text address_format(const network_address *address);
+
+/* Whether only this machine can reach it. A name is looked up; one that is not found is not. */
+bool address_is_loopback(const network_address *address);

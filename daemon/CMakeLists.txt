@@ -18,7 +18,7 @@ add_library(clickd_daemon STATIC
   learning/learner.c learning/learning.c learning/live_window.c
   monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
   redis/client.c redis/link.c redis/url.c
-  rpc/admin.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
+  rpc/admin.c rpc/admin_port.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
   versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
 target_link_libraries(clickd_daemon PUBLIC
   clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)

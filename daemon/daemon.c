@@ -3,8 +3,10 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "daemon/control.h"
 #include "daemon/feedback/redis_feed.h"
 #include "daemon/monitoring/http.h"
+#include "daemon/rpc/admin_port.h"
 #include "daemon/rpc/services.h"
 
 #include <inttypes.h>
@@ -23,7 +25,7 @@ typedef struct {
     http_server *http;
     timer trim;
     redis_feed *feed;
-    rpc_server *predictor, *admin;
+    rpc_server *predictor, *admin, *admin_port;
 } running_daemon;
 
 static uint64_t first_needed_record(void *context) {
@@ -77,9 +79,11 @@ static bool start_model(running_daemon *d, error *err) {
 }
 
 static bool start_queues(service *s, error *err) {
-    s->control = work_queue_start("clickd-control", MOST_WAITING_COMMANDS, admin_control, s, err);
+    s->control =
+        work_queue_start("clickd-control", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
     if (s->control)
-        s->pausing = work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, admin_control, s, err);
+        s->pausing =
+            work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
     if (!s->pausing || !scores_on_dispatcher(s->context.device))
         return s->pausing != NULL;
     s->dispatcher =
@@ -123,6 +127,8 @@ static bool start(running_daemon *d, error *err) {
     service *s = &d->service;
     if (!address_parse(span_of(o->listen), NO_DEFAULT_PORT, &d->listen, err))
         return fail_at(err, "--listen %s", o->listen);
+    if (o->admin && !admin_port_check(o->admin, &d->listen, err))
+        return false;
     if (!startup_check(o->state, &o->startup, err) ||
         !state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
         !start_model(d, err) || !start_queues(s, err))
@@ -138,7 +144,8 @@ static bool start(running_daemon *d, error *err) {
     log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name,
              s->state.record.serving.name, s->context.device->name, s->grpc_address.text,
              s->http_address.text, s->state.record.paused ? "; learning is paused" : "");
-    return start_admin(d, err);
+    d->admin_port = o->admin ? admin_port_start(s, o->admin, o->admin_token, err) : NULL;
+    return (d->admin_port || !o->admin) && start_admin(d, err);
 }
 
 static void stop_taking_work(running_daemon *d) {
@@ -146,6 +153,7 @@ static void stop_taking_work(running_daemon *d) {
     atomic_store(&s->ready, false);
     if (d->predictor)
         rpc_server_stop(d->predictor, DRAIN_SECONDS);
+    rpc_server_stop(d->admin_port, DRAIN_SECONDS);
     if (d->admin)
         rpc_server_stop(d->admin, DRAIN_SECONDS);
     work_queue_stop(s->dispatcher);

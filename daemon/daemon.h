@@ -1,12 +1,15 @@
 /* The daemon as a whole. */
 #pragma once
 
+#include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
 #include "daemon/versions/startup.h"
 #include "model/runtime.h"
 
 typedef struct {
     const char *state, *listen, *http;
+    const char *admin; /* NULL for no such port */
+    const rpc_token *admin_token;
     const redis_url *redis; /* NULL to do without */
     startup_options startup;
     runtime_settings runtime;

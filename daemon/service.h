@@ -22,6 +22,7 @@ typedef struct {
 
     atomic_bool ready; /* all of the above is there, and requests are taken */
     address_text grpc_address, http_address;
+    address_text admin_address; /* of the port of --admin; empty without one */
     traffic *traffic;
     bool uses_redis;
     atomic_bool redis_connected;

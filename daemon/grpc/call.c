@@ -159,13 +159,11 @@ void rpc_call_begin(rpc_worker *worker, const rpc_route *route, const rpc_arriva
     route->handle(route->context, call, request);
 }
 
-void rpc_call_refuse(rpc_worker *worker, const rpc_arrival *arrival, span method) {
+void rpc_call_refuse(rpc_worker *worker, const rpc_arrival *arrival, grpc_status_code status,
+                     const error *reason) {
     rpc_call *call = open_call(worker, NULL, arrival);
-    if (!call)
-        return;
-    error err;
-    error_set(&err, ERROR_FAILED, "the method %s is not served here", span_printable(method).text);
-    end_call(call, GRPC_STATUS_UNIMPLEMENTED, &err);
+    if (call)
+        end_call(call, status, reason);
 }
 
 unsigned rpc_call_worker(const rpc_call *call) {

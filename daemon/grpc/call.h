@@ -12,8 +12,9 @@ typedef struct {
 /* Decodes the request and runs the handler. Takes over what arrived. */
 void rpc_call_begin(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival);
 
-/* Answers UNIMPLEMENTED. Takes over what arrived. */
-void rpc_call_refuse(rpc_worker *worker, const rpc_arrival *arrival, span method);
+/* Answers with the status, and runs no handler. Takes over what arrived. */
+void rpc_call_refuse(rpc_worker *worker, const rpc_arrival *arrival, grpc_status_code status,
+                     const error *reason);
 
 /* Releases a call that there is no memory to answer. */
 void rpc_call_drop(grpc_call *call);

@@ -5,11 +5,19 @@
 #include "daemon/grpc/core.h"
 #include "daemon/grpc/server.h"
 
+#include <stdio.h>
+
+/* For rpc_client_check_liveness. A call tries to connect twice. */
+enum { CONNECT_MS = 4000, LOOK_UP_MS = 10000, PING_EVERY_MS = 10000, PING_ANSWER_MS = 20000 };
+
 struct rpc_client {
     rpc_address address;
     grpc_completion_queue *queue;
     grpc_channel *channel; /* NULL until a call needs it */
-    char name[];           /* the address as it was written */
+    char authorization[sizeof RPC_TOKEN_SCHEME + RPC_LONGEST_TOKEN]; /* empty for none */
+    bool checks_liveness;
+    rpc_outcome outcome;
+    char name[]; /* the address as it was written */
 };
 
 /* All that one call sends and receives. */
@@ -36,6 +44,19 @@ rpc_client *rpc_client_create(const char *address, error *err) {
     return client;
 }
 
+void rpc_client_use_token(rpc_client *client, const rpc_token *token) {
+    snprintf(client->authorization, sizeof client->authorization, RPC_TOKEN_SCHEME "%s",
+             token->text);
+}
+
+void rpc_client_check_liveness(rpc_client *client) {
+    client->checks_liveness = true;
+}
+
+rpc_outcome rpc_client_outcome(const rpc_client *client) {
+    return client->outcome;
+}
+
 static void disconnect(rpc_client *client) {
     if (client->channel)
         grpc_channel_destroy(client->channel);
@@ -51,16 +72,24 @@ void rpc_client_destroy(rpc_client *client) {
     free(client);
 }
 
-static grpc_channel *open_channel(const char *target) {
+static grpc_channel *open_channel(const rpc_client *client) {
+    enum { FOR_EVERY_CLIENT = 4 };
     grpc_arg settings[] = {
         core_setting(GRPC_ARG_MAX_RECEIVE_MESSAGE_LENGTH, RPC_LARGEST_MESSAGE),
         core_setting(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
         core_setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
         core_setting(GRPC_ARG_ENABLE_CHANNELZ, 0),
+        /* Despite its name, this is how long a connection may take. */
+        core_setting(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, CONNECT_MS),
+        core_setting(GRPC_ARG_DNS_ARES_QUERY_TIMEOUT_MS, LOOK_UP_MS),
+        core_setting(GRPC_ARG_KEEPALIVE_TIME_MS, PING_EVERY_MS),
+        core_setting(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, PING_ANSWER_MS),
+        core_setting(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
     };
+    grpc_channel_args used = {client->checks_liveness ? COUNT_OF(settings) : FOR_EVERY_CLIENT,
+                              settings};
     grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
-    grpc_channel *channel = grpc_channel_create(target, credentials,
-                                                &(grpc_channel_args){COUNT_OF(settings), settings});
+    grpc_channel *channel = grpc_channel_create(client->address.uri, credentials, &used);
     grpc_channel_credentials_release(credentials);
     return channel;
 }
@@ -70,7 +99,7 @@ static void prepare_channel(rpc_client *client) {
     if (client->channel)
         grpc_completion_queue_next(client->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
     else
-        client->channel = open_channel(client->address.uri);
+        client->channel = open_channel(client);
 }
 
 static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer *request,
@@ -83,8 +112,12 @@ static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer 
     grpc_slice_unref(method);
     grpc_metadata_array_init(&x->headers);
     grpc_metadata_array_init(&x->trailers);
+    grpc_metadata header = {.key = grpc_slice_from_static_string(RPC_TOKEN_HEADER),
+                            .value = grpc_slice_from_static_string(client->authorization)};
     grpc_op ops[] = {
-        {.op = GRPC_OP_SEND_INITIAL_METADATA},
+        {.op = GRPC_OP_SEND_INITIAL_METADATA,
+         .data.send_initial_metadata = {.count = client->authorization[0] ? 1 : 0,
+                                        .metadata = &header}},
         {.op = GRPC_OP_SEND_MESSAGE, .data.send_message = {x->request}},
         {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
         {.op = GRPC_OP_RECV_INITIAL_METADATA, .data.recv_initial_metadata = {&x->headers}},
@@ -116,6 +149,17 @@ static bool failed_in_server(const exchange *x) {
         if (span_is(core_span(&x->trailers.metadata[i].key), CORE_FAILURE_TRAILER))
             return true;
     return false;
+}
+
+static rpc_outcome outcome_of(const exchange *x) {
+    if (x->status == GRPC_STATUS_UNAUTHENTICATED)
+        return RPC_UNAUTHENTICATED;
+    if (x->status == GRPC_STATUS_UNIMPLEMENTED)
+        return RPC_UNIMPLEMENTED;
+    if (x->status == GRPC_STATUS_OK || failed_in_server(x))
+        return RPC_ANSWERED;
+    bool unresolved = span_starts_with(core_span(&x->reason), span_of("DNS resolution failed"));
+    return never_connected(x) || unresolved ? RPC_NOT_CONNECTED : RPC_CUT_OFF;
 }
 
 /* The core wraps a cause in layers: "failed to connect to all addresses; ...: CAUSE". */
@@ -166,6 +210,7 @@ ProtobufCMessage *rpc_client_call(rpc_client *client, const ProtobufCServiceDesc
         run_exchange(client, path, packed, deadline, &x);
     }
     grpc_byte_buffer_destroy(packed);
+    client->outcome = outcome_of(&x);
     ProtobufCMessage *response = take_response(client, &x, found->output, memory, err);
     release_exchange(&x);
     return response;

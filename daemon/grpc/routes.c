@@ -54,6 +54,7 @@ bool rpc_routes_register(rpc_routes *routes, grpc_server *server, const rpc_serv
                          arena *memory, error *err) {
     size_t count = options->method_count + COUNT_OF(STANDARD);
     routes->caller_count = options->method_count;
+    routes->token = options->token;
     routes->items = arena_allocate(memory, count, sizeof *routes->items, err);
     routes->catalog.services = arena_allocate(memory, count, sizeof(const char *), err);
     if (!routes->items || !routes->catalog.services)

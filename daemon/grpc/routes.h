@@ -38,6 +38,7 @@ typedef struct {
     rpc_route *items; /* the caller's methods first, in their order */
     size_t count, caller_count;
     rpc_catalog catalog;
+    const rpc_token *token; /* that every call must carry; NULL for none */
 } rpc_routes;
 
 /* Registers each route with a server that has not started. `routes` starts as zeros and may not

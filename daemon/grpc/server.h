@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "daemon/grpc/token.h"
 
 #include <protobuf-c/protobuf-c.h>
 
@@ -33,6 +34,9 @@ typedef struct {
     size_t method_count;
     rpc_observer *observe; /* may be NULL */
     void *context;
+    /* Borrowed. Any call without it gets UNAUTHENTICATED, health and reflection too. May be NULL.
+     */
+    const rpc_token *token;
 } rpc_server_options;
 
 /* Serves at once. An address in use is an error. */

@@ -57,16 +57,34 @@ static void post_unless_closed(rpc_slot *slot) {
         retire_slot(worker);
 }
 
+static bool check_token(const rpc_token *token, const grpc_metadata_array *headers, error *err) {
+    if (!token)
+        return true;
+    for (size_t i = 0; i < headers->count; i++)
+        if (span_is(core_span(&headers->metadata[i].key), RPC_TOKEN_HEADER))
+            return rpc_token_matches(token, core_span(&headers->metadata[i].value)) ||
+                   fail(err, ERROR_FAILED, "the bearer token is wrong");
+    return fail(err, ERROR_FAILED,
+                "calls to this port need the header \"" RPC_TOKEN_HEADER ": " RPC_TOKEN_SCHEME
+                "TOKEN\"");
+}
+
 static void dispatch(const rpc_slot *slot) {
     rpc_worker *worker = slot->worker;
-    if (!slot->route) {
-        rpc_call_refuse(worker, &slot->arrival, core_span(&worker->unknown_call.method));
-        grpc_call_details_destroy(&worker->unknown_call);
+    error err;
+    if (!check_token(worker->routes->token, &slot->metadata, &err)) {
+        rpc_call_refuse(worker, &slot->arrival, GRPC_STATUS_UNAUTHENTICATED, &err);
+    } else if (!slot->route) {
+        error_set(&err, ERROR_FAILED, "the method %s is not served here",
+                  span_printable(core_span(&worker->unknown_call.method)).text);
+        rpc_call_refuse(worker, &slot->arrival, GRPC_STATUS_UNIMPLEMENTED, &err);
     } else if (slot->route->stream) {
         rpc_stream_begin(worker, slot->route->stream, slot->arrival.call);
     } else {
         rpc_call_begin(worker, slot->route, &slot->arrival);
     }
+    if (!slot->route)
+        grpc_call_details_destroy(&worker->unknown_call);
 }
 
 static void on_arrival(void *owner, bool ok) {

@@ -80,7 +80,8 @@ json_t *status_to_json(const service *s, const daemon_status *status, error *err
                   "learning", learning_names[status->learning.state], "device", device->name,
                   "device_description", device->description, "listen", s->grpc_address.text, "http",
                   s->http_address.text, "redis", redis_state(s));
-    int failed = 0;
+    const char *admin = s->admin_address.text[0] ? s->admin_address.text : "off";
+    int failed = json_object_set_new(object, "admin", json_string(admin));
     figure_list figures = figures_of(s, status);
     for (const figure *f = figures.items; f < figures.items + FIGURES; f++)
         failed |= json_object_set_new(object, f->key, json_integer((json_int_t)f->value));

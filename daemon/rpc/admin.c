@@ -1,13 +1,14 @@
 /* The Admin service. Status is answered at once; the rest wait their turn on a thread. */
 #include "daemon/rpc/services.h"
 
+#include "daemon/control.h"
 #include "daemon/monitoring/status.h"
 #include "daemon/versions/rollout.h"
 #include "protos/clickd/v1/admin.pb-c.h"
 
 /* Lives in its call's memory. */
 typedef struct {
-    work_item item;
+    control_job job;
     rpc_call *call;
     const ProtobufCMessage *request;
 } command;
@@ -51,21 +52,18 @@ static json_t *run(service *s, const command *c, error *err) {
     return rollout_set_paused(s, type == &clickd__v1__pause_request__descriptor, err);
 }
 
-void admin_control(void *context, work_item *items) {
-    while (items) {
-        const command *c = (const command *)items;
-        items = items->next;
-        error err;
-        reply(c->call, run(context, c, &err), &err);
-    }
+static void answer(service *s, control_job *job) {
+    const command *c = (const command *)job;
+    error err;
+    reply(c->call, run(s, c, &err), &err);
 }
 
 static void enqueue(work_queue *queue, rpc_call *call, const ProtobufCMessage *request) {
     error err;
     command *c = arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err);
     if (c)
-        *c = (command){{.cost = 1}, call, request};
-    if (!c || !work_queue_push(queue, &c->item, &err))
+        *c = (command){{{.cost = 1}, answer}, call, request};
+    if (!c || !work_queue_push(queue, &c->job.item, &err))
         rpc_fail(call, &err);
 }
 

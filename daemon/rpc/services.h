@@ -8,7 +8,7 @@
 rpc_server_options predictor_server_options(service *s);
 rpc_server_options admin_server_options(service *s);
 
-/* The handlers of the service's queues. */
-work_handler predict_dispatch, admin_control;
+/* The handler of the service's dispatcher. */
+work_handler predict_dispatch;
 
 rpc_handler handle_predict, handle_send_feedback;

@@ -4,24 +4,32 @@
 #include "ops/cli/commands.h"
 #include "ops/cli/ticker.h"
 
-static const char *state_of(const invocation *run) {
-    return run->args.flags[FLAG_STATE];
+/* The whole of a command whose request needs no more than it has. */
+static bool report_call(invocation *run, const char *method, const ProtobufCMessage *request,
+                        error *err) {
+    admin_target target;
+    return admin_target_of(run, &target, err) &&
+           invocation_report(run, admin_call(&target, method, request, err), err);
 }
 
 bool command_status(invocation *run, error *err) {
-    return invocation_report(run, admin_status(state_of(run), err), err);
+    Clickd__V1__StatusRequest request = CLICKD__V1__STATUS_REQUEST__INIT;
+    return report_call(run, "Status", &request.base, err);
 }
 
 bool command_save(invocation *run, error *err) {
+    admin_target target;
+    if (!admin_target_of(run, &target, err))
+        return false;
     ticker waiting;
     ticker_start(&waiting, "saving", run->args.operands[0]);
-    json_t *report = admin_save(state_of(run), run->args.operands[0], err);
+    json_t *report = admin_save(&target, run->args.operands[0], err);
     ticker_stop(&waiting);
     return invocation_report(run, report, err);
 }
 
 /* The daemon checks this too, but its refusal does not tell wrong usage from a bad checkpoint. It
- * alone judges a checkpoint that cannot be read here. */
+ * alone judges a checkpoint that cannot be read here, or is on another machine. */
 static bool check_changes(const char *checkpoint, const config_node *changes, error *err) {
     manifest m;
     error unreadable;
@@ -42,27 +50,29 @@ bool command_load(invocation *run, error *err) {
         if (!assignment_is_for_model(args->assignments[i]))
             return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
                         args->assignments[i]);
-    if (!check_changes(args->operands[0], run->config, err))
+    admin_target target;
+    if (!admin_target_of(run, &target, err) ||
+        (target.state && !check_changes(args->operands[0], run->config, err)))
         return false;
     ticker waiting;
     ticker_start(&waiting, "loading", args->operands[0]);
-    json_t *report = admin_load(state_of(run), args->operands[0], args->assignments,
-                                args->assignment_count, err);
+    json_t *report =
+        admin_load(&target, args->operands[0], args->assignments, args->assignment_count, err);
     ticker_stop(&waiting);
     return invocation_report(run, report, err);
 }
 
 bool command_rollback(invocation *run, error *err) {
     Clickd__V1__RollbackRequest request = CLICKD__V1__ROLLBACK_REQUEST__INIT;
-    return invocation_report(run, admin_call(state_of(run), "Rollback", &request.base, err), err);
+    return report_call(run, "Rollback", &request.base, err);
 }
 
 bool command_pause(invocation *run, error *err) {
     Clickd__V1__PauseRequest request = CLICKD__V1__PAUSE_REQUEST__INIT;
-    return invocation_report(run, admin_call(state_of(run), "Pause", &request.base, err), err);
+    return report_call(run, "Pause", &request.base, err);
 }
 
 bool command_resume(invocation *run, error *err) {
     Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
-    return invocation_report(run, admin_call(state_of(run), "Resume", &request.base, err), err);
+    return report_call(run, "Resume", &request.base, err);
 }

@@ -6,29 +6,44 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static json_t *call_in(int folder, const char *method, const ProtobufCMessage *request,
-                       error *err) {
-    rpc_client *client = rpc_client_create(admin_address_in(folder).text, err);
-    if (!client)
-        return NULL;
+bool admin_target_of(invocation *run, admin_target *target, error *err) {
+    const arguments *args = &run->args;
+    *target = (admin_target){args->flags[FLAG_STATE], args->flags[FLAG_SERVER], NULL};
+    if (!target->state == !target->server)
+        return fail(err, ERROR_USAGE, "%s needs --state DIR or --server ADDR%s", args->command,
+                    target->state ? ", not both" : "");
+    return invocation_admin_token(run, FLAG_SERVER, &target->token, err);
+}
+
+bool admin_path(const admin_target *target, const char *given, path_buffer *path, error *err) {
+    if (target->server && given[0] != '/')
+        return fail(err, ERROR_USAGE,
+                    "%s: with --server, a path is on the daemon's machine, and must be absolute",
+                    given);
+    return path_absolute(path, given, err);
+}
+
+static json_t *ask(rpc_client *client, const char *method, const ProtobufCMessage *request,
+                   error *err) {
     arena memory = {0};
     const Clickd__V1__Report *report = (const Clickd__V1__Report *)rpc_client_call(
         client, &clickd__v1__admin__descriptor, method, request, 0, &memory, err);
     json_t *parsed = report ? json_parse(span_of(report->json), err) : NULL;
     arena_free(&memory);
-    rpc_client_destroy(client);
     return parsed;
 }
 
-json_t *admin_call(const char *state, const char *method, const ProtobufCMessage *request,
-                   error *err) {
+static json_t *call_in_folder(const char *state, const char *method,
+                              const ProtobufCMessage *request, error *err) {
     int folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0) {
         error_set_errno(err, "no daemon runs in %s", state);
         err->kind = ERROR_UNAVAILABLE;
         return NULL;
     }
-    json_t *report = call_in(folder, method, request, err);
+    rpc_client *client = rpc_client_create(admin_address_in(folder).text, err);
+    json_t *report = client ? ask(client, method, request, err) : NULL;
+    rpc_client_destroy(client);
     if (!report && err->kind == ERROR_UNAVAILABLE) {
         bool forbidden = faccessat(folder, ADMIN_SOCKET, F_OK, 0) == 0 &&
                          faccessat(folder, ADMIN_SOCKET, W_OK, 0) != 0;
@@ -39,26 +54,68 @@ json_t *admin_call(const char *state, const char *method, const ProtobufCMessage
     return report;
 }
 
-json_t *admin_status(const char *state, error *err) {
-    Clickd__V1__StatusRequest request = CLICKD__V1__STATUS_REQUEST__INIT;
-    return admin_call(state, "Status", &request.base, err);
+static void add_way_out(const char *server, const char *method, rpc_outcome outcome, error *err) {
+    if (outcome == RPC_NOT_CONNECTED)
+        error_set(err, err->kind, "%s; is that the --admin address of a running daemon?",
+                  err->message);
+    else if (outcome == RPC_CUT_OFF)
+        error_set(err, err->kind,
+                  "%s; the daemon may carry the command out all the same, so look at its status",
+                  err->message);
+    else if (outcome == RPC_UNAUTHENTICATED)
+        error_set(err, err->kind,
+                  "%s refused the token; put the daemon's own in " ADMIN_TOKEN_VARIABLE
+                  " or --admin-token-file",
+                  server);
+    else if (outcome == RPC_UNIMPLEMENTED)
+        error_set(err, err->kind,
+                  "%s does not serve clickd.v1.Admin/%s; give the daemon's --admin address, not "
+                  "the Predictor's (--listen)",
+                  server, method);
 }
 
-json_t *admin_save(const char *state, const char *checkpoint, error *err) {
+static json_t *call_server(const admin_target *target, const char *method,
+                           const ProtobufCMessage *request, error *err) {
+    rpc_client *client = rpc_client_create(target->server, err);
+    if (!client)
+        return NULL;
+    rpc_client_use_token(client, target->token);
+    rpc_client_check_liveness(client);
+    json_t *report = ask(client, method, request, err);
+    if (!report)
+        add_way_out(target->server, method, rpc_client_outcome(client), err);
+    rpc_client_destroy(client);
+    return report;
+}
+
+json_t *admin_call(const admin_target *target, const char *method, const ProtobufCMessage *request,
+                   error *err) {
+    return target->server ? call_server(target, method, request, err)
+                          : call_in_folder(target->state, method, request, err);
+}
+
+json_t *admin_status(const admin_target *target, error *err) {
+    Clickd__V1__StatusRequest request = CLICKD__V1__STATUS_REQUEST__INIT;
+    return admin_call(target, "Status", &request.base, err);
+}
+
+json_t *admin_save(const admin_target *target, const char *checkpoint, error *err) {
     path_buffer path;
     Clickd__V1__SaveRequest request = CLICKD__V1__SAVE_REQUEST__INIT;
     request.path = path.text;
-    return path_absolute(&path, checkpoint, err) ? admin_call(state, "Save", &request.base, err)
-                                                 : NULL;
+    return admin_path(target, checkpoint, &path, err)
+               ? admin_call(target, "Save", &request.base, err)
+               : NULL;
 }
 
-json_t *admin_load(const char *state, const char *checkpoint, const char **assignments,
+json_t *admin_load(const admin_target *target, const char *checkpoint, const char **assignments,
                    size_t count, error *err) {
     path_buffer path;
     Clickd__V1__LoadRequest request = CLICKD__V1__LOAD_REQUEST__INIT;
     request.path = path.text;
     request.set = (char **)assignments;
     request.n_set = count;
-    return path_absolute(&path, checkpoint, err) ? admin_call(state, "Load", &request.base, err)
-                                                 : NULL;
+    return admin_path(target, checkpoint, &path, err)
+               ? admin_call(target, "Load", &request.base, err)
+               : NULL;
 }

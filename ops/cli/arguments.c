@@ -20,7 +20,11 @@ static const struct {
     [FLAG_STATE] = {"--state", NULL, "DIR", "the daemon's state folder"},
     [FLAG_LISTEN] = {"--listen", NULL, "ADDR", "gRPC address (127.0.0.1:7070)"},
     [FLAG_HTTP] = {"--http", NULL, "ADDR", "address of /metrics and the probes (127.0.0.1:7071)"},
-    [FLAG_SERVER] = {"--server", NULL, "ADDR", "a daemon's gRPC address"},
+    [FLAG_ADMIN] = {"--admin", NULL, "ADDR", "also take operators' commands here; needs a token"},
+    [FLAG_SERVER] = {"--server", NULL, "ADDR",
+                     "a daemon's --listen address, or to operate it its --admin"},
+    [FLAG_ADMIN_TOKEN_FILE] = {"--admin-token-file", NULL, "FILE",
+                               "holds the token of --admin; or set CLICKD_ADMIN_TOKEN"},
     [FLAG_REDIS] = {"--redis", NULL, "URL", "redis://HOST:PORT; or set CLICKD_REDIS_URL"},
     [FLAG_CONFIG] = {"--config", "-c", "CONFIG", "a YAML config"},
     [FLAG_SET] = {"--set", NULL, "KEY=VALUE", "override a config key; may be repeated"},
@@ -88,7 +92,11 @@ void arguments_free(arguments *args) {
     free(args->assignments);
 }
 
-bool arguments_check_flags(const arguments *args, unsigned allowed, unsigned required, error *err) {
+const char *flag_name(flag f) {
+    return known[f].name;
+}
+
+bool arguments_check_flags(const arguments *args, flag_set allowed, flag_set required, error *err) {
     for (flag f = 0; f < FLAG_COUNT; f++) {
         if (args->flags[f] && !(allowed & FLAG_BIT(f)))
             return fail(err, ERROR_USAGE, "%s does not take %s", args->command, known[f].name);
@@ -99,7 +107,7 @@ bool arguments_check_flags(const arguments *args, unsigned allowed, unsigned req
     return true;
 }
 
-void arguments_describe_flags(unsigned set, FILE *out) {
+void arguments_describe_flags(flag_set set, FILE *out) {
     for (flag f = 0; f < FLAG_COUNT; f++) {
         if (!(set & FLAG_BIT(f)))
             continue;
@@ -107,6 +115,6 @@ void arguments_describe_flags(unsigned set, FILE *out) {
         snprintf(form, sizeof form, "%s%s%s %s", known[f].short_name ? known[f].short_name : "",
                  known[f].short_name ? ", " : "", known[f].name,
                  known[f].value ? known[f].value : "");
-        fprintf(out, "  %-21s %s\n", form, known[f].help);
+        fprintf(out, "  %-23s %s\n", form, known[f].help);
     }
 }

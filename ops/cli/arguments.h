@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 
 typedef enum {
@@ -19,7 +20,9 @@ typedef enum {
     FLAG_STATE,
     FLAG_LISTEN,
     FLAG_HTTP,
+    FLAG_ADMIN,
     FLAG_SERVER,
+    FLAG_ADMIN_TOKEN_FILE,
     FLAG_REDIS,
     /* Every command takes these. */
     FLAG_CONFIG,
@@ -30,8 +33,11 @@ typedef enum {
     FLAG_COUNT,
 } flag;
 
-#define FLAG_BIT(f) (1U << (f))
-#define COMMON_FLAGS (~0U << FLAG_CONFIG)
+typedef uint64_t flag_set;
+_Static_assert(FLAG_COUNT <= 64, "a flag_set needs a bit for each flag");
+
+#define FLAG_BIT(f) ((flag_set)1 << (f))
+#define COMMON_FLAGS (~(flag_set)0 << FLAG_CONFIG)
 
 typedef struct {
     const char *command; /* NULL when there is none */
@@ -44,6 +50,7 @@ typedef struct {
 bool arguments_parse(int argc, char **argv, arguments *args, error *err);
 void arguments_free(arguments *args);
 
-/* The sets are of FLAG_BITs. */
-bool arguments_check_flags(const arguments *args, unsigned allowed, unsigned required, error *err);
-void arguments_describe_flags(unsigned set, FILE *out);
+const char *flag_name(flag f);
+
+bool arguments_check_flags(const arguments *args, flag_set allowed, flag_set required, error *err);
+void arguments_describe_flags(flag_set set, FILE *out);

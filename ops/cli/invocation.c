@@ -1,5 +1,6 @@
 #include "ops/cli/invocation.h"
 
+#include "base/files.h"
 #include "base/memory.h"
 
 static const field process_fields[] = {
@@ -35,6 +36,33 @@ bool invocation_redis(invocation *run, const redis_url **url, error *err) {
     redis_url *parsed = arena_allocate(&run->memory, 1, sizeof *parsed, err);
     *url = parsed;
     return parsed && redis_url_parse(text, &run->memory, parsed, err);
+}
+
+static bool read_token_file(const char *path, arena *memory, rpc_token *secret, error *err) {
+    span text;
+    if (file_read_whole(path, 2 * sizeof *secret, memory, &text, err))
+        return rpc_token_parse(text, secret, err) || fail_at(err, "%s", path);
+    return fail(err, ERROR_USAGE, "--admin-token-file: %s", err->message);
+}
+
+bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret, error *err) {
+    const char *file = run->args.flags[FLAG_ADMIN_TOKEN_FILE];
+    const char *variable = getenv(ADMIN_TOKEN_VARIABLE);
+    *secret = NULL;
+    if (!run->args.flags[user])
+        return !file || fail(err, ERROR_USAGE, "--admin-token-file goes with %s", flag_name(user));
+    if (!file && !(variable && variable[0]))
+        return fail(err, ERROR_USAGE,
+                    "%s needs a token: set " ADMIN_TOKEN_VARIABLE
+                    ", or give --admin-token-file FILE",
+                    flag_name(user));
+    rpc_token *parsed = arena_allocate(&run->memory, 1, sizeof *parsed, err);
+    *secret = parsed;
+    if (!parsed)
+        return false;
+    if (file)
+        return read_token_file(file, &run->memory, parsed, err);
+    return rpc_token_parse(span_of(variable), parsed, err) || fail_at(err, ADMIN_TOKEN_VARIABLE);
 }
 
 bool assignment_is_for_model(const char *assignment) {

@@ -1,6 +1,7 @@
 /* What every command starts from: its arguments, and the config with --set applied. */
 #pragma once
 
+#include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
 #include "daemon/settings.h"
 #include "model/runtime.h"
@@ -21,6 +22,12 @@ const backend *invocation_device(const invocation *run, error *err);
 
 /* From --redis or CLICKD_REDIS_URL; NULL with neither. */
 bool invocation_redis(invocation *run, const redis_url **url, error *err);
+
+#define ADMIN_TOKEN_VARIABLE "CLICKD_ADMIN_TOKEN"
+
+/* The token that the flag `user` needs: from --admin-token-file, or else the variable. NULL if that
+ * flag is absent. */
+bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret, error *err);
 
 /* Whether an assignment of --set is to a key that travels with a model. */
 bool assignment_is_for_model(const char *assignment);

@@ -1,17 +1,16 @@
 #include "base/memory.h"
+#include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
 
 #include <errno.h>
 
 enum { EXIT_USAGE = 2, MANY = 1 << 30 };
 
-#define STATE FLAG_BIT(FLAG_STATE)
-
 typedef struct {
     const char *name, *usage, *summary;
     command_function *run;
     size_t least_operands, most_operands;
-    unsigned flags, required_flags;
+    flag_set flags, required_flags;
 } command;
 
 static const command commands[] = {
@@ -31,25 +30,26 @@ static const command commands[] = {
      command_inspect, 1, 1, 0, 0},
     {"serve",
      "[-c CONFIG] [--from CKPT | --cold-start] --state DIR [--listen ADDR] [--http ADDR] "
-     "[--redis URL]",
+     "[--redis URL] [--admin ADDR]",
      "run the daemon: score over gRPC, and learn from feedback", command_serve, 0, 0,
-     STATE | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) | FLAG_BIT(FLAG_LISTEN) |
-         FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS),
-     STATE},
+     FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) |
+         FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_ADMIN) |
+         FLAG_BIT(FLAG_ADMIN_TOKEN_FILE),
+     FLAG_BIT(FLAG_STATE)},
     {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
      command_feed, 1, MANY,
      FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_SKIP_BAD_ROWS), 0},
-    {"status", "--state DIR", "show what a daemon serves and has learned", command_status, 0, 0,
-     STATE, STATE},
-    {"save", "CKPT --state DIR", "write a daemon's weights to a checkpoint", command_save, 1, 1,
-     STATE, STATE},
-    {"load", "CKPT --state DIR", "swap a checkpoint into a running daemon", command_load, 1, 1,
-     STATE, STATE},
-    {"rollback", "--state DIR", "serve the previous version again, and pause learning",
-     command_rollback, 0, 0, STATE, STATE},
-    {"pause", "--state DIR", "stop learning; feedback waits in the journal", command_pause, 0, 0,
-     STATE, STATE},
-    {"resume", "--state DIR", "go on learning", command_resume, 0, 0, STATE, STATE},
+    {"status", ADMIN_TARGET_USAGE, "show what a daemon serves and has learned", command_status, 0,
+     0, ADMIN_TARGET_FLAGS, 0},
+    {"save", "CKPT " ADMIN_TARGET_USAGE, "write a daemon's weights to a checkpoint", command_save,
+     1, 1, ADMIN_TARGET_FLAGS, 0},
+    {"load", "CKPT " ADMIN_TARGET_USAGE, "swap a checkpoint into a running daemon", command_load, 1,
+     1, ADMIN_TARGET_FLAGS, 0},
+    {"rollback", ADMIN_TARGET_USAGE, "serve the previous version again, and pause learning",
+     command_rollback, 0, 0, ADMIN_TARGET_FLAGS, 0},
+    {"pause", ADMIN_TARGET_USAGE, "stop learning; feedback waits in the journal", command_pause, 0,
+     0, ADMIN_TARGET_FLAGS, 0},
+    {"resume", ADMIN_TARGET_USAGE, "go on learning", command_resume, 0, 0, ADMIN_TARGET_FLAGS, 0},
     {"selftest", "", "compare the GPU's results with the CPU's", command_selftest, 0, 0, 0, 0},
     {"demo", "", "watch a daemon score and learn simulated ad traffic", command_demo, 0, 0, 0, 0},
     {"bench", "", "measure scoring and training speed", command_bench, 0, 0, 0, 0},

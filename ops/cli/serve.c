@@ -12,6 +12,7 @@ bool command_serve(invocation *run, error *err) {
         .state = flags[FLAG_STATE],
         .listen = flags[FLAG_LISTEN] ? flags[FLAG_LISTEN] : "127.0.0.1:7070",
         .http = flags[FLAG_HTTP] ? flags[FLAG_HTTP] : "127.0.0.1:7071",
+        .admin = flags[FLAG_ADMIN],
         .startup = {flags[FLAG_FROM], flags[FLAG_COLD_START] != NULL, run->config},
         .runtime = run->runtime,
         .feedback = run->feedback,
@@ -21,5 +22,7 @@ bool command_serve(invocation *run, error *err) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     log_use_timestamps();
-    return invocation_redis(run, &options.redis, err) && daemon_run(&options, err);
+    return invocation_redis(run, &options.redis, err) &&
+           invocation_admin_token(run, FLAG_ADMIN, &options.admin_token, err) &&
+           daemon_run(&options, err);
 }

@@ -55,7 +55,7 @@ static bool has_exited(const child_daemon *d) {
 
 static bool await_service(child_daemon *d, error *err) {
     double give_up_at = clock_seconds() + START_SECONDS;
-    while (!(d->first_status = admin_status(d->state.text, err))) {
+    while (!(d->first_status = admin_status(&(admin_target){.state = d->state.text}, err))) {
         if (has_exited(d) || stop_signal_arrived() || clock_seconds() > give_up_at)
             return fail(err, ERROR_FAILED, "the daemon did not start");
         clock_sleep(0.02);

@@ -69,7 +69,7 @@ typedef struct {
 
 static bool await_learning(const demo *d, standing *now, error *err) {
     for (double give_up_at = clock_seconds() + LEARNING_SECONDS; clock_seconds() < give_up_at;) {
-        json_t *status = admin_status(d->daemon.state.text, err);
+        json_t *status = admin_status(&(admin_target){.state = d->daemon.state.text}, err);
         bool ok = status && json_take(status, err, "{sI sI}", "backlog", &now->backlog,
                                       "examples_learned", &now->learned);
         now->auc = json_number_value(json_object_get(json_object_get(status, "live"), "auc"));
@@ -116,12 +116,12 @@ typedef struct {
 
 static void *save_and_load(void *context) {
     operator_task *task = context;
-    const char *state = task->daemon->state.text;
+    admin_target target = {.state = task->daemon->state.text};
     path_buffer path;
     json_t *saved = path_format(&path, &task->err, "%s/checkpoint", task->daemon->folder.text)
-                        ? admin_save(state, path.text, &task->err)
+                        ? admin_save(&target, path.text, &task->err)
                         : NULL;
-    json_t *loaded = saved ? admin_load(state, path.text, NULL, 0, &task->err) : NULL;
+    json_t *loaded = saved ? admin_load(&target, path.text, NULL, 0, &task->err) : NULL;
     task->loaded = loaded != NULL;
     json_decref(saved);
     json_decref(loaded);

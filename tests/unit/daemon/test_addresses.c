@@ -35,6 +35,20 @@ TEST(an_address_needs_a_host_and_a_port_in_range) {
     assert_int_equal(err.kind, ERROR_USAGE);
 }
 
+static bool is_loopback(const char *text) {
+    network_address address;
+    assert_ok(parse_address(text, &address));
+    return address_is_loopback(&address);
+}
+
+TEST(only_this_machines_own_addresses_are_loopback) {
+    assert_true(is_loopback("127.0.0.1:1") && is_loopback("127.8.9.10:1") &&
+                is_loopback("LocalHost:1"));
+    assert_true(is_loopback("[::1]:1") && is_loopback("[::ffff:127.0.0.1]:1"));
+    assert_false(is_loopback("0.0.0.0:1") || is_loopback("[::]:1") || is_loopback("192.0.2.127:1"));
+    assert_false(is_loopback("[2001:db8::1]:1") || is_loopback("[::ffff:192.0.2.1]:1"));
+}
+
 /* `greetings` is the commands that begin a connection, with a comma after each word. */
 static void assert_url(const char *text, const char *shown, const char *greetings) {
     arena memory = {0};
@@ -90,6 +104,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_address_reads_back_as_it_was_written),
         cmocka_unit_test(an_address_needs_a_host_and_a_port_in_range),
+        cmocka_unit_test(only_this_machines_own_addresses_are_loopback),
         cmocka_unit_test(a_url_names_a_host_or_a_socket_and_perhaps_a_database),
         cmocka_unit_test(credentials_are_decoded_and_sent_but_never_shown),
         cmocka_unit_test(a_bad_url_is_refused_without_repeating_its_password),

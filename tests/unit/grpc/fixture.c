@@ -109,7 +109,7 @@ fixture *fixture_try(const char *address, unsigned workers, error *err) {
     monitor_init(&f->lock);
     f->feedback = work_queue_start("feedback", 1, answer_feedback, NULL, err);
     assert_non_null(f->feedback);
-    rpc_server_options options = {address, workers, methods, COUNT_OF(methods), on_end, f};
+    rpc_server_options options = {address, workers, methods, COUNT_OF(methods), on_end, f, NULL};
     f->server = rpc_server_start(&options, err);
     if (!f->server) {
         fixture_free(f);

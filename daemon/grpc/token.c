@@ -1,0 +1,41 @@
+#include "daemon/grpc/token.h"
+
+#include <ctype.h>
+
+static span without_wrapping(span text) {
+    span mark = span_of("\xef\xbb\xbf");
+    if (span_starts_with(text, mark))
+        text = span_after(text, mark.size);
+    while (text.size > 0 && isspace((unsigned char)text.data[0]))
+        text = span_after(text, 1);
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+bool rpc_token_parse(span text, rpc_token *token, error *err) {
+    text = without_wrapping(text);
+    if (text.size == 0 || text.size > RPC_LONGEST_TOKEN)
+        return fail(err, ERROR_USAGE, "the token is %s; it takes 1 to %d characters",
+                    text.size == 0 ? "empty" : "too long", RPC_LONGEST_TOKEN);
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] < ' ' || text.data[i] > '~')
+            return fail(err, ERROR_USAGE, "the token must be one line of printable ASCII");
+    *token = (rpc_token){""};
+    memcpy(token->text, text.data, text.size);
+    return true;
+}
+
+/* The token is padded with zeros, so the loop need not know where it ends. */
+bool rpc_token_matches(const rpc_token *token, span header) {
+    size_t scheme = strlen(RPC_TOKEN_SCHEME);
+    if (header.size < scheme || !span_is_any_case((span){header.data, scheme}, RPC_TOKEN_SCHEME))
+        return false;
+    span offered = span_trim(span_after(header, scheme));
+    if (offered.size > RPC_LONGEST_TOKEN || memchr(offered.data, '\0', offered.size))
+        return false;
+    volatile unsigned char difference = (unsigned char)token->text[offered.size];
+    for (size_t i = 0; i < offered.size; i++)
+        difference |= (unsigned char)(offered.data[i] ^ token->text[i]);
+    return difference == 0;
+}
