@@ -150,6 +150,13 @@ void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts f
     index->facts[b->slots[way]] = facts;
 }
 
+void cache_index_mark_absent(cache_index *index, row_key key) {
+    bucket *b = bucket_of(index, key);
+    unsigned way = way_of(b, key);
+    if (way < WAYS)
+        b->absent[way] = true;
+}
+
 row_facts cache_index_facts(const cache_index *index, uint32_t slot) {
     return index->facts[slot];
 }

@@ -30,6 +30,9 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
  * could evict is in frequent use, the key stays out. */
 void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts facts);
 
+/* If the key is cached, it is from now on known to have no row. Must run alone. */
+void cache_index_mark_absent(cache_index *index, row_key key);
+
 /* Of the row in a slot. */
 row_facts cache_index_facts(const cache_index *index, uint32_t slot);
 

@@ -9,7 +9,7 @@ enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
 typedef struct {
     row_key key;
     uint32_t position; /* among the fetch's keys */
-    bool found;
+    bool found, buffered;
     row_facts facts;
 } miss;
 
@@ -87,15 +87,14 @@ static size_t search_buffers(row_cursor *c) {
     size_t left = c->misses.count;
     for (size_t i = 0; i < c->misses.count; i++) {
         miss *m = &c->misses.items[i];
-        const buffered_row *row = write_buffer_find(&tiers->live, m->key);
-        if (!row && tiers->has_frozen)
-            row = write_buffer_find(&tiers->frozen, m->key);
-        if (!row)
+        const buffered_row *row = row_tiers_buffered(tiers, m->key);
+        m->buffered = row != NULL;
+        left -= m->buffered;
+        if (!row || row->removed)
             continue;
         m->found = true;
         m->facts = row->facts;
         memcpy(missed_row(c, i), row->values, tiers->floats * sizeof(float));
-        left--;
     }
     return left;
 }
@@ -104,8 +103,8 @@ static size_t search_buffers(row_cursor *c) {
 static bool search_store(row_cursor *c, const row_fetch *f, uint32_t *positions, error *err) {
     for (size_t i = 0; i < c->misses.count; i++) {
         miss *m = &c->misses.items[i];
-        if (!m->found && !row_store_get(c->tiers->store, &c->snapshot, m->key, &m->found, &m->facts,
-                                        missed_row(c, i), err))
+        if (!m->buffered && !row_store_get(c->tiers->store, &c->snapshot, m->key, &m->found,
+                                           &m->facts, missed_row(c, i), err))
             return false;
         positions[i] = m->found ? m->position : NO_ROW;
         f->found[m->position] = m->found;
@@ -214,6 +213,8 @@ static bool lock_for_offer(row_cursor *c, bool insist) {
 static bool is_current(const row_cursor *c, size_t number) {
     const miss *m = &c->misses.items[number];
     const buffered_row *row = write_buffer_find(&c->tiers->live, m->key);
+    if (row && row->removed)
+        return !m->found;
     return !row || (m->found && memcmp(&row->facts, &m->facts, sizeof m->facts) == 0 &&
                     memcmp((const void *)row->values, (const void *)missed_row(c, number),
                            c->tiers->floats * sizeof(float)) == 0);
@@ -250,11 +251,15 @@ bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
         !transfer_begin(&c->destinations, c->stream, transfer_room(u->count), err))
         return false;
     pthread_rwlock_wrlock(&tiers->lock);
-    bool ok = write_buffer_reserve(&tiers->live, tiers->live.count + u->count, err);
+    bool ok =
+        write_buffer_reserve(&tiers->live, tiers->live.count + u->count + u->removed_count, err);
     if (ok) {
-        write_buffer_put(&tiers->live, u->keys, u->facts, u->rows.host, u->count);
+        write_buffer_put(&tiers->live, u->keys, u->facts, u->rows.host, u->left_out, u->count);
         for (uint32_t i = 0; i < u->count; i++)
-            cache_index_admit(tiers->index, u->keys[i], false, u->facts[i]);
+            if (!u->left_out || !u->left_out[i])
+                cache_index_admit(tiers->index, u->keys[i], false, u->facts[i]);
+        for (uint32_t i = 0; i < u->removed_count; i++)
+            row_tiers_note_removal(tiers, u->removed[i]);
         fill_slots(c, u->keys, u->count, u->rows.device);
         if (u->action.run)
             u->action.run(u->action.context);

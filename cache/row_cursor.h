@@ -46,6 +46,9 @@ typedef struct {
     const row_facts *facts;
     mirrored rows; /* whole rows, the same on both sides */
     locked_action action;
+    const bool *left_out;   /* [count], or NULL: keys that have no row, and are to get none */
+    const row_key *removed; /* other keys, which lose their rows */
+    uint32_t removed_count;
 } row_update;
 
 /* Changes all the rows at once, or none. The stream must have just been synchronised. */

@@ -124,6 +124,19 @@ bool row_store_put(const row_store *store, transaction *t, row_key key, row_fact
     return true;
 }
 
+bool row_store_has(const row_store *store, transaction *t, row_key key, bool *found, error *err) {
+    span stored;
+    bool ok = table_get(t, store->rows[key.table], numbered_key(&key.id), &stored, err);
+    *found = ok && stored.data;
+    return ok;
+}
+
+bool row_store_remove(const row_store *store, transaction *t, row_key key, error *err) {
+    bool found;
+    return row_store_has(store, t, key, &found, err) &&
+           (!found || table_delete(t, store->rows[key.table], numbered_key(&key.id), err));
+}
+
 bool row_store_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
                      error *err) {
     return table_count(t, store->rows[table], count, err);

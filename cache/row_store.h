@@ -24,6 +24,11 @@ bool row_store_get(const row_store *store, transaction *t, row_key key, bool *fo
 bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,
                    const float *values, bool appending, error *err);
 
+bool row_store_has(const row_store *store, transaction *t, row_key key, bool *found, error *err);
+
+/* The row need not be there. */
+bool row_store_remove(const row_store *store, transaction *t, row_key key, error *err);
+
 bool row_store_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
                      error *err);
 

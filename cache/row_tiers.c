@@ -76,6 +76,34 @@ bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, si
     return more;
 }
 
+/* No commit can change what the store holds for a key that is in neither buffer. */
+static bool has_row(row_tiers *tiers, row_key key, bool *found, error *err) {
+    pthread_rwlock_rdlock(&tiers->lock);
+    const buffered_row *row = row_tiers_buffered(tiers, key);
+    *found = row && !row->removed;
+    pthread_rwlock_unlock(&tiers->lock);
+    if (row)
+        return true;
+    transaction t = {0};
+    bool ok = transaction_read(&t, row_store_database(tiers->store), err) &&
+              row_store_has(tiers->store, &t, key, found, err);
+    transaction_end(&t);
+    return ok;
+}
+
+bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
+    if (!has_row(tiers, key, found, err))
+        return false;
+    if (!*found)
+        return true;
+    pthread_rwlock_wrlock(&tiers->lock);
+    bool ok = write_buffer_reserve(&tiers->live, tiers->live.count + 1, err);
+    if (ok)
+        row_tiers_note_removal(tiers, key);
+    pthread_rwlock_unlock(&tiers->lock);
+    return ok;
+}
+
 bool row_tiers_needs_commit(const row_tiers *tiers) {
     return tiers->live.count >= tiers->commit_at;
 }

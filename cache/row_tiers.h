@@ -31,6 +31,9 @@ row_statistics row_tiers_statistics(row_tiers *tiers);
 bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, size_t most,
                            size_t *count);
 
+/* For the updating thread, between updates: removes the key's row, if it has one. */
+bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err);
+
 /* The updating thread asks this between updates, and freezes before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
 

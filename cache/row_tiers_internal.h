@@ -27,3 +27,15 @@ struct row_tiers {
     bool has_frozen;
     uint64_t freezes;
 };
+
+/* The newest that the buffers know of a key, or NULL. Hold the lock. */
+static inline const buffered_row *row_tiers_buffered(const row_tiers *tiers, row_key key) {
+    const buffered_row *row = write_buffer_find(&tiers->live, key);
+    return row || !tiers->has_frozen ? row : write_buffer_find(&tiers->frozen, key);
+}
+
+/* Hold the lock for writing, with room in the live buffer. */
+static inline void row_tiers_note_removal(row_tiers *tiers, row_key key) {
+    write_buffer_remove(&tiers->live, key);
+    cache_index_mark_absent(tiers->index, key);
+}

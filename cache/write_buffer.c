@@ -12,6 +12,10 @@ static buffered_row *row_at(const write_buffer *b, size_t number) {
     return (buffered_row *)(b->rows + number * row_size(b->floats));
 }
 
+static row_key key_at(const write_buffer *b, size_t number) {
+    return (row_key){row_at(b, number)->id, row_at(b, number)->table};
+}
+
 size_t write_buffer_row_bytes(uint32_t floats) {
     return row_size(floats) + 4 * sizeof(uint32_t);
 }
@@ -19,7 +23,7 @@ size_t write_buffer_row_bytes(uint32_t floats) {
 /* The key's place, or the empty one where it belongs. At least half of the places are empty. */
 static uint32_t *find_place(const write_buffer *b, row_key key) {
     size_t at = row_key_hash(key) & b->place_mask;
-    while (b->places[at] && !row_key_equal(row_at(b, b->places[at] - 1)->key, key))
+    while (b->places[at] && !row_key_equal(key_at(b, b->places[at] - 1), key))
         at = (at + 1) & b->place_mask;
     return &b->places[at];
 }
@@ -37,7 +41,7 @@ bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
     }
     for (size_t i = 0; b->rows && i < b->count; i++) {
         memcpy(row_at(&grown, i), row_at(b, i), row_size(b->floats));
-        *find_place(&grown, row_at(b, i)->key) = (uint32_t)i + 1;
+        *find_place(&grown, key_at(b, i)) = (uint32_t)i + 1;
     }
     write_buffer_free(b);
     *b = grown;
@@ -64,15 +68,28 @@ static void prefetch(const write_buffer *b, const row_key *keys, size_t left) {
         __builtin_prefetch(row_at(b, place - 1));
 }
 
+static buffered_row *enter(write_buffer *b, row_key key, bool removed) {
+    uint32_t *place = find_place(b, key);
+    if (!*place)
+        *place = (uint32_t)++b->count;
+    buffered_row *row = row_at(b, *place - 1);
+    row->id = key.id;
+    row->table = key.table;
+    row->removed = removed;
+    return row;
+}
+
+void write_buffer_remove(write_buffer *b, row_key key) {
+    enter(b, key, true);
+}
+
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
-                      const float *values, size_t count) {
+                      const float *values, const bool *left_out, size_t count) {
     for (size_t i = 0; i < count; i++) {
         prefetch(b, keys + i, count - i);
-        uint32_t *place = find_place(b, keys[i]);
-        if (!*place)
-            *place = (uint32_t)++b->count;
-        buffered_row *row = row_at(b, *place - 1);
-        row->key = keys[i];
+        if (left_out && left_out[i])
+            continue;
+        buffered_row *row = enter(b, keys[i], false);
         row->facts = facts[i];
         memcpy(row->values, values + i * b->floats, b->floats * sizeof(float));
     }
@@ -82,7 +99,7 @@ void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *fac
  * places in use, where wiping them all would make the whole table resident. */
 void write_buffer_clear(write_buffer *b) {
     for (; b->count > 0; b->count--)
-        *find_place(b, row_at(b, b->count - 1)->key) = 0;
+        *find_place(b, key_at(b, b->count - 1)) = 0;
 }
 
 typedef struct {
@@ -102,12 +119,14 @@ bool write_buffer_store(const write_buffer *b, const row_store *store, transacti
     if (!order)
         return false;
     for (size_t i = 0; i < b->count; i++)
-        order[i] = (sort_entry){row_at(b, i)->key.id, row_at(b, i)->key.table, (uint32_t)i};
+        order[i] = (sort_entry){row_at(b, i)->id, row_at(b, i)->table, (uint32_t)i};
     qsort(order, b->count, sizeof *order, compare_keys);
     bool ok = true;
     for (size_t i = 0; ok && i < b->count; i++) {
         const buffered_row *row = row_at(b, order[i].number);
-        ok = row_store_put(store, t, row->key, row->facts, row->values, false, err);
+        row_key key = key_at(b, order[i].number);
+        ok = row->removed ? row_store_remove(store, t, key, err)
+                          : row_store_put(store, t, key, row->facts, row->values, false, err);
     }
     free(order);
     return ok;

@@ -4,7 +4,9 @@
 #include "cache/row_store.h"
 
 typedef struct {
-    row_key key;
+    uint64_t id; /* with `table`, a row_key without its padding */
+    uint32_t table;
+    bool removed; /* then it hides what older tiers hold, and the rest means nothing */
     row_facts facts;
     float values[];
 } buffered_row;
@@ -26,9 +28,13 @@ void write_buffer_free(write_buffer *b);
 
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
 
-/* Adds or replaces `count` rows, for which there must be room. */
+/* Adds or replaces `count` rows, for which there must be room, but for those that `left_out` marks.
+ * That may be NULL. */
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
-                      const float *values, size_t count);
+                      const float *values, const bool *left_out, size_t count);
+
+/* Notes that the key has no row. That takes the room of one. */
+void write_buffer_remove(write_buffer *b, row_key key);
 
 void write_buffer_clear(write_buffer *b);
 

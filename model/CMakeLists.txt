@@ -9,7 +9,8 @@ add_library(clickd_model STATIC
   checkpoint/digest.c checkpoint/draft.c checkpoint/layout.c checkpoint/load.c
   checkpoint/manifest.c checkpoint/safetensors.c checkpoint/save.c checkpoint/share.c
   features/batch.c features/batch_index.c features/encoder.c features/json_event.c
-  features/json_scanner.c features/sources.c features/values.c features/wire_columns.c
+  features/json_scanner.c features/row_key.c features/sources.c features/values.c
+  features/wire_columns.c
   metrics/meter.c metrics/quality.c metrics/ranking.c
   network/dense_weights.c network/micro_batches.c network/network.c network/part.c network/pass.c
   network/views.c network/wiring.c

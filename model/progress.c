@@ -9,25 +9,29 @@ typedef struct {
 
 #define COUNTER(type, member)                                                                      \
     { #member, offsetof(type, member), false }
+#define LATER_COUNTER(type, member)                                                                \
+    { #member, offsetof(type, member), true }
 
 static const counter position_counters[] = {COUNTER(journal_position, record),
                                             COUNTER(journal_position, row),
                                             COUNTER(journal_position, examples),
                                             {0}};
 
-static const counter learning_counters[] = {
-    COUNTER(learning_counts, examples_learned),
-    COUNTER(learning_counts, clicks_learned),
-    COUNTER(learning_counts, steps_skipped),
-    COUNTER(learning_counts, examples_skipped),
-    COUNTER(learning_counts, examples_dropped),
-    {"steps_in_fp32", offsetof(learning_counts, steps_in_fp32), .optional = true},
-    {0}};
+static const counter learning_counters[] = {COUNTER(learning_counts, examples_learned),
+                                            COUNTER(learning_counts, clicks_learned),
+                                            COUNTER(learning_counts, steps_skipped),
+                                            COUNTER(learning_counts, examples_skipped),
+                                            COUNTER(learning_counts, examples_dropped),
+                                            LATER_COUNTER(learning_counts, steps_in_fp32),
+                                            LATER_COUNTER(learning_counts, rows_expired),
+                                            LATER_COUNTER(learning_counts, rows_forgotten),
+                                            {0}};
 
 static const counter scaling_counters[] = {
     COUNTER(loss_scaling, scale), COUNTER(loss_scaling, steps), {0}};
 
-static const counter progress_counters[] = {COUNTER(progress, step), COUNTER(progress, rows), {0}};
+static const counter progress_counters[] = {
+    COUNTER(progress, step), COUNTER(progress, rows), LATER_COUNTER(progress, ids_waiting), {0}};
 
 /* Takes over `object`, and returns it or NULL. */
 static json_t *with_counters(json_t *object, const counter *table, const void *values) {

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t steps_skipped, examples_skipped; /* the step was not finite, or the event unreadable */
     uint64_t examples_dropped;                /* still waiting when a load or a rollback came */
     uint64_t steps_in_fp32;                   /* fp16 could not hold them */
+    uint64_t rows_expired, rows_forgotten;
 } learning_counts;
 
 /* fp16's dynamic loss scale. All zeros until the first step in fp16. */
@@ -26,6 +27,7 @@ typedef struct {
 
 typedef struct {
     uint64_t step, rows;
+    uint64_t ids_waiting; /* seen, but not yet as often as train.admit_after asks */
     loss_scaling loss_scale;
     journal_position position;
     learning_counts counts;

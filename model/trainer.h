@@ -43,6 +43,11 @@ typedef struct {
  */
 bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
 
+/* Between two steps: removes the key's row, and any count of its sightings. Scorers see that at
+ * once, and the next commit stores it. `found` is whether it had a row. The progress changes if
+ * anything did. As after a step, ask trainer_needs_commit before the next. */
+bool trainer_forget(trainer *t, row_key key, bool *found, error *err);
+
 /* True once changed rows fill their buffer: commit before the next step. */
 bool trainer_needs_commit(const trainer *t);
 

@@ -165,6 +165,17 @@ bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result
     return ok;
 }
 
+bool trainer_forget(trainer *t, row_key key, bool *found, error *err) {
+    const model *m = t->work.model;
+    if (key.table >= m->settings->tables.count)
+        return fail(err, ERROR_INVALID, "the model has no table number %u", key.table);
+    if (!row_tiers_remove(m->tiers, key, found, err))
+        return false;
+    t->progress.rows -= *found;
+    t->progress.counts.rows_forgotten += *found;
+    return true;
+}
+
 bool trainer_needs_commit(const trainer *t) {
     return row_tiers_needs_commit(t->work.model->tiers);
 }

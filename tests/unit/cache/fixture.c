@@ -93,8 +93,10 @@ void client_fetch(client *c, const row_key *keys, uint32_t count) {
             checked_version(keys[i], found[i], facts[i], (float *)out.host + i * FLOATS);
 }
 
-void client_update(client *c, const row_key *keys, uint32_t count, uint32_t version) {
+void client_change(client *c, row_update update, uint32_t version) {
     error err;
+    const row_key *keys = update.keys;
+    uint32_t count = update.count;
     row_facts facts[MOST_KEYS];
     assert_ok(transfer_begin(&c->output, c->stream, transfer_room(count * FLOATS), &err));
     mirrored values = transfer_take(&c->output, count * FLOATS);
@@ -105,8 +107,14 @@ void client_update(client *c, const row_key *keys, uint32_t count, uint32_t vers
     }
     transfer_upload(&c->output, c->stream);
     synchronize(c);
-    row_update update = {keys, count, facts, values, c->action};
+    update.facts = facts;
+    update.rows = values;
+    update.action = c->action;
     assert_ok(row_cursor_update(c->cursor, &update, &err));
+}
+
+void client_update(client *c, const row_key *keys, uint32_t count, uint32_t version) {
+    client_change(c, (row_update){.keys = keys, .count = count}, version);
 }
 
 uint32_t client_read(client *c, row_key key) {

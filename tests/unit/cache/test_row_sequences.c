@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { KEYS = 211, LARGEST_BATCH = 40, READERS = 3, MOVES = 2500 };
+enum { KEYS = 211, LARGEST_BATCH = 40, READERS = 3, MOVES = 3000 };
 
 typedef enum { PHASE_IDLE, PHASE_FROZEN, PHASE_WRITTEN } commit_phase;
 
@@ -58,6 +58,30 @@ static void update(game *g) {
         g->versions[s.numbers[i]] = g->updates;
 }
 
+/* Removes the selection's last keys, and leaves out some of the others that have no row. */
+static void update_and_remove(game *g) {
+    selection s = select_keys(g);
+    uint32_t kept = draw(g, s.count + 1), version = ++g->updates;
+    bool left_out[LARGEST_BATCH];
+    for (uint32_t i = 0; i < s.count; i++) {
+        left_out[i] = g->versions[s.numbers[i]] == 0 && draw(g, 2);
+        g->versions[s.numbers[i]] = i < kept && !left_out[i] ? version : 0;
+    }
+    client_change(&g->updater,
+                  (row_update){s.keys, kept, .left_out = left_out, .removed = s.keys + kept,
+                               .removed_count = s.count - kept},
+                  version);
+}
+
+static void remove_one(game *g) {
+    error err;
+    bool found;
+    uint32_t number = draw(g, draw(g, 2) ? 12 : KEYS);
+    assert_ok(row_tiers_remove(g->rows.tiers, key_numbered(number), &found, &err));
+    assert_int_equal(found, g->versions[number] > 0);
+    g->versions[number] = 0;
+}
+
 static void advance_commit(game *g) {
     if (g->phase == PHASE_IDLE)
         row_tiers_freeze(g->rows.tiers);
@@ -70,7 +94,7 @@ static void advance_commit(game *g) {
 
 /* Offers are moves of their own, so anything may come between a fetch and its offer. */
 static void move(game *g) {
-    uint32_t kind = draw(g, 20);
+    uint32_t kind = draw(g, 23);
     client *reader = &g->readers[draw(g, READERS)];
     if (kind < 7)
         fetch(g, reader);
@@ -80,6 +104,10 @@ static void move(game *g) {
         fetch(g, &g->updater);
     else if (kind < 18)
         update(g);
+    else if (kind < 20)
+        update_and_remove(g);
+    else if (kind < 21)
+        remove_one(g);
     else
         advance_commit(g);
 }

@@ -1,0 +1,65 @@
+#include "model/features/row_key.h"
+
+#include "model/features/derived_ids.h"
+#include "model/features/values.h"
+
+/* The ids of a bucket and of a cross are worked out, so nobody knows them. */
+static bool takes_ids(const feature_settings *f) {
+    return f->type != FEATURE_NUMBER && f->type != FEATURE_CROSS;
+}
+
+/* Of a table's features, one that takes ids if there is any. */
+static const feature_settings *feature_of_table(const model_settings *s, uint32_t table) {
+    const feature_settings *found = NULL;
+    for (size_t i = 0; i < s->fields.count; i++)
+        if (s->fields.items[i]->table_number == table && !(found && takes_ids(found)))
+            found = s->fields.items[i];
+    return found;
+}
+
+static bool suggest_feature(const model_settings *s, const char *name, error *err) {
+    const char *nearest = NULL;
+    for (size_t i = 0; i < s->features.count; i++) {
+        const feature_settings *f = &s->features.items[i];
+        if (takes_ids(f) && (!nearest || span_distance(span_of(name), span_of(f->name)) <
+                                             span_distance(span_of(name), span_of(nearest))))
+            nearest = f->name;
+    }
+    if (!nearest)
+        return fail(err, ERROR_INVALID, "%s; no feature of this model takes ids", err->message);
+    return fail(err, ERROR_INVALID, "%s; the nearest feature that takes ids is \"%s\"",
+                err->message, nearest);
+}
+
+static const feature_settings *feature_named(const model_settings *s, const char *name,
+                                             error *err) {
+    const feature_settings *f = model_feature(s, name);
+    if (!f)
+        f = feature_of_table(s, model_table_number(s, name));
+    if (f && takes_ids(f))
+        return f;
+    if (f)
+        error_set(err, ERROR_INVALID, "%s is a %s, so it is given no ids", f->name,
+                  f->type == FEATURE_CROSS ? "cross" : "number");
+    else
+        error_set(err, ERROR_INVALID, "the model has no feature or table \"%s\"",
+                  span_printable(span_of(name)).text);
+    suggest_feature(s, name, err);
+    return NULL;
+}
+
+bool model_row_key(const model_settings *s, const char *feature_or_table, span id_text,
+                   row_key *key, error *err) {
+    const feature_settings *f = feature_named(s, feature_or_table, err);
+    token text = {.data = id_text.data, .size = id_text.size};
+    column values = {.kind = VALUES_TOKENS, .tokens = &text, .count = 1};
+    uint64_t id;
+    bool present;
+    if (!f || !value_as_id(&values, 0, &id, &present, err))
+        return false;
+    if (!present)
+        return fail(err, ERROR_INVALID, "an empty id is a missing value, which has no row");
+    uint32_t hash_size = s->tables.items[f->table_number].hash_size;
+    *key = (row_key){hash_size > 0 ? hashed_id(id, hash_size) : id, f->table_number};
+    return true;
+}
