@@ -211,15 +211,21 @@ bool table_count(transaction *t, table_handle table, uint64_t *count, error *err
     return ok;
 }
 
-bool table_visit(transaction *t, table_handle table, table_visitor *visit, void *context,
-                 error *err) {
+bool table_visit_some(transaction *t, table_handle table, span from, size_t most,
+                      table_visitor *visit, void *context, error *err) {
     MDB_cursor *cursor;
     if (!check(t->db, mdb_cursor_open(t->handle, table, &cursor), err))
         return false;
-    MDB_val key, value;
-    int code = mdb_cursor_get(cursor, &key, &value, MDB_FIRST);
+    MDB_val key = value_of(from), value;
+    MDB_cursor_op start = from.size > 0 ? MDB_SET_RANGE : MDB_FIRST;
+    int code = most > 0 ? mdb_cursor_get(cursor, &key, &value, start) : MDB_NOTFOUND;
     while (code == MDB_SUCCESS && visit(context, span_from(key), span_from(value), err))
-        code = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
+        code = --most > 0 ? mdb_cursor_get(cursor, &key, &value, MDB_NEXT) : MDB_NOTFOUND;
     mdb_cursor_close(cursor);
     return code == MDB_NOTFOUND || (code != MDB_SUCCESS && check(t->db, code, err));
+}
+
+bool table_visit(transaction *t, table_handle table, table_visitor *visit, void *context,
+                 error *err) {
+    return table_visit_some(t, table, (span){0}, SIZE_MAX, visit, context, err);
 }

@@ -68,3 +68,7 @@ bool table_count(transaction *t, table_handle table, uint64_t *count, error *err
 typedef bool table_visitor(void *context, span key, span value, error *err);
 bool table_visit(transaction *t, table_handle table, table_visitor *visit, void *context,
                  error *err);
+
+/* The same for at most `most` entries, from the first whose key is not below `from`. */
+bool table_visit_some(transaction *t, table_handle table, span from, size_t most,
+                      table_visitor *visit, void *context, error *err);

@@ -26,3 +26,17 @@ static inline bool row_key_equal(row_key a, row_key b) {
 static inline uint64_t row_key_hash(row_key key) {
     return hash_at(key.id, key.table);
 }
+
+/* Keys go by table, and then by unsigned id. */
+static inline bool row_key_less(row_key a, row_key b) {
+    return a.table != b.table ? a.table < b.table : a.id < b.id;
+}
+
+static inline row_key row_key_next(row_key key) {
+    return (row_key){key.id + 1, key.table + (key.id == UINT64_MAX)};
+}
+
+typedef struct {
+    row_key key;
+    row_facts facts;
+} listed_row;

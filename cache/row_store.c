@@ -94,12 +94,18 @@ static size_t stored_size(const row_store *store) {
     return sizeof(row_facts) + store->shape.floats * sizeof(float);
 }
 
-static bool unpack_row(const row_store *store, span stored, row_facts *facts, float *values,
-                       error *err) {
+static bool unpack_facts(const row_store *store, span stored, row_facts *facts, error *err) {
     if (stored.size != stored_size(store))
         return fail(err, ERROR_FAILED, "%s is damaged: a row has %zu bytes, not %zu",
                     database_path(store->db), stored.size, stored_size(store));
     memcpy(facts, stored.data, sizeof *facts);
+    return true;
+}
+
+static bool unpack_row(const row_store *store, span stored, row_facts *facts, float *values,
+                       error *err) {
+    if (!unpack_facts(store, stored, facts, err))
+        return false;
     memcpy(values, stored.data + sizeof *facts, stored.size - sizeof *facts);
     return true;
 }
@@ -166,6 +172,32 @@ bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row
     return ok;
 }
 
+typedef struct {
+    const row_store *store;
+    uint32_t table;
+    listed_row *rows;
+    size_t count;
+} row_list;
+
+static bool list_stored(void *context, span key, span stored, error *err) {
+    row_list *list = context;
+    listed_row *row = &list->rows[list->count++];
+    row->key.table = list->table;
+    memcpy(&row->key.id, key.data, sizeof row->key.id);
+    return unpack_facts(list->store, stored, &row->facts, err);
+}
+
+bool row_store_list(const row_store *store, transaction *t, row_key from, listed_row *rows,
+                    size_t most, size_t *count, error *err) {
+    row_list list = {store, from.table, rows, 0};
+    for (; list.table < store->shape.tables && list.count < most; list.table++, from.id = 0)
+        if (!table_visit_some(t, store->rows[list.table], numbered_key(&from.id), most - list.count,
+                              list_stored, &list, err))
+            return false;
+    *count = list.count;
+    return true;
+}
+
 bool row_store_find_blob(const row_store *store, transaction *t, const char *name, span *blob,
                          error *err) {
     return table_get(t, store->blobs, span_of(name), blob, err);
@@ -181,4 +213,13 @@ bool row_store_get_blob(const row_store *store, transaction *t, const char *name
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
                         error *err) {
     return table_put(t, store->blobs, span_of(name), blob, err);
+}
+
+bool row_store_remove_blob(const row_store *store, transaction *t, const char *name, bool *found,
+                           error *err) {
+    span blob;
+    if (!row_store_find_blob(store, t, name, &blob, err))
+        return false;
+    *found = blob.data != NULL;
+    return !*found || table_delete(t, store->blobs, span_of(name), err);
 }

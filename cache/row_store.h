@@ -38,6 +38,11 @@ typedef bool row_visitor(void *context, uint64_t id, row_facts facts, const floa
 bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
                      void *context, error *err);
 
+/* Lists the first `most` rows whose keys are not below `from`, in order, or as many as there are.
+ */
+bool row_store_list(const row_store *store, transaction *t, row_key from, listed_row *rows,
+                    size_t most, size_t *count, error *err);
+
 /* An absent blob has no data when it is looked for, and is an error to get. */
 bool row_store_find_blob(const row_store *store, transaction *t, const char *name, span *blob,
                          error *err);
@@ -45,3 +50,5 @@ bool row_store_get_blob(const row_store *store, transaction *t, const char *name
                         error *err);
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
                         error *err);
+bool row_store_remove_blob(const row_store *store, transaction *t, const char *name, bool *found,
+                           error *err);

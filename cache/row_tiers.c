@@ -4,6 +4,9 @@
 
 enum { LARGEST_BUFFER = 128 << 20 };
 
+/* Until it is committed, a removal costs each listing that passes it. */
+enum { REMOVALS_PASSED_PER_COMMIT = 1 << 20 };
+
 static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
     size_t row_bytes = tiers->floats * sizeof(float);
     tiers->index = cache_index_create(cache_bytes / (row_bytes + cache_index_slot_bytes()), err);
@@ -34,6 +37,7 @@ row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cach
     tiers->device = device;
     tiers->floats = row_store_shape(store).floats;
     pthread_mutex_init(&tiers->slot_stream_lock, NULL);
+    pthread_mutex_init(&tiers->listing_lock, NULL);
     rwlock_init_for_writers(&tiers->lock);
     if (create_cache(tiers, cache_bytes, err) && create_buffers(tiers, cache_bytes, err))
         return tiers;
@@ -52,6 +56,7 @@ void row_tiers_destroy(row_tiers *tiers) {
     write_buffer_free(&tiers->frozen);
     pthread_rwlock_destroy(&tiers->lock);
     pthread_mutex_destroy(&tiers->slot_stream_lock);
+    pthread_mutex_destroy(&tiers->listing_lock);
     free(tiers);
 }
 
@@ -105,7 +110,8 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
 }
 
 bool row_tiers_needs_commit(const row_tiers *tiers) {
-    return tiers->live.count >= tiers->commit_at;
+    return tiers->live.count >= tiers->commit_at ||
+           tiers->removals_passed >= REMOVALS_PASSED_PER_COMMIT;
 }
 
 void row_tiers_freeze(row_tiers *tiers) {
@@ -115,6 +121,7 @@ void row_tiers_freeze(row_tiers *tiers) {
     tiers->live = empty;
     tiers->has_frozen = true;
     tiers->freezes++;
+    tiers->removals_passed = 0;
     pthread_rwlock_unlock(&tiers->lock);
 }
 
@@ -123,8 +130,10 @@ bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err) {
 }
 
 void row_tiers_thaw(row_tiers *tiers) {
+    pthread_mutex_lock(&tiers->listing_lock);
     pthread_rwlock_wrlock(&tiers->lock);
     tiers->has_frozen = false;
     pthread_rwlock_unlock(&tiers->lock);
+    pthread_mutex_unlock(&tiers->listing_lock);
     write_buffer_clear(&tiers->frozen);
 }

@@ -34,6 +34,11 @@ bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, si
 /* For the updating thread, between updates: removes the key's row, if it has one. */
 bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err);
 
+/* For the updating thread: as row_store_list, but of the rows as they are now, committed or not.
+ * It holds up no fetch. */
+bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t most, size_t *count,
+                    error *err);
+
 /* The updating thread asks this between updates, and freezes before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
 

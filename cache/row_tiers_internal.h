@@ -20,6 +20,11 @@ struct row_tiers {
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
+    /* Keeps the frozen buffer from being thawed under a listing. That reads the disk, so it must
+     * not hold `lock`: an offer would wait for it, and every request for the offer. */
+    pthread_mutex_t listing_lock;
+    size_t removals_passed; /* by listings, in the live buffer */
+
     pthread_rwlock_t lock; /* guards the rest */
     cache_index *index;
     float *slots;

@@ -43,6 +43,8 @@ bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
         memcpy(row_at(&grown, i), row_at(b, i), row_size(b->floats));
         *find_place(&grown, key_at(b, i)) = (uint32_t)i + 1;
     }
+    grown.order = b->order;
+    b->order = (key_order){0};
     write_buffer_free(b);
     *b = grown;
     return true;
@@ -51,6 +53,7 @@ bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
 void write_buffer_free(write_buffer *b) {
     free(b->rows);
     free(b->places);
+    key_order_free(&b->order);
 }
 
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
@@ -95,9 +98,22 @@ void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *fac
     }
 }
 
+bool write_buffer_order(write_buffer *b, error *err) {
+    while (b->order.nodes.count < b->count)
+        if (!key_order_add(&b->order, key_at(b, b->order.nodes.count), err))
+            return false;
+    return true;
+}
+
+const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from) {
+    size_t number;
+    return key_order_first_from(&b->order, from, &number) ? row_at(b, number) : NULL;
+}
+
 /* Newest first, so that each row is still found by the probes that placed it. That touches only the
  * places in use, where wiping them all would make the whole table resident. */
 void write_buffer_clear(write_buffer *b) {
+    key_order_clear(&b->order);
     for (; b->count > 0; b->count--)
         *find_place(b, key_at(b, b->count - 1)) = 0;
 }

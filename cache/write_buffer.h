@@ -1,6 +1,7 @@
 /* Changed rows on their way to the store: a hash table in host memory. It takes no locks. */
 #pragma once
 
+#include "cache/key_order.h"
 #include "cache/row_store.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     char *rows;
     uint32_t *places; /* open addressing; a row's number plus 1, or 0 */
     size_t place_mask;
+    key_order order; /* of the rows that write_buffer_order has met */
 } write_buffer;
 
 /* What each row of capacity costs. */
@@ -35,6 +37,13 @@ void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *fac
 
 /* Notes that the key has no row. That takes the room of one. */
 void write_buffer_remove(write_buffer *b, row_key key);
+
+/* Puts the rows that were added since the last call in order, for write_buffer_first_from. Other
+ * threads may find and store rows meanwhile. */
+bool write_buffer_order(write_buffer *b, error *err);
+
+/* The first whose key is not below `from`, removals included; or NULL. */
+const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from);
 
 void write_buffer_clear(write_buffer *b);
 

@@ -5,9 +5,10 @@ target_link_libraries(clickd_settings PUBLIC clickd_base)
 
 add_library(clickd_model STATIC
   growth.c initial_values.c model.c optimizer.c progress.c runtime.c scorer.c
-  stored_model.c warm.c workspace.c
+  sightings.c stored_model.c warm.c workspace.c
   checkpoint/digest.c checkpoint/draft.c checkpoint/layout.c checkpoint/load.c
   checkpoint/manifest.c checkpoint/safetensors.c checkpoint/save.c checkpoint/share.c
+  checkpoint/sightings_file.c
   features/batch.c features/batch_index.c features/encoder.c features/json_event.c
   features/json_scanner.c features/row_key.c features/sources.c features/values.c
   features/wire_columns.c
@@ -19,5 +20,5 @@ add_library(clickd_model STATIC
   network/layers/arithmetic.c network/layers/attention.c network/layers/linear.c
   network/layers/lookup.c network/layers/normalization.c network/layers/pairs.c
   network/layers/perceptron.c network/layers/units.c
-  training/step.c training/trainer.c)
+  training/admission.c training/expiry.c training/step.c training/trainer.c)
 target_link_libraries(clickd_model PUBLIC clickd_cache clickd_protos clickd_settings)

@@ -70,11 +70,13 @@ void model_close(model *m) {
 
 static bool write_all(model *m, const model_commit *commit, error *err) {
     transaction t;
-    bool ok = transaction_write(&t, row_store_database(m->store), err) &&
-              row_tiers_write_frozen(m->tiers, &t, err) &&
-              stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
-              stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err) &&
-              (!commit->notes.data || row_store_put_blob(m->store, &t, NOTES, commit->notes, err));
+    bool ok =
+        transaction_write(&t, row_store_database(m->store), err) &&
+        row_tiers_write_frozen(m->tiers, &t, err) &&
+        sightings_put(m->store, &t, commit->sightings, err) &&
+        stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
+        stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err) &&
+        (!commit->notes.data || row_store_put_blob(m->store, &t, NOTES, commit->notes, err));
     return transaction_finish(&t, ok, err);
 }
 
@@ -91,6 +93,8 @@ void model_commit_drop(model_commit *commit) {
     dense_weights_unpin(commit->weights);
     free(commit->settings_json);
     free((char *)commit->notes.data);
+    free(commit->sightings.items);
+    commit->sightings = (sighting_list){0};
     commit->weights = NULL;
     commit->settings_json = NULL;
     commit->notes = (span){0};

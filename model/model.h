@@ -5,6 +5,7 @@
 #include "cache/row_tiers.h"
 #include "model/network/dense_weights.h"
 #include "model/progress.h"
+#include "model/sightings.h"
 
 typedef struct {
     model_settings *settings;
@@ -34,6 +35,7 @@ typedef struct {
     progress progress;
     char *settings_json;
     span notes; /* the caller may add bytes of its own, from malloc, to be stored with the step */
+    sighting_list sightings;
 } model_commit;
 
 /* Writes it in one transaction, from any thread, while training goes on. Success uses the commit

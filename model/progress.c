@@ -30,8 +30,13 @@ static const counter learning_counters[] = {COUNTER(learning_counts, examples_le
 static const counter scaling_counters[] = {
     COUNTER(loss_scaling, scale), COUNTER(loss_scaling, steps), {0}};
 
-static const counter progress_counters[] = {
-    COUNTER(progress, step), COUNTER(progress, rows), LATER_COUNTER(progress, ids_waiting), {0}};
+static const counter progress_counters[] = {COUNTER(progress, step), COUNTER(progress, rows), {0}};
+
+static const counter admission_counters[] = {LATER_COUNTER(progress, ids_waiting), {0}};
+
+static const counter expiry_counters[] = {
+    COUNTER(expiry_state, now),    COUNTER(expiry_state, since), COUNTER(expiry_state, latest),
+    COUNTER(expiry_state, behind), COUNTER(expiry_state, table), {0}};
 
 /* Takes over `object`, and returns it or NULL. */
 static json_t *with_counters(json_t *object, const counter *table, const void *values) {
@@ -84,15 +89,44 @@ bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *e
            fail_at(err, "loss_scale");
 }
 
+json_t *table_bounds_to_json(json_t *object, const progress *p) {
+    if (p->ids_waiting > 0)
+        object = with_counters(object, admission_counters, p);
+    if (p->expiry.now == 0)
+        return object;
+    json_t *expiry = json_joined(with_counters(json_object(), expiry_counters, &p->expiry),
+                                 json_pack("{so}", "id", json_hex(p->expiry.id)));
+    return json_joined(object, json_pack("{so}", "expiry", expiry));
+}
+
+static bool expiry_from_json(const json_t *value, expiry_state *e, error *err) {
+    const char *id;
+    *e = (expiry_state){0};
+    if (!value)
+        return true;
+    return read_counters(value, expiry_counters, e, err) &&
+           json_take(value, err, "{ss}", "id", &id) && json_parse_hex(id, &e->id, err) &&
+           ((e->since <= e->now && (e->now | e->latest | e->behind | e->table) <= UINT32_MAX) ||
+            fail(err, ERROR_INVALID, "a value is out of range"));
+}
+
+bool table_bounds_from_json(const json_t *object, progress *p, error *err) {
+    return read_counters(object, admission_counters, p, err) &&
+           (expiry_from_json(json_object_get(object, "expiry"), &p->expiry, err) ||
+            fail_at(err, "expiry"));
+}
+
 json_t *progress_to_json(const progress *p) {
     json_t *object = json_pack("{so so}", "position", journal_position_to_json(p->position),
                                "loss_scale", loss_scaling_to_json(p->loss_scale));
+    object = table_bounds_to_json(object, p);
     return with_counters(with_counters(object, progress_counters, p), learning_counters,
                          &p->counts);
 }
 
 bool progress_from_json(const json_t *value, progress *p, error *err) {
     return read_counters(value, progress_counters, p, err) &&
+           table_bounds_from_json(value, p, err) &&
            read_counters(value, learning_counters, &p->counts, err) &&
            loss_scaling_from_json(json_object_get(value, "loss_scale"), &p->loss_scale, err) &&
            journal_position_from_json(json_object_get(value, "position"), &p->position, err);

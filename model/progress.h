@@ -25,10 +25,20 @@ typedef struct {
     uint64_t steps; /* since it last changed */
 } loss_scaling;
 
+/* Where expiry stands; model/training/expiry.h explains. All zeros until it starts. */
+typedef struct {
+    uint64_t now;       /* the model's clock, which rows are stamped by */
+    uint64_t since;     /* no row counts as idle from before this */
+    uint64_t latest;    /* the time of a step that `now` stands for */
+    uint64_t behind;    /* the least time among the last steps, if they were all before `latest` */
+    uint64_t table, id; /* where the sweep goes on */
+} expiry_state;
+
 typedef struct {
     uint64_t step, rows;
     uint64_t ids_waiting; /* seen, but not yet as often as train.admit_after asks */
     loss_scaling loss_scale;
+    expiry_state expiry;
     journal_position position;
     learning_counts counts;
 } progress;
@@ -39,6 +49,11 @@ bool journal_position_from_json(const json_t *value, journal_position *position,
 /* Null, or NULL, stands for all zeros. */
 json_t *loss_scaling_to_json(loss_scaling scaling);
 bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *err);
+
+/* Adds the members `ids_waiting` and `expiry` to `object`, which it takes over, unless they are 0.
+ */
+json_t *table_bounds_to_json(json_t *object, const progress *p);
+bool table_bounds_from_json(const json_t *object, progress *p, error *err);
 
 json_t *progress_to_json(const progress *p);
 bool progress_from_json(const json_t *value, progress *p, error *err);

@@ -39,8 +39,8 @@ typedef struct {
     bool vetoed;  /* and so not applied */
 } step_result;
 
-/* Learns from a batch that is not empty. `time` is for the rows' facts. A failure changes nothing.
- */
+/* Learns from a batch that is not empty, admits new ids and removes idle rows. `time` is in seconds
+ * since 1970, or 0 offline, where nothing expires. A failure changes nothing. */
 bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
 
 /* Between two steps: removes the key's row, and any count of its sightings. Scorers see that at

@@ -17,6 +17,7 @@ file_name table_file_name(uint32_t table) {
 
 bool is_checkpoint_file(const char *name) {
     return strcmp(name, MANIFEST_FILE) == 0 || strcmp(name, DENSE_FILE) == 0 ||
+           strcmp(name, SIGHTINGS_FILE) == 0 ||
            fnmatch("table-[0-9][0-9][0-9][0-9].safetensors", name, 0) == 0;
 }
 

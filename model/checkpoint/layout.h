@@ -7,6 +7,7 @@
 
 #define MANIFEST_FILE "manifest.json"
 #define DENSE_FILE "dense.safetensors"
+#define SIGHTINGS_FILE "sightings.safetensors"
 
 typedef struct {
     char text[32];

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "model/checkpoint/layout.h"
+#include "model/checkpoint/sightings_file.h"
 #include "model/growth.h"
 #include "model/optimizer.h"
 
@@ -162,10 +163,31 @@ static bool read_table(loader *l, const tensor_file *f, uint32_t table, error *e
     return ok;
 }
 
+static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, error *err) {
+    (void)table;
+    sighting_list list;
+    bool wanted = l->store && l->stored->settings->train.admit_after > 0;
+    bool ok = sightings_file_read(f, l->manifest->progress.ids_waiting, &list, err) &&
+              (!wanted || sightings_put(l->store, &l->writing, list, err));
+    free(list.items);
+    return ok;
+}
+
+/* What the settings turn off leaves no state behind. */
+static progress progress_under(const manifest *m, const model_settings *settings) {
+    progress p = m->progress;
+    if (settings->train.admit_after == 0)
+        p.ids_waiting = 0;
+    if (settings->train.expire_after == 0)
+        p.expiry = (expiry_state){0};
+    return p;
+}
+
 static bool read_all(loader *l, error *err) {
     const manifest *m = l->manifest;
     l->digest = digest_begin(m->progress.step);
-    if (!read_file(l, DENSE_FILE, read_dense, 0, err))
+    if (!read_file(l, DENSE_FILE, read_dense, 0, err) ||
+        (m->progress.ids_waiting > 0 && !read_file(l, SIGHTINGS_FILE, read_sightings, 0, err)))
         return false;
     for (uint32_t table = 0; table < m->settings->tables.count; table++)
         if (!read_file(l, table_file_name(table).text, read_table, table, err))
@@ -190,9 +212,10 @@ row_store *checkpoint_load(const char *path, const manifest *m, const model_sett
     growth_log(m->settings, settings);
     loader l = {path, m, stored_model_create(store_path, settings, err), .stored = n};
     l.row = l.store ? memory_zeroed(row_store_shape(l.store).floats, sizeof(float), err) : NULL;
+    progress start = progress_under(m, settings);
     bool ok = l.row && transaction_write(&l.writing, row_store_database(l.store), err) &&
               read_all(&l, err) &&
-              stored_model_put_header(l.store, &l.writing, settings->json, &m->progress, err);
+              stored_model_put_header(l.store, &l.writing, settings->json, &start, err);
     free(l.row);
     network_destroy(n);
     if (transaction_finish(&l.writing, ok, err))

@@ -43,6 +43,7 @@ static bool read_members(manifest *m, const json_t *document, error *err) {
         !json_take_count(document, "format", &m->format, err) ||
         !json_take_count(document, "step", &m->progress.step, err) ||
         !json_take_count(document, "rows", &m->progress.rows, err) ||
+        !table_bounds_from_json(document, &m->progress, err) ||
         !loss_scaling_from_json(json_object_get(document, "loss_scale"), &m->progress.loss_scale,
                                 err) ||
         !journal_position_from_json(json_object_get(document, "position"), &m->progress.position,
@@ -101,13 +102,17 @@ bool manifest_is_ours(const char *folder) {
 }
 
 static json_t *to_json(const manifest *m) {
-    return json_pack("{si ss sI sI ss so so so sO sO* ss}", "format", CHECKPOINT_FORMAT,
-                     "written_by", "clickd " CLICKD_VERSION, "step", (json_int_t)m->progress.step,
-                     "rows", (json_int_t)m->progress.rows, "digest", m->digest.text, "loss_scale",
-                     loss_scaling_to_json(m->progress.loss_scale), "position",
-                     journal_position_to_json(m->progress.position), "settings",
-                     config_to_json(model_settings_fields, m->settings), "files", m->files, "run",
-                     m->run, "manifest_xxh3", BLANK_CHECKSUM);
+    const progress *p = &m->progress;
+    int format =
+        train_bounds_tables(&m->settings->train) ? CHECKPOINT_FORMAT : UNBOUNDED_CHECKPOINT_FORMAT;
+    json_t *state = json_pack(
+        "{si ss sI sI ss so so}", "format", format, "written_by", "clickd " CLICKD_VERSION, "step",
+        (json_int_t)p->step, "rows", (json_int_t)p->rows, "digest", m->digest.text, "loss_scale",
+        loss_scaling_to_json(p->loss_scale), "position", journal_position_to_json(p->position));
+    return json_joined(table_bounds_to_json(state, p),
+                       json_pack("{so sO sO* ss}", "settings",
+                                 config_to_json(model_settings_fields, m->settings), "files",
+                                 m->files, "run", m->run, "manifest_xxh3", BLANK_CHECKSUM));
 }
 
 static void sign(char *text) {

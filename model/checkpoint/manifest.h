@@ -5,7 +5,9 @@
 #include "model/progress.h"
 #include "model/settings.h"
 
-enum { CHECKPOINT_FORMAT = 2 }; /* the one that is written; every earlier one is read */
+/* Every format up to the newest is read. That is written only for a model that bounds its tables,
+ * so that earlier releases read the others. */
+enum { CHECKPOINT_FORMAT = 3, UNBOUNDED_CHECKPOINT_FORMAT = 2 };
 
 typedef struct {
     uint64_t format; /* as it was read */

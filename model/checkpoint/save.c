@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "model/checkpoint/layout.h"
+#include "model/checkpoint/sightings_file.h"
 
 #include <unistd.h>
 
@@ -93,11 +94,25 @@ static bool save_table(saver *s, uint32_t table, error *err) {
     return seal_file(s, name.text, &w.file, ok, err);
 }
 
+static bool save_sightings(saver *s, error *err) {
+    uint64_t count = s->manifest->progress.ids_waiting;
+    if (count == 0)
+        return true;
+    path_buffer path;
+    sighting_list list;
+    tensor_file file = {.descriptor = -1};
+    bool ok = sightings_get(s->store, &s->snapshot, count, &list, err) &&
+              path_format(&path, err, "%s/" SIGHTINGS_FILE, s->folder) &&
+              sightings_file_write(&file, path.text, list, err);
+    free(list.items);
+    return seal_file(s, SIGHTINGS_FILE, &file, ok, err);
+}
+
 static bool write_files(saver *s, error *err) {
     manifest *m = s->manifest;
     m->settings = stored_model_get_header(s->store, &s->snapshot, &m->progress, err);
     s->digest = digest_begin(m->progress.step);
-    if (!m->settings || !save_dense(s, err))
+    if (!m->settings || !save_dense(s, err) || !save_sightings(s, err))
         return false;
     for (uint32_t table = 0; table < m->settings->tables.count; table++)
         if (!save_table(s, table, err))

@@ -8,16 +8,26 @@ size_t batch_index_room(const batch *b) {
     return transfer_room(cell_count(b) + 1) + 2 * transfer_room(batch_id_count(b) + 1);
 }
 
-static uint32_t number_of_key(batch_index *index, row_key key) {
+/* The key's place, or the empty one where it belongs. */
+static inline uint32_t *find_place(const batch_index *index, row_key key) {
     uint32_t *places = index->places.items;
     size_t mask = index->places.count - 1, at = row_key_hash(key) & mask;
     while (places[at] && !row_key_equal(index->keys.items[places[at] - 1], key))
         at = (at + 1) & mask;
-    if (!places[at]) {
+    return &places[at];
+}
+
+bool batch_index_has(const batch_index *index, row_key key) {
+    return *find_place(index, key) != 0;
+}
+
+static uint32_t number_of_key(batch_index *index, row_key key) {
+    uint32_t *place = find_place(index, key);
+    if (!*place) {
         index->keys.items[index->keys.count++] = key;
-        places[at] = (uint32_t)index->keys.count;
+        *place = (uint32_t)index->keys.count;
     }
-    return places[at] - 1;
+    return *place - 1;
 }
 
 static void list_keys(batch_index *index, const model_settings *settings, const batch *b) {

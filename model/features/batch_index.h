@@ -22,6 +22,8 @@ typedef struct {
 bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
                        error *err);
 
+bool batch_index_has(const batch_index *index, row_key key);
+
 /* What batch_index_list takes of a transfer. */
 size_t batch_index_room(const batch *b);
 

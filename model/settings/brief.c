@@ -48,14 +48,22 @@ static void drop_later_keys(json_t *value) {
     }
 }
 
+/* No client needs to know these, and those of the second release would refuse them too. */
+static json_t *without_table_bounds(const model_settings *s) {
+    model_settings unbounded = *s;
+    unbounded.train.admit_memory = unbounded.train.expire_after = unbounded.train.admit_after = 0;
+    return config_to_json(model_settings_fields, &unbounded);
+}
+
 const char *model_settings_brief(const model_settings *s, arena *memory) {
     error unfit;
-    json_t *document = config_to_json(model_settings_fields, s);
+    json_t *document = without_table_bounds(s);
+    const char *full = json_text(document, false, memory, &unfit);
     drop_later_keys(document);
     const char *brief = json_text(document, false, memory, &unfit);
     model_settings *read = brief ? model_settings_parse(span_of(brief), "settings", &unfit) : NULL;
-    bool means_the_same = read && strcmp(read->json, s->json) == 0;
+    bool means_the_same = read && full && strcmp(read->json, full) == 0;
     model_settings_free(read);
     json_decref(document);
-    return means_the_same ? brief : s->json;
+    return means_the_same ? brief : full ? full : s->json;
 }

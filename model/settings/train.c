@@ -66,9 +66,19 @@ static bool finish_embedding_optimizer(void *value, arena *memory, error *err) {
 static const field dense_optimizer_fields[] = OPTIMIZER_FIELDS("adam");
 static const field embedding_optimizer_fields[] = OPTIMIZER_FIELDS("adagrad");
 
+enum { USUAL_ADMIT_MEMORY = 8 << 20 };
+
+static void finish_admission(train_settings *t) {
+    if (t->admit_after <= 1)
+        t->admit_memory = t->admit_after = 0;
+    else if (t->admit_memory == 0)
+        t->admit_memory = USUAL_ADMIT_MEMORY;
+}
+
 bool finish_train(void *value, arena *memory, error *err) {
     (void)memory;
     train_settings *t = value;
+    finish_admission(t);
     if (t->decay == DECAY_AUTO && t->decay_steps > 0)
         return fail(err, ERROR_USAGE, "decay_steps needs a decay: linear, cosine or exponential");
     if (t->decay == DECAY_AUTO)
@@ -103,6 +113,10 @@ const field train_fields[] = {
     {FIELD(train_settings, decay, FIELD_CHOICE), .fallback = "auto", .choices = decays},
     {FIELD(train_settings, decay_steps, FIELD_COUNT), .min = 1, .max = UINT32_MAX},
     {FIELD(train_settings, decay_to, FIELD_REAL), .fallback = "0.1", .max = 1},
+    {FIELD(train_settings, admit_after, FIELD_COUNT), .min = 1, .max = MOST_SIGHTINGS},
+    {FIELD(train_settings, admit_memory, FIELD_SIZE), .min = 0x1p10, .max = 0x1p30},
+    {FIELD(train_settings, expire_after, FIELD_DURATION), .min = 1e3, .max = 3650 * 864e5,
+     .zero_word = "never", .omits_zero = true},
     {FIELD(train_settings, optimizer, FIELD_SECTION), .fallback = "{beta1: 0.99}",
      .fields = dense_optimizer_fields, .finish = finish_optimizer},
     {FIELD(train_settings, embedding_optimizer, FIELD_SECTION),

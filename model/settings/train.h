@@ -20,6 +20,8 @@ typedef enum { DECAY_NONE, DECAY_LINEAR, DECAY_COSINE, DECAY_EXPONENTIAL, DECAY_
 
 #define LARGEST_LOSS_SCALE 0x1p30
 
+enum { MOST_SIGHTINGS = UINT16_MAX };
+
 typedef struct {
     uint32_t batch_size, seed;
     uint32_t micro_batches; /* 0 for as few as fit the budget */
@@ -32,12 +34,21 @@ typedef struct {
     double decay_to;
     optimizer_settings optimizer, embedding_optimizer;
 
+    /* What bounds the tables. Each is 0 while it is off, and then left out of JSON. */
+    uint32_t admit_after;  /* sightings */
+    uint64_t admit_memory; /* bytes */
+    uint64_t expire_after; /* milliseconds */
+
     /* For `clickd train` alone. */
     uint32_t epochs, patience;
     bool shuffle;
     uint32_t shuffle_rows;
     uint32_t checkpoint_every; /* steps; 0 for never */
 } train_settings;
+
+static inline bool train_bounds_tables(const train_settings *t) {
+    return t->admit_after > 0 || t->expire_after > 0;
+}
 
 /* For the binder. */
 extern const field train_fields[];

@@ -1,5 +1,7 @@
 #include "model/trainer.h"
 
+#include "model/training/admission.h"
+#include "model/training/expiry.h"
 #include "model/training/step.h"
 
 enum { STEPS_BEFORE_THE_SCALE_DOUBLES = 2000 };
@@ -11,13 +13,17 @@ struct trainer {
     bool wants_scores;
     step_veto veto;
     step_memory memory;
+    admission admission;
+    sweep_memory sweep;
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
 };
 
 trainer *trainer_create(model *m, unsigned threads, error *err) {
     trainer *t = memory_zeroed(1, sizeof *t, err);
-    if (t && workspace_init(&t->work, m, threads, true, err)) {
+    if (t && workspace_init(&t->work, m, threads, true, err) &&
+        admission_init(&t->admission, m, err)) {
         t->progress = m->opened_at;
+        t->progress.ids_waiting = t->admission.seen.count;
         t->wants_scores = true;
         return t;
     }
@@ -30,6 +36,8 @@ void trainer_destroy(trainer *t) {
         return;
     workspace_free(&t->work);
     step_memory_free(&t->memory, t->work.model->device);
+    admission_free(&t->admission);
+    sweep_memory_free(&t->sweep);
     model_settings_free(t->changed_settings);
     free(t);
 }
@@ -44,12 +52,16 @@ const model_settings *trainer_settings(const trainer *t) {
 
 bool trainer_change_settings(trainer *t, span json, error *err) {
     model_settings *changed = model_settings_parse(json, "the changed settings", err);
-    if (!changed || !model_settings_fit(t->work.model->settings, changed, SAME_ENCODING, err)) {
+    if (!changed || !model_settings_fit(t->work.model->settings, changed, SAME_ENCODING, err) ||
+        !admission_resize(&t->admission, changed->train.admit_memory, err)) {
         model_settings_free(changed);
         return false;
     }
     model_settings_free(t->changed_settings);
     t->changed_settings = changed;
+    t->progress.ids_waiting = t->admission.seen.count;
+    if (changed->train.expire_after == 0)
+        t->progress.expiry = (expiry_state){0};
     return true;
 }
 
@@ -76,15 +88,43 @@ static void swap_weights(void *context) {
     t->next = replaced;
 }
 
-static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
+/* Settles the rows' facts, and which rows come and go. It changes nothing that outlasts the step.
+ */
+static bool plan_rows(trainer *t, const batch *b, uint32_t time, expiry_state *expiry, error *err) {
     workspace *w = &t->work;
-    update_facts(w, b, time);
-    row_update update = {w->index.keys.items, w->pass.key_count, w->facts.items, w->rows,
-                         .action = {swap_weights, t}};
-    if (!row_cursor_update(w->cursor, &update, err))
+    const train_settings *train = &trainer_settings(t)->train;
+    *expiry = expiry_advanced(t->progress.expiry, time, train->expire_after);
+    update_facts(w, b, expiry->now > 0 ? (uint32_t)expiry->now : time);
+    if (!admission_decide(&t->admission, w, train->admit_after, err))
         return false;
+    sweep s = {w->model->tiers, &t->progress, train->expire_after, &w->index,
+               t->admission.admitted};
+    return expiry_sweep(&s, expiry, &t->sweep, err);
+}
+
+static bool update_rows(trainer *t, error *err) {
+    workspace *w = &t->work;
+    row_update update = {.keys = w->index.keys.items,
+                         .count = w->pass.key_count,
+                         .facts = w->facts.items,
+                         .rows = w->rows,
+                         .action = {swap_weights, t},
+                         .left_out = t->admission.refused.items,
+                         .removed = t->sweep.idle.items,
+                         .removed_count = (uint32_t)t->sweep.idle.count};
+    return row_cursor_update(w->cursor, &update, err);
+}
+
+static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
+    expiry_state expiry;
+    if (!plan_rows(t, b, time, &expiry, err) || !update_rows(t, err))
+        return false;
+    admission_record(&t->admission, &t->work);
     t->progress.step++;
-    t->progress.rows += workspace_new_keys(w);
+    t->progress.rows = t->progress.rows + t->admission.admitted - t->sweep.idle.count;
+    t->progress.ids_waiting = t->admission.seen.count;
+    t->progress.expiry = expiry;
+    t->progress.counts.rows_expired += t->sweep.idle.count;
     t->progress.counts.examples_learned += b->rows;
     for (uint32_t i = 0; i < b->rows; i++)
         t->progress.counts.clicks_learned += b->labels.items[i] > 0.0f;
@@ -171,6 +211,8 @@ bool trainer_forget(trainer *t, row_key key, bool *found, error *err) {
         return fail(err, ERROR_INVALID, "the model has no table number %u", key.table);
     if (!row_tiers_remove(m->tiers, key, found, err))
         return false;
+    admission_forget(&t->admission, key);
+    t->progress.ids_waiting = t->admission.seen.count;
     t->progress.rows -= *found;
     t->progress.counts.rows_forgotten += *found;
     return true;
@@ -182,11 +224,17 @@ bool trainer_needs_commit(const trainer *t) {
 
 bool trainer_freeze(trainer *t, model_commit *commit, error *err) {
     model *m = t->work.model;
+    sighting_list seen;
+    if (!sighting_table_list(&t->admission.seen, &seen, err))
+        return false;
     char *json = strdup(trainer_settings(t)->json);
-    if (!json)
+    if (!json) {
+        free(seen.items);
         return fail_errno(err, "cannot begin a commit");
+    }
     /* Only this thread swaps the weights, so it needs no lock to pin them. */
-    *commit = (model_commit){dense_weights_pin(m->weights), t->progress, .settings_json = json};
+    *commit = (model_commit){dense_weights_pin(m->weights), t->progress, .settings_json = json,
+                             .sightings = seen};
     row_tiers_freeze(m->tiers);
     return true;
 }

@@ -82,6 +82,31 @@ static void remove_one(game *g) {
     g->versions[number] = 0;
 }
 
+/* The key with a row that comes first from `from` on, as its number; or KEYS. */
+static uint32_t first_row_from(const game *g, row_key from) {
+    uint32_t first = KEYS;
+    for (uint32_t number = 0; number < KEYS; number++)
+        if (g->versions[number] > 0 && !row_key_less(key_numbered(number), from) &&
+            (first == KEYS || row_key_less(key_numbered(number), key_numbered(first))))
+            first = number;
+    return first;
+}
+
+static void list(game *g) {
+    error err;
+    listed_row listed[KEYS];
+    row_key from = draw(g, 4) ? key_numbered(draw(g, KEYS)) : (row_key){0};
+    size_t most = draw(g, KEYS + 1), count;
+    assert_ok(row_tiers_list(g->rows.tiers, from, listed, most, &count, &err));
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = first_row_from(g, from);
+        assert_true(number < KEYS && row_key_equal(listed[i].key, key_numbered(number)));
+        assert_int_equal(listed[i].facts.count, g->versions[number]);
+        from = row_key_next(listed[i].key);
+    }
+    assert_true(count == most || (count < most && first_row_from(g, from) == KEYS));
+}
+
 static void advance_commit(game *g) {
     if (g->phase == PHASE_IDLE)
         row_tiers_freeze(g->rows.tiers);
@@ -94,7 +119,7 @@ static void advance_commit(game *g) {
 
 /* Offers are moves of their own, so anything may come between a fetch and its offer. */
 static void move(game *g) {
-    uint32_t kind = draw(g, 23);
+    uint32_t kind = draw(g, 24);
     client *reader = &g->readers[draw(g, READERS)];
     if (kind < 7)
         fetch(g, reader);
@@ -108,6 +133,8 @@ static void move(game *g) {
         update_and_remove(g);
     else if (kind < 21)
         remove_one(g);
+    else if (kind < 22)
+        list(g);
     else
         advance_commit(g);
 }

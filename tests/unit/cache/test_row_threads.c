@@ -68,6 +68,17 @@ static void *commit_rows(void *context) {
     return NULL;
 }
 
+static void check_listing(race *r, uint32_t update) {
+    error err;
+    listed_row listed[KEYS];
+    size_t count;
+    assert_ok(row_tiers_list(r->rows.tiers, (row_key){0}, listed, KEYS, &count, &err));
+    assert_int_equal(count, size_min(update, GROUPS) * (KEYS / GROUPS));
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(listed[i].facts.count,
+                         version_after(update, (uint32_t)listed[i].key.id / (KEYS / GROUPS)));
+}
+
 static void update_rows(race *r) {
     client c = client_open(&r->rows);
     c.action = (locked_action){count_update, r};
@@ -78,6 +89,7 @@ static void update_rows(race *r) {
             row_tiers_freeze(r->rows.tiers);
             atomic_store(&r->frozen, true);
         }
+        check_listing(r, update);
         while (atomic_load(&r->fetches) == fetches)
             usleep(1);
     }

@@ -146,6 +146,22 @@ TEST(an_update_larger_than_the_buffer_is_kept_whole_and_calls_for_a_commit) {
     scene_close(&s);
 }
 
+TEST(removals_that_listings_keep_passing_call_for_a_commit) {
+    error err;
+    row_key keys[MOST_KEYS];
+    listed_row listed;
+    size_t count, listings = 0;
+    keys_in_range(keys, 0, MOST_KEYS);
+    scene s = scene_open(ROOMY);
+    client_change(&s.updater, (row_update){.removed = keys, .removed_count = MOST_KEYS}, 1);
+    for (; listings < 2000 && !row_tiers_needs_commit(s.rows.tiers); listings++)
+        assert_ok(row_tiers_list(s.rows.tiers, keys[0], &listed, 1, &count, &err));
+    assert_in_range(listings, 100, 1999);
+    rows_commit(&s.rows);
+    assert_false(row_tiers_needs_commit(s.rows.tiers));
+    scene_close(&s);
+}
+
 static bool write_to_a_broken_disk(const rows *r) {
     error err;
     transaction t;
@@ -183,6 +199,7 @@ int main(void) {
         cmocka_unit_test(an_absent_id_is_remembered_until_it_is_created),
         cmocka_unit_test(every_id_is_a_row_of_its_own_in_each_table),
         cmocka_unit_test(an_update_larger_than_the_buffer_is_kept_whole_and_calls_for_a_commit),
+        cmocka_unit_test(removals_that_listings_keep_passing_call_for_a_commit),
         cmocka_unit_test(a_failed_commit_loses_nothing_and_can_be_retried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

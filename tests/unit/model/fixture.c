@@ -87,6 +87,37 @@ void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uin
     batch_free(&b);
 }
 
+batch batch_of_ids(const model *m, uint64_t first, uint32_t count) {
+    error err;
+    batch b = batch_empty(m->settings);
+    uint64_t *ids = memory_zeroed(count, sizeof *ids, &err);
+    assert_ok(ids);
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = first + i;
+    add_example(&b, (float)(first % 2), 0, ids, count);
+    free(ids);
+    return b;
+}
+
+void learn_ids(trainer *t, const model *m, uint64_t first, uint32_t count, uint32_t time) {
+    error err;
+    step_result result;
+    batch b = batch_of_ids(m, first, count);
+    assert_ok(trainer_step(t, &b, time, &result, &err));
+    assert_true(result.applied);
+    batch_free(&b);
+}
+
+uint32_t unknown_among(model *m, uint64_t first, uint32_t count) {
+    scorer *s = new_scorer(m);
+    batch b = batch_of_ids(m, first, count);
+    score(s, &b);
+    uint32_t unknown = scorer_unknown_ids(s, &b, 0, 1);
+    scorer_destroy(s);
+    batch_free(&b);
+    return unknown;
+}
+
 scoring score(scorer *s, const batch *b) {
     error err;
     scoring result;

@@ -10,6 +10,10 @@ enum { ONE_BUCKET = 0, ROOMY = 1 << 20 }; /* cache sizes */
 /* The features x, user, item and tags, and batches of 8. */
 extern const char SMALL_MODEL[];
 
+/* One feature of ids, with these keys under `train`. */
+#define IDS_MODEL(train)                                                                           \
+    "features: [{name: a, type: ids}]\nmodel: {dim: 2, hidden: []}\ntrain: {" train "}"
+
 model_settings *new_settings(const char *yaml);
 
 /* On the back end under test. With a NULL path the store is scratch. */
@@ -27,6 +31,13 @@ batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_b
 /* Fails the test unless the step is applied. */
 void learn(trainer *t, const batch *b);
 void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below);
+
+/* One example whose fields all hold the `count` ids from `first` on. */
+batch batch_of_ids(const model *m, uint64_t first, uint32_t count);
+void learn_ids(trainer *t, const model *m, uint64_t first, uint32_t count, uint32_t time);
+
+/* How many of those ids a request finds no row for. */
+uint32_t unknown_among(model *m, uint64_t first, uint32_t count);
 
 /* Scores, then offers the misses. */
 scoring score(scorer *s, const batch *b);

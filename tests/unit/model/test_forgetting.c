@@ -61,14 +61,6 @@ TEST(what_names_no_row_is_refused) {
     check_refusal("features: [{name: x, type: number}]", "y", "1", "no feature of this model");
 }
 
-static uint32_t unknown_ids(model *m, const batch *b) {
-    scorer *s = new_scorer(m);
-    score(s, b);
-    uint32_t unknown = scorer_unknown_ids(s, b, 0, b->rows);
-    scorer_destroy(s);
-    return unknown;
-}
-
 static bool forget(trainer *t, row_key key) {
     error err;
     bool found;
@@ -80,13 +72,11 @@ static void check_forgetting(const char *path, size_t cache_bytes, bool stored) 
     error err;
     model *m = new_model(SMALL_MODEL, path, cache_bytes);
     trainer *t = new_trainer(m);
-    batch b = batch_empty(m->settings);
-    add_example(&b, 1, 0, (uint64_t[]){12, 13}, 2);
-    learn(t, &b);
+    learn_ids(t, m, 12, 2, 0);
     assert_ok(!stored || trainer_commit(t, &err));
-    assert_int_equal(unknown_ids(m, &b), 0);
+    assert_int_equal(unknown_among(m, 12, 2), 0);
     assert_true(forget(t, (row_key){12, 1}));
-    assert_int_equal(unknown_ids(m, &b), 1);
+    assert_int_equal(unknown_among(m, 12, 2), 1);
     assert_false(forget(t, (row_key){12, 1}) || forget(t, (row_key){14, 1}));
     assert_ok(trainer_commit(t, &err));
     trainer_destroy(t);
@@ -94,13 +84,12 @@ static void check_forgetting(const char *path, size_t cache_bytes, bool stored) 
 
     m = open_model(path, cache_bytes);
     assert_true(m->opened_at.rows == 5 && m->opened_at.counts.rows_forgotten == 1);
-    assert_int_equal(unknown_ids(m, &b), 1);
+    assert_int_equal(unknown_among(m, 12, 2), 1);
     t = new_trainer(m);
-    learn(t, &b);
-    assert_true(trainer_progress(t)->rows == 6 && unknown_ids(m, &b) == 0);
+    learn_ids(t, m, 12, 2, 0);
+    assert_true(trainer_progress(t)->rows == 6 && unknown_among(m, 12, 2) == 0);
     bool found;
     assert_fails_with(trainer_forget(t, (row_key){12, 3}, &found, &err), "no table number 3");
-    batch_free(&b);
     trainer_destroy(t);
     model_close(m);
     database_remove(path);

@@ -1,0 +1,25 @@
+/* Distinct keys in their order, each with the number that it was added as. It takes no locks. */
+#pragma once
+
+#include "base/memory.h"
+#include "cache/row.h"
+
+typedef struct {
+    uint64_t id;
+    uint32_t table;
+    uint32_t lesser, greater; /* a node's number plus 1, or 0 */
+} key_node;
+
+/* All zeros is empty. */
+typedef struct {
+    ARRAY(key_node) nodes;
+    uint32_t root;
+} key_order;
+
+bool key_order_add(key_order *order, row_key key, error *err);
+
+/* The number of the first key that is not below `from`. False if there is none. */
+bool key_order_first_from(const key_order *order, row_key from, size_t *number);
+
+void key_order_clear(key_order *order);
+void key_order_free(key_order *order);
