@@ -24,8 +24,8 @@ static emulator_counters calls_made(scene *s) {
 }
 
 /* Has learned and scored its batch, so that every buffer has its size. */
-static scene scene_open(size_t cache_bytes) {
-    scene s = {.model = new_model(SMALL_MODEL, NULL, cache_bytes)};
+static scene scene_of(const char *yaml, size_t cache_bytes) {
+    scene s = {.model = new_model(yaml, NULL, cache_bytes)};
     if (!emulator_read_counters(&s.seen)) {
         model_close(s.model);
         skip();
@@ -37,6 +37,10 @@ static scene scene_open(size_t cache_bytes) {
     score(s.scorer, &s.batch);
     calls_made(&s);
     return s;
+}
+
+static scene scene_open(size_t cache_bytes) {
+    return scene_of(SMALL_MODEL, cache_bytes);
 }
 
 static void scene_close(scene *s) {
@@ -85,6 +89,27 @@ TEST(a_steady_step_waits_at_most_twice_and_allocates_nothing) {
         assert_int_equal(calls.allocations + calls.releases, 0);
     }
     scene_close(&s);
+}
+
+static emulator_counters calls_for_new_ids(const char *yaml, learning_counts *counts) {
+    scene s = scene_of(yaml, ROOMY);
+    for (uint32_t second = 1; second <= 8; second++)
+        learn_ids(s.trainer, s.model, 1000 + 4 * second, 8, second);
+    emulator_counters calls = calls_made(&s);
+    *counts = trainer_progress(s.trainer)->counts;
+    scene_close(&s);
+    return calls;
+}
+
+TEST(admission_and_expiry_add_no_copy_and_no_wait) {
+    learning_counts counts;
+    emulator_counters plain = calls_for_new_ids(IDS_MODEL(""), &counts);
+    emulator_counters bounded =
+        calls_for_new_ids(IDS_MODEL("admit_after: 2, expire_after: 1s"), &counts);
+    assert_true(counts.rows_expired > 0);
+    assert_int_equal(bounded.uploads, plain.uploads);
+    assert_int_equal(bounded.downloads, plain.downloads);
+    assert_int_equal(bounded.synchronizations, plain.synchronizations);
 }
 
 static bool step_while_failing(scene *s, const batch *b, const char *call, error *err) {
@@ -147,6 +172,7 @@ int main(void) {
         cmocka_unit_test(a_warm_request_is_one_round_trip_and_allocates_nothing),
         cmocka_unit_test(misses_travel_in_the_same_upload_and_their_offer_waits_for_nothing),
         cmocka_unit_test(a_steady_step_waits_at_most_twice_and_allocates_nothing),
+        cmocka_unit_test(admission_and_expiry_add_no_copy_and_no_wait),
         cmocka_unit_test(a_step_without_memory_spares_serving_and_can_be_retried),
         cmocka_unit_test(a_step_that_cublas_fails_spares_serving_and_commits),
         cmocka_unit_test(a_request_that_cublas_fails_spares_other_scorers),
