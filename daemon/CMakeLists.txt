@@ -12,13 +12,15 @@ add_custom_command(
   VERBATIM)
 
 add_library(clickd_daemon STATIC
-  daemon.c event_loop.c problem.c settings.c
+  chore.c daemon.c event_loop.c problem.c settings.c
   feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
   journal/journal.c journal/writer.c
   learning/learner.c learning/learning.c learning/live_window.c
   monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
   redis/client.c redis/link.c redis/url.c
   rpc/admin.c rpc/admin_port.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
+  versions/automation.c versions/rollout_settings.c versions/snapshot_folder.c versions/snapshots.c
+  versions/watch_choice.c versions/watch_memory.c versions/watch_scan.c versions/watcher.c
   versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
 target_link_libraries(clickd_daemon PUBLIC
   clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)

@@ -8,6 +8,7 @@
 #include "daemon/monitoring/http.h"
 #include "daemon/rpc/admin_port.h"
 #include "daemon/rpc/services.h"
+#include "daemon/versions/automation.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -133,6 +134,9 @@ static bool start(running_daemon *d, error *err) {
         !state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
         !start_model(d, err) || !start_queues(s, err))
         return false;
+    s->automation = automation_create(s, &o->rollout, err);
+    if (!s->automation)
+        return false;
     stop_signal_catch();
     learning_release(s->serving.current->learning);
     if (!start_predictor(d, err))
@@ -145,7 +149,8 @@ static bool start(running_daemon *d, error *err) {
              s->state.record.serving.name, s->context.device->name, s->grpc_address.text,
              s->http_address.text, s->state.record.paused ? "; learning is paused" : "");
     d->admin_port = o->admin ? admin_port_start(s, o->admin, o->admin_token, err) : NULL;
-    return (d->admin_port || !o->admin) && start_admin(d, err);
+    return (d->admin_port || !o->admin) && start_admin(d, err) &&
+           automation_start(s->automation, err);
 }
 
 static void stop_taking_work(running_daemon *d) {
@@ -156,6 +161,7 @@ static void stop_taking_work(running_daemon *d) {
     rpc_server_stop(d->admin_port, DRAIN_SECONDS);
     if (d->admin)
         rpc_server_stop(d->admin, DRAIN_SECONDS);
+    automation_stop(s->automation);
     work_queue_stop(s->dispatcher);
     work_queue_stop(s->control);
     work_queue_stop(s->pausing);
@@ -182,6 +188,7 @@ static void free_parts(running_daemon *d) {
     http_stop(d->http);
     event_loop_destroy(&d->redis_loop);
     event_loop_destroy(&d->loop);
+    automation_destroy(s->automation);
     version_close(serving_swap(&s->serving, NULL));
     journal_close(s->journal);
     traffic_destroy(s->traffic);

@@ -3,6 +3,7 @@
 
 #include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
+#include "daemon/versions/rollout_settings.h"
 #include "daemon/versions/startup.h"
 #include "model/runtime.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     startup_options startup;
     runtime_settings runtime;
     feedback_settings feedback;
+    rollout_settings rollout;
 } daemon_options;
 
 /* Serves until SIGTERM or SIGINT; then drains, commits and returns. Fails if its device does. */

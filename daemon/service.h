@@ -18,6 +18,7 @@ typedef struct {
     work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
     work_queue *control;    /* runs saves, loads and rollbacks, one at a time */
     work_queue *pausing;    /* runs pause and resume, which must not wait behind those */
+    struct automation *automation;
     atomic_bool device_failed;
 
     atomic_bool ready; /* all of the above is there, and requests are taken */

@@ -65,6 +65,7 @@ bool status_gather(service *s, daemon_status *status, error *err) {
         *next++ = status->learning.problem;
     next += problem_describe(journal_writer_problem(s->writer), next);
     next += problem_describe(&s->redis_problem, next);
+    next += automation_describe_problems(s->automation, next);
     status->problem_count = (size_t)(next - status->problems);
     return ok;
 }
@@ -86,6 +87,7 @@ json_t *status_to_json(const service *s, const daemon_status *status, error *err
     for (const figure *f = figures.items; f < figures.items + FIGURES; f++)
         failed |= json_object_set_new(object, f->key, json_integer((json_int_t)f->value));
     failed |= json_object_set_new(object, "live", quality_to_json(status->live));
+    failed |= json_object_update_new(object, automation_to_json(s->automation));
     json_t *problems = json_array();
     for (size_t i = 0; i < status->problem_count; i++)
         failed |= json_array_append_new(problems, json_any_string(status->problems[i].message));
@@ -148,5 +150,6 @@ void status_write_metrics(const service *s, const daemon_status *status, exposit
     }
     write_quality(&status->live, out);
     write_rows(&status->rows, out);
+    automation_write_metrics(s->automation, out);
     traffic_write_metrics(s->traffic, out);
 }

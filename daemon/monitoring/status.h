@@ -2,8 +2,9 @@
 #pragma once
 
 #include "daemon/service.h"
+#include "daemon/versions/automation.h"
 
-enum { MOST_PROBLEMS = 3 };
+enum { MOST_PROBLEMS = 3 + AUTOMATION_PROBLEMS };
 
 typedef struct {
     version_record version;

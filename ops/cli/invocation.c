@@ -6,6 +6,7 @@
 static const field process_fields[] = {
     {FIELD(invocation, runtime, FIELD_SECTION), .fields = runtime_settings_fields},
     {FIELD(invocation, feedback, FIELD_SECTION), .fields = feedback_settings_fields},
+    {FIELD(invocation, rollout, FIELD_SECTION), .fields = rollout_settings_fields},
     {0},
 };
 

@@ -4,6 +4,7 @@
 #include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
 #include "daemon/settings.h"
+#include "daemon/versions/rollout_settings.h"
 #include "model/runtime.h"
 #include "ops/cli/arguments.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     config_node *config; /* a model's sections are bound later, often over a checkpoint's */
     runtime_settings runtime;
     feedback_settings feedback;
+    rollout_settings rollout;
     arena memory;
 } invocation;
 

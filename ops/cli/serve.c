@@ -16,6 +16,7 @@ bool command_serve(invocation *run, error *err) {
         .startup = {flags[FLAG_FROM], flags[FLAG_COLD_START] != NULL, run->config},
         .runtime = run->runtime,
         .feedback = run->feedback,
+        .rollout = run->rollout,
     };
     /* A lost peer or a file at its size limit must be an error of one call, not the daemon's end.
      */

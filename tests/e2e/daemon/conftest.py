@@ -1,5 +1,7 @@
 import shutil
+import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +32,19 @@ def redis(tmp_path_factory):
     server = RedisServer(tmp_path_factory.mktemp("redis"))
     yield server
     server.stop()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """Mounted in another process's namespace, so that it ends with that process."""
+    folder = tmp_path / "disk"
+    folder.mkdir()
+    script = 'mount -t tmpfs -o size=8M none "$0" && echo mounted && exec cat'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("needs user namespaces, to mount a small file system")
+        yield Path(f"/proc/{holder.pid}/root{folder}")
 
 
 @pytest.fixture(scope="session")

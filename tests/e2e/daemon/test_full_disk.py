@@ -1,28 +1,11 @@
 """A state folder on a small file system of its own, which is then filled to the last byte."""
 
 import contextlib
-import subprocess
-from pathlib import Path
-
-import pytest
 
 from support import wire
 from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(8 * BATCH)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """Mounted in another process's namespace, so that it ends with that process."""
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    script = 'mount -t tmpfs -o size=8M none "$0" && echo mounted && exec cat'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            pytest.skip("needs user namespaces, to mount a small file system")
-        yield Path(f"/proc/{holder.pid}/root{folder}")
 
 
 def fill(disk):

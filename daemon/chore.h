@@ -1,0 +1,31 @@
+/* Work that the daemon repeats by itself. It has a thread of its own, where a slow disk holds up
+ * nothing else, and borrows the control thread for what must not run beside an operator's command.
+ */
+#pragma once
+
+#include "daemon/service.h"
+
+/* Returns the seconds until the next turn. */
+typedef double chore_turn(void *context);
+
+/* All zeros is one that was never started. */
+typedef struct {
+    service *service;
+    chore_turn *turn;
+    void *context;
+    thread thread;
+    monitor lock;
+    bool stopping;
+} chore;
+
+/* The first turn comes at once. */
+bool chore_start(chore *c, service *s, const char *name, chore_turn *turn, void *context,
+                 error *err);
+
+/* Waits for the turn in progress. The control queue must still be running. */
+void chore_stop(chore *c);
+
+/* Within a turn: runs `work` on the control thread, behind the commands that wait there, and
+ * returns once it is done. False if it was not run, since the daemon is stopping or the queue is
+ * full. */
+bool chore_use_control(chore *c, void (*work)(void *context), void *context);

@@ -1,0 +1,27 @@
+/* The saves and loads that a daemon makes by itself, as far as its `rollout` settings ask for them:
+ * snapshots, and those from a watched folder. */
+#pragma once
+
+#include "daemon/monitoring/prometheus.h"
+#include "daemon/service.h"
+#include "daemon/versions/rollout_settings.h"
+
+typedef struct automation automation;
+
+/* Before the daemon is ready, once it has a version. Borrows both. */
+automation *automation_create(service *s, const rollout_settings *settings, error *err);
+bool automation_start(automation *a, error *err);
+
+/* Before the control queue stops. Waits for a save or a load in progress. Both take NULL. */
+void automation_stop(automation *a);
+void automation_destroy(automation *a);
+
+enum { AUTOMATION_PROBLEMS = 3 };
+
+/* The rest are for any thread, and wait for no disk. This fills at most AUTOMATION_PROBLEMS errors,
+ * and returns their number. */
+size_t automation_describe_problems(automation *a, error *out);
+
+/* Members for the status, or NULL when out of memory. */
+json_t *automation_to_json(automation *a);
+void automation_write_metrics(automation *a, exposition *out);

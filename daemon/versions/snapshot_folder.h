@@ -1,0 +1,42 @@
+/* The folder of a daemon's snapshots, which may hold anything else too. A snapshot is known by its
+ * name, so there is no list that a crash could leave out of step with the folder:
+ *
+ *   snapshot-20260301T143005.250Z-step1200-v3-5f0c21ab
+ *            when                 step     version, and a hash of all that and the journal's id
+ */
+#pragma once
+
+#include "base/files.h"
+
+#define SNAPSHOT_PREFIX "snapshot-"
+
+typedef struct {
+    path_buffer path;
+    uint64_t journal; /* the id of the daemon's */
+} snapshot_folder;
+
+typedef struct {
+    char name[112]; /* empty for no snapshot */
+    uint64_t time, step, rows;
+    uint64_t serial; /* of the version */
+} snapshot;
+
+bool snapshot_folder_init(snapshot_folder *f, const char *path, uint64_t journal, error *err);
+
+path_buffer snapshot_folder_path(const snapshot_folder *f, const snapshot *s);
+
+/* The hidden path that a snapshot is saved to, since its step is known only afterwards. */
+path_buffer snapshot_folder_scratch(const snapshot_folder *f);
+
+/* Removes what a crash or a failure left there. */
+bool snapshot_folder_clear_scratch(const snapshot_folder *f, error *err);
+
+/* Fills in the name of the snapshot at the scratch path, and moves it there. */
+bool snapshot_folder_publish(const snapshot_folder *f, snapshot *s, error *err);
+
+/* A folder that is missing has none. */
+bool snapshot_folder_newest(const snapshot_folder *f, snapshot *newest, error *err);
+
+/* Leaves `kept` snapshots: `newest`, which must be there, and those just before it. */
+bool snapshot_folder_prune(const snapshot_folder *f, const snapshot *newest, size_t kept,
+                           error *err);
