@@ -10,6 +10,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -134,6 +135,34 @@ bool file_replace(const char *path, span content, error *err) {
     if (!folder_sync_entry(path, err))
         log_warning("%s may not survive a power loss: %s", path, err->message);
     return true;
+}
+
+/* The kernel shares the blocks where the file system can. */
+static bool copy_bytes(int from, int to, uint64_t size) {
+    for (ssize_t copied; size > 0; size -= (uint64_t)copied) {
+        copied = copy_file_range(from, NULL, to, NULL, size, 0);
+        if (copied <= 0)
+            copied = sendfile(to, from, NULL, size);
+        if (copied <= 0)
+            return false;
+    }
+    return fsync(to) == 0;
+}
+
+bool file_copy(const char *from, const char *to, error *err) {
+    int source;
+    uint64_t size;
+    if (!file_open(from, &source, &size, err))
+        return false;
+    int copy = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool ok = ((copy >= 0 && copy_bytes(source, copy, size)) || fail_errno(err, "%s", to)) &&
+              folder_sync_entry(to, err);
+    close(source);
+    if (copy >= 0)
+        close(copy);
+    if (!ok)
+        unlink(to);
+    return ok;
 }
 
 bool folder_create(const char *path, error *err) {

@@ -34,6 +34,9 @@ bool file_read_whole(const char *path, size_t limit, arena *memory, span *conten
 /* After a crash the file holds its old content or the new; after a failure, the old. */
 bool file_replace(const char *path, span content, error *err);
 
+/* Makes a new file, durably. A failure leaves none. */
+bool file_copy(const char *from, const char *to, error *err);
+
 /* Creates the folder, and those above it that are missing. */
 bool folder_create(const char *path, error *err);
 

@@ -122,6 +122,12 @@ json_t *json_joined(json_t *object, json_t *more) {
     return NULL;
 }
 
+json_t *json_or_fail(json_t *built, error *err) {
+    if (!built)
+        error_set(err, ERROR_FAILED, "out of memory for the report");
+    return built;
+}
+
 json_t *json_figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }

@@ -28,6 +28,9 @@ bool json_check_format(const json_t *document, unsigned known, error *err);
 /* `object` with the members of `more`. Takes over both; NULL if either is, or memory runs out. */
 json_t *json_joined(json_t *object, json_t *more);
 
+/* Passes a value on. NULL, which jansson gives when memory runs out, sets the error. */
+json_t *json_or_fail(json_t *built, error *err);
+
 /* Null for NaN, our mark for a figure that is undefined. */
 json_t *json_figure(double value);
 

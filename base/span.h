@@ -31,6 +31,15 @@ static inline span span_after(span s, size_t size) {
     return (span){s.data + size, s.size - size};
 }
 
+/* Copies its first `size` bytes out, and moves past them. False if it has fewer. */
+static inline bool span_take(span *s, void *out, size_t size) {
+    if (s->size < size)
+        return false;
+    memcpy(out, s->data, size);
+    *s = span_after(*s, size);
+    return true;
+}
+
 /* Whether each of its bytes is one of `characters`. */
 bool span_has_only(span s, const char *characters);
 

@@ -14,9 +14,14 @@ add_custom_command(
 add_library(clickd_daemon STATIC
   chore.c daemon.c event_loop.c problem.c settings.c
   feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
-  journal/journal.c journal/writer.c
-  learning/learner.c learning/learning.c learning/live_window.c
+  examples/reader.c examples/walk.c
+  join/join.c join/join_clock.c join/sightings.c join/store.c
+  journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
+  learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
+  learning/learner.c learning/learning.c learning/live.c learning/steering.c
+  monitoring/figures.c
   monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
+  versions/controls.c versions/gate.c versions/history.c versions/swap.c
   redis/client.c redis/link.c redis/url.c
   rpc/admin.c rpc/admin_port.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
   versions/automation.c versions/rollout_settings.c versions/snapshot_folder.c versions/snapshots.c

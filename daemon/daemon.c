@@ -16,7 +16,6 @@
 enum { MOST_WAITING_COMMANDS = 64, MOST_WAITING_REQUEST_BYTES = 64 << 20 };
 
 #define DRAIN_SECONDS 5.0
-#define TRIM_SECONDS 1.0
 
 typedef struct {
     const daemon_options *options;
@@ -24,17 +23,17 @@ typedef struct {
     service service;
     event_loop loop, redis_loop;
     http_server *http;
-    timer trim;
+    timer tick;
     redis_feed *feed;
     rpc_server *predictor, *admin, *admin_port;
 } running_daemon;
 
-static uint64_t first_needed_record(void *context) {
+static learner_needs ask_learner(void *context) {
     service *s = context;
     version *v = serving_acquire(&s->serving);
-    uint64_t record = learning_report(v->learning).committed.position.record;
+    learning_status status = learning_report(v->learning);
     serving_release(&s->serving, v);
-    return record;
+    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
 }
 
 static void wake_learner(void *context) {
@@ -44,11 +43,9 @@ static void wake_learner(void *context) {
     serving_release(&s->serving, v);
 }
 
-/* Appends trim as they go; this is for a journal that nobody is writing to. */
-static void trim_journal(void *context) {
+static void tick_journal(void *context) {
     running_daemon *d = context;
-    journal_writer_trim(d->service.writer);
-    timer_set(&d->trim, TRIM_SECONDS);
+    timer_set(&d->tick, journal_writer_tick(d->service.writer));
 }
 
 /* /healthz answers from here on, however long the model takes to load. */
@@ -56,7 +53,7 @@ static bool start_http(running_daemon *d, error *err) {
     if (!event_loop_create(&d->loop, err))
         return false;
     d->http = http_start(&d->loop, &d->service, d->options->http, err);
-    return d->http && timer_init(&d->trim, &d->loop, trim_journal, d, err) &&
+    return d->http && timer_init(&d->tick, &d->loop, tick_journal, d, err) &&
            event_loop_start(&d->loop, "clickd-http", err);
 }
 
@@ -67,10 +64,11 @@ static bool start_model(running_daemon *d, error *err) {
     s->traffic = device ? traffic_create(err) : NULL;
     if (!s->traffic || !startup_open_journal(s, err))
         return false;
-    s->writer = journal_writer_start(s->journal, &o->feedback,
-                                     (journal_hooks){first_needed_record, wake_learner, s}, err);
+    s->writer = journal_writer_start(s->journal, &o->feedback, o->redis != NULL,
+                                     (journal_hooks){ask_learner, wake_learner, s}, err);
     /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
     s->context = (version_context){
+        .folder = &s->state,
         .device = device,
         .cache_bytes = o->runtime.cache_size,
         .workers = o->runtime.threads,
@@ -143,7 +141,7 @@ static bool start(running_daemon *d, error *err) {
         return false;
     if (o->redis && !start_redis(d, err))
         return false;
-    timer_set(&d->trim, TRIM_SECONDS);
+    timer_set(&d->tick, 0);
     atomic_store(&s->ready, true);
     log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name,
              s->state.record.serving.name, s->context.device->name, s->grpc_address.text,
@@ -184,7 +182,7 @@ static bool commit_last(service *s, error *err) {
 static void free_parts(running_daemon *d) {
     service *s = &d->service;
     redis_feed_destroy(d->feed);
-    timer_destroy(&d->trim);
+    timer_destroy(&d->tick);
     http_stop(d->http);
     event_loop_destroy(&d->redis_loop);
     event_loop_destroy(&d->loop);
@@ -205,6 +203,7 @@ bool daemon_run(const daemon_options *options, error *err) {
         return false;
     d->options = options;
     d->service.state.descriptor = -1;
+    d->service.gate_tolerance = options->rollout.gate_tolerance;
     d->service.uses_redis = options->redis != NULL;
     problem_init(&d->service.redis_problem, "reading from Redis");
     monitor_init(&d->service.serving.lock);

@@ -15,6 +15,7 @@ typedef struct {
     journal_writer *writer;
     version_context context;
     serving serving;
+    double gate_tolerance;
     work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
     work_queue *control;    /* runs saves, loads and rollbacks, one at a time */
     work_queue *pausing;    /* runs pause and resume, which must not wait behind those */

@@ -2,11 +2,21 @@
 
 #define YEAR_MS (365 * 864e5)
 
+static const char *const join_modes[] = {"wait", "at_once", NULL};
+
+static const field breaker_fields[] = {
+    {FIELD(breaker_settings, enabled, FIELD_SWITCH), .fallback = "true"},
+    {FIELD(breaker_settings, limit, FIELD_REAL), .fallback = "2", .min = 1.1, .max = 10},
+    {FIELD(breaker_settings, patience, FIELD_DURATION), .fallback = "5s", .min = 1, .max = YEAR_MS},
+    {0},
+};
+
 const field feedback_settings_fields[] = {
     {FIELD(feedback_settings, flush_after, FIELD_DURATION), .fallback = "1s", .min = 1,
      .max = YEAR_MS, .zero_word = "never"},
     {FIELD(feedback_settings, join_window, FIELD_DURATION), .fallback = "10m", .min = 1,
      .max = YEAR_MS},
+    {FIELD(feedback_settings, join, FIELD_CHOICE), .fallback = "wait", .choices = join_modes},
     {FIELD(feedback_settings, stream, FIELD_TEXT)},
     {FIELD(feedback_settings, negative_sample_rate, FIELD_REAL), .fallback = "1", .min = 1e-6,
      .max = 1},
@@ -16,5 +26,9 @@ const field feedback_settings_fields[] = {
      .max = 0x1p40},
     {FIELD(feedback_settings, journal_age, FIELD_DURATION), .fallback = "2d", .min = 1,
      .max = YEAR_MS},
+    {FIELD(feedback_settings, live_examples, FIELD_COUNT), .fallback = "10000", .min = 1000,
+     .max = 1e6},
+    {FIELD(feedback_settings, frozen_share, FIELD_REAL), .fallback = "0.1", .min = 0, .max = 1},
+    {FIELD(feedback_settings, breaker, FIELD_SECTION), .fields = breaker_fields},
     {0},
 };

@@ -3,13 +3,25 @@
 
 #include "base/config/bind.h"
 
+typedef enum { JOIN_WAIT, JOIN_AT_ONCE } join_mode;
+
+typedef struct {
+    bool enabled;
+    double limit;
+    uint64_t patience;
+} breaker_settings;
+
 typedef struct {
     uint64_t flush_after; /* 0 for never */
-    uint64_t join_window; /* checked, and unused while only labelled examples are taken */
-    const char *stream;   /* NULL for the default key */
+    uint64_t join_window;
+    join_mode join;
+    const char *stream; /* NULL for the default key */
     double negative_sample_rate;
     uint64_t commit_every;
     uint64_t journal_size, journal_age;
+    uint32_t live_examples;
+    double frozen_share;
+    breaker_settings breaker;
 } feedback_settings;
 
 extern const field feedback_settings_fields[];

@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "model/stored_model.h"
 
-#define NOTES "notes"
-
 static size_t dense_bytes(const model *m) {
     return m->network->floats * sizeof(float);
 }
@@ -76,7 +74,7 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
         sightings_put(m->store, &t, commit->sightings, err) &&
         stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
         stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err) &&
-        (!commit->notes.data || row_store_put_blob(m->store, &t, NOTES, commit->notes, err));
+        (!commit->notes.data || stored_model_put_notes(m->store, &t, commit->notes, err));
     return transaction_finish(&t, ok, err);
 }
 
@@ -98,20 +96,4 @@ void model_commit_drop(model_commit *commit) {
     commit->weights = NULL;
     commit->settings_json = NULL;
     commit->notes = (span){0};
-}
-
-bool model_read_notes(const model *m, span *notes, error *err) {
-    transaction t = {0};
-    span stored;
-    *notes = (span){0};
-    bool ok = transaction_read(&t, row_store_database(m->store), err) &&
-              row_store_find_blob(m->store, &t, NOTES, &stored, err);
-    if (ok && stored.data) {
-        char *copy = memory_zeroed(stored.size, 1, err);
-        ok = copy != NULL;
-        if (ok)
-            *notes = (span){memcpy(copy, stored.data, stored.size), stored.size};
-    }
-    transaction_end(&t);
-    return ok;
 }

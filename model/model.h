@@ -42,6 +42,3 @@ typedef struct {
  * up. After a failure, try again or drop it; the trainer cannot freeze another. */
 bool model_write_commit(model *m, model_commit *commit, error *err);
 void model_commit_drop(model_commit *commit);
-
-/* A copy of the last notes that were committed, for the caller to free; or an empty span. */
-bool model_read_notes(const model *m, span *notes, error *err);

@@ -112,3 +112,11 @@ bool stored_model_get_dense(const row_store *store, transaction *t, const networ
     }
     return true;
 }
+
+bool stored_model_put_notes(const row_store *store, transaction *t, span notes, error *err) {
+    return row_store_put_blob(store, t, "notes", notes, err);
+}
+
+bool stored_model_get_notes(const row_store *store, transaction *t, span *notes, error *err) {
+    return row_store_find_blob(store, t, "notes", notes, err);
+}

@@ -45,3 +45,7 @@ bool stored_model_put_dense(const row_store *store, transaction *t, const networ
                             const float *values, error *err);
 bool stored_model_get_dense(const row_store *store, transaction *t, const network *n, float *values,
                             error *err);
+
+/* Whatever its trainer's owner keeps with a step. They have no data if none were ever put. */
+bool stored_model_put_notes(const row_store *store, transaction *t, span notes, error *err);
+bool stored_model_get_notes(const row_store *store, transaction *t, span *notes, error *err);

@@ -9,7 +9,8 @@ enum { LARGEST_EVENT = 16 << 20 };
 
 /* Borrows from the bytes and the arena. */
 typedef struct {
-    columns examples;
+    columns examples; /* labelled 0 if they are impressions; none if there are only clicks */
+    event_ids ids;
     span batch_id;
     const char *model; /* empty when the event names none */
 } feedback_event;

@@ -4,6 +4,6 @@
 #include "daemon/service.h"
 
 /* Checks an event against the serving model, on the calling thread's lane, and fills in its
- * record's rows and batch id. Whatever passes here, that model's learner can learn. */
+ * record, which borrows from it. Whatever passes here, that model's learner can learn. */
 bool intake_validate(service *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err);

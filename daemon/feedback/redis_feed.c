@@ -3,7 +3,10 @@
  *     settle (settle.lua) -> read -> pass on the rejects -> append to the journal -> settle ...
  *
  * Entries and the cursor after them enter the journal together, and only the next settling
- * acknowledges them. So a crash or a lost connection anywhere repeats a read, and nothing more. */
+ * acknowledges them. So a crash or a lost connection anywhere repeats a read, and nothing more.
+ *
+ * A settling that empties the list and a read that is not full leave nothing in Redis that was
+ * there before them. That is what lets join windows close. */
 #include "daemon/feedback/redis_feed.h"
 
 #include "base/log.h"
@@ -37,6 +40,8 @@ struct redis_feed {
     stream_cursor cursor; /* as the journal has it */
     size_t block_entries;
     bool link_up;
+    uint64_t settled_at; /* by the join's clock */
+    bool drains;         /* once the block is in the journal */
 
     /* The block in flight. While `appending`, it belongs to the journal's writer. */
     journal_batch block;
@@ -50,14 +55,17 @@ static redis_handler on_settled, on_read, on_rejects_stored;
 
 /* `idle` says that the last read, on this same connection, found nothing. */
 static void settle(redis_feed *f, bool idle) {
-    if (f->link_up && !f->appending)
-        redis_link_send(f->link,
-                        REDIS_COMMAND(span_of("EVAL"),
-                                      (span){(const char *)settle_script, sizeof settle_script},
-                                      span_of("2"), span_of(f->keys.stream), span_of(f->keys.queue),
-                                      span_of(f->group), span_of(f->cursor.text),
-                                      span_of(f->cursor.first), span_of(idle ? "idle" : "busy")),
-                        on_settled);
+    if (!f->link_up || f->appending)
+        return;
+    f->settled_at = journal_writer_clock(f->service->writer);
+    f->drains = false;
+    redis_link_send(f->link,
+                    REDIS_COMMAND(span_of("EVAL"),
+                                  (span){(const char *)settle_script, sizeof settle_script},
+                                  span_of("2"), span_of(f->keys.stream), span_of(f->keys.queue),
+                                  span_of(f->group), span_of(f->cursor.text),
+                                  span_of(f->cursor.first), span_of(idle ? "idle" : "busy")),
+                    on_settled);
 }
 
 static void on_writer_done(journal_batch *block, const error *failure) {
@@ -73,10 +81,17 @@ static void append(void *context) {
         timer_set(&f->retry_append, APPEND_RETRY_SECONDS);
 }
 
+static void note_drained(redis_feed *f) {
+    if (f->drains)
+        journal_writer_note_drained(f->service->writer, f->settled_at);
+    f->drains = false;
+}
+
 static void finish_append(void *context) {
     redis_feed *f = context;
     f->cursor = f->block.cursor;
     f->appending = false;
+    note_drained(f);
     settle(f, false);
 }
 
@@ -107,7 +122,7 @@ static void end_block_at(redis_feed *f, const redisReply *id) {
 }
 
 static bool is_settlement(const redisReply *reply) {
-    bool sound = reply->type == REDIS_REPLY_ARRAY && reply->elements == 3;
+    bool sound = reply->type == REDIS_REPLY_ARRAY && reply->elements == 4;
     for (size_t i = 0; sound && i < reply->elements; i++)
         sound = reply->element[i]->type == REDIS_REPLY_STRING;
     return sound;
@@ -120,10 +135,10 @@ static void note_queue_fault(redis_feed *f, const char *fault) {
     problem_note(&f->service->redis_problem, fault[0] ? &err : NULL);
 }
 
-static void report_gap(redis_feed *f, const char *verdict, const char *next) {
+static void report_gap(redis_feed *f, const char *finding, const char *next) {
     atomic_fetch_add(&f->service->redis_gaps, 1);
     log_warning("the Redis stream %s was %s, so entries after %s may be lost; reading on after %s",
-                f->keys.stream, verdict, f->cursor.text, next);
+                f->keys.stream, finding, f->cursor.text, next);
 }
 
 /* A new cursor is made durable before anything is read from it. */
@@ -134,6 +149,7 @@ static void on_settled(void *context, const redisReply *reply) {
         return;
     }
     atomic_store(&f->service->redis_connected, true);
+    journal_writer_note_stream(f->service->writer, true);
     note_queue_fault(f, reply->element[2]->str);
     if (strcmp(reply->element[0]->str, "ok") != 0)
         report_gap(f, reply->element[0]->str, reply->element[1]->str);
@@ -143,6 +159,7 @@ static void on_settled(void *context, const redisReply *reply) {
         append(f);
         return;
     }
+    f->drains = strcmp(reply->element[3]->str, "empty") == 0;
     char count[24];
     snprintf(count, sizeof count, "%zu", f->block_entries);
     redis_link_send(f->link,
@@ -157,6 +174,13 @@ static bool keep(redis_feed *f, span *bytes, error *err) {
     return bytes->data != NULL;
 }
 
+static bool keep_ids(redis_feed *f, event_ids *ids, error *err) {
+    span hashes = {(const char *)ids->hashes, (ids->impressions + ids->clicks) * sizeof(uint64_t)};
+    bool kept = hashes.size == 0 || keep(f, &hashes, err);
+    ids->hashes = (const uint64_t *)hashes.data;
+    return kept;
+}
+
 static bool accept_entry(redis_feed *f, const redisReply *fields, error *err) {
     bool one_field = is_pair(fields, REDIS_REPLY_STRING, REDIS_REPLY_STRING);
     bool is_json = one_field && span_is(text_of(fields->element[0]), "json");
@@ -169,9 +193,10 @@ static bool accept_entry(redis_feed *f, const redisReply *fields, error *err) {
     arena_reset(&f->decoding);
     if (!event_decode(record->kind, record->payload, &f->decoding, &event, err) ||
         !intake_validate(f->service, LANE_EVENT_LOOP, &event, record, err) ||
-        !keep(f, &record->payload, err) || !keep(f, &record->batch_id, err))
+        !keep(f, &record->payload, err) || !keep(f, &record->batch_id, err) ||
+        !keep_ids(f, &record->ids, err))
         return false;
-    f->block.count += record->rows > 0;
+    f->block.count += journal_record_items(record) > 0;
     return true;
 }
 
@@ -204,6 +229,7 @@ static bool take_entries(redis_feed *f, const redisReply *entries, error *err) {
             return false;
         reject_entry(f, entry, err);
     }
+    f->drains &= entries->elements < f->block_entries;
     size_t entry_bytes = f->payloads.used / size_max(f->block.count, 1) + 1;
     f->block_entries = size_min(BLOCK_BYTES / entry_bytes + 1, MOST_BLOCK_ENTRIES);
     return true;
@@ -214,9 +240,12 @@ static void on_read(void *context, const redisReply *reply) {
     error err;
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 1 ||
         !is_pair(reply->element[0], REDIS_REPLY_STRING, REDIS_REPLY_ARRAY) ||
-        reply->element[0]->element[1]->elements == 0)
+        reply->element[0]->element[1]->elements == 0) {
+        note_drained(f);
         settle(f, true);
-    else if (!take_entries(f, reply->element[0]->element[1], &err))
+        return;
+    }
+    if (!take_entries(f, reply->element[0]->element[1], &err))
         redis_link_drop(f->link, err.message);
     else if (f->block.rejected > 0)
         redis_link_send(f->link, REDIS_COMMAND(span_of("PING")), on_rejects_stored);
@@ -240,6 +269,7 @@ static void on_lost(void *context, const error *cause) {
     redis_feed *f = context;
     f->link_up = false;
     atomic_store(&f->service->redis_connected, false);
+    journal_writer_note_stream(f->service->writer, false);
     problem_note(&f->service->redis_problem, cause);
 }
 

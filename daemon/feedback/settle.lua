@@ -1,7 +1,7 @@
 -- Runs before each read of the feedback stream, as one atomic step in Redis. It checks that the
 -- stream still goes on from the journal's cursor, acknowledges and trims up to that cursor, and moves
--- the list's entries into the stream. Returns a verdict, the cursor to read from, and what is wrong
--- with the list, if anything.
+-- the list's entries into the stream. Returns a verdict, the cursor to read from, what is wrong with
+-- the list, if anything, and 'empty' if nothing is left in it.
 --
 -- The journal's cursor is the truth. Our consumer group is only a bookmark that other readers see.
 local stream, queue = KEYS[1], KEYS[2]
@@ -77,7 +77,7 @@ redis.call('XTRIM', stream, 'MINID', '0-0')
 local groups = read_groups()
 if not groups[group] then
   if cursor ~= '0-0' and not holds(cursor) and not holds(first_read) then
-    return {'replaced', '0-0', ''}
+    return {'replaced', '0-0', '', ''}
   end
   redis.call('XGROUP', 'CREATE', stream, group, cursor, 'MKSTREAM')
   groups, idle = read_groups(), false
@@ -86,7 +86,9 @@ end
 -- Looking for a gap copies two whole entries, and none can have opened while a read found nothing.
 local verdict, next_cursor = 'ok', cursor
 if not idle then verdict, next_cursor = find_gap() end
-if next_cursor ~= cursor then return {verdict, next_cursor, ''} end
+if next_cursor ~= cursor then return {verdict, next_cursor, '', ''} end
 
 acknowledge(groups)
-return {verdict, cursor, move_queue()}
+local fault = move_queue()
+local left = redis.pcall('LLEN', queue)
+return {verdict, cursor, fault, (type(left) ~= 'number' or left == 0) and 'empty' or ''}

@@ -1,10 +1,14 @@
-/* The journal: every accepted event, in one order, on disk. One thread appends; any may read. */
+/* The journal: every accepted event, in one order, on disk. Any thread may read; changes take
+ * turns. */
 #pragma once
 
 #include "base/database.h"
 #include "base/work_queue.h"
+#include "model/progress.h"
 
 typedef struct journal journal;
+
+#define NO_RECORD UINT64_MAX
 
 /* These values are stored. */
 typedef enum {
@@ -12,19 +16,33 @@ typedef enum {
     RECORD_JSON = 2,     /* a JSON event, as received */
     RECORD_FLUSH = 3,    /* the learner closes its partial batch here */
     RECORD_SETTINGS = 4, /* it does that, and goes on under these settings */
+    RECORD_LABELS = 5,   /* the join's verdicts that make examples of earlier impressions */
+    RECORD_OUTCOMES = 6, /* its last word on impressions that were learned at once */
 } record_kind;
+
+/* What an event brings for the join. */
+typedef struct {
+    uint32_t impressions, clicks;
+    const uint64_t *hashes; /* of the impressions' ids, by row, and then of the clicks' */
+} event_ids;
 
 typedef struct {
     record_kind kind;
-    uint32_t rows;
+    uint32_t rows; /* examples to learn, which impressions are not yet */
     span payload;
-    span batch_id;  /* when appending; may be empty */
-    bool duplicate; /* set by appending: the journal holds that batch id, so this was left out */
-    uint64_t time;  /* set by reading: when it was appended, in milliseconds since 1970 */
-    /* The share of negatives that the sender kept, as it was set when the record came; 0 for all.
-     */
-    double negative_sample_rate;
+    span batch_id;   /* when appending; may be empty */
+    event_ids ids;   /* when appending */
+    bool duplicate;  /* set by appending: the journal holds that batch id, so this was left out */
+    uint64_t number; /* set by both */
+    uint64_t reach;  /* set by both: the oldest record that this one or any later can refer to */
+    uint64_t time;   /* set by reading: when it was appended, in milliseconds since 1970 */
+    double negative_sample_rate; /* the share that senders kept when it came; 0 for all */
 } journal_record;
+
+/* The examples, impressions and clicks of a record that is being appended. */
+static inline uint32_t journal_record_items(const journal_record *r) {
+    return r->rows + r->ids.impressions + r->ids.clicks;
+}
 
 /* What a record counts for against the journal's size. */
 size_t journal_record_bytes(const journal_record *record);
@@ -54,25 +72,40 @@ typedef struct {
     uint64_t format, id;
     uint64_t first, end, bytes;
     uint64_t examples, duplicates, rejected; /* since the journal began */
+    uint64_t examples_trimmed;
+    uint64_t whole_since; /* every event from this time on is held; 0 until one is trimmed */
+    uint64_t open_from;   /* the oldest record whose join window is open, or NO_RECORD */
+    uint64_t first_mark, end_mark;
 } journal_summary;
 
-typedef struct {
-    uint64_t size, age;
-    uint64_t keep_from; /* no record from this one on may be trimmed */
-    uint64_t now;
-} journal_limits;
+static inline journal_position journal_start_of(journal_summary s) {
+    return (journal_position){s.id, s.first, 0, s.examples_trimmed};
+}
 
-journal *journal_open(const char *path, bool create, error *err);
+static inline journal_position journal_end_of(journal_summary s) {
+    return (journal_position){s.id, s.end, 0, s.examples};
+}
+
+typedef enum {
+    JOURNAL_CREATE,
+    JOURNAL_EXISTING,
+    JOURNAL_VISIT, /* to read what it holds now, beside a daemon of this release or an earlier */
+} journal_mode;
+
+journal *journal_open(const char *path, journal_mode mode, error *err);
 void journal_close(journal *j);
 
 journal_summary journal_summarize(journal *j);
 
-/* Trims, then appends the list of batches in one transaction. On success all but the refused ones
- * survive a crash; on failure nothing changed. A batch without examples is never refused. */
-bool journal_append(journal *j, journal_batch *batches, journal_limits limits, error *err);
-
-/* Resumes `t`, which is zeros at first. The payload is valid until the caller pauses or ends it. */
+/* Resumes `t`, which is zeros at first. The payload is valid until the caller pauses or ends it. A
+ * record that has been trimmed is ERROR_NOT_FOUND. */
 bool journal_read(journal *j, transaction *t, uint64_t number, journal_record *record, error *err);
+
+/* The place of the oldest record now, even if another process does the trimming. */
+bool journal_find_start(journal *j, journal_position *start, error *err);
 
 /* "0-0" for a stream that was never read. */
 bool journal_stream_cursor(journal *j, const char *stream, stream_cursor *cursor, error *err);
+
+/* Keeps every record from this one on, until it is called with NO_RECORD. False if it is gone. */
+bool journal_pin(journal *j, uint64_t record);

@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "daemon/join/join_clock.h"
+
+#include <stdatomic.h>
 
 enum { MOST_WAITING_BYTES = 64 << 20, BATCH_OVERHEAD = 1024 };
 
@@ -10,41 +13,102 @@ struct journal_writer {
     const feedback_settings *settings;
     journal_hooks hooks;
     work_queue *queue;
-    problem problem;
+    problem problem, join_problem;
+
+    join *join;
+    join_clock clock;
+    bool last_failed;
+    double cramped_until; /* by the join's clock */
+    atomic_uint_fast64_t now, drained;
+    atomic_bool stream_is_lost, full;
 };
 
 static const error journal_full = {
     ERROR_EXHAUSTED, "the journal is full of feedback that is not yet learned and committed; retry "
                      "later, resume learning, or raise feedback.journal_size"};
 
-static void append_all(void *context, work_item *items) {
-    journal_writer *w = context;
+static const error journal_cramped = {
+    ERROR_EXHAUSTED,
+    "the journal cannot hold a whole window, so impressions are labelled early, and slow clicks "
+    "are lost; raise feedback.journal_size, or shorten feedback.join_window"};
+
+/* A journal that is full of open windows takes no clicks, and its clock stands. Only closing some
+ * can end that. */
+static join_times read_clock(journal_writer *w, const journal_change *c, learner_needs needs) {
+    bool full = journal_is_full(c), lost = atomic_load(&w->stream_is_lost);
+    join_clock_move(&w->clock, clock_seconds(), full || lost || w->last_failed);
+    atomic_store(&w->full, full);
+    atomic_store(&w->now, (uint64_t)w->clock.now);
+    bool stuck = full && !lost && needs.is_learning && c->summary.first == c->summary.open_from;
+    if (stuck)
+        w->cramped_until = w->clock.now + (double)w->settings->join_window;
+    problem_note(&w->join_problem, w->clock.now < w->cramped_until ? &journal_cramped : NULL);
+    return (join_times){(uint64_t)w->clock.now,
+                        join_clock_watermark(&w->clock, atomic_load(&w->drained)), stuck};
+}
+
+/* The time is read within the change, so that whoever opens the journal sees all that is older. */
+static bool fill_change(journal_writer *w, journal_change *c, journal_batch *batches,
+                        learner_needs needs, error *err) {
     journal_limits limits = {w->settings->journal_size, w->settings->journal_age,
-                             w->hooks.first_needed(w->hooks.context), clock_wall_ms()};
-    error err;
-    bool ok = journal_append(w->journal, (journal_batch *)items, limits, &err);
-    if (ok)
-        w->hooks.appended(w->hooks.context);
-    else if (err.kind == ERROR_FAILED)
-        err.kind = ERROR_UNAVAILABLE; /* nothing was written, so the sender should try again */
+                             needs.first_needed, clock_wall_ms()};
+    if (!journal_trim(c, limits, err))
+        return false;
+    join_times times = read_clock(w, c, needs);
+    for (journal_batch *batch = batches; batch; batch = (journal_batch *)batch->item.next)
+        if (!journal_add_batch(c, batch, err))
+            return false;
+    return join_advance(w->join, c, batches, times, err);
+}
+
+static void answer(journal_writer *w, work_item *items, const error *failed) {
     while (items) {
         journal_batch *batch = (journal_batch *)items;
-        const error *failure = !ok ? &err : batch->refused ? &journal_full : NULL;
-        if (batch->count > 0 && batch->records[0].rows > 0)
+        const error *failure = failed ? failed : batch->refused ? &journal_full : NULL;
+        if (batch->count > 0 && journal_record_items(&batch->records[0]) > 0) {
             problem_note(&w->problem, failure);
+            w->last_failed = failed != NULL;
+        }
         items = items->next;
         batch->done(batch, failure);
     }
 }
 
-journal_writer *journal_writer_start(journal *j, const feedback_settings *settings,
+static void append_all(void *context, work_item *items) {
+    journal_writer *w = context;
+    learner_needs needs = w->hooks.needs(w->hooks.context);
+    journal_change c;
+    error err;
+    bool ok = journal_begin(w->journal, &c, &err) &&
+              fill_change(w, &c, (journal_batch *)items, needs, &err);
+    ok = journal_finish(&c, ok, &err);
+    join_conclude(w->join, ok);
+    if (ok)
+        w->hooks.appended(w->hooks.context);
+    else if (err.kind == ERROR_FAILED)
+        err.kind = ERROR_UNAVAILABLE; /* nothing was written, so the sender should try again */
+    w->last_failed = false;
+    answer(w, items, ok ? NULL : &err);
+}
+
+journal_writer *journal_writer_start(journal *j, const feedback_settings *settings, bool has_stream,
                                      journal_hooks hooks, error *err) {
     journal_writer *w = memory_zeroed(1, sizeof *w, err);
     if (!w)
         return NULL;
-    *w = (journal_writer){.journal = j, .settings = settings, .hooks = hooks};
+    *w = (journal_writer){.journal = j,
+                          .settings = settings,
+                          .hooks = hooks,
+                          .drained = has_stream ? 0 : UINT64_MAX,
+                          .stream_is_lost = has_stream};
     problem_init(&w->problem, "accepting feedback");
-    w->queue = work_queue_start("clickd-journal", MOST_WAITING_BYTES, append_all, w, err);
+    problem_init(&w->join_problem, "waiting for clicks");
+    w->join = join_open(j, settings, err);
+    if (w->join) {
+        w->now = join_stored_clock(w->join);
+        w->clock = join_clock_start(w->now, settings->join_window, clock_seconds());
+        w->queue = work_queue_start("clickd-journal", MOST_WAITING_BYTES, append_all, w, err);
+    }
     if (w->queue)
         return w;
     journal_writer_stop(w);
@@ -55,7 +119,9 @@ void journal_writer_stop(journal_writer *w) {
     if (!w)
         return;
     work_queue_stop(w->queue);
+    join_close(w->join);
     problem_destroy(&w->problem);
+    problem_destroy(&w->join_problem);
     free(w);
 }
 
@@ -91,10 +157,35 @@ void journal_writer_mark_flush(journal_writer *w) {
     submit_unattended(w, 1);
 }
 
-void journal_writer_trim(journal_writer *w) {
+double journal_writer_tick(journal_writer *w) {
     submit_unattended(w, 0);
+    return join_clock_tick(w->settings->join_window);
+}
+
+uint64_t journal_writer_clock(journal_writer *w) {
+    return atomic_load(&w->now);
+}
+
+void journal_writer_note_stream(journal_writer *w, bool connected) {
+    atomic_store(&w->stream_is_lost, !connected);
+}
+
+void journal_writer_note_drained(journal_writer *w, uint64_t clock) {
+    atomic_store(&w->drained, clock);
+}
+
+bool journal_writer_is_full(journal_writer *w) {
+    return atomic_load(&w->full);
+}
+
+join_counts journal_writer_join_counts(journal_writer *w) {
+    return join_report(w->join);
 }
 
 problem *journal_writer_problem(journal_writer *w) {
     return &w->problem;
+}
+
+problem *journal_writer_join_problem(journal_writer *w) {
+    return &w->join_problem;
 }

@@ -1,21 +1,26 @@
-/* The thread that appends to the journal. All that is waiting shares one transaction and one sync.
- */
+/* The thread that appends to the journal, and runs the join. All that is waiting shares one
+ * transaction and one sync. */
 #pragma once
 
-#include "daemon/journal/journal.h"
+#include "daemon/join/join.h"
 #include "daemon/problem.h"
-#include "daemon/settings.h"
 
 typedef struct journal_writer journal_writer;
 
+typedef struct {
+    uint64_t first_needed; /* the record that recovery would start from */
+    bool is_learning;
+} learner_needs;
+
 /* Called on the writer's thread, before and after each append. */
 typedef struct {
-    uint64_t (*first_needed)(void *context); /* the record that recovery would start from */
+    learner_needs (*needs)(void *context);
     void (*appended)(void *context);
     void *context;
 } journal_hooks;
 
-journal_writer *journal_writer_start(journal *j, const feedback_settings *settings,
+/* With a stream among the sources, no window closes but as journal_writer_note_stream allows. */
+journal_writer *journal_writer_start(journal *j, const feedback_settings *settings, bool has_stream,
                                      journal_hooks hooks, error *err);
 
 /* Finishes what is waiting. Nobody may submit any more. */
@@ -24,9 +29,25 @@ void journal_writer_stop(journal_writer *w);
 /* Never blocks. On success the batch is borrowed until its `done` is called. */
 bool journal_writer_submit(journal_writer *w, journal_batch *batch, error *err);
 
-/* These ask for a RECORD_FLUSH, and for trimming alone. Nobody hears whether they came about. */
+/* Asks for a RECORD_FLUSH. Nobody hears whether it came about. */
 void journal_writer_mark_flush(journal_writer *w);
-void journal_writer_trim(journal_writer *w);
 
-/* Present while examples are being refused or cannot be written. */
+/* Asks for trimming and for closing windows, which a journal needs also when nobody writes to it.
+ * Returns the seconds until it should be called again. */
+double journal_writer_tick(journal_writer *w);
+
+/* The join's clock now. */
+uint64_t journal_writer_clock(journal_writer *w);
+
+/* Whether the stream can be reached; and that all that it held at `clock` is in the journal. */
+void journal_writer_note_stream(journal_writer *w, bool connected);
+void journal_writer_note_drained(journal_writer *w, uint64_t clock);
+
+/* True while there is no room, and nothing may be trimmed. */
+bool journal_writer_is_full(journal_writer *w);
+
+join_counts journal_writer_join_counts(journal_writer *w);
+
+/* Present while feedback is being refused or cannot be written; and while windows are cut short. */
 problem *journal_writer_problem(journal_writer *w);
+problem *journal_writer_join_problem(journal_writer *w);

@@ -1,57 +1,61 @@
 #include "daemon/learning/learner.h"
 
 #include "base/log.h"
-#include "daemon/feedback/event.h"
-#include "model/features/encoder.h"
+#include "daemon/learning/corrections.h"
+#include "model/features/row_key.h"
 
 #include <inttypes.h>
 
-struct learner {
-    journal *journal;
-    trainer *trainer;
-    encoder *encoder;
-    learner_listener listener;
-    transaction reading;
-    arena memory;
+enum { MOST_PASSAGES_WITHOUT_A_ROW = 1 << 16 };
 
-    journal_position next;   /* the first example that is not yet in `pending` */
-    batch record;            /* all rows of the record at `next`, once it is decoded */
-    batch pending;           /* the next step's examples */
-    uint64_t record_time;    /* of the newest record with examples in `pending` */
-    uint64_t unreadable;     /* examples passed over since the last step's boundary */
-    uint64_t record_bytes;   /* of the record at `next`, once it is read */
-    uint64_t bytes_finished; /* of the records before `next` */
-    uint64_t bytes_learned;  /* of those before the last step's boundary */
+struct learner {
+    trainer *trainer;
+    example_reader *reader;
+    corrector corrector;
+    learner_listener listener;
+
+    walk walk;                    /* at the first example that is not yet in `pending` */
+    example_set pending;          /* the next step's examples */
+    uint64_t unreadable, skipped; /* examples passed over since the last step's boundary */
+    uint64_t bytes_learned;       /* of the records before that boundary */
+    uint64_t last_misfit;
 };
+
+static bool ask_listener(void *context, const batch *b, const float *scores) {
+    (void)b;
+    learner *l = context;
+    return l->listener.objects(l->listener.context, &l->pending, scores, l->walk.at);
+}
 
 learner *learner_create(model *m, journal *j, unsigned threads, learner_listener listener,
                         error *err) {
     learner *l = memory_zeroed(1, sizeof *l, err);
     if (!l)
         return NULL;
-    *l = (learner){.journal = j,
-                   .trainer = trainer_create(m, threads, err),
-                   .encoder = encoder_create(m->settings, (feature_watcher){0}, err),
+    *l = (learner){.trainer = trainer_create(m, threads, err),
+                   .reader = example_reader_create(m->settings, j, err),
+                   .corrector = corrector_for(m),
                    .listener = listener,
-                   .memory = event_arena(),
-                   .next = m->opened_at.position,
-                   .record = batch_empty(m->settings),
-                   .pending = batch_empty(m->settings)};
-    if (l->trainer && l->encoder)
-        return l;
-    learner_destroy(l);
-    return NULL;
+                   .walk = walk_from(j, m->opened_at.position, WHOLE_JOURNAL),
+                   .pending.batch = batch_empty(m->settings),
+                   .last_misfit = NO_RECORD};
+    if (!l->trainer || !l->reader) {
+        learner_destroy(l);
+        return NULL;
+    }
+    if (listener.objects)
+        trainer_set_veto(l->trainer, (step_veto){ask_listener, l});
+    return l;
 }
 
 void learner_destroy(learner *l) {
     if (!l)
         return;
-    transaction_end(&l->reading);
     trainer_destroy(l->trainer);
-    encoder_destroy(l->encoder);
-    arena_free(&l->memory);
-    batch_free(&l->record);
-    batch_free(&l->pending);
+    example_reader_destroy(l->reader);
+    corrector_free(&l->corrector);
+    walk_free(&l->walk);
+    example_set_free(&l->pending);
     free(l);
 }
 
@@ -60,7 +64,7 @@ trainer *learner_trainer(learner *l) {
 }
 
 uint32_t learner_waiting_rows(const learner *l) {
-    return l->pending.rows;
+    return l->pending.batch.rows;
 }
 
 uint64_t learner_bytes_learned(const learner *l) {
@@ -70,112 +74,148 @@ uint64_t learner_bytes_learned(const learner *l) {
 /* With nothing pending, a replay from here would take the same steps. */
 static void note_boundary(learner *l) {
     progress *p = trainer_progress(l->trainer);
-    p->position = l->next;
-    l->bytes_learned = l->bytes_finished;
+    p->position = l->walk.at;
     p->counts.examples_skipped += l->unreadable;
-    l->unreadable = 0;
+    p->counts.examples_dropped += l->skipped;
+    l->bytes_learned = l->walk.bytes_passed;
+    l->unreadable = l->skipped = 0;
 }
 
-void learner_start_at_end(learner *l, journal_summary end, learning_counts counts) {
-    l->next = (journal_position){end.id, end.end, 0, end.examples};
-    l->record.rows = l->pending.rows = 0;
-    l->unreadable = 0;
-    trainer_progress(l->trainer)->counts = counts;
+void learner_start_at(learner *l, journal_position position) {
+    walk_seek(&l->walk, position);
+    l->walk.bytes_passed = l->bytes_learned;
+    l->pending.batch.rows = 0;
+    l->unreadable = l->skipped = 0;
     note_boundary(l);
+}
+
+void learner_set_bounds(learner *l, walk_bounds bounds) {
+    l->walk.bounds = bounds;
 }
 
 static uint32_t room_in_batch(const learner *l) {
-    return trainer_settings(l->trainer)->train.batch_size - l->pending.rows;
+    return trainer_settings(l->trainer)->train.batch_size - l->pending.batch.rows;
 }
 
 bool learner_has_work(const learner *l) {
-    return room_in_batch(l) == 0 || l->next.record < journal_summarize(l->journal).end;
+    return room_in_batch(l) == 0 || walk_has_more(&l->walk);
 }
 
 static bool take_step(learner *l, error *err) {
+    example_set *examples = &l->pending;
+    uint64_t newest = examples->origins.items[examples->batch.rows - 1].time;
     step_result result;
-    if (!trainer_step(l->trainer, &l->pending, (uint32_t)(l->record_time / 1000), &result, err))
+    if (!corrector_weigh(&l->corrector, examples, err) ||
+        !trainer_step(l->trainer, &examples->batch, (uint32_t)(newest / 1000), &result, err))
         return false;
-    l->listener.stepped(l->listener.context, &l->pending, &result);
-    l->pending.rows = 0;
+    if (result.vetoed)
+        return true;
+    if (l->listener.stepped)
+        l->listener.stepped(l->listener.context, examples, &result);
+    examples->batch.rows = 0;
     note_boundary(l);
     return true;
 }
 
-static void finish_record(learner *l) {
-    l->bytes_finished += l->record_bytes;
-    l->next.record++;
-    l->next.row = 0;
-    l->record.rows = 0;
-    if (l->pending.rows == 0)
-        note_boundary(l);
+static void note_misfit(learner *l, const passage *p, const error *cause) {
+    uint64_t source = place_record(p->first.place);
+    if (source != l->last_misfit)
+        log_warning("skipping journal record %" PRIu64 ": %s", source, cause->message);
+    l->last_misfit = source;
+    l->unreadable += p->rows;
 }
 
 /* Rows of very many ids can fill a batch before it has all its rows. */
-static bool take_rows(learner *l, bool *closes_batch, error *err) {
-    uint32_t count = (uint32_t)size_min(l->record.rows - l->next.row, room_in_batch(l));
-    if (!batch_append(&l->pending, &l->record, (uint32_t)l->next.row, count, err)) {
-        *closes_batch = err->kind == ERROR_INVALID && l->pending.rows > 0;
+static bool take_examples(learner *l, const passage *p, bool *closes_batch, error *err) {
+    uint32_t rows = (uint32_t)size_min(p->rows, room_in_batch(l));
+    bool fits;
+    if (!example_reader_take(l->reader, p, rows, &l->pending, &fits, err)) {
+        *closes_batch = err->kind == ERROR_INVALID && l->pending.batch.rows > 0;
         return *closes_batch;
     }
-    l->next.row += count;
-    l->next.examples += count;
-    if (l->next.row == l->record.rows)
-        finish_record(l);
+    if (!fits)
+        note_misfit(l, p, err);
+    walk_pass(&l->walk, p, fits ? rows : p->rows);
     return true;
 }
 
-/* A record can be accepted under one version's features and reach another's learner. */
-static bool decode_examples(learner *l, const journal_record *record, error *err) {
-    feedback_event event;
-    arena_reset(&l->memory);
-    bool decoded = event_decode(record->kind, record->payload, &l->memory, &event, err);
-    event.examples.negative_sample_rate = record->negative_sample_rate;
-    if (decoded && encoder_append(l->encoder, &event.examples, &l->record, err)) {
-        l->record_time = record->time;
-        if (l->record.rows <= l->next.row)
-            finish_record(l);
+/* The settings may have been meant for a version that this one has replaced. */
+static bool change_settings(learner *l, span json, error *err) {
+    if (trainer_change_settings(l->trainer, json, err))
         return true;
-    }
-    if (err->kind != ERROR_INVALID)
+    if (err->kind != ERROR_USAGE)
         return false;
-    log_warning("skipping journal record %" PRIu64 ": %s", l->next.record, err->message);
-    l->unreadable += record->rows - l->next.row;
-    l->next.examples += record->rows - l->next.row;
-    finish_record(l);
+    log_warning("passing over settings for another model: %s", err->message);
     return true;
 }
 
-/* A mark that closes a partial batch is read twice: once for the step, and once to pass it. */
-static bool read_record(learner *l, bool *closes_batch, error *err) {
-    journal_record record;
-    if (!journal_read(l->journal, &l->reading, l->next.record, &record, err))
-        return false;
-    l->record_bytes = journal_record_bytes(&record);
-    if (record.kind == RECORD_PROTOBUF || record.kind == RECORD_JSON)
-        return decode_examples(l, &record, err);
-    if (record.kind != RECORD_FLUSH && record.kind != RECORD_SETTINGS)
-        return fail(err, ERROR_FAILED, "it has the unknown kind %d; upgrade clickd", record.kind);
-    *closes_batch = l->pending.rows > 0;
+/* So may the feature of an id to forget. */
+static bool obey(learner *l, const mark *m, error *err) {
+    row_key key;
+    bool found;
+    if (m->kind == MARK_SKIP || m->kind == MARK_VERSION)
+        return true;
+    if (m->kind != MARK_FORGET && m->kind != MARK_FORGET_AGAIN)
+        return fail(err, ERROR_FAILED, "a mark has the unknown kind %d; upgrade clickd", m->kind);
+    return !model_row_key(trainer_settings(l->trainer), m->name, span_of(m->value), &key, err) ||
+           trainer_forget(l->trainer, key, &found, err);
+}
+
+/* What closes a partial batch is met twice: once for the step, and once to pass it. */
+static bool meet(learner *l, const passage *p, bool *closes_batch, error *err) {
+    bool is_outcome = p->first.role == ROLE_OUTCOME;
+    if (p->kind == PASSAGE_EXAMPLES && !is_outcome)
+        return take_examples(l, p, closes_batch, err);
+    *closes_batch = p->kind >= PASSAGE_FLUSH && l->pending.batch.rows > 0;
     if (*closes_batch)
         return true;
-    if (record.kind == RECORD_SETTINGS && !trainer_change_settings(l->trainer, record.payload, err))
+    if ((p->kind == PASSAGE_SETTINGS && !change_settings(l, p->settings, err)) ||
+        (p->kind == PASSAGE_MARK && !obey(l, p->mark, err)))
         return false;
-    finish_record(l);
+    if (p->kind == PASSAGE_EXAMPLES && l->listener.settled)
+        l->listener.settled(l->listener.context, p->first.place, p->first.clicked);
+    l->skipped += p->kind == PASSAGE_LEFT_OUT && !is_outcome ? p->rows : 0;
+    walk_pass(&l->walk, p, p->rows);
+    return true;
+}
+
+/* A new mark is at the last boundary or after it, so the partial batch has to be read again. */
+static bool look(learner *l, error *err) {
+    bool new_marks;
+    if (!walk_look(&l->walk, &new_marks, err))
+        return false;
+    if (new_marks)
+        learner_start_at(l, trainer_progress(l->trainer)->position);
     return true;
 }
 
 bool learner_advance(learner *l, error *err) {
-    uint64_t end = journal_summarize(l->journal).end;
     bool closes_batch = false;
-    while (room_in_batch(l) > 0 && !closes_batch) {
-        if (l->next.record >= end)
+    if (!look(l, err))
+        return false;
+    for (size_t met = 0; room_in_batch(l) > 0 && !closes_batch; met++) {
+        passage p;
+        if (!walk_peek(&l->walk, &p, err) ||
+            (p.kind != PASSAGE_END && !meet(l, &p, &closes_batch, err)))
+            return fail_at(err, "journal record %" PRIu64, l->walk.at.record);
+        if (l->pending.batch.rows == 0)
+            note_boundary(l);
+        if (p.kind == PASSAGE_END || met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.rows)
             return true;
-        bool ok = l->record.rows > 0 ? take_rows(l, &closes_batch, err)
-                                     : read_record(l, &closes_batch, err);
-        transaction_pause(&l->reading);
-        if (!ok)
-            return fail_at(err, "journal record %" PRIu64, l->next.record);
     }
     return take_step(l, err);
+}
+
+bool learner_obey_marks(learner *l, error *err) {
+    passage p;
+    if (!look(l, err))
+        return false;
+    while (l->pending.batch.rows == 0) {
+        if (!walk_peek(&l->walk, &p, err) || (p.kind == PASSAGE_MARK && !obey(l, p.mark, err)))
+            return false;
+        if (p.kind != PASSAGE_MARK)
+            break;
+        walk_pass(&l->walk, &p, 0);
+    }
+    return true;
 }

@@ -1,15 +1,20 @@
-/* The learner: turns the journal's records into training steps. It has no sockets, threads or
+/* The learner: turns the journal's examples into training steps. It has no sockets, threads or
  * clocks, so the steps are a function of the journal alone. One thread at a time. */
 #pragma once
 
-#include "daemon/journal/journal.h"
+#include "daemon/examples/reader.h"
 #include "model/trainer.h"
 
 typedef struct learner learner;
 
-/* Told of each step, with the scores from before it. */
+/* Scores are from before the step. Each function may be NULL. */
 typedef struct {
-    void (*stepped)(void *context, const batch *examples, const step_result *result);
+    /* May put a step off, which changes nothing. The journal goes on at `after`. */
+    bool (*objects)(void *context, const example_set *examples, const float *scores,
+                    journal_position after);
+    void (*stepped)(void *context, const example_set *examples, const step_result *result);
+    /* The final label of an impression that was learned at once. It may be told twice. */
+    void (*settled)(void *context, example_place place, bool clicked);
     void *context;
 } learner_listener;
 
@@ -21,15 +26,21 @@ void learner_destroy(learner *l);
 /* For commits and progress. The position there is always that of a step's boundary. */
 trainer *learner_trainer(learner *l);
 
-/* Leaves everything before the journal's end unlearned, and takes over a daemon's counts. */
-void learner_start_at_end(learner *l, journal_summary end, learning_counts counts);
+/* Goes on from another place, without its partial batch. */
+void learner_start_at(learner *l, journal_position position);
+
+/* It starts out with the whole journal. */
+void learner_set_bounds(learner *l, walk_bounds bounds);
 
 /* Whether the journal holds anything that learner_advance would act on. */
 bool learner_has_work(const learner *l);
 
-/* Reads on until it has taken one step or reached the end. After a failure it can be called again.
- */
+/* Reads on until it has tried one step, or reached the end, or read for long without finding a
+ * batch. After a failure it can be called again. */
 bool learner_advance(learner *l, error *err);
+
+/* Acts on the marks at its last boundary, and takes no step. */
+bool learner_obey_marks(learner *l, error *err);
 
 /* The rows of the partial batch, which wait for more rows or for a RECORD_FLUSH. */
 uint32_t learner_waiting_rows(const learner *l);

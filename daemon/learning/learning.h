@@ -3,8 +3,10 @@
 #pragma once
 
 #include "daemon/journal/writer.h"
-#include "model/metrics/quality.h"
-#include "model/model.h"
+#include "daemon/learning/breaker.h"
+#include "daemon/learning/live.h"
+
+#include <stdatomic.h>
 
 typedef struct learning learning;
 
@@ -16,8 +18,8 @@ typedef struct {
     unsigned threads;
 } learning_context;
 
-/* Starts out held. */
-learning *learning_create(model *m, const learning_context *context, error *err);
+/* Starts out held. `frozen` is as for live_create. */
+learning *learning_create(model *m, model *frozen, const learning_context *context, error *err);
 
 /* Commits nothing. */
 void learning_destroy(learning *l);
@@ -27,29 +29,53 @@ void learning_destroy(learning *l);
 void learning_hold(learning *l);
 void learning_release(learning *l);
 
-/* An operator's hold. Pausing returns once the step in progress is done. Unpausing also gives
- * learning that has diverged another try. */
-void learning_set_paused(learning *l, bool paused);
-
 /* Tells the learner that the journal has grown. */
 void learning_wake(learning *l);
 
 /* Returns once every step taken so far is in the store. */
 bool learning_commit(learning *l, error *err);
 
-/* While held: as learner_start_at_end, and commits that. */
-bool learning_start_at_end(learning *l, journal_summary end, learning_counts counts, error *err);
+/* An operator's hold. Pausing returns once the step in progress is done. */
+void learning_set_paused(learning *l, bool paused);
+
+/* Ends a halt. With `vouches`, a breaker that has tripped lets all that waits pass, and trusts the
+ * scores less until they have proved themselves again. */
+void learning_end_halt(learning *l, bool vouches);
+
+/* Places the marks where the learner stands, and has it obey them. They are durable even if that
+ * fails. Not beside another call of this, nor beside a swap. */
+bool learning_add_marks(learning *l, mark *marks, size_t count, error *err);
+
+/* The next three prepare a version that is held once and does not serve yet. */
+
+/* Goes on from that place, with no memory of the examples before it. */
+void learning_start_at(learning *l, journal_position position);
+
+/* Learns all within the bounds, without the breaker. Gives up once `*wanted` is false. */
+bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wanted, error *err);
+
+/* Takes over a daemon's counts and a breaker's memory, and commits. */
+bool learning_take_over(learning *l, learning_counts counts, breaker_memory memory, error *err);
 
 typedef enum { LEARNING_RUNNING, LEARNING_PAUSED, LEARNING_HALTED } learning_state;
+
+static inline const char *learning_state_name(learning_state state) {
+    return state == LEARNING_RUNNING ? "running" : state == LEARNING_PAUSED ? "paused" : "halted";
+}
 
 typedef struct {
     learning_state state;
     progress learned, committed;
+    breaker_memory breaker;
+    bool in_doubt;
     bool has_problem;
     error problem;
 } learning_status;
 
 learning_status learning_report(learning *l);
 
-/* Of the most recent examples, by their scores from before they were learned. */
-bool learning_live_quality(learning *l, quality *live, error *err);
+/* It lives as long as `l`. */
+live *learning_live(learning *l);
+
+/* Whether the notes of a stored model say that its breaker has tripped. */
+bool learning_notes_show_trip(span notes);

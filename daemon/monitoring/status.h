@@ -4,12 +4,14 @@
 #include "daemon/service.h"
 #include "daemon/versions/automation.h"
 
-enum { MOST_PROBLEMS = 3 + AUTOMATION_PROBLEMS };
+enum { MOST_PROBLEMS = 4 + AUTOMATION_PROBLEMS };
 
 typedef struct {
     version_record version;
     learning_status learning;
-    quality live;
+    live_figures live;
+    join_counts join;
+    double backlog_seconds;
     row_statistics rows;
     journal_summary journal;
     error problems[MOST_PROBLEMS];

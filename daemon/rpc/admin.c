@@ -1,8 +1,11 @@
 /* The Admin service. Status is answered at once; the rest wait their turn on a thread. */
 #include "daemon/rpc/services.h"
 
+#include "base/clock.h"
+#include "base/time_text.h"
 #include "daemon/control.h"
 #include "daemon/monitoring/status.h"
+#include "daemon/versions/controls.h"
 #include "daemon/versions/rollout.h"
 #include "protos/clickd/v1/admin.pb-c.h"
 
@@ -28,6 +31,11 @@ static bool check_path(const char *path, error *err) {
     return path[0] == '/' || fail(err, ERROR_INVALID, "the path must be absolute");
 }
 
+/* An empty text leaves the time as it is. */
+static bool parse_time(const char *text, const char *name, uint64_t *time, error *err) {
+    return !text[0] || time_parse(text, clock_wall_ms(), time, err) || fail_at(err, "%s", name);
+}
+
 static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *memory, error *err) {
     config_node changes = {.kind = NODE_MAP, .place = "--set"};
     const field *table = model_settings_fields;
@@ -36,7 +44,22 @@ static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *m
             return NULL;
     if (!check_path(request->path, err) || !config_check_keys(&changes, &table, 1, err))
         return NULL;
-    return rollout_load(s, request->path, &changes, err);
+    load_options options = {&changes, request->force, request->catch_up,
+                            .has_since = request->since[0] != '\0'};
+    return parse_time(request->since, "since", &options.since, err)
+               ? rollout_load(s, request->path, &options, err)
+               : NULL;
+}
+
+static json_t *resume(service *s, const Clickd__V1__ResumeRequest *request, error *err) {
+    uint64_t until = UINT64_MAX;
+    if (request->skip)
+        return parse_time(request->until, "until", &until, err) ? control_skip(s, until, err)
+                                                                : NULL;
+    if (!request->until[0])
+        return control_resume(s, err);
+    error_set(err, ERROR_INVALID, "until goes with skip");
+    return NULL;
 }
 
 static json_t *run(service *s, const command *c, error *err) {
@@ -49,7 +72,13 @@ static json_t *run(service *s, const command *c, error *err) {
         return load(s, (const Clickd__V1__LoadRequest *)c->request, rpc_call_memory(c->call), err);
     if (type == &clickd__v1__rollback_request__descriptor)
         return rollout_roll_back(s, err);
-    return rollout_set_paused(s, type == &clickd__v1__pause_request__descriptor, err);
+    if (type == &clickd__v1__forget_request__descriptor) {
+        const Clickd__V1__ForgetRequest *request = (const Clickd__V1__ForgetRequest *)c->request;
+        return control_forget(s, request->feature, request->ids, request->n_ids, err);
+    }
+    if (type == &clickd__v1__resume_request__descriptor)
+        return resume(s, (const Clickd__V1__ResumeRequest *)c->request, err);
+    return control_pause(s, err);
 }
 
 static void answer(service *s, control_job *job) {
@@ -75,6 +104,12 @@ static void handle_pausing(void *context, rpc_call *call, const ProtobufCMessage
     enqueue(((service *)context)->pausing, call, request);
 }
 
+/* A skip changes what a load in progress would catch up on, and so waits its turn. */
+static void handle_resume(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    bool skips = ((const Clickd__V1__ResumeRequest *)request)->skip;
+    (skips ? handle_command : handle_pausing)(context, call, request);
+}
+
 static void handle_status(void *context, rpc_call *call, const ProtobufCMessage *request) {
     (void)request;
     error err;
@@ -91,7 +126,8 @@ rpc_server_options admin_server_options(service *s) {
         {&clickd__v1__admin__descriptor, "Load", handle_command},
         {&clickd__v1__admin__descriptor, "Rollback", handle_command},
         {&clickd__v1__admin__descriptor, "Pause", handle_pausing},
-        {&clickd__v1__admin__descriptor, "Resume", handle_pausing},
+        {&clickd__v1__admin__descriptor, "Resume", handle_resume},
+        {&clickd__v1__admin__descriptor, "Forget", handle_command},
     };
     return (rpc_server_options){
         .workers = 1, .methods = methods, .method_count = COUNT_OF(methods), .context = s};

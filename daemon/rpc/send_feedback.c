@@ -18,7 +18,8 @@ static void reply(journal_batch *appended, const error *failure) {
         return;
     }
     Clickd__V1__FeedbackResponse response = CLICKD__V1__FEEDBACK_RESPONSE__INIT;
-    *(d->record.duplicate ? &response.duplicates : &response.accepted) = d->record.rows;
+    *(d->record.duplicate ? &response.duplicates : &response.accepted) =
+        journal_record_items(&d->record);
     rpc_reply(d->call, &response.base);
 }
 
@@ -40,7 +41,7 @@ void handle_send_feedback(void *context, rpc_call *call, const ProtobufCMessage 
         intake_validate(s, LANE_FIRST_WORKER + rpc_call_worker(call), &event, &d->record,
                         &d->rejection);
     d->batch = (journal_batch){.records = &d->record,
-                               .count = valid && d->record.rows > 0,
+                               .count = valid && journal_record_items(&d->record) > 0,
                                .rejected = !valid,
                                .done = reply};
     if (!journal_writer_submit(s->writer, &d->batch, &err))

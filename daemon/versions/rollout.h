@@ -1,14 +1,19 @@
-/* What operators do to a running daemon. Call all but the last on the control thread only. Each
- * returns its report, or NULL; a failed save or swap leaves the daemon serving and learning as
- * before. */
+/* Saving, loading and rolling back, on the control thread only. Each returns its report, or NULL; a
+ * failure leaves the daemon serving and learning as before. */
 #pragma once
 
 #include "daemon/service.h"
 
 json_t *rollout_save(service *s, const char *path, error *err);
 
-/* `changes` is laid over the checkpoint's settings. */
-json_t *rollout_load(service *s, const char *path, const config_node *changes, error *err);
+typedef struct {
+    const config_node *changes; /* laid over the checkpoint's settings */
+    bool force;                 /* whatever the quality gate says */
+    bool catch_up;              /* from the checkpoint's own place in the journal */
+    bool has_since;             /* or on all that was received from `since` on */
+    uint64_t since;
+} load_options;
+
+json_t *rollout_load(service *s, const char *path, const load_options *options, error *err);
 
 json_t *rollout_roll_back(service *s, error *err);
-json_t *rollout_set_paused(service *s, bool paused, error *err);

@@ -13,5 +13,6 @@ const field rollout_settings_fields[] = {
     {FIELD(rollout_settings, watch_patience, FIELD_DURATION), .fallback = "auto", .min = 1,
      .max = YEAR_MS, .zero_word = "auto"},
     {FIELD(rollout_settings, catch_up, FIELD_SWITCH), .fallback = "false"},
+    {FIELD(rollout_settings, gate_tolerance, FIELD_REAL), .fallback = "0.05", .min = 0, .max = 100},
     {0},
 };

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t watch_every;
     uint64_t watch_patience; /* 0 to go by `watch_every` */
     bool catch_up;
+    double gate_tolerance;
 } rollout_settings;
 
 extern const field rollout_settings_fields[];

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/versions/swap.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/stored_model.h"
 
@@ -22,7 +23,7 @@ bool startup_check(const char *state_path, const startup_options *options, error
 /* state.json is written last, so a first start that was cut short leaves an empty journal. */
 bool startup_open_journal(service *s, error *err) {
     path_buffer path = state_folder_journal(&s->state);
-    s->journal = journal_open(path.text, s->state.is_new, err);
+    s->journal = journal_open(path.text, s->state.is_new ? JOURNAL_CREATE : JOURNAL_EXISTING, err);
     if (!s->journal)
         return false;
     journal_summary summary = journal_summarize(s->journal);
@@ -60,17 +61,17 @@ static row_store *untrained_store(state_folder *state, const startup_options *op
 }
 
 static bool start_new(service *s, const startup_options *options, error *err) {
-    journal_summary end = journal_summarize(s->journal);
-    state_record record = {.journal = end.id};
+    state_record record = {.journal = journal_summarize(s->journal).id};
     record.serving = state_record_add_version(&record, 0, (digest_text){""});
     path_buffer path = state_folder_store(&s->state, record.serving.file);
     row_store *store = options->from ? store_from_checkpoint(&s->state, options, path.text, err)
                                      : untrained_store(&s->state, options, path.text, err);
     record.serving.source = s->state.started_digest;
+    if (store)
+        version_keep_as_loaded(record.serving, &s->context);
     version *v = version_open(store, record.serving, &s->context, err);
     serving_swap(&s->serving, v);
-    return v && learning_start_at_end(v->learning, end, (learning_counts){0}, err) &&
-           state_folder_save(&s->state, &record, err);
+    return v && swap_in_first(s, v, err) && state_folder_save(&s->state, &record, err);
 }
 
 /* The checkpoint may since have been removed or overwritten, so the same path needs no look. A new
@@ -104,6 +105,15 @@ static bool config_agrees(const model_settings *settings, const config_node *con
     return same;
 }
 
+/* Those that were meant for a version that this one has replaced do not count. */
+static bool settings_fit(const model *m, span json) {
+    error other;
+    model_settings *settings = model_settings_parse(json, "settings", &other);
+    bool fit = settings && model_settings_fit(m->settings, settings, SAME_ENCODING, &other);
+    model_settings_free(settings);
+    return fit;
+}
+
 /* The settings that the learner will have at the journal's end: the backlog may hold a change. */
 static model_settings *latest_settings(journal *j, const model *m, error *err) {
     transaction reading = {0};
@@ -113,7 +123,7 @@ static model_settings *latest_settings(journal *j, const model *m, error *err) {
     while (ok && !found && number > m->opened_at.position.record) {
         transaction_pause(&reading);
         ok = journal_read(j, &reading, --number, &record, err);
-        found = ok && record.kind == RECORD_SETTINGS;
+        found = ok && record.kind == RECORD_SETTINGS && settings_fit(m, record.payload);
     }
     span json = found ? record.payload : span_of(m->settings->json);
     model_settings *latest = ok ? model_settings_parse(json, "the model's settings", err) : NULL;

@@ -12,6 +12,7 @@ enum { STATE_FORMAT = 1, LONGEST_FILE_NAME = 64 };
 
 #define STATE_FILE "state.json"
 #define STORE_PREFIX "version-"
+#define LOADED_PREFIX "loaded-"
 
 /* Opening the folder checks that there is room for any of our names. */
 static path_buffer file_in(const state_folder *s, const char *name) {
@@ -25,10 +26,18 @@ path_buffer state_folder_journal(const state_folder *s) {
     return file_in(s, "journal.mdb");
 }
 
-path_buffer state_folder_store(const state_folder *s, uint64_t file) {
+static path_buffer store_in(const state_folder *s, const char *prefix, uint64_t file) {
     char name[LONGEST_FILE_NAME];
-    snprintf(name, sizeof name, STORE_PREFIX "%" PRIu64 ".mdb", file);
+    snprintf(name, sizeof name, "%s%" PRIu64 ".mdb", prefix, file);
     return file_in(s, name);
+}
+
+path_buffer state_folder_store(const state_folder *s, uint64_t file) {
+    return store_in(s, STORE_PREFIX, file);
+}
+
+path_buffer state_folder_loaded_store(const state_folder *s, uint64_t file) {
+    return store_in(s, LOADED_PREFIX, file);
 }
 
 admin_address admin_address_in(int folder_descriptor) {
@@ -97,13 +106,14 @@ static bool lock_folder(state_folder *s, error *err) {
     return fail_errno(err, "cannot lock %s", s->path.text);
 }
 
-bool state_folder_open(state_folder *s, const char *path, error *err) {
+static bool set_path(state_folder *s, const char *path, error *err) {
     *s = (state_folder){.descriptor = -1};
     path_buffer longest;
-    if (!path_absolute(&s->path, path, err) ||
-        !path_format(&longest, err, "%s/%*s", s->path.text, LONGEST_FILE_NAME, "") ||
-        !folder_create(s->path.text, err) || !lock_folder(s, err))
-        return false;
+    return path_absolute(&s->path, path, err) &&
+           path_format(&longest, err, "%s/%*s", s->path.text, LONGEST_FILE_NAME, "");
+}
+
+static bool read_state_file(state_folder *s, error *err) {
     path_buffer file = file_in(s, STATE_FILE);
     s->is_new = !path_exists(file.text);
     if (s->is_new)
@@ -112,6 +122,17 @@ bool state_folder_open(state_folder *s, const char *path, error *err) {
     bool ok = document && (read_state(s, document, err) || fail_at(err, "%s", file.text));
     json_decref(document);
     return ok;
+}
+
+bool state_folder_open(state_folder *s, const char *path, error *err) {
+    return set_path(s, path, err) && folder_create(s->path.text, err) && lock_folder(s, err) &&
+           read_state_file(s, err);
+}
+
+bool state_folder_visit(state_folder *s, const char *path, error *err) {
+    return set_path(s, path, err) && read_state_file(s, err) &&
+           (!s->is_new || fail(err, ERROR_FAILED,
+                               "%s is not a daemon's state folder: it has no " STATE_FILE, path));
 }
 
 void state_folder_close(state_folder *s) {
@@ -151,10 +172,11 @@ typedef struct {
 static bool sweep_entry(void *context, const char *name, error *err) {
     (void)err;
     const sweeping *s = context;
-    if (strncmp(name, STORE_PREFIX, strlen(STORE_PREFIX)) != 0)
+    if (!span_starts_with(span_of(name), span_of(STORE_PREFIX)) &&
+        !span_starts_with(span_of(name), span_of(LOADED_PREFIX)))
         return true;
     char *suffix;
-    uint64_t file = strtoull(name + strlen(STORE_PREFIX), &suffix, 10);
+    uint64_t file = strtoull(strchr(name, '-') + 1, &suffix, 10);
     bool is_store = strcmp(suffix, ".mdb") == 0 || strcmp(suffix, ".mdb-lock") == 0;
     if (is_store && file != s->kept->serving.file && file != s->kept->previous.file)
         unlinkat(s->folder, name, 0);

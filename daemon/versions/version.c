@@ -1,5 +1,28 @@
 #include "daemon/versions/version.h"
 
+#include "base/log.h"
+
+enum { CACHE_TO_FROZEN_CACHE = 8 };
+
+void version_keep_as_loaded(version_record record, const version_context *context) {
+    error err;
+    if (context->learning.settings->frozen_share > 0 &&
+        !file_copy(state_folder_store(context->folder, record.file).text,
+                   state_folder_loaded_store(context->folder, record.file).text, &err))
+        log_warning("%s will not be compared with its checkpoint: %s", record.name, err.message);
+}
+
+static void open_as_loaded(version *v, const version_context *context) {
+    path_buffer path = state_folder_loaded_store(context->folder, v->record.file);
+    error err;
+    if (context->learning.settings->frozen_share == 0 || !path_exists(path.text))
+        return;
+    v->as_loaded = model_open(row_store_open(path.text, &err), context->device,
+                              context->cache_bytes / CACHE_TO_FROZEN_CACHE, &err);
+    if (!v->as_loaded)
+        log_warning("%s will not be compared with its checkpoint: %s", v->record.name, err.message);
+}
+
 static bool open_lane(version *v, unsigned number, const version_context *context, error *err) {
     lane *own = &v->lanes[number];
     own->examples = batch_empty(v->model->settings);
@@ -15,7 +38,8 @@ static bool open_parts(version *v, const version_context *context, error *err) {
     for (unsigned i = 0; i < v->lane_count; i++)
         if (!open_lane(v, i, context, err))
             return false;
-    v->learning = learning_create(v->model, &context->learning, err);
+    open_as_loaded(v, context);
+    v->learning = learning_create(v->model, v->as_loaded, &context->learning, err);
     return v->learning != NULL;
 }
 
@@ -46,6 +70,7 @@ void version_close(version *v) {
         encoder_destroy(v->lanes[i].encoder);
         batch_free(&v->lanes[i].examples);
     }
+    model_close(v->as_loaded);
     model_close(v->model);
     free(v);
 }

@@ -18,6 +18,7 @@ enum { LANE_EVENT_LOOP, LANE_DISPATCHER, LANE_FIRST_WORKER };
 
 /* What all versions of a daemon share. */
 typedef struct {
+    const state_folder *folder; /* for its files' names alone */
     const backend *device;
     size_t cache_bytes;
     unsigned workers;
@@ -33,11 +34,16 @@ static inline bool scores_on_dispatcher(const backend *device) {
 typedef struct {
     version_record record;
     model *model;
+    model *as_loaded; /* never trained, to show what learning earns; may be NULL */
     learning *learning;
     unsigned users; /* guarded by `serving` */
     unsigned lane_count;
     lane lanes[];
 } version;
+
+/* Copies a new version's store, before anything has changed it. Only a figure depends on the copy,
+ * so a failure is only logged. */
+void version_keep_as_loaded(version_record record, const version_context *context);
 
 /* Takes over the store as model_open does. The version's learning starts out held. */
 version *version_open(row_store *store, version_record record, const version_context *context,

@@ -25,10 +25,10 @@ struct watcher {
     watcher_status status;
 };
 
-/* The watcher's one call of a load, and so the place for `settings->catch_up`. */
 static bool load(watcher *w, const char *path, error *err) {
     config_node no_changes = {.kind = NODE_MAP, .place = "rollout.watch"};
-    json_t *report = rollout_load(w->service, path, &no_changes, err);
+    load_options options = {&no_changes, .catch_up = w->settings->catch_up};
+    json_t *report = rollout_load(w->service, path, &options, err);
     bool ok = report != NULL;
     json_decref(report);
     return ok;

@@ -6,10 +6,13 @@
 #define LEAST_PROBABILITY ((double)FLT_EPSILON)
 
 /* The bits of floats that are not negative rise with them. The weight's sign tells the label. */
+scored_example scored_example_from(float score, bool clicked, float weight) {
+    return (uint64_t)~bits_of_float(fabsf(score)) << 32 |
+           bits_of_float(copysignf(weight, clicked ? 1.0f : -1.0f));
+}
+
 scored_example scored_example_of(const batch *b, const float *scores, uint32_t row) {
-    float score = fabsf(scores[row]);
-    float weight = copysignf(b->weights.items[row], b->labels.items[row] - 0.5f);
-    return (uint64_t)~bits_of_float(score) << 32 | bits_of_float(weight);
+    return scored_example_from(scores[row], b->labels.items[row] > 0.5f, b->weights.items[row]);
 }
 
 bool score_tie_add(score_tie *tie, scored_example example) {
@@ -82,10 +85,14 @@ quality quality_measure(scored_example *examples, size_t count) {
     return quality_of_sums(&sums);
 }
 
-json_t *quality_to_json(quality q) {
-    return json_pack("{sI so so so so so so so}", "examples", (json_int_t)q.examples, "auc",
+json_t *quality_to_brief_json(quality q) {
+    return json_pack("{sI so so so so}", "examples", (json_int_t)q.examples, "auc",
                      json_figure(q.auc), "logloss", json_figure(q.logloss), "normalized_entropy",
-                     json_figure(q.normalized_entropy), "calibration", json_figure(q.calibration),
-                     "accuracy", json_figure(q.accuracy), "precision", json_figure(q.precision),
-                     "recall", json_figure(q.recall));
+                     json_figure(q.normalized_entropy), "calibration", json_figure(q.calibration));
+}
+
+json_t *quality_to_json(quality q) {
+    return json_joined(quality_to_brief_json(q),
+                       json_pack("{so so so}", "accuracy", json_figure(q.accuracy), "precision",
+                                 json_figure(q.precision), "recall", json_figure(q.recall)));
 }

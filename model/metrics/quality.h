@@ -11,6 +11,7 @@
 typedef uint64_t scored_example;
 
 /* The score must be from 0 to 1. */
+scored_example scored_example_from(float score, bool clicked, float weight);
 scored_example scored_example_of(const batch *b, const float *scores, uint32_t row);
 
 /* The examples that share a score. All zeros is an empty one. */
@@ -49,6 +50,8 @@ quality quality_of_sums(const quality_sums *sums);
 /* Sorts the examples. For more than fit in memory there is a meter. */
 quality quality_measure(scored_example *examples, size_t count);
 
+/* The brief one lacks the figures that depend on a threshold. */
+json_t *quality_to_brief_json(quality q);
 json_t *quality_to_json(quality q);
 
 /* A mean or a share from its sums; NaN when there is nothing to divide by. */

@@ -42,6 +42,25 @@ static bool check_changes(const char *checkpoint, const config_node *changes, er
     return ok;
 }
 
+/* The daemon reads the text, since "2h ago" has to go by the clock of its journal. */
+static bool pass_time(const invocation *run, flag f, char **text, error *err) {
+    uint64_t checked;
+    if (run->args.flags[f])
+        *text = (char *)run->args.flags[f];
+    return invocation_time(run, f, &checked, err);
+}
+
+static bool fill_load_request(const invocation *run, Clickd__V1__LoadRequest *request, error *err) {
+    const arguments *args = &run->args;
+    request->set = (char **)args->assignments;
+    request->n_set = args->assignment_count;
+    request->force = args->flags[FLAG_FORCE] != NULL;
+    request->catch_up = args->flags[FLAG_CATCH_UP] != NULL;
+    if (request->catch_up && args->flags[FLAG_SINCE])
+        return fail(err, ERROR_USAGE, "give either --catch-up or --since, not both");
+    return pass_time(run, FLAG_SINCE, &request->since, err);
+}
+
 bool command_load(invocation *run, error *err) {
     const arguments *args = &run->args;
     if (args->flags[FLAG_CONFIG])
@@ -51,13 +70,13 @@ bool command_load(invocation *run, error *err) {
             return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
                         args->assignments[i]);
     admin_target target;
-    if (!admin_target_of(run, &target, err) ||
+    Clickd__V1__LoadRequest request = CLICKD__V1__LOAD_REQUEST__INIT;
+    if (!fill_load_request(run, &request, err) || !admin_target_of(run, &target, err) ||
         (target.state && !check_changes(args->operands[0], run->config, err)))
         return false;
     ticker waiting;
     ticker_start(&waiting, "loading", args->operands[0]);
-    json_t *report =
-        admin_load(&target, args->operands[0], args->assignments, args->assignment_count, err);
+    json_t *report = admin_load(&target, args->operands[0], request, err);
     ticker_stop(&waiting);
     return invocation_report(run, report, err);
 }
@@ -74,5 +93,17 @@ bool command_pause(invocation *run, error *err) {
 
 bool command_resume(invocation *run, error *err) {
     Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
-    return report_call(run, "Resume", &request.base, err);
+    request.skip = run->args.flags[FLAG_SKIP] != NULL;
+    if (run->args.flags[FLAG_UNTIL] && !request.skip)
+        return fail(err, ERROR_USAGE, "--until goes with --skip");
+    return pass_time(run, FLAG_UNTIL, &request.until, err) &&
+           report_call(run, "Resume", &request.base, err);
+}
+
+bool command_forget(invocation *run, error *err) {
+    Clickd__V1__ForgetRequest request = CLICKD__V1__FORGET_REQUEST__INIT;
+    request.feature = (char *)run->args.operands[0];
+    request.ids = (char **)run->args.operands + 1;
+    request.n_ids = run->args.operand_count - 1;
+    return report_call(run, "Forget", &request.base, err);
 }

@@ -108,13 +108,10 @@ json_t *admin_save(const admin_target *target, const char *checkpoint, error *er
                : NULL;
 }
 
-json_t *admin_load(const admin_target *target, const char *checkpoint, const char **assignments,
-                   size_t count, error *err) {
+json_t *admin_load(const admin_target *target, const char *checkpoint,
+                   Clickd__V1__LoadRequest request, error *err) {
     path_buffer path;
-    Clickd__V1__LoadRequest request = CLICKD__V1__LOAD_REQUEST__INIT;
     request.path = path.text;
-    request.set = (char **)assignments;
-    request.n_set = count;
     return admin_path(target, checkpoint, &path, err)
                ? admin_call(target, "Load", &request.base, err)
                : NULL;

@@ -29,5 +29,7 @@ json_t *admin_call(const admin_target *target, const char *method, const Protobu
 
 json_t *admin_status(const admin_target *target, error *err);
 json_t *admin_save(const admin_target *target, const char *checkpoint, error *err);
-json_t *admin_load(const admin_target *target, const char *checkpoint, const char **assignments,
-                   size_t count, error *err);
+
+/* Sets the request's path. */
+json_t *admin_load(const admin_target *target, const char *checkpoint,
+                   Clickd__V1__LoadRequest request, error *err);

@@ -6,7 +6,7 @@
 static const struct {
     const char *name, *short_name, *value, *help;
 } known[FLAG_COUNT] = {
-    [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write"},
+    [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write; for export, a file"},
     [FLAG_FROM] = {"--from", NULL, "CKPT", "start from this checkpoint"},
     [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each row's score from before it was learned"},
     [FLAG_VALID] = {"--valid", NULL, "DATA", "stop early, and keep the epoch that is best on DATA"},
@@ -26,6 +26,13 @@ static const struct {
     [FLAG_ADMIN_TOKEN_FILE] = {"--admin-token-file", NULL, "FILE",
                                "holds the token of --admin; or set CLICKD_ADMIN_TOKEN"},
     [FLAG_REDIS] = {"--redis", NULL, "URL", "redis://HOST:PORT; or set CLICKD_REDIS_URL"},
+    [FLAG_FORCE] = {"--force", NULL, NULL, "load it whatever the quality gate says"},
+    [FLAG_CATCH_UP] = {"--catch-up", NULL, NULL, "first learn what the journal has after it"},
+    [FLAG_SINCE] = {"--since", NULL, "TIME", "take the feedback that was received from TIME on"},
+    [FLAG_UNTIL] = {"--until", NULL, "TIME",
+                    "only as far as TIME, such as 2026-03-01T14:30Z or 2h"},
+    [FLAG_SKIP] = {"--skip", NULL, NULL, "go on without the feedback that waits"},
+    [FLAG_LEAVE_OUT] = {"--leave-out", NULL, "FROM..TO", "without what was received in that span"},
     [FLAG_CONFIG] = {"--config", "-c", "CONFIG", "a YAML config"},
     [FLAG_SET] = {"--set", NULL, "KEY=VALUE", "override a config key; may be repeated"},
     [FLAG_JSON] = {"--json", NULL, NULL, "print the result as one JSON object"},

@@ -24,6 +24,12 @@ typedef enum {
     FLAG_SERVER,
     FLAG_ADMIN_TOKEN_FILE,
     FLAG_REDIS,
+    FLAG_FORCE,
+    FLAG_CATCH_UP,
+    FLAG_SINCE,
+    FLAG_UNTIL,
+    FLAG_SKIP,
+    FLAG_LEAVE_OUT,
     /* Every command takes these. */
     FLAG_CONFIG,
     FLAG_SET,

@@ -1,7 +1,9 @@
 #include "ops/cli/invocation.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/time_text.h"
 
 static const field process_fields[] = {
     {FIELD(invocation, runtime, FIELD_SECTION), .fields = runtime_settings_fields},
@@ -64,6 +66,12 @@ bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret
     if (file)
         return read_token_file(file, &run->memory, parsed, err);
     return rpc_token_parse(span_of(variable), parsed, err) || fail_at(err, ADMIN_TOKEN_VARIABLE);
+}
+
+bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err) {
+    const char *text = run->args.flags[f];
+    return !text || time_parse(text, clock_wall_ms(), time, err) ||
+           fail_at(err, "%s", flag_name(f));
 }
 
 bool assignment_is_for_model(const char *assignment) {

@@ -31,6 +31,9 @@ bool invocation_redis(invocation *run, const redis_url **url, error *err);
  * flag is absent. */
 bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret, error *err);
 
+/* Reads the flag's TIME, if it is given. */
+bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err);
+
 /* Whether an assignment of --set is to a key that travels with a model. */
 bool assignment_is_for_model(const char *assignment);
 

@@ -6,6 +6,8 @@
 
 enum { EXIT_USAGE = 2, MANY = 1 << 30 };
 
+#define REPLAY_FLAGS (FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_OUT))
+
 typedef struct {
     const char *name, *usage, *summary;
     command_function *run;
@@ -43,13 +45,25 @@ static const command commands[] = {
      0, ADMIN_TARGET_FLAGS, 0},
     {"save", "CKPT " ADMIN_TARGET_USAGE, "write a daemon's weights to a checkpoint", command_save,
      1, 1, ADMIN_TARGET_FLAGS, 0},
-    {"load", "CKPT " ADMIN_TARGET_USAGE, "swap a checkpoint into a running daemon", command_load, 1,
-     1, ADMIN_TARGET_FLAGS, 0},
+    {"load", "CKPT " ADMIN_TARGET_USAGE " [--catch-up | --since TIME] [--force]",
+     "swap a checkpoint into a running daemon", command_load, 1, 1,
+     ADMIN_TARGET_FLAGS | FLAG_BIT(FLAG_CATCH_UP) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_FORCE), 0},
     {"rollback", ADMIN_TARGET_USAGE, "serve the previous version again, and pause learning",
      command_rollback, 0, 0, ADMIN_TARGET_FLAGS, 0},
     {"pause", ADMIN_TARGET_USAGE, "stop learning; feedback waits in the journal", command_pause, 0,
      0, ADMIN_TARGET_FLAGS, 0},
-    {"resume", ADMIN_TARGET_USAGE, "go on learning", command_resume, 0, 0, ADMIN_TARGET_FLAGS, 0},
+    {"resume", ADMIN_TARGET_USAGE " [--skip [--until TIME]]",
+     "go on learning, after a pause or a halt", command_resume, 0, 0,
+     ADMIN_TARGET_FLAGS | FLAG_BIT(FLAG_SKIP) | FLAG_BIT(FLAG_UNTIL), 0},
+    {"forget", "FEATURE ID... " ADMIN_TARGET_USAGE, "remove the rows of some ids from a daemon",
+     command_forget, 2, MANY, ADMIN_TARGET_FLAGS, 0},
+    {"replay", "--state DIR --from CKPT --out CKPT [--until TIME] [--leave-out FROM..TO]",
+     "rebuild a daemon's weights from a checkpoint and its journal", command_replay, 0, 0,
+     REPLAY_FLAGS | FLAG_BIT(FLAG_UNTIL) | FLAG_BIT(FLAG_LEAVE_OUT), REPLAY_FLAGS},
+    {"export", "--state DIR [--since TIME] [--until TIME] [--out FILE]",
+     "write a journal's labelled and joined examples as JSON Lines", command_export, 0, 0,
+     FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_UNTIL) | FLAG_BIT(FLAG_OUT),
+     FLAG_BIT(FLAG_STATE)},
     {"selftest", "", "compare the GPU's results with the CPU's", command_selftest, 0, 0, 0, 0},
     {"demo", "", "watch a daemon score and learn simulated ad traffic", command_demo, 0, 0, 0, 0},
     {"bench", "", "measure scoring and training speed", command_bench, 0, 0, 0, 0},

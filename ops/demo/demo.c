@@ -121,7 +121,9 @@ static void *save_and_load(void *context) {
     json_t *saved = path_format(&path, &task->err, "%s/checkpoint", task->daemon->folder.text)
                         ? admin_save(&target, path.text, &task->err)
                         : NULL;
-    json_t *loaded = saved ? admin_load(&target, path.text, NULL, 0, &task->err) : NULL;
+    Clickd__V1__LoadRequest request = CLICKD__V1__LOAD_REQUEST__INIT;
+    request.catch_up = true;
+    json_t *loaded = saved ? admin_load(&target, path.text, request, &task->err) : NULL;
     task->loaded = loaded != NULL;
     json_decref(saved);
     json_decref(loaded);

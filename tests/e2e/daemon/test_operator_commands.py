@@ -59,7 +59,7 @@ def test_a_load_learns_from_now_on_and_says_what_it_leaves(daemon, other_checkpo
 def test_loads_under_feedback_account_for_every_example(daemon, other_checkpoint):
     with continuous(lambda: daemon.send(ROWS[:5]), threads=2) as clients:
         for _ in range(5):
-            daemon.command("load", other_checkpoint)
+            daemon.command("load", other_checkpoint, "--force")
     status = daemon.wait_for_status(lambda status: status["backlog"] < BATCH, "the learner")
     counted = status["examples_learned"] + status["examples_dropped"] + status["backlog"]
     assert counted == status["examples_accepted"] == 5 * len(clients.replies)

@@ -62,7 +62,7 @@ BAD_ENTRIES = [
     ("json", b'{"label": 1, "features": {"tags": [[1]]}}', "feature tags: a nested array"),
     ("json", b'{"label": 1, "features": {"colour": 1}}', "none of the model's features"),
     ("json", b'{"label": 1, "weight": -1, "features": {"item": 1}}', "not a weight"),
-    ("json", b'{"click": "imp-1"}', "send examples with labels"),
+    ("json", b'{"click": "imp-1", "label": 1}', 'give "label" or "click", not both'),
     ("pb", b"\xff\0\xff", "Feedback"),
     ("pb", wire.feedback(ROWS, model="news").SerializeToString(), '"news"'),
     ("pb", wire.feedback([ROWS[0], {"label": 3}]).SerializeToString(), "row 1: label"),

@@ -85,8 +85,12 @@ BAD_FEEDBACK = [
     (two_rows(labels=[1, 0], candidates=BAD_PRICE), "INVALID_ARGUMENT", "row 1: feature price"),
     (two_rows(labels=[1, 0], candidates=[]), "INVALID_ARGUMENT", "none of the model's features"),
     (two_rows(labels=[1, 0], model="news"), "NOT_FOUND", '"news"'),
-    (two_rows(impression_ids=[b"a", b"b"]), "FAILED_PRECONDITION", "labels"),
-    (Feedback(click_ids=[b"a"]), "FAILED_PRECONDITION", "labels"),
+    (two_rows(impression_ids=[b"a"]), "INVALID_ARGUMENT", "1 impression_ids for 2 rows"),
+    (two_rows(impression_ids=[b"a", b""]), "INVALID_ARGUMENT", "impression_ids: id 1 is empty"),
+    (two_rows(impression_ids=[b"a", b"b"], labels=[1, 0]), "INVALID_ARGUMENT", "not both"),
+    (two_rows(impression_ids=[b"a", b"b"], candidates=BAD_PRICE), "INVALID_ARGUMENT", "row 1"),
+    (two_rows(click_ids=[b"a", b"b"]), "INVALID_ARGUMENT", "0 labels for 2 rows"),
+    (Feedback(click_ids=[b"a", b""]), "INVALID_ARGUMENT", "click_ids: id 1 is empty"),
 ]
 
 

@@ -1,6 +1,6 @@
 /* The journal: its order, its limits, and what it remembers across a restart. */
 #include "base/memory.h"
-#include "daemon/journal/journal.h"
+#include "daemon/journal/change.h"
 #include "tests/unit/scratch.h"
 
 static const journal_limits AMPLE = {.size = 1 << 30, .age = 1 << 30};
@@ -8,7 +8,7 @@ static const journal_limits AMPLE = {.size = 1 << 30, .age = 1 << 30};
 static error err;
 
 static journal *open_journal(void **state) {
-    journal *j = journal_open(scratch_path(state, "journal.mdb").text, true, &err);
+    journal *j = journal_open(scratch_path(state, "journal.mdb").text, JOURNAL_CREATE, &err);
     assert_ok(j);
     return j;
 }

@@ -1,6 +1,7 @@
 /* The learner, driven through a real journal. Example n has the user n, so a step shows which
  * examples it took. */
 #include "daemon/feedback/event.h"
+#include "daemon/journal/change.h"
 #include "daemon/learning/learner.h"
 #include "protos/message.h"
 #include "tests/unit/model/fixture.h"
@@ -21,7 +22,8 @@ typedef struct {
     char steps[256]; /* "FIRST-LAST " for each step since the learner started */
 } scene;
 
-static void note_step(void *context, const batch *examples, const step_result *result) {
+static void note_step(void *context, const example_set *set, const step_result *result) {
+    const batch *examples = &set->batch;
     scene *s = context;
     size_t used = strlen(s->steps);
     snprintf(s->steps + used, sizeof s->steps - used, "%" PRIu64 "-%" PRIu64 "%s ",
@@ -32,7 +34,8 @@ static void note_step(void *context, const batch *examples, const step_result *r
 static void start_learner(scene *s, model *m) {
     s->model = m;
     s->steps[0] = '\0';
-    s->learner = learner_create(m, s->journal, 1, (learner_listener){note_step, s}, &err);
+    s->learner = learner_create(m, s->journal, 1,
+                                (learner_listener){.stepped = note_step, .context = s}, &err);
     assert_ok(s->learner);
 }
 
@@ -44,12 +47,11 @@ static void stop_learner(scene *s) {
 /* A new model, placed before the journal's first record. */
 static void start_untrained(scene *s) {
     start_learner(s, new_model(SMALL_MODEL, s->model_path.text, ROOMY));
-    journal_summary empty = {.id = journal_summarize(s->journal).id};
-    learner_start_at_end(s->learner, empty, (learning_counts){0});
+    learner_start_at(s->learner, (journal_position){.journal = journal_summarize(s->journal).id});
 }
 
 static void scene_open(scene *s, void **state) {
-    s->journal = journal_open(scratch_path(state, "journal.mdb").text, true, &err);
+    s->journal = journal_open(scratch_path(state, "journal.mdb").text, JOURNAL_CREATE, &err);
     assert_ok(s->journal);
     s->model_path = scratch_path(state, "model.mdb");
     start_untrained(s);
@@ -209,7 +211,8 @@ TEST(starting_at_the_end_leaves_the_backlog_and_takes_over_the_counts) {
     add_examples(&s, 20);
     assert_ok(learner_advance(s.learner, &err));
     journal_summary end = journal_summarize(s.journal);
-    learner_start_at_end(s.learner, end, (learning_counts){.examples_learned = 100});
+    learner_start_at(s.learner, journal_end_of(end));
+    trainer_progress(learner_trainer(s.learner))->counts.examples_learned = 100;
     add_examples(&s, 8);
     catch_up(&s);
     assert_string_equal(s.steps, "0-7 20-27 ");

@@ -1,0 +1,40 @@
+/* Tells when clicks have become scarce. Labels show that only a window later, and by then so
+ * gradually that a model would have followed them down. */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+
+/* Counts that fade with time. Stored as it is. */
+typedef struct {
+    double impressions, clicks;
+} fading_counts;
+
+typedef struct {
+    fading_counts recent, usual;
+} click_watch;
+
+static inline void fade_counts(fading_counts *counts, double spans) {
+    counts->impressions *= exp(-spans);
+    counts->clicks *= exp(-spans);
+}
+
+/* The recent counts span an eighth of a join window, and the usual ones four windows. */
+static inline void click_watch_pass_time(click_watch *w, double windows) {
+    fade_counts(&w->recent, windows * 8);
+    fade_counts(&w->usual, windows / 4);
+}
+
+static inline void click_watch_count(click_watch *w, double impressions, double clicks) {
+    w->recent = (fading_counts){w->recent.impressions + impressions, w->recent.clicks + clicks};
+    w->usual = (fading_counts){w->usual.impressions + impressions, w->usual.clicks + clicks};
+}
+
+/* A fifth are missing, and that is four standard deviations. A fading count has half the variance
+ * of a plain one. */
+static inline bool click_watch_is_alarmed(const click_watch *w) {
+    if (w->usual.impressions <= 0)
+        return false;
+    double expected = w->recent.impressions * w->usual.clicks / w->usual.impressions;
+    return expected - w->recent.clicks > fmax(expected / 5, 4 * sqrt(expected / 2));
+}

@@ -1,0 +1,222 @@
+/* An id is open for one window from when it came, and remembered for one more, so that a repeat or
+ * a late click is known for what it is:
+ *
+ *     ... forgotten | remembered | open | <- new ids
+ *
+ * Sightings never change, so undoing a change is dropping the newest and restoring the state. */
+#include "daemon/join/store.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+
+enum { MOST_VERDICTS_IN_A_RECORD = 4096, MOST_CLOSED_AT_ONCE = 1 << 18 };
+
+/* A click's key is that of its impression with these bits flipped. */
+#define CLICK_BITS 0x9e3779b97f4a7c15ULL
+
+typedef ARRAY(uint64_t) verdict_list;
+
+struct join {
+    const feedback_settings *settings;
+    sightings seen;
+    join_state state; /* with the change in progress */
+    verdict_list labels, outcomes;
+    bool clicks_are_scarce;
+    pthread_mutex_t lock; /* guards `stored` */
+    join_state stored;
+};
+
+join *join_open(journal *source, const feedback_settings *settings, error *err) {
+    join *j = memory_zeroed(1, sizeof *j, err);
+    if (!j)
+        return NULL;
+    j->settings = settings;
+    pthread_mutex_init(&j->lock, NULL);
+    if (!join_store_load(source, &j->state, &j->seen, err)) {
+        join_close(j);
+        return NULL;
+    }
+    j->stored = j->state;
+    return j;
+}
+
+void join_close(join *j) {
+    if (!j)
+        return;
+    sightings_free(&j->seen);
+    free(j->labels.items);
+    free(j->outcomes.items);
+    pthread_mutex_destroy(&j->lock);
+    free(j);
+}
+
+join_counts join_report(join *j) {
+    pthread_mutex_lock(&j->lock);
+    join_counts counts = j->stored.counts;
+    pthread_mutex_unlock(&j->lock);
+    return counts;
+}
+
+uint64_t join_stored_clock(const join *j) {
+    return j->stored.clock;
+}
+
+static bool give(join *j, example_place place, example_role role, bool clicked, error *err) {
+    verdict_list *list = role == ROLE_OUTCOME ? &j->outcomes : &j->labels;
+    if (!array_reserve(list, list->count + 1, err))
+        return false;
+    list->items[list->count++] =
+        verdict_word((verdict){place, role, clicked, j->clicks_are_scarce});
+    return true;
+}
+
+static bool note(join *j, uint64_t key, example_place place, unsigned how, error *err) {
+    return sightings_add(&j->seen, (sighting){key, j->state.clock, place << 4 | how}, err);
+}
+
+/* NULL unless the key was seen, and no earlier than the sighting numbered `from`. */
+static const sighting *find_from(const join *j, uint64_t key, uint64_t from) {
+    uint64_t number = sightings_find(&j->seen, key);
+    return number != NOT_SEEN && number >= from ? sightings_at(&j->seen, number) : NULL;
+}
+
+static void count_joined(join *j) {
+    j->state.counts.clicks_joined++;
+    click_watch_count(&j->state.watch, 0, 1);
+}
+
+static bool take_impression(join *j, uint64_t key, example_place place, error *err) {
+    join_counts *counts = &j->state.counts;
+    if (find_from(j, key, 0)) {
+        counts->impressions_repeated++;
+        return true;
+    }
+    const sighting *click = find_from(j, key ^ CLICK_BITS, j->state.open_from);
+    bool clicked = click && sighting_how(click) == SEEN_CLICK_FIRST;
+    bool at_once = j->settings->join == JOIN_AT_ONCE;
+    counts->impressions_waiting++;
+    click_watch_count(&j->state.watch, 1, 0);
+    if (clicked) {
+        counts->clicks_waiting--;
+        counts->clicks_early++;
+        count_joined(j);
+    }
+    unsigned how = (clicked ? SEEN_AFTER_ITS_CLICK : 0) | (at_once ? SEEN_LEARNED_AT_ONCE : 0);
+    return note(j, key, place, how, err) &&
+           (!at_once || (give(j, place, ROLE_PROVISIONAL, false, err) &&
+                         (!clicked || give(j, place, ROLE_CORRECTION, true, err))));
+}
+
+static bool take_click(join *j, uint64_t key, example_place place, error *err) {
+    join_counts *counts = &j->state.counts;
+    if (find_from(j, key ^ CLICK_BITS, 0)) {
+        counts->clicks_repeated++;
+        return true;
+    }
+    const sighting *open = find_from(j, key, j->state.open_from);
+    if (!open) {
+        bool late = find_from(j, key, 0) != NULL;
+        ++*(late ? &counts->clicks_late : &counts->clicks_waiting);
+        return note(j, key ^ CLICK_BITS, place, late ? SEEN_CLICK_LATE : SEEN_CLICK_FIRST, err);
+    }
+    count_joined(j);
+    return (!(sighting_how(open) & SEEN_LEARNED_AT_ONCE) ||
+            give(j, sighting_place(open), ROLE_CORRECTION, true, err)) &&
+           note(j, key ^ CLICK_BITS, place, SEEN_CLICK_JOINED, err);
+}
+
+static bool take_record(join *j, const journal_record *r, error *err) {
+    const uint64_t *hash = r->ids.hashes;
+    for (uint32_t row = 0; row < r->ids.impressions; row++)
+        if (!take_impression(j, *hash++, place_of(r->number, row), err))
+            return false;
+    for (uint32_t i = 0; i < r->ids.clicks; i++)
+        if (!take_click(j, *hash++, place_of(r->number, 0), err))
+            return false;
+    return true;
+}
+
+static bool take_batches(join *j, const journal_batch *batch, error *err) {
+    for (; batch; batch = (const journal_batch *)batch->item.next)
+        for (size_t i = 0; !batch->refused && i < batch->count; i++)
+            if (!batch->records[i].duplicate && !take_record(j, &batch->records[i], err))
+                return false;
+    return true;
+}
+
+static bool close_oldest(join *j, error *err) {
+    join_counts *counts = &j->state.counts;
+    const sighting *s = sightings_at(&j->seen, j->state.open_from++);
+    const sighting *partner = find_from(j, s->key ^ CLICK_BITS, j->state.open_from);
+    unsigned how = sighting_how(s);
+    if (how == SEEN_CLICK_FIRST && !partner) {
+        counts->clicks_waiting--;
+        counts->clicks_orphaned++;
+    }
+    if (how >= SEEN_CLICK_JOINED)
+        return true;
+    counts->impressions_waiting--;
+    counts->impressions_labelled++;
+    counts->impressions_cut_short += s->clock + j->settings->join_window > j->state.clock;
+    return give(j, sighting_place(s), how & SEEN_LEARNED_AT_ONCE ? ROLE_OUTCOME : ROLE_LABELLED,
+                how & SEEN_AFTER_ITS_CLICK || partner, err);
+}
+
+static bool is_due(const join *j, uint64_t number, unsigned windows, uint64_t watermark) {
+    return sightings_at(&j->seen, number)->clock + windows * j->settings->join_window <= watermark;
+}
+
+static bool close_windows(join *j, join_times times, error *err) {
+    join_state *s = &j->state;
+    uint64_t forced = s->open_from + (times.make_room ? divide_up(s->end - s->open_from, 4) : 0);
+    uint64_t limit = size_min(s->end, size_max(forced, s->open_from + MOST_CLOSED_AT_ONCE));
+    while (s->open_from < limit &&
+           (s->open_from < forced || is_due(j, s->open_from, 1, times.watermark)))
+        if (!close_oldest(j, err))
+            return false;
+    while (s->remembered_from < s->open_from && is_due(j, s->remembered_from, 2, times.watermark))
+        s->remembered_from++;
+    return true;
+}
+
+static bool record_verdicts(journal_change *c, record_kind kind, const verdict_list *list,
+                            error *err) {
+    for (size_t done = 0; done < list->count; done += MOST_VERDICTS_IN_A_RECORD) {
+        size_t count = size_min(list->count - done, MOST_VERDICTS_IN_A_RECORD);
+        journal_record record = {
+            .kind = kind,
+            .rows = kind == RECORD_LABELS ? (uint32_t)count : 0,
+            .payload = {(const char *)(list->items + done), count * sizeof *list->items}};
+        if (!journal_add(c, &record, err))
+            return false;
+    }
+    return true;
+}
+
+bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
+                  error *err) {
+    join_state *s = &j->state;
+    j->labels.count = j->outcomes.count = 0;
+    click_watch_pass_time(&s->watch,
+                          (double)(times.now - s->clock) / (double)j->settings->join_window);
+    j->clicks_are_scarce = click_watch_is_alarmed(&s->watch);
+    s->clock = times.now;
+    if (!take_batches(j, batches, err))
+        return false;
+    s->end = j->seen.end;
+    if (!close_windows(j, times, err) || !record_verdicts(c, RECORD_LABELS, &j->labels, err) ||
+        !record_verdicts(c, RECORD_OUTCOMES, &j->outcomes, err))
+        return false;
+    c->summary.open_from = s->counts.impressions_waiting > 0
+                               ? place_record(sighting_place(sightings_at(&j->seen, s->open_from)))
+                               : NO_RECORD;
+    return join_store_save(c, &j->stored, s, &j->seen, err);
+}
+
+void join_conclude(join *j, bool committed) {
+    pthread_mutex_lock(&j->lock);
+    j->state = j->stored = committed ? j->state : j->stored;
+    pthread_mutex_unlock(&j->lock);
+    sightings_keep(&j->seen, j->state.remembered_from, j->state.end);
+}

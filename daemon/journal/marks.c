@@ -1,0 +1,84 @@
+#include "daemon/journal/marks.h"
+
+#include "daemon/journal/internal.h"
+
+/* Loads of one checkpoint into an idle daemon would otherwise add marks that nothing trims. */
+static bool drop_twin(journal_change *c, uint64_t number, error *err) {
+    span own, other;
+    table_handle table = c->journal->marks;
+    if (!table_get(&c->t, table, numbered_key(&number), &own, err))
+        return false;
+    for (uint64_t earlier = number; earlier-- > c->summary.first_mark;) {
+        if (!table_get(&c->t, table, numbered_key(&earlier), &other, err))
+            return false;
+        if (span_equal(own, other))
+            return table_delete(&c->t, table, numbered_key(&earlier), err);
+    }
+    return true;
+}
+
+static bool put_mark(journal_change *c, const mark *m, error *err) {
+    const char *name = m->name ? m->name : "", *value = m->value ? m->value : "";
+    mark_header header = {
+        size_max(m->at.record, m->record), m->kind, m->keeps_settings, m->at, m->from, m->record};
+    uint64_t number = c->summary.end_mark++;
+    char *place = table_reserve(&c->t, c->journal->marks, numbered_key(&number),
+                                sizeof header + strlen(name) + strlen(value) + 2, true, err);
+    if (!place)
+        return false;
+    place = mempcpy(place, &header, sizeof header);
+    stpcpy(stpcpy(place, name) + 1, value);
+    return m->kind != MARK_VERSION || drop_twin(c, number, err);
+}
+
+bool marks_add(journal *j, const mark *marks, size_t count, error *err) {
+    journal_change c;
+    bool ok = journal_begin(j, &c, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = put_mark(&c, &marks[i], err);
+    return journal_finish(&c, ok, err);
+}
+
+/* Marks come nearly in order, so few have to move. */
+static bool insert(mark_list *list, mark m, error *err) {
+    if (!array_reserve(&list->marks, list->marks.count + 1, err))
+        return false;
+    size_t place = list->marks.count++;
+    for (; place > 0 && list->marks.items[place - 1].at.examples > m.at.examples; place--)
+        list->marks.items[place] = list->marks.items[place - 1];
+    list->marks.items[place] = m;
+    return true;
+}
+
+static bool read_mark(void *context, span key, span stored, error *err) {
+    (void)key;
+    mark_list *list = context;
+    mark_header h;
+    if (stored.size < sizeof h + 2 || stored.data[stored.size - 1] != '\0')
+        return fail(err, ERROR_FAILED, "it is damaged: a mark is cut short");
+    memcpy(&h, stored.data, sizeof h);
+    const char *name = arena_copy(&list->texts, span_after(stored, sizeof h), err);
+    if (!name)
+        return false;
+    const char *value = name + strlen(name) + 1;
+    return insert(list, (mark){h.kind, h.at, name, value, h.record, h.from, h.keeps_settings}, err);
+}
+
+bool marks_read(journal *j, mark_list *list, error *err) {
+    list->marks.count = 0;
+    arena_reset(&list->texts);
+    if (journal_summarize(j).end_mark == 0)
+        return true;
+    transaction t = {0};
+    bool ok =
+        transaction_read(&t, j->db, err) && (table_visit(&t, j->marks, read_mark, list, err) ||
+                                             fail_at(err, "%s", database_path(j->db)));
+    transaction_end(&t);
+    return ok;
+}
+
+void marks_free(mark_list *list) {
+    free(list->marks.items);
+    arena_free(&list->texts);
+    *list = (mark_list){0};
+}

@@ -1,0 +1,128 @@
+#include "daemon/journal/search.h"
+
+#include "base/memory.h"
+#include "base/time_text.h"
+#include "daemon/join/verdict.h"
+
+enum { MOST_RECORDS_FOR_A_STATUS = 10000 };
+
+/* Without its payload. */
+static bool peek(journal *j, uint64_t number, journal_record *record, error *err) {
+    transaction t = {0};
+    bool ok = journal_read(j, &t, number, record, err);
+    transaction_end(&t);
+    return ok;
+}
+
+bool journal_time_of(journal *j, uint64_t number, uint64_t *time, error *err) {
+    journal_record record = {0};
+    bool ok = peek(j, number, &record, err);
+    *time = record.time;
+    return ok;
+}
+
+/* A record that is trimmed meanwhile was older than those that are left. */
+bool journal_record_at(journal *j, uint64_t time, uint64_t *record, error *err) {
+    journal_summary held = journal_summarize(j);
+    uint64_t low = held.first, high = held.end;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2, then;
+        bool found = journal_time_of(j, middle, &then, err);
+        if (!found && err->kind != ERROR_NOT_FOUND)
+            return false;
+        if (found && then >= time)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    *record = low;
+    return true;
+}
+
+bool journal_refuse_trimmed(journal *j, error *err) {
+    return fail(err, ERROR_PRECONDITION,
+                "the journal no longer holds all of that: it begins at %s (feedback.journal_age "
+                "and feedback.journal_size set how much it keeps)",
+                time_format(journal_summarize(j).whole_since).text);
+}
+
+static uint64_t final_labels(const journal_record *r) {
+    if (r->kind != RECORD_LABELS && r->kind != RECORD_OUTCOMES)
+        return r->rows;
+    uint64_t count = 0;
+    for (size_t i = 0; i < verdict_count(r->payload); i++)
+        count += role_is_final(verdict_at(r->payload, i).role);
+    return count;
+}
+
+static bool go_back(journal *j, journal_position *p, uint64_t to, uint64_t labels, error *err) {
+    transaction t = {0};
+    bool ok = true;
+    for (uint64_t passed = 0; ok && p->record > to && passed < labels;) {
+        journal_record record;
+        ok = journal_read(j, &t, p->record - 1, &record, err);
+        if (ok) {
+            passed += final_labels(&record);
+            p->examples -= record.rows;
+            p->record--;
+        }
+        transaction_pause(&t);
+    }
+    transaction_end(&t);
+    return ok || err->kind == ERROR_NOT_FOUND;
+}
+
+bool journal_position_since(journal *j, uint64_t time, journal_position *position, error *err) {
+    uint64_t record;
+    *position = journal_end_of(journal_summarize(j));
+    if (!journal_record_at(j, time, &record, err))
+        return false;
+    journal_summary held = journal_summarize(j);
+    if (record <= held.first)
+        *position = journal_start_of(held);
+    else if (record > position->record)
+        *position = journal_end_of(held);
+    return go_back(j, position, record, UINT64_MAX, err) &&
+           ((position->record == record && time >= journal_summarize(j).whole_since) ||
+            journal_refuse_trimmed(j, err));
+}
+
+bool journal_step_back(journal *j, journal_position *position, uint64_t labels, error *err) {
+    journal_record own;
+    if (position->row > 0) {
+        if (!peek(j, position->record, &own, err))
+            return false;
+        position->examples -= size_min(position->row, own.rows);
+        position->row = 0;
+    }
+    return go_back(j, position, journal_summarize(j).first, labels, err);
+}
+
+bool journal_reach_of(journal *j, uint64_t record, uint64_t *reach, error *err) {
+    journal_summary held = journal_summarize(j);
+    journal_record next = {.reach = size_min(held.open_from, held.end)};
+    if (record > held.end)
+        return fail(err, ERROR_PRECONDITION,
+                    "it lies past the journal's end; is the state folder from an older backup?");
+    if (record < held.end && !peek(j, record, &next, err))
+        return err->kind == ERROR_NOT_FOUND && journal_refuse_trimmed(j, err);
+    *reach = next.reach;
+    return true;
+}
+
+/* Behind very many impressions, the time of the last one looked at has to do. */
+bool journal_waiting_since(journal *j, journal_position position, uint64_t *time, error *err) {
+    journal_summary held = journal_summarize(j);
+    uint64_t end = size_min(held.end, position.record + MOST_RECORDS_FOR_A_STATUS);
+    journal_record record = {0};
+    transaction t = {0};
+    bool ok = true;
+    for (uint64_t number = position.record;
+         ok && position.examples < held.examples && record.rows == 0 && number < end; number++) {
+        ok = journal_read(j, &t, number, &record, err);
+        transaction_pause(&t);
+    }
+    transaction_end(&t);
+    *time = record.time;
+    return ok || err->kind == ERROR_NOT_FOUND;
+}

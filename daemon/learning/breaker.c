@@ -1,0 +1,250 @@
+#include "daemon/learning/breaker.h"
+
+#include "base/time_text.h"
+#include "model/scorer.h"
+
+#include <math.h>
+
+/* In nats. Chance alone passes a level of n about once in e^n runs of examples. */
+#define DOUBT_IS_GONE 1.0
+#define WORTH_READING_AHEAD 3.0
+#define WORTH_WAITING 8.0
+#define PROOF 40.0
+
+enum {
+    EXAMPLES_OF_A_LASTING_FAULT = 2000, /* fewer may be one user, or one small campaign */
+    EXAMPLES_OF_ANY_FAULT = 128,        /* when no more come */
+    EXAMPLES_OF_A_TRAINED_MODEL = 3000,
+    ROWS_AT_ONCE = 64,
+    PASSAGES_AT_ONCE = 1 << 14,
+    READS_WITHIN_A_STEP = 8,
+};
+
+/* Impressions that are learned at once run ahead of their clicks, so what would be learned can
+ * raise a doubt, and only final labels can prove it. */
+typedef struct {
+    bool is_open, at_end;
+    evidence doubt, proof;
+    bool awaits_labels;      /* some of what it has read has no final label yet, or was suspect */
+    bool suspect;            /* the last example was */
+    uint64_t began, reached; /* the times of its first and last examples */
+} inquiry;
+
+struct breaker {
+    const feedback_settings *settings;
+    evidence_limits limits;
+    breaker_memory memory;
+    evidence after_step; /* with the batch that was last asked about */
+    uint64_t cleared_until;
+
+    inquiry inquiry;
+    model *model;
+    scorer *scorer; /* made at the first doubt */
+    example_reader *reader;
+    walk ahead;
+    example_set read;
+};
+
+breaker_memory breaker_first_memory(const model *m) {
+    bool trained = m->opened_at.step * m->settings->train.batch_size >= EXAMPLES_OF_A_TRAINED_MODEL;
+    return (breaker_memory){.evidence.standing = trained ? SCORES_LIKELY : SCORES_UNTRIED};
+}
+
+breaker *breaker_create(model *m, journal *j, const feedback_settings *settings, error *err) {
+    breaker *b = memory_zeroed(1, sizeof *b, err);
+    if (!b)
+        return NULL;
+    *b = (breaker){.settings = settings,
+                   .limits = evidence_limits_of(settings->breaker.limit),
+                   .memory = breaker_first_memory(m),
+                   .model = m,
+                   .reader = example_reader_create(m->settings, j, err),
+                   .ahead = walk_from(j, (journal_position){0}, WHOLE_JOURNAL),
+                   .read.batch = batch_empty(m->settings)};
+    if (b->reader)
+        return b;
+    breaker_destroy(b);
+    return NULL;
+}
+
+void breaker_destroy(breaker *b) {
+    if (!b)
+        return;
+    scorer_destroy(b->scorer);
+    example_reader_destroy(b->reader);
+    walk_free(&b->ahead);
+    example_set_free(&b->read);
+    free(b);
+}
+
+const breaker_memory *breaker_recall(const breaker *b) {
+    return &b->memory;
+}
+
+void breaker_set_memory(breaker *b, breaker_memory memory) {
+    b->memory = memory;
+    b->inquiry.is_open = false;
+    b->cleared_until = 0;
+    if (!b->settings->breaker.enabled)
+        b->memory.trip = (breaker_trip){0};
+}
+
+breaker_state breaker_state_of(const breaker *b) {
+    if (!b->inquiry.is_open)
+        return b->memory.trip.tripped ? BREAKER_TRIPPED : BREAKER_CLOSED;
+    return b->inquiry.at_end && !walk_has_more(&b->ahead) ? BREAKER_WAITING : BREAKER_READING;
+}
+
+static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t row) {
+    const example_origin *o = &set->origins.items[row];
+    float weight = o->role == ROLE_CORRECTION ? correction_weight(o, scores[row])
+                                              : set->batch.weights.items[row];
+    return (labelled_score){scores[row], weight, set->batch.labels.items[row] > 0};
+}
+
+static void weigh_all(breaker *b, const example_set *set, const float *scores) {
+    inquiry *q = &b->inquiry;
+    for (uint32_t row = 0; row < set->batch.rows; row++) {
+        const example_origin *o = &set->origins.items[row];
+        if (o->role != ROLE_OUTCOME)
+            evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
+        if (role_is_final(o->role))
+            evidence_weigh(&q->proof, &b->limits, labelled_score_of(set, scores, row));
+        q->awaits_labels |= o->suspect || !role_is_final(o->role);
+        q->suspect = o->suspect;
+        q->reached = o->time;
+    }
+}
+
+static bool gather(breaker *b, error *err) {
+    bool new_marks, fits;
+    if (!walk_look(&b->ahead, &new_marks, err))
+        return false;
+    b->inquiry.at_end = false;
+    for (size_t met = 0; b->read.batch.rows < ROWS_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
+        passage p;
+        if (!walk_peek(&b->ahead, &p, err))
+            return false;
+        b->inquiry.at_end = p.kind == PASSAGE_END;
+        if (b->inquiry.at_end)
+            break;
+        uint32_t rows = p.kind == PASSAGE_EXAMPLES
+                            ? (uint32_t)size_min(p.rows, ROWS_AT_ONCE - b->read.batch.rows)
+                            : p.rows;
+        if (p.kind == PASSAGE_EXAMPLES &&
+            !example_reader_take(b->reader, &p, rows, &b->read, &fits, err) &&
+            err->kind != ERROR_INVALID)
+            return false;
+        walk_pass(&b->ahead, &p, rows);
+    }
+    return true;
+}
+
+static bool score_read(breaker *b, error *err) {
+    scoring now;
+    b->scorer = b->scorer ? b->scorer : scorer_create(b->model, 1, err);
+    if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
+        return false;
+    weigh_all(b, &b->read, now.scores);
+    b->read.batch.rows = 0;
+    return true;
+}
+
+static bool trip_if_proved(breaker *b, double least_examples) {
+    for (case_kind kind = 0; kind < CASE_COUNT; kind++) {
+        evidence_case proof = b->inquiry.proof.cases[kind];
+        if (proof.nats < PROOF || proof.examples < least_examples)
+            continue;
+        b->memory.trip = (breaker_trip){true, kind, proof, b->inquiry.began};
+        b->memory.trips++;
+        return true;
+    }
+    return false;
+}
+
+/* Within two join windows, final labels have told what scarce or trailing clicks meant. */
+static bool must_go_on(const breaker *b, bool impatient) {
+    const inquiry *q = &b->inquiry;
+    bool labels_will_come =
+        q->awaits_labels && journal_summarize(b->ahead.journal).open_from != NO_RECORD;
+    bool overdue = q->reached > q->began + 2 * b->settings->join_window;
+    double nats = evidence_nats(&q->proof);
+    if (!overdue)
+        nats = fmax(nats, evidence_nats(&q->doubt));
+    if (!q->at_end)
+        return nats >= DOUBT_IS_GONE || (q->suspect && !overdue);
+    if (labels_will_come)
+        return nats >= WORTH_WAITING || (q->suspect && !overdue);
+    return evidence_nats(&q->proof) >= WORTH_WAITING && !impatient;
+}
+
+bool breaker_inquire(breaker *b, bool impatient, bool *read_more, error *err) {
+    if (!gather(b, err))
+        return false;
+    *read_more = b->read.batch.rows > 0;
+    if (*read_more && !score_read(b, err))
+        return false;
+    impatient &= !*read_more;
+    bool tripped = trip_if_proved(b, EXAMPLES_OF_A_LASTING_FAULT);
+    b->inquiry.is_open = !tripped && must_go_on(b, impatient);
+    if (!b->inquiry.is_open && !tripped && !trip_if_proved(b, EXAMPLES_OF_ANY_FAULT))
+        b->cleared_until = b->ahead.at.examples;
+    return true;
+}
+
+/* Most doubts are gone within a few batches, and then the step need not be computed again. A
+ * failure leaves the doubt open, for breaker_inquire's caller to hear of. */
+static void begin_inquiry(breaker *b, journal_position after) {
+    error met_again;
+    bool read_more;
+    b->inquiry.is_open = true;
+    b->read.batch.rows = 0;
+    walk_seek(&b->ahead, after);
+    for (int i = 0; i < READS_WITHIN_A_STEP && breaker_state_of(b) == BREAKER_READING; i++)
+        if (!breaker_inquire(b, false, &read_more, &met_again))
+            break;
+}
+
+bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
+                     journal_position after) {
+    inquiry *q = &b->inquiry;
+    const example_origin *first = examples->origins.items;
+    *q = (inquiry){.doubt = b->memory.evidence, .proof = b->memory.evidence, .began = first->time};
+    if (!b->settings->breaker.enabled)
+        return false;
+    if (!role_is_final(first->role))
+        evidence_drop_cases(&q->proof);
+    weigh_all(b, examples, scores);
+    b->after_step = q->doubt;
+    if (after.examples - examples->batch.rows < b->memory.accepted_until)
+        evidence_drop_cases(&b->after_step);
+    else if (after.examples > b->cleared_until &&
+             (q->suspect || evidence_nats(&q->doubt) >= WORTH_READING_AHEAD))
+        begin_inquiry(b, after);
+    return breaker_state_of(b) != BREAKER_CLOSED;
+}
+
+void breaker_note_step(breaker *b, const example_set *examples, const float *scores) {
+    if (!b->settings->breaker.enabled)
+        return;
+    b->memory.evidence = b->after_step;
+    for (uint32_t row = 0; row < examples->batch.rows; row++)
+        evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, row),
+                        examples->origins.items[row].time);
+}
+
+void breaker_describe_trip(const breaker_trip *trip, error *out) {
+    const evidence_case *c = &trip->proof;
+    bool fewer = trip->kind == FEWER_THAN_SCORED || trip->kind == FEWER_THAN_USUAL;
+    bool far = fewer ? 4 * c->clicks < c->expected_clicks : c->clicks > 3 * c->expected_clicks;
+    error_set(out, ERROR_FAILED,
+              "the circuit breaker has halted learning, since %s: %.0f examples had %.0f clicks, "
+              "where %s %.0f. Feedback from %s on waits in the journal. If it is wrong, mend its "
+              "source and run `clickd resume --skip`; if it is right, `clickd resume` learns it",
+              !far    ? "calibration has drifted"
+              : fewer ? "clicks have stalled"
+                      : "clicks flood in",
+              c->examples, c->clicks,
+              trip->kind < FEWER_THAN_USUAL ? "the scores predicted" : "the usual rate would give",
+              c->expected_clicks, time_format(trip->time).text);
+}

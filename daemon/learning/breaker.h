@@ -1,0 +1,60 @@
+/* The circuit breaker. A slight doubt puts a step off; the breaker then reads ahead in the journal,
+ * scoring without learning, until the doubt is gone or has become proof. So a fault is proved on
+ * examples of which none was learned. It only ever delays steps, and changes no bit of any. It has
+ * no threads or clocks. One thread at a time. */
+#pragma once
+
+#include "daemon/examples/reader.h"
+#include "daemon/learning/evidence.h"
+#include "daemon/settings.h"
+#include "model/model.h"
+
+typedef struct breaker breaker;
+
+/* Why it tripped. */
+typedef struct {
+    uint32_t tripped, kind; /* a bool, and a case_kind */
+    evidence_case proof;
+    uint64_t time; /* when the first example that it holds back entered the journal */
+} breaker_trip;
+
+/* What outlasts a restart. Stored as it is. */
+typedef struct {
+    evidence evidence;
+    breaker_trip trip;
+    uint64_t trips;
+    uint64_t accepted_until; /* an operator has vouched for the examples before this one */
+} breaker_memory;
+
+/* For a model that has come so far, and is new to this traffic. */
+breaker_memory breaker_first_memory(const model *m);
+
+/* Borrows all three. */
+breaker *breaker_create(model *m, journal *j, const feedback_settings *settings, error *err);
+void breaker_destroy(breaker *b);
+
+const breaker_memory *breaker_recall(const breaker *b);
+
+/* Also drops any doubt. */
+void breaker_set_memory(breaker *b, breaker_memory memory);
+
+/* As a learner_listener's two. A step that is applied must have been asked about. */
+bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
+                     journal_position after);
+void breaker_note_step(breaker *b, const example_set *examples, const float *scores);
+
+typedef enum {
+    BREAKER_CLOSED,
+    BREAKER_READING, /* call breaker_inquire */
+    BREAKER_WAITING, /* for more feedback: call it once there is some, or patience has run out */
+    BREAKER_TRIPPED,
+} breaker_state;
+
+/* Steps may be tried only while it is closed. */
+breaker_state breaker_state_of(const breaker *b);
+
+/* Reads ahead a little. `impatient` says that it should not wait for more feedback. `*read_more`
+ * tells whether it found any examples. After a failure it can be called again. */
+bool breaker_inquire(breaker *b, bool impatient, bool *read_more, error *err);
+
+void breaker_describe_trip(const breaker_trip *trip, error *out);

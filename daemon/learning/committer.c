@@ -1,0 +1,137 @@
+/* Commits, and the thread that makes them when they are due. */
+#include "daemon/learning/learning_internal.h"
+
+#include "base/clock.h"
+#include "model/stored_model.h"
+
+/* The notes that go with a commit are this number, the breaker's memory and the live examples. None
+ * of it decides a weight, so notes of another format are passed over. */
+static const uint64_t NOTES_FORMAT = 1;
+
+static bool write_notes(learning *l, span *notes, error *err) {
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+    if (!out)
+        return fail_errno(err, "cannot begin a commit");
+    fwrite(&NOTES_FORMAT, sizeof NOTES_FORMAT, 1, out);
+    fwrite(breaker_recall(l->breaker), sizeof(breaker_memory), 1, out);
+    live_save(l->live, out);
+    bool failed = ferror(out);
+    failed |= fclose(out) != 0;
+    *notes = (span){bytes, size};
+    return !failed || fail(err, ERROR_FAILED, "cannot begin a commit: out of memory");
+}
+
+static bool take_memory(span *notes, breaker_memory *memory) {
+    uint64_t format;
+    return span_take(notes, &format, sizeof format) && format == NOTES_FORMAT &&
+           span_take(notes, memory, sizeof *memory);
+}
+
+bool learning_notes_show_trip(span notes) {
+    breaker_memory memory;
+    return take_memory(&notes, &memory) && memory.trip.tripped;
+}
+
+bool learning_restore_notes(learning *l, error *err) {
+    transaction t = {0};
+    span notes;
+    breaker_memory memory;
+    bool ok = transaction_read(&t, row_store_database(l->model->store), err) &&
+              stored_model_get_notes(l->model->store, &t, &notes, err);
+    if (ok && take_memory(&notes, &memory)) {
+        breaker_set_memory(l->breaker, memory);
+        live_restore(l->live, notes);
+    }
+    transaction_end(&t);
+    return ok;
+}
+
+void learning_keep_notes(learning *l) {
+    l->notes_changed = true;
+    l->commit_at = 0;
+}
+
+static bool freeze_with_notes(learning *l, error *err) {
+    span notes = {0};
+    if (!write_notes(l, &notes, err) ||
+        !trainer_freeze(learner_trainer(l->learner), &l->frozen, err)) {
+        free((char *)notes.data);
+        return false;
+    }
+    l->frozen.notes = notes;
+    l->notes_changed = false;
+    return true;
+}
+
+/* Freezes nothing if the store is up to date. */
+static bool freeze(learning *l, error *err) {
+    learning_hold(l);
+    monitor_enter(&l->lock);
+    bool ok = (!l->notes_changed && memcmp(&l->learned, &l->committed, sizeof l->learned) == 0) ||
+              freeze_with_notes(l, err);
+    l->bytes_frozen = l->bytes_learned;
+    l->commit_at = clock_seconds() + (double)l->context->settings->commit_every / 1000;
+    learning_publish(l);
+    monitor_leave(&l->lock);
+    learning_release(l);
+    return ok;
+}
+
+static bool write_frozen(learning *l, error *err) {
+    if (!l->frozen.weights)
+        return true;
+    progress written = l->frozen.progress;
+    if (!model_write_commit(l->model, &l->frozen, err))
+        return false;
+    monitor_enter(&l->lock);
+    l->committed = written;
+    monitor_leave(&l->lock);
+    return true;
+}
+
+/* A commit that failed earlier is still frozen, and has to be written first. */
+bool learning_commit(learning *l, error *err) {
+    pthread_mutex_lock(&l->commit_lock);
+    bool ok = write_frozen(l, err) && freeze(l, err) && write_frozen(l, err);
+    problem_note(&l->commit_problem, ok ? NULL : err);
+    monitor_enter(&l->lock);
+    l->retry_commit_at = ok ? 0 : clock_seconds() + RETRY_SECONDS;
+    monitor_notify(&l->lock);
+    monitor_leave(&l->lock);
+    pthread_mutex_unlock(&l->commit_lock);
+    return ok;
+}
+
+/* The journal can only be trimmed up to the last commit, so its size calls for commits too. Open
+ * join windows can leave less room than the usual quarter. */
+static bool journal_needs_commit(const learning *l) {
+    uint64_t freed = l->bytes_learned - l->bytes_frozen;
+    return !l->catching_up &&
+           (freed > l->context->settings->journal_size / 4 ||
+            (freed > 0 && l->idle && journal_writer_is_full(l->context->writer)));
+}
+
+static double next_commit_time(const learning *l) {
+    if (l->retry_commit_at > 0)
+        return l->retry_commit_at;
+    return l->buffer_full || journal_needs_commit(l) ? 0 : l->commit_at;
+}
+
+void *learning_run_committer(void *context) {
+    learning *l = context;
+    monitor_enter(&l->lock);
+    while (!l->stopping) {
+        if (clock_seconds() < next_commit_time(l)) {
+            monitor_wait_until(&l->lock, next_commit_time(l));
+            continue;
+        }
+        error noted;
+        monitor_leave(&l->lock);
+        learning_commit(l, &noted);
+        monitor_enter(&l->lock);
+    }
+    monitor_leave(&l->lock);
+    return NULL;
+}

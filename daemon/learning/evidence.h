@@ -1,0 +1,71 @@
+/* The circuit breaker's arithmetic: how strongly the latest labels say that clicks have become too
+ * few or too many. Each case is a running sum of log-likelihood ratios that never falls below zero
+ * (Page's CUSUM), so it means the same at any click rate, and needs no window to be chosen.
+ *
+ * Labels are held against the scores, and also against the click rate of the last hours, since a
+ * model follows a slow decline with its scores. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum {
+    FEWER_THAN_SCORED,
+    MORE_THAN_SCORED,
+    FEWER_THAN_USUAL,
+    MORE_THAN_USUAL,
+    CASE_COUNT
+} case_kind;
+
+/* Of the examples since the sum was last zero. */
+typedef struct {
+    double nats;
+    double examples, expected_clicks, clicks;
+} evidence_case;
+
+/* How far scores are trusted. Learning that puts a model right must not be stopped for that. */
+typedef enum { SCORES_UNTRIED, SCORES_LIKELY, SCORES_PROVEN } score_standing;
+
+/* Stored as it is. */
+typedef struct {
+    evidence_case cases[CASE_COUNT];
+    double squared_weights, weights; /* fading sums, which tell what one example is worth */
+    uint32_t standing, good_trials;
+    struct {
+        double examples, click_examples, expected_clicks, clicks;
+    } trial;
+    struct {
+        double click_examples, clicks, weight;
+        uint64_t time;
+    } usual;
+} evidence;
+
+/* The factors of the odds that the cases test, for fewer and for more clicks. */
+typedef struct {
+    double limit, narrow[2], wide[2];
+} evidence_limits;
+
+/* Evidence grows when rare clicks are off by more than `limit` times, and shrinks when by less.
+ * Against the usual rate, and scores that are only likely, the limit is squared. */
+evidence_limits evidence_limits_of(double limit);
+
+typedef struct {
+    float score, weight;
+    bool clicked;
+} labelled_score;
+
+/* Adds to the cases. */
+void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score example);
+
+/* For an example that was learned, at a time in milliseconds: adds to what is usual, and to the
+ * scores' standing. */
+void evidence_accept(evidence *e, const evidence_limits *limits, labelled_score example,
+                     uint64_t time);
+
+case_kind evidence_strongest(const evidence *e);
+
+static inline double evidence_nats(const evidence *e) {
+    return e->cases[evidence_strongest(e)].nats;
+}
+
+void evidence_drop_cases(evidence *e);

@@ -1,0 +1,56 @@
+/* What learning.c, committer.c and steering.c share. */
+#pragma once
+
+#include "base/thread.h"
+#include "daemon/learning/learner.h"
+#include "daemon/learning/learning.h"
+
+#define RETRY_SECONDS 1.0
+
+struct learning {
+    model *model;
+    const learning_context *context;
+    thread learner_thread, committer_thread;
+    problem step_problem, commit_problem;
+    live *live;
+
+    /* These belong to the thread that set `stepping`, or else to whoever holds `lock`. */
+    learner *learner;
+    breaker *breaker;
+    bool catching_up;
+
+    pthread_mutex_t commit_lock; /* one commit at a time; guards `frozen` */
+    model_commit frozen;
+
+    monitor lock; /* guards the rest */
+    bool stopping, paused, stepping, idle, buffer_full;
+    unsigned holds, skipped_in_a_row;
+    progress learned, committed;
+    breaker_memory breaker_shown;
+    bool notes_changed; /* though the progress has not */
+    uint64_t bytes_learned, bytes_frozen;
+    double flush_at, step_at, commit_at, retry_commit_at;
+    double doubt_since, patient_until; /* 0 without a doubt */
+};
+
+/* With the lock held. */
+
+/* More steps would only use up feedback, which the journal can keep. */
+static inline bool learning_has_diverged(const learning *l) {
+    return l->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE;
+}
+
+static inline void learning_await_step(learning *l) {
+    while (l->stepping)
+        monitor_wait(&l->lock);
+}
+
+/* Shows the learner's and the breaker's state to the other threads. */
+void learning_publish(learning *l);
+
+/* Has the breaker's memory committed without delay. */
+void learning_keep_notes(learning *l);
+
+/* The committer's thread, and what it stored last beside the model. */
+void *learning_run_committer(void *context);
+bool learning_restore_notes(learning *l, error *err);

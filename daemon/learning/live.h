@@ -1,0 +1,57 @@
+/* Live quality: the most recent examples, with the scores that they had before they were learned.
+ * The learner's thread notes them; any thread may measure. */
+#pragma once
+
+#include "daemon/examples/reader.h"
+#include "daemon/settings.h"
+#include "model/metrics/quality.h"
+#include "model/model.h"
+
+#include <stdio.h>
+
+typedef struct live live;
+
+/* `frozen` is the model as it was loaded, to be scored beside; it is borrowed, and may be NULL. */
+live *live_create(const feedback_settings *settings, model *frozen, error *err);
+void live_destroy(live *l);
+
+/* How many recent examples it keeps. */
+size_t live_capacity(const live *l);
+
+void live_note_step(live *l, const example_set *examples, const float *scores);
+
+/* An impression that was learned at once counts from here on, by the score that it had then. */
+void live_note_outcome(live *l, example_place place, bool clicked);
+
+/* From a step's oldest example entering the journal to its serving. */
+void live_note_delay(live *l, double seconds);
+
+/* A figure is NaN while there is nothing to measure. */
+typedef struct {
+    quality recent;
+    quality sample, frozen; /* of one sample, as it was scored live and by the frozen model */
+    double delay_median, delay_p99;
+} live_figures;
+
+bool live_measure(live *l, live_figures *figures, error *err);
+
+/* Stored as it is. */
+typedef struct {
+    example_place place;
+    float score, frozen_score;
+    float weight;
+    uint32_t clicked;
+} live_example;
+
+typedef ARRAY(live_example) live_examples;
+
+/* A copy of the recent examples, sorted by place. */
+bool live_copy_recent(live *l, live_examples *copy, error *err);
+
+/* NULL if that copy has none from the place. */
+const live_example *live_find(const live_examples *copy, example_place place);
+
+/* For a commit, and after a restart. */
+void live_save(live *l, FILE *out);
+void live_restore(live *l, span saved);
+void live_clear(live *l);

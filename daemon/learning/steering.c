@@ -1,0 +1,103 @@
+/* What operators and rollouts do to a version's learning. */
+#include "daemon/learning/learning_internal.h"
+
+#include "base/clock.h"
+
+#define LOOK_AGAIN_SECONDS 0.1
+
+/* Gives the caller the learner and the breaker, until it leaves. */
+static void enter_between_steps(learning *l) {
+    monitor_enter(&l->lock);
+    l->holds++;
+    learning_await_step(l);
+    l->holds--;
+}
+
+static void leave_changed(learning *l) {
+    learning_publish(l);
+    monitor_leave(&l->lock);
+}
+
+void learning_set_paused(learning *l, bool paused) {
+    enter_between_steps(l);
+    l->paused = paused;
+    leave_changed(l);
+}
+
+void learning_end_halt(learning *l, bool vouches) {
+    enter_between_steps(l);
+    if (learning_has_diverged(l))
+        l->skipped_in_a_row = 0;
+    breaker_memory memory = *breaker_recall(l->breaker);
+    if (memory.trip.tripped && vouches) {
+        bool untried = memory.evidence.standing == SCORES_UNTRIED;
+        memory.evidence = (evidence){.standing = untried ? SCORES_UNTRIED : SCORES_LIKELY};
+        memory.accepted_until = journal_summarize(l->context->journal).examples;
+    }
+    if (memory.trip.tripped || !vouches) {
+        memory.trip = (breaker_trip){0};
+        evidence_drop_cases(&memory.evidence);
+        breaker_set_memory(l->breaker, memory);
+        learning_keep_notes(l);
+    }
+    leave_changed(l);
+}
+
+/* The lock is let go meanwhile, since the journal's writer asks for a report before each append. */
+bool learning_add_marks(learning *l, mark *marks, size_t count, error *err) {
+    learning_hold(l);
+    journal_position boundary = learning_report(l).learned.position;
+    for (size_t i = 0; i < count; i++)
+        marks[i].at = boundary;
+    bool ok = marks_add(l->context->journal, marks, count, err);
+    enter_between_steps(l);
+    ok = ok && learner_obey_marks(l->learner, err);
+    leave_changed(l);
+    learning_release(l);
+    return ok;
+}
+
+void learning_start_at(learning *l, journal_position position) {
+    enter_between_steps(l);
+    learner_start_at(l->learner, position);
+    live_clear(l->live);
+    breaker_set_memory(l->breaker, breaker_first_memory(l->model));
+    leave_changed(l);
+}
+
+static bool can_go_on(learning *l, const atomic_bool *wanted, error *err) {
+    if (!atomic_load(wanted))
+        return fail(err, ERROR_UNAVAILABLE, "the daemon is stopping");
+    if (learning_has_diverged(l))
+        return fail(err, ERROR_PRECONDITION, "%u steps in a row were not finite",
+                    l->skipped_in_a_row);
+    return !problem_describe(&l->step_problem, err) && !problem_describe(&l->commit_problem, err);
+}
+
+bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wanted, error *err) {
+    enter_between_steps(l);
+    learner_set_bounds(l->learner, bounds);
+    l->catching_up = true;
+    l->holds--;
+    monitor_notify(&l->lock);
+    bool ok = true;
+    while (ok && (l->stepping || learner_has_work(l->learner))) {
+        monitor_wait_until(&l->lock, clock_seconds() + LOOK_AGAIN_SECONDS);
+        ok = can_go_on(l, wanted, err);
+    }
+    l->holds++;
+    learning_await_step(l);
+    l->catching_up = false;
+    learner_set_bounds(l->learner, WHOLE_JOURNAL);
+    leave_changed(l);
+    return ok;
+}
+
+bool learning_take_over(learning *l, learning_counts counts, breaker_memory memory, error *err) {
+    enter_between_steps(l);
+    trainer_progress(learner_trainer(l->learner))->counts = counts;
+    breaker_set_memory(l->breaker, memory);
+    l->notes_changed = true;
+    leave_changed(l);
+    return learning_commit(l, err);
+}

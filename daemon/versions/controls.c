@@ -1,0 +1,78 @@
+#include "daemon/versions/controls.h"
+
+#include "base/log.h"
+#include "daemon/journal/search.h"
+#include "model/features/row_key.h"
+
+#include <inttypes.h>
+
+enum { MOST_IDS_TO_FORGET = 10000 };
+
+/* Acts even if it cannot be made durable: a full disk must not keep an operator from pausing. */
+static json_t *set_paused(service *s, bool paused, bool vouches, error *err) {
+    pthread_mutex_lock(&s->state_lock);
+    learning *l = s->serving.current->learning;
+    s->state.record.paused = paused;
+    if (!paused)
+        learning_end_halt(l, vouches);
+    learning_set_paused(l, paused);
+    bool saved = state_folder_save(&s->state, &s->state.record, err);
+    pthread_mutex_unlock(&s->state_lock);
+    log_info("learning is %s", paused ? "paused" : "resumed");
+    if (!saved) {
+        error_add_place(err, "learning is %s, but a restart will forget that",
+                        paused ? "paused" : "resumed");
+        return NULL;
+    }
+    return json_or_fail(json_pack("{ss}", "learning", paused ? "paused" : "running"), err);
+}
+
+json_t *control_pause(service *s, error *err) {
+    return set_paused(s, true, false, err);
+}
+
+json_t *control_resume(service *s, error *err) {
+    return set_paused(s, false, true, err);
+}
+
+json_t *control_skip(service *s, uint64_t until, error *err) {
+    mark skip = {.kind = MARK_SKIP};
+    if (!journal_record_at(s->journal, until, &skip.record, err) ||
+        !learning_add_marks(s->serving.current->learning, &skip, 1, err))
+        return NULL;
+    log_info("skipping the feedback that waits in the records before %" PRIu64, skip.record);
+    return set_paused(s, false, false, err);
+}
+
+static bool check_ids(const model_settings *settings, const char *feature, char *const *ids,
+                      size_t count, error *err) {
+    if (count == 0 || count > MOST_IDS_TO_FORGET)
+        return fail(err, ERROR_INVALID, "give from 1 to %d ids at a time", MOST_IDS_TO_FORGET);
+    row_key key;
+    for (size_t i = 0; i < count; i++)
+        if (!model_row_key(settings, feature, span_of(ids[i]), &key, err))
+            return false;
+    return true;
+}
+
+json_t *control_forget(service *s, const char *feature, char *const *ids, size_t count,
+                       error *err) {
+    version *v = s->serving.current;
+    mark *marks = check_ids(v->model->settings, feature, ids, count, err)
+                      ? memory_zeroed(count, sizeof *marks, err)
+                      : NULL;
+    if (!marks)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        marks[i] = (mark){MARK_FORGET, .name = feature, .value = ids[i]};
+    uint64_t before = learning_report(v->learning).learned.counts.rows_forgotten;
+    bool ok = learning_add_marks(v->learning, marks, count, err);
+    free(marks);
+    uint64_t removed = learning_report(v->learning).learned.counts.rows_forgotten - before;
+    if (!ok || !(learning_commit(v->learning, err) ||
+                 fail_at(err, "the ids are forgotten, but their rows are still on the disk")))
+        return NULL;
+    log_info("forgot %zu ids of %s, of which %" PRIu64 " had a row", count, feature, removed);
+    return json_or_fail(
+        json_pack("{sI sI}", "ids", (json_int_t)count, "rows_forgotten", (json_int_t)removed), err);
+}

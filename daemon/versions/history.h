@@ -1,0 +1,29 @@
+/* Where in a journal a checkpoint goes on: for a load that catches up, and for a replay. */
+#pragma once
+
+#include "daemon/examples/walk.h"
+#include "model/checkpoint/manifest.h"
+
+/* How a model goes through a journal's past. */
+typedef struct {
+    journal_position from;
+    uint64_t oldest_source; /* as in walk_bounds */
+    bool keeps_settings;    /* and passes over the changes that the journal holds */
+} course;
+
+/* When that checkpoint last took over in the daemon, or NULL. */
+const mark *history_find_load(const mark_list *marks, const manifest *m);
+
+static inline course course_of_load(const mark *load) {
+    return (course){load->from, load->record, load->keeps_settings};
+}
+
+/* From where it was saved, if this daemon did that; else as when it was last loaded; else from the
+ * journal's very beginning. */
+course history_course_of(journal *j, const mark_list *marks, const manifest *m);
+
+/* Through all that was received from a time on. */
+bool history_course_since(journal *j, uint64_t time, course *c, error *err);
+
+/* The oldest record that it needs. ERROR_PRECONDITION if the journal no longer holds that. */
+bool course_first_needed(journal *j, course c, uint64_t *record, error *err);

@@ -1,0 +1,213 @@
+#include "daemon/versions/swap.h"
+
+#include "base/log.h"
+#include "daemon/versions/gate.h"
+
+#include <inttypes.h>
+
+/* The pin moves on after each stretch. The old version learns on until the gap is one stretch. */
+enum { STRETCH_EXAMPLES = 20000 };
+
+typedef struct {
+    service *service;
+    version *old, *next; /* `old` is NULL for the first */
+    const swap_order *order;
+    course course;
+    journal_position at; /* where `next` takes over */
+    gate_result gate;
+    uint64_t left_behind; /* examples in the journal's past that it has not learned */
+    uint64_t dropped;     /* those of them that the old version had not learned either */
+    uint64_t caught_up;
+} handover;
+
+static progress learned_by(const version *v) {
+    return learning_report(v->learning).learned;
+}
+
+static bool run_to(handover *h, journal_position end, uint64_t end_examples, error *err) {
+    static const atomic_bool always = true;
+    walk_bounds bounds = {end.record + (end.row > 0), end_examples, h->course.oldest_source,
+                          .settings_from = h->course.keeps_settings ? NO_RECORD : 0};
+    return learning_run_through(h->next->learning, bounds, h->old ? &h->service->ready : &always,
+                                err);
+}
+
+static void move_pin(const handover *h) {
+    course rest = {learned_by(h->next).position, .oldest_source = h->course.oldest_source};
+    uint64_t needed;
+    error stays;
+    if (course_first_needed(h->service->journal, rest, &needed, &stays))
+        journal_pin(h->service->journal, needed);
+}
+
+/* It stops where the old version stands, so that a backlog stays one, for the breaker to look at. A
+ * model that is slower than the feedback would never get there, and so gets a fixed goal. */
+static bool catch_up_meanwhile(handover *h, error *err) {
+    uint64_t reached = h->course.from.examples, gap = UINT64_MAX;
+    for (;;) {
+        journal_position goal = learned_by(h->old).position;
+        if (goal.examples <= reached + STRETCH_EXAMPLES || goal.examples - reached >= gap)
+            return true;
+        gap = goal.examples - reached;
+        while (reached < goal.examples) {
+            reached = size_min(reached + STRETCH_EXAMPLES, goal.examples);
+            if (!run_to(h, goal, reached, err))
+                return false;
+            move_pin(h);
+        }
+    }
+}
+
+/* From here on the old version is held. */
+static bool reach_the_old_version(handover *h, error *err) {
+    journal_position old = learned_by(h->old).position, from = h->course.from;
+    bool ahead = from.record > old.record || (from.record == old.record && from.row > old.row);
+    h->at = ahead ? from : old;
+    return run_to(h, h->at, h->at.examples, err);
+}
+
+static bool pass_gate(handover *h, error *err) {
+    service *s = h->service;
+    if (!h->order->gated)
+        return true;
+    if (!gate_judge(s->journal, h->old, h->next, s->gate_tolerance, &h->gate, err))
+        return h->order->forced || fail_at(err, "the quality gate failed (--force passes it)");
+    if (h->gate.refuses && !h->order->forced)
+        gate_explain_refusal(&h->gate, err);
+    return !h->gate.refuses || h->order->forced;
+}
+
+/* An id that was forgotten must not come back with a model from before that. */
+static bool misses(const handover *h, const mark *m) {
+    journal_position own = h->next->model->opened_at.position;
+    return m->kind == MARK_FORGET && m->at.examples < h->course.from.examples &&
+           (own.journal != h->at.journal || own.examples <= m->at.examples);
+}
+
+/* What a breaker held back is dropped with the backlog, so a later catch-up must not learn it. */
+static size_t list_marks(const handover *h, const mark_list *earlier, mark *marks) {
+    size_t count = 0;
+    learning_status old = h->old ? learning_report(h->old->learning) : (learning_status){0};
+    if (old.breaker.trip.tripped && !h->order->catch_up)
+        marks[count++] = (mark){MARK_SKIP, old.learned.position, .record = h->at.record};
+    if (h->course.oldest_source > 0)
+        marks[count++] = (mark){MARK_SKIP, h->at, .record = h->course.oldest_source};
+    marks[count++] = (mark){MARK_VERSION,
+                            h->at,
+                            h->order->digest,
+                            h->next->model->settings->json,
+                            h->course.oldest_source,
+                            h->course.from,
+                            h->course.keeps_settings};
+    for (const mark *m = earlier->marks.items; m < earlier->marks.items + earlier->marks.count; m++)
+        if (misses(h, m))
+            marks[count++] = (mark){MARK_FORGET_AGAIN, h->at, .name = m->name, .value = m->value};
+    return count;
+}
+
+/* The marks close the partial batch of a catch-up, as they will in a replay. */
+static bool mark_the_place(handover *h, error *err) {
+    journal *j = h->service->journal;
+    mark_list earlier = {0};
+    mark *marks = marks_read(j, &earlier, err)
+                      ? memory_zeroed(earlier.marks.count + 3, sizeof *marks, err)
+                      : NULL;
+    bool ok = marks && marks_add(j, marks, list_marks(h, &earlier, marks), err);
+    free(marks);
+    marks_free(&earlier);
+    return ok && run_to(h, h->at, h->at.examples, err);
+}
+
+static void start_at_the_end(handover *h) {
+    h->at = journal_end_of(journal_summarize(h->service->journal));
+    h->course = (course){.from = h->at};
+    learning_start_at(h->next->learning, h->at);
+}
+
+/* The usual click rate is the traffic's, and a trip is the backlog's: both outlast a version. */
+static breaker_memory inherited_memory(const handover *h, const learning_status *old) {
+    breaker_memory memory = breaker_first_memory(h->next->model);
+    memory.trips = old->breaker.trips;
+    if (h->order->catch_up && h->dropped == 0) {
+        memory.evidence.usual = old->breaker.evidence.usual;
+        memory.accepted_until = old->breaker.accepted_until;
+        memory.trip = old->breaker.trip;
+    }
+    return memory;
+}
+
+/* Each version is committed before state.json names it, so a crash at any point finds one whole
+ * version, and the other ready for a rollback or the sweep. */
+static bool hand_over(handover *h, error *err) {
+    if (!learning_commit(h->old->learning, err))
+        log_warning("replacing %s all the same; a rollback will find it at its last commit",
+                    h->old->record.name);
+    if (!h->order->catch_up)
+        start_at_the_end(h);
+    if (!mark_the_place(h, err))
+        return false;
+    learning_status old = learning_report(h->old->learning);
+    progress own = h->next->model->opened_at;
+    uint64_t start = h->course.from.examples;
+    bool knows_journal = own.position.journal == h->at.journal;
+    h->left_behind = start - (knows_journal ? size_min(own.position.examples, start) : 0);
+    h->dropped = h->at.examples - old.learned.position.examples;
+    h->caught_up = learned_by(h->next).counts.examples_learned - own.counts.examples_learned;
+    old.learned.counts.examples_dropped += h->dropped;
+    return learning_take_over(h->next->learning, old.learned.counts, inherited_memory(h, &old),
+                              err) &&
+           state_folder_save(&h->service->state, &h->order->record, err);
+}
+
+static json_t *announce(const handover *h) {
+    const state_record *record = &h->order->record;
+    learning_status now = learning_report(h->next->learning);
+    log_info("serving %s at step %" PRIu64 " in place of %s; it has caught up on %" PRIu64
+             " examples, and leaves %" PRIu64 " behind, of which %" PRIu64 " were still waiting%s",
+             record->serving.name, now.learned.step, record->previous.name, h->caught_up,
+             h->left_behind, h->dropped,
+             record->paused ? "; learning is paused until `clickd resume`" : "");
+    json_t *report =
+        json_pack("{ss ss sI sI sI sI sI ss}", "version", record->serving.name, "previous_version",
+                  record->previous.name, "step", (json_int_t)now.learned.step, "rows",
+                  (json_int_t)now.learned.rows, "examples_caught_up", (json_int_t)h->caught_up,
+                  "examples_left_behind", (json_int_t)h->left_behind, "examples_dropped",
+                  (json_int_t)h->dropped, "learning", learning_state_name(now.state));
+    return h->order->gated ? json_joined(report, json_pack("{so}", "gate", gate_to_json(&h->gate)))
+                           : report;
+}
+
+static json_t *swap_held(handover *h, version **spare, swap_order *order, error *err) {
+    service *s = h->service;
+    json_t *report = NULL;
+    pthread_mutex_lock(&s->state_lock);
+    order->record.paused |= s->state.record.paused;
+    if (hand_over(h, err)) {
+        learning_set_paused(h->next->learning, order->record.paused);
+        *spare = serving_swap(&s->serving, h->next);
+        report = json_or_fail(announce(h), err);
+    }
+    pthread_mutex_unlock(&s->state_lock);
+    return report;
+}
+
+json_t *swap_versions(service *s, version **spare, swap_order *order, error *err) {
+    handover h = {s, s->serving.current, *spare, .order = order};
+    h.course = order->catch_up ? *order->catch_up : h.course;
+    learning_start_at(h.next->learning,
+                      order->catch_up ? h.course.from : learned_by(h.old).position);
+    bool ok = !order->catch_up || catch_up_meanwhile(&h, err);
+    learning_hold(h.old->learning);
+    ok = (ok && (!order->catch_up || reach_the_old_version(&h, err))) ||
+         fail_at(err, "catching up failed");
+    json_t *report = ok && pass_gate(&h, err) ? swap_held(&h, spare, order, err) : NULL;
+    learning_release(s->serving.current->learning);
+    return report;
+}
+
+bool swap_in_first(service *s, version *first, error *err) {
+    handover h = {s, .next = first, .order = &(swap_order){.digest = first->record.source.text}};
+    start_at_the_end(&h);
+    return mark_the_place(&h, err) && learning_take_over(first->learning, (learning_counts){0},
+                                                         breaker_first_memory(first->model), err);
+}

@@ -1,0 +1,19 @@
+/* Putting a version in the serving one's place: catching up, the gate, and the hand-over. On the
+ * control thread only. */
+#pragma once
+
+#include "daemon/service.h"
+#include "daemon/versions/history.h"
+
+typedef struct {
+    state_record record;    /* as it will be; a pause that comes meanwhile is added */
+    const char *digest;     /* of its checkpoint; empty for a rollback */
+    const course *catch_up; /* whose records are pinned; or NULL, to learn from now on */
+    bool gated, forced;
+} swap_order;
+
+/* Returns the report, or NULL. Leaves in `*spare` the version that does not serve afterwards. */
+json_t *swap_versions(service *s, version **spare, swap_order *order, error *err);
+
+/* Makes a version that is held the first of a new journal. */
+bool swap_in_first(service *s, version *first, error *err);

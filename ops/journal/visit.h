@@ -1,0 +1,17 @@
+/* A state folder's journal, for the commands that read it whether or not its daemon runs. */
+#pragma once
+
+#include "daemon/journal/journal.h"
+#include "daemon/versions/state_folder.h"
+
+typedef struct {
+    state_folder state;
+    journal *journal;
+    uint64_t opened_at; /* it shows every event that was received before this time */
+    bool is_stopped;    /* the daemon's learning is paused or halted */
+    uint64_t learned;   /* if so, the journal's examples before the place where it stands */
+} visit;
+
+/* Close it even if this fails. */
+bool visit_open(visit *v, const char *state, error *err);
+void visit_close(visit *v);
