@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -28,6 +29,20 @@ span span_trim(span s) {
     while (s.size > 0 && is_blank(s.data[s.size - 1]))
         s.size--;
     return s;
+}
+
+span without_byte_order_mark(span text) {
+    span mark = span_of("\xef\xbb\xbf");
+    return span_starts_with(text, mark) ? span_after(text, mark.size) : text;
+}
+
+span span_unwrap(span text) {
+    text = without_byte_order_mark(text);
+    while (text.size > 0 && isspace((unsigned char)text.data[0]))
+        text = span_after(text, 1);
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
+        text.size--;
+    return text;
 }
 
 size_t span_distance(span a, span b) {

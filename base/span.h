@@ -53,6 +53,11 @@ bool span_is_any_case(span s, const char *text);
 /* Without leading and trailing spaces and tabs. */
 span span_trim(span s);
 
+span without_byte_order_mark(span text);
+
+/* What a file of one line says: without a byte order mark, and white space at either end. */
+span span_unwrap(span text);
+
 /* How many single-byte edits turn one into the other, to suggest a name for a misspelt one. */
 size_t span_distance(span a, span b);
 

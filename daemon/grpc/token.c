@@ -1,20 +1,7 @@
 #include "daemon/grpc/token.h"
 
-#include <ctype.h>
-
-static span without_wrapping(span text) {
-    span mark = span_of("\xef\xbb\xbf");
-    if (span_starts_with(text, mark))
-        text = span_after(text, mark.size);
-    while (text.size > 0 && isspace((unsigned char)text.data[0]))
-        text = span_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 bool rpc_token_parse(span text, rpc_token *token, error *err) {
-    text = without_wrapping(text);
+    text = span_unwrap(text);
     if (text.size == 0 || text.size > RPC_LONGEST_TOKEN)
         return fail(err, ERROR_USAGE, "the token is %s; it takes 1 to %d characters",
                     text.size == 0 ? "empty" : "too long", RPC_LONGEST_TOKEN);

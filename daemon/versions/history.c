@@ -1,6 +1,11 @@
 #include "daemon/versions/history.h"
 
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/time_text.h"
 #include "daemon/journal/search.h"
+
+enum { LONGEST_SINCE_FILE = 4096 };
 
 const mark *history_find_load(const mark_list *marks, const manifest *m) {
     for (size_t i = marks->marks.count; i-- > 0;) {
@@ -24,6 +29,33 @@ bool history_course_since(journal *j, uint64_t time, course *c, error *err) {
     bool held = journal_position_since(j, time, &c->from, err);
     c->oldest_source = c->from.record;
     return held;
+}
+
+static bool read_cut_off(const char *path, uint64_t *time, error *err) {
+    arena memory = {0};
+    span content;
+    const char *text = file_read_whole(path, LONGEST_SINCE_FILE, &memory, &content, err)
+                           ? arena_copy(&memory, span_unwrap(content), err)
+                           : NULL;
+    bool ok = text && (time_parse(text, clock_wall_ms(), time, err) ||
+                       fail(err, ERROR_INVALID, "%s: %s", path, err->message));
+    arena_free(&memory);
+    return ok;
+}
+
+bool history_course_to_catch_up(journal *j, const char *path, const manifest *m, course *c,
+                                error *err) {
+    path_buffer file;
+    uint64_t cut_off;
+    if (!path_format(&file, err, "%s/since", path))
+        return false;
+    if (m->progress.position.journal != journal_summarize(j).id && path_exists(file.text))
+        return read_cut_off(file.text, &cut_off, err) && history_course_since(j, cut_off, c, err);
+    mark_list marks = {0};
+    bool ok = marks_read(j, &marks, err);
+    *c = history_course_of(j, &marks, m);
+    marks_free(&marks);
+    return ok;
 }
 
 bool course_first_needed(journal *j, course c, uint64_t *record, error *err) {

@@ -25,5 +25,10 @@ course history_course_of(journal *j, const mark_list *marks, const manifest *m);
 /* Through all that was received from a time on. */
 bool history_course_since(journal *j, uint64_t time, course *c, error *err);
 
+/* For `--catch-up`: the checkpoint's own course, unless it was trained elsewhere and names its
+ * cut-off in a file. */
+bool history_course_to_catch_up(journal *j, const char *path, const manifest *m, course *c,
+                                error *err);
+
 /* The oldest record that it needs. ERROR_PRECONDITION if the journal no longer holds that. */
 bool course_first_needed(journal *j, course c, uint64_t *record, error *err);

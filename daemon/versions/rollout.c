@@ -69,21 +69,12 @@ static json_t *load_checkpoint(service *s, const char *path, const manifest *m,
     return switch_to(s, store, order, err);
 }
 
-static bool find_own_course(journal *j, const manifest *m, course *c, error *err) {
-    mark_list marks = {0};
-    bool ok = marks_read(j, &marks, err);
-    if (ok)
-        *c = history_course_of(j, &marks, m);
-    marks_free(&marks);
-    return ok;
-}
-
 /* Before the checkpoint is read, so that a range that is gone costs no wait, and none goes then. */
-static bool pin_course(journal *j, const manifest *m, const load_options *o, course *c,
-                       error *err) {
+static bool pin_course(journal *j, const char *path, const manifest *m, const load_options *o,
+                       course *c, error *err) {
     uint64_t needed;
     if ((o->has_since ? history_course_since(j, o->since, c, err)
-                      : find_own_course(j, m, c, err)) &&
+                      : history_course_to_catch_up(j, path, m, c, err)) &&
         course_first_needed(j, *c, &needed, err) &&
         (journal_pin(j, needed) || journal_refuse_trimmed(j, err)))
         return true;
@@ -99,7 +90,7 @@ static json_t *load_as_asked(service *s, const char *path, const manifest *m,
                         .catch_up = o->catch_up || o->has_since ? &c : NULL,
                         .gated = true,
                         .forced = o->force};
-    if (order.catch_up && !pin_course(s->journal, m, o, &c, err))
+    if (order.catch_up && !pin_course(s->journal, path, m, o, &c, err))
         return NULL;
     c.keeps_settings |= strcmp(settings->json, m->settings->json) != 0;
     json_t *result = load_checkpoint(s, path, m, settings, &order, err);

@@ -197,7 +197,6 @@ bool json_event_parse(span text, arena *memory, json_event *event, error *err) {
     if (text.size > UINT32_MAX)
         return fail(err, ERROR_INVALID, "an event must be smaller than 4 GiB");
     parser p = {.in = {.text = text, .memory = memory}, .event = event};
-    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
-        p.in.at = 3;
+    p.in.at = text.size - without_byte_order_mark(text).size;
     return read_event(&p, err) || fail_at(err, "byte %zu", p.in.at);
 }

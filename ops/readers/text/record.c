@@ -35,11 +35,6 @@ span take_line(span *text) {
     return (span){start, (size_t)(line_end - start)};
 }
 
-span without_byte_order_mark(span text) {
-    bool marked = text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0;
-    return marked ? (span){text.data + 3, text.size - 3} : text;
-}
-
 static bool is_padding(const cursor *c, char character) {
     return (character == ' ' || character == '\t') && character != c->separator;
 }

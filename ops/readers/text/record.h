@@ -36,5 +36,3 @@ void record_free(record *r);
 
 /* Removes the first line from `text`, and returns it without its LF, CRLF or CR. */
 span take_line(span *text);
-
-span without_byte_order_mark(span text);

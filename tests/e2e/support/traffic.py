@@ -4,8 +4,10 @@ import csv
 import json
 import random
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -106,3 +108,11 @@ def continuous(call, threads=3):
         finally:
             clients.stopping.set()
     clients.check()
+
+
+def moment():
+    """A TIME that lies after all that was sent, and before all that will be."""
+    time.sleep(0.003)
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    time.sleep(0.003)
+    return now
