@@ -12,7 +12,7 @@ add_executable(clickd
   demo/child_daemon.c demo/demo.c
   init/clues.c init/column_use.c init/config_text.c init/csv_rows.c init/guess.c init/init.c
   init/profile.c init/sample.c
-  journal/event_text.c journal/export.c journal/replay.c journal/visit.c
+  journal/event_text.c journal/export.c journal/output_file.c journal/replay.c journal/visit.c
   training/divergence.c training/epoch.c training/first_pass.c training/report.c training/resume.c
   training/run_folder.c training/run_state.c training/saving.c training/shuffle.c
   training/training.c training/validation.c)

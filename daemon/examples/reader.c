@@ -15,7 +15,7 @@ enum { SLOTS = 65, MOST_ROWS_TO_KEEP = 1024 };
 typedef struct {
     uint64_t record;
     batch rows;
-    float kept;
+    double kept;
 } decoded_source;
 
 struct example_reader {
@@ -35,7 +35,7 @@ void example_set_free(example_set *set) {
 
 float correction_weight(const example_origin *o, float score) {
     float p = isnan(score) ? 0 : fminf(score, HIGHEST_CORRECTED_SCORE);
-    return o->weight * (1 + p / ((1 - p) * o->kept));
+    return o->weight * (1 + p / ((1 - p) * (float)o->kept));
 }
 
 example_reader *example_reader_create(const model_settings *settings, journal *j, error *err) {
@@ -80,7 +80,7 @@ static decoded_source *decode(example_reader *r, const passage *p, error *err) {
     decoded_source *source = apart ? own_slot(r, record.number) : r->slots;
     source->record = NO_RECORD;
     source->rows.rows = 0;
-    source->kept = record.negative_sample_rate > 0 ? (float)record.negative_sample_rate : 1;
+    source->kept = record.negative_sample_rate > 0 ? record.negative_sample_rate : 1;
     event.examples.negative_sample_rate = p->joined ? 0 : record.negative_sample_rate;
     if (!encoder_append(r->encoder, &event.examples, &source->rows, err))
         return NULL;

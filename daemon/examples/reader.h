@@ -11,7 +11,7 @@ typedef struct {
     example_role role;
     bool suspect;
     float weight; /* of a joined row: as its sender gave it */
-    float kept;   /* of a joined row: the share of negatives that its sender kept */
+    double kept;  /* of a joined row: the share of negatives that its sender kept */
 } example_origin;
 
 typedef struct {
@@ -23,7 +23,7 @@ void example_set_free(example_set *set);
 
 /* What an impression counts for with a label. */
 static inline float origin_weight(const example_origin *o, bool clicked) {
-    return clicked ? o->weight : o->weight / o->kept;
+    return clicked ? o->weight : (float)(o->weight / o->kept);
 }
 
 /* The weight of a correction whose score is now `score`. With it, the negative that was learned at

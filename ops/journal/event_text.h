@@ -4,19 +4,29 @@
 
 #include "base/memory.h"
 #include "model/features/columns.h"
+#include "model/settings.h"
 
 #include <stdio.h>
 
-/* All zeros is ready for event_text_begin. */
 typedef struct {
+    size_t start; /* of the current row's values */
+    bool is_list;
+} column_cursor;
+
+/* With `model` set and all else zeros, it is ready for event_text_begin. */
+typedef struct {
+    const model_settings *model; /* every row has its features, and its lists are always arrays */
     const columns *rows;
-    uint32_t row;         /* that `starts` is for */
-    ARRAY(size_t) starts; /* by feature: where that row's values begin */
+    span json;
+    uint32_t row;
+    ARRAY(column_cursor) cursors; /* by column */
+    ARRAY(const feature_settings *) absent;
 } event_text;
 
-/* Borrows columns that an encoder has accepted, for any model. */
-bool event_text_begin(event_text *t, const columns *rows, error *err);
+/* Borrows columns that an encoder has accepted, for any model, and any JSON that they were parsed
+ * from. */
+bool event_text_begin(event_text *t, const columns *rows, span json, error *err);
 void event_text_free(event_text *t);
 
-/* Fastest with rows that rise. A weight of 1 is left out. */
+/* Fastest with rows that rise. */
 void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, FILE *out);

@@ -7,11 +7,15 @@
 typedef struct {
     state_folder state;
     journal *journal;
-    uint64_t opened_at; /* it shows every event that was received before this time */
-    bool is_stopped;    /* the daemon's learning is paused or halted */
-    uint64_t learned;   /* if so, the journal's examples before the place where it stands */
+    uint64_t opened_at;     /* it shows every event that was received before this time */
+    bool is_stopped;        /* the daemon's learning is paused or halted */
+    uint64_t learned;       /* if so, the journal's examples before the place where it stands */
+    model_settings *stored; /* of the serving version; NULL if its store is lost */
 } visit;
 
 /* Close it even if this fails. */
 bool visit_open(visit *v, const char *state, error *err);
 void visit_close(visit *v);
+
+/* Those of the serving version, or failing that of the first. */
+const model_settings *visit_settings(const visit *v);
