@@ -47,7 +47,7 @@ static bool check_join_fields(const Clickd__V1__Feedback *m, error *err) {
 /* Senders that count clicks as rows mean no harm, unless the rows have features. */
 static bool has_only_clicks(const Clickd__V1__Feedback *m) {
     return m->n_click_ids > 0 && m->n_labels == 0 && m->n_impression_ids == 0 &&
-           (m->rows == 0 || (m->rows == m->n_click_ids && m->n_candidates == 0));
+           m->n_candidates == 0 && (m->rows == 0 || m->rows == m->n_click_ids);
 }
 
 bool event_from_message(const Clickd__V1__Feedback *m, arena *memory, feedback_event *event,
@@ -84,6 +84,9 @@ static bool decode_json(span text, arena *memory, feedback_event *event, error *
     if (shown)
         return label_as_unclicked(&event->examples, memory, err);
     event->examples = (columns){0};
+    if (!clicked && (parsed.impression.data || parsed.click.data))
+        return fail(err, ERROR_INVALID, "%s: the id is empty",
+                    parsed.click.data ? "click" : "impression");
     return clicked || fail(err, ERROR_INVALID, "the label is missing");
 }
 

@@ -108,17 +108,19 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
                          (!clicked || give(j, place, ROLE_CORRECTION, true, err))));
 }
 
+/* An early click is forgotten before its impression is. */
 static bool take_click(join *j, uint64_t key, example_place place, error *err) {
     join_counts *counts = &j->state.counts;
-    if (find_from(j, key ^ CLICK_BITS, 0)) {
+    const sighting *shown = find_from(j, key, 0);
+    if (find_from(j, key ^ CLICK_BITS, 0) ||
+        (shown && sighting_how(shown) & SEEN_AFTER_ITS_CLICK)) {
         counts->clicks_repeated++;
         return true;
     }
     const sighting *open = find_from(j, key, j->state.open_from);
     if (!open) {
-        bool late = find_from(j, key, 0) != NULL;
-        ++*(late ? &counts->clicks_late : &counts->clicks_waiting);
-        return note(j, key ^ CLICK_BITS, place, late ? SEEN_CLICK_LATE : SEEN_CLICK_FIRST, err);
+        ++*(shown ? &counts->clicks_late : &counts->clicks_waiting);
+        return note(j, key ^ CLICK_BITS, place, shown ? SEEN_CLICK_LATE : SEEN_CLICK_FIRST, err);
     }
     count_joined(j);
     return (!(sighting_how(open) & SEEN_LEARNED_AT_ONCE) ||
@@ -145,7 +147,7 @@ static bool take_batches(join *j, const journal_batch *batch, error *err) {
     return true;
 }
 
-static bool close_oldest(join *j, error *err) {
+static bool close_oldest(join *j, bool due, error *err) {
     join_counts *counts = &j->state.counts;
     const sighting *s = sightings_at(&j->seen, j->state.open_from++);
     const sighting *partner = find_from(j, s->key ^ CLICK_BITS, j->state.open_from);
@@ -158,7 +160,7 @@ static bool close_oldest(join *j, error *err) {
         return true;
     counts->impressions_waiting--;
     counts->impressions_labelled++;
-    counts->impressions_cut_short += s->clock + j->settings->join_window > j->state.clock;
+    counts->impressions_cut_short += !due;
     return give(j, sighting_place(s), how & SEEN_LEARNED_AT_ONCE ? ROLE_OUTCOME : ROLE_LABELLED,
                 how & SEEN_AFTER_ITS_CLICK || partner, err);
 }
@@ -171,11 +173,16 @@ static bool close_windows(join *j, join_times times, error *err) {
     join_state *s = &j->state;
     uint64_t forced = s->open_from + (times.make_room ? divide_up(s->end - s->open_from, 4) : 0);
     uint64_t limit = size_min(s->end, size_max(forced, s->open_from + MOST_CLOSED_AT_ONCE));
-    while (s->open_from < limit &&
-           (s->open_from < forced || is_due(j, s->open_from, 1, times.watermark)))
-        if (!close_oldest(j, err))
+    while (s->open_from < limit) {
+        bool due = is_due(j, s->open_from, 1, times.watermark);
+        if (!due && s->open_from >= forced)
+            break;
+        if (!close_oldest(j, due, err))
             return false;
-    while (s->remembered_from < s->open_from && is_due(j, s->remembered_from, 2, times.watermark))
+    }
+    /* In a journal that keeps filling up, the watermark never moves. */
+    uint64_t reached = times.make_room ? times.now : times.watermark;
+    while (s->remembered_from < s->open_from && is_due(j, s->remembered_from, 2, reached))
         s->remembered_from++;
     return true;
 }
@@ -194,6 +201,14 @@ static bool record_verdicts(journal_change *c, record_kind kind, const verdict_l
     return true;
 }
 
+/* The oldest open id may be a click from before any open impression, whose record is trimmed. */
+static uint64_t oldest_open_record(const join *j, uint64_t so_far) {
+    if (j->state.counts.impressions_waiting == 0)
+        return NO_RECORD;
+    const sighting *oldest = sightings_at(&j->seen, j->state.open_from);
+    return size_max(so_far, place_record(sighting_place(oldest)));
+}
+
 bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
                   error *err) {
     join_state *s = &j->state;
@@ -208,9 +223,7 @@ bool join_advance(join *j, journal_change *c, const journal_batch *batches, join
     if (!close_windows(j, times, err) || !record_verdicts(c, RECORD_LABELS, &j->labels, err) ||
         !record_verdicts(c, RECORD_OUTCOMES, &j->outcomes, err))
         return false;
-    c->summary.open_from = s->counts.impressions_waiting > 0
-                               ? place_record(sighting_place(sightings_at(&j->seen, s->open_from)))
-                               : NO_RECORD;
+    c->summary.open_from = oldest_open_record(j, c->summary.open_from);
     return join_store_save(c, &j->stored, s, &j->seen, err);
 }
 

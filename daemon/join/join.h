@@ -13,7 +13,7 @@ typedef struct {
     uint64_t impressions_waiting, impressions_labelled, impressions_repeated;
     uint64_t clicks_joined, clicks_waiting, clicks_repeated, clicks_late, clicks_orphaned;
     uint64_t clicks_early;          /* of the joined, those that came before their impression */
-    uint64_t impressions_cut_short; /* of the labelled, those that did not get a whole window */
+    uint64_t impressions_cut_short; /* of the labelled, those that were closed to make room */
 } join_counts;
 
 /* Goes on from what the journal holds. Borrows both. */

@@ -23,7 +23,7 @@ double join_clock_tick(uint64_t window) {
 }
 
 void join_clock_move(join_clock *c, double seconds, bool cut_off) {
-    double passed = seconds - c->read_at;
+    double passed = fmax(seconds - c->read_at, 0);
     c->read_at = seconds;
     if (cut_off || passed > FROZEN_SECONDS)
         begin_grace(c);

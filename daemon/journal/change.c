@@ -27,7 +27,7 @@ bool journal_begin(journal *j, journal_change *c, error *err) {
 bool journal_finish(journal_change *c, bool ok, error *err) {
     journal *j = c->journal;
     /* A transaction that wrote nothing costs no sync. */
-    if (ok && memcmp(&c->summary, &j->summary, sizeof c->summary) != 0)
+    if (ok && (c->tries_the_disk || memcmp(&c->summary, &j->summary, sizeof c->summary) != 0))
         ok = journal_put_summary(j, &c->t, &c->summary, err);
     ok = transaction_finish(&c->t, ok, err);
     if (ok) {

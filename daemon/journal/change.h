@@ -14,6 +14,7 @@ typedef struct {
     transaction t;
     journal_summary summary; /* as it will be */
     journal_limits limits;
+    bool tries_the_disk; /* it writes even if it changes nothing */
 } journal_change;
 
 /* Waits for any other change. Finish it on the same thread, even if this fails. */

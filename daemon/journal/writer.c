@@ -17,7 +17,7 @@ struct journal_writer {
 
     join *join;
     join_clock clock;
-    bool last_failed;
+    bool last_failed;     /* the clock stands until a write succeeds */
     double cramped_until; /* by the join's clock */
     atomic_uint_fast64_t now, drained;
     atomic_bool stream_is_lost, full;
@@ -42,7 +42,6 @@ static join_times read_clock(journal_writer *w, const journal_change *c, learner
     bool stuck = full && !lost && needs.is_learning && c->summary.first == c->summary.open_from;
     if (stuck)
         w->cramped_until = w->clock.now + (double)w->settings->join_window;
-    problem_note(&w->join_problem, w->clock.now < w->cramped_until ? &journal_cramped : NULL);
     return (join_times){(uint64_t)w->clock.now,
                         join_clock_watermark(&w->clock, atomic_load(&w->drained)), stuck};
 }
@@ -54,6 +53,7 @@ static bool fill_change(journal_writer *w, journal_change *c, journal_batch *bat
                              needs.first_needed, clock_wall_ms()};
     if (!journal_trim(c, limits, err))
         return false;
+    c->tries_the_disk = w->last_failed;
     join_times times = read_clock(w, c, needs);
     for (journal_batch *batch = batches; batch; batch = (journal_batch *)batch->item.next)
         if (!journal_add_batch(c, batch, err))
@@ -65,13 +65,18 @@ static void answer(journal_writer *w, work_item *items, const error *failed) {
     while (items) {
         journal_batch *batch = (journal_batch *)items;
         const error *failure = failed ? failed : batch->refused ? &journal_full : NULL;
-        if (batch->count > 0 && journal_record_items(&batch->records[0]) > 0) {
+        if (batch->count > 0 && journal_record_items(&batch->records[0]) > 0)
             problem_note(&w->problem, failure);
-            w->last_failed = failed != NULL;
-        }
         items = items->next;
         batch->done(batch, failure);
     }
+}
+
+static void note_join_problem(journal_writer *w, const error *failed) {
+    if (failed && journal_summarize(w->journal).open_from != NO_RECORD)
+        problem_note(&w->join_problem, failed);
+    else
+        problem_note(&w->join_problem, w->clock.now < w->cramped_until ? &journal_cramped : NULL);
 }
 
 static void append_all(void *context, work_item *items) {
@@ -87,7 +92,8 @@ static void append_all(void *context, work_item *items) {
         w->hooks.appended(w->hooks.context);
     else if (err.kind == ERROR_FAILED)
         err.kind = ERROR_UNAVAILABLE; /* nothing was written, so the sender should try again */
-    w->last_failed = false;
+    w->last_failed = !ok;
+    note_join_problem(w, ok ? NULL : &err);
     answer(w, items, ok ? NULL : &err);
 }
 

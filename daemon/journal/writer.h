@@ -48,6 +48,7 @@ bool journal_writer_is_full(journal_writer *w);
 
 join_counts journal_writer_join_counts(journal_writer *w);
 
-/* Present while feedback is being refused or cannot be written; and while windows are cut short. */
+/* Present while feedback is being refused or cannot be written; and while windows are cut short
+ * or cannot close. */
 problem *journal_writer_problem(journal_writer *w);
 problem *journal_writer_join_problem(journal_writer *w);
