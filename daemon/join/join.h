@@ -17,7 +17,7 @@ typedef struct {
 } join_counts;
 
 /* Goes on from what the journal holds. Borrows both. */
-join *join_open(journal *j, const feedback_settings *settings, error *err);
+join *join_open(journal *source, const feedback_settings *settings, error *err);
 void join_close(join *j);
 
 /* Any thread may ask. The journal's summary is never older than these. */
