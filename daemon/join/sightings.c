@@ -77,6 +77,6 @@ void sightings_keep(sightings *s, uint64_t first, uint64_t end) {
     while (s->first < first)
         unindex(s, s->first++);
     error stays_large;
-    if (s->capacity > SMALLEST_RING && s->end - s->first < s->capacity / 8)
+    if (s->capacity > SMALLEST_RING && s->end - s->first < s->capacity / 4)
         resize(s, s->capacity / 2, &stays_large);
 }

@@ -46,6 +46,13 @@ static join_times read_clock(journal_writer *w, const journal_change *c, learner
                         join_clock_watermark(&w->clock, atomic_load(&w->drained)), stuck};
 }
 
+/* A partial batch of the last labels keeps all their impressions, and a full journal takes no more
+ * rows to complete it. */
+static bool flush_if_blocked(journal_change *c, bool had_open_windows, error *err) {
+    bool blocked = had_open_windows && c->summary.open_from == NO_RECORD && journal_is_full(c);
+    return !blocked || journal_add(c, &(journal_record){.kind = RECORD_FLUSH}, err);
+}
+
 /* The time is read within the change, so that whoever opens the journal sees all that is older. */
 static bool fill_change(journal_writer *w, journal_change *c, journal_batch *batches,
                         learner_needs needs, error *err) {
@@ -58,7 +65,9 @@ static bool fill_change(journal_writer *w, journal_change *c, journal_batch *bat
     for (journal_batch *batch = batches; batch; batch = (journal_batch *)batch->item.next)
         if (!journal_add_batch(c, batch, err))
             return false;
-    return join_advance(w->join, c, batches, times, err);
+    bool had_open_windows = c->summary.open_from != NO_RECORD;
+    return join_advance(w->join, c, batches, times, err) &&
+           flush_if_blocked(c, had_open_windows, err);
 }
 
 static void answer(journal_writer *w, work_item *items, const error *failed) {

@@ -70,6 +70,13 @@ def test_a_journal_too_small_for_a_window_labels_early_and_goes_on(serve, clickd
     assert last["clicks_learned"] == len(CLICKED)
 
 
+def test_impressions_larger_than_the_journal_do_not_block_it(serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW, SMALL_JOURNAL)
+    assert is_accepted(daemon, impressions(ROWS[:3], IDS[:3], context=padding(2 * MIB)))
+    wait_until(lambda: is_accepted(daemon, clicks([0])), "room in the journal")
+    daemon.wait_for(examples_learned=3, impressions_cut_short=3, clicks_late=1)
+
+
 def test_a_journal_that_fills_up_in_a_pause_cuts_no_window_short(serve, clickd, checkpoint):
     daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW, SMALL_JOURNAL)
     daemon.admin("Pause")
