@@ -141,7 +141,9 @@ def test_through_a_kill_a_freeze_and_a_pause(request, serve, clickd, name, road)
 
 
 def test_no_window_closes_before_the_backlog_in_redis_is_read(serve, clickd, redis, shop):
+    """Empty messages put the parts many reads apart."""
     for part in range(PARTS):
+        redis.add("clickd:{shop}:feedback", "pb", 2000 * [b""])
         (by_stream if part < PARTS // 2 else by_list)(None, redis, shop, part)
     daemon = serve(clickd, "-c", shop.config, "--cold-start", "--redis", redis.url, SHORT_WINDOW)
     daemon.wait_for(impressions_labelled=len(shop.stream.rows))
