@@ -139,7 +139,7 @@ static bool describe_record(const walk *w, passage *p, error *err) {
 }
 
 bool walk_peek(walk *w, passage *p, error *err) {
-    *p = (passage){PASSAGE_END};
+    *p = (passage){.kind = PASSAGE_END};
     while (!mark_is_due(w)) {
         if (w->at.record >= w->end || is_at_the_bound(w))
             return true;

@@ -117,7 +117,7 @@ static void warn_of_traps(const exporter *x) {
         log_warning("the model has data.negative_sample_rate %g, but these weights are already "
                     "corrected: train on them with --set data.negative_sample_rate=1",
                     rate);
-    if (x->visit.is_stopped && x->visit.learned < x->walk.at.examples)
+    if (x->examples > 0 && x->visit.is_stopped && x->visit.learned < x->walk.at.examples)
         log_warning("learning is paused or halted, and an export does not leave the backlog out; "
                     "if that is bad, first drop it with `clickd resume --skip`");
 }

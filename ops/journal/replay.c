@@ -56,16 +56,22 @@ static bool find_bounds(replay *r, error *err) {
            journal_record_at(j, r->gap_to, &r->bounds.gap_to, err);
 }
 
+static bool is_own(const replay *r) {
+    return r->checkpoint.progress.position.journal == journal_summarize(r->visit.journal).id;
+}
+
 /* The serving weights come from a checkpoint's last load, unless earlier times are asked about. */
-static bool find_course(replay *r, error *err) {
+static bool find_course(replay *r, const char *path, error *err) {
     journal *j = r->visit.journal;
     uint64_t needed, asked = size_min(r->bounds.end_record, r->bounds.gap_from);
     bool asks_times = r->until != UINT64_MAX || r->gap_from != UINT64_MAX;
-    bool own = r->checkpoint.progress.position.journal == journal_summarize(j).id;
     r->load = history_find_load(&r->marks, &r->checkpoint);
-    if (r->load && own && asks_times && asked <= r->load->at.record)
+    if (r->load && is_own(r) && asks_times && asked <= r->load->at.record)
         r->load = NULL;
-    r->course = r->load ? course_of_load(r->load) : history_course_of(j, &r->marks, &r->checkpoint);
+    if (r->load)
+        r->course = course_of_load(r->load);
+    else if (!history_course_to_catch_up(j, path, &r->checkpoint, &r->course, err))
+        return false;
     r->bounds.oldest_source = r->course.oldest_source;
     r->bounds.settings_from = r->load && r->course.keeps_settings ? r->load->at.record : 0;
     if (!course_first_needed(j, r->course, &needed, err))
@@ -129,11 +135,31 @@ static void warn_of_later_versions(const replay *r, journal_position end) {
                     later);
 }
 
+/* Journals before format 3 have no marks of loads, and later ones lose them only by trimming. */
+static bool has_unmarked_versions(const replay *r) {
+    for (size_t i = 0; i < r->marks.marks.count; i++)
+        if (r->marks.marks.items[i].kind == MARK_VERSION)
+            return false;
+    return r->visit.state.record.serial > 1 && journal_summarize(r->visit.journal).first == 0;
+}
+
+static void warn_of_unknown_history(const replay *r) {
+    bool was_first = strcmp(r->checkpoint.digest.text, r->visit.state.started_digest.text) == 0;
+    if (has_unmarked_versions(r))
+        log_warning(
+            "an earlier clickd made loads or rollbacks, and did not note when. The "
+            "daemon's weights may differ from these, unless it saved that checkpoint since");
+    else if (!r->load && !is_own(r) && !was_first)
+        log_warning("the journal shows no load of that checkpoint, so these are not the daemon's "
+                    "weights");
+}
+
 static json_t *save_result(const replay *r, const char *path, error *err) {
     manifest saved;
     json_t *report = NULL;
     const progress *p = trainer_progress(learner_trainer(r->learner));
     warn_of_later_versions(r, p->position);
+    warn_of_unknown_history(r);
     if (checkpoint_save(r->model->store, path, &saved, err))
         report = json_or_fail(json_pack("{ss sI sI sI sI sI}", "digest", saved.digest.text, "step",
                                         (json_int_t)p->step, "rows", (json_int_t)p->rows,
@@ -150,7 +176,7 @@ static json_t *run_replay(invocation *run, replay *r, error *err) {
     if (!checkpoint_check_target(flags[FLAG_OUT], err) ||
         !manifest_read(&r->checkpoint, flags[FLAG_FROM], err) ||
         !marks_read(r->visit.journal, &r->marks, err) || !find_bounds(r, err) ||
-        !find_course(r, err))
+        !find_course(r, flags[FLAG_FROM], err))
         return NULL;
     ticker waiting;
     ticker_start(&waiting, "replaying", flags[FLAG_STATE]);

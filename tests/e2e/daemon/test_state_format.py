@@ -1,6 +1,7 @@
 """State folders that earlier builds wrote. tests/fixtures/make_state.py tells their history."""
 
 import json
+import shutil
 import tarfile
 
 import pytest
@@ -8,25 +9,34 @@ import pytest
 from support import wire
 from support.checkpoint import read_manifest
 from support.daemon import ANY_PORTS
+from support.impressions import LONG_WINDOW, clicks, close_windows, impressions
 from support.program import ROOT
+from support.traffic import make_rows
 
 FIXTURES = ROOT / "tests" / "fixtures"
 TOLERANCE = 1e-5  # instruction sets and GPUs differ in the last bits
+USERS = [row["user"] for row in make_rows(128)]
 
 
 def unpack(folder, number):
+    """Returns what is known of it."""
     (folder / "state").mkdir()
     with tarfile.open(FIXTURES / f"state-{number}.tar.xz") as archive:
         for entry in archive:
             (folder / entry.name).write_bytes(archive.extractfile(entry).read())
+    return json.loads((FIXTURES / f"state-{number}.json").read_text())
+
+
+def exported_users(clickd):
+    lines = clickd.run("export", "--state", "state").stdout.splitlines()
+    return [json.loads(line)["features"]["user"] for line in lines]
 
 
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_state_of_each_format_resumes_to_its_known_scores(
     serve, clickd_on_each_device, tmp_path, number
 ):
-    known = json.loads((FIXTURES / f"state-{number}.json").read_text())
-    unpack(tmp_path, number)
+    known = unpack(tmp_path, number)
     daemon = serve(clickd_on_each_device)
     status = daemon.status()
     assert (status["learning"], status["step"], status["backlog"]) == ("paused", 2, 53)
@@ -36,6 +46,51 @@ def test_a_state_of_each_format_resumes_to_its_known_scores(
     assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
     daemon.command("rollback")
     assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
+
+
+def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_each_device, tmp_path):
+    known = unpack(tmp_path, 3)
+    assert exported_users(clickd_on_each_device) == USERS[:110]
+    daemon = serve(clickd_on_each_device, LONG_WINDOW)
+    stored = {"learning": "paused", "step": 2, "backlog": 68, "examples_dropped": 3}
+    stored |= {"impressions_labelled": 9, "impressions_waiting": 12, "clicks_waiting": 1}
+    assert (stored | {"rows_forgotten": 1}).items() <= daemon.status().items()
+    daemon.call("SendFeedback", impressions(known["rows"], [30, 0, 22]))
+    daemon.call("SendFeedback", clicks([20, 21]))
+    joined = {"impressions_repeated": 2, "clicks_repeated": 1, "clicks_early": 1}
+    assert (joined | {"backlog": 77}).items() <= close_windows(daemon).items()
+    daemon.command("resume")
+    daemon.wait_for(backlog=0)
+    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    daemon.command("rollback")
+    assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_earlier_journal_is_exported_replayed_and_caught_up_on(serve, clickd, tmp_path, number):
+    unpack(tmp_path, number)
+    journal = shutil.copytree(tmp_path / "state", tmp_path / "untouched") / "journal.mdb"
+    before = journal.read_bytes()
+    assert exported_users(clickd) == USERS[:101]
+    daemon = serve(clickd)
+    daemon.command("save", "paused")
+    daemon.command("resume")
+    daemon.wait_for(backlog=0)
+    assert daemon.command("load", "paused", "--catch-up")["examples_caught_up"] == 53
+    done = clickd.run("replay", "--state=untouched", "--from=paused", "--out=b", "--until=0s")
+    assert daemon.digest() in done.stdout
+    assert "an earlier clickd made loads or rollbacks" in done.stderr
+    assert journal.read_bytes() == before
+
+
+def test_an_earlier_journal_that_was_trimmed_knows_what_it_lacks(serve, clickd, tmp_path):
+    known = unpack(tmp_path, "2-trimmed")
+    assert exported_users(clickd) == USERS[32:69]
+    assert "no longer holds all" in clickd.error("export", "--state=state", "--since=0")
+    daemon = serve(clickd)
+    daemon.wait_for(examples_accepted=69, examples_learned=64, backlog=5)
+    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert "no longer holds all" in daemon.command_error("export", "--since=0")
 
 
 def test_a_model_that_the_first_release_could_have_is_described_in_its_keys(serve, clickd):
