@@ -200,7 +200,10 @@ bool learner_advance(learner *l, error *err) {
             return fail_at(err, "journal record %" PRIu64, l->walk.at.record);
         if (l->pending.batch.rows == 0)
             note_boundary(l);
-        if (p.kind == PASSAGE_END || met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.rows)
+        bool forgot_many =
+            p.kind == PASSAGE_MARK && !closes_batch && trainer_needs_commit(l->trainer);
+        if (p.kind == PASSAGE_END || forgot_many ||
+            met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.rows)
             return true;
     }
     return take_step(l, err);

@@ -36,7 +36,8 @@ void learner_set_bounds(learner *l, walk_bounds bounds);
 bool learner_has_work(const learner *l);
 
 /* Reads on until it has tried one step, or reached the end, or read for long without finding a
- * batch. After a failure it can be called again. */
+ * batch, or forgotten so many rows that the trainer needs a commit. After a failure it can be
+ * called again. */
 bool learner_advance(learner *l, error *err);
 
 /* Acts on the marks at its last boundary, and takes no step. */

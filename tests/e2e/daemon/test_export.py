@@ -222,6 +222,17 @@ def test_a_backlog_is_in_it_until_it_is_skipped_and_a_forgotten_id_stays(serve, 
     assert (daemon.state / "journal.mdb").read_bytes() == journal
 
 
+def test_impressions_that_a_load_drops_are_left_out(serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW)
+    daemon.learn(A)
+    show(daemon, B)
+    cut_off = moment()
+    show(daemon, C, first_id=100)
+    daemon.command("load", checkpoint, "--since", cut_off)
+    close_windows(daemon)
+    assert exported(daemon) == brief(A + C)
+
+
 def test_a_range_that_is_trimmed_is_an_error(serve, clickd, checkpoint):
     daemon = serve(clickd, "--from", checkpoint, "--set=feedback.journal_age=1ms")
     early = moment()

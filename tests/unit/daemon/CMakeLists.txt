@@ -1,4 +1,9 @@
 foreach(subject addresses join join_clock join_model journal journal_places prometheus sightings)
   clickd_unit_test(test_${subject} clickd_daemon)
 endforeach()
-clickd_unit_test(test_learner clickd_daemon model_fixture)
+
+add_library(learner_scene STATIC learner_scene.c)
+target_link_libraries(learner_scene PUBLIC clickd_daemon model_fixture PkgConfig::CMOCKA)
+foreach(subject learner learner_marks learner_verdicts walk)
+  clickd_unit_test(test_${subject} learner_scene)
+endforeach()
