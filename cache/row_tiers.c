@@ -102,7 +102,9 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
     if (!*found)
         return true;
     pthread_rwlock_wrlock(&tiers->lock);
-    bool ok = write_buffer_reserve(&tiers->live, tiers->live.count + 1, err);
+    size_t count = tiers->live.count;
+    bool ok = write_buffer_reserve(&tiers->live,
+                                   count + 1 + (count < tiers->live.capacity ? 0 : count / 4), err);
     if (ok)
         row_tiers_note_removal(tiers, key);
     pthread_rwlock_unlock(&tiers->lock);

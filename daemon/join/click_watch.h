@@ -1,5 +1,5 @@
-/* Tells when clicks have become scarce. Labels show that only a window later, and by then so
- * gradually that a model would have followed them down. */
+/* Tells when clicks have become scarce or abundant. Labels show that only a window later, and by
+ * then so gradually that a model would have followed them. */
 #pragma once
 
 #include <math.h>
@@ -30,11 +30,13 @@ static inline void click_watch_count(click_watch *w, double impressions, double 
     w->usual = (fading_counts){w->usual.impressions + impressions, w->usual.clicks + clicks};
 }
 
-/* A fifth are missing, and that is four standard deviations. A fading count has half the variance
- * of a plain one. */
+/* A fifth are missing or half as many again have come, and that is four standard deviations. A
+ * fading count has half the variance of a plain one. */
 static inline bool click_watch_is_alarmed(const click_watch *w) {
     if (w->usual.impressions <= 0)
         return false;
     double expected = w->recent.impressions * w->usual.clicks / w->usual.impressions;
-    return expected - w->recent.clicks > fmax(expected / 5, 4 * sqrt(expected / 2));
+    double clicks = w->recent.clicks;
+    return expected - clicks > fmax(expected / 5, 4 * sqrt(expected / 2)) ||
+           clicks - expected > fmax(expected / 2, 4 * sqrt(clicks / 2));
 }

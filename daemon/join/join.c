@@ -22,7 +22,7 @@ struct join {
     sightings seen;
     join_state state; /* with the change in progress */
     verdict_list labels, outcomes;
-    bool clicks_are_scarce;
+    bool clicks_are_odd;
     pthread_mutex_t lock; /* guards `stored` */
     join_state stored;
 };
@@ -66,8 +66,7 @@ static bool give(join *j, example_place place, example_role role, bool clicked, 
     verdict_list *list = role == ROLE_OUTCOME ? &j->outcomes : &j->labels;
     if (!array_reserve(list, list->count + 1, err))
         return false;
-    list->items[list->count++] =
-        verdict_word((verdict){place, role, clicked, j->clicks_are_scarce});
+    list->items[list->count++] = verdict_word((verdict){place, role, clicked, j->clicks_are_odd});
     return true;
 }
 
@@ -215,7 +214,7 @@ bool join_advance(join *j, journal_change *c, const journal_batch *batches, join
     j->labels.count = j->outcomes.count = 0;
     click_watch_pass_time(&s->watch,
                           (double)(times.now - s->clock) / (double)j->settings->join_window);
-    j->clicks_are_scarce = click_watch_is_alarmed(&s->watch);
+    j->clicks_are_odd = click_watch_is_alarmed(&s->watch);
     s->clock = times.now;
     if (!take_batches(j, batches, err))
         return false;

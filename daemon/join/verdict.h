@@ -37,7 +37,7 @@ typedef struct {
     example_place place;
     example_role role;
     bool clicked;
-    bool suspect; /* clicks were scarce when it was given */
+    bool suspect; /* clicks were scarce or abundant when it was given */
 } verdict;
 
 static inline uint64_t verdict_word(verdict v) {

@@ -21,12 +21,17 @@ enum {
 };
 
 /* Impressions that are learned at once run ahead of their clicks, so what would be learned can
- * raise a doubt, and only final labels can prove it. */
+ * raise a doubt, and only final labels can prove it. They also come in clumps, with the clicks
+ * between, so that some case always stands high: only those that raised the doubt keep it up. */
 typedef struct {
     bool is_open, at_end;
     evidence doubt, proof;
-    bool awaits_labels;      /* some of what it has read has no final label yet, or was suspect */
+    bool asks[CASE_COUNT];
+    bool awaits_labels; /* some of what it has read has no final label yet, or was suspect */
+    bool scores_strayed;
+    bool breaks_new_ground;  /* and else a suspect span is not read to its end once more */
     bool suspect;            /* the last example was */
+    uint64_t read_from;      /* the examples before those that it is weighing */
     uint64_t began, reached; /* the times of its first and last examples */
 } inquiry;
 
@@ -34,8 +39,8 @@ struct breaker {
     const feedback_settings *settings;
     evidence_limits limits;
     breaker_memory memory;
-    evidence after_step; /* with the batch that was last asked about */
-    uint64_t cleared_until;
+    evidence after_step;                /* with the batch that was last asked about */
+    uint64_t read_until, cleared_until; /* how far inquiries have read, and answered their doubts */
 
     inquiry inquiry;
     model *model;
@@ -84,7 +89,7 @@ const breaker_memory *breaker_recall(const breaker *b) {
 void breaker_set_memory(breaker *b, breaker_memory memory) {
     b->memory = memory;
     b->inquiry.is_open = false;
-    b->cleared_until = 0;
+    b->read_until = b->cleared_until = 0;
     if (!b->settings->breaker.enabled)
         b->memory.trip = (breaker_trip){0};
 }
@@ -97,9 +102,20 @@ breaker_state breaker_state_of(const breaker *b) {
 
 static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t row) {
     const example_origin *o = &set->origins.items[row];
-    float weight = o->role == ROLE_CORRECTION ? correction_weight(o, scores[row])
-                                              : set->batch.weights.items[row];
+    float weight = o->role == ROLE_CORRECTION    ? correction_weight(o, scores[row])
+                   : o->role == ROLE_PROVISIONAL ? origin_weight(o, false)
+                                                 : set->batch.weights.items[row];
     return (labelled_score){scores[row], weight, set->batch.labels.items[row] > 0};
+}
+
+/* The cases that have fallen below `nats` are asked about no more. */
+static void clear_cases(breaker *b, double nats) {
+    inquiry *q = &b->inquiry;
+    for (case_kind kind = 0; kind < CASE_COUNT; kind++)
+        if (q->asks[kind] && q->doubt.cases[kind].nats < nats) {
+            q->asks[kind] = false;
+            b->cleared_until = q->read_from;
+        }
 }
 
 static void weigh_all(breaker *b, const example_set *set, const float *scores) {
@@ -110,8 +126,9 @@ static void weigh_all(breaker *b, const example_set *set, const float *scores) {
             evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
         if (role_is_final(o->role))
             evidence_weigh(&q->proof, &b->limits, labelled_score_of(set, scores, row));
+        clear_cases(b, DOUBT_IS_GONE);
         q->awaits_labels |= o->suspect || !role_is_final(o->role);
-        q->suspect = o->suspect;
+        q->suspect = o->suspect && q->breaks_new_ground;
         q->reached = o->time;
     }
 }
@@ -140,12 +157,28 @@ static bool gather(breaker *b, error *err) {
     return true;
 }
 
+/* When traffic rises or falls, learning at once takes scores off course until the clicks have
+ * followed, and a halt would keep them there. It shows in that they are wrong on impressions that
+ * were learned before the doubt, whose clicks are as usual. */
+static void excuse_strayed_scores(breaker *b) {
+    inquiry *q = &b->inquiry;
+    bool learned_before = q->reached < q->began + b->settings->join_window;
+    for (case_kind kind = FEWER_THAN_SCORED; kind <= MORE_THAN_SCORED; kind++)
+        if ((learned_before || q->scores_strayed) && q->proof.cases[kind].nats >= WORTH_WAITING &&
+            evidence_has_usual_clicks(&q->proof, &b->limits, kind)) {
+            q->proof.cases[kind] = q->doubt.cases[kind] = (evidence_case){0};
+            q->scores_strayed = true;
+        }
+}
+
 static bool score_read(breaker *b, error *err) {
     scoring now;
     b->scorer = b->scorer ? b->scorer : scorer_create(b->model, 1, err);
     if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
         return false;
     weigh_all(b, &b->read, now.scores);
+    if (b->settings->join == JOIN_AT_ONCE && b->inquiry.awaits_labels)
+        excuse_strayed_scores(b);
     b->read.batch.rows = 0;
     return true;
 }
@@ -163,32 +196,34 @@ static bool trip_if_proved(breaker *b, double least_examples) {
 }
 
 /* Within two join windows, final labels have told what scarce or trailing clicks meant. */
-static bool must_go_on(const breaker *b, bool impatient) {
+static bool must_go_on(const breaker *b, breaker_prospect prospect) {
     const inquiry *q = &b->inquiry;
     bool labels_will_come =
         q->awaits_labels && journal_summarize(b->ahead.journal).open_from != NO_RECORD;
     bool overdue = q->reached > q->began + 2 * b->settings->join_window;
     double nats = evidence_nats(&q->proof);
-    if (!overdue)
-        nats = fmax(nats, evidence_nats(&q->doubt));
+    for (case_kind kind = 0; kind < CASE_COUNT && !overdue; kind++)
+        nats = fmax(nats, q->asks[kind] ? q->doubt.cases[kind].nats : 0);
     if (!q->at_end)
         return nats >= DOUBT_IS_GONE || (q->suspect && !overdue);
-    if (labels_will_come)
+    if (labels_will_come && prospect != PROSPECT_NOTHING)
         return nats >= WORTH_WAITING || (q->suspect && !overdue);
-    return evidence_nats(&q->proof) >= WORTH_WAITING && !impatient;
+    return evidence_nats(&q->proof) >= WORTH_WAITING && prospect == PROSPECT_FEEDBACK;
 }
 
-bool breaker_inquire(breaker *b, bool impatient, bool *read_more, error *err) {
+bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err) {
     if (!gather(b, err))
         return false;
     *read_more = b->read.batch.rows > 0;
     if (*read_more && !score_read(b, err))
         return false;
-    impatient &= !*read_more;
+    b->inquiry.read_from = b->ahead.at.examples;
     bool tripped = trip_if_proved(b, EXAMPLES_OF_A_LASTING_FAULT);
-    b->inquiry.is_open = !tripped && must_go_on(b, impatient);
-    if (!b->inquiry.is_open && !tripped && !trip_if_proved(b, EXAMPLES_OF_ANY_FAULT))
-        b->cleared_until = b->ahead.at.examples;
+    b->inquiry.is_open = !tripped && must_go_on(b, *read_more ? PROSPECT_FEEDBACK : prospect);
+    if (!b->inquiry.is_open && !tripped && !trip_if_proved(b, EXAMPLES_OF_ANY_FAULT)) {
+        b->read_until = b->inquiry.breaks_new_ground ? b->ahead.at.examples : b->read_until;
+        clear_cases(b, INFINITY);
+    }
     return true;
 }
 
@@ -198,18 +233,33 @@ static void begin_inquiry(breaker *b, journal_position after) {
     error met_again;
     bool read_more;
     b->inquiry.is_open = true;
+    b->inquiry.read_from = after.examples;
     b->read.batch.rows = 0;
     walk_seek(&b->ahead, after);
     for (int i = 0; i < READS_WITHIN_A_STEP && breaker_state_of(b) == BREAKER_READING; i++)
-        if (!breaker_inquire(b, false, &read_more, &met_again))
+        if (!breaker_inquire(b, PROSPECT_FEEDBACK, &read_more, &met_again))
             break;
+}
+
+static bool raises_doubt(breaker *b, journal_position after) {
+    inquiry *q = &b->inquiry;
+    bool any = q->suspect;
+    for (case_kind kind = 0; kind < CASE_COUNT; kind++) {
+        q->asks[kind] =
+            q->doubt.cases[kind].nats >= WORTH_READING_AHEAD && after.examples > b->cleared_until;
+        any |= q->asks[kind];
+    }
+    return any;
 }
 
 bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
                      journal_position after) {
     inquiry *q = &b->inquiry;
     const example_origin *first = examples->origins.items;
-    *q = (inquiry){.doubt = b->memory.evidence, .proof = b->memory.evidence, .began = first->time};
+    *q = (inquiry){.doubt = b->memory.evidence,
+                   .proof = b->memory.evidence,
+                   .breaks_new_ground = after.examples > b->read_until,
+                   .began = first->time};
     if (!b->settings->breaker.enabled)
         return false;
     if (!role_is_final(first->role))
@@ -218,8 +268,7 @@ bool breaker_objects(breaker *b, const example_set *examples, const float *score
     b->after_step = q->doubt;
     if (after.examples - examples->batch.rows < b->memory.accepted_until)
         evidence_drop_cases(&b->after_step);
-    else if (after.examples > b->cleared_until &&
-             (q->suspect || evidence_nats(&q->doubt) >= WORTH_READING_AHEAD))
+    else if (raises_doubt(b, after))
         begin_inquiry(b, after);
     return breaker_state_of(b) != BREAKER_CLOSED;
 }
@@ -229,14 +278,24 @@ void breaker_note_step(breaker *b, const example_set *examples, const float *sco
         return;
     b->memory.evidence = b->after_step;
     for (uint32_t row = 0; row < examples->batch.rows; row++)
-        evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, row),
-                        examples->origins.items[row].time);
+        if (role_is_final(examples->origins.items[row].role))
+            evidence_accept(&b->memory.evidence, &b->limits,
+                            labelled_score_of(examples, scores, row),
+                            examples->origins.items[row].time);
+}
+
+void breaker_note_outcome(breaker *b, labelled_score outcome) {
+    uint64_t time = size_max(b->inquiry.began, b->memory.evidence.usual.time);
+    if (b->settings->breaker.enabled)
+        evidence_accept(&b->memory.evidence, &b->limits, outcome, time);
 }
 
 void breaker_describe_trip(const breaker_trip *trip, error *out) {
     const evidence_case *c = &trip->proof;
     bool fewer = trip->kind == FEWER_THAN_SCORED || trip->kind == FEWER_THAN_USUAL;
-    bool far = fewer ? 4 * c->clicks < c->expected_clicks : c->clicks > 3 * c->expected_clicks;
+    double seen = c->clicks * (c->weight - c->expected_clicks);
+    double expected = c->expected_clicks * (c->weight - c->clicks);
+    bool far = fewer ? 5 * seen < expected : seen > 5 * expected; /* of the odds */
     error_set(out, ERROR_FAILED,
               "the circuit breaker has halted learning, since %s: %.0f examples had %.0f clicks, "
               "where %s %.0f. Feedback from %s on waits in the journal. If it is wrong, mend its "

@@ -43,6 +43,9 @@ bool breaker_objects(breaker *b, const example_set *examples, const float *score
                      journal_position after);
 void breaker_note_step(breaker *b, const example_set *examples, const float *scores);
 
+/* The final label of an impression that was learned at once, with the score that it had then. */
+void breaker_note_outcome(breaker *b, labelled_score outcome);
+
 typedef enum {
     BREAKER_CLOSED,
     BREAKER_READING, /* call breaker_inquire */
@@ -53,8 +56,15 @@ typedef enum {
 /* Steps may be tried only while it is closed. */
 breaker_state breaker_state_of(const breaker *b);
 
-/* Reads ahead a little. `impatient` says that it should not wait for more feedback. `*read_more`
- * tells whether it found any examples. After a failure it can be called again. */
-bool breaker_inquire(breaker *b, bool impatient, bool *read_more, error *err);
+/* What may yet come, if it finds nothing more to read. */
+typedef enum {
+    PROSPECT_FEEDBACK,
+    PROSPECT_LABELS,  /* patience has run out, but open windows will close */
+    PROSPECT_NOTHING, /* not even that: the journal is full until learning goes on */
+} breaker_prospect;
+
+/* Reads ahead a little. `*read_more` tells whether it found any examples. After a failure it can be
+ * called again. */
+bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err);
 
 void breaker_describe_trip(const breaker_trip *trip, error *out);

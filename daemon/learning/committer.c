@@ -108,9 +108,9 @@ bool learning_commit(learning *l, error *err) {
  * join windows can leave less room than the usual quarter. */
 static bool journal_needs_commit(const learning *l) {
     uint64_t freed = l->bytes_learned - l->bytes_frozen;
-    return !l->catching_up &&
-           (freed > l->context->settings->journal_size / 4 ||
-            (freed > 0 && l->idle && journal_writer_is_full(l->context->writer)));
+    return !l->catching_up && (freed > l->context->settings->journal_size / 4 ||
+                               (freed > 0 && (l->idle || l->doubt_since > 0) &&
+                                journal_writer_is_full(l->context->writer)));
 }
 
 static double next_commit_time(const learning *l) {

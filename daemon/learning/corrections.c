@@ -9,21 +9,32 @@ void corrector_free(corrector *c) {
     batch_free(&c->rows);
 }
 
-bool corrector_weigh(corrector *c, example_set *examples, error *err) {
-    batch *b = &examples->batch;
-    const example_origin *origins = examples->origins.items;
+static bool score_corrections(corrector *c, const example_set *examples, scoring *now, error *err) {
     c->rows.rows = 0;
-    for (uint32_t row = 0; row < b->rows; row++)
-        if (origins[row].role == ROLE_CORRECTION && !batch_append(&c->rows, b, row, 1, err))
+    for (uint32_t row = 0; row < examples->batch.rows; row++)
+        if (examples->origins.items[row].role == ROLE_CORRECTION &&
+            !batch_append(&c->rows, &examples->batch, row, 1, err))
             return false;
     if (c->rows.rows == 0)
         return true;
-    scoring now;
     c->scorer = c->scorer ? c->scorer : scorer_create(c->model, 1, err);
-    if (!c->scorer || !scorer_score(c->scorer, &c->rows, &now, err))
+    return c->scorer && scorer_score(c->scorer, &c->rows, now, err);
+}
+
+/* A step takes the mean of its rows. Clicks come apart from impressions, and often end up in a
+ * small batch, where each would count for many. */
+bool corrector_weigh(corrector *c, example_set *examples, uint32_t batch_size, error *err) {
+    batch *b = &examples->batch;
+    float fill = (float)b->rows / (float)batch_size;
+    scoring now = {0};
+    if (!score_corrections(c, examples, &now, err))
         return false;
-    for (uint32_t row = 0; row < b->rows; row++)
-        if (origins[row].role == ROLE_CORRECTION)
-            b->weights.items[row] = correction_weight(&origins[row], *now.scores++);
+    for (uint32_t row = 0, corrections = 0; row < b->rows; row++) {
+        const example_origin *o = &examples->origins.items[row];
+        if (o->role == ROLE_PROVISIONAL)
+            b->weights.items[row] = fill * origin_weight(o, false);
+        else if (o->role == ROLE_CORRECTION && now.scores)
+            b->weights.items[row] = fill * correction_weight(o, now.scores[corrections++]);
+    }
     return true;
 }

@@ -1,5 +1,5 @@
-/* Gives the corrections in a batch their weights, which depend on what the model scores them now.
- */
+/* Weighs the rows of a batch that are learned at once. A correction's weight depends on what the
+ * model scores it now. */
 #pragma once
 
 #include "daemon/examples/reader.h"
@@ -14,4 +14,4 @@ typedef struct {
 corrector corrector_for(model *m);
 void corrector_free(corrector *c);
 
-bool corrector_weigh(corrector *c, example_set *examples, error *err);
+bool corrector_weigh(corrector *c, example_set *examples, uint32_t batch_size, error *err);

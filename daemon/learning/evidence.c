@@ -43,10 +43,15 @@ static void add_to_case(evidence_case *c, double odds, double rate, labelled_sco
                         double worth) {
     c->nats += worth * ((x.clicked ? log(odds) : 0) - log(1 - rate + rate * odds));
     c->examples++;
+    c->weight += x.weight;
     c->expected_clicks += x.weight * rate;
     c->clicks += x.clicked ? x.weight : 0;
     if (c->nats <= 0)
         *c = (evidence_case){0};
+}
+
+static bool knows_the_usual(const evidence *e) {
+    return e->usual.click_examples >= CLICKS_TO_KNOW_THE_USUAL;
 }
 
 void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score x) {
@@ -57,7 +62,7 @@ void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score x
     for (int side = 0; side < 2; side++) {
         if (e->standing != SCORES_UNTRIED)
             add_to_case(&e->cases[FEWER_THAN_SCORED + side], odds[side], x.score, x, worth);
-        if (e->usual.click_examples >= CLICKS_TO_KNOW_THE_USUAL)
+        if (knows_the_usual(e))
             add_to_case(&e->cases[FEWER_THAN_USUAL + side], limits->wide[side],
                         e->usual.clicks / e->usual.weight, x, worth);
         else
@@ -113,4 +118,11 @@ case_kind evidence_strongest(const evidence *e) {
 
 void evidence_drop_cases(evidence *e) {
     memset(e->cases, 0, sizeof e->cases);
+}
+
+bool evidence_has_usual_clicks(const evidence *e, const evidence_limits *limits, case_kind kind) {
+    const evidence_case *c = &e->cases[kind];
+    return knows_the_usual(e) &&
+           fabs(log(c->clicks / c->weight * e->usual.weight / e->usual.clicks)) <
+               log(limits->limit) / 2;
 }

@@ -20,7 +20,7 @@ typedef enum {
 /* Of the examples since the sum was last zero. */
 typedef struct {
     double nats;
-    double examples, expected_clicks, clicks;
+    double examples, weight, expected_clicks, clicks;
 } evidence_case;
 
 /* How far scores are trusted. Learning that puts a model right must not be stopped for that. */
@@ -69,3 +69,6 @@ static inline double evidence_nats(const evidence *e) {
 }
 
 void evidence_drop_cases(evidence *e);
+
+/* Whether a case's clicks are known to be about as many as usual. */
+bool evidence_has_usual_clicks(const evidence *e, const evidence_limits *limits, case_kind kind);

@@ -105,7 +105,8 @@ static bool take_step(learner *l, error *err) {
     example_set *examples = &l->pending;
     uint64_t newest = examples->origins.items[examples->batch.rows - 1].time;
     step_result result;
-    if (!corrector_weigh(&l->corrector, examples, err) ||
+    if (!corrector_weigh(&l->corrector, examples, trainer_settings(l->trainer)->train.batch_size,
+                         err) ||
         !trainer_step(l->trainer, &examples->batch, (uint32_t)(newest / 1000), &result, err))
         return false;
     if (result.vetoed)

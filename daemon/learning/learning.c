@@ -45,7 +45,10 @@ static void note_step(void *context, const example_set *examples, const step_res
 }
 
 static void note_outcome(void *context, example_place place, bool clicked) {
-    live_note_outcome(((learning *)context)->live, place, clicked);
+    learning *l = context;
+    const live_example *e = live_note_outcome(l->live, place, clicked);
+    if (e && !l->catching_up)
+        breaker_note_outcome(l->breaker, (labelled_score){e->score, e->weight, clicked});
 }
 
 /* The functions from here to run_learner are called with the lock held. */
@@ -71,20 +74,30 @@ static void announce_trip(learning *l) {
     learning_keep_notes(l);
 }
 
+/* A full journal gets the room that a commit can make first. */
+static breaker_prospect prospect_now(const learning *l) {
+    if (clock_seconds() < l->patient_until)
+        return PROSPECT_FEEDBACK;
+    bool blocked =
+        journal_writer_is_full(l->context->writer) && l->bytes_learned == l->bytes_frozen;
+    return blocked ? PROSPECT_NOTHING : PROSPECT_LABELS;
+}
+
 static void advance(learning *l, breaker_state state) {
     const feedback_settings *settings = l->context->settings;
-    bool impatient = clock_seconds() >= l->patient_until, read_more = true;
+    breaker_prospect prospect = prospect_now(l);
+    bool read_more = true;
     error err;
     l->stepping = true;
     l->idle = false;
     monitor_leave(&l->lock);
     bool ok = state == BREAKER_CLOSED ? learner_advance(l->learner, &err)
-                                      : breaker_inquire(l->breaker, impatient, &read_more, &err);
+                                      : breaker_inquire(l->breaker, prospect, &read_more, &err);
     problem_note(&l->step_problem, ok ? NULL : &err);
     monitor_enter(&l->lock);
     l->stepping = false;
     l->step_at = ok ? 0 : clock_seconds() + RETRY_SECONDS;
-    if (read_more || impatient)
+    if (read_more || prospect != PROSPECT_FEEDBACK)
         l->patient_until = clock_seconds() + (double)settings->breaker.patience / 1000;
     if (settings->flush_after > 0 && isinf(l->flush_at) && learner_waiting_rows(l->learner) > 0)
         l->flush_at = clock_seconds() + (double)settings->flush_after / 1000;

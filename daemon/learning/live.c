@@ -114,18 +114,20 @@ void live_note_step(live *l, const example_set *examples, const float *scores) {
     pthread_mutex_unlock(&l->lock);
 }
 
-void live_note_outcome(live *l, example_place place, bool clicked) {
+const live_example *live_note_outcome(live *l, example_place place, bool clicked) {
     while (l->first_unsettled < l->queue.count &&
            l->queue.items[l->first_unsettled].example.place <= place) {
-        unsettled oldest = l->queue.items[l->first_unsettled++];
-        if (oldest.example.place != place)
+        unsettled *oldest = &l->queue.items[l->first_unsettled++];
+        if (oldest->example.place != place)
             continue;
-        oldest.example.clicked = clicked;
-        oldest.example.weight = clicked ? oldest.example.weight : oldest.weight_unclicked;
+        oldest->example.clicked = clicked;
+        oldest->example.weight = clicked ? oldest->example.weight : oldest->weight_unclicked;
         pthread_mutex_lock(&l->lock);
-        count_example(l, oldest.example);
+        count_example(l, oldest->example);
         pthread_mutex_unlock(&l->lock);
+        return &oldest->example;
     }
+    return NULL;
 }
 
 void live_note_delay(live *l, double seconds) {

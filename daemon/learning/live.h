@@ -20,8 +20,18 @@ size_t live_capacity(const live *l);
 
 void live_note_step(live *l, const example_set *examples, const float *scores);
 
-/* An impression that was learned at once counts from here on, by the score that it had then. */
-void live_note_outcome(live *l, example_place place, bool clicked);
+/* Stored as it is. */
+typedef struct {
+    example_place place;
+    float score, frozen_score;
+    float weight;
+    uint32_t clicked;
+} live_example;
+
+/* An impression that was learned at once counts from here on, by the score that it had then. The
+ * result lasts until the next step; it is NULL if it was told before, or learned before a restart.
+ */
+const live_example *live_note_outcome(live *l, example_place place, bool clicked);
 
 /* From a step's oldest example entering the journal to its serving. */
 void live_note_delay(live *l, double seconds);
@@ -34,14 +44,6 @@ typedef struct {
 } live_figures;
 
 bool live_measure(live *l, live_figures *figures, error *err);
-
-/* Stored as it is. */
-typedef struct {
-    example_place place;
-    float score, frozen_score;
-    float weight;
-    uint32_t clicked;
-} live_example;
 
 typedef ARRAY(live_example) live_examples;
 

@@ -124,12 +124,15 @@ static void start_at_the_end(handover *h) {
     learning_start_at(h->next->learning, h->at);
 }
 
-/* The usual click rate is the traffic's, and a trip is the backlog's: both outlast a version. */
+/* The usual click rate is the traffic's, and a trip is the backlog's: both outlast a version. A
+ * load that drops a trip may be the answer to a new rate, and so drops the old one too. */
 static breaker_memory inherited_memory(const handover *h, const learning_status *old) {
     breaker_memory memory = breaker_first_memory(h->next->model);
     memory.trips = old->breaker.trips;
-    if (h->order->catch_up && h->dropped == 0) {
+    bool keeps_backlog = h->order->catch_up && h->dropped == 0;
+    if (keeps_backlog || !old->breaker.trip.tripped)
         memory.evidence.usual = old->breaker.evidence.usual;
+    if (keeps_backlog) {
         memory.accepted_until = old->breaker.accepted_until;
         memory.trip = old->breaker.trip;
     }

@@ -152,9 +152,7 @@ def test_a_checkpoint_can_name_its_cut_off(daemon, other_checkpoint, form):
 
 
 def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint):
-    script = re.search(
-        r"```sh\n(clickd export.*?)```", (ROOT / "docs/rollouts.md").read_text(), re.S
-    )
+    script = re.search(r"```sh\n(set -e.*?)```", (ROOT / "docs/rollouts.md").read_text(), re.S)
     clickd = daemon.clickd
     nightly = shutil.copytree(checkpoint, clickd.folder / "nightly")
     (nightly / "since").write_text(moment())
@@ -162,7 +160,7 @@ def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint
     for rows in (A, B):
         daemon.learn(rows)
         environment = clickd.environment | {"PATH": path}
-        subprocess.run(["sh", "-ec", script[1]], cwd=clickd.folder, env=environment, check=True)
+        subprocess.run(["sh", "-c", script[1]], cwd=clickd.folder, env=environment, check=True)
     daemon.learn(C)
     assert daemon.digest() == expected(daemon, checkpoint, A + B + C)
 

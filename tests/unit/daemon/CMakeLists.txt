@@ -7,3 +7,7 @@ target_link_libraries(learner_scene PUBLIC clickd_daemon model_fixture PkgConfig
 foreach(subject learner learner_marks learner_verdicts walk)
   clickd_unit_test(test_${subject} learner_scene)
 endforeach()
+
+add_library(learning_rig STATIC audience.c learning_rig.c)
+target_link_libraries(learning_rig PUBLIC clickd_daemon model_fixture)
+clickd_unit_test(test_breaker learning_rig)

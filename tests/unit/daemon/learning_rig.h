@@ -1,0 +1,61 @@
+/* A daemon's journal, join, learner and breaker under a made-up clock, so that days take seconds.
+ */
+#pragma once
+
+#include "daemon/join/join.h"
+#include "daemon/learning/breaker.h"
+#include "daemon/learning/learner.h"
+#include "daemon/learning/live.h"
+#include "tests/unit/daemon/audience.h"
+#include "tests/unit/model/fixture.h"
+
+typedef enum { LABELLED, JOINED, AT_ONCE, WAY_COUNT } sending_way;
+
+typedef struct {
+    sending_way way;
+    uint64_t every;       /* the time between two messages */
+    bool delays_are_even; /* over the window; else exponential, with a mean of an eighth of it */
+    bool clicks_are_lost;
+} sender;
+
+typedef struct {
+    uint64_t due, id;
+} coming_click;
+
+typedef struct {
+    feedback_settings settings;
+    sender sender;
+    uint64_t now;
+
+    uint64_t longest_hold; /* how long the breaker has kept steps waiting */
+
+    journal *journal;
+    join *join;
+    model *model;
+    learner *learner;
+    breaker *breaker;
+    live *live;
+    uint64_t held_since, patient_until, impressions;
+    double shows_owed;
+    ARRAY(coming_click) coming;
+    ARRAY(journal_record) outbox;
+    arena memory;
+} rig;
+
+/* A cold start with the default settings, which may then be changed. The rig must not move. */
+void rig_open(rig *r, const char *folder, sender how);
+void rig_close(rig *r);
+
+/* Ends early if the breaker trips. */
+void rig_run(rig *r, audience *a, uint64_t duration);
+
+typedef struct {
+    double score, true_rate;
+} mean_score;
+
+/* Of some fixed requests, at this time. */
+mean_score rig_mean_score(rig *r, const audience *a);
+
+static inline bool rig_has_tripped(const rig *r) {
+    return breaker_state_of(r->breaker) == BREAKER_TRIPPED;
+}
