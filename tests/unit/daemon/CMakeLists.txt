@@ -11,3 +11,6 @@ endforeach()
 add_library(learning_rig STATIC audience.c learning_rig.c)
 target_link_libraries(learning_rig PUBLIC clickd_daemon model_fixture)
 clickd_unit_test(test_breaker learning_rig)
+if(EXISTS /dev/shm) # on a disk, most of its time goes to syncs
+  set_tests_properties(test_breaker PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
+endif()
