@@ -1,3 +1,4 @@
+add_subdirectory(bench/driver)
 add_subdirectory(readers)
 
 add_library(clickd_simulation STATIC simulation/rig.c simulation/simulator.c)

@@ -9,4 +9,4 @@ if (($# != 0)); then
   echo "usage: ops/bench/fp16.sh" >&2
   exit 2
 fi
-run_benchmark requirements.txt large_fp16
+run_benchmark requirements.txt quality.large_fp16

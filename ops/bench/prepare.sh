@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the quality benchmarks.
+# Sourced by the benchmarks.
 
 # usage: run_benchmark REQUIREMENTS MODULE [ARGUMENT...]
 # Builds clickd unless CLICKD_BUILD names a build, and installs the requirements in build/bench-venv.
@@ -25,5 +25,5 @@ run_benchmark() {
   echo "bench: installing what is missing of ops/bench/$1 in build/bench-venv" >&2
   "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$bench/$1" >&2
 
-  PYTHONPATH=$bench exec "$venv/bin/python" -P -m "quality.$2" "${@:3}"
+  PYTHONPATH=$bench exec "$venv/bin/python" -P -m "$2" "${@:3}"
 }

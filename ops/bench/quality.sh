@@ -9,4 +9,4 @@ if (($# != 1)) || [[ ! -d $1 ]]; then
   echo "usage: ops/bench/quality.sh DATA_FOLDER (docs/quality.md has its layout)" >&2
   exit 2
 fi
-run_benchmark peers.txt comparison "$1"
+run_benchmark peers.txt quality.comparison "$1"

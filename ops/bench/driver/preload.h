@@ -1,0 +1,6 @@
+#pragma once
+
+#include "model/model.h"
+
+/* Offers the cache every row of the store, in key order. */
+bool preload_rows(model *m, error *err);

@@ -1,0 +1,129 @@
+#include "ops/bench/driver/timing.h"
+
+#include "base/clock.h"
+#include "model/features/wire_columns.h"
+#include "protos/message.h"
+
+typedef struct {
+    bool (*prepare)(timed_model *t, span bytes, columns *input, timing *result, error *err);
+    bool (*compute)(timed_model *t, const float **scores, error *err);
+} activity;
+
+void timed_model_free(timed_model *t) {
+    scorer_destroy(t->scorer);
+    trainer_destroy(t->trainer);
+    encoder_destroy(t->encoder);
+    batch_free(&t->examples);
+    arena_free(&t->memory);
+}
+
+static bool need_encoder(timed_model *t, error *err) {
+    if (t->encoder)
+        return true;
+    t->examples = batch_empty(t->model->settings);
+    t->encoder = encoder_create(t->model->settings, (feature_watcher){0}, err);
+    return t->encoder != NULL;
+}
+
+static bool prepare_request(timed_model *t, span bytes, columns *input, timing *result,
+                            error *err) {
+    (void)result;
+    const void *request =
+        message_unpack(&clickd__v1__predict_request__descriptor, bytes, &t->memory, err);
+    return request && columns_from_request(request, &t->memory, input, err);
+}
+
+static bool score(timed_model *t, const float **scores, error *err) {
+    scoring result;
+    if (!scorer_score(t->scorer, &t->examples, &result, err))
+        return false;
+    scorer_offer(t->scorer);
+    *scores = result.scores;
+    return scores_are_finite(result.scores, t->examples.rows, err);
+}
+
+static bool prepare_feedback(timed_model *t, span bytes, columns *input, timing *result,
+                             error *err) {
+    if (trainer_needs_commit(t->trainer) && !time_commit(t, result, err))
+        return false;
+    const void *feedback =
+        message_unpack(&clickd__v1__feedback__descriptor, bytes, &t->memory, err);
+    return feedback && columns_from_feedback(feedback, &t->memory, input, err);
+}
+
+static bool learn(timed_model *t, const float **scores, error *err) {
+    step_result result;
+    if (!trainer_step(t->trainer, &t->examples, 0, &result, err))
+        return false;
+    *scores = result.scores;
+    return result.applied || fail(err, ERROR_FAILED, "the step's results were not finite");
+}
+
+static bool time_message(timed_model *t, activity a, const message_range *range, size_t number,
+                         double *seconds, timing *result, error *err) {
+    span bytes;
+    columns input;
+    const float *scores;
+    arena_reset(&t->memory);
+    if (!message_file_read(range->file, number, &t->memory, &bytes, err) ||
+        !a.prepare(t, bytes, &input, result, err))
+        return false;
+    if (input.rows == 0)
+        return fail(err, ERROR_INVALID, "it has no rows");
+    double start = clock_seconds();
+    t->examples.rows = 0;
+    if (!encoder_append(t->encoder, &input, &t->examples, err) || !a.compute(t, &scores, err))
+        return false;
+    *seconds = clock_seconds() - start;
+    result->seconds += *seconds;
+    result->rows += input.rows;
+    return !range->scores ||
+           fwrite(scores, sizeof *scores, input.rows, range->scores) == input.rows ||
+           fail_errno(err, "cannot write its scores");
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static bool time_range(timed_model *t, activity a, message_range range, timing *result,
+                       error *err) {
+    double *each = need_encoder(t, err) ? memory_zeroed(range.count, sizeof *each, err) : NULL;
+    bool ok = each != NULL;
+    for (size_t i = 0; ok && i < range.count; i++)
+        ok = time_message(t, a, &range, range.first + i, &each[i], result, err) ||
+             fail_at(err, "%s: message %zu", range.file->path.text, range.first + i);
+    if (ok) {
+        qsort(each, range.count, sizeof *each, compare_doubles);
+        result->median_seconds = (each[(range.count - 1) / 2] + each[range.count / 2]) / 2;
+    }
+    free(each);
+    return ok;
+}
+
+bool time_scoring(timed_model *t, message_range range, timing *result, error *err) {
+    if (!t->scorer)
+        t->scorer = scorer_create(t->model, t->threads, err);
+    return t->scorer && time_range(t, (activity){prepare_request, score}, range, result, err);
+}
+
+bool time_learning(timed_model *t, message_range range, timing *result, error *err) {
+    if (!t->trainer)
+        t->trainer = trainer_create(t->model, t->threads, err);
+    if (!t->trainer)
+        return false;
+    trainer_want_scores(t->trainer, range.scores != NULL);
+    return time_range(t, (activity){prepare_feedback, learn}, range, result, err);
+}
+
+bool time_commit(timed_model *t, timing *result, error *err) {
+    if (!t->trainer)
+        return fail(err, ERROR_USAGE, "nothing has been learned");
+    double start = clock_seconds();
+    if (!trainer_commit(t->trainer, err))
+        return false;
+    result->commit_seconds += clock_seconds() - start;
+    result->commits++;
+    return true;
+}

@@ -1,0 +1,40 @@
+/* Times messages from their columns to their scores. Reading and unpacking them is not timed. */
+#pragma once
+
+#include "model/features/encoder.h"
+#include "model/scorer.h"
+#include "model/trainer.h"
+#include "ops/bench/driver/messages.h"
+
+#include <stdio.h>
+
+/* Set the first two, and zero the rest. */
+typedef struct {
+    model *model;
+    unsigned threads;
+    encoder *encoder;
+    scorer *scorer;   /* made when first needed, */
+    trainer *trainer; /* and so is this */
+    batch examples;
+    arena memory;
+} timed_model;
+
+void timed_model_free(timed_model *t);
+
+typedef struct {
+    const message_file *file;
+    size_t first, count; /* at least one */
+    FILE *scores;        /* NULL if they are not wanted */
+} message_range;
+
+typedef struct {
+    uint64_t rows, commits;
+    double seconds;        /* in all, but for commits */
+    double median_seconds; /* of one message */
+    double commit_seconds;
+} timing;
+
+/* These add to `result`. Learning commits before a step whenever the trainer asks for it. */
+bool time_scoring(timed_model *t, message_range range, timing *result, error *err);
+bool time_learning(timed_model *t, message_range range, timing *result, error *err);
+bool time_commit(timed_model *t, timing *result, error *err);

@@ -1,0 +1,1 @@
+"""Benchmarks of speed, beside peers. docs/performance.md has their methods and results."""

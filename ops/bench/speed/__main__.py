@@ -1,0 +1,92 @@
+"""Runs clickd and its peers in turn, and prints the tables of docs/performance.md."""
+
+import argparse
+import importlib
+import json
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .report import Report, machine
+from .workshop import Workshop, log
+
+
+@dataclass(frozen=True)
+class Part:
+    # Its `run(workshop) -> Report` does the work. Only the parts that run are imported, so each
+    # needs no packages but its own.
+    module: str
+    summary: str
+    by_default: bool = True
+
+
+PARTS: dict[str, Part] = {}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments(build: Path) -> argparse.Namespace:
+    listing = [
+        f"  {name:10} {part.summary}{'' if part.by_default else ' (only if named)'}"
+        for name, part in PARTS.items()
+    ]
+    parser = argparse.ArgumentParser(
+        prog="ops/bench/speed.sh",
+        description=__doc__,
+        epilog="\n".join(["parts:", *listing]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART")
+    add("--rows", type=positive, default=10_000_000, help="in a model's tables (10 million)")
+    add("--rounds", type=positive, default=9, help="that each median is taken over (9)")
+    add("--cases", help="of scoring, such as deepfm/128,din/ad; or all")
+    add("--core", type=int, help="for work on one core (the last)")
+    add("--work", type=Path, default=build / "bench-work", help="keeps models and requests")
+    add("--json", type=Path, help="for all figures (speed.json in the work folder)")
+    add("--lock", type=Path, help="a file to lock while timing, to share the machine")
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.parts if name not in PARTS]:
+        parser.error(f"there is no part {unknown[0]}; there are {', '.join(PARTS)}")
+    if arguments.core not in {None, *os.sched_getaffinity(0)}:
+        parser.error(f"--core must be one of {sorted(os.sched_getaffinity(0))}")
+    return arguments
+
+
+def workshop_for(build: Path, arguments: argparse.Namespace) -> Workshop:
+    cores = sorted(os.sched_getaffinity(0), key=lambda core: (core != arguments.core, -core))
+    cases = arguments.cases.split(",") if arguments.cases else None
+    folder = arguments.work.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return Workshop(build, folder, arguments.rows, arguments.rounds, cores, arguments.lock, cases)
+
+
+def main() -> None:
+    build = Path(os.environ["CLICKD_BUILD"]).resolve()
+    arguments = parse_arguments(build)
+    workshop = workshop_for(build, arguments)
+    if not workshop.driver.exists():
+        raise SystemExit(f"bench: {build} has no clickd-driver; build all of its targets")
+    about = machine(len(workshop.cores))
+    print(f"## Machine\n\n{about.markdown}\n", flush=True)
+    figures = {"machine": about.figures, "rows": workshop.rows, "rounds": workshop.rounds}
+    output, failures = arguments.json or workshop.folder / "speed.json", []
+    for name in arguments.parts or [name for name, part in PARTS.items() if part.by_default]:
+        start = time.monotonic()
+        report: Report = importlib.import_module(f"speed.{PARTS[name].module}").run(workshop)
+        print(f"{report.markdown}\n", flush=True)
+        figures[name] = report.figures | {"failures": report.failures}
+        failures += report.failures
+        output.write_text(json.dumps(figures, indent=1) + "\n")
+        log(f"{name} took {time.monotonic() - start:.0f} s; its figures are in {output}")
+    if failures:
+        raise SystemExit("\n".join(f"bench: FAILED: {failure}" for failure in failures))
+
+
+if __name__ == "__main__":
+    main()

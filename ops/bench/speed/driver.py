@@ -1,0 +1,101 @@
+"""Talks to clickd-driver, which keeps a model open and times clickd's own code."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .checkpoint import Floats
+
+# A row of 16 with its wide weight, Adagrad's sums and its place in the index, and some to spare.
+CACHE_BYTES_PER_ROW = 220
+
+
+def cache_for(rows: int) -> str:
+    """The setting for a cache that holds so many rows."""
+    return f"runtime.cache_size={rows * CACHE_BYTES_PER_ROW // 2**20 + 16}MiB"
+
+
+@dataclass(frozen=True)
+class Timing:
+    rows: int
+    seconds: float  # in all, but for commits
+    median_seconds: float  # of one message
+    commits: int = 0
+    commit_seconds: float = 0
+    hits: int = 0  # in the cache, of each message's distinct ids
+    misses: int = 0
+    cached: int = 0
+
+
+class Driver:
+    """Starts at once, and is waited for only when first asked, so several can load side by side."""
+
+    def __init__(self, program: Path, model: Path, *settings: str, preload: bool = True) -> None:
+        defaults = ["runtime.device=cpu", "runtime.threads=1"]
+        self.command = [str(program), "run", str(model), *defaults, *settings]
+        self.process = subprocess.Popen(
+            self.command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+        )
+        self.about: dict[str, Any] = {}
+        self.preloading = preload
+        if preload:
+            self.send("preload")
+
+    def __enter__(self) -> "Driver":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+    def send(self, *words: str | int | Path) -> None:
+        assert self.process.stdin
+        try:
+            self.process.stdin.write(("\t".join(map(str, words)) + "\n").encode())
+        except BrokenPipeError:
+            self.fail()
+
+    def receive(self) -> dict[str, Any]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            self.fail()
+        return dict(json.loads(line))
+
+    def fail(self) -> None:
+        message = self.process.communicate()[1].decode()
+        raise SystemExit(f"bench: {' '.join(self.command)} failed:\n{message}")
+
+    def wait_until_ready(self) -> None:
+        if self.about:
+            return
+        self.about = self.receive()
+        if self.preloading:
+            self.about["cached"] = self.receive()["cached"]
+
+    def pin(self, cores: Iterable[int]) -> None:
+        self.wait_until_ready()
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            os.sched_setaffinity(int(thread.name), list(cores))
+
+    def ask(self, *words: str | int | Path) -> Timing:
+        """As in ask("score", FILE, FIRST, COUNT); clickd-driver without arguments lists them."""
+        self.wait_until_ready()
+        self.send(*words)
+        return Timing(**self.receive())
+
+    def with_scores(self, verb: str, file: Path, first: int, count: int) -> tuple[Timing, Floats]:
+        with tempfile.NamedTemporaryFile() as scores:
+            timing = self.ask(verb, file, first, count, scores.name)
+            return timing, np.fromfile(scores.name, dtype=np.float32)

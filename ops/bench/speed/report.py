@@ -1,0 +1,65 @@
+"""What a part hands back, and the machine that it ran on."""
+
+import platform
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+PACKAGES = ["torch", "onnxruntime", "openvino", "vowpalwabbit", "grpcio", "numpy"]
+BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
+NOTABLE_FLAGS = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimd", "asimddp"}
+
+
+@dataclass
+class Report:
+    markdown: str
+    figures: dict[str, Any]  # for the JSON file
+    failures: list[str] = field(default_factory=list)  # of checks; any makes the run fail
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def rate(value: float) -> str:
+    """With three significant digits, which is more than a shared machine can give."""
+    return f"{float(f'{value:.3g}'):,.0f}"
+
+
+def verdict(ratio: float, target: float) -> str:
+    return f"{ratio:.2f} ({'meets' if ratio >= target else 'misses'} {target:g})"
+
+
+def processor_facts() -> dict[str, str]:
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    return {key.strip(): value.strip() for key, _, value in lines}
+
+
+def processor_flags() -> set[str]:
+    facts = processor_facts()
+    return set(facts.get("flags", facts.get("Features", "")).split())
+
+
+def has_bf16() -> bool:
+    return bool(processor_flags() & BF16_FLAGS)
+
+
+def installed_versions() -> dict[str, str]:
+    found = {package.name.lower(): package.version for package in metadata.distributions()}
+    return {name: found[name] for name in PACKAGES if name in found}
+
+
+def machine(cores: int) -> Report:
+    name = processor_facts().get("model name", platform.machine())
+    flags = sorted(processor_flags() & (NOTABLE_FLAGS | BF16_FLAGS))
+    versions = {"Python": platform.python_version()} | installed_versions()
+    text = (
+        f"{name}, {cores} cores, with {', '.join(flags)}. "
+        f"It has {'' if has_bf16() else '**no** '}bf16 instructions.\n\n"
+        f"{', '.join(f'{package} {version}' for package, version in versions.items())}."
+    )
+    facts = {"processor": name, "cores": cores, "flags": flags, "bf16": has_bf16()}
+    return Report(text, facts | {"versions": versions})
