@@ -188,6 +188,7 @@ static void free_parts(running_daemon *d) {
     event_loop_destroy(&d->loop);
     automation_destroy(s->automation);
     version_close(serving_swap(&s->serving, NULL));
+    journal_writer_destroy(s->writer);
     journal_close(s->journal);
     traffic_destroy(s->traffic);
     state_folder_close(&s->state);

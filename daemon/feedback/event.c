@@ -81,6 +81,9 @@ static bool decode_json(span text, arena *memory, feedback_event *event, error *
     if (parsed.examples.labels)
         return !(shown || clicked) || fail(err, ERROR_INVALID, "give \"label\" or \"%s\", not both",
                                            shown ? "impression" : "click");
+    if (shown && clicked && hashes[0] != hashes[1])
+        return fail(err, ERROR_INVALID,
+                    "\"click\" is the id of the impression that was clicked; send another's alone");
     if (shown)
         return label_as_unclicked(&event->examples, memory, err);
     event->examples = (columns){0};

@@ -5,7 +5,7 @@
  *     cursors   the hash of a stream's key -> its cursor
  *     marks     a number -> a mark_header, and the mark's two texts
  *     sightings the join's own
- *     state     "summary", and the join's "join"
+ *     state     "summary", the join's "join", and during a swap its marks' "proposal"
  *
  * Format 2 added SAMPLED. Format 3 added REACHES, the join's records, the last five members of the
  * summary, and the tables of marks and sightings. Older records stay as they are. */

@@ -2,6 +2,13 @@
 
 #include "daemon/journal/internal.h"
 
+#define PROPOSAL_KEY "proposal"
+
+/* Stored as it is: the marks of a swap that may not come about. */
+typedef struct {
+    uint64_t serial, first_mark, end_mark;
+} proposal;
+
 /* Loads of one checkpoint into an idle daemon would otherwise add marks that nothing trims. */
 static bool drop_twin(journal_change *c, uint64_t number, error *err) {
     span own, other;
@@ -28,14 +35,63 @@ static bool put_mark(journal_change *c, const mark *m, error *err) {
         return false;
     place = mempcpy(place, &header, sizeof header);
     stpcpy(stpcpy(place, name) + 1, value);
-    return m->kind != MARK_VERSION || drop_twin(c, number, err);
+    return true;
+}
+
+static bool put_marks(journal_change *c, const mark *marks, size_t count, error *err) {
+    for (size_t i = 0; i < count; i++)
+        if (!put_mark(c, &marks[i], err))
+            return false;
+    return true;
 }
 
 bool marks_add(journal *j, const mark *marks, size_t count, error *err) {
     journal_change c;
-    bool ok = journal_begin(j, &c, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = put_mark(&c, &marks[i], err);
+    bool ok = journal_begin(j, &c, err) && put_marks(&c, marks, count, err);
+    return journal_finish(&c, ok, err);
+}
+
+static bool settle_proposal(journal_change *c, uint64_t serial, error *err) {
+    journal *j = c->journal;
+    span stored;
+    proposal p;
+    if (!table_get(&c->t, j->state, span_of(PROPOSAL_KEY), &stored, err))
+        return false;
+    if (!span_take(&stored, &p, sizeof p))
+        return true;
+    for (uint64_t number = p.first_mark; number < p.end_mark; number++) {
+        mark_header header;
+        if (!table_get(&c->t, j->marks, numbered_key(&number), &stored, err))
+            return false;
+        if (!span_take(&stored, &header, sizeof header))
+            continue;
+        if (p.serial > serial ? !table_delete(&c->t, j->marks, numbered_key(&number), err)
+                              : header.kind == MARK_VERSION && !drop_twin(c, number, err))
+            return false;
+    }
+    return table_delete(&c->t, j->state, span_of(PROPOSAL_KEY), err);
+}
+
+bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial, error *err) {
+    journal_change c;
+    bool ok = journal_begin(j, &c, err) && settle_proposal(&c, serial - 1, err);
+    proposal p = {serial, c.summary.end_mark, c.summary.end_mark + count};
+    ok = ok && put_marks(&c, marks, count, err) &&
+         table_put(&c.t, j->state, span_of(PROPOSAL_KEY), (span){(const char *)&p, sizeof p}, err);
+    return journal_finish(&c, ok, err);
+}
+
+/* It looks first, so that a start needs no room on the disk. */
+bool marks_settle(journal *j, uint64_t serial, error *err) {
+    transaction t = {0};
+    span stored = {0};
+    bool ok = transaction_read(&t, j->db, err) &&
+              table_get(&t, j->state, span_of(PROPOSAL_KEY), &stored, err);
+    transaction_end(&t);
+    if (!ok || !stored.data)
+        return ok;
+    journal_change c;
+    ok = journal_begin(j, &c, err) && settle_proposal(&c, serial, err);
     return journal_finish(&c, ok, err);
 }
 

@@ -30,8 +30,13 @@ typedef struct {
     arena texts;
 } mark_list;
 
-/* All or none, durably. No learner may be past them or moving. */
+/* All or none, durably. No learner may be moving, or past any but a skip. */
 bool marks_add(journal *j, const mark *marks, size_t count, error *err);
+
+/* The same for the marks of a swap to the version `serial`, which can still fail. Settling keeps
+ * them if that version or a later one serves, and removes them if not. */
+bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial, error *err);
+bool marks_settle(journal *j, uint64_t serving_serial, error *err);
 
 /* Replaces the list's content with the marks of the records that the journal holds. */
 bool marks_read(journal *j, mark_list *list, error *err);

@@ -126,7 +126,7 @@ journal_writer *journal_writer_start(journal *j, const feedback_settings *settin
     }
     if (w->queue)
         return w;
-    journal_writer_stop(w);
+    journal_writer_destroy(w);
     return NULL;
 }
 
@@ -134,6 +134,13 @@ void journal_writer_stop(journal_writer *w) {
     if (!w)
         return;
     work_queue_stop(w->queue);
+    w->queue = NULL;
+}
+
+void journal_writer_destroy(journal_writer *w) {
+    if (!w)
+        return;
+    journal_writer_stop(w);
     join_close(w->join);
     problem_destroy(&w->problem);
     problem_destroy(&w->join_problem);

@@ -23,8 +23,9 @@ typedef struct {
 journal_writer *journal_writer_start(journal *j, const feedback_settings *settings, bool has_stream,
                                      journal_hooks hooks, error *err);
 
-/* Finishes what is waiting. Nobody may submit any more. */
+/* Finishes what is waiting. Nobody may submit any more, but it still answers questions. */
 void journal_writer_stop(journal_writer *w);
+void journal_writer_destroy(journal_writer *w);
 
 /* Never blocks. On success the batch is borrowed until its `done` is called. */
 bool journal_writer_submit(journal_writer *w, journal_batch *batch, error *err);

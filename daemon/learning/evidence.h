@@ -55,12 +55,11 @@ typedef struct {
 } labelled_score;
 
 /* Adds to the cases. */
-void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score example);
+void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score x);
 
 /* For an example that was learned, at a time in milliseconds: adds to what is usual, and to the
  * scores' standing. */
-void evidence_accept(evidence *e, const evidence_limits *limits, labelled_score example,
-                     uint64_t time);
+void evidence_accept(evidence *e, const evidence_limits *limits, labelled_score x, uint64_t time);
 
 case_kind evidence_strongest(const evidence *e);
 

@@ -40,7 +40,7 @@ static void note_step(void *context, const example_set *examples, const step_res
     l->flush_at = INFINITY;
     unsigned in_a_row = l->skipped_in_a_row = result->applied ? 0 : l->skipped_in_a_row + 1;
     monitor_leave(&l->lock);
-    if (in_a_row == SKIPS_THAT_ARE_DIVERGENCE)
+    if (in_a_row == SKIPS_THAT_ARE_DIVERGENCE && !l->catching_up)
         log_warning("%u steps in a row were not finite" HALTED_ADVICE, in_a_row);
 }
 
@@ -119,6 +119,8 @@ static void flush_when_due(learning *l) {
     l->idle = true;
     if (isinf(l->flush_at) && batch_blocks_journal(l))
         l->flush_at = 0;
+    if (learner_waiting_rows(l->learner) == 0)
+        l->flush_at = INFINITY;
     if (l->catching_up || clock_seconds() < l->flush_at) {
         monitor_wait_until(&l->lock, l->catching_up ? NEVER : fmin(l->flush_at, NEVER));
         return;

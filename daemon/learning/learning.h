@@ -42,17 +42,21 @@ void learning_set_paused(learning *l, bool paused);
  * scores less until they have proved themselves again. */
 void learning_end_halt(learning *l, bool vouches);
 
-/* Places the marks where the learner stands, and has it obey them. They are durable even if that
- * fails. Not beside another call of this, nor beside a swap. */
+/* Puts the marks that have no place where the learner stands, and has it obey them. They are
+ * durable even if that fails. Not beside another call of this, nor beside a swap. */
 bool learning_add_marks(learning *l, mark *marks, size_t count, error *err);
 
-/* The next three prepare a version that is held once and does not serve yet. */
+/* The next four prepare a version that is held once and does not serve yet. */
 
 /* Goes on from that place, with no memory of the examples before it. */
 void learning_start_at(learning *l, journal_position position);
 
 /* Learns all within the bounds, without the breaker. Gives up once `*wanted` is false. */
 bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wanted, error *err);
+
+/* Fails if its last steps were all dropped. Running through goes on past those, as an operator may
+ * have had the old version do. */
+bool learning_check_divergence(learning *l, error *err);
 
 /* Takes over a daemon's counts and a breaker's memory, and commits. */
 bool learning_take_over(learning *l, learning_counts counts, breaker_memory memory, error *err);

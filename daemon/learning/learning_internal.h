@@ -37,7 +37,7 @@ struct learning {
 
 /* More steps would only use up feedback, which the journal can keep. */
 static inline bool learning_has_diverged(const learning *l) {
-    return l->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE;
+    return !l->catching_up && l->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE;
 }
 
 static inline void learning_await_step(learning *l) {

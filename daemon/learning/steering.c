@@ -21,6 +21,9 @@ static void leave_changed(learning *l) {
 void learning_set_paused(learning *l, bool paused) {
     enter_between_steps(l);
     l->paused = paused;
+    /* Else a crash would turn steps that were taken into backlog, for a skip to drop. */
+    if (paused)
+        l->commit_at = 0;
     leave_changed(l);
 }
 
@@ -48,7 +51,7 @@ bool learning_add_marks(learning *l, mark *marks, size_t count, error *err) {
     learning_hold(l);
     journal_position boundary = learning_report(l).learned.position;
     for (size_t i = 0; i < count; i++)
-        marks[i].at = boundary;
+        marks[i].at = marks[i].at.journal ? marks[i].at : boundary;
     bool ok = marks_add(l->context->journal, marks, count, err);
     enter_between_steps(l);
     ok = ok && learner_obey_marks(l->learner, err);
@@ -68,9 +71,6 @@ void learning_start_at(learning *l, journal_position position) {
 static bool can_go_on(learning *l, const atomic_bool *wanted, error *err) {
     if (!atomic_load(wanted))
         return fail(err, ERROR_UNAVAILABLE, "the daemon is stopping");
-    if (learning_has_diverged(l))
-        return fail(err, ERROR_PRECONDITION, "%u steps in a row were not finite",
-                    l->skipped_in_a_row);
     return !problem_describe(&l->step_problem, err) && !problem_describe(&l->commit_problem, err);
 }
 
@@ -90,6 +90,15 @@ bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wa
     l->catching_up = false;
     learner_set_bounds(l->learner, WHOLE_JOURNAL);
     leave_changed(l);
+    return ok;
+}
+
+bool learning_check_divergence(learning *l, error *err) {
+    enter_between_steps(l);
+    bool ok =
+        !learning_has_diverged(l) ||
+        fail(err, ERROR_PRECONDITION, "%u steps in a row were not finite", l->skipped_in_a_row);
+    monitor_leave(&l->lock);
     return ok;
 }
 

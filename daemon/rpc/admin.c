@@ -31,9 +31,17 @@ static bool check_path(const char *path, error *err) {
     return path[0] == '/' || fail(err, ERROR_INVALID, "the path must be absolute");
 }
 
-/* An empty text leaves the time as it is. */
+/* An empty text leaves the time as it is. The slack is for a time taken on another machine. */
 static bool parse_time(const char *text, const char *name, uint64_t *time, error *err) {
-    return !text[0] || time_parse(text, clock_wall_ms(), time, err) || fail_at(err, "%s", name);
+    enum { SLACK_MS = 60000 };
+    uint64_t now = clock_wall_ms();
+    if (!text[0])
+        return true;
+    if (!time_parse(text, now, time, err))
+        return fail_at(err, "%s", name);
+    return *time <= now + SLACK_MS ||
+           fail(err, ERROR_INVALID, "%s: that is in the future; the daemon's clock says %s", name,
+                time_format(now).text);
 }
 
 static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *memory, error *err) {
@@ -52,13 +60,15 @@ static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *m
 }
 
 static json_t *resume(service *s, const Clickd__V1__ResumeRequest *request, error *err) {
-    uint64_t until = UINT64_MAX;
+    uint64_t since = 0, until = UINT64_MAX;
+    if (!parse_time(request->since, "since", &since, err) ||
+        !parse_time(request->until, "until", &until, err))
+        return NULL;
     if (request->skip)
-        return parse_time(request->until, "until", &until, err) ? control_skip(s, until, err)
-                                                                : NULL;
-    if (!request->until[0])
+        return control_skip(s, request->since[0] ? &since : NULL, until, err);
+    if (!request->since[0] && !request->until[0])
         return control_resume(s, err);
-    error_set(err, ERROR_INVALID, "until goes with skip");
+    error_set(err, ERROR_INVALID, "%s goes with skip", request->until[0] ? "until" : "since");
     return NULL;
 }
 

@@ -35,9 +35,16 @@ json_t *control_resume(service *s, error *err) {
     return set_paused(s, false, true, err);
 }
 
-json_t *control_skip(service *s, uint64_t until, error *err) {
+static bool place_skip(journal *j, uint64_t since, uint64_t until, mark *skip, error *err) {
+    if (since >= until)
+        return fail(err, ERROR_INVALID, "the span must end after it begins");
+    return journal_position_since(j, since, &skip->at, err);
+}
+
+json_t *control_skip(service *s, const uint64_t *since, uint64_t until, error *err) {
     mark skip = {.kind = MARK_SKIP};
-    if (!journal_record_at(s->journal, until, &skip.record, err) ||
+    if ((since && !place_skip(s->journal, *since, until, &skip, err)) ||
+        !journal_record_at(s->journal, until, &skip.record, err) ||
         !learning_add_marks(s->serving.current->learning, &skip, 1, err))
         return NULL;
     log_info("skipping the feedback that waits in the records before %" PRIu64, skip.record);

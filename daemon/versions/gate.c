@@ -10,6 +10,8 @@ enum { LEAST_EXAMPLES = 1000, MOST_EXAMPLES = 10000, ROWS_AT_ONCE = 256, SIDES =
 /* A difference must be this many standard errors, or a quiet hour could refuse a sound model. */
 #define BEYOND_CHANCE 3.0
 
+#define PLAUSIBLE_CALIBRATION 2.0
+
 typedef struct {
     example_reader *reader;
     scorer *scorer;
@@ -22,6 +24,7 @@ typedef struct {
 typedef struct {
     side sides[SIDES]; /* serving, candidate */
     size_t count, clicks;
+    size_t unreadable;                 /* to the candidate alone */
     double weight, excess, squares[3]; /* of w, w d; and w w, w w d, w w d d: d is excess loss */
 } trial;
 
@@ -50,9 +53,10 @@ static bool score_side(side *s, size_t first, error *err) {
     for (uint32_t row = 0; row < b->rows; row++) {
         const live_example *before = live_find(&s->remembered, s->read.origins.items[row].place);
         bool clicked = b->labels.items[row] > 0;
-        float score = before ? before->score : isnan(now.scores[row]) ? !clicked : now.scores[row];
+        float worst = clicked ? 0.0f : 1.0f;
+        float score = before ? before->score : isnan(now.scores[row]) ? worst : now.scores[row];
         s->scored[first + row] = scored_example_from(score, clicked, b->weights.items[row]);
-        s->losses[row] = -log(fmax(clicked ? score : 1 - score, FLT_EPSILON));
+        s->losses[row] = -log((double)fmaxf(clicked ? score : 1 - score, FLT_EPSILON));
     }
     return true;
 }
@@ -81,8 +85,10 @@ static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
     uint32_t before = t->sides[0].read.batch.rows;
     bool fits = true;
     for (int i = 0; fits && i < SIDES; i++) {
-        if (example_reader_take(t->sides[i].reader, p, rows, &t->sides[i].read, &fits, err))
+        if (example_reader_take(t->sides[i].reader, p, rows, &t->sides[i].read, &fits, err)) {
+            t->unreadable += i > 0 && !fits ? rows : 0;
             continue;
+        }
         if (err->kind != ERROR_NOT_FOUND && err->kind != ERROR_INVALID)
             return false;
         fits = false;
@@ -138,19 +144,14 @@ static gate_result conclude(trial *t, double tolerance) {
     double variance = t->squares[2] - 2 * mean * t->squares[1] + mean * mean * t->squares[0];
     r.refuses = r.applies && mean > tolerance * r.serving.logloss &&
                 t->excess > BEYOND_CHANCE * sqrt(fmax(variance, 0));
+    r.reads_nothing = t->count == 0 && t->unreadable >= LEAST_EXAMPLES;
+    r.refuses |= r.reads_nothing;
     return r;
 }
 
-/* What the breaker holds back is no measure of anything. */
-static journal_position trusted_end(journal *j, version *old) {
-    learning_status status = learning_report(old->learning);
-    return status.in_doubt || status.breaker.trip.tripped ? status.learned.position
-                                                          : journal_end_of(journal_summarize(j));
-}
-
-bool gate_judge(journal *j, version *old, version *next, double tolerance, gate_result *result,
-                error *err) {
-    journal_position from, end = trusted_end(j, old);
+static bool judge_up_to(journal *j, journal_position end, version *old, version *next,
+                        double tolerance, gate_result *result, error *err) {
+    journal_position from;
     uint64_t count, wanted = size_min(MOST_EXAMPLES, live_capacity(learning_live(old->learning)));
     *result = (gate_result){0};
     if (!find_start(j, end, wanted, &from, &count, err))
@@ -169,8 +170,39 @@ bool gate_judge(journal *j, version *old, version *next, double tolerance, gate_
     return ok;
 }
 
+static bool is_plausible(const gate_result *r) {
+    return r->applies && r->serving.calibration < PLAUSIBLE_CALIBRATION &&
+           r->serving.calibration > 1 / PLAUSIBLE_CALIBRATION;
+}
+
+/* What the breaker holds back is no measure of anything. A backlog that it has not seen, as in a
+ * pause, counts only if its clicks are about as many as the serving version expects. */
+bool gate_judge(journal *j, version *old, version *next, double tolerance, gate_result *result,
+                error *err) {
+    learning_status status = learning_report(old->learning);
+    journal_position learned = status.learned.position, end = journal_end_of(journal_summarize(j));
+    if (status.in_doubt || status.breaker.trip.tripped)
+        end = learned;
+    if (!judge_up_to(j, end, old, next, tolerance, result, err))
+        return false;
+    if (is_plausible(result) || end.examples == learned.examples)
+        return true;
+    gate_result earlier;
+    if (!judge_up_to(j, learned, old, next, tolerance, &earlier, err))
+        return false;
+    if (earlier.applies)
+        *result = earlier;
+    return true;
+}
+
 void gate_explain_refusal(const gate_result *r, error *err) {
     const quality *a = &r->candidate, *b = &r->serving;
+    if (r->reads_nothing) {
+        error_set(err, ERROR_PRECONDITION,
+                  "the quality gate refuses it, since it can read none of the latest examples. Are "
+                  "its features this traffic's? --force loads it all the same");
+        return;
+    }
     error_set(err, ERROR_PRECONDITION,
               "the quality gate refuses it. On the last %" PRIu64 " examples it has logloss %.4f, "
               "AUC %.4f and calibration %.3f, and the serving version has logloss %.4f, AUC %.4f "
@@ -181,9 +213,9 @@ void gate_explain_refusal(const gate_result *r, error *err) {
 
 json_t *gate_to_json(const gate_result *r) {
     json_t *report = json_pack("{ss sI}", "verdict",
-                               !r->applies  ? "too few examples"
-                               : r->refuses ? "overridden"
-                                            : "passed",
+                               r->refuses   ? "overridden"
+                               : r->applies ? "passed"
+                                            : "too few examples",
                                "examples", (json_int_t)r->serving.examples);
     if (!r->applies)
         return report;

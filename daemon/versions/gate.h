@@ -7,6 +7,7 @@
 typedef struct {
     bool applies; /* there were enough examples, with both labels */
     bool refuses;
+    bool reads_nothing; /* the candidate, of enough examples that the serving version can read */
     quality serving, candidate;
 } gate_result;
 

@@ -92,6 +92,7 @@ static json_t *load_as_asked(service *s, const char *path, const manifest *m,
                         .forced = o->force};
     if (order.catch_up && !pin_course(s->journal, path, m, o, &c, err))
         return NULL;
+    order.keeps_held_backlog = o->unattended && !order.catch_up;
     c.keeps_settings |= strcmp(settings->json, m->settings->json) != 0;
     json_t *result = load_checkpoint(s, path, m, settings, &order, err);
     journal_pin(s->journal, NO_RECORD);

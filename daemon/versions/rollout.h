@@ -12,6 +12,7 @@ typedef struct {
     bool catch_up;              /* from the checkpoint's own place in the journal */
     bool has_since;             /* or on all that was received from `since` on */
     uint64_t since;
+    bool unattended; /* so a backlog that waits for an operator goes on waiting */
 } load_options;
 
 json_t *rollout_load(service *s, const char *path, const load_options *options, error *err);

@@ -201,6 +201,7 @@ bool startup_open_version(service *s, const startup_options *options, error *err
     state_folder_sweep(&s->state, &s->state.record);
     if (!(s->state.is_new ? start_new(s, options, err) : resume(s, options, err)))
         return false;
+    swap_settle_marks(s);
     s->name = s->state.started_settings->name;
     return true;
 }

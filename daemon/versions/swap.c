@@ -63,7 +63,8 @@ static bool reach_the_old_version(handover *h, error *err) {
     journal_position old = learned_by(h->old).position, from = h->course.from;
     bool ahead = from.record > old.record || (from.record == old.record && from.row > old.row);
     h->at = ahead ? from : old;
-    return run_to(h, h->at, h->at.examples, err);
+    return run_to(h, h->at, h->at.examples, err) &&
+           learning_check_divergence(h->next->learning, err);
 }
 
 static bool pass_gate(handover *h, error *err) {
@@ -88,9 +89,11 @@ static bool misses(const handover *h, const mark *m) {
 static size_t list_marks(const handover *h, const mark_list *earlier, mark *marks) {
     size_t count = 0;
     learning_status old = h->old ? learning_report(h->old->learning) : (learning_status){0};
-    if (old.breaker.trip.tripped && !h->order->catch_up)
+    bool drops_backlog = !h->order->catch_up || (h->course.oldest_source > 0 &&
+                                                 h->at.examples > old.learned.position.examples);
+    if (old.breaker.trip.tripped && drops_backlog)
         marks[count++] = (mark){MARK_SKIP, old.learned.position, .record = h->at.record};
-    if (h->course.oldest_source > 0)
+    else if (h->course.oldest_source > 0)
         marks[count++] = (mark){MARK_SKIP, h->at, .record = h->course.oldest_source};
     marks[count++] = (mark){MARK_VERSION,
                             h->at,
@@ -112,7 +115,8 @@ static bool mark_the_place(handover *h, error *err) {
     mark *marks = marks_read(j, &earlier, err)
                       ? memory_zeroed(earlier.marks.count + 3, sizeof *marks, err)
                       : NULL;
-    bool ok = marks && marks_add(j, marks, list_marks(h, &earlier, marks), err);
+    bool ok = marks &&
+              marks_propose(j, marks, list_marks(h, &earlier, marks), h->order->record.serial, err);
     free(marks);
     marks_free(&earlier);
     return ok && run_to(h, h->at, h->at.examples, err);
@@ -180,6 +184,13 @@ static json_t *announce(const handover *h) {
                            : report;
 }
 
+void swap_settle_marks(service *s) {
+    error err;
+    if (!marks_settle(s->journal, s->state.record.serial, &err))
+        log_warning("cannot tidy up after the last load, so a replay may be misled: %s",
+                    err.message);
+}
+
 static json_t *swap_held(handover *h, version **spare, swap_order *order, error *err) {
     service *s = h->service;
     json_t *report = NULL;
@@ -190,8 +201,19 @@ static json_t *swap_held(handover *h, version **spare, swap_order *order, error 
         *spare = serving_swap(&s->serving, h->next);
         report = json_or_fail(announce(h), err);
     }
+    swap_settle_marks(s);
     pthread_mutex_unlock(&s->state_lock);
     return report;
+}
+
+/* Catching up from where the old version stands learns nothing, and drops nothing. */
+static void keep_held_backlog(handover *h, swap_order *order) {
+    learning_status old = learning_report(h->old->learning);
+    if (old.state != LEARNING_PAUSED && !old.breaker.trip.tripped && !old.in_doubt)
+        return;
+    h->course = (course){.from = old.learned.position, .keeps_settings = true};
+    order->catch_up = &h->course;
+    learning_start_at(h->next->learning, h->course.from);
 }
 
 json_t *swap_versions(service *s, version **spare, swap_order *order, error *err) {
@@ -201,6 +223,8 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
                       order->catch_up ? h.course.from : learned_by(h.old).position);
     bool ok = !order->catch_up || catch_up_meanwhile(&h, err);
     learning_hold(h.old->learning);
+    if (order->keeps_held_backlog)
+        keep_held_backlog(&h, order);
     ok = (ok && (!order->catch_up || reach_the_old_version(&h, err))) ||
          fail_at(err, "catching up failed");
     json_t *report = ok && pass_gate(&h, err) ? swap_held(&h, spare, order, err) : NULL;
@@ -209,7 +233,8 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
 }
 
 bool swap_in_first(service *s, version *first, error *err) {
-    handover h = {s, .next = first, .order = &(swap_order){.digest = first->record.source.text}};
+    swap_order order = {.record.serial = 1, .digest = first->record.source.text};
+    handover h = {s, .next = first, .order = &order};
     start_at_the_end(&h);
     return mark_the_place(&h, err) && learning_take_over(first->learning, (learning_counts){0},
                                                          breaker_first_memory(first->model), err);

@@ -27,7 +27,7 @@ struct watcher {
 
 static bool load(watcher *w, const char *path, error *err) {
     config_node no_changes = {.kind = NODE_MAP, .place = "rollout.watch"};
-    load_options options = {&no_changes, .catch_up = w->settings->catch_up};
+    load_options options = {&no_changes, .catch_up = w->settings->catch_up, .unattended = true};
     json_t *report = rollout_load(w->service, path, &options, err);
     bool ok = report != NULL;
     json_decref(report);

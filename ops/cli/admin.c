@@ -1,4 +1,5 @@
 /* The commands that operate a running daemon. */
+#include "base/log.h"
 #include "model/checkpoint/manifest.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
@@ -92,11 +93,18 @@ bool command_pause(invocation *run, error *err) {
 }
 
 bool command_resume(invocation *run, error *err) {
+    for (size_t i = 0; i < run->args.assignment_count; i++)
+        if (strncmp(run->args.assignments[i], "runtime.", strlen("runtime.")) != 0)
+            log_warning("--set %s does not reach the daemon; restart it with that setting",
+                        run->args.assignments[i]);
     Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
     request.skip = run->args.flags[FLAG_SKIP] != NULL;
     if (run->args.flags[FLAG_UNTIL] && !request.skip)
         return fail(err, ERROR_USAGE, "--until goes with --skip");
-    return pass_time(run, FLAG_UNTIL, &request.until, err) &&
+    if (run->args.flags[FLAG_SINCE] && !request.skip)
+        return fail(err, ERROR_USAGE, "--since goes with --skip");
+    return pass_time(run, FLAG_SINCE, &request.since, err) &&
+           pass_time(run, FLAG_UNTIL, &request.until, err) &&
            report_call(run, "Resume", &request.base, err);
 }
 

@@ -66,7 +66,10 @@ static bool find_course(replay *r, const char *path, error *err) {
     uint64_t needed, asked = size_min(r->bounds.end_record, r->bounds.gap_from);
     bool asks_times = r->until != UINT64_MAX || r->gap_from != UINT64_MAX;
     r->load = history_find_load(&r->marks, &r->checkpoint);
-    if (r->load && is_own(r) && asks_times && asked <= r->load->at.record)
+    /* A rollback can bring a loaded checkpoint's weights back at a later place. */
+    if (r->load && is_own(r) &&
+        ((asks_times && asked <= r->load->at.record) ||
+         r->load->at.examples < r->checkpoint.progress.position.examples))
         r->load = NULL;
     if (r->load)
         r->course = course_of_load(r->load);

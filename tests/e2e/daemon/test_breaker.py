@@ -6,7 +6,7 @@ from test_storage_limits import MIB, SMALL_JOURNAL, is_accepted
 from support import wire
 from support.impressions import LONG_WINDOW, SHORT_WINDOW, impressions, show
 from support.program import ROOT, Clickd, wait_until
-from support.traffic import BATCH, make_rows, train
+from support.traffic import BATCH, make_rows, moment, train
 
 SOUND, LATER = make_rows(100 * BATCH, seed=21), make_rows(20 * BATCH, seed=22)
 REQUESTS = make_rows(500, seed=23)
@@ -107,6 +107,24 @@ def test_a_load_drops_what_is_held_unless_it_catches_up(tripped, trained):
     assert (report["learning"], report["examples_dropped"]) == ("running", len(FLOOD))
     tripped.learn(LATER)
     assert_has_learned(tripped, trained, LATER)
+
+
+def test_what_a_load_since_a_later_time_drops_stays_dropped(tripped, trained):
+    tripped.command("load", trained, "--since", moment(), "--force")
+    tripped.learn(LATER)
+    assert tripped.command("export", "--out", "rows.jsonl")["examples"] == len(SOUND + LATER)
+
+
+def test_a_watched_checkpoint_leaves_the_halt_to_the_operator(tripped, trained):
+    folder = tripped.clickd.folder / "watched"
+    folder.mkdir()
+    tripped.restart(f"--set=rollout.watch={folder}", "--set=rollout.watch_every=10ms")
+    train(tripped.clickd, SOUND, "--from", trained, "--set=train.batch_size=32", out="watched/new")
+    status = tripped.wait_for(watch_loads=1, breaker="tripped", examples_dropped=0)
+    assert status["backlog"] == len(FLOOD)
+    tripped.command("resume", "--skip")
+    tripped.learn(LATER)
+    assert_has_learned(tripped, folder / "new", LATER)
 
 
 def test_a_short_odd_spell_is_held_and_then_learned(serve, clickd, trained):

@@ -157,8 +157,10 @@ def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint
     nightly = shutil.copytree(checkpoint, clickd.folder / "nightly")
     (nightly / "since").write_text(moment())
     path = f"{PROGRAM.parent}:{clickd.environment['PATH']}"
-    for rows in (A, B):
-        daemon.learn(rows)
+    shutil.copytree(nightly, clickd.folder / "next")  # as a refused load leaves it
+    for rows in (A, [], B):
+        if rows:
+            daemon.learn(rows)
         environment = clickd.environment | {"PATH": path}
         subprocess.run(["sh", "-c", script[1]], cwd=clickd.folder, env=environment, check=True)
     daemon.learn(C)
@@ -205,7 +207,7 @@ def test_a_replay_stops_at_a_time_or_leaves_a_span_out(daemon, checkpoint):
     )
 
 
-def test_going_back_as_the_runbook_says_mends_the_model(daemon, checkpoint):
+def test_a_replay_without_a_span_can_be_loaded_and_goes_on(daemon, checkpoint):
     daemon.learn(A)
     daemon.command("save", "snapshot")
     began = moment()
@@ -259,6 +261,7 @@ def test_a_replay_needs_no_store_and_changes_no_journal(daemon, checkpoint):
         ("load a --catch-up --since 1h", "either --catch-up or --since"),
         ("load a --since yesterday", '--since: "yesterday"'),
         ("resume --until 1h", "--until goes with --skip"),
+        ("resume --since 1h", "--since goes with --skip"),
         ("replay --from a --out b --leave-out 2h", "--leave-out: expected FROM..TO"),
         ("replay --from a --out b --leave-out 1h..2h", "must end after it begins"),
         ("replay --from a", "replay needs --out"),

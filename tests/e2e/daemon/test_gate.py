@@ -105,6 +105,25 @@ def test_feedback_that_was_held_back_or_skipped_does_not_judge(serve, clickd, mo
     assert 0.8 < gate["candidate"]["calibration"] < 1.25
 
 
+@pytest.mark.parametrize("label", [0, 1])
+def test_a_fault_that_piles_up_in_a_pause_does_not_judge(serve, clickd, models, label):
+    daemon = serve(clickd, "--from", models / "first", "--set=feedback.live_examples=1000")
+    daemon.learn(RECENT)
+    daemon.command("pause")
+    daemon.send([row | {"label": label} for row in HISTORY])
+    assert "quality gate refuses" in daemon.command_error("load", models / "inverted")
+
+
+def test_a_model_that_can_read_none_of_the_traffic_is_refused(serve, clickd, models):
+    (clickd.folder / "other.csv").write_text("label,shop\n1,a\n0,b\n")
+    (clickd.folder / "other.yaml").write_text("features: [{name: shop, type: id}]")
+    clickd.run("train", "-c", "other.yaml", "other.csv", "--out", "other")
+    daemon = serve(clickd, "--from", models / "first")
+    daemon.learn(RECENT)
+    assert "can read none of the latest examples" in daemon.command_error("load", "other")
+    assert daemon.command("load", "other", "--force")["gate"]["verdict"] == "overridden"
+
+
 def test_the_tolerance_is_a_setting(serve, clickd, models):
     daemon = serve(clickd, "--from", models / "first", "--set=rollout.gate_tolerance=5")
     daemon.learn(RECENT)

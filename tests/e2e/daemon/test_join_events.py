@@ -123,6 +123,7 @@ def test_bad_json_events_are_rejected_and_a_number_is_its_text(start, redis):
         ({"click": None}, "click: the id is empty"),
         ({"click": 1.5}, "a string or an integer"),
         ({"impression": 1}, "feature"),
+        (features | {"impression": "a", "click": 1}, '"click" is the id of the impression'),
     ]
     good = [json_impression(ROWS[0], 17), json_click("17"), json_impression(ROWS[1], 2, click=2)]
     redis("RPUSH", QUEUE, *(json.dumps(event) for event, _ in cases), *good)

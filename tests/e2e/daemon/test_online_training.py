@@ -173,3 +173,17 @@ def test_lasting_divergence_halts_learning_and_keeps_weights_and_feedback(fragil
     fragile.command("resume")
     status = fragile.wait_for(backlog=0)
     assert (status["learning"], status["step"], status["steps_skipped"]) == ("running", 2, 102)
+
+
+def test_a_catch_up_crosses_a_past_divergence_but_must_not_end_in_one(fragile):
+    fragile.learn(ROWS[:BATCH])
+    fragile.command("save", "snapshot")
+    fragile.send(102 * OVERFLOWING)
+    fragile.wait_for(learning="halted")
+    refusal = fragile.command_error("load", "snapshot", "--catch-up", "--force")
+    assert "100 steps in a row were not finite" in refusal
+    fragile.command("resume")
+    fragile.learn(ROWS[:BATCH])
+    digest = fragile.digest()
+    fragile.command("load", "snapshot", "--catch-up", "--force")
+    assert fragile.digest() == digest

@@ -173,10 +173,27 @@ TEST(marks_are_read_as_they_are_due_and_go_with_the_last_record_that_they_concer
 TEST(loading_one_version_again_at_one_place_leaves_one_mark) {
     journal *j = open_filled(state);
     mark a = mark_at(MARK_VERSION, 2, "a", NULL), b = mark_at(MARK_VERSION, 2, "b", NULL);
-    assert_ok(marks_add(j, (mark[]){a, b, a, b, a, mark_at(MARK_VERSION, 3, "a", "!")}, 6, &err));
+    mark loads[] = {a, b, a, b, a, mark_at(MARK_VERSION, 3, "a", "!")};
+    for (size_t i = 0; i < COUNT_OF(loads); i++)
+        assert_ok(marks_propose(j, &loads[i], 1, i + 1, &err) && marks_settle(j, i + 1, &err));
     assert_marks(j, "baa!");
     trim_to(j, 3);
     assert_marks(j, "a!");
+    journal_close(j);
+}
+
+TEST(a_swap_that_does_not_come_about_leaves_the_marks_as_they_were) {
+    journal *j = open_filled(state);
+    mark a = mark_at(MARK_VERSION, 2, "a", NULL), b = mark_at(MARK_SKIP, 2, "b", NULL);
+    assert_ok(marks_propose(j, &a, 1, 1, &err));
+    assert_ok(marks_propose(j, (mark[]){b, a}, 2, 2, &err));
+    assert_marks(j, "aba");
+    assert_ok(marks_settle(j, 1, &err));
+    assert_marks(j, "a");
+    assert_ok(marks_propose(j, &b, 1, 2, &err));
+    assert_ok(marks_propose(j, &(mark){MARK_VERSION, a.at, .name = "c"}, 1, 2, &err));
+    assert_ok(marks_settle(j, 2, &err));
+    assert_marks(j, "ac");
     journal_close(j);
 }
 
@@ -189,6 +206,7 @@ int main(void) {
         scratch_test(a_pin_keeps_records_that_are_still_there),
         scratch_test(marks_are_read_as_they_are_due_and_go_with_the_last_record_that_they_concern),
         scratch_test(loading_one_version_again_at_one_place_leaves_one_mark),
+        scratch_test(a_swap_that_does_not_come_about_leaves_the_marks_as_they_were),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
