@@ -1,5 +1,6 @@
 add_subdirectory(bench/driver)
 add_subdirectory(readers)
+add_subdirectory(bench/load)
 
 add_library(clickd_simulation STATIC simulation/rig.c simulation/simulator.c)
 target_link_libraries(clickd_simulation PUBLIC clickd_model)

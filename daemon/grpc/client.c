@@ -20,15 +20,6 @@ struct rpc_client {
     char name[]; /* the address as it was written */
 };
 
-/* All that one call sends and receives. */
-typedef struct {
-    grpc_call *call;
-    grpc_byte_buffer *request, *response;
-    grpc_metadata_array headers, trailers;
-    grpc_status_code status;
-    grpc_slice reason;
-} exchange;
-
 rpc_client *rpc_client_create(const char *address, error *err) {
     rpc_address parsed;
     if (!rpc_address_parse(address, &parsed, err))
@@ -86,12 +77,8 @@ static grpc_channel *open_channel(const rpc_client *client) {
         core_setting(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, PING_ANSWER_MS),
         core_setting(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
     };
-    grpc_channel_args used = {client->checks_liveness ? COUNT_OF(settings) : FOR_EVERY_CLIENT,
-                              settings};
-    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
-    grpc_channel *channel = grpc_channel_create(client->address.uri, credentials, &used);
-    grpc_channel_credentials_release(credentials);
-    return channel;
+    return core_open_channel(client->address.uri, settings,
+                             client->checks_liveness ? COUNT_OF(settings) : FOR_EVERY_CLIENT);
 }
 
 static void prepare_channel(rpc_client *client) {
@@ -103,55 +90,33 @@ static void prepare_channel(rpc_client *client) {
 }
 
 static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer *request,
-                         gpr_timespec deadline, exchange *x) {
+                         gpr_timespec deadline, core_exchange *x) {
     prepare_channel(client);
-    *x = (exchange){.request = grpc_byte_buffer_copy(request)}; /* sending empties it */
+    *x = (core_exchange){.request = grpc_byte_buffer_copy(request)}; /* sending empties it */
     grpc_slice method = grpc_slice_from_copied_string(path);
     x->call = grpc_channel_create_call(client->channel, NULL, GRPC_PROPAGATE_DEFAULTS,
                                        client->queue, method, NULL, deadline, NULL);
     grpc_slice_unref(method);
-    grpc_metadata_array_init(&x->headers);
-    grpc_metadata_array_init(&x->trailers);
     grpc_metadata header = {.key = grpc_slice_from_static_string(RPC_TOKEN_HEADER),
                             .value = grpc_slice_from_static_string(client->authorization)};
-    grpc_op ops[] = {
-        {.op = GRPC_OP_SEND_INITIAL_METADATA,
-         .data.send_initial_metadata = {.count = client->authorization[0] ? 1 : 0,
-                                        .metadata = &header}},
-        {.op = GRPC_OP_SEND_MESSAGE, .data.send_message = {x->request}},
-        {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
-        {.op = GRPC_OP_RECV_INITIAL_METADATA, .data.recv_initial_metadata = {&x->headers}},
-        {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message = {&x->response}},
-        {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
-         .data.recv_status_on_client = {&x->trailers, &x->status, &x->reason, NULL}},
-    };
-    core_require(grpc_call_start_batch(x->call, ops, COUNT_OF(ops), x, NULL));
+    core_exchange_start(x, client->authorization[0] ? &header : NULL, x);
     grpc_completion_queue_next(client->queue, core_never(), NULL);
 }
 
-static void release_exchange(exchange *x) {
-    grpc_byte_buffer_destroy(x->request);
-    grpc_byte_buffer_destroy(x->response);
-    grpc_metadata_array_destroy(&x->headers);
-    grpc_metadata_array_destroy(&x->trailers);
-    grpc_slice_unref(x->reason);
-    grpc_call_unref(x->call);
-}
-
-static bool never_connected(const exchange *x) {
+static bool never_connected(const core_exchange *x) {
     span reason = core_span(&x->reason), start = span_of("failed to connect to all addresses");
     reason.size = size_min(reason.size, start.size);
     return x->status == GRPC_STATUS_UNAVAILABLE && span_equal(reason, start);
 }
 
-static bool failed_in_server(const exchange *x) {
+static bool failed_in_server(const core_exchange *x) {
     for (size_t i = 0; i < x->trailers.count; i++)
         if (span_is(core_span(&x->trailers.metadata[i].key), CORE_FAILURE_TRAILER))
             return true;
     return false;
 }
 
-static rpc_outcome outcome_of(const exchange *x) {
+static rpc_outcome outcome_of(const core_exchange *x) {
     if (x->status == GRPC_STATUS_UNAUTHENTICATED)
         return RPC_UNAUTHENTICATED;
     if (x->status == GRPC_STATUS_UNIMPLEMENTED)
@@ -169,7 +134,7 @@ static const char *innermost_cause(const char *reason) {
     return reason;
 }
 
-static void explain_failure(rpc_client *client, const exchange *x, error *err) {
+static void explain_failure(rpc_client *client, const core_exchange *x, error *err) {
     span reason = core_span(&x->reason);
     error_set(err, core_kind_of(x->status), "%.*s", (int)reason.size, reason.data);
     if (failed_in_server(x))
@@ -179,7 +144,7 @@ static void explain_failure(rpc_client *client, const exchange *x, error *err) {
     disconnect(client);
 }
 
-static ProtobufCMessage *take_response(rpc_client *client, const exchange *x,
+static ProtobufCMessage *take_response(rpc_client *client, const core_exchange *x,
                                        const ProtobufCMessageDescriptor *type, arena *memory,
                                        error *err) {
     if (x->status != GRPC_STATUS_OK)
@@ -200,18 +165,18 @@ ProtobufCMessage *rpc_client_call(rpc_client *client, const ProtobufCServiceDesc
     if (!packed)
         return NULL;
     gpr_timespec deadline = timeout_seconds == 0 ? core_never() : core_deadline_in(timeout_seconds);
-    exchange x;
+    core_exchange x;
     run_exchange(client, path, packed, deadline, &x);
     /* When threads connect at once, core 1.51 can report a stray errno for a sound connection.
      * Nothing was sent, so a second try is safe. */
     if (never_connected(&x)) {
-        release_exchange(&x);
+        core_exchange_release(&x);
         disconnect(client);
         run_exchange(client, path, packed, deadline, &x);
     }
     grpc_byte_buffer_destroy(packed);
     client->outcome = outcome_of(&x);
     ProtobufCMessage *response = take_response(client, &x, found->output, memory, err);
-    release_exchange(&x);
+    core_exchange_release(&x);
     return response;
 }

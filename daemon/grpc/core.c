@@ -152,3 +152,36 @@ void core_send(grpc_call *call, const core_output *output, void *tag) {
     core_require(grpc_call_start_batch(call, ops, count, tag, NULL));
     grpc_slice_unref(reason);
 }
+
+grpc_channel *core_open_channel(const char *uri, grpc_arg *settings, size_t count) {
+    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+    grpc_channel *channel =
+        grpc_channel_create(uri, credentials, &(grpc_channel_args){count, settings});
+    grpc_channel_credentials_release(credentials);
+    return channel;
+}
+
+void core_exchange_start(core_exchange *x, grpc_metadata *header, void *tag) {
+    grpc_metadata_array_init(&x->headers);
+    grpc_metadata_array_init(&x->trailers);
+    grpc_op ops[] = {
+        {.op = GRPC_OP_SEND_INITIAL_METADATA,
+         .data.send_initial_metadata = {.count = header ? 1 : 0, .metadata = header}},
+        {.op = GRPC_OP_SEND_MESSAGE, .data.send_message = {x->request}},
+        {.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+        {.op = GRPC_OP_RECV_INITIAL_METADATA, .data.recv_initial_metadata = {&x->headers}},
+        {.op = GRPC_OP_RECV_MESSAGE, .data.recv_message = {&x->response}},
+        {.op = GRPC_OP_RECV_STATUS_ON_CLIENT,
+         .data.recv_status_on_client = {&x->trailers, &x->status, &x->reason, NULL}},
+    };
+    core_require(grpc_call_start_batch(x->call, ops, COUNT_OF(ops), tag, NULL));
+}
+
+void core_exchange_release(core_exchange *x) {
+    grpc_byte_buffer_destroy(x->request);
+    grpc_byte_buffer_destroy(x->response);
+    grpc_metadata_array_destroy(&x->headers);
+    grpc_metadata_array_destroy(&x->trailers);
+    grpc_slice_unref(x->reason);
+    grpc_call_unref(x->call);
+}

@@ -65,3 +65,20 @@ typedef struct {
 
 /* From any thread. The tag comes back on the call's queue, also if the client is gone. */
 void core_send(grpc_call *call, const core_output *output, void *tag);
+
+/* A client's channel, without TLS. */
+grpc_channel *core_open_channel(const char *uri, grpc_arg *settings, size_t count);
+
+/* All that a client's unary call sends and receives. */
+typedef struct {
+    grpc_call *call;
+    grpc_byte_buffer *request, *response;
+    grpc_metadata_array headers, trailers;
+    grpc_status_code status;
+    grpc_slice reason;
+} core_exchange;
+
+/* Takes over `call` and `request`, which the caller has set; the rest is zeros. The header may be
+ * NULL, and is borrowed until the tag comes back on the call's queue. */
+void core_exchange_start(core_exchange *x, grpc_metadata *header, void *tag);
+void core_exchange_release(core_exchange *x);
