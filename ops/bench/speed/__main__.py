@@ -21,7 +21,12 @@ class Part:
     by_default: bool = True
 
 
-PARTS: dict[str, Part] = {}
+PARTS: dict[str, Part] = {
+    "scoring": Part("scoring", "on one core, beside ONNX Runtime, OpenVINO and PyTorch"),
+    "training": Part("training", "at batch 256, beside PyTorch"),
+    "linear": Part("linear", "logistic regression from a text file, beside Vowpal Wabbit"),
+    "gpu": Part("gpu", "scoring and training beside PyTorch; see ops/bench/gpu.sh", False),
+}
 
 
 def positive(text: str) -> int:

@@ -13,13 +13,30 @@ import numpy as np
 
 from .checkpoint import Floats
 
-# A row of 16 with its wide weight, Adagrad's sums and its place in the index, and some to spare.
-CACHE_BYTES_PER_ROW = 220
+# A row of 16 takes 160 bytes of cache. It has one bucket to live in, so only with three times the
+# room do 999 rows in 1,000 find a place. Slots that stay empty take no memory.
+CACHE_BYTES_PER_ROW = 3 * 160
 
 
 def cache_for(rows: int) -> str:
     """The setting for a cache that holds so many rows."""
     return f"runtime.cache_size={rows * CACHE_BYTES_PER_ROW // 2**20 + 16}MiB"
+
+
+def scoring_precisions(program: Path) -> list[str]:
+    """Those that this build has, so that an earlier one can be measured too."""
+
+    def is_known(name: str) -> bool:
+        command = [
+            str(program),
+            "run",
+            os.devnull,
+            "runtime.device=cpu",
+            f"runtime.precision={name}",
+        ]
+        return b"precision" not in subprocess.run(command, capture_output=True, check=False).stderr
+
+    return [name for name in ("fp32", "bf16", "int8") if is_known(name)]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import metadata
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 PACKAGES = ["torch", "onnxruntime", "openvino", "vowpalwabbit", "grpcio", "numpy"]
 BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
+WITHOUT_BF16 = "It has **no** bf16 instructions, so whatever runs in bf16 on it emulates them."
 NOTABLE_FLAGS = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimd", "asimddp"}
 
 
@@ -48,8 +50,11 @@ def has_bf16() -> bool:
 
 
 def installed_versions() -> dict[str, str]:
-    found = {package.name.lower(): package.version for package in metadata.distributions()}
-    return {name: found[name] for name in PACKAGES if name in found}
+    found = {}
+    for name in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
 
 
 def machine(cores: int) -> Report:
@@ -58,7 +63,7 @@ def machine(cores: int) -> Report:
     versions = {"Python": platform.python_version()} | installed_versions()
     text = (
         f"{name}, {cores} cores, with {', '.join(flags)}. "
-        f"It has {'' if has_bf16() else '**no** '}bf16 instructions.\n\n"
+        f"{'It has bf16 instructions.' if has_bf16() else WITHOUT_BF16}\n\n"
         f"{', '.join(f'{package} {version}' for package, version in versions.items())}."
     )
     facts = {"processor": name, "cores": cores, "flags": flags, "bf16": has_bf16()}
