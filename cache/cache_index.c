@@ -7,6 +7,7 @@
 #include "cache/cache_index.h"
 
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 #include <stdatomic.h>
 
@@ -97,8 +98,8 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_AHEAD < count) {
             const bucket *ahead = bucket_of(index, keys[i + PREFETCH_AHEAD]);
-            __builtin_prefetch(ahead->ids);
-            __builtin_prefetch(ahead->slots);
+            prefetch(ahead->ids);
+            prefetch(ahead->slots);
         }
         bucket *b = bucket_of(index, keys[i]);
         unsigned way = way_of(b, keys[i]);

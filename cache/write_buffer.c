@@ -1,6 +1,7 @@
 #include "cache/write_buffer.h"
 
 #include "base/memory.h"
+#include "base/prefetch.h"
 
 enum { PREFETCH_AHEAD = 8 };
 
@@ -62,13 +63,13 @@ const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
 }
 
 /* The place is fetched two strides ahead of its use, and the row that it names one. */
-static void prefetch(const write_buffer *b, const row_key *keys, size_t left) {
+static void prefetch_ahead(const write_buffer *b, const row_key *keys, size_t left) {
     if (left <= 2 * (size_t)PREFETCH_AHEAD)
         return;
-    __builtin_prefetch(&b->places[row_key_hash(keys[2 * PREFETCH_AHEAD]) & b->place_mask]);
+    prefetch(&b->places[row_key_hash(keys[2 * PREFETCH_AHEAD]) & b->place_mask]);
     uint32_t place = b->places[row_key_hash(keys[PREFETCH_AHEAD]) & b->place_mask];
     if (place)
-        __builtin_prefetch(row_at(b, place - 1));
+        prefetch(row_at(b, place - 1));
 }
 
 static buffered_row *enter(write_buffer *b, row_key key, bool removed) {
@@ -89,7 +90,7 @@ void write_buffer_remove(write_buffer *b, row_key key) {
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
                       const float *values, const bool *left_out, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        prefetch(b, keys + i, count - i);
+        prefetch_ahead(b, keys + i, count - i);
         if (left_out && left_out[i])
             continue;
         buffered_row *row = enter(b, keys[i], false);

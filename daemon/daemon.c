@@ -71,6 +71,7 @@ static bool start_model(running_daemon *d, error *err) {
         .folder = &s->state,
         .device = device,
         .cache_bytes = o->runtime.cache_size,
+        .precision = runtime_model_options(&o->runtime, device).precision,
         .workers = o->runtime.threads,
         .watcher = traffic_feature_watcher(s->traffic),
         .learning = {s->journal, s->writer, &o->feedback, (o->runtime.threads + 1) / 2}};

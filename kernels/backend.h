@@ -25,7 +25,11 @@ typedef struct {
 
 /* out = activation(start + a b). On the CPU each output is one chain over k, from its start: so a
  * row's bits depend neither on the other rows nor on how k is split over calls.
- * When b has 16 bits, a is rounded to the same precision; the sums, `start` and `out` stay fp32. */
+ * When b has 16 bits, a is rounded to the same precision; the sums, `start` and `out` stay fp32.
+ *
+ * In int8, each row of a and each column of b is scaled to bytes by its own largest value, and
+ * their exact sum is scaled back and added to the start. So k cannot be split freely. It is within
+ * the limits below; a is not transposed, and b was. */
 typedef struct {
     matrix a;            /* [m, k]; k may be 0 */
     matrix b;            /* [k, n], as `pack` returned it */
@@ -34,8 +38,10 @@ typedef struct {
     float *out;
     size_t out_stride;
     activation_kind activation;
-    float *scratch; /* aligned room for m * k floats; needed only when b has 16 bits */
+    float *scratch; /* aligned room for m * k floats; needed unless b is fp32 */
 } gemm_args;
+
+enum { LEAST_INT8_DEPTH = 4, MOST_INT8_DEPTH = 1 << 16 };
 
 #define NO_ROW UINT32_MAX
 
@@ -168,6 +174,7 @@ struct backend {
     const char *name;        /* "cpu" or "cuda" */
     const char *description; /* the instruction set or the card */
     bool shares_host_memory; /* device memory is host memory, and operations finish when called */
+    bool multiplies_int8;
 
     /* Memory is aligned to BACKEND_ALIGNMENT and not cleared. Release it once no queued work uses
      * it; NULL is fine. Pinned memory is host memory that uploads and downloads can use. */
@@ -213,4 +220,4 @@ enum { BACKEND_ALIGNMENT = 256 };
  * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
 typedef const backend *backend_open_function(uint32_t abi, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 2 };
+enum { BACKEND_ABI = 3 };

@@ -14,7 +14,7 @@ add_library(clickd_model STATIC
   features/wire_columns.c
   metrics/meter.c metrics/quality.c metrics/ranking.c
   network/dense_weights.c network/micro_batches.c network/network.c network/part.c network/pass.c
-  network/views.c network/wiring.c
+  network/product_plan.c network/views.c network/wiring.c
   network/architectures/dcn_v2.c network/architectures/deepfm.c network/architectures/din.c
   network/architectures/dlrm.c network/architectures/wide_deep.c
   network/layers/arithmetic.c network/layers/attention.c network/layers/linear.c

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "model/stored_model.h"
 
@@ -19,30 +20,37 @@ static bool load_dense(model *m, transaction *t, error *err) {
     return m->device->synchronize(m->storing, err);
 }
 
-static bool load(model *m, transaction *t, size_t cache_bytes, error *err) {
+static precision_kind precision_on(const backend *device, precision_kind wanted) {
+    if (wanted != PRECISION_INT8 || device->multiplies_int8)
+        return wanted;
+    log_warning("runtime.precision is int8, which is for CPUs; %s scores in bf16", device->name);
+    return PRECISION_BF16;
+}
+
+static bool load(model *m, transaction *t, model_options options, error *err) {
     m->settings = stored_model_get_header(m->store, t, &m->opened_at, err);
     m->network = m->settings ? network_create(m->settings, err) : NULL;
     if (!m->network)
         return false;
-    dense_pool_init(&m->pool, m->network, m->device);
+    dense_pool_init(&m->pool, m->network, m->device, precision_on(m->device, options.precision));
     row_shape wanted = stored_model_row_shape(m->settings), held = row_store_shape(m->store);
     if (wanted.tables != held.tables || wanted.floats != held.floats)
         return fail(err, ERROR_FAILED, "%s is damaged: its rows do not fit its settings",
                     database_path(row_store_database(m->store)));
-    m->tiers = row_tiers_create(m->store, m->device, cache_bytes, err);
+    m->tiers = row_tiers_create(m->store, m->device, options.cache_bytes, err);
     return m->tiers && load_dense(m, t, err);
 }
 
-model *model_open(row_store *store, const backend *device, size_t cache_bytes, error *err) {
+model *model_open(row_store *store, model_options options, error *err) {
     model *m = store ? memory_zeroed(1, sizeof *m, err) : NULL;
     if (!m) {
         row_store_close(store);
         return NULL;
     }
     m->store = store;
-    m->device = device;
+    m->device = options.device;
     transaction t = {0};
-    bool ok = transaction_read(&t, row_store_database(store), err) && load(m, &t, cache_bytes, err);
+    bool ok = transaction_read(&t, row_store_database(store), err) && load(m, &t, options, err);
     transaction_end(&t);
     if (ok)
         return m;

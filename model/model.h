@@ -23,8 +23,14 @@ typedef struct {
     float *dense_on_host;
 } model;
 
+typedef struct {
+    const backend *device;
+    size_t cache_bytes;
+    precision_kind precision; /* of every score, a trainer's too; it changes no weight */
+} model_options;
+
 /* Takes over the store, even when it fails. A NULL store, from a call that failed, gives NULL. */
-model *model_open(row_store *store, const backend *device, size_t cache_bytes, error *err);
+model *model_open(row_store *store, model_options options, error *err);
 
 /* Commits nothing. Destroy its scorers and its trainer first. */
 void model_close(model *m);

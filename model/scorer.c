@@ -23,6 +23,10 @@ void scorer_destroy(scorer *s) {
     free(s);
 }
 
+void scorer_use_fp32(scorer *s) {
+    s->work.precision = PRECISION_FP32;
+}
+
 bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
     workspace *w = &s->work;
     bool ok =

@@ -9,6 +9,10 @@ typedef struct scorer scorer;
 scorer *scorer_create(model *m, unsigned threads, error *err);
 void scorer_destroy(scorer *s);
 
+/* For scores that reach the weights, which must not depend on the process's settings: from now on
+ * it scores in fp32, whatever the model's precision. */
+void scorer_use_fp32(scorer *s);
+
 typedef struct {
     const float *scores; /* valid until the next call */
     uint64_t step;       /* that every row and weight came from */

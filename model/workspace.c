@@ -22,6 +22,7 @@ static bool rehearse(workspace *w, error *err) {
 bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err) {
     w->model = m;
     w->training = training;
+    w->precision = m->pool.precision;
     w->stream = m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
     w->pass = (pass){.network = m->network, .device = m->device, .stream = w->stream};
@@ -46,6 +47,7 @@ void workspace_free(workspace *w) {
 
 static bool reserve_part(workspace *w, const batch_part *part, error *err) {
     part_count_rows(part, &w->pass);
+    w->pass.packs_weights = w->precision != w->model->pool.precision;
     return pass_reserve(&w->pass, w->training, err);
 }
 
@@ -54,6 +56,7 @@ static void stage_part(workspace *w, const batch_part *part, transfer *input) {
     const uint32_t *offsets = w->by_field.offsets.device;
     w->pass.by_field = (sparse_index){offsets + (size_t)part->first_row * b->fields,
                                       w->by_field.items.device, w->by_field.weights.device};
+    w->pass.shared_offsets = b->shares_context ? offsets : NULL;
     w->pass.values[TENSOR_NUMBERS] =
         (float *)w->numbers.device + (size_t)part->first_row * b->numbers_per_row;
     part_list(part, &w->pass, input);
@@ -147,7 +150,7 @@ bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
 }
 
 void workspace_score_part(workspace *w) {
-    w->pass.mode = (pass_mode){0};
+    w->pass.mode = (pass_mode){.precision = w->precision};
     w->pass.values[TENSOR_LOGIT] = (float *)w->logits.device + w->pass.first_row;
     pass_forward(&w->pass);
 }

@@ -10,6 +10,7 @@
 typedef struct {
     model *model;
     bool training, stream_failed;
+    precision_kind precision; /* of its scores */
     stream *stream;
     row_cursor *cursor;
     transfer input, output;   /* one upload, one download */

@@ -16,6 +16,10 @@ fi
 if [[ ${1:-} == --tests ]]; then
   packages+=(clang-format clang-tidy git libcmocka-dev python3 python3-venv redis-server redis-tools
     shellcheck)
+  # For the check of the Arm kernels, which an Arm machine runs as its own.
+  if [[ $(uname -m) == x86_64 ]]; then
+    packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+  fi
 fi
 
 if ! command -v apt-get >/dev/null; then

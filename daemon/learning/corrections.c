@@ -18,7 +18,10 @@ static bool score_corrections(corrector *c, const example_set *examples, scoring
     if (c->rows.rows == 0)
         return true;
     c->scorer = c->scorer ? c->scorer : scorer_create(c->model, 1, err);
-    return c->scorer && scorer_score(c->scorer, &c->rows, now, err);
+    if (!c->scorer)
+        return false;
+    scorer_use_fp32(c->scorer);
+    return scorer_score(c->scorer, &c->rows, now, err);
 }
 
 /* A step takes the mean of its rows. Clicks come apart from impressions, and often end up in a

@@ -49,7 +49,9 @@ static prediction *encode_group(lane *own, prediction **waiting) {
         *waiting = next_of(p);
         p->first_row = own->examples.rows;
         error err;
-        if (encoder_append(own->encoder, &p->input, &own->examples, &err))
+        bool alone = p->first_row == 0 && !*waiting;
+        if ((alone ? encoder_take_request : encoder_append)(own->encoder, &p->input, &own->examples,
+                                                            &err))
             last = last->next = &p->item;
         else
             rpc_fail(p->call, &err);

@@ -17,8 +17,9 @@ static void open_as_loaded(version *v, const version_context *context) {
     error err;
     if (context->learning.settings->frozen_share == 0 || !path_exists(path.text))
         return;
-    v->as_loaded = model_open(row_store_open(path.text, &err), context->device,
-                              context->cache_bytes / CACHE_TO_FROZEN_CACHE, &err);
+    model_options options = {context->device, context->cache_bytes / CACHE_TO_FROZEN_CACHE,
+                             context->precision};
+    v->as_loaded = model_open(row_store_open(path.text, &err), options, &err);
     if (!v->as_loaded)
         log_warning("%s will not be compared with its checkpoint: %s", v->record.name, err.message);
 }
@@ -45,7 +46,8 @@ static bool open_parts(version *v, const version_context *context, error *err) {
 
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err) {
-    model *m = model_open(store, context->device, context->cache_bytes, err);
+    model *m = model_open(
+        store, (model_options){context->device, context->cache_bytes, context->precision}, err);
     unsigned lanes = LANE_FIRST_WORKER + context->workers;
     version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
     if (!v) {

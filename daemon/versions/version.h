@@ -21,6 +21,7 @@ typedef struct {
     const state_folder *folder; /* for its files' names alone */
     const backend *device;
     size_t cache_bytes;
+    precision_kind precision;
     unsigned workers;
     feature_watcher watcher;
     learning_context learning;

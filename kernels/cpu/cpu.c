@@ -3,9 +3,11 @@
 #include "base/memory.h"
 #include "kernels/cpu/operations.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
-const char *const instruction_set_names[] = {"auto", "portable", "avx2", "avx512", NULL};
+const char *const instruction_set_names[] = {"auto", "portable", "avx2", "avx512", "neon", NULL};
 
 static void *allocate(size_t bytes, error *err) {
     void *memory =
@@ -36,8 +38,8 @@ static bool synchronize(stream *s, error *err) {
 #define CPU_TABLE(instructions)                                                                    \
     {                                                                                              \
         .name = "cpu", .description = (instructions), .shares_host_memory = true,                  \
-        .allocate = allocate, .release = free, .allocate_pinned = allocate,                        \
-        .release_pinned = free, .stream_create = cpu_stream_create,                                \
+        .multiplies_int8 = true, .allocate = allocate, .release = free,                            \
+        .allocate_pinned = allocate, .release_pinned = free, .stream_create = cpu_stream_create,   \
         .stream_destroy = cpu_stream_destroy, .upload = copy, .download = copy, .follow = follow,  \
         .synchronize = synchronize, .packed_floats = cpu_packed_floats, .pack = cpu_pack,          \
         .gemm = cpu_gemm, .copy_rows = cpu_copy_rows, .gather_sum = cpu_gather_sum,                \
@@ -45,30 +47,63 @@ static bool synchronize(stream *s, error *err) {
         .normalize = cpu_normalize, .logloss = cpu_logloss, .optimize = cpu_optimize,              \
     }
 
-static const cpu_variant variants[] = {
-    [INSTRUCTIONS_PORTABLE] = {CPU_TABLE("portable"), &portable_tiles, &portable_loops},
+#define CPU_VARIANT(set, loop_set)                                                                 \
+    {                                                                                              \
+        CPU_TABLE(#set), &(loop_set), {                                                            \
+            &set##_tiles, &set##_tiles, &set##_tiles, &set##_int8_tiles                            \
+        }                                                                                          \
+    }
+
+static cpu_variant variants[INSTRUCTION_SET_COUNT] = {
+    [INSTRUCTIONS_PORTABLE] = CPU_VARIANT(portable, portable_loops),
 #ifdef __x86_64__
-    [INSTRUCTIONS_AVX2] = {CPU_TABLE("avx2"), &avx2_tiles, &avx2_loops},
-    [INSTRUCTIONS_AVX512] = {CPU_TABLE("avx512"), &avx512_tiles, &avx512_loops},
+    [INSTRUCTIONS_AVX2] = CPU_VARIANT(avx2, avx2_loops),
+    [INSTRUCTIONS_AVX512] = CPU_VARIANT(avx512, avx512_loops),
+#elif defined(__aarch64__)
+    [INSTRUCTIONS_NEON] = CPU_VARIANT(neon, portable_loops),
 #endif
 };
 
-instruction_set cpu_widest_instructions(void) {
+/* Only some processors of a set have its instructions for bytes and for bf16. */
+static void fit_tiles_to_the_processor(void) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f"))
-        return INSTRUCTIONS_AVX512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return INSTRUCTIONS_AVX2;
+    cpu_variant *wide = &variants[INSTRUCTIONS_AVX512];
+    if (!__builtin_cpu_supports("avx512vnni"))
+        wide->tiles[PRECISION_INT8] = &avx2_int8_tiles;
+    if (cpu_has(INSTRUCTIONS_AVX512) && __builtin_cpu_supports("avx512bf16") &&
+        avx512_bf16_keeps_the_bits())
+        wide->tiles[PRECISION_BF16] = &avx512_bf16_tiles;
+#elif defined(__aarch64__)
+    if (!(getauxval(AT_HWCAP) & HWCAP_ASIMDDP))
+        variants[INSTRUCTIONS_NEON].tiles[PRECISION_INT8] = &portable_int8_tiles;
 #endif
-    return INSTRUCTIONS_PORTABLE;
+}
+
+bool cpu_has(instruction_set instructions) {
+#ifdef __x86_64__
+    if (instructions == INSTRUCTIONS_AVX512)
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512vl");
+    if (instructions == INSTRUCTIONS_AVX2)
+        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#endif
+    return variants[instructions].loops != NULL;
+}
+
+instruction_set cpu_widest_instructions(void) {
+    instruction_set widest = INSTRUCTION_SET_COUNT - 1;
+    while (!cpu_has(widest))
+        widest--;
+    return widest;
 }
 
 const backend *cpu_backend(instruction_set instructions, error *err) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fit_tiles_to_the_processor);
     instruction_set widest = cpu_widest_instructions();
-    if (instructions > widest) {
-        error_set(err, ERROR_FAILED, "this processor lacks %s; its widest instructions are %s",
-                  instruction_set_names[instructions], instruction_set_names[widest]);
-        return NULL;
-    }
-    return &variants[instructions == INSTRUCTIONS_AUTO ? widest : instructions].table;
+    if (instructions == INSTRUCTIONS_AUTO || cpu_has(instructions))
+        return &variants[instructions == INSTRUCTIONS_AUTO ? widest : instructions].table;
+    error_set(err, ERROR_FAILED, "this processor lacks %s; its widest instructions are %s",
+              instruction_set_names[instructions], instruction_set_names[widest]);
+    return NULL;
 }

@@ -1,26 +1,15 @@
-/* Products: packing the right side, and walking the tile over the output. Factors of 16 bits are
- * rounded and stay floats, so one tile serves every precision. */
-#include "kernels/cpu/operations.h"
-
-#include "base/memory.h"
-#include "kernels/rounding.h"
-
-#include <string.h>
+/* Products: walking the tile over the output. Where a processor has no tile for 16 bits, the
+ * factors are rounded and stay floats, which gives the same bits. */
+#include "kernels/cpu/factors.h"
 
 /* A block of the left side stays in the level 2 cache while the panels pass over it. */
-enum { BLOCK_ROWS = 12 * TILE_ROWS, BLOCK_DEPTH = 512 };
+enum { BLOCK_ROWS = 22 * TILE_ROWS, BLOCK_DEPTH = 512 };
 
 typedef struct {
-    matrix source;
-    float *storage;
-    precision_kind precision;
-    const loop_set *loops;
-} pack_job;
-
-typedef struct {
-    const gemm_args *args;
+    gemm_args args; /* with both sides in words */
     const tile_set *tiles;
     size_t strips; /* columns of tiles */
+    size_t block_depth;
 } gemm_job;
 
 static size_t row_step(const matrix *m) {
@@ -29,54 +18,6 @@ static size_t row_step(const matrix *m) {
 
 static size_t column_step(const matrix *m) {
     return m->transposed ? m->stride : 1;
-}
-
-size_t cpu_packed_floats(uint32_t rows, uint32_t columns, precision_kind precision) {
-    (void)precision;
-    return rows * round_up(columns, PANEL);
-}
-
-static void pack_panel(const matrix *b, size_t first_column, float *restrict out) {
-    size_t width = size_min(PANEL, b->columns - first_column);
-    size_t down = row_step(b), across = column_step(b);
-    const float *from = b->data + first_column * across;
-    for (size_t k = 0; k < b->rows; k++, from += down, out += PANEL) {
-        if (width < PANEL)
-            for (size_t c = 0; c < PANEL; c++)
-                out[c] = c < width ? from[c * across] : 0.0f;
-        else if (b->transposed)
-            for (size_t c = 0; c < PANEL; c++)
-                out[c] = from[c * across];
-        else
-            memcpy(out, from, PANEL * sizeof *out);
-    }
-}
-
-static void round_panel(const pack_job *job, float *panel) {
-    operand all = {panel, 0, false};
-    job->loops->map_block(&(map_args){.rule = {.kind = rounding_to(job->precision)},
-                                      .in = {all, all, all, all},
-                                      .out = panel,
-                                      .rows = 1,
-                                      .columns = job->source.rows * PANEL});
-}
-
-static void pack_panels(const void *context, size_t begin, size_t end) {
-    const pack_job *job = context;
-    for (size_t p = begin; p < end; p++) {
-        float *panel = job->storage + p * PANEL * job->source.rows;
-        pack_panel(&job->source, p * PANEL, panel);
-        if (job->precision != PRECISION_FP32)
-            round_panel(job, panel);
-    }
-}
-
-matrix cpu_pack(stream *s, matrix b, precision_kind precision, float *storage) {
-    size_t panel_floats = (size_t)b.rows * PANEL;
-    if (b.rows > 0)
-        cpu_split(s, divide_up(b.columns, PANEL), panel_floats, pack_panels,
-                  &(pack_job){b, storage, precision, cpu_variant_of(s)->loops});
-    return (matrix){storage, b.rows, b.columns, panel_floats, false, precision};
 }
 
 /* A tile that hangs over the last column works in a scratch block. */
@@ -95,12 +36,13 @@ static void run_ragged(tile_function *run, tile_args tile, size_t rows, size_t c
 }
 
 /* Later stretches of k go on from what the earlier ones stored, so the chain is unbroken. */
-static tile_args place_tile(const gemm_args *g, size_t row, size_t column, size_t k) {
+static tile_args first_tile(const gemm_job *job, size_t row, size_t column, size_t k) {
+    const gemm_args *g = &job->args;
     tile_args tile = {
         .a_row_step = row_step(&g->a),
         .a_depth_step = column_step(&g->a),
         .panel_stride = g->b.stride,
-        .depth = size_min(BLOCK_DEPTH, g->a.columns - k),
+        .depth = size_min(job->block_depth, g->a.columns - k),
         .out = g->out + row * g->out_stride + column,
         .out_stride = g->out_stride,
         .start_stride = k > 0 ? g->out_stride : g->start_stride,
@@ -117,19 +59,44 @@ static tile_args place_tile(const gemm_args *g, size_t row, size_t column, size_
     return tile;
 }
 
+static void move_down(tile_args *tile) {
+    tile->out += TILE_ROWS * tile->out_stride;
+    if (tile->a)
+        tile->a += TILE_ROWS * tile->a_row_step;
+    if (tile->start)
+        tile->start += TILE_ROWS * tile->start_stride;
+}
+
+/* A model's weights outgrow the level 2 cache, and the first tile of each strip would wait for
+ * them. So a strip's tiles share out the fetching of the next. After a layer's last strip, that is
+ * the next layer's first. */
+static const char *share_of_next_strip(const gemm_job *job, const tile_args *tile, size_t panels,
+                                       size_t number) {
+    size_t panel = number % job->tiles->panels, part = number / job->tiles->panels;
+    size_t floats =
+        (panels + panel) * tile->panel_stride + part * (tile->depth / WORDS_PER_PREFETCH) * PANEL;
+    return part < WORDS_PER_PREFETCH ? address_beyond(tile->b, floats * sizeof(float))
+                                     : (const char *)tile->b;
+}
+
 static void run_strip(const gemm_job *job, size_t block, size_t strip, size_t k) {
-    const gemm_args *g = job->args;
+    const gemm_args *g = &job->args;
     size_t column = strip * job->tiles->panels * PANEL;
     size_t columns = size_min(job->tiles->panels * PANEL, g->b.columns - column);
-    size_t end = size_min((block + 1) * BLOCK_ROWS, g->a.rows);
-    for (size_t row = block * BLOCK_ROWS; row < end; row += TILE_ROWS) {
-        size_t rows = size_min(TILE_ROWS, end - row);
-        tile_function *run = job->tiles->run[divide_up(columns, PANEL) - 1][rows - 1];
-        tile_args tile = place_tile(g, row, column, k);
+    size_t panels = divide_up(columns, PANEL);
+    size_t left = size_min(BLOCK_ROWS, g->a.rows - block * BLOCK_ROWS);
+    tile_args tile = first_tile(job, block * BLOCK_ROWS, column, k);
+    for (size_t number = 0;; number++, move_down(&tile)) {
+        size_t rows = size_min(TILE_ROWS, left);
+        tile_function *run = job->tiles->run[panels - 1][rows - 1];
+        tile.ahead = share_of_next_strip(job, &tile, panels, number);
         if (columns % PANEL == 0)
             run(&tile);
         else
             run_ragged(run, tile, rows, columns);
+        left -= rows;
+        if (left == 0)
+            return;
     }
 }
 
@@ -140,20 +107,19 @@ static void run_units(const void *context, size_t begin, size_t end) {
     do {
         for (size_t unit = begin; unit < end; unit++)
             run_strip(job, unit / job->strips, unit % job->strips, k);
-        k += BLOCK_DEPTH;
-    } while (k < job->args->a.columns);
+        k += job->block_depth;
+    } while (k < job->args.a.columns);
 }
 
 void cpu_gemm(stream *s, const gemm_args *args) {
-    gemm_args g = *args;
-    if (g.b.precision != PRECISION_FP32) {
-        map_args rounding = rounding_of(g.a, g.b.precision, g.scratch);
-        cpu_map(s, &rounding);
-        g.a.data = rounding.out;
-        g.a.stride = rounding.out_stride;
+    const tile_set *tiles = cpu_variant_of(s)->tiles[args->b.precision];
+    gemm_job job = {*args, tiles, divide_up(args->b.columns, tiles->panels * PANEL), BLOCK_DEPTH};
+    matrix *a = &job.args.a;
+    *a = left_side_as(s, args, tiles->words);
+    if (words_are_bytes(tiles->words)) {
+        job.args.b.data += (size_t)BYTE_HEADER * PANEL;
+        job.block_depth = a->columns; /* sums of integers cannot be stored half way */
     }
-    const tile_set *tiles = cpu_variant_of(s)->tiles;
-    gemm_job job = {&g, tiles, divide_up(g.b.columns, tiles->panels * PANEL)};
-    size_t cost = size_min(g.a.rows, BLOCK_ROWS) * g.a.columns;
-    cpu_split(s, divide_up(g.a.rows, BLOCK_ROWS) * job.strips, cost, run_units, &job);
+    size_t cost = size_min(a->rows, BLOCK_ROWS) * a->columns;
+    cpu_split(s, divide_up(a->rows, BLOCK_ROWS) * job.strips, cost, run_units, &job);
 }

@@ -1,7 +1,9 @@
-/* The inner loops of `map` and `optimize`. They are compiled for each instruction set, and give the
- * same bits on all, since each lane does what the formula says and no more. */
+/* The inner loops of all but the products' tile. They are compiled for each instruction set, and
+ * give the same bits on all, since each lane does what the formula says and no more. */
 #pragma once
 
+#include "base/memory.h"
+#include "base/prefetch.h"
 #include "kernels/backend.h"
 
 /* An output may be an input itself, but never overlaps one in part. */
@@ -14,10 +16,38 @@
 /* For a function whose arguments are constants where it is called, so that its loops vectorise. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* Sums of rows run over this many columns at a time, which is few enough to stay in registers. */
+enum { CHUNK = 16 };
+
+/* A unit of work of column_sum. */
+enum { SUMMED_COLUMNS = 4 * CHUNK };
+
+/* Does the indices from `begin` up to `end` of an operation with these arguments. */
+typedef void cpu_range_function(const void *args, size_t begin, size_t end);
+
+/* Of some floats. A NaN among them is the largest. */
+typedef struct {
+    float largest; /* without its sign */
+    bool has_negative;
+} extent;
+
 typedef struct {
     /* As `map`, on this thread. No operand is NULL or has `one_column`. */
     void (*map_block)(const map_args *block);
-    void (*optimize_range)(const void *args, size_t begin, size_t end);
+    cpu_range_function *optimize, *column_sum, *copy_rows, *gather_sum;
+    cpu_range_function *pair_sum, *each_pair, *each_pair_gradient;
+
+    /* Word i of each of CHUNK lines, side by side, becomes line i of `out`. */
+    void (*transpose)(const float *const *lines, size_t words, float *out);
+
+    /* Word i = the bf16 of first[i * step] and second[i * step]. The step is 1 or 2. */
+    void (*pair_up)(const float *first, const float *second, size_t step, size_t count, float *out);
+
+    extent (*measure)(const float *x, size_t count);
+
+    /* Byte i = x[i] * factor, rounded, plus `zero`. Pads the last word with bytes of 0. */
+    void (*to_bytes)(const float *x, size_t count, float factor, int zero, float *out);
+    int32_t (*sum_bytes)(const float *words, size_t count); /* as signed ones */
 } loop_set;
 
 extern const loop_set portable_loops, avx2_loops, avx512_loops;

@@ -6,13 +6,10 @@
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tile.h"
 
-/* Sums of rows run over this many columns at a time, which is few enough to stay in registers. */
-enum { CHUNK = 16 };
-
 typedef struct {
     backend table;
-    const tile_set *tiles;
     const loop_set *loops;
+    const tile_set *tiles[PRECISION_COUNT];
 } cpu_variant;
 
 static inline const cpu_variant *cpu_variant_of(const stream *s) {
@@ -30,7 +27,6 @@ void cpu_stream_destroy(stream *s);
 
 /* Calls `run` on ranges that cover [0, count), on several threads if `cost`, a rough count of the
  * floats that one index touches, makes that worth it. Outputs are split, never a sum. */
-typedef void cpu_range_function(const void *args, size_t begin, size_t end);
 void cpu_split(stream *s, size_t count, size_t cost, cpu_range_function *run, const void *args);
 
 size_t cpu_packed_floats(uint32_t rows, uint32_t columns, precision_kind precision);

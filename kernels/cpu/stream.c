@@ -5,6 +5,26 @@
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
+
+enum { FLUSH_SUBNORMALS = 0x8040 };
+#define float_mode _mm_getcsr
+#define set_float_mode(mode) _mm_setcsr((unsigned)(mode))
+#elif defined(__aarch64__)
+enum { FLUSH_SUBNORMALS = 1 << 24 };
+
+static uint64_t float_mode(void) {
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+
+static void set_float_mode(uint64_t mode) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
+}
+#else
+enum { FLUSH_SUBNORMALS = 0 };
+#define float_mode() 0
+#define set_float_mode(mode) (void)(mode)
 #endif
 
 /* Less work than this is done sooner than another thread could take it. */
@@ -37,15 +57,10 @@ void cpu_stream_destroy(stream *s) {
  * part flushes them to zero, so the bits do not depend on which thread ran it. */
 static void run_part(const void *context, size_t part) {
     const split_job *job = context;
-#ifdef __x86_64__
-    enum { FLUSH_SUBNORMALS = 0x8040 };
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode | FLUSH_SUBNORMALS);
-#endif
+    uint64_t mode = float_mode();
+    set_float_mode(mode | FLUSH_SUBNORMALS);
     job->run(job->args, job->count * part / job->parts, job->count * (part + 1) / job->parts);
-#ifdef __x86_64__
-    _mm_setcsr(mode);
-#endif
+    set_float_mode(mode);
 }
 
 void cpu_split(stream *s, size_t count, size_t cost, cpu_range_function *run, const void *args) {

@@ -1,20 +1,36 @@
 /* The tile: the block of a product that stays in registers while k runs.
  *
- * A packed right side is a row of panels. A panel holds PANEL columns for every k, one cache line
- * per k, and the last is padded with zeros. The layout is the same for every instruction set. */
+ * Both sides are made of words of 32 bits, each a float, two bf16 or four bytes that follow one
+ * another along k. They are passed as floats whatever they hold.
+ *
+ * A packed right side is a row of panels. A panel holds PANEL columns for every word, one cache
+ * line per word, and the last is padded with zeros. With bytes, a row of the left side and a panel
+ * each begin with a header: BYTE_HEADER words, or lines of them. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { PANEL = 16, TILE_ROWS = 6, MOST_TILE_PANELS = 4 };
+enum { PANEL = 16, TILE_ROWS = 6, MOST_TILE_PANELS = 4, WORDS_PER_PREFETCH = 4 };
+
+typedef enum {
+    WORDS_OF_FLOATS,
+    WORDS_OF_PAIRS,
+    WORDS_OF_BYTES,        /* weights within 127 of 0 */
+    WORDS_OF_NARROW_BYTES, /* within 63 */
+} word_kind;
+
+/* A value is (its byte - zero) * step. The left side's bytes are unsigned. The right side's are
+ * signed and have no zero, so their sum stands in its place. */
+enum { HEADER_STEP, HEADER_INTEGER, BYTE_HEADER };
 
 typedef struct {
-    const float *a;
+    const float *a; /* this and `b` point past any header */
     size_t a_row_step, a_depth_step;
     const float *b;
     size_t panel_stride;
-    size_t depth;
+    size_t depth;       /* in words */
+    const char *ahead;  /* lines to prefetch; they need not exist */
     const float *start; /* NULL for zeros */
     size_t start_stride;
     float *out;
@@ -25,8 +41,21 @@ typedef struct {
 typedef void tile_function(const tile_args *tile);
 
 typedef struct {
+    word_kind words;
     size_t panels;                                   /* in the widest tile */
     tile_function *run[MOST_TILE_PANELS][TILE_ROWS]; /* by panels - 1 and rows - 1 */
 } tile_set;
 
-extern const tile_set portable_tiles, avx2_tiles, avx512_tiles;
+static inline bool words_are_bytes(word_kind words) {
+    return words >= WORDS_OF_BYTES;
+}
+
+static inline size_t word_count(word_kind words, size_t k) {
+    return words == WORDS_OF_FLOATS ? k : words == WORDS_OF_PAIRS ? (k + 1) / 2 : (k + 3) / 4;
+}
+
+extern const tile_set portable_tiles, avx2_tiles, avx512_tiles, neon_tiles, avx512_bf16_tiles;
+extern const tile_set portable_int8_tiles, avx2_int8_tiles, avx512_int8_tiles, neon_int8_tiles;
+
+/* Whether this processor's instruction rounds as its manual says, which promise 2 rests on. */
+bool avx512_bf16_keeps_the_bits(void);

@@ -52,6 +52,8 @@ static const gemm_case cases[] = {
     {"bf16: a weight gradient", 21, 300, 37, START_IN_PLACE, BF16 | TRANSPOSE_A | PADDED},
     {"bf16: lines too short to pad", 5, 3, 1, START_MATRIX, BF16 | PADDED},
     {"bf16: lines that just fit when padded", 16, 4, 4, START_ZEROS, BF16},
+    {"bf16: k = 1101, b transposed", 8, 1101, 19, START_BIAS, BF16 | RELU | TRANSPOSE_B},
+    {"bf16: an odd k, a transposed", 9, 31, 35, START_ZEROS, BF16 | TRANSPOSE_A},
     {"bf16: k = 0", 5, 0, 17, START_BIAS, BF16},
     {"bf16: NaN", 8, 11, 35, START_BIAS, BF16 | RELU | WITH_NAN},
     {"fp16: a layer", 31, 429, 70, START_BIAS, FP16 | RELU | TRANSPOSE_B},

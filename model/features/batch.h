@@ -14,7 +14,16 @@ typedef struct {
     ARRAY(uint64_t) ids;
     ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
     ARRAY(float) labels, weights;
+    /* Only a request's batch, which is only scored, shares its context: all rows have the same,
+     * and the ids of its fields, which are these first ones, are in row 0 alone. */
+    bool shares_context;
+    uint32_t shared_fields;
 } batch;
+
+/* Its first element and the next are the bounds of a field's ids in a row. */
+static inline const uint32_t *batch_cell(const batch *b, uint32_t row, uint32_t place) {
+    return b->offsets.items + (place < b->shared_fields ? 0 : (size_t)row * b->fields) + place;
+}
 
 /* What each of a field's `ids` counts in its pooled value. */
 static inline float pooling_share(const feature_settings *f, uint32_t ids) {

@@ -109,12 +109,14 @@ static bool encode_ids(feature_source *s, uint32_t row, const feature_settings *
 }
 
 /* Its parts come before it in the row. Each multiplies the ids so far, in place from the back. */
-static bool encode_cross(encoder *e, const feature_settings *f, uint32_t rows, batch *out,
-                         uint32_t *cell, error *err) {
-    const uint32_t *row_cells = cell - f->place;
+static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, uint32_t rows,
+                         batch *out, uint32_t *cell, error *err) {
+    const uint32_t *parts[MOST_CROSS_PARTS];
     double product = 1;
-    for (size_t i = 0; i < f->of.count; i++)
-        product *= row_cells[f->crossed[i]->place + 1] - row_cells[f->crossed[i]->place];
+    for (size_t i = 0; i < f->of.count; i++) {
+        parts[i] = batch_cell(out, out->rows + row, f->crossed[i]->place);
+        product *= parts[i][1] - parts[i][0];
+    }
     if (product > MOST_IDS_IN_A_CROSS)
         return fail(err, ERROR_INVALID, "crossing gives %.0f ids; the limit is %d", product,
                     MOST_IDS_IN_A_CROSS);
@@ -125,7 +127,7 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t rows, b
     uint64_t *crossed = out->ids.items + cell[0];
     crossed[0] = EMPTY_CROSS;
     for (size_t i = 0, count = 1; i < f->of.count; i++) {
-        const uint32_t *part = row_cells + f->crossed[i]->place;
+        const uint32_t *part = parts[i];
         size_t choices = part[1] - part[0];
         count *= choices;
         for (size_t at = count; at-- > 0;)
@@ -144,17 +146,13 @@ static bool encode_field(encoder *e, const feature_settings *f, uint32_t row, ui
                          batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
     cell[1] = cell[0];
-    if (s->plain) {
-        out->ids.items[cell[1]++] = (uint64_t)s->plain[row];
-        return true;
-    }
     if (repeats(s, row)) {
         const uint32_t *above = cell - out->fields;
         for (uint32_t i = above[0]; i < above[1]; i++)
             out->ids.items[cell[1]++] = out->ids.items[i];
         return true;
     }
-    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, rows, out, cell, err)
+    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, rows, out, cell, err)
               : f->type == FEATURE_NUMBER ? encode_bucket(s, row, f, out->ids.items, cell, err)
                                           : encode_ids(s, row, f, out->ids.items, cell, err);
     uint32_t hash_size = e->settings->tables.items[f->table_number].hash_size;
@@ -207,10 +205,20 @@ static bool encode_features(encoder *e, const columns *input, uint32_t row, batc
             return fail_in_row(input, row, "feature ", f->name, err);
     }
     uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
-    for (size_t i = 0; i < out->fields; i++, cell++) {
-        const feature_settings *f = e->settings->fields.items[i];
-        if (!encode_field(e, f, row, input->rows, out, cell, err))
+    uint32_t end = cell[0], place = 0;
+    for (; row > 0 && place < out->shared_fields; place++)
+        cell[place + 1] = end;
+    for (uint32_t fields = out->fields; place < fields; place++) {
+        const int64_t *plain = e->sources.plain[place];
+        if (plain) {
+            out->ids.items[end] = (uint64_t)plain[row];
+            cell[place + 1] = ++end;
+            continue;
+        }
+        const feature_settings *f = e->settings->fields.items[place];
+        if (!encode_field(e, f, row, input->rows, out, cell + place, err))
             return fail_in_row(input, row, "feature ", f->name, err);
+        end = cell[place + 1];
     }
     return true;
 }
@@ -220,7 +228,9 @@ static bool check_outcomes(const column *c, const char *name, uint32_t rows, err
            fail(err, ERROR_INVALID, "there are %zu %s for %u rows", c->count, name, rows);
 }
 
-bool encoder_append(encoder *e, const columns *input, batch *out, error *err) {
+static bool encode(encoder *e, const columns *input, bool may_share, batch *out, error *err) {
+    out->shares_context = false;
+    out->shared_fields = 0;
     if (!check_outcomes(input->labels, "labels", input->rows, err) ||
         !check_outcomes(input->weights, "weights", input->rows, err))
         return false;
@@ -228,11 +238,22 @@ bool encoder_append(encoder *e, const columns *input, batch *out, error *err) {
         return true;
     if (!sources_match(&e->sources, input, err) || !reserve_block(e, input->rows, out, err))
         return false;
+    if (may_share && input->rows > 1)
+        out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
     for (uint32_t row = 0; row < input->rows; row++)
         if (!encode_outcome(e, input, row, out, err) || !encode_features(e, input, row, out, err))
             return false;
     out->rows += input->rows;
     return true;
+}
+
+bool encoder_append(encoder *e, const columns *input, batch *out, error *err) {
+    return encode(e, input, false, out, err);
+}
+
+bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err) {
+    out->rows = 0;
+    return encode(e, input, true, out, err);
 }
 
 /* So that training refuses what no request could be scored with. */

@@ -13,3 +13,7 @@ void encoder_destroy(encoder *e);
 /* Appends all the rows or none. Bad input is ERROR_INVALID, and names the row and the feature.
  * Rows without labels are being served, so a feature with `serve_as` has that value. */
 bool encoder_append(encoder *e, const columns *input, batch *out, error *err);
+
+/* Replaces the batch with one request's rows. If every context feature is the same for all of them,
+ * they share it, and nothing can be appended until the batch has been emptied. */
+bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err);

@@ -24,9 +24,10 @@ bool sources_init(feature_sources *s, const model_settings *settings, feature_wa
                            watcher,
                            memory_zeroed(count, sizeof *s->items, err),
                            memory_zeroed(count, sizeof *s->fixed, err),
+                           memory_zeroed(count, sizeof *s->plain, err),
                            memory_zeroed(places, sizeof *s->by_name, err),
                            places - 1};
-    if (!s->items || !s->fixed || !s->by_name)
+    if (!s->items || !s->fixed || !s->plain || !s->by_name)
         return false;
     for (size_t i = 0; i < count; i++) {
         const feature_settings *f = &settings->features.items[i];
@@ -41,6 +42,7 @@ bool sources_init(feature_sources *s, const model_settings *settings, feature_wa
 void sources_free(feature_sources *s) {
     free(s->items);
     free(s->fixed);
+    free(s->plain);
     free(s->by_name);
 }
 
@@ -75,23 +77,29 @@ static bool attach(feature_sources *s, const feature_settings *f, const column *
         return fail_at(err, "feature %s", f->name);
     bool plain = c->kind == VALUES_IDS && c->count > 0 && c->length_count == 0 && !c->shared &&
                  f->type != FEATURE_NUMBER && !s->settings->tables.items[f->table_number].hash_size;
-    *source_of(s, f) = (feature_source){.column = c, .plain = plain ? c->ids : NULL};
+    *source_of(s, f) = (feature_source){.column = c};
+    if (plain)
+        s->plain[f->place] = c->ids;
     return true;
 }
 
 static void settle_the_rest(feature_sources *s, bool labelled) {
     for (size_t i = 0; i < s->settings->features.count; i++) {
         const feature_settings *f = &s->settings->features.items[i];
-        if (f->serve_as && !labelled)
+        if (f->serve_as && !labelled) {
             s->items[i] = (feature_source){.column = &s->fixed[i].column};
-        else if (!s->items[i].column && feature_has_column(f, labelled))
+            if (feature_gives_ids(f))
+                s->plain[f->place] = NULL;
+        } else if (!s->items[i].column && feature_has_column(f, labelled)) {
             notice(s, FEATURE_ABSENT, span_of(f->name));
+        }
     }
 }
 
 bool sources_match(feature_sources *s, const columns *input, error *err) {
     const feature_list *features = &s->settings->features;
     memset(s->items, 0, features->count * sizeof *s->items);
+    memset(s->plain, 0, s->settings->fields.count * sizeof *s->plain);
     bool any_known = false;
     for (size_t i = 0; i < input->feature_count; i++) {
         const column *c = &input->features[i];
@@ -107,4 +115,18 @@ bool sources_match(feature_sources *s, const columns *input, error *err) {
                     features->items[0].name);
     settle_the_rest(s, input->labels != NULL);
     return true;
+}
+
+bool sources_share_context(const feature_sources *s, uint32_t *fields) {
+    uint32_t features = 0, with_ids = 0;
+    for (size_t i = 0; i < s->settings->features.count; i++) {
+        const feature_settings *f = &s->settings->features.items[i];
+        const column *c = s->items[i].column;
+        if (f->context && c && !c->shared)
+            return false;
+        features += f->context;
+        with_ids += f->context && feature_gives_ids(f);
+    }
+    *fields = with_ids;
+    return features > 0;
 }

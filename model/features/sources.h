@@ -15,7 +15,6 @@ typedef struct {
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
     const column *column; /* NULL when absent */
-    const int64_t *plain; /* the usual case, one ready id per row, which needs no decoding */
     size_t next;          /* its first value that is still to be read */
 } feature_source;
 
@@ -30,6 +29,7 @@ typedef struct {
     feature_watcher watcher;
     feature_source *items; /* by feature */
     fixed_column *fixed;   /* by feature */
+    const int64_t **plain; /* by field: the usual case, one ready id per row; else NULL */
     uint16_t *by_name;     /* open addressing; a feature's number plus 1, or 0 */
     size_t name_mask;
 } feature_sources;
@@ -41,6 +41,9 @@ void sources_free(feature_sources *s);
 
 /* Checks the columns' shapes too. The sources borrow from the block. */
 bool sources_match(feature_sources *s, const columns *input, error *err);
+
+/* Whether there are context features, and each is one row or absent. If so, gives their fields. */
+bool sources_share_context(const feature_sources *s, uint32_t *fields);
 
 static inline feature_source *source_of(const feature_sources *s, const feature_settings *f) {
     return &s->items[f - s->settings->features.items];

@@ -2,8 +2,9 @@
 
 #include "base/memory.h"
 
-void dense_pool_init(dense_pool *pool, const network *n, const backend *device) {
-    *pool = (dense_pool){.network = n, .device = device};
+void dense_pool_init(dense_pool *pool, const network *n, const backend *device,
+                     precision_kind precision) {
+    *pool = (dense_pool){.network = n, .device = device, .precision = precision};
     pthread_mutex_init(&pool->lock, NULL);
 }
 
@@ -22,22 +23,32 @@ void dense_pool_destroy(dense_pool *pool) {
     pthread_mutex_destroy(&pool->lock);
 }
 
-static size_t packed_floats(const dense_pool *pool, const layer *l) {
-    return l->weight
-               ? pool->device->packed_floats(l->weight->columns, l->weight->rows, PRECISION_FP32)
-               : 0;
+static product_plan plan_of(const dense_pool *pool, const layer *l) {
+    return l->weight ? product_plan_of(pool->network, l, pool->precision) : (product_plan){0};
+}
+
+static size_t packed_floats(const dense_pool *pool, const layer *l, product_stretch s) {
+    return pool->device->packed_floats(s.width, l->weight->rows, s.precision);
+}
+
+static size_t all_packed_floats(const dense_pool *pool) {
+    size_t floats = 1;
+    for (uint32_t i = 0; i < pool->network->layer_count; i++) {
+        const layer *l = &pool->network->layers[i];
+        product_plan plan = plan_of(pool, l);
+        for (uint32_t part = 0; part < plan.count; part++)
+            floats += packed_floats(pool, l, plan.stretches[part]);
+    }
+    return floats;
 }
 
 static dense_weights *create_set(dense_pool *pool, error *err) {
     dense_weights *w = memory_zeroed(1, sizeof *w, err);
     if (!w)
         return NULL;
-    size_t packed = 1;
-    for (uint32_t i = 0; i < pool->network->layer_count; i++)
-        packed += packed_floats(pool, &pool->network->layers[i]);
     w->pool = pool;
     w->values = pool->device->allocate(pool->network->floats * sizeof(float), err);
-    w->packed_storage = pool->device->allocate(packed * sizeof(float), err);
+    w->packed_storage = pool->device->allocate(all_packed_floats(pool) * sizeof(float), err);
     if (w->values && w->packed_storage)
         return w;
     free_set(w);
@@ -55,17 +66,24 @@ dense_weights *dense_pool_take(dense_pool *pool, error *err) {
     return w ? dense_weights_pin(w) : NULL;
 }
 
+matrix dense_weights_stretch(const dense_weights *w, const layer *l, product_stretch s) {
+    const parameter *p = l->weight;
+    return (matrix){w->values + p->offset + s.first, s.width, p->rows, p->columns,
+                    .transposed = true};
+}
+
 void dense_weights_pack(dense_weights *w, stream *s) {
     const network *n = w->pool->network;
     float *storage = w->packed_storage;
     for (uint32_t i = 0; i < n->layer_count; i++) {
-        const parameter *p = n->layers[i].weight;
-        if (!p)
-            continue;
-        matrix transposed = {w->values + p->offset, p->columns, p->rows, p->columns,
-                             .transposed = true};
-        w->packed[i] = s->backend->pack(s, transposed, PRECISION_FP32, storage);
-        storage += packed_floats(w->pool, &n->layers[i]);
+        const layer *l = &n->layers[i];
+        product_plan plan = plan_of(w->pool, l);
+        for (uint32_t part = 0; part < plan.count; part++) {
+            product_stretch own = plan.stretches[part];
+            w->packed[i][part] =
+                s->backend->pack(s, dense_weights_stretch(w, l, own), own.precision, storage);
+            storage += packed_floats(w->pool, l, own);
+        }
     }
 }
 

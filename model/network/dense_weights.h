@@ -4,7 +4,7 @@
 
 #include "base/thread.h"
 #include "kernels/backend.h"
-#include "model/network/network.h"
+#include "model/network/product_plan.h"
 
 #include <stdatomic.h>
 
@@ -12,8 +12,8 @@ typedef struct dense_pool dense_pool;
 
 typedef struct dense_weights {
     uint64_t step;
-    float *values;              /* device: the network's `floats` */
-    matrix packed[MOST_LAYERS]; /* by layer: its weight, transposed and ready for a product */
+    float *values;                              /* device: the network's `floats` */
+    matrix packed[MOST_LAYERS][MOST_STRETCHES]; /* ready for scoring's products */
     float *packed_storage;
     atomic_uint pins;
     dense_pool *pool;
@@ -23,17 +23,22 @@ typedef struct dense_weights {
 struct dense_pool {
     const network *network;
     const backend *device;
+    precision_kind precision; /* of scoring */
     pthread_mutex_t lock;
     dense_weights *free_sets;
 };
 
-void dense_pool_init(dense_pool *pool, const network *n, const backend *device);
+void dense_pool_init(dense_pool *pool, const network *n, const backend *device,
+                     precision_kind precision);
 
 /* Every set must have been unpinned. */
 void dense_pool_destroy(dense_pool *pool);
 
 /* A set with one pin and no meaningful content. */
 dense_weights *dense_pool_take(dense_pool *pool, error *err);
+
+/* The right side of that stretch of the layer's forward, before packing. */
+matrix dense_weights_stretch(const dense_weights *w, const layer *l, product_stretch s);
 
 /* Queues the packing of `values`. */
 void dense_weights_pack(dense_weights *w, stream *s);

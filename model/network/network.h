@@ -19,6 +19,12 @@ typedef struct {
     /* A hash for each column of what it stands for, which outlasts a change of the features. NULL
      * where that moves no column. */
     uint64_t *names;
+
+    uint32_t context_width; /* the leading columns that are the same for all of a request's rows */
+    bool once;              /* all of it is; so where context is shared, only row 0 is computed */
+    /* The columns, at either end, that carry the numbers, or their size. */
+    uint32_t numbers_first, numbers_width;
+    bool numbers_are_context;
 } tensor;
 
 typedef uint32_t tensor_id;

@@ -4,12 +4,13 @@
 
 /* Its first element and the next are the bounds of the field's ids in a row of the part. */
 static const uint32_t *cell_at(const batch_part *part, uint32_t row, uint32_t place) {
-    const batch *b = part->batch;
-    return b->offsets.items + (size_t)(part->first_row + row) * b->fields + place;
+    return batch_cell(part->batch, part->first_row + row, place);
 }
 
 static size_t id_count(const batch_part *part) {
-    return *cell_at(part, part->rows, 0) - *cell_at(part, 0, 0);
+    const batch *b = part->batch;
+    const uint32_t *first = b->offsets.items + (size_t)part->first_row * b->fields;
+    return first[(size_t)part->rows * b->fields] - *first;
 }
 
 void part_count_rows(const batch_part *part, pass *p) {

@@ -29,6 +29,13 @@ static size_t largest_tensor(const pass *p) {
     return floats;
 }
 
+static size_t widest_tensor(const network *n) {
+    size_t width = 0;
+    for (tensor_id id = 0; id < n->tensor_count; id++)
+        width = size_max(width, n->tensors[id].width);
+    return width;
+}
+
 size_t pass_training_bytes(const pass *p) {
     size_t floats = 2 * largest_tensor(p); /* the scratch, and the packing of an input */
     for (tensor_id id = 0; id < p->network->tensor_count; id++)
@@ -62,10 +69,10 @@ static size_t place_arrays(pass *p, bool training, void *base) {
         p->gradients[id] = place(&l, gradient_floats(p, &n->tensors[id]));
     for (tensor_id id = TENSOR_LOGIT + 1; id < n->tensor_count; id++)
         p->values[id] = place(&l, value_floats(p, &n->tensors[id]));
-    if (training) {
-        p->scratch = place(&l, largest_tensor(p));
+    p->context_sums = place(&l, widest_tensor(n));
+    p->scratch = place(&l, largest_tensor(p));
+    if (training || p->packs_weights)
         p->packing = place(&l, largest_packing(p));
-    }
     return size_max(l.used, 1);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     const uint32_t *examples; /* of a history: each row's example */
 } row_set;
 
-/* What sets training's forward apart. All zeros is scoring. */
+/* What sets training's forward apart. Scoring sets only the precision. */
 typedef struct {
     bool training;
     precision_kind precision;
@@ -34,6 +34,8 @@ struct pass {
     const backend *device;
     stream *stream;
 
+    bool packs_weights; /* to score in another precision than they were packed in */
+
     /* Of the batch. */
     const dense_weights *weights;
     uint32_t key_count;
@@ -47,14 +49,18 @@ struct pass {
     uint32_t first_row, group_count;
     row_set sets[MOST_DOMAINS];
     sparse_index by_field; /* for each example and field, its keys */
+    /* Where the batch shares its context, the offsets of the row that holds it; else NULL. */
+    const uint32_t *shared_offsets;
     /* Training: for each of the network's widths and then for the wide part, and for each key, the
      * gradients of its uses, as floats from the start of `memory`. */
     sparse_index by_key;
 
     /* Placed by pass_reserve. */
     float *values[MOST_TENSORS], *gradients[MOST_TENSORS];
-    float *scratch; /* training: room for any one tensor */
-    float *packing; /* training: room to pack any one factor of a product */
+    float *context_sums; /* room for a row of any tensor */
+    float *scratch;      /* room for any one tensor */
+    float *packing;      /* in training, or with `packs_weights`: room to pack any one factor of a
+                            product */
     device_buffer memory;
 
     bool has_logit, has_gradient[MOST_TENSORS];

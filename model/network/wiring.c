@@ -31,8 +31,13 @@ slice add_tensor_beside(network *n, slice neighbour, uint32_t width) {
 
 slice add_tensor_like(network *n, slice model) {
     slice added = add_tensor_beside(n, model, model.width);
-    uint64_t *names = n->tensors[model.tensor].names;
-    n->tensors[added.tensor].names = names ? names + model.first : NULL;
+    const tensor *like = &n->tensors[model.tensor];
+    tensor *t = &n->tensors[added.tensor];
+    t->names = like->names ? like->names + model.first : NULL;
+    if (model.width == like->width) {
+        t->numbers_first = like->numbers_first;
+        t->numbers_width = like->numbers_width;
+    }
     return added;
 }
 

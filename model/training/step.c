@@ -54,7 +54,7 @@ static void prepare_results(step *s) {
 }
 
 static bool trains_as_it_scores(const step *s) {
-    return s->precision == PRECISION_FP32 && s->settings->model.dropout == 0 &&
+    return s->precision == s->work->precision && s->settings->model.dropout == 0 &&
            !network_normalizes(s->work->pass.network);
 }
 

@@ -106,7 +106,8 @@ static bool measure(rig *r, json_t *figures, error *err) {
         if (!add_figure(figures, workloads[w].key, median(rates[w])))
             return false;
     double flops = median(rates[REFERENCE_WORKLOAD]) * flop_per_row(r->model->network);
-    return !on_cpu || add_share_of_peak(figures, flops, median(peaks));
+    bool peak_applies = on_cpu && r->model->pool.precision == PRECISION_FP32;
+    return !peak_applies || add_share_of_peak(figures, flops, median(peaks));
 }
 
 static bool bench_device(const invocation *run, const backend *device, json_t *report, error *err) {
@@ -115,7 +116,8 @@ static bool bench_device(const invocation *run, const backend *device, json_t *r
     if (json_object_set_new(report, device->name, figures) != 0)
         return false;
     rig r;
-    rig_options options = {reference_model, device, run->runtime.cache_size, IDS_PER_FEATURE};
+    rig_options options = {reference_model, device, run->runtime.cache_size, IDS_PER_FEATURE,
+                           runtime_model_options(&run->runtime, device).precision};
     bool ok = rig_open(&r, options, err) && measure(&r, figures, err);
     rig_close(&r);
     return ok;
@@ -124,8 +126,9 @@ static bool bench_device(const invocation *run, const backend *device, json_t *r
 bool command_bench(invocation *run, error *err) {
     const backend *cpu = cpu_backend(run->runtime.instructions, err);
     const backend *chosen = cpu ? invocation_device(run, err) : NULL;
-    json_t *report = json_pack("{ss}", "model",
-                               "DeepFM: 26 ids of 16, 13 numbers, 3 x 400 units; fp32; one thread");
+    json_t *report =
+        json_pack("{ss++}", "model", "DeepFM: 26 ids of 16, 13 numbers, 3 x 400 units; ",
+                  scoring_precision_names[run->runtime.precision], "; one thread");
     if (chosen && bench_device(run, cpu, report, err) &&
         (chosen == cpu || bench_device(run, chosen, report, err)))
         return invocation_report(run, report, err);

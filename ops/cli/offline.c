@@ -35,7 +35,7 @@ model *offline_model(const invocation *run, const char *checkpoint, error *err) 
         checkpoint ? store_of_checkpoint(run, checkpoint, err) : untrained_store(run, err);
     const backend *device = store ? invocation_device(run, err) : NULL;
     if (device)
-        return model_open(store, device, run->runtime.cache_size, err);
+        return model_open(store, runtime_model_options(&run->runtime, device), err);
     row_store_close(store);
     return NULL;
 }

@@ -37,7 +37,7 @@ static bool train_and_score(const char *config, const backend *device, float *al
     rig r;
     const float *scores;
     scoring last;
-    bool ok = rig_open(&r, (rig_options){config, device, CACHE_BYTES, IDS}, err);
+    bool ok = rig_open(&r, (rig_options){config, device, CACHE_BYTES, IDS, PRECISION_FP32}, err);
     for (size_t step = 0; ok && step < STEPS; step++) {
         ok = simulator_draw(&r.traffic, ROWS, err) && rig_learn(&r, &scores, err);
         if (ok)

@@ -105,7 +105,7 @@ static bool open_learner(invocation *run, replay *r, error *err) {
     if (device)
         r->model = model_open(
             checkpoint_load(run->args.flags[FLAG_FROM], &r->checkpoint, settings, NULL, err),
-            device, run->runtime.cache_size, err);
+            (model_options){device, run->runtime.cache_size, PRECISION_FP32}, err);
     model_settings_free(settings);
     if (r->model)
         r->learner = learner_create(r->model, r->visit.journal, run->runtime.threads,

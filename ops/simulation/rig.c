@@ -8,7 +8,8 @@ bool rig_open(rig *r, rig_options options, error *err) {
         model_settings_parse(span_of(options.config), "built-in config", err);
     row_store *store = settings ? stored_model_create_untrained(NULL, settings, err) : NULL;
     model_settings_free(settings);
-    r->model = model_open(store, options.device, options.cache_bytes, err);
+    r->model = model_open(
+        store, (model_options){options.device, options.cache_bytes, options.precision}, err);
     r->trainer = r->model ? trainer_create(r->model, 1, err) : NULL;
     r->scorer = r->trainer ? scorer_create(r->model, 1, err) : NULL;
     return r->scorer &&

@@ -10,6 +10,7 @@ typedef struct {
     const backend *device;
     size_t cache_bytes;
     uint64_t ids_per_feature;
+    precision_kind precision; /* of scoring */
 } rig_options;
 
 typedef struct {

@@ -33,7 +33,7 @@ WRAPPERS = {
 
 # What the compiler and the C library bring.
 SYSTEM_HEADER = re.compile(
-    r"((sys|arpa|netinet|linux)/\w+|std\w+|\w*intrin|assert|cpuid|ctype|dirent|dlfcn|endian|errno"
+    r"((sys|arpa|netinet|linux)/\w+|std\w+|\w*intrin|arm_neon|assert|cpuid|ctype|dirent|dlfcn|endian|errno"
     r"|fcntl|fenv|float|fnmatch|ftw|glob|iconv|inttypes|libgen|limits|locale|malloc|math|netdb|poll"
     r"|pthread|sched|semaphore|setjmp|signal|spawn|strings?|termios|time|unistd)\.h"
 )

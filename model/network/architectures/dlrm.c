@@ -8,9 +8,11 @@
 #define BOTTOM_COLUMNS ""
 
 static void add_bottom(network *n, const network_settings *settings, slice output) {
-    slice hidden = add_stack(
-        n, deep_numbers(n),
-        (stack_options){.name = "bottom", .widths = settings->bottom, .units = UNIT_RELU});
+    slice hidden = add_stack(n, deep_numbers(n),
+                             (stack_options){.name = "bottom",
+                                             .widths = settings->bottom,
+                                             .units = UNIT_RELU,
+                                             .of_context = deep_numbers_are_context(n)});
     add_linear(n, (linear_options){name_numbered("bottom", settings->bottom.count).text, hidden,
                                    output, ACTIVATION_RELU, .bias = true});
 }
@@ -26,6 +28,7 @@ void wire_dlrm(network *n, const network_settings *settings) {
     if (top.width == 0)
         wiring_fails(n, "dlrm needs a number, or two features with vectors to multiply");
     if (spare > 0) {
+        n->tensors[top.tensor].numbers_width = spare;
         name_columns_after(n, bottom, BOTTOM_COLUMNS);
         name_columns_after(n, slice_part(top, 0, spare), BOTTOM_COLUMNS);
         add_bottom(n, settings, bottom);

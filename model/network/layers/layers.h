@@ -13,6 +13,7 @@ slice add_vectors(network *n, uint32_t spare);
 
 /* The numbers that the deep part reads. */
 slice deep_numbers(const network *n);
+bool deep_numbers_are_context(const network *n);
 
 /* The vectors, then those numbers. */
 slice add_embedding(network *n);
@@ -63,6 +64,7 @@ typedef struct {
     width_list widths;
     unit_kind units;
     bool batch_norm, dropout;
+    bool of_context; /* its input is; only with plain ReLU, and a linear layer after it */
 } stack_options;
 
 /* Returns the last layer's output, or with no layers the input. */

@@ -3,11 +3,6 @@
 
 #include "model/network/views.h"
 
-/* A product with one output is cheap in fp32, and is often a term of the logit itself. */
-static precision_kind precision_of(const layer *self, const pass *p) {
-    return self->weight->rows > 1 ? p->mode.precision : PRECISION_FP32;
-}
-
 static matrix matrix_of(view v) {
     return (matrix){v.data, v.rows, v.columns, v.stride, .transposed = false};
 }
@@ -23,7 +18,7 @@ static matrix weights_of(const layer *self, const pass *p, uint32_t columns) {
 }
 
 static matrix packed(const layer *self, const pass *p, matrix b) {
-    return p->device->pack(p->stream, b, precision_of(self, p), p->packing);
+    return p->device->pack(p->stream, b, product_precision(self, p->mode.precision), p->packing);
 }
 
 static gemm_args product(const pass *p, matrix a, matrix b, view out) {
@@ -36,18 +31,45 @@ static gemm_args product(const pass *p, matrix a, matrix b, view out) {
                        .scratch = p->scratch};
 }
 
+/* The weights are packed once a step for scoring; training in another precision packs its own. */
+static matrix packed_stretch(const layer *self, const pass *p, product_stretch s, uint32_t number) {
+    if (p->mode.precision == p->weights->pool->precision)
+        return p->weights->packed[self - p->network->layers][number];
+    return p->device->pack(p->stream, dense_weights_stretch(p->weights, self, s), s.precision,
+                           p->packing);
+}
+
+static bool is_once(const pass *p, slice s) {
+    return p->shared_offsets && p->network->tensors[s.tensor].once;
+}
+
+static void spread_first_row(const pass *p, view x) {
+    view first = {x.data, 0, 1, x.columns, false};
+    MAP(p, MAP_COPY, ((view){x.data + x.stride, x.stride, x.rows - 1, x.columns, false}), first);
+}
+
+/* Where context is shared, its sums are one row, from which every candidate's start. */
 static void forward(const layer *self, pass *p) {
-    matrix weights = precision_of(self, p) == PRECISION_FP32
-                         ? p->weights->packed[self - p->network->layers]
-                         : packed(self, p, transposed(weights_of(self, p, self->input.width)));
-    gemm_args args =
-        product(p, matrix_of(value_of(p, self->input)), weights, claim_output(p, self->output));
-    args.activation = self->activation;
-    if (self->bias) {
-        args.start = parameter_row(p, self->bias).data;
-        args.start_stride = 0;
+    product_plan plan = product_plan_of(p->network, self, p->mode.precision);
+    view x = value_of(p, self->input), y = claim_output(p, self->output);
+    view context = {p->context_sums, 0, 1, y.columns, false};
+    view start = self->bias ? parameter_row(p, self->bias) : y.accumulate ? y : (view){0};
+    if (is_once(p, self->output))
+        x.rows = y.rows = 1;
+    else if (is_once(p, self->input))
+        spread_first_row(p, x);
+    for (uint32_t i = 0; i < plan.count; i++) {
+        product_stretch s = plan.stretches[i];
+        view out = s.of_context && p->shared_offsets ? context : y;
+        view in = view_part(x, s.first, s.width);
+        in.rows = out.rows;
+        gemm_args args = product(p, matrix_of(in), packed_stretch(self, p, s, i), out);
+        args.start = start.data;
+        args.start_stride = start.stride;
+        args.activation = i + 1 == plan.count ? self->activation : ACTIVATION_NONE;
+        p->device->gemm(p->stream, &args);
+        start = out;
     }
-    p->device->gemm(p->stream, &args);
 }
 
 /* dW = dy' x, and db = the column sums of dy. */

@@ -9,21 +9,23 @@ static const feature_settings *field_at(const network *n, size_t place) {
 
 /* Pools `per_sum` fields at a time, from a column of the rows on. */
 static void pool_run(const pass *p, field_run run, uint32_t per_sum, uint32_t column, view out) {
-    uint32_t sums = run.count / per_sum;
+    uint32_t sums = run.count / per_sum, fields = (uint32_t)p->network->settings->fields.count;
+    bool shared = p->shared_offsets && field_at(p->network, run.first)->context;
     p->device->gather_sum(
-        p->stream, &(gather_sum_args){.offsets = p->by_field.offsets + run.first,
-                                      .row_step = (uint32_t)p->network->settings->fields.count,
-                                      .sum_step = per_sum,
-                                      .items = p->by_field.items,
-                                      .weights = p->by_field.weights,
-                                      .source = p->table_rows + column,
-                                      .source_stride = p->table_row_stride,
-                                      .out = out.data,
-                                      .out_stride = out.stride,
-                                      .rows = out.rows,
-                                      .sums_per_row = sums,
-                                      .width = out.columns / sums,
-                                      .accumulate = out.accumulate});
+        p->stream, &(gather_sum_args){
+                       .offsets = (shared ? p->shared_offsets : p->by_field.offsets) + run.first,
+                       .row_step = shared ? 0 : fields,
+                       .sum_step = per_sum,
+                       .items = p->by_field.items,
+                       .weights = p->by_field.weights,
+                       .source = p->table_rows + column,
+                       .source_stride = p->table_row_stride,
+                       .out = out.data,
+                       .out_stride = out.stride,
+                       .rows = out.rows,
+                       .sums_per_row = sums,
+                       .width = out.columns / sums,
+                       .accumulate = out.accumulate});
 }
 
 static void sum_uses(const pass *p, size_t list, uint32_t column, uint32_t width) {
@@ -43,9 +45,11 @@ static void sum_uses(const pass *p, size_t list, uint32_t column, uint32_t width
                                              .accumulate = true});
 }
 
-static void extend_runs(field_runs *runs, uint32_t place, bool may_join) {
+/* A run is all context, or has none. */
+static void extend_runs(const network *n, field_runs *runs, uint32_t place, bool may_join) {
     size_t last = runs->count - 1;
-    if (runs->count > 0 && may_join && runs->items[last].first + runs->items[last].count == place)
+    if (runs->count > 0 && may_join && runs->items[last].first + runs->items[last].count == place &&
+        field_at(n, place - 1)->context == field_at(n, place)->context)
         runs->items[last].count++;
     else
         runs->items[runs->count++] = (field_run){place, 1};
@@ -74,6 +78,13 @@ slice deep_numbers(const network *n) {
     return (slice){TENSOR_NUMBERS, 0, count_numbers(n, USE_DEEP) + count_numbers(n, USE_BOTH)};
 }
 
+bool deep_numbers_are_context(const network *n) {
+    for (size_t i = 0; i < deep_numbers(n).width; i++)
+        if (!n->settings->numbers.items[i]->context)
+            return false;
+    return true;
+}
+
 void add_wide(network *n) {
     static const layer_kind kind = {wide_forward, wide_backward};
     slice numbers = {TENSOR_NUMBERS, count_numbers(n, USE_DEEP),
@@ -81,7 +92,7 @@ void add_wide(network *n) {
     add_linear(n, (linear_options){"wide", numbers, LOGIT, .bias = true, .from_zero = true});
     for (uint32_t place = 0; place < n->settings->fields.count; place++)
         if (field_at(n, place)->use != USE_DEEP)
-            extend_runs(&n->wide_runs, place, true);
+            extend_runs(n, &n->wide_runs, place, true);
     if (n->wide_runs.count > 0)
         add_layer(n, (layer){.kind = &kind, .output = LOGIT});
 }
@@ -128,10 +139,22 @@ static uint32_t plan_vectors(network *n) {
         n->fields[place] = (field_plan){.column = column, .list = list_of_width(n, f->width)};
         column += f->width;
         if (!f->attends)
-            extend_runs(&n->vector_runs, place,
+            extend_runs(n, &n->vector_runs, place,
                         place > 0 && field_at(n, place - 1)->width == f->width);
     }
     return column;
+}
+
+/* A history's vector depends on its target, and ends the stretch. */
+static uint32_t width_of_context(const network *n) {
+    uint32_t width = 0;
+    for (size_t place = 0; place < n->settings->fields.count; place++) {
+        const feature_settings *f = field_at(n, place);
+        if (!f->context || f->attends)
+            break;
+        width += f->width;
+    }
+    return width;
 }
 
 slice add_vectors(network *n, uint32_t spare) {
@@ -152,7 +175,11 @@ slice add_vectors(network *n, uint32_t spare) {
 slice add_embedding(network *n) {
     slice numbers = deep_numbers(n), all = add_vectors(n, numbers.width);
     uint32_t vectors = all.width - numbers.width;
-    n->tensors[all.tensor].gradient_width = vectors;
+    tensor *t = &n->tensors[all.tensor];
+    t->gradient_width = t->numbers_first = vectors;
+    t->context_width = width_of_context(n);
+    t->numbers_width = numbers.width;
+    t->numbers_are_context = deep_numbers_are_context(n);
     for (uint32_t i = 0; i < numbers.width; i++)
         name_columns_after(n, slice_part(all, vectors + i, 1), n->settings->numbers.items[i]->name);
     if (numbers.width > 0)

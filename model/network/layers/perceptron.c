@@ -6,6 +6,7 @@ static slice add_hidden(network *n, const char *name, slice input, uint32_t widt
                         stack_options options) {
     bool fused = options.units == UNIT_RELU && !options.batch_norm;
     slice values = add_tensor_beside(n, input, width);
+    n->tensors[values.tensor].once = options.of_context;
     add_linear(n, (linear_options){name, input, values, fused ? ACTIVATION_RELU : ACTIVATION_NONE,
                                    .bias = !options.batch_norm});
     if (options.batch_norm)

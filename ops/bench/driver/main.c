@@ -84,7 +84,7 @@ static bool run(const options *o, error *err) {
     if (!device)
         return false;
     row_store *rows = is_store ? row_store_open(o->operands[0], err) : load(o, NULL, err);
-    model *m = model_open(rows, device, o->runtime.cache_size, err);
+    model *m = model_open(rows, runtime_model_options(&o->runtime, device), err);
     bool ok = m && session_run(m, o->runtime.threads, !is_store, err);
     model_close(m);
     return ok;

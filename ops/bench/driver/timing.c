@@ -6,6 +6,7 @@
 
 typedef struct {
     bool (*prepare)(timed_model *t, span bytes, columns *input, timing *result, error *err);
+    bool (*encode)(encoder *e, const columns *input, batch *out, error *err);
     bool (*compute)(timed_model *t, const float **scores, error *err);
 } activity;
 
@@ -72,7 +73,7 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
         return fail(err, ERROR_INVALID, "it has no rows");
     double start = clock_seconds();
     t->examples.rows = 0;
-    if (!encoder_append(t->encoder, &input, &t->examples, err) || !a.compute(t, &scores, err))
+    if (!a.encode(t->encoder, &input, &t->examples, err) || !a.compute(t, &scores, err))
         return false;
     *seconds = clock_seconds() - start;
     result->seconds += *seconds;
@@ -105,7 +106,8 @@ static bool time_range(timed_model *t, activity a, message_range range, timing *
 bool time_scoring(timed_model *t, message_range range, timing *result, error *err) {
     if (!t->scorer)
         t->scorer = scorer_create(t->model, t->threads, err);
-    return t->scorer && time_range(t, (activity){prepare_request, score}, range, result, err);
+    return t->scorer && time_range(t, (activity){prepare_request, encoder_take_request, score},
+                                   range, result, err);
 }
 
 bool time_learning(timed_model *t, message_range range, timing *result, error *err) {
@@ -114,7 +116,7 @@ bool time_learning(timed_model *t, message_range range, timing *result, error *e
     if (!t->trainer)
         return false;
     trainer_want_scores(t->trainer, range.scores != NULL);
-    return time_range(t, (activity){prepare_feedback, learn}, range, result, err);
+    return time_range(t, (activity){prepare_feedback, encoder_append, learn}, range, result, err);
 }
 
 bool time_commit(timed_model *t, timing *result, error *err) {

@@ -8,7 +8,11 @@ from golden_cases import CASES, SCORE_DATA, Golden, assert_close, assert_tensors
 from support.checkpoint import STATES
 
 # Widest first.
-CPU_FLAGS = {"avx512": {"avx512f"}, "avx2": {"avx2", "fma"}, "portable": set()}
+CPU_FLAGS = {
+    "avx512": {"avx512f", "avx512bw", "avx512vl"},
+    "avx2": {"avx2", "fma"},
+    "portable": set(),
+}
 THIS_CPU = set(Path("/proc/cpuinfo").read_text().split())
 WIDEST = next(name for name, flags in CPU_FLAGS.items() if flags <= THIS_CPU)
 

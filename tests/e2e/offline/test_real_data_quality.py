@@ -1,5 +1,7 @@
 """What the example configs, which leave training at its defaults, reach on real data."""
 
+from pathlib import Path
+
 import pytest
 
 from support.program import ROOT, sanitized
@@ -15,6 +17,20 @@ def train(clickd, example, data, *settings):
     return clickd.json("train", "-c", EXAMPLES / f"{example}.yaml", data, "--out=model", *flags)
 
 
+def assert_lower_precisions_keep_the_auc(clickd, data, full):
+    """AVX2's int8 has coarser weights."""
+    sets = ["auto", "avx2"] if "avx2" in Path("/proc/cpuinfo").read_text() else ["auto"]
+    for precision, instructions in [("bf16", "auto"), *(("int8", name) for name in sets)]:
+        flags = (
+            f"--set=runtime.precision={precision}",
+            f"--set=runtime.instructions={instructions}",
+        )
+        lower = clickd.json("eval", "model", data, *flags)
+        assert lower["logloss"] != full["logloss"]
+        assert abs(lower["auc"] - full["auc"]) < 0.001
+        assert abs(lower["calibration"] - full["calibration"]) < 0.002
+
+
 def on_criteo(clickd, real_data, *settings):
     train(clickd, "criteo", real_data / "criteo" / "train.tsv.gz", *settings)
     result = clickd.json("eval", "model", real_data / "criteo" / "test.tsv.gz")
@@ -26,9 +42,10 @@ def test_the_defaults_beat_vowpal_wabbit_on_criteos_test_set_in_every_precision(
     full = on_criteo(clickd, real_data)
     assert full["auc"] > WABBIT_ON_CRITEO[0]
     assert full["logloss"] < WABBIT_ON_CRITEO[1]
+    assert_lower_precisions_keep_the_auc(clickd, real_data / "criteo" / "test.tsv.gz", full)
     for precision in ("bf16", "fp16"):
         half = on_criteo(clickd, real_data, f"train.precision={precision}")
-        assert 0 < abs(half["auc"] - full["auc"]) <= 0.003
+        assert 0 < abs(half["auc"] - full["auc"]) <= 0.001
 
 
 def test_the_defaults_beat_vowpal_wabbit_on_avazu_before_it_is_learned(clickd, real_data):
@@ -36,6 +53,11 @@ def test_the_defaults_beat_vowpal_wabbit_on_avazu_before_it_is_learned(clickd, r
     assert result["examples"] == 43253
     assert result["auc"] > WABBIT_ON_AVAZU[0]
     assert result["logloss"] < WABBIT_ON_AVAZU[1]
+    in_int8 = train(
+        clickd, "avazu", real_data / "avazu" / "stream.csv.gz", "runtime.precision=int8"
+    )
+    assert 0 < abs(in_int8["auc"] - result["auc"]) < 0.001
+    assert in_int8["digest"] == result["digest"]
 
 
 @pytest.mark.parametrize(
@@ -45,6 +67,7 @@ def test_one_pass_over_criteo_predicts_its_test_set(clickd, real_data, architect
     result = on_criteo(clickd, real_data, f"model.type={architecture}")
     assert result["auc"] >= least
     assert result["logloss"] <= 0.472
+    assert_lower_precisions_keep_the_auc(clickd, real_data / "criteo" / "test.tsv.gz", result)
 
 
 def test_wide_deep_predicts_avazu_before_it_is_learned(clickd, real_data):
@@ -65,6 +88,9 @@ def test_din_predicts_the_next_review_after_two_passes(clickd, real_data):
     result = clickd.json("eval", "model", real_data / "amazon-beauty" / "test.csv.gz")
     assert result["examples"] == 44726
     assert result["auc"] >= 0.785
+    assert_lower_precisions_keep_the_auc(
+        clickd, real_data / "amazon-beauty" / "test.csv.gz", result
+    )
 
 
 def test_the_criteo_example_reads_the_terabyte_logs_as_downloaded(clickd, real_data):

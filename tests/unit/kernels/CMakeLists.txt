@@ -1,10 +1,15 @@
 add_library(kernels_test_support STATIC
-  agreement.c reference.c reference_elements.c reference_normalize.c)
+  agreement.c int8_product.c reference.c reference_elements.c reference_normalize.c)
 target_link_libraries(kernels_test_support PUBLIC clickd_kernels PkgConfig::CMOCKA)
 
-foreach(name test_buffers test_cpu_kernels test_cpu_splits test_rounding test_selftest)
+foreach(name test_buffers test_cpu_kernels test_cpu_splits test_int8 test_rounding test_selftest)
   clickd_unit_test(${name} kernels_test_support)
 endforeach()
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  clickd_unit_test(test_bf16_tile kernels_test_support)
+  target_sources(test_bf16_tile PRIVATE emulated_bf16.c)
+  set_source_files_properties(emulated_bf16.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+endif()
 clickd_repeat_on_cuda(test_buffers)
 clickd_repeat_on_cuda(test_rounding)
 

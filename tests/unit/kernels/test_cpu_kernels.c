@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 static const backend *cpu_or_skip(instruction_set instructions) {
-    if (instructions > cpu_widest_instructions())
+    if (!cpu_has(instructions))
         skip();
     error err;
     const backend *cpu = cpu_backend(instructions, &err);
@@ -105,8 +105,10 @@ TEST(avx2_and_avx512_give_the_same_bits) {
 TEST(element_wise_loops_give_the_same_bits_without_wide_instructions) {
     const backend *wide = cpu_or_skip(INSTRUCTIONS_AVX2),
                   *narrow = cpu_or_skip(INSTRUCTIONS_PORTABLE);
-    assert_same_results(wide, narrow, "map");
-    assert_same_results(wide, narrow, "optimize");
+    static const char *const operations[] = {"map", "optimize", "gather_sum", "pair_dot",
+                                             "column_sum"};
+    for (size_t i = 0; i < COUNT_OF(operations); i++)
+        assert_same_results(wide, narrow, operations[i]);
 }
 
 TEST(the_quick_exponential_keeps_its_relative_error) {
@@ -123,18 +125,20 @@ TEST(auto_takes_the_widest_instructions) {
 }
 
 TEST(instructions_that_the_processor_lacks_are_refused) {
-    if (cpu_widest_instructions() == INSTRUCTIONS_AVX512)
-        skip();
     error err;
-    assert_fails_with(cpu_backend(INSTRUCTIONS_AVX512, &err), "this processor lacks avx512");
+    if (cpu_has(INSTRUCTIONS_NEON))
+        assert_fails_with(cpu_backend(INSTRUCTIONS_AVX512, &err), "this processor lacks avx512");
+    else
+        assert_fails_with(cpu_backend(INSTRUCTIONS_NEON, &err), "this processor lacks neon");
 }
 
 static instruction_set portable = INSTRUCTIONS_PORTABLE, avx2 = INSTRUCTIONS_AVX2,
-                       avx512 = INSTRUCTIONS_AVX512;
+                       avx512 = INSTRUCTIONS_AVX512, neon = INSTRUCTIONS_NEON;
 
 #define ON_SET(test, set)                                                                          \
     { .name = #test " on " #set, .test_func = (test), .initial_state = &(set) }
-#define ON_EACH_SET(test) ON_SET(test, portable), ON_SET(test, avx2), ON_SET(test, avx512)
+#define ON_EACH_SET(test)                                                                          \
+    ON_SET(test, portable), ON_SET(test, avx2), ON_SET(test, avx512), ON_SET(test, neon)
 
 int main(void) {
     const struct CMUnitTest tests[] = {

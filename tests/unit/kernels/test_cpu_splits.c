@@ -28,7 +28,9 @@ static void assert_any_split_keeps_the_bits(operation *run) {
     static const results none;
     static results whole, split;
     error err;
-    for (instruction_set i = INSTRUCTIONS_PORTABLE; i <= cpu_widest_instructions(); i++) {
+    for (instruction_set i = INSTRUCTIONS_PORTABLE; i < INSTRUCTION_SET_COUNT; i++) {
+        if (!cpu_has(i))
+            continue;
         stream *s = new_stream(cpu_backend(i, &err));
         whole = none;
         run_groups(s, run, 0, GROUPS, &whole);

@@ -121,7 +121,8 @@ static void assert_rounds_everywhere(precision_kind to) {
         assert_rounds(b, way, to);
         for (instruction_set i = INSTRUCTIONS_PORTABLE;
              b->shares_host_memory && i < cpu_widest_instructions(); i++)
-            assert_rounds(cpu_backend(i, &err), way, to);
+            if (cpu_has(i))
+                assert_rounds(cpu_backend(i, &err), way, to);
     }
 }
 

@@ -1,11 +1,12 @@
 add_library(model_fixture STATIC fixture.c)
 target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
 
-foreach(name test_admission test_bounded_replay test_encoder test_expiry test_forgetting
+foreach(name test_admission test_bounded_replay test_context test_encoder test_expiry test_forgetting
     test_metrics test_scoring test_training test_values)
   clickd_unit_test(${name} model_fixture)
 endforeach()
 clickd_repeat_on_cuda(test_bounded_replay)
+clickd_repeat_on_cuda(test_context)
 clickd_repeat_on_cuda(test_forgetting)
 clickd_repeat_on_cuda(test_scoring)
 clickd_repeat_on_cuda(test_training)

@@ -22,7 +22,8 @@ model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
     error err;
     model_settings *settings = new_settings(yaml);
     row_store *store = stored_model_create_untrained(path, settings, &err);
-    model *m = model_open(store, backend_under_test(), cache_bytes, &err);
+    model *m =
+        model_open(store, (model_options){backend_under_test(), cache_bytes, PRECISION_FP32}, &err);
     assert_ok(m);
     model_settings_free(settings);
     return m;
@@ -30,7 +31,8 @@ model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
 
 model *open_model(const char *path, size_t cache_bytes) {
     error err;
-    model *m = model_open(row_store_open(path, &err), backend_under_test(), cache_bytes, &err);
+    model *m = model_open(row_store_open(path, &err),
+                          (model_options){backend_under_test(), cache_bytes, PRECISION_FP32}, &err);
     assert_ok(m);
     return m;
 }

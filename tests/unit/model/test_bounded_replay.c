@@ -87,7 +87,7 @@ static void save_and_load(run *r) {
     close_run(r);
     database_remove(r->store.text);
     row_store *store = checkpoint_load(r->checkpoint.text, &m, m.settings, r->store.text, &err);
-    r->model = model_open(store, device, r->cache_bytes, &err);
+    r->model = model_open(store, (model_options){device, r->cache_bytes, PRECISION_FP32}, &err);
     assert_ok(r->model);
     r->trainer = new_trainer(r->model);
     manifest_free(&m);

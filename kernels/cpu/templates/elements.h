@@ -1,8 +1,7 @@
-/* A file that is compiled for one instruction set includes this, and lists its loop_set. */
+/* The loops of map, optimize and column_sum. */
 #pragma once
 
-#include "base/memory.h"
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/templates/chunk.h"
 
 ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, const map_args *block) {
     const map_args m = *block;
@@ -94,4 +93,30 @@ static void optimize_range(const void *context, size_t begin, size_t end) {
     case OPTIMIZER_KIND_COUNT:
         break;
     }
+}
+
+ALWAYS_INLINE void sum_columns(const column_sum_args *a, size_t column, size_t chunks,
+                               size_t width) {
+    chunk totals[SUMMED_COLUMNS / CHUNK];
+    for (size_t i = 0; i < chunks; i++)
+        totals[i] = a->accumulate ? chunk_load(a->out + column + i * CHUNK, width) : chunk_of(0.0f);
+    for (size_t r = 0, at = column; r < a->rows; r++, at += a->stride) {
+        for (size_t i = 0; i < chunks; i++) {
+            chunk term = chunk_load(a->x + at + i * CHUNK, width);
+            if (a->y)
+                term = chunk_times(term, chunk_load(a->y + at + i * CHUNK, width));
+            totals[i] = chunk_plus(totals[i], term);
+        }
+    }
+    for (size_t i = 0; i < chunks; i++)
+        chunk_store(a->out + column + i * CHUNK, totals[i], width);
+}
+
+static void column_sum_range(const void *context, size_t begin, size_t end) {
+    const column_sum_args a = *(const column_sum_args *)context;
+    size_t column = begin * SUMMED_COLUMNS, last = size_min(end * SUMMED_COLUMNS, a.columns);
+    for (; column + SUMMED_COLUMNS <= last; column += SUMMED_COLUMNS)
+        sum_columns(&a, column, SUMMED_COLUMNS / CHUNK, CHUNK);
+    for (; column < last; column += CHUNK)
+        sum_columns(&a, column, 1, size_min(last - column, CHUNK));
 }

@@ -1,0 +1,86 @@
+#include "kernels/cpu/factors.h"
+
+#include "kernels/rounding.h"
+
+typedef struct {
+    matrix source;
+    float *out;
+    size_t out_stride;
+    const loop_set *loops;
+} conversion;
+
+void pair_along(const loop_set *loops, const float *line, size_t k, float padding, float *out) {
+    loops->pair_up(line, line + 1, 2, k / 2, out);
+    if (k % 2 > 0)
+        out[k / 2] = pair_of_bf16(line[k - 1], padding);
+}
+
+void pair_across(const loop_set *loops, const float *data, size_t stride, size_t k, size_t word,
+                 size_t count, float padding, float *out) {
+    const float *first = data + 2 * word * stride;
+    if (2 * word + 1 < k)
+        loops->pair_up(first, first + stride, 1, count, out);
+    else
+        for (size_t i = 0; i < count; i++)
+            out[i] = pair_of_bf16(first[i], padding);
+}
+
+/* Below the least, the factor could overflow; such values count as zeros. */
+byte_scale byte_scale_for(float largest, int levels) {
+    const float least = 0x1p-100f;
+    if (!is_finite_float(largest))
+        return (byte_scale){NAN, 0.0f};
+    return largest < least ? (byte_scale){0.0f, 0.0f}
+                           : (byte_scale){largest / (float)levels, (float)levels / largest};
+}
+
+static void pair_lines(const void *context, size_t begin, size_t end) {
+    const conversion *c = context;
+    const matrix *a = &c->source;
+    for (size_t line = begin; line < end; line++) {
+        float *out = c->out + line * c->out_stride;
+        if (a->transposed)
+            pair_across(c->loops, a->data, a->stride, a->columns, line, a->rows, LEFT_PADDING, out);
+        else
+            pair_along(c->loops, a->data + line * a->stride, a->columns, LEFT_PADDING, out);
+    }
+}
+
+/* Each row has its own step, so its result depends on no other row. What follows a ReLU needs no
+ * sign, and gets all eight bits. */
+static void quantize_rows(const void *context, size_t begin, size_t end) {
+    const conversion *c = context;
+    const matrix *a = &c->source;
+    for (size_t r = begin; r < end; r++) {
+        const float *row = a->data + r * a->stride;
+        float *out = c->out + r * c->out_stride;
+        extent size = c->loops->measure(row, a->columns);
+        int zero = size.has_negative ? 128 : 0;
+        byte_scale scale = byte_scale_for(size.largest, 255 - zero);
+        out[HEADER_STEP] = scale.step;
+        out[HEADER_INTEGER] = float_of_bits((uint32_t)zero);
+        c->loops->to_bytes(row, a->columns, scale.factor, zero, out + BYTE_HEADER);
+    }
+}
+
+static matrix rounded(stream *s, const gemm_args *g) {
+    matrix a = g->a;
+    map_args rounding = rounding_of(a, g->b.precision, g->scratch);
+    cpu_map(s, &rounding);
+    a.data = rounding.out;
+    a.stride = rounding.out_stride;
+    return a;
+}
+
+matrix left_side_as(stream *s, const gemm_args *g, word_kind words) {
+    if (words == WORDS_OF_FLOATS)
+        return g->b.precision == PRECISION_FP32 ? g->a : rounded(s, g);
+    const matrix *a = &g->a;
+    uint32_t depth = (uint32_t)word_count(words, a->columns);
+    size_t header = words_are_bytes(words) ? BYTE_HEADER : 0;
+    conversion c = {*a, g->scratch, a->transposed ? a->rows : header + depth,
+                    cpu_variant_of(s)->loops};
+    cpu_split(s, a->transposed ? depth : a->rows, a->transposed ? 2 * a->rows : a->columns,
+              header ? quantize_rows : pair_lines, &c);
+    return (matrix){c.out + header, a->rows, depth, c.out_stride, a->transposed, g->b.precision};
+}

@@ -1,0 +1,15 @@
+/* A file includes the vectors of its instruction set and then this, and has its loop_set in LOOPS.
+ */
+#pragma once
+
+#include "kernels/cpu/templates/elements.h"
+#include "kernels/cpu/templates/pairs.h"
+#include "kernels/cpu/templates/rows.h"
+#include "kernels/cpu/templates/words.h"
+
+#define LOOPS                                                                                      \
+    {                                                                                              \
+        map_block, optimize_range, column_sum_range, copy_range, gather_range, pair_sum_range,     \
+            each_pair_range, each_pair_gradient_range, transpose, pair_up, measure, to_bytes,      \
+            sum_bytes                                                                              \
+    }

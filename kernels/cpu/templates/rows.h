@@ -1,0 +1,96 @@
+/* Operations on embedding rows: moving them and pooling them. */
+#pragma once
+
+#include "kernels/cpu/templates/chunk.h"
+
+enum { PREFETCH_ROWS_AHEAD = 16, MOST_BYTES_PREFETCHED = 256 };
+
+ALWAYS_INLINE void prefetch_row(const float *base, size_t stride, const uint32_t *list, size_t i,
+                                size_t width) {
+    if (list && list[i] != NO_ROW)
+        prefetch_bytes(base + list[i] * stride,
+                       size_min(width * sizeof(float), MOST_BYTES_PREFETCHED));
+}
+
+/* The last vector overlaps the one before it. */
+ALWAYS_INLINE void copy_row(float *to, const float *from, size_t width) {
+    if (width < LANES) {
+        vector_store_some(to, vector_load_some(from, width), width);
+        return;
+    }
+    for (size_t c = 0; c + LANES < width; c += LANES)
+        vector_store(to + c, vector_load(from + c));
+    vector_store(to + width - LANES, vector_load(from + width - LANES));
+}
+
+static void copy_range(const void *context, size_t begin, size_t end) {
+    const copy_rows_args a = *(const copy_rows_args *)context;
+    for (size_t i = begin; i < end + PREFETCH_ROWS_AHEAD; i++) {
+        if (i < end) {
+            prefetch_row(a.source, a.source_stride, a.from, i, a.width);
+            prefetch_row(a.out, a.out_stride, a.to, i, a.width);
+        }
+        if (i < begin + PREFETCH_ROWS_AHEAD)
+            continue;
+        size_t due = i - PREFETCH_ROWS_AHEAD;
+        size_t from = a.from ? a.from[due] : due, to = a.to ? a.to[due] : due;
+        if (to != NO_ROW && from == NO_ROW)
+            memset(a.out + to * a.out_stride, 0, a.width * sizeof(float));
+        else if (to != NO_ROW)
+            copy_row(a.out + to * a.out_stride, a.source + from * a.source_stride, a.width);
+    }
+}
+
+/* `plain` says that there are items and no weights. */
+ALWAYS_INLINE const float *source_row(const gather_sum_args *a, bool plain, size_t i) {
+    return a->source + (plain || a->items ? a->items[i] : i) * a->source_stride;
+}
+
+ALWAYS_INLINE void sum_chunk(const gather_sum_args *a, bool plain, const uint32_t *offset,
+                             size_t column, size_t width, float *out) {
+    chunk total = a->accumulate ? chunk_load(out + column, width) : chunk_of(0.0f);
+    for (size_t i = *offset, end = offset[a->sum_step]; i < end; i++) {
+        chunk row = chunk_load(source_row(a, plain, i) + column, width);
+        if (!plain && a->weights)
+            row = chunk_times(chunk_of(a->weights[i]), row);
+        total = chunk_plus(total, row);
+    }
+    chunk_store(out + column, total, width);
+}
+
+ALWAYS_INLINE void sum_column(const gather_sum_args *a, bool plain, const uint32_t *offset,
+                              float *out) {
+    float total = a->accumulate ? *out : 0.0f;
+    for (size_t i = *offset, end = offset[a->sum_step]; i < end; i++)
+        total += (!plain && a->weights ? a->weights[i] : 1.0f) * *source_row(a, plain, i);
+    *out = total;
+}
+
+ALWAYS_INLINE void gather_rows(const gather_sum_args *a, bool plain, size_t width, size_t begin,
+                               size_t end) {
+    for (size_t r = begin; r < end; r++) {
+        float *out = a->out + r * a->out_stride;
+        const uint32_t *offset = a->offsets + r * a->row_step;
+        for (size_t part = 0; part < a->sums_per_row; part++, out += width, offset += a->sum_step) {
+            size_t column = 0;
+            for (; column + CHUNK <= width; column += CHUNK)
+                sum_chunk(a, plain, offset, column, CHUNK, out);
+            if (width == 1)
+                sum_column(a, plain, offset, out);
+            else if (column < width)
+                sum_chunk(a, plain, offset, column, width - column, out);
+        }
+    }
+}
+
+/* The usual widths get loops of their own: a vector of 16, and a wide weight. */
+static void gather_range(const void *context, size_t begin, size_t end) {
+    const gather_sum_args a = *(const gather_sum_args *)context;
+    bool plain = a.items && !a.weights;
+    if (plain && a.width == CHUNK)
+        gather_rows(&a, true, CHUNK, begin, end);
+    else if (plain && a.width == 1)
+        gather_rows(&a, true, 1, begin, end);
+    else
+        gather_rows(&a, false, a.width, begin, end);
+}
