@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Benchmarks the CUDA back end beside PyTorch. It builds and installs nothing: bring a build folder
-# with clickd-driver and libclickd_cuda.so, and point to a Python that has torch and numpy.
+# Benchmarks the CUDA back end beside PyTorch. It builds and installs nothing: it needs clickd-driver
+# and libclickd_cuda.so, and a Python that has torch and numpy.
 # usage: ops/bench/gpu.sh [OPTION...]      (the options of ops/bench/speed.sh)
+#        ops/bench/gpu.sh --pack FOLDER    (on the machine that builds: gathers all but Python, so
+#                                          that FOLDER/ops/bench/gpu.sh runs on another)
 #   CLICKD_BUILD         the build folder (build)
 #   CLICKD_PYTHON        the interpreter (python3)
 #   CLICKD_BENCH_DEVICE  cuda, or cpu to rehearse without a card
@@ -14,6 +16,28 @@ device=${CLICKD_BENCH_DEVICE:-cuda}
 driver=$CLICKD_BUILD/clickd-driver
 plugin=${CLICKD_CUDA_PLUGIN:-$CLICKD_BUILD/libclickd_cuda.so}
 missing=()
+
+# All but the C library, which has to be the other machine's own.
+pack() {
+  mkdir -p "$1/ops/bench/speed" "$1/build/lib"
+  cp "$bench/gpu.sh" "$1/ops/bench"
+  cp "$bench"/speed/*.py "$1/ops/bench/speed"
+  cp "$driver" "$1/build"
+  cp "$plugin" "$1/build/libclickd_cuda.so"
+  ldd "$driver" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $3 }' |
+    xargs -r cp -t "$1/build/lib"
+}
+
+# A machine without the toolkit may still have cuBLAS, among PyTorch's packages.
+find_libraries() {
+  local folders=("$CLICKD_BUILD/lib") torch
+  if [[ $(ldd "$plugin" 2>/dev/null) == *"not found"* ]] &&
+    torch=$("$python" -c 'import torch; print(torch.__path__[0])' 2>/dev/null); then
+    folders+=("$torch"/../nvidia/*/lib)
+  fi
+  LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(IFS=: && echo "${folders[*]}")
+  export LD_LIBRARY_PATH
+}
 
 check_python() {
   local name
@@ -48,6 +72,11 @@ if [[ $device != cuda && $device != cpu ]]; then
   echo "bench: CLICKD_BENCH_DEVICE is $device, and must be cuda or cpu" >&2
   exit 2
 fi
+if [[ ${1:-} == --pack ]]; then
+  pack "${2:?bench: --pack needs a folder}"
+  exit
+fi
+find_libraries
 check_python
 check_driver
 if ((${#missing[@]} > 0)); then

@@ -30,7 +30,9 @@ logarithms. A figure is the median of {rounds} rounds in turn, each its requests
 def race(workshop: Workshop, shape: Shape, device: str) -> list[Result]:
     checkpoint = workshop.checkpoint(REFERENCE.with_context() if shape.context else REFERENCE)
     candidates = partial(torch_scoring.candidates, device=device)
-    peers: list[Peer] = [(candidates, name) for name in torch_scoring.TYPES]
+    # Most processors would take minutes over fp16, and a rehearsal needs none of it.
+    theirs = ["fp32", "bf16", "fp16"] if device == "cuda" else ["fp32", "bf16"]
+    peers: list[Peer] = [(candidates, name) for name in theirs]
     # int8 is for the CPU.
     precisions = [name for name in scoring_precisions(workshop.driver) if name != "int8"]
     count = Portions.of(shape).in_all(len(peers), len(precisions), workshop.rounds)

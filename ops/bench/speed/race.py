@@ -15,12 +15,14 @@ from .torch_scoring import reference_scores
 from .workload import Shape, Traffic
 from .workshop import Workshop
 
-# The most that a score may differ from PyTorch's in fp32. Scores have a deviation of about 0.1, and
-# leaving out any one term of a model moves some by more than that.
+# The most that a score may differ from PyTorch's in fp32. Scores have a deviation of about 0.1.
 TOLERANCES = {"fp32": 1e-5, "fp16": 0.005, "bf16": 0.03, "int8": 0.06}
 
-LONGEST_TURN = 0.12  # seconds; a contender that is far behind gets fewer requests
-TRIAL_ROUNDS = 3
+# In seconds. A contender that is far behind gets fewer requests.
+LONGEST_TURN, LONGEST_TRIAL = 0.15, 0.015
+
+# Many short ones, of which the best counts, so that a noisy moment cannot rob a peer of a setting.
+TRIAL_ROUNDS = 8
 MOST_CANDIDATES = 12  # of one peer in one precision
 
 Candidates = Callable[[str, Weights, Form, Traffic], Iterator[Contender]]
@@ -38,8 +40,8 @@ class Portions:
     @staticmethod
     def of(shape: Shape) -> "Portions":
         if shape.rows == 1:
-            return Portions(check=200, trial=40, round=300)
-        return Portions(check=4, trial=5, round=max(6400 // shape.rows, 8))
+            return Portions(check=200, trial=20, round=300)
+        return Portions(check=4, trial=3, round=max(6400 // shape.rows, 8))
 
     def in_all(self, peers: int, others: int, rounds: int) -> int:
         trials = peers * MOST_CANDIDATES * TRIAL_ROUNDS * self.trial
@@ -89,10 +91,10 @@ class Race:
         assert self.used <= len(self.traffic)
         return range(self.used - count, self.used)
 
-    def measure(self, result: Result, count: int) -> None:
+    def measure(self, result: Result, count: int, seconds: float) -> None:
         rows = self.traffic.shape.rows
         if known := [*result.rates, *result.tried.values()]:
-            count = min(count, max(int(LONGEST_TURN * max(known) / rows), 3))
+            count = min(count, max(int(seconds * max(known) / rows), 1))
         result.rates.append(rows / result.contender.scorer.median_seconds(self.take(count)))
 
     def check(self, contender: Contender) -> Result:
@@ -120,19 +122,19 @@ class Race:
             for form in self.forms()
             for contender in candidates(precision, self.weights, form, self.traffic)
         ]
-        self.run_rounds(trials, TRIAL_ROUNDS, self.portions.trial)
+        self.run_rounds(trials, TRIAL_ROUNDS, self.portions.trial, LONGEST_TRIAL)
         best = max(trials, key=lambda trial: (not trial.agrees, max(trial.rates)))
         tried = {trial.contender.settings: max(trial.rates) for trial in trials}
         self.results.append(Result(best.contender, best.difference, tried))
 
-    def run_rounds(self, results: list[Result], rounds: int, count: int) -> None:
+    def run_rounds(self, results: list[Result], rounds: int, count: int, seconds: float) -> None:
         with self.workshop.timing():
             for _ in range(rounds):
                 for result in results:
-                    self.measure(result, count)
+                    self.measure(result, count, seconds)
 
     def run(self) -> list[Result]:
-        self.run_rounds(self.results, self.workshop.rounds, self.portions.round)
+        self.run_rounds(self.results, self.workshop.rounds, self.portions.round, LONGEST_TURN)
         return self.results
 
 
