@@ -26,6 +26,10 @@ PARTS: dict[str, Part] = {
     "training": Part("training", "at batch 256, beside PyTorch"),
     "linear": Part("linear", "logistic regression from a text file, beside Vowpal Wabbit"),
     "gpu": Part("gpu", "scoring and training beside PyTorch; see ops/bench/gpu.sh", False),
+    "serving": Part("daemon.serving", "requests a second over gRPC, beside Triton"),
+    "latency": Part("daemon.latency", "p99 while learning, committing and loading"),
+    "learning": Part("daemon.learning", "learning from Redis, beside `clickd train`"),
+    "scale": Part("daemon.scale", "five times the rows, and a small cache", by_default=False),
 }
 
 

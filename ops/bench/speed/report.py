@@ -35,6 +35,10 @@ def verdict(ratio: float, target: float) -> str:
     return f"{ratio:.2f} ({'meets' if ratio >= target else 'misses'} {target:g})"
 
 
+def at_most(figure: float, limit: float) -> str:
+    return f"{figure:.2f} ({'meets' if figure <= limit else 'misses'} {limit:g})"
+
+
 def processor_facts() -> dict[str, str]:
     lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
     return {key.strip(): value.strip() for key, _, value in lines}

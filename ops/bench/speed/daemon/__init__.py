@@ -1,0 +1,1 @@
+"""The parts that measure the daemon, over gRPC and Redis."""
