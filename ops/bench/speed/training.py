@@ -1,5 +1,6 @@
 """Training the reference model beside PyTorch: the same start, and the same batches in order."""
 
+import os
 import statistics
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -24,11 +25,12 @@ ROWS_IN_A_ROUND = 40 * 256
 # Of mean loss, from PyTorch's in fp32. Training amplifies rounding, so the last steps differ most.
 FIRST_TOLERANCES, LAST_TOLERANCE = {"fp32": 5e-4, "bf16": 5e-3}, 5e-3
 
-METHOD = """{model}, {rows:,} rows, {shape}, {rounds} rounds of {steps} steps in turn. "Steps" is
-the median round's median step. "With commits" is all examples over all time, with clickd's commits
-to its store when due and one at the end, on the same cores; PyTorch keeps nothing on disk. clickd
-is timed from columns, and is not asked for scores. PyTorch is given row numbers and logarithms.
-The losses are of {checked} steps before the rounds, and as many after."""
+METHOD = """{model}, {rows:,} rows, {shape}. In each precision, the contenders take turns
+for {rounds} rounds of {steps} steps. "Steps" is the median round's median step. "With commits"
+is all examples over all time, with clickd's commits to its store when due and one at the end, on
+the same cores; PyTorch keeps nothing on disk. clickd is timed from columns, and is not asked for
+scores. PyTorch is given row numbers and logarithms. The losses are of {checked} steps before the
+rounds, and as many after."""
 
 
 class Learner(Protocol):
@@ -60,7 +62,6 @@ class Entry:
     precision: str
     threads: int
     settings: str
-    learner: Learner
     rounds: list[Timing] = field(default_factory=list)
     last_commit: float = 0
     losses: list[float] = field(default_factory=list)
@@ -69,17 +70,19 @@ class Entry:
     def title(self) -> str:
         return f"{self.program} {self.precision}{', 2 threads' if self.threads == 2 else ''}"
 
-    def check(self, traffic: Traffic, messages: range) -> None:
-        scores = self.learner.scores(messages).astype(np.float64)
+    def check(self, learner: Learner, traffic: Traffic, messages: range) -> None:
+        scores = learner.scores(messages).astype(np.float64)
         labels = traffic.labels[messages].flatten()
         self.losses.append(float(-np.log(np.where(labels > 0, scores, 1 - scores)).mean()))
 
     def figures(self, batch: int) -> dict[str, Any]:
         rates = [batch / each.median_seconds for each in self.rounds]
-        seconds = self.last_commit + sum(each.seconds + each.commit_seconds for each in self.rounds)
+        committing = self.last_commit + sum(each.commit_seconds for each in self.rounds)
+        seconds = committing + sum(each.seconds for each in self.rounds)
         return {
             "steps": statistics.median(rates),
             "with_commits": sum(each.rows for each in self.rounds) / seconds,
+            "commit_seconds": committing,
             "rounds": rates,
             "losses": self.losses,
             "settings": self.settings,
@@ -97,19 +100,63 @@ def fastest_way(
     return min(LEARNERS, key=seconds)
 
 
-def compete(workshop: Workshop, entries: list[Entry], traffic: Traffic, steps: int) -> None:
+Heat = list[tuple[Entry, Learner]]
+
+
+def compete(workshop: Workshop, heat: Heat, traffic: Traffic) -> None:
     end = len(traffic) - CHECKED_STEPS
-    for entry in entries:
-        entry.check(traffic, range(CHECKED_STEPS))
+    steps = (end - CHECKED_STEPS) // workshop.rounds
+    for entry, learner in heat:
+        entry.check(learner, traffic, range(CHECKED_STEPS))
+    os.sync()  # or commits would wait for the pages that loading left to be written
     for first in range(CHECKED_STEPS, end, steps):
         with workshop.timing():
-            for entry in entries:
-                entry.rounds.append(entry.learner.learn(range(first, first + steps)))
+            for entry, learner in heat:
+                entry.rounds.append(learner.learn(range(first, first + steps)))
     with workshop.timing():
-        for entry in entries:
-            entry.last_commit = entry.learner.commit_seconds()
-    for entry in entries:
-        entry.check(traffic, range(end, len(traffic)))
+        for entry, learner in heat:
+            entry.last_commit = learner.commit_seconds()
+    for entry, learner in heat:
+        entry.check(learner, traffic, range(end, len(traffic)))
+
+
+@dataclass(frozen=True)
+class Course:
+    workshop: Workshop
+    weights: Weights
+    traffic: Traffic
+    file: Path
+    device: str
+
+    def start_driver(self, precision: str, threads: int) -> Driver:
+        checkpoint = self.weights.checkpoint
+        return Driver(
+            self.workshop.driver,
+            checkpoint.path,
+            cache_for(checkpoint.rows),
+            f"runtime.device={self.device}",
+            f"runtime.threads={threads}",
+            f"train.batch_size={self.traffic.shape.rows}",
+            f"train.precision={precision}",
+        )
+
+    def run(self, precision: str, thread_counts: list[int], way: type[TorchLearner]) -> list[Entry]:
+        """One precision at a time: each learner has its own tables, and all would crowd the stores
+        out of memory."""
+        heat: Heat = []
+        with ExitStack() as stack:
+            drivers = {
+                n: stack.enter_context(self.start_driver(precision, n)) for n in thread_counts
+            }
+            for threads, driver in drivers.items():
+                driver.pin(self.workshop.cores[:threads])
+                entry = Entry("clickd", precision, threads, driver.about["description"])
+                heat.append((entry, ClickdLearner(driver, self.file)))
+            with pinned(self.workshop.cores[0]):
+                peer = way(self.weights, self.traffic, precision, self.device)
+                heat.append((Entry("PyTorch", precision, 1, way.settings), peer))
+                compete(self.workshop, heat, self.traffic)
+        return [entry for entry, _ in heat]
 
 
 def failures(entries: list[Entry]) -> list[str]:
@@ -163,31 +210,12 @@ def report(entries: list[Entry], batch: int, method: str, has_targets: bool) -> 
 def measure(workshop: Workshop, shape: Shape, device: str, thread_counts: list[int]) -> Report:
     checkpoint, steps = workshop.checkpoint(REFERENCE), max(ROWS_IN_A_ROUND // shape.rows, 5)
     traffic, file = workshop.traffic(checkpoint, shape, steps * workshop.rounds + 2 * CHECKED_STEPS)
-    common = [
-        cache_for(checkpoint.rows),
-        f"runtime.device={device}",
-        f"train.batch_size={shape.rows}",
-    ]
     log(f"training: {shape.title}")
-    with ExitStack() as stack:
-        drivers, entries = {}, []
-        for name, threads in ((name, threads) for threads in thread_counts for name in PRECISIONS):
-            settings = [*common, f"train.precision={name}", f"runtime.threads={threads}"]
-            driver = Driver(workshop.driver, checkpoint.path, *settings)
-            drivers[name, threads] = stack.enter_context(driver)
-        for (name, threads), driver in drivers.items():
-            driver.pin(workshop.cores[:threads])
-            description = driver.about["description"]
-            entries.append(Entry("clickd", name, threads, description, ClickdLearner(driver, file)))
-        stack.enter_context(pinned(workshop.cores[0]))
-        torch.set_num_threads(1)
-        weights = Weights(checkpoint)
-        way = fastest_way(workshop, weights, traffic, device)
-        for name in PRECISIONS:
-            entries.append(
-                Entry("PyTorch", name, 1, way.settings, way(weights, traffic, name, device))
-            )
-        compete(workshop, entries, traffic, steps)
+    torch.set_num_threads(1)
+    course = Course(workshop, Weights(checkpoint), traffic, file, device)
+    with pinned(workshop.cores[0]):
+        way = fastest_way(workshop, course.weights, traffic, device)
+    entries = [entry for name in PRECISIONS for entry in course.run(name, thread_counts, way)]
     facts = {"rows": checkpoint.rows, "rounds": workshop.rounds, "checked": CHECKED_STEPS}
     method = METHOD.format(model=REFERENCE.title, shape=shape.title, steps=steps, **facts)
     return report(entries, shape.rows, method, has_targets=shape == BATCH and device == "cpu")
