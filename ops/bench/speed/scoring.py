@@ -11,7 +11,7 @@ from . import onnxruntime_scoring, openvino_scoring, torch_scoring
 from .contenders import ClickdScorer, Contender
 from .driver import Driver, cache_for, scoring_precisions
 from .race import Peer, Portions, Race, Result, failures, results_table
-from .report import Report, rate, table, verdict
+from .report import Report, has_bf16, rate, table, verdict
 from .torch_model import Weights
 from .workload import AD, CANDIDATES, MODELS, REFERENCE, SINGLE, Model, Shape
 from .workshop import Workshop, log, pinned
@@ -65,7 +65,9 @@ class Comparison:
 
 COMPARISONS = [
     Comparison("fp32", ["fp32"], ["fp32"], {CANDIDATES: 1.15}),
-    Comparison("bf16", ["bf16"], ["bf16"], {CANDIDATES: 1.15}),
+    Comparison(
+        "bf16" if has_bf16() else "bf16 to emulated bf16", ["bf16"], ["bf16"], {CANDIDATES: 1.15}
+    ),
     Comparison("bf16 to floating point", ["bf16"], FLOATING, {}),
     Comparison("best to floating point", ANY, FLOATING, {AD: 2, SINGLE: 2}),
     Comparison("best to int8", ANY, ["int8"], {}),
