@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-enum { WAYS = 8, HOTTEST = 15, PREFETCH_AHEAD = 12, BUCKETS_PER_LISTING = 4096 };
+enum { WAYS = 8, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
 
 /* On average, in one bucket. Fewer follow a change sooner, and cost hits under steady traffic. */
 enum { MISSES_PER_COOLING = 32 };
@@ -93,21 +93,40 @@ static void set_heat(bucket *b, unsigned way, unsigned heat) {
     atomic_store_explicit(&b->heat[way], (unsigned char)heat, memory_order_relaxed);
 }
 
+/* Finds the buckets of up to a burst of keys from `first` on, and asks for them. */
+static void fetch_buckets(const cache_index *index, const row_key *keys, size_t first, size_t count,
+                          bucket **buckets) {
+    size_t burst = first < count ? size_min(PREFETCH_BURST, count - first) : 0;
+    for (size_t i = 0; i < burst; i++)
+        buckets[i] = bucket_of(index, keys[first + i]);
+    for (size_t i = 0; i < burst; i++) {
+        prefetch_far(buckets[i]->ids);
+        prefetch_far(buckets[i]->slots);
+    }
+}
+
+/* Racing readers may lose a count. The hottest rows are not written at all: their count goes to
+ * `spare`, which needs no branch. */
+static cache_entry find_in(bucket *b, row_key key, bool as_use) {
+    unsigned way = way_of(b, key);
+    if (way == WAYS)
+        return (cache_entry){0};
+    atomic_uchar spare;
+    atomic_uchar *places[] = {&spare, &b->heat[way]};
+    unsigned heat = heat_of(b, way);
+    atomic_store_explicit(places[as_use & (heat < HOTTEST)], (unsigned char)(heat + 1),
+                          memory_order_relaxed);
+    return (cache_entry){b->slots[way], true, b->absent[way]};
+}
+
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
                       cache_entry *entries) {
-    for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_AHEAD < count) {
-            const bucket *ahead = bucket_of(index, keys[i + PREFETCH_AHEAD]);
-            prefetch(ahead->ids);
-            prefetch(ahead->slots);
-        }
-        bucket *b = bucket_of(index, keys[i]);
-        unsigned way = way_of(b, keys[i]);
-        entries[i] =
-            way < WAYS ? (cache_entry){b->slots[way], true, b->absent[way]} : (cache_entry){0};
-        /* Racing readers may lose a count. The hottest rows are not written at all. */
-        if (as_use && way < WAYS && heat_of(b, way) < HOTTEST)
-            set_heat(b, way, size_min(heat_of(b, way) + 1, HOTTEST));
+    bucket *buckets[2][PREFETCH_BURST];
+    fetch_buckets(index, keys, 0, count, buckets[0]);
+    for (size_t first = 0, turn = 0; first < count; first += PREFETCH_BURST, turn ^= 1) {
+        fetch_buckets(index, keys, first + PREFETCH_BURST, count, buckets[turn ^ 1]);
+        for (size_t i = first; i < size_min(first + PREFETCH_BURST, count); i++)
+            entries[i] = find_in(buckets[turn][i - first], keys[i], as_use);
     }
 }
 
@@ -158,8 +177,17 @@ void cache_index_mark_absent(cache_index *index, row_key key) {
         b->absent[way] = true;
 }
 
-row_facts cache_index_facts(const cache_index *index, uint32_t slot) {
-    return index->facts[slot];
+void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
+                           row_facts *facts) {
+    for (size_t i = 0; i < count; i++)
+        facts[i] = slots[i] < index->slots_used ? index->facts[slots[i]] : (row_facts){0};
+}
+
+void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,
+                           const row_facts *facts) {
+    for (size_t i = 0; i < count; i++)
+        if (slots[i] < index->slots_used)
+            index->facts[slots[i]] = facts[i];
 }
 
 bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,

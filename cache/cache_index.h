@@ -33,8 +33,11 @@ void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts f
 /* If the key is cached, it is from now on known to have no row. Must run alone. */
 void cache_index_mark_absent(cache_index *index, row_key key);
 
-/* Of the row in a slot. */
-row_facts cache_index_facts(const cache_index *index, uint32_t slot);
+/* Of the rows in some slots. A slot that is not in use has zeros, and takes nothing. */
+void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
+                           row_facts *facts);
+void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,
+                           const row_facts *facts);
 
 /* Lists up to `most` keys that have rows, going on from `*position`, which starts at 0. Scans a
  * bounded stretch, so it may list none; it returns false once it has reached the end. */

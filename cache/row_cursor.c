@@ -74,11 +74,11 @@ static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
         cache_entry entry = c->entries.items[i];
         f->found[i] = entry.cached && !entry.absent;
         slots[i] = f->found[i] ? entry.slot : NO_ROW;
-        if (f->facts)
-            f->facts[i] = f->found[i] ? cache_index_facts(index, entry.slot) : (row_facts){0};
         if (!entry.cached)
             c->misses.items[c->misses.count++] = (miss){.key = f->keys[i], .position = i};
     }
+    if (f->facts)
+        cache_index_get_facts(index, slots, f->count, f->facts);
 }
 
 /* Returns how many misses are left for the store. */
@@ -177,13 +177,12 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     return ok;
 }
 
-/* Copies row i of `rows` to the slot of keys[i], if it has one. Slots are looked up only after all
- * keys were admitted, since a later key can evict an earlier one. */
-static void fill_slots(row_cursor *c, const row_key *keys, uint32_t count, const float *rows) {
+/* Copies row i of `rows` to the slot of entry i, if it has one, and returns the slots. Find the
+ * entries only after all keys were admitted, since a later key can evict an earlier one. */
+static const uint32_t *fill_slots(row_cursor *c, uint32_t count, const float *rows) {
     row_tiers *tiers = c->tiers;
     mirrored list = transfer_take(&c->destinations, count);
     uint32_t *slots = list.host;
-    cache_index_find(tiers->index, keys, count, false, c->entries.items);
     for (uint32_t i = 0; i < count; i++) {
         cache_entry entry = c->entries.items[i];
         slots[i] = entry.cached && !entry.absent ? entry.slot : NO_ROW;
@@ -196,6 +195,7 @@ static void fill_slots(row_cursor *c, const row_key *keys, uint32_t count, const
                                     .to = list.device,
                                     .count = count,
                                     .width = tiers->floats});
+    return slots;
 }
 
 static bool lock_for_offer(row_cursor *c, bool insist) {
@@ -229,7 +229,8 @@ static void admit_misses(row_cursor *c, uint32_t count) {
             cache_index_admit(c->tiers->index, m->key, !m->found, m->facts);
         c->offered.items[i] = current ? m->key : never_cached;
     }
-    fill_slots(c, c->offered.items, count, c->missed_rows.device);
+    cache_index_find(c->tiers->index, c->offered.items, count, false, c->entries.items);
+    fill_slots(c, count, c->missed_rows.device);
 }
 
 void row_cursor_offer(row_cursor *c, bool insist) {
@@ -245,6 +246,22 @@ void row_cursor_offer(row_cursor *c, bool insist) {
     c->misses.count = 0;
 }
 
+/* Most of a step's keys are cached already. Leaves all their entries. */
+static void admit_updated(row_cursor *c, const row_update *u) {
+    cache_index *index = c->tiers->index;
+    cache_entry *entries = c->entries.items;
+    bool changed = false;
+    cache_index_find(index, u->keys, u->count, false, entries);
+    for (uint32_t i = 0; i < u->count; i++) {
+        if ((entries[i].cached && !entries[i].absent) || (u->left_out && u->left_out[i]))
+            continue;
+        cache_index_admit(index, u->keys[i], false, u->facts[i]);
+        changed = true;
+    }
+    if (changed)
+        cache_index_find(index, u->keys, u->count, false, entries);
+}
+
 bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
     row_tiers *tiers = c->tiers;
     if (!array_reserve(&c->entries, u->count, err) ||
@@ -255,12 +272,11 @@ bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
         write_buffer_reserve(&tiers->live, tiers->live.count + u->count + u->removed_count, err);
     if (ok) {
         write_buffer_put(&tiers->live, u->keys, u->facts, u->rows.host, u->left_out, u->count);
-        for (uint32_t i = 0; i < u->count; i++)
-            if (!u->left_out || !u->left_out[i])
-                cache_index_admit(tiers->index, u->keys[i], false, u->facts[i]);
+        admit_updated(c, u);
         for (uint32_t i = 0; i < u->removed_count; i++)
             row_tiers_note_removal(tiers, u->removed[i]);
-        fill_slots(c, u->keys, u->count, u->rows.device);
+        cache_index_set_facts(tiers->index, fill_slots(c, u->count, u->rows.device), u->count,
+                              u->facts);
         if (u->action.run)
             u->action.run(u->action.context);
     }

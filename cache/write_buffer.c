@@ -3,8 +3,6 @@
 #include "base/memory.h"
 #include "base/prefetch.h"
 
-enum { PREFETCH_AHEAD = 8 };
-
 static size_t row_size(uint32_t floats) {
     return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));
 }
@@ -62,14 +60,27 @@ const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
     return place ? row_at(b, place - 1) : NULL;
 }
 
-/* The place is fetched two strides ahead of its use, and the row that it names one. */
-static void prefetch_ahead(const write_buffer *b, const row_key *keys, size_t left) {
-    if (left <= 2 * (size_t)PREFETCH_AHEAD)
-        return;
-    prefetch(&b->places[row_key_hash(keys[2 * PREFETCH_AHEAD]) & b->place_mask]);
-    uint32_t place = b->places[row_key_hash(keys[PREFETCH_AHEAD]) & b->place_mask];
-    if (place)
-        prefetch(row_at(b, place - 1));
+/* Of a burst of keys from `first` on. */
+static void prefetch_places(const write_buffer *b, const row_key *keys, size_t first,
+                            size_t count) {
+    const uint32_t *places[PREFETCH_BURST];
+    size_t burst = first < count ? size_min(PREFETCH_BURST, count - first) : 0;
+    for (size_t i = 0; i < burst; i++)
+        places[i] = &b->places[row_key_hash(keys[first + i]) & b->place_mask];
+    for (size_t i = 0; i < burst; i++)
+        prefetch(places[i]);
+}
+
+/* The row that a key's first place names is most often its own. */
+static void prefetch_rows(const write_buffer *b, const row_key *keys, size_t first, size_t count) {
+    const buffered_row *rows[PREFETCH_BURST];
+    size_t burst = first < count ? size_min(PREFETCH_BURST, count - first) : 0;
+    for (size_t i = 0; i < burst; i++) {
+        uint32_t place = b->places[row_key_hash(keys[first + i]) & b->place_mask];
+        rows[i] = row_at(b, place ? place - 1 : b->count + i < b->capacity ? b->count + i : 0);
+    }
+    for (size_t i = 0; i < burst; i++)
+        prefetch_bytes(rows[i], row_size(b->floats));
 }
 
 static buffered_row *enter(write_buffer *b, row_key key, bool removed) {
@@ -90,7 +101,10 @@ void write_buffer_remove(write_buffer *b, row_key key) {
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
                       const float *values, const bool *left_out, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        prefetch_ahead(b, keys + i, count - i);
+        if (i % PREFETCH_BURST == 0) {
+            prefetch_places(b, keys, i + 2 * (size_t)PREFETCH_BURST, count);
+            prefetch_rows(b, keys, i + PREFETCH_BURST, count);
+        }
         if (left_out && left_out[i])
             continue;
         buffered_row *row = enter(b, keys[i], false);

@@ -22,6 +22,7 @@ static bool rehearse(workspace *w, error *err) {
 bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err) {
     w->model = m;
     w->training = training;
+    w->threads = threads;
     w->precision = m->pool.precision;
     w->stream = m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
@@ -156,7 +157,7 @@ void workspace_score_part(workspace *w) {
 }
 
 bool workspace_forward(workspace *w, const batch *b, error *err) {
-    batch_part part = first_scored_part(b, &w->pass);
+    batch_part part = first_scored_part(b, &w->pass, w->threads);
     if (!workspace_begin(w, &part, err))
         return false;
     workspace_score_part(w);

@@ -11,6 +11,7 @@ typedef struct {
     model *model;
     bool training, stream_failed;
     precision_kind precision; /* of its scores */
+    unsigned threads;
     stream *stream;
     row_cursor *cursor;
     transfer input, output;   /* one upload, one download */

@@ -59,37 +59,44 @@ static tile_args first_tile(const gemm_job *job, size_t row, size_t column, size
     return tile;
 }
 
-static void move_down(tile_args *tile) {
-    tile->out += TILE_ROWS * tile->out_stride;
+/* The last two tiles share their rows, so that neither is flat. */
+static size_t rows_of_next_tile(size_t left) {
+    return left <= TILE_ROWS ? left : size_min(TILE_ROWS, divide_up(left, 2));
+}
+
+static void move_down(tile_args *tile, size_t rows) {
+    tile->out += rows * tile->out_stride;
     if (tile->a)
-        tile->a += TILE_ROWS * tile->a_row_step;
+        tile->a += rows * tile->a_row_step;
     if (tile->start)
-        tile->start += TILE_ROWS * tile->start_stride;
+        tile->start += rows * tile->start_stride;
 }
 
 /* A model's weights outgrow the level 2 cache, and the first tile of each strip would wait for
  * them. So a strip's tiles share out the fetching of the next. After a layer's last strip, that is
  * the next layer's first. */
-static const char *share_of_next_strip(const gemm_job *job, const tile_args *tile, size_t panels,
-                                       size_t number) {
-    size_t panel = number % job->tiles->panels, part = number / job->tiles->panels;
+static const char *share_of_next_strip(const tile_args *tile, size_t panels, size_t number) {
+    size_t panel = number / WORDS_PER_PREFETCH, part = number % WORDS_PER_PREFETCH;
     size_t floats =
-        (panels + panel) * tile->panel_stride + part * (tile->depth / WORDS_PER_PREFETCH) * PANEL;
-    return part < WORDS_PER_PREFETCH ? address_beyond(tile->b, floats * sizeof(float))
-                                     : (const char *)tile->b;
+        (panels + panel) * tile->panel_stride + part * tile->depth * PANEL / WORDS_PER_PREFETCH;
+    return address_beyond(tile->b, panel < panels ? floats * sizeof(float) : 0);
+}
+
+/* The strips are of much the same width, since a narrow tile has too few sums to be fast. */
+static size_t first_column_of(const gemm_job *job, size_t strip) {
+    size_t panels = divide_up(job->args.b.columns, PANEL);
+    return size_min(divide_up(panels * strip, job->strips) * PANEL, job->args.b.columns);
 }
 
 static void run_strip(const gemm_job *job, size_t block, size_t strip, size_t k) {
-    const gemm_args *g = &job->args;
-    size_t column = strip * job->tiles->panels * PANEL;
-    size_t columns = size_min(job->tiles->panels * PANEL, g->b.columns - column);
+    size_t column = first_column_of(job, strip), columns = first_column_of(job, strip + 1) - column;
     size_t panels = divide_up(columns, PANEL);
-    size_t left = size_min(BLOCK_ROWS, g->a.rows - block * BLOCK_ROWS);
+    size_t left = size_min(BLOCK_ROWS, job->args.a.rows - block * BLOCK_ROWS);
     tile_args tile = first_tile(job, block * BLOCK_ROWS, column, k);
-    for (size_t number = 0;; number++, move_down(&tile)) {
-        size_t rows = size_min(TILE_ROWS, left);
+    for (size_t number = 0;; number++) {
+        size_t rows = rows_of_next_tile(left);
         tile_function *run = job->tiles->run[panels - 1][rows - 1];
-        tile.ahead = share_of_next_strip(job, &tile, panels, number);
+        tile.ahead = share_of_next_strip(&tile, panels, number);
         if (columns % PANEL == 0)
             run(&tile);
         else
@@ -97,6 +104,7 @@ static void run_strip(const gemm_job *job, size_t block, size_t strip, size_t k)
         left -= rows;
         if (left == 0)
             return;
+        move_down(&tile, rows);
     }
 }
 

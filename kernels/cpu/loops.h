@@ -19,8 +19,8 @@
 /* Sums of rows run over this many columns at a time, which is few enough to stay in registers. */
 enum { CHUNK = 16 };
 
-/* A unit of work of column_sum. */
-enum { SUMMED_COLUMNS = 4 * CHUNK };
+/* Units of work. In training, normalize takes a group's rows instead. */
+enum { SUMMED_COLUMNS = 4 * CHUNK, NORMALIZED_COLUMNS = 128, NORMALIZED_ROWS = 64 };
 
 /* Does the indices from `begin` up to `end` of an operation with these arguments. */
 typedef void cpu_range_function(const void *args, size_t begin, size_t end);
@@ -35,7 +35,7 @@ typedef struct {
     /* As `map`, on this thread. No operand is NULL or has `one_column`. */
     void (*map_block)(const map_args *block);
     cpu_range_function *optimize, *column_sum, *copy_rows, *gather_sum;
-    cpu_range_function *pair_sum, *each_pair, *each_pair_gradient;
+    cpu_range_function *pair_sum, *each_pair, *each_pair_gradient, *normalize, *fold_statistics;
 
     /* Word i of each of CHUNK lines, side by side, becomes line i of `out`. */
     void (*transpose)(const float *const *lines, size_t words, float *out);

@@ -10,7 +10,7 @@ function(clickd_add_cpu_kernels target)
   set(selects -fno-trapping-math)
   clickd_add_cpu_files(${target} "" cpu.c factors.c gemm.c map.c pack.c splits.c stream.c
     sets/tile_portable.c sets/tile_portable_int8.c)
-  clickd_add_cpu_files(${target} ${selects} normalize.c sets/loops_portable.c)
+  clickd_add_cpu_files(${target} ${selects} sets/loops_portable.c)
 
   # Only these files may use wider instructions; cpu.c asks the processor before it picks one.
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -32,6 +32,17 @@ void cpu_column_sum(stream *s, const column_sum_args *args) {
               loops_of(s)->column_sum, args);
 }
 
+void cpu_normalize(stream *s, const normalize_args *args) {
+    size_t groups = args->groups ? args->group_count : divide_up(args->rows, NORMALIZED_ROWS);
+    if (groups == 0)
+        return;
+    size_t cost = 2 * args->rows / groups * size_min(args->columns, NORMALIZED_COLUMNS);
+    cpu_split(s, groups * divide_up(args->columns, NORMALIZED_COLUMNS), cost,
+              loops_of(s)->normalize, args);
+    if (args->groups && !args->gradient)
+        cpu_split(s, args->columns, groups, loops_of(s)->fold_statistics, args);
+}
+
 static void logloss_range(const void *context, size_t begin, size_t end) {
     const logloss_args a = *(const logloss_args *)context;
     for (size_t i = begin; i < end; i++)

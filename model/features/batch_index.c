@@ -21,24 +21,36 @@ bool batch_index_has(const batch_index *index, row_key key) {
     return *find_place(index, key) != 0;
 }
 
-static uint32_t number_of_key(batch_index *index, row_key key) {
-    uint32_t *place = find_place(index, key);
-    if (!*place) {
-        index->keys.items[index->keys.count++] = key;
-        *place = (uint32_t)index->keys.count;
+/* No branch could predict whether a key is new. So each is written after the last in any case, and
+ * an empty place stands for that one. Only a collision branches. */
+static inline uint32_t number_of_key(uint32_t *places, size_t mask, row_key *keys, uint32_t *count,
+                                     row_key key) {
+    keys[*count] = key;
+    for (size_t at = row_key_hash(key) & mask;; at = (at + 1) & mask) {
+        uint32_t is_new = places[at] == 0, number = places[at] - 1 + (-is_new & (*count + 1));
+        if (((keys[number].id ^ key.id) | (keys[number].table ^ key.table)) != 0)
+            continue;
+        places[at] = number + 1;
+        *count += is_new;
+        return number;
     }
-    return *place - 1;
 }
 
 static void list_keys(batch_index *index, const model_settings *settings, const batch *b) {
+    uint32_t tables[MOST_FEATURES], fields = b->fields, count = 0;
+    for (uint32_t place = 0; place < fields; place++)
+        tables[place] = settings->fields.items[place]->table_number;
+    uint32_t *places = index->places.items, *numbers = index->numbers.items;
+    size_t mask = index->places.count - 1;
+    row_key *keys = index->keys.items;
+    const uint64_t *ids = b->ids.items;
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t row = 0; row < b->rows; row++) {
-        for (uint32_t place = 0; place < b->fields; place++, offset++) {
-            uint32_t table = settings->fields.items[place]->table_number;
-            for (uint32_t i = offset[0]; i < offset[1]; i++)
-                index->numbers.items[i] = number_of_key(index, (row_key){b->ids.items[i], table});
-        }
-    }
+    for (uint32_t row = 0, i = 0; row < b->rows; row++)
+        for (uint32_t place = 0; place < fields; place++)
+            for (uint32_t end = *++offset; i < end; i++)
+                numbers[i] =
+                    number_of_key(places, mask, keys, &count, (row_key){ids[i], tables[place]});
+    index->keys.count = count;
 }
 
 static bool takes_a_mean(const model_settings *settings) {
@@ -62,7 +74,6 @@ bool batch_index_build(batch_index *index, const model_settings *settings, const
     if (!array_reserve(&index->keys, ids, err) || !array_reserve(&index->numbers, ids, err) ||
         !array_reserve(&index->places, places, err))
         return false;
-    index->keys.count = 0;
     index->places.count = places;
     memset(index->places.items, 0, places * sizeof(uint32_t));
     list_keys(index, settings, b);

@@ -12,10 +12,13 @@
 /* A context column is repeated for every row, so a small message can stand for very many ids. */
 enum { MOST_IDS_IN_A_BLOCK = 1 << 25, MOST_IDS_IN_A_CROSS = 1 << 14 };
 
+enum { SMALL_COUNTS = 1024 };
+
 struct encoder {
     const model_settings *settings;
     feature_sources sources;
-    size_t ids_reserved; /* for the block at hand */
+    size_t ids_reserved;      /* for the block at hand */
+    float logs[SMALL_COUNTS]; /* most numbers are small counts */
 };
 
 static bool reserve(encoder *e, size_t rows, size_t more_ids, batch *out, error *err) {
@@ -55,6 +58,11 @@ static float signed_log(float x) {
     return fabsf(x) < 0x1p-26f ? x : copysignf((float)log(1.0 + fabsf(x)), x);
 }
 
+static float known_or_signed_log(const encoder *e, float x) {
+    bool is_count = x >= 0.0f && x < SMALL_COUNTS && (float)(int)x == x;
+    return is_count ? e->logs[(int)x] : signed_log(x);
+}
+
 /* NaN when it is missing. */
 static bool take_number(feature_source *s, uint32_t row, const feature_settings *f, float *x,
                         error *err) {
@@ -64,14 +72,17 @@ static bool take_number(feature_source *s, uint32_t row, const feature_settings 
            (count == 0 || value_as_number(s->column, s->next - 1, x, err));
 }
 
-static bool encode_number(feature_source *s, uint32_t row, const feature_settings *f, float *out,
-                          error *err) {
-    float x;
-    if (!take_number(s, row, f, &x, err))
-        return false;
+static inline bool encode_number(const encoder *e, feature_source *s, uint32_t row,
+                                 const feature_settings *f, float *out, error *err) {
+    float x = s->numbers ? s->numbers[row] + 0.0f : INFINITY;
+    if (isinf(x)) {
+        s->next = s->numbers ? row : s->next;
+        if (!take_number(s, row, f, &x, err))
+            return false;
+    }
     if (isnan(x))
         x = 0.0f;
-    *out = f->transform == TRANSFORM_LOG ? signed_log(x) : x;
+    *out = f->transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x;
     return fabsf(*out) <= LARGEST_NUMBER ||
            fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: log",
                 x);
@@ -201,7 +212,7 @@ static bool encode_features(encoder *e, const columns *input, uint32_t row, batc
         feature_source *s = source_of(&e->sources, f);
         if (repeats(s, row))
             *number = *(number - out->numbers_per_row);
-        else if (!encode_number(s, row, f, number, err))
+        else if (!encode_number(e, s, row, f, number, err))
             return fail_in_row(input, row, "feature ", f->name, err);
     }
     uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
@@ -263,7 +274,8 @@ static bool check_served_numbers(const encoder *e, error *err) {
         feature_source fixed = {.column = &e->sources.fixed[i].column};
         float x;
         if (f->serve_as && f->type == FEATURE_NUMBER &&
-            !(feature_gives_ids(f) ? take_number : encode_number)(&fixed, 0, f, &x, err)) {
+            !(feature_gives_ids(f) ? take_number(&fixed, 0, f, &x, err)
+                                   : encode_number(e, &fixed, 0, f, &x, err))) {
             err->kind = ERROR_USAGE;
             return fail_at(err, "feature %s: serve_as", f->name);
         }
@@ -276,6 +288,8 @@ encoder *encoder_create(const model_settings *settings, feature_watcher watcher,
     if (!e)
         return NULL;
     e->settings = settings;
+    for (size_t i = 0; i < SMALL_COUNTS; i++)
+        e->logs[i] = signed_log((float)i);
     if (sources_init(&e->sources, settings, watcher, err) && check_served_numbers(e, err))
         return e;
     encoder_destroy(e);

@@ -15,6 +15,7 @@ typedef struct {
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
     const column *column; /* NULL when absent */
+    const float *numbers; /* if it has one float per row, the usual case for a number */
     size_t next;          /* its first value that is still to be read */
 } feature_source;
 

@@ -1,7 +1,7 @@
 #include "model/network/micro_batches.h"
 
-/* Both are of what training takes. Scoring has no gradients, so it takes about half. */
-enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 28 };
+/* All are of what training takes. Scoring has no gradients, so it takes about half. */
+enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 28, CORE_BUDGET = 3 << 19 };
 
 bool next_micro_batch(batch_part *part) {
     part->first_row += part->rows;
@@ -30,8 +30,17 @@ static batch_part halved_to_fit(batch_part part, uint64_t budget, pass *p) {
     return part;
 }
 
-batch_part first_scored_part(const batch *b, pass *p) {
-    return halved_to_fit((batch_part){.batch = b, .rows = b->rows}, SCORING_BUDGET, p);
+/* A core is fastest while a part's tensors stay in its cache. But each part reads all the weights,
+ * so it should not be small beside them. */
+static uint64_t scoring_budget(const pass *p, unsigned threads) {
+    if (!p->device->shares_host_memory)
+        return SCORING_BUDGET;
+    size_t weights = p->network->weight_count * sizeof(float);
+    return size_min(threads * size_max(CORE_BUDGET, 4 * weights), SCORING_BUDGET);
+}
+
+batch_part first_scored_part(const batch *b, pass *p, unsigned threads) {
+    return halved_to_fit((batch_part){.batch = b, .rows = b->rows}, scoring_budget(p, threads), p);
 }
 
 batch_part first_micro_batch(const model_settings *settings, const batch *b, pass *p) {

@@ -7,7 +7,7 @@
 batch_part first_micro_batch(const model_settings *settings, const batch *b, pass *p);
 
 /* The same for scoring, where a small request can stand for millions of a history's ids. */
-batch_part first_scored_part(const batch *b, pass *p);
+batch_part first_scored_part(const batch *b, pass *p, unsigned threads);
 
 /* Moves on to the next part, or returns false after the last. */
 bool next_micro_batch(batch_part *part);

@@ -95,6 +95,11 @@ cublasStatus_t status_of(cudaError_t result) {
     return result == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
+/* By cuBLAS's manual, they are fastest where each line starts at a multiple of 16 bytes. */
+bool suits_tensor_cores(const operand &m) {
+    return m.type != CUDA_R_32F && m.leading % 8 == 0;
+}
+
 cublasStatus_t queue_product(cublasHandle_t handle, const product &p) {
     if (!handle->workspace)
         return status_of(
@@ -102,6 +107,8 @@ cublasStatus_t queue_product(cublasHandle_t handle, const product &p) {
     if (cudaError_t result = check(p))
         return status_of(result);
     counters.launches++;
+    counters.products++;
+    counters.tensor_products += suits_tensor_cores(p.a) && suits_tensor_cores(p.b);
     return status_of(enqueue(handle->stream, [p](uint64_t) {
         cudaError_t result = check(p);
         if (result == cudaSuccess)

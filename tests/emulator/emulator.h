@@ -20,8 +20,9 @@
 /* Calls that succeeded, over all streams and threads, since the process started. */
 typedef struct {
     uint64_t uploads, downloads, synchronizations;
-    uint64_t launches;              /* of kernels and of cuBLAS's products */
-    uint64_t allocations, releases; /* of device and of pinned memory */
+    uint64_t launches;                  /* of kernels and of cuBLAS's products */
+    uint64_t products, tensor_products; /* the second: in 16 bits, with every line aligned */
+    uint64_t allocations, releases;     /* of device and of pinned memory */
 } emulator_counters;
 
 typedef void emulator_counters_function(emulator_counters *counters);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/templates/elements.h"
+#include "kernels/cpu/templates/normalize.h"
 #include "kernels/cpu/templates/pairs.h"
 #include "kernels/cpu/templates/rows.h"
 #include "kernels/cpu/templates/words.h"
@@ -10,6 +11,6 @@
 #define LOOPS                                                                                      \
     {                                                                                              \
         map_block, optimize_range, column_sum_range, copy_range, gather_range, pair_sum_range,     \
-            each_pair_range, each_pair_gradient_range, transpose, pair_up, measure, to_bytes,      \
-            sum_bytes                                                                              \
+            each_pair_range, each_pair_gradient_range, normalize_range, fold_range, transpose,     \
+            pair_up, measure, to_bytes, sum_bytes                                                  \
     }

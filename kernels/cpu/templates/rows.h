@@ -3,13 +3,11 @@
 
 #include "kernels/cpu/templates/chunk.h"
 
-enum { PREFETCH_ROWS_AHEAD = 16, MOST_BYTES_PREFETCHED = 256 };
-
-ALWAYS_INLINE void prefetch_row(const float *base, size_t stride, const uint32_t *list, size_t i,
-                                size_t width) {
-    if (list && list[i] != NO_ROW)
-        prefetch_bytes(base + list[i] * stride,
-                       size_min(width * sizeof(float), MOST_BYTES_PREFETCHED));
+ALWAYS_INLINE void prefetch_rows(const float *base, size_t stride, const uint32_t *list,
+                                 size_t first, size_t end, size_t width) {
+    for (size_t i = first; list && i < size_min(first + PREFETCH_BURST, end); i++)
+        if (list[i] != NO_ROW)
+            prefetch_bytes(base + list[i] * stride, width * sizeof(float));
 }
 
 /* The last vector overlaps the one before it. */
@@ -25,15 +23,12 @@ ALWAYS_INLINE void copy_row(float *to, const float *from, size_t width) {
 
 static void copy_range(const void *context, size_t begin, size_t end) {
     const copy_rows_args a = *(const copy_rows_args *)context;
-    for (size_t i = begin; i < end + PREFETCH_ROWS_AHEAD; i++) {
-        if (i < end) {
-            prefetch_row(a.source, a.source_stride, a.from, i, a.width);
-            prefetch_row(a.out, a.out_stride, a.to, i, a.width);
+    for (size_t i = begin, asked = begin; i < end; i++) {
+        for (; asked <= i + PREFETCH_BURST; asked += PREFETCH_BURST) {
+            prefetch_rows(a.source, a.source_stride, a.from, asked, end, a.width);
+            prefetch_rows(a.out, a.out_stride, a.to, asked, end, a.width);
         }
-        if (i < begin + PREFETCH_ROWS_AHEAD)
-            continue;
-        size_t due = i - PREFETCH_ROWS_AHEAD;
-        size_t from = a.from ? a.from[due] : due, to = a.to ? a.to[due] : due;
+        size_t from = a.from ? a.from[i] : i, to = a.to ? a.to[i] : i;
         if (to != NO_ROW && from == NO_ROW)
             memset(a.out + to * a.out_stride, 0, a.width * sizeof(float));
         else if (to != NO_ROW)

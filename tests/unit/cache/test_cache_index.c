@@ -63,7 +63,9 @@ TEST(cached_keys_never_share_a_slot) {
             continue;
         assert_in_range(entry.slot, 0, SLOTS - 1);
         assert_false(taken[entry.slot]);
-        assert_int_equal(cache_index_facts(index, entry.slot).count, id);
+        row_facts facts;
+        cache_index_get_facts(index, &entry.slot, 1, &facts);
+        assert_int_equal(facts.count, id);
         taken[entry.slot] = true;
         cached++;
     }

@@ -2,9 +2,11 @@ add_library(model_fixture STATIC fixture.c)
 target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
 
 foreach(name test_admission test_bounded_replay test_context test_encoder test_expiry test_forgetting
-    test_metrics test_scoring test_training test_values)
+    test_metrics test_request_memory test_scoring test_training test_values)
   clickd_unit_test(${name} model_fixture)
 endforeach()
+target_link_options(test_request_memory PRIVATE
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
 clickd_repeat_on_cuda(test_bounded_replay)
 clickd_repeat_on_cuda(test_context)
 clickd_repeat_on_cuda(test_forgetting)

@@ -18,15 +18,22 @@ model_settings *new_settings(const char *yaml) {
     return settings;
 }
 
-model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
+static model *untrained(const char *yaml, const char *path, model_options options) {
     error err;
     model_settings *settings = new_settings(yaml);
-    row_store *store = stored_model_create_untrained(path, settings, &err);
-    model *m =
-        model_open(store, (model_options){backend_under_test(), cache_bytes, PRECISION_FP32}, &err);
+    model *m = model_open(stored_model_create_untrained(path, settings, &err), options, &err);
     assert_ok(m);
     model_settings_free(settings);
     return m;
+}
+
+model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
+    return untrained(yaml, path,
+                     (model_options){backend_under_test(), cache_bytes, PRECISION_FP32});
+}
+
+model *new_model_in(precision_kind precision, const char *yaml) {
+    return untrained(yaml, NULL, (model_options){backend_under_test(), ROOMY, precision});
 }
 
 model *open_model(const char *path, size_t cache_bytes) {

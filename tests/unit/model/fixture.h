@@ -18,6 +18,7 @@ model_settings *new_settings(const char *yaml);
 
 /* On the back end under test. With a NULL path the store is scratch. */
 model *new_model(const char *yaml, const char *path, size_t cache_bytes);
+model *new_model_in(precision_kind precision, const char *yaml);
 model *open_model(const char *path, size_t cache_bytes);
 trainer *new_trainer(model *m);
 scorer *new_scorer(model *m);

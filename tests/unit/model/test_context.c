@@ -1,7 +1,5 @@
 /* A request's context is computed once, which changes no bit in any precision. */
 #include "model/features/encoder.h"
-#include "model/stored_model.h"
-#include "tests/unit/kernels/backends.h"
 #include "tests/unit/model/fixture.h"
 
 #include <stdio.h>
@@ -51,13 +49,8 @@ static columns request(column out[COLUMNS]) {
 
 static model *trained_model(const char *ending, precision_kind precision) {
     char yaml[1024];
-    error err;
     snprintf(yaml, sizeof yaml, "%s%s", features, ending);
-    model_settings *settings = new_settings(yaml);
-    model *m = model_open(stored_model_create_untrained(NULL, settings, &err),
-                          (model_options){backend_under_test(), ROOMY, precision}, &err);
-    assert_ok(m);
-    model_settings_free(settings);
+    model *m = new_model_in(precision, yaml);
     trainer *t = new_trainer(m);
     for (uint64_t step = 0; step < 4; step++)
         learn_made_up(t, m, step, 24, IDS);

@@ -19,13 +19,15 @@ static emulator_counters calls_made(scene *s) {
     return (emulator_counters){.uploads = now->uploads - before.uploads,
                                .downloads = now->downloads - before.downloads,
                                .synchronizations = now->synchronizations - before.synchronizations,
+                               .products = now->products - before.products,
+                               .tensor_products = now->tensor_products - before.tensor_products,
                                .allocations = now->allocations - before.allocations,
                                .releases = now->releases - before.releases};
 }
 
 /* Has learned and scored its batch, so that every buffer has its size. */
-static scene scene_of(const char *yaml, size_t cache_bytes) {
-    scene s = {.model = new_model(yaml, NULL, cache_bytes)};
+static scene scene_with(model *m) {
+    scene s = {.model = m};
     if (!emulator_read_counters(&s.seen)) {
         model_close(s.model);
         skip();
@@ -37,6 +39,10 @@ static scene scene_of(const char *yaml, size_t cache_bytes) {
     score(s.scorer, &s.batch);
     calls_made(&s);
     return s;
+}
+
+static scene scene_of(const char *yaml, size_t cache_bytes) {
+    return scene_with(new_model(yaml, NULL, cache_bytes));
 }
 
 static scene scene_open(size_t cache_bytes) {
@@ -89,6 +95,34 @@ TEST(a_steady_step_waits_at_most_twice_and_allocates_nothing) {
         assert_int_equal(calls.allocations + calls.releases, 0);
     }
     scene_close(&s);
+}
+
+#define TWO_LAYERS(precision)                                                                      \
+    "features: [{name: x, type: number}, {name: user, type: id, context: true},\n"                 \
+    "           {name: item, type: id}]\n"                                                         \
+    "model: {dim: 6, hidden: [20, 12]}\n"                                                          \
+    "train: {precision: " precision "}"
+
+/* Three products go forward through the hidden layers, the context's being one, and four back. Only
+ * the layers with one output stay in fp32: two forward, and three back. */
+TEST(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more) {
+    static const char *const configs[] = {TWO_LAYERS("bf16"), TWO_LAYERS("fp16")};
+    setenv(EMULATOR_CARD_VARIABLE, "80", 1);
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        scene s = scene_with(new_model_in(PRECISION_BF16, configs[i]));
+        score(s.scorer, &s.batch);
+        emulator_counters calls = calls_made(&s);
+        assert_one_round_trip(calls);
+        assert_true(calls.tensor_products == 3 && calls.products == 3 + 2);
+        trainer_want_scores(s.trainer, false);
+        learn(s.trainer, &s.batch);
+        calls = calls_made(&s);
+        assert_true(calls.tensor_products == 3 + 4 && calls.products == 3 + 4 + 2 + 3);
+        assert_in_range(calls.synchronizations, 1, 2);
+        assert_int_equal(calls.allocations + calls.releases, 0);
+        scene_close(&s);
+    }
+    unsetenv(EMULATOR_CARD_VARIABLE);
 }
 
 static emulator_counters calls_for_new_ids(const char *yaml, learning_counts *counts) {
@@ -172,6 +206,7 @@ int main(void) {
         cmocka_unit_test(a_warm_request_is_one_round_trip_and_allocates_nothing),
         cmocka_unit_test(misses_travel_in_the_same_upload_and_their_offer_waits_for_nothing),
         cmocka_unit_test(a_steady_step_waits_at_most_twice_and_allocates_nothing),
+        cmocka_unit_test(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more),
         cmocka_unit_test(admission_and_expiry_add_no_copy_and_no_wait),
         cmocka_unit_test(a_step_without_memory_spares_serving_and_can_be_retried),
         cmocka_unit_test(a_step_that_cublas_fails_spares_serving_and_commits),

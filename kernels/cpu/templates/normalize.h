@@ -1,13 +1,8 @@
 /* normalize. A unit of work is a stretch of columns of one group, so every sum is one chain down a
  * group's rows, whatever the other groups and the threads. */
-#include "kernels/cpu/operations.h"
+#pragma once
 
-#include "base/memory.h"
-
-#include <string.h>
-
-/* In scoring any rows will do as a unit. */
-enum { STRETCH = 128, SCORING_ROWS = 64 };
+#include "kernels/cpu/loops.h"
 
 typedef struct {
     size_t rows, columns, stride;
@@ -19,14 +14,14 @@ typedef struct {
 } patch;
 
 static patch patch_of(const normalize_args *a, size_t group, size_t column) {
-    size_t row = a->groups ? a->groups[group] : group * SCORING_ROWS;
-    size_t end = a->groups ? a->groups[group + 1] : size_min(row + SCORING_ROWS, a->rows);
+    size_t row = a->groups ? a->groups[group] : group * NORMALIZED_ROWS;
+    size_t end = a->groups ? a->groups[group + 1] : size_min(row + NORMALIZED_ROWS, a->rows);
     if (row == end)
         return (patch){0};
     size_t at = row * a->columns + column;
     patch p = {
         .rows = end - row,
-        .columns = size_min(STRETCH, a->columns - column),
+        .columns = size_min(NORMALIZED_COLUMNS, a->columns - column),
         .stride = a->columns,
         .x = a->x + at,
         .gradient = a->gradient ? a->gradient + at : NULL,
@@ -44,8 +39,8 @@ static patch patch_of(const normalize_args *a, size_t group, size_t column) {
 }
 
 /* Summing the distances from the first row keeps a large mean from drowning a small variance. */
-static void measure(patch p) {
-    float mean[STRETCH] = {0}, squares[STRETCH] = {0};
+static void measure_patch(patch p) {
+    float mean[NORMALIZED_COLUMNS] = {0}, squares[NORMALIZED_COLUMNS] = {0};
     for (size_t r = 0; r < p.rows; r++)
         for (size_t c = 0; c < p.columns; c++)
             mean[c] += p.x[r * p.stride + c] - p.x[c];
@@ -70,17 +65,21 @@ static void store_row(const patch *p, size_t row, const float *values) {
             out[c] += values[c];
 }
 
-static void forward(patch p, const float *inverse) {
-    float y[STRETCH];
+static void normalize_forward(patch p, const float *inverse) {
+    float room[NORMALIZED_COLUMNS];
     for (size_t r = 0; r < p.rows; r++) {
-        for (size_t c = 0; c < p.columns; c++)
+        float *y = p.accumulate ? room : p.out + r * p.stride;
+        INDEPENDENT for (size_t c = 0; c < p.columns; c++) {
             y[c] = (p.x[r * p.stride + c] - p.mean[c]) * inverse[c];
-        store_row(&p, r, y);
+        }
+        if (p.accumulate)
+            store_row(&p, r, y);
     }
 }
 
-static void backward(patch p, const float *inverse) {
-    float mean_dy[STRETCH] = {0}, mean_dy_y[STRETCH] = {0}, dx[STRETCH];
+static void normalize_backward(patch p, const float *inverse) {
+    float mean_dy[NORMALIZED_COLUMNS] = {0}, mean_dy_y[NORMALIZED_COLUMNS] = {0},
+          dx[NORMALIZED_COLUMNS];
     for (size_t r = 0; p.own_mean && r < p.rows; r++) {
         for (size_t c = 0; c < p.columns; c++) {
             mean_dy[c] += p.gradient[r * p.stride + c];
@@ -101,18 +100,18 @@ static void backward(patch p, const float *inverse) {
 
 static void normalize_range(const void *context, size_t begin, size_t end) {
     const normalize_args *a = context;
-    size_t stretches = divide_up(a->columns, STRETCH);
+    size_t stretches = divide_up(a->columns, NORMALIZED_COLUMNS);
     for (size_t unit = begin; unit < end; unit++) {
-        patch p = patch_of(a, unit / stretches, unit % stretches * STRETCH);
+        patch p = patch_of(a, unit / stretches, unit % stretches * NORMALIZED_COLUMNS);
         if (p.own_mean && !p.gradient)
-            measure(p);
-        float inverse[STRETCH];
+            measure_patch(p);
+        float inverse[NORMALIZED_COLUMNS];
         for (size_t c = 0; c < p.columns; c++)
             inverse[c] = (p.gradient ? gradient_inverse : inverse_deviation)(p.variance[c]);
         if (p.gradient)
-            backward(p, inverse);
+            normalize_backward(p, inverse);
         else
-            forward(p, inverse);
+            normalize_forward(p, inverse);
     }
 }
 
@@ -131,14 +130,4 @@ static void fold_range(const void *context, size_t begin, size_t end) {
     }
     if (!finite)
         __atomic_store_n(a.not_finite, 1, __ATOMIC_RELAXED);
-}
-
-void cpu_normalize(stream *s, const normalize_args *args) {
-    size_t groups = args->groups ? args->group_count : divide_up(args->rows, SCORING_ROWS);
-    if (groups == 0)
-        return;
-    size_t cost = 2 * args->rows / groups * size_min(args->columns, STRETCH);
-    cpu_split(s, groups * divide_up(args->columns, STRETCH), cost, normalize_range, args);
-    if (args->groups && !args->gradient)
-        cpu_split(s, args->columns, groups, fold_range, args);
 }
