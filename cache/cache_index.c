@@ -105,6 +105,12 @@ static void fetch_buckets(const cache_index *index, const row_key *keys, size_t 
     }
 }
 
+void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t count) {
+    bucket *buckets[PREFETCH_BURST];
+    for (size_t first = 0; first < count; first += PREFETCH_BURST)
+        fetch_buckets(index, keys, first, count, buckets);
+}
+
 /* Racing readers may lose a count. The hottest rows are not written at all: their count goes to
  * `spare`, which needs no branch. */
 static cache_entry find_in(bucket *b, row_key key, bool as_use) {
@@ -131,10 +137,10 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
 }
 
 static unsigned cold_way_from(const bucket *b, unsigned start) {
-    for (unsigned i = 0; i < WAYS; i++)
-        if (heat_of(b, (start + i) % WAYS) == 0)
-            return (start + i) % WAYS;
-    return WAYS;
+    unsigned cold = 0;
+    for (unsigned way = 0; way < WAYS; way++)
+        cold |= (unsigned)(heat_of(b, way) == 0) << way;
+    return cold ? (start + (unsigned)__builtin_ctz((cold | cold << WAYS) >> start)) % WAYS : WAYS;
 }
 
 static void cool(bucket *b) {
@@ -144,7 +150,7 @@ static void cool(bucket *b) {
 
 /* WAYS when there is none to be had. */
 static unsigned make_way(cache_index *index, bucket *b) {
-    for (unsigned way = 0; way < WAYS; way++) {
+    for (unsigned way = 0; b->tables[WAYS - 1] == 0 && way < WAYS; way++) {
         if (b->tables[way] == 0) {
             b->slots[way] = (uint32_t)index->slots_used++;
             return way;
@@ -157,7 +163,7 @@ static unsigned make_way(cache_index *index, bucket *b) {
     return way;
 }
 
-void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts facts) {
+void cache_index_admit(cache_index *index, row_key key, bool absent) {
     bucket *b = bucket_of(index, key);
     unsigned way = way_of(b, key);
     if (way == WAYS)
@@ -167,7 +173,6 @@ void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts f
     b->ids[way] = key.id;
     b->tables[way] = (uint16_t)(key.table + 1);
     b->absent[way] = absent;
-    index->facts[b->slots[way]] = facts;
 }
 
 void cache_index_mark_absent(cache_index *index, row_key key) {

@@ -26,9 +26,12 @@ size_t cache_index_size(const cache_index *index);
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
                       cache_entry *entries);
 
+/* Before admitting many keys. */
+void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t count);
+
 /* Enters or updates the key, and may evict another, even one admitted just before. When all that it
- * could evict is in frequent use, the key stays out. */
-void cache_index_admit(cache_index *index, row_key key, bool absent, row_facts facts);
+ * could evict is in frequent use, the key stays out. Its slot's facts are left to be set. */
+void cache_index_admit(cache_index *index, row_key key, bool absent);
 
 /* If the key is cached, it is from now on known to have no row. Must run alone. */
 void cache_index_mark_absent(cache_index *index, row_key key);

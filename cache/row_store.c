@@ -20,15 +20,22 @@ struct row_store {
     table_handle blobs, rows[MOST_TABLES];
 };
 
+typedef struct {
+    char text[32];
+} table_name;
+
+static table_name name_of(uint32_t table) {
+    table_name name;
+    snprintf(name.text, sizeof name.text, "rows.%u", table);
+    return name;
+}
+
 static bool open_row_tables(row_store *store, transaction *t, bool create, error *err) {
     if (store->shape.tables > MOST_TABLES)
         return fail(err, ERROR_FAILED, "%s: too many tables", database_path(store->db));
-    for (uint32_t i = 0; i < store->shape.tables; i++) {
-        char name[32];
-        snprintf(name, sizeof name, "rows.%u", i);
-        if (!transaction_table(t, name, true, create, &store->rows[i], err))
+    for (uint32_t i = 0; i < store->shape.tables; i++)
+        if (!transaction_table(t, name_of(i).text, true, create, &store->rows[i], err))
             return false;
-    }
     return true;
 }
 
@@ -117,6 +124,30 @@ bool row_store_get(const row_store *store, transaction *t, row_key key, bool *fo
         return false;
     *found = stored.data != NULL;
     return !*found || unpack_row(store, stored, facts, values, err);
+}
+
+static const table_tree *tree_of(transaction *t, known_tree *trees, uint32_t table) {
+    if (!trees[table].is_known)
+        trees[table] = (known_tree){table_tree_of(t, name_of(table).text), true};
+    return &trees[table].tree;
+}
+
+bool row_store_get_many(const row_store *store, transaction *t, known_tree *trees,
+                        wanted_row *const *rows, size_t count, error *err) {
+    wanted_key keys[MOST_KEYS_AT_ONCE] = {0};
+    for (size_t i = 0; trees && i < count; i++)
+        keys[i] = (wanted_key){tree_of(t, trees, rows[i]->key.table), .key = rows[i]->key.id};
+    table_trees_find(keys, trees ? count : 0, stored_size(store));
+    for (size_t i = 0; i < count; i++) {
+        wanted_row *row = rows[i];
+        span stored = {keys[i].value, stored_size(store)};
+        row->found = true;
+        if (stored.data
+                ? !unpack_row(store, stored, &row->facts, row->values, err)
+                : !row_store_get(store, t, row->key, &row->found, &row->facts, row->values, err))
+            return false;
+    }
+    return true;
 }
 
 bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,

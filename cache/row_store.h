@@ -2,7 +2,7 @@
  * one transaction moves the whole model from one step to another. */
 #pragma once
 
-#include "base/database.h"
+#include "base/database_many.h"
 #include "cache/row.h"
 
 typedef struct row_store row_store;
@@ -19,6 +19,23 @@ database *row_store_database(const row_store *store);
 
 bool row_store_get(const row_store *store, transaction *t, row_key key, bool *found,
                    row_facts *facts, float *values, error *err);
+
+typedef struct {
+    row_key key;
+    float *values;
+    bool found;
+    row_facts facts;
+} wanted_row;
+
+typedef struct {
+    table_tree tree;
+    bool is_known;
+} known_tree;
+
+/* The same for up to MOST_KEYS_AT_ONCE rows, and faster with `trees`: one for each table, all zeros
+ * when the reading transaction begins. */
+bool row_store_get_many(const row_store *store, transaction *t, known_tree *trees,
+                        wanted_row *const *rows, size_t count, error *err);
 
 /* `appending` promises that the id is the greatest yet in its table. */
 bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,

@@ -1,4 +1,4 @@
-/* What row_tiers.c and row_cursor.c share. */
+/* What the files of the tiers and of their cursors share. */
 #pragma once
 
 #include "base/thread.h"

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/prefetch.h"
+#include "cache/key_sort.h"
 
 static size_t row_size(uint32_t floats) {
     return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));
@@ -133,32 +134,28 @@ void write_buffer_clear(write_buffer *b) {
         *find_place(b, key_at(b, b->count - 1)) = 0;
 }
 
-typedef struct {
-    uint64_t id;
-    uint32_t table, number;
-} sort_entry;
-
-static int compare_keys(const void *left, const void *right) {
-    const sort_entry *a = left, *b = right;
-    if (a->table != b->table)
-        return a->table < b->table ? -1 : 1;
-    return (a->id > b->id) - (a->id < b->id);
+static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
+                           const row_store *store, transaction *t, error *err) {
+    for (size_t i = 0; i < b->count; i++) {
+        for (size_t next = i;
+             i % PREFETCH_BURST == 0 && next < size_min(i + PREFETCH_BURST, b->count); next++)
+            prefetch_bytes(row_at(b, order[next].number), row_size(b->floats));
+        const buffered_row *row = row_at(b, order[i].number);
+        row_key key = {order[i].id, order[i].table};
+        if (!(row->removed ? row_store_remove(store, t, key, err)
+                           : row_store_put(store, t, key, row->facts, row->values, false, err)))
+            return false;
+    }
+    return true;
 }
 
 bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t, error *err) {
-    sort_entry *order = memory_zeroed(b->count, sizeof *order, err);
-    if (!order)
+    numbered_row_key *keys = memory_zeroed(2 * b->count, sizeof *keys, err);
+    if (!keys)
         return false;
     for (size_t i = 0; i < b->count; i++)
-        order[i] = (sort_entry){row_at(b, i)->id, row_at(b, i)->table, (uint32_t)i};
-    qsort(order, b->count, sizeof *order, compare_keys);
-    bool ok = true;
-    for (size_t i = 0; ok && i < b->count; i++) {
-        const buffered_row *row = row_at(b, order[i].number);
-        row_key key = key_at(b, order[i].number);
-        ok = row->removed ? row_store_remove(store, t, key, err)
-                          : row_store_put(store, t, key, row->facts, row->values, false, err);
-    }
-    free(order);
+        keys[i] = (numbered_row_key){row_at(b, i)->id, row_at(b, i)->table, (uint32_t)i};
+    bool ok = store_in_order(b, key_sort(keys, keys + b->count, b->count), store, t, err);
+    free(keys);
     return ok;
 }

@@ -204,8 +204,7 @@ static bool encode_outcome(const encoder *e, const columns *input, uint32_t row,
     return true;
 }
 
-static bool encode_features(encoder *e, const columns *input, uint32_t row, batch *out,
-                            error *err) {
+static bool encode_numbers(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
     float *number = out->numbers.items + (size_t)(out->rows + row) * out->numbers_per_row;
     for (size_t i = 0; i < out->numbers_per_row; i++, number++) {
         const feature_settings *f = e->settings->numbers.items[i];
@@ -215,21 +214,30 @@ static bool encode_features(encoder *e, const columns *input, uint32_t row, batc
         else if (!encode_number(e, s, row, f, number, err))
             return fail_in_row(input, row, "feature ", f->name, err);
     }
+    return true;
+}
+
+static bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
     uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
     uint32_t end = cell[0], place = 0;
     for (; row > 0 && place < out->shared_fields; place++)
         cell[place + 1] = end;
-    for (uint32_t fields = out->fields; place < fields; place++) {
-        const int64_t *plain = e->sources.plain[place];
-        if (plain) {
-            out->ids.items[end] = (uint64_t)plain[row];
-            cell[place + 1] = ++end;
-            continue;
-        }
+    for (uint32_t fields = out->fields; place < fields; cell[++place] = end) {
+        plain_ids plain = e->sources.plain[place];
+        const token *text = plain.tokens ? &plain.tokens[row] : NULL;
         const feature_settings *f = e->settings->fields.items[place];
-        if (!encode_field(e, f, row, input->rows, out, cell + place, err))
-            return fail_in_row(input, row, "feature ", f->name, err);
-        end = cell[place + 1];
+        if (plain.ids) {
+            out->ids.items[end++] = (uint64_t)plain.ids[row];
+        } else if (text && !text->is_float) {
+            if (text->size > 0)
+                out->ids.items[end++] = id_of_text((span){text->data, text->size});
+        } else {
+            if (text)
+                source_of(&e->sources, f)->next = row;
+            if (!encode_field(e, f, row, input->rows, out, cell + place, err))
+                return fail_in_row(input, row, "feature ", f->name, err);
+            end = cell[place + 1];
+        }
     }
     return true;
 }
@@ -252,7 +260,8 @@ static bool encode(encoder *e, const columns *input, bool may_share, batch *out,
     if (may_share && input->rows > 1)
         out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
     for (uint32_t row = 0; row < input->rows; row++)
-        if (!encode_outcome(e, input, row, out, err) || !encode_features(e, input, row, out, err))
+        if (!encode_outcome(e, input, row, out, err) || !encode_numbers(e, input, row, out, err) ||
+            !encode_fields(e, input, row, out, err))
             return false;
     out->rows += input->rows;
     return true;

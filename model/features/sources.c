@@ -76,12 +76,13 @@ static bool attach(feature_sources *s, const feature_settings *f, const column *
     if (!check_shape(c, rows, err))
         return fail_at(err, "feature %s", f->name);
     bool one_each = c->count > 0 && c->length_count == 0 && !c->shared;
-    bool plain = c->kind == VALUES_IDS && one_each && f->type != FEATURE_NUMBER &&
+    bool plain = c->kind != VALUES_NUMBERS && one_each && f->type != FEATURE_NUMBER &&
                  !s->settings->tables.items[f->table_number].hash_size;
     *source_of(s, f) =
         (feature_source){c, .numbers = c->kind == VALUES_NUMBERS && one_each ? c->numbers : NULL};
     if (plain)
-        s->plain[f->place] = c->ids;
+        s->plain[f->place] =
+            c->kind == VALUES_IDS ? (plain_ids){.ids = c->ids} : (plain_ids){.tokens = c->tokens};
     return true;
 }
 
@@ -91,7 +92,7 @@ static void settle_the_rest(feature_sources *s, bool labelled) {
         if (f->serve_as && !labelled) {
             s->items[i] = (feature_source){.column = &s->fixed[i].column};
             if (feature_gives_ids(f))
-                s->plain[f->place] = NULL;
+                s->plain[f->place] = (plain_ids){0};
         } else if (!s->items[i].column && feature_has_column(f, labelled)) {
             notice(s, FEATURE_ABSENT, span_of(f->name));
         }

@@ -19,6 +19,12 @@ typedef struct {
     size_t next;          /* its first value that is still to be read */
 } feature_source;
 
+/* The usual case, a field with one value per row and no hash_size, has one of these. */
+typedef struct {
+    const int64_t *ids;
+    const token *tokens;
+} plain_ids;
+
 /* A `serve_as` value, as a column that stands for every row. */
 typedef struct {
     token value;
@@ -30,7 +36,7 @@ typedef struct {
     feature_watcher watcher;
     feature_source *items; /* by feature */
     fixed_column *fixed;   /* by feature */
-    const int64_t **plain; /* by field: the usual case, one ready id per row; else NULL */
+    plain_ids *plain;      /* by field */
     uint16_t *by_name;     /* open addressing; a feature's number plus 1, or 0 */
     size_t name_mask;
 } feature_sources;

@@ -42,10 +42,19 @@ static bool parse_real(span text, double *value) {
     return end == copy + text.size && !strpbrk(copy, "xX");
 }
 
-static uint64_t id_of_text(span text) {
+/* False for most hashed ids, with one branch where parsing would take a wrong one at some digit. */
+static bool may_be_integer(span text) {
+    uint64_t start;
+    if (text.size < sizeof start)
+        return true;
+    memcpy(&start, text.data, sizeof start);
+    return (start & 0xc0c0c0c0c0c0c0c0) == 0;
+}
+
+uint64_t id_of_text(span text) {
     uint64_t magnitude;
     bool negative;
-    if (parse_integer(text, &magnitude, &negative))
+    if (may_be_integer(text) && parse_integer(text, &magnitude, &negative))
         return negative ? 0 - magnitude : magnitude;
     return hash_bytes(text.data, text.size);
 }
@@ -111,8 +120,22 @@ static bool number_of_text(span text, double *value, error *err) {
     return true;
 }
 
+/* Most numbers in a click log are counts, and a float holds up to seven digits exactly. */
+static bool parse_short_count(const token *t, float *number) {
+    uint32_t count = 0, others = t->size == 0 || t->size > 7;
+    for (uint32_t i = 0; !others && i < t->size; i++) {
+        uint32_t digit = (unsigned char)t->data[i] - (uint32_t)'0';
+        others = digit > 9;
+        count = 10 * count + digit;
+    }
+    *number = (float)count;
+    return !others;
+}
+
 bool value_as_number(const column *c, size_t index, float *number, error *err) {
     double value;
+    if (c->kind == VALUES_TOKENS && parse_short_count(&c->tokens[index], number))
+        return true;
     if (c->kind != VALUES_TOKENS)
         value = c->kind == VALUES_IDS ? (double)c->ids[index] : c->numbers[index];
     else if (!number_of_text(text_of(&c->tokens[index]), &value, err))

@@ -8,6 +8,9 @@
 /* Value `index` of a column as an id. `present` is false for a missing value. */
 bool value_as_id(const column *c, size_t index, uint64_t *id, bool *present, error *err);
 
+/* The same for text that is not empty, and did not come as a float. */
+uint64_t id_of_text(span text);
+
 /* As a finite number, or NaN for a missing value. */
 bool value_as_number(const column *c, size_t index, float *number, error *err);
 

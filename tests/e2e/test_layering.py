@@ -23,7 +23,7 @@ WRAPPERS = {
     "grpc/*": ["daemon/grpc/core.h"],
     "hiredis/*": ["daemon/redis/*"],
     "jansson.h": ["base/json.h"],
-    "lmdb.h": ["base/database.c", "base/database_check.c"],
+    "lmdb.h": ["base/database*.c"],
     "protobuf-c/*": ["protos/message.h", "daemon/grpc/*.h"],
     "xxhash.h": ["base/hash.c"],
     "yaml.h": ["base/config/tree.c"],
