@@ -1,11 +1,13 @@
 #include "daemon/chore.h"
 
 #include "base/clock.h"
+#include "base/priority.h"
 #include "base/stop_signal.h"
 #include "daemon/control.h"
 
 static void *take_turns(void *context) {
     chore *c = context;
+    priority_lower(PRIORITY_LOW);
     for (bool stopping = false; !stopping;) {
         double pause = c->turn(c->context), next = clock_seconds() + pause;
         monitor_enter(&c->lock);

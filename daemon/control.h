@@ -2,6 +2,7 @@
  * the daemon sets itself. */
 #pragma once
 
+#include "base/priority.h"
 #include "daemon/service.h"
 
 /* The first member of a caller's own struct, which `run` may release. */
@@ -12,6 +13,7 @@ typedef struct control_job {
 
 /* The handler of both queues. Its context is the service. */
 static inline void control_run_jobs(void *context, work_item *items) {
+    priority_lower(PRIORITY_LOW);
     while (items) {
         control_job *job = (control_job *)items;
         items = items->next;

@@ -79,8 +79,10 @@ static bool start_model(running_daemon *d, error *err) {
 }
 
 static bool start_queues(service *s, error *err) {
-    s->control =
-        work_queue_start("clickd-control", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
+    s->bulk = priority_runner_start("clickd-bulk", PRIORITY_LOWEST, err);
+    if (s->bulk)
+        s->control =
+            work_queue_start("clickd-control", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
     if (s->control)
         s->pausing =
             work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
@@ -163,6 +165,7 @@ static void stop_taking_work(running_daemon *d) {
     automation_stop(s->automation);
     work_queue_stop(s->dispatcher);
     work_queue_stop(s->control);
+    priority_runner_stop(s->bulk);
     work_queue_stop(s->pausing);
     event_loop_stop(&d->redis_loop);
     event_loop_stop(&d->loop);

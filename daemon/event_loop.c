@@ -1,5 +1,7 @@
 #include "daemon/event_loop.h"
 
+#include "base/priority.h"
+
 #include <event2/thread.h>
 
 bool event_loop_create(event_loop *loop, error *err) {
@@ -8,6 +10,7 @@ bool event_loop_create(event_loop *loop, error *err) {
 }
 
 static void *run_loop(void *context) {
+    priority_lower(PRIORITY_LOW);
     event_base_loop(context, EVLOOP_NO_EXIT_ON_EMPTY);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/address.h"
+#include "base/priority.h"
 #include "daemon/monitoring/traffic.h"
 #include "daemon/versions/version.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
     work_queue *control;    /* runs saves, loads and rollbacks, one at a time */
     work_queue *pausing;    /* runs pause and resume, which must not wait behind those */
+    priority_runner *bulk;  /* reads and writes whole tables for the control thread */
     struct automation *automation;
     atomic_bool device_failed;
 

@@ -2,6 +2,7 @@
 #include "daemon/learning/learning_internal.h"
 
 #include "base/clock.h"
+#include "base/priority.h"
 #include "model/stored_model.h"
 
 /* The notes that go with a commit are this number, the breaker's memory and the live examples. None
@@ -121,6 +122,7 @@ static double next_commit_time(const learning *l) {
 
 void *learning_run_committer(void *context) {
     learning *l = context;
+    priority_lower(PRIORITY_LOWEST);
     monitor_enter(&l->lock);
     while (!l->stopping) {
         if (clock_seconds() < next_commit_time(l)) {

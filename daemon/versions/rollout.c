@@ -1,6 +1,7 @@
 #include "daemon/versions/rollout.h"
 
 #include "base/log.h"
+#include "base/priority.h"
 #include "daemon/journal/search.h"
 #include "daemon/versions/swap.h"
 #include "model/checkpoint/checkpoint.h"
@@ -14,12 +15,52 @@ static version *current(const service *s) {
     return s->serving.current;
 }
 
+/* What takes time by the row runs below the learner. Otherwise it would share the core with a step
+ * that holds the rows' lock, and so prolong a request's wait for that. */
+typedef struct {
+    model *model;
+    const char *path;
+    manifest *saved;
+} saving;
+
+static bool save_rows(void *context, error *err) {
+    const saving *job = context;
+    return checkpoint_save(job->model->store, job->path, job->saved, err);
+}
+
+typedef struct {
+    service *service;
+    const char *path;
+    const manifest *manifest;
+    const model_settings *settings;
+    version_record record;
+    row_store *store;
+} loading;
+
+static bool load_rows(void *context, error *err) {
+    loading *job = context;
+    path_buffer target = state_folder_store(&job->service->state, job->record.file);
+    job->store = checkpoint_load(job->path, job->manifest, job->settings, target.text, err);
+    if (job->store)
+        version_keep_as_loaded(job->record, &job->service->context);
+    return job->store != NULL;
+}
+
+typedef struct {
+    model *cold, *warm;
+} warming;
+
+static bool warm_rows(void *context, error *err) {
+    const warming *job = context;
+    return model_warm_like(job->cold, job->warm, err);
+}
+
 json_t *rollout_save(service *s, const char *path, error *err) {
     version *v = current(s);
     manifest saved = {0};
     json_t *result = NULL;
     if (checkpoint_check_target(path, err) && learning_commit(v->learning, err) &&
-        checkpoint_save(v->model->store, path, &saved, err)) {
+        priority_runner_run(s->bulk, save_rows, &(saving){v->model, path, &saved}, err)) {
         log_info("saved step %" PRIu64 " of %s to %s", saved.progress.step, v->record.name, path);
         result = json_or_fail(json_pack("{so ss ss sI sI}", "path", json_any_string(path),
                                         "version", v->record.name, "digest", saved.digest.text,
@@ -43,9 +84,9 @@ static state_record next_record(service *s) {
 /* Takes over the store, which may be NULL after a failure. */
 static json_t *switch_to(service *s, row_store *store, swap_order *order, error *err) {
     version *spare = version_open(store, order->record.serving, &s->context, err);
-    json_t *result = spare && model_warm_like(spare->model, current(s)->model, err)
-                         ? swap_versions(s, &spare, order, err)
-                         : NULL;
+    bool is_warm = spare && priority_runner_run(s->bulk, warm_rows,
+                                                &(warming){spare->model, current(s)->model}, err);
+    json_t *result = is_warm ? swap_versions(s, &spare, order, err) : NULL;
     version_close(spare);
     state_record kept = next_record(s);
     state_folder_sweep(&s->state, &kept);
@@ -59,14 +100,12 @@ static json_t *load_checkpoint(service *s, const char *path, const manifest *m,
     *record = next_record(s);
     record->previous = record->serving;
     record->serving = state_record_add_version(record, 0, m->digest);
-    path_buffer store_path = state_folder_store(&s->state, record->serving.file);
     if (strcmp(settings->name, s->name) != 0)
         log_warning("%s is named \"%s\"; requests and Redis keys go on using \"%s\"", path,
                     settings->name, s->name);
-    row_store *store = checkpoint_load(path, m, settings, store_path.text, err);
-    if (store)
-        version_keep_as_loaded(record->serving, &s->context);
-    return switch_to(s, store, order, err);
+    loading job = {s, path, m, settings, record->serving, NULL};
+    priority_runner_run(s->bulk, load_rows, &job, err);
+    return switch_to(s, job.store, order, err);
 }
 
 /* Before the checkpoint is read, so that a range that is gone costs no wait, and none goes then. */

@@ -60,6 +60,32 @@ static row_store *untrained_store(state_folder *state, const startup_options *op
     return stored_model_create_untrained(path, state->started_settings, err);
 }
 
+typedef struct {
+    service *service;
+    row_store *store;
+    version_record record;
+} opening;
+
+static bool open_and_serve(void *context, error *err) {
+    const opening *o = context;
+    version *v = version_open(o->store, o->record, &o->service->context, err);
+    serving_swap(&o->service->serving, v);
+    return v != NULL;
+}
+
+/* A version's threads inherit the priority of the one that opens it. Later that is the control
+ * thread, but the main thread has yet to start the workers. Takes over the store. */
+static version *open_first(service *s, row_store *store, version_record record, error *err) {
+    priority_runner *opener =
+        store ? priority_runner_start("clickd-open", PRIORITY_LOW, err) : NULL;
+    if (opener)
+        priority_runner_run(opener, open_and_serve, &(opening){s, store, record}, err);
+    else
+        row_store_close(store);
+    priority_runner_stop(opener);
+    return s->serving.current;
+}
+
 static bool start_new(service *s, const startup_options *options, error *err) {
     state_record record = {.journal = journal_summarize(s->journal).id};
     record.serving = state_record_add_version(&record, 0, (digest_text){""});
@@ -69,8 +95,7 @@ static bool start_new(service *s, const startup_options *options, error *err) {
     record.serving.source = s->state.started_digest;
     if (store)
         version_keep_as_loaded(record.serving, &s->context);
-    version *v = version_open(store, record.serving, &s->context, err);
-    serving_swap(&s->serving, v);
+    version *v = open_first(s, store, record.serving, err);
     return v && swap_in_first(s, v, err) && state_folder_save(&s->state, &record, err);
 }
 
@@ -186,8 +211,7 @@ static bool resume(service *s, const startup_options *options, error *err) {
         return false;
     version_record record = s->state.record.serving;
     path_buffer path = state_folder_store(&s->state, record.file);
-    version *v = version_open(row_store_open(path.text, err), record, &s->context, err);
-    serving_swap(&s->serving, v);
+    version *v = open_first(s, row_store_open(path.text, err), record, err);
     if (!v || !check_position(s, v, err))
         return false;
     log_info("resuming %s at step %" PRIu64 ", with %" PRIu64 " examples to learn from the journal",
