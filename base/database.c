@@ -23,6 +23,7 @@ enum { MOST_READERS = 2048, LOCK_FILE_BYTES = 4096 + MOST_READERS * 64 };
 struct database {
     MDB_env *environment;
     path_buffer path;
+    bool is_scratch;
 };
 
 /* LMDB reports a write that was cut short as EIO, which is also how a full disk shows. */
@@ -87,7 +88,8 @@ static bool open_environment(database *db, unsigned flags, unsigned most_tables,
 static bool open_in_mode(database *db, const char *path, database_mode mode, unsigned most_tables,
                          error *err) {
     unsigned flags = MDB_NOSUBDIR | MDB_NOTLS;
-    if (mode == DATABASE_SCRATCH) {
+    db->is_scratch = mode == DATABASE_SCRATCH;
+    if (db->is_scratch) {
         if (!path_format(&db->path, err, "%s/clickd-%" PRIx64 ".mdb", path, hash_entropy()))
             return false;
         bool ok = open_environment(db, flags | MDB_NOSYNC, most_tables, err);
@@ -154,6 +156,11 @@ bool transaction_finish(transaction *t, bool ok, error *err) {
     int code = mdb_txn_commit(t->handle);
     t->handle = NULL;
     return check(t->db, code, err);
+}
+
+bool transaction_lighten(transaction *t, error *err) {
+    return !t->db->is_scratch ||
+           (transaction_finish(t, true, err) && transaction_write(t, t->db, err));
 }
 
 void transaction_end(transaction *t) {

@@ -42,6 +42,11 @@ void transaction_pause(transaction *t);
 /* Commits if `ok`, and else discards. Returns whether it committed. */
 bool transaction_finish(transaction *t, bool ok, error *err);
 
+/* For a writer whose half-done work its readers may see. A scratch file has no crash to survive,
+ * and so commits here and goes on: the pages that it has replaced are then used again while they
+ * are warm, and few are held in memory. Any other file does nothing. */
+bool transaction_lighten(transaction *t, error *err);
+
 /* Discards. Does nothing to a transaction that is not open. */
 void transaction_end(transaction *t);
 

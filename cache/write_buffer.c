@@ -4,6 +4,8 @@
 #include "base/prefetch.h"
 #include "cache/key_sort.h"
 
+enum { ROWS_BETWEEN_LIGHTENINGS = 1024 };
+
 static size_t row_size(uint32_t floats) {
     return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));
 }
@@ -140,6 +142,8 @@ static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
         for (size_t next = i;
              i % PREFETCH_BURST == 0 && next < size_min(i + PREFETCH_BURST, b->count); next++)
             prefetch_bytes(row_at(b, order[next].number), row_size(b->floats));
+        if (i > 0 && i % ROWS_BETWEEN_LIGHTENINGS == 0 && !transaction_lighten(t, err))
+            return false;
         const buffered_row *row = row_at(b, order[i].number);
         row_key key = {order[i].id, order[i].table};
         if (!(row->removed ? row_store_remove(store, t, key, err)

@@ -76,11 +76,13 @@ ALWAYS_INLINE void run_tile(const tile_args *tile, size_t rows, size_t vectors) 
     UNROLLED for (size_t r = 0; r < rows; r++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             sums[r][v] = first_sums(&t, r, v);
+            if (v % PANEL_VECTORS == 0)
+                prefetch_far(t.out + r * t.out_stride + v * LANES);
         }
     }
     const float *a = t.a, *b = t.b;
     /* Fewer loop instructions count when another thread shares the core's front end. */
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (size_t k = 0; k < t.depth; k++, a += t.a_depth_step, b += PANEL) {
         prefetch_far(address_beyond(t.ahead, k * (CACHE_LINE / WORDS_PER_PREFETCH)));
         add_word(&t, a, b, rows, vectors, sums);

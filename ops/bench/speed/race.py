@@ -41,7 +41,7 @@ class Portions:
     def of(shape: Shape) -> "Portions":
         if shape.rows == 1:
             return Portions(check=200, trial=20, round=300)
-        return Portions(check=4, trial=3, round=max(6400 // shape.rows, 8))
+        return Portions(check=4, trial=3, round=max(2560 // shape.rows, 8))
 
     def in_all(self, peers: int, others: int, rounds: int) -> int:
         trials = peers * MOST_CANDIDATES * TRIAL_ROUNDS * self.trial

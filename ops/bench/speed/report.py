@@ -1,6 +1,7 @@
 """What a part hands back, and the machine that it ran on."""
 
 import platform
+import statistics
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -29,6 +30,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def rate(value: float) -> str:
     """With three significant digits, which is more than a shared machine can give."""
     return f"{float(f'{value:.3g}'):,.0f}"
+
+
+def paired_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """A shared machine changes its speed from round to round, but for both sides alike."""
+    return statistics.median(own / other for own, other in zip(ours, theirs, strict=True))
 
 
 def verdict(ratio: float, target: float) -> str:

@@ -11,7 +11,7 @@ from . import onnxruntime_scoring, openvino_scoring, torch_scoring
 from .contenders import ClickdScorer, Contender
 from .driver import Driver, cache_for, scoring_precisions
 from .race import Peer, Portions, Race, Result, failures, results_table
-from .report import Report, has_bf16, rate, table, verdict
+from .report import Report, has_bf16, paired_ratio, rate, table, verdict
 from .torch_model import Weights
 from .workload import AD, CANDIDATES, MODELS, REFERENCE, SINGLE, Model, Shape
 from .workshop import Workshop, log, pinned
@@ -30,9 +30,10 @@ FLOATING, ANY = ("fp32", "bf16"), ("fp32", "bf16", "int8")
 METHOD = """## Scoring
 
 One core, {rows:,} rows. A figure is the median of {rounds} rounds, each its requests' median; the
-contenders take turns, and no request is timed twice. clickd is timed from columns of 64-bit ids and
-raw numbers. Peers are given row numbers and logarithms in bound buffers, which favours them, and
-pay for one call from Python, which does not. Scores are held to PyTorch's in fp32."""
+contenders take turns, a ratio is the median of the rounds' ratios, and no request is timed twice.
+clickd is timed from columns of 64-bit ids and raw numbers. Peers are given row numbers and
+logarithms in bound buffers, which favours them, and pay for one call from Python, which does not.
+Scores are held to PyTorch's in fp32."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def compare(case: Case, results: list[Result], comparison: Comparison) -> dict[s
     return {
         "clickd": ours.contender.ran,
         "peer": theirs.contender.title,
-        "ratio": ours.rate / theirs.rate,
+        "ratio": paired_ratio(ours.rates, theirs.rates),
         "target": comparison.targets.get(case.shape) if case.model == REFERENCE else None,
     }
 

@@ -138,6 +138,7 @@ class Course:
             f"runtime.threads={threads}",
             f"train.batch_size={self.traffic.shape.rows}",
             f"train.precision={precision}",
+            f"runtime.precision={'bf16' if precision == 'bf16' else 'fp32'}",
         )
 
     def run(self, precision: str, thread_counts: list[int], way: type[TorchLearner]) -> list[Entry]:
