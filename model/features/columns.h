@@ -17,6 +17,7 @@ typedef enum { VALUES_TOKENS, VALUES_IDS, VALUES_NUMBERS } values_kind;
 typedef struct {
     span name;
     values_kind kind;
+    bool shared; /* holds one row, which stands for every row */
     union {
         const token *tokens;
         const int64_t *ids;
@@ -25,7 +26,6 @@ typedef struct {
     size_t count;
     const uint32_t *lengths; /* values per row; with none, each row has one, or all are missing */
     size_t length_count;
-    bool shared; /* holds one row, which stands for every row */
 } column;
 
 typedef struct {

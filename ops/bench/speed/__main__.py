@@ -53,7 +53,7 @@ def parse_arguments(build: Path) -> argparse.Namespace:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART")
     add("--rows", type=positive, default=10_000_000, help="in a model's tables (10 million)")
-    add("--rounds", type=positive, default=21, help="that each median is taken over (21)")
+    add("--rounds", type=positive, default=9, help="sets how long each part measures (9)")
     add("--cases", help="of scoring, such as deepfm/128,din/ad; or all")
     add("--core", type=int, help="for work on one core (the last)")
     add("--work", type=Path, default=build / "bench-work", help="keeps models and requests")

@@ -25,6 +25,8 @@ LONGEST_TURN, LONGEST_TRIAL = 0.15, 0.015
 TRIAL_ROUNDS = 8
 MOST_CANDIDATES = 12  # of one peer in one precision
 
+TURNS_PER_ROUND = 3  # short ones, so that the contenders of a turn meet the same noise
+
 Candidates = Callable[[str, Weights, Form, Traffic], Iterator[Contender]]
 Peer = tuple[Candidates, str]  # with a precision
 
@@ -40,12 +42,12 @@ class Portions:
     @staticmethod
     def of(shape: Shape) -> "Portions":
         if shape.rows == 1:
-            return Portions(check=200, trial=20, round=300)
+            return Portions(check=200, trial=20, round=100)
         return Portions(check=4, trial=3, round=max(2560 // shape.rows, 8))
 
     def in_all(self, peers: int, others: int, rounds: int) -> int:
         trials = peers * MOST_CANDIDATES * TRIAL_ROUNDS * self.trial
-        return self.check + trials + (peers + others) * rounds * self.round
+        return self.check + trials + (peers + others) * rounds * TURNS_PER_ROUND * self.round
 
 
 @dataclass
@@ -134,7 +136,8 @@ class Race:
                     self.measure(result, count, seconds)
 
     def run(self) -> list[Result]:
-        self.run_rounds(self.results, self.workshop.rounds, self.portions.round, LONGEST_TURN)
+        turns = self.workshop.rounds * TURNS_PER_ROUND
+        self.run_rounds(self.results, turns, self.portions.round, LONGEST_TURN)
         return self.results
 
 

@@ -10,7 +10,7 @@ import torch
 from . import onnxruntime_scoring, openvino_scoring, torch_scoring
 from .contenders import ClickdScorer, Contender
 from .driver import Driver, cache_for, scoring_precisions
-from .race import Peer, Portions, Race, Result, failures, results_table
+from .race import TURNS_PER_ROUND, Peer, Portions, Race, Result, failures, results_table
 from .report import Report, has_bf16, paired_ratio, rate, table, verdict
 from .torch_model import Weights
 from .workload import AD, CANDIDATES, MODELS, REFERENCE, SINGLE, Model, Shape
@@ -170,7 +170,7 @@ def run(workshop: Workshop) -> Report:
         outcomes |= {name: outcome(case, results.pop(case.title)) for name, case in own.items()}
     header = ["Candidates a second", "clickd's best", "Best peer in floating point"]
     header += [f"Ratio, {each.title}" for each in COMPARISONS]
-    text = [METHOD.format(rows=workshop.rows, rounds=workshop.rounds)]
+    text = [METHOD.format(rows=workshop.rows, rounds=workshop.rounds * TURNS_PER_ROUND)]
     text.append(table(header, [each.line for each in outcomes.values()]))
     text += [each.details for each in outcomes.values()]
     figures = {name: each.figures for name, each in outcomes.items()}

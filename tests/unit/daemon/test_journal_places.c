@@ -172,10 +172,11 @@ TEST(marks_are_read_as_they_are_due_and_go_with_the_last_record_that_they_concer
 
 TEST(loading_one_version_again_at_one_place_leaves_one_mark) {
     journal *j = open_filled(state);
-    mark a = mark_at(MARK_VERSION, 2, "a", NULL), b = mark_at(MARK_VERSION, 2, "b", NULL);
-    mark loads[] = {a, b, a, b, a, mark_at(MARK_VERSION, 3, "a", "!")};
-    for (size_t i = 0; i < COUNT_OF(loads); i++)
-        assert_ok(marks_propose(j, &loads[i], 1, i + 1, &err) && marks_settle(j, i + 1, &err));
+    for (uint64_t serial = 1; serial <= 6; serial++) {
+        mark load = serial == 6 ? mark_at(MARK_VERSION, 3, "a", "!")
+                                : mark_at(MARK_VERSION, 2, serial % 2 ? "a" : "b", NULL);
+        assert_ok(marks_propose(j, &load, 1, serial, &err) && marks_settle(j, serial, &err));
+    }
     assert_marks(j, "baa!");
     trim_to(j, 3);
     assert_marks(j, "a!");
