@@ -80,6 +80,13 @@ class Experiment:
     def wait(self) -> None:
         time.sleep(self.seconds)
 
+    def commit(self) -> None:
+        """For longer, if no commit has ended by then."""
+        self.wait()
+        while self.daemon.status()["committed_step"] == 0:
+            self.daemon.check_learning()
+            time.sleep(1)
+
     def load(self) -> None:
         """Whole loads, one after another."""
         end = time.monotonic() + self.seconds
@@ -98,7 +105,7 @@ class Experiment:
         with self.ads.workshop.timing():
             phases = [self.phase("quiet", self.wait)]
             with self.feeder.feeding(EXAMPLES_PER_REQUEST * self.rate):
-                phases.append(self.phase("learning, committing", self.wait))
+                phases.append(self.phase("learning, committing", self.commit))
                 phases.append(self.phase("learning, committing, loading", self.load))
             with self.feeder.feeding(math.inf):
                 phases.append(self.phase("learning a backlog, committing", self.wait))
