@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,10 @@ LEAST_SHARE_OF_RATE, LONGEST_DELAY_MS = 0.7, 100
 BATCHES_PER_ROUND, DELAYS_PER_ROUND = 120, 10
 ENCODINGS = {"pb": "Redis, a batch an entry", "json": "Redis, a JSON event an entry"}
 
+# The first steps touch much memory for the first time. They are over before the first block of
+# `clickd train`'s scores starts its clock, so they are left out for the daemon too.
+UNTIMED_BATCHES = 2
+
 # Every row of a run is in Redis from the start, so no clock need close a batch.
 WHOLE_BATCHES = "feedback.flush_after=never"
 
@@ -33,6 +38,7 @@ class Run:
     workshop: Workshop
     checkpoint: Checkpoint
     batches: int
+    file: Path  # of those, as messages
 
     @property
     def cache(self) -> str:
@@ -54,12 +60,16 @@ def learn_backlog(
     run: Run, daemon: Daemon, stream: Stream, entries: Iterable[bytes], encoding: str
 ) -> float:
     """Rows a second, from when the daemon can see the first entry until it serves the last."""
-    stream.stage(entries, encoding)
+    for batch in islice(read_messages(run.file), UNTIMED_BATCHES):
+        daemon.send_feedback(batch)
+    wait_for_step(daemon, UNTIMED_BATCHES, 0.02)
+    entries_per_batch = BATCH.rows if encoding == "json" else 1
+    stream.stage(islice(entries, UNTIMED_BATCHES * entries_per_batch, None), encoding)
     with run.workshop.timing():
         start = time.monotonic()
         stream.publish()
         wait_for_step(daemon, run.batches, 0.02)
-        return run.batches * BATCH.rows / (time.monotonic() - start)
+        return (run.batches - UNTIMED_BATCHES) * BATCH.rows / (time.monotonic() - start)
 
 
 def time_delays(run: Run, daemon: Daemon, stream: Stream) -> list[float]:
@@ -119,8 +129,8 @@ def describe(run: Run, offline: Learned, online: dict[str, Learned], delays: lis
 
 def run(workshop: Workshop) -> Report:
     checkpoint = workshop.checkpoint(REFERENCE)
-    plan = Run(workshop, checkpoint, workshop.rounds * BATCHES_PER_ROUND)
-    traffic, batches = workshop.traffic(checkpoint, BATCH, plan.batches)
+    traffic, batches = workshop.traffic(checkpoint, BATCH, workshop.rounds * BATCHES_PER_ROUND)
+    plan = Run(workshop, checkpoint, len(traffic), batches)
     data = workshop.kept(f"{batches.stem}.tsv", lambda path: write_tsv(path, checkpoint, traffic))
     with pinned(two_cores(workshop)[1]):
         from_batches, delays = learn_online(plan, read_messages(batches), "pb")
