@@ -23,7 +23,7 @@ GROWTH, CACHED_SHARE, CACHE_ROW_BYTES = 5, 0.1, 160
 LEAST_SHARE_OF_RATE, HEAP_ALLOWANCE, RESTART_SECONDS = 0.6, 512 << 20, 2
 
 # The checkpoints, a state folder that commits have grown, and a save; a whole cache and a store.
-DISK_BYTES_PER_ROW, MEMORY_BYTES_PER_ROW = 900, 360
+DISK_BYTES_PER_ROW, MEMORY_BYTES_PER_ROW = 750, 360
 
 # So many rows of the model for each message: enough to fill the cache, and both write buffers.
 ROWS_PER_WARMING_REQUEST, ROWS_PER_BATCH = 4000, 50_000
