@@ -133,7 +133,8 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, ui
                     MOST_IDS_IN_A_CROSS);
     if (product == 0)
         return true;
-    if (product > 1 && !reserve(e, rows, (size_t)product - 1, out, err))
+    size_t pooled = f->place < out->shared_fields ? rows : 1; /* so many times from this cell */
+    if (product > 1 && !reserve(e, rows, ((size_t)product - 1) * pooled, out, err))
         return false;
     uint64_t *crossed = out->ids.items + cell[0];
     crossed[0] = EMPTY_CROSS;

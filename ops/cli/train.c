@@ -116,6 +116,8 @@ static bool open_model(training *t, const invocation *run, error *err) {
     t->model = offline_model(run, start, err);
     t->trainer = t->model ? trainer_create(t->model, run->runtime.threads, err) : NULL;
     t->scorer = t->trainer ? scorer_create(t->model, run->runtime.threads, err) : NULL;
+    if (t->scorer)
+        scorer_use_fp32(t->scorer); /* it chooses the epoch to keep */
     /* Otherwise a signal must not replace a finished checkpoint with half a run. */
     t->can_stop =
         t->scorer && (flags[FLAG_RESUME] || t->model->settings->train.checkpoint_every > 0);

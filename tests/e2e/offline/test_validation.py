@@ -42,6 +42,14 @@ def test_a_run_that_still_improves_keeps_its_last_epoch(clickd_on_each_device, t
     assert report == plain | {"epochs": 2, "best_epoch": 2, "stopped_early": False, "valid": ANY}
 
 
+def test_the_scoring_precision_has_no_say_in_which_epoch_is_kept(clickd, tmp_path):
+    write_files(tmp_path, rows=100)
+    full = clickd.json(*TRAIN, *VALID, *sets(epochs=2))
+    lower = clickd.json(*TRAIN, *VALID, *sets(epochs=2), "--set=runtime.precision=bf16")
+    assert lower["logloss"] != full["logloss"]
+    assert (lower["valid"], lower["digest"]) == (full["valid"], full["digest"])
+
+
 def test_an_epoch_that_is_only_as_good_is_not_better(clickd, tmp_path):
     write_files(tmp_path, rows=0)
     report = clickd.json(*TRAIN, *VALID, *sets(epochs=9, patience=2))

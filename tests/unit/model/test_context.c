@@ -118,10 +118,32 @@ TEST(a_context_feature_that_comes_with_the_candidates_is_not_shared) {
     model_close(m);
 }
 
+TEST(a_shared_cross_counts_against_the_limit_for_every_row) {
+    static const int64_t many[128];
+    static const uint32_t length = COUNT_OF(many);
+    error err;
+    model_settings *settings =
+        new_settings("features: [{name: a, type: ids, context: true},\n"
+                     "           {name: aa, type: cross, of: [a, b], context: true},\n"
+                     "           {name: b, type: ids, context: true}]");
+    column a = {span_of("a"), VALUES_IDS, true, .ids = many, length, &length, 1}, b = a;
+    b.name = span_of("b");
+    encoder *e = encoder_create(settings, (feature_watcher){0}, &err);
+    batch out = batch_empty(settings);
+    columns input = {2, (column[]){a, b}, .feature_count = 2};
+    assert_ok(encoder_take_request(e, &input, &out, &err) && out.shares_context);
+    input.rows = 4096;
+    assert_fails_with(encoder_take_request(e, &input, &out, &err), "the limit is");
+    batch_free(&out);
+    encoder_destroy(e);
+    model_settings_free(settings);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_context_scores_as_repeated_context_does),
         cmocka_unit_test(a_context_feature_that_comes_with_the_candidates_is_not_shared),
+        cmocka_unit_test(a_shared_cross_counts_against_the_limit_for_every_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
