@@ -123,6 +123,10 @@ const char *database_path(const database *db) {
     return db->path.text;
 }
 
+bool database_is_scratch(const database *db) {
+    return db->is_scratch;
+}
+
 void database_remove(const char *path) {
     path_buffer lock;
     error ignored;
@@ -156,11 +160,6 @@ bool transaction_finish(transaction *t, bool ok, error *err) {
     int code = mdb_txn_commit(t->handle);
     t->handle = NULL;
     return check(t->db, code, err);
-}
-
-bool transaction_lighten(transaction *t, error *err) {
-    return !t->db->is_scratch ||
-           (transaction_finish(t, true, err) && transaction_write(t, t->db, err));
 }
 
 void transaction_end(transaction *t) {

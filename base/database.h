@@ -18,6 +18,7 @@ typedef enum {
 database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err);
 void database_close(database *db);
 const char *database_path(const database *db);
+bool database_is_scratch(const database *db);
 
 /* Removes a closed database and its lock file. */
 void database_remove(const char *path);
@@ -41,11 +42,6 @@ void transaction_pause(transaction *t);
 
 /* Commits if `ok`, and else discards. Returns whether it committed. */
 bool transaction_finish(transaction *t, bool ok, error *err);
-
-/* For a writer whose half-done work its readers may see. A scratch file has no crash to survive,
- * and so commits here and goes on: the pages that it has replaced are then used again while they
- * are warm, and few are held in memory. Any other file does nothing. */
-bool transaction_lighten(transaction *t, error *err);
 
 /* Discards. Does nothing to a transaction that is not open. */
 void transaction_end(transaction *t);

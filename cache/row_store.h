@@ -65,6 +65,9 @@ bool row_store_find_blob(const row_store *store, transaction *t, const char *nam
                          error *err);
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err);
+/* To the one that may hold pending rows. */
+bool row_store_raise_format(const row_store *store, transaction *t, error *err);
+
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
                         error *err);
 bool row_store_remove_blob(const row_store *store, transaction *t, const char *name, bool *found,

@@ -1,8 +1,13 @@
 #include "cache/row_tiers_internal.h"
 
 #include "base/memory.h"
+#include "cache/pending_rows.h"
 
 enum { LARGEST_BUFFER = 128 << 20 };
+
+/* Rows in a transaction, where a commit has many. Few keep the pages that are used again warm, but
+ * each transaction of a lasting file waits for the disk. */
+enum { SCRATCH_ROWS_AT_ONCE = 1024, LASTING_ROWS_AT_ONCE = 8192 };
 
 /* Until it is committed, a removal costs each listing that passes it. */
 enum { REMOVALS_PASSED_PER_COMMIT = 1 << 20 };
@@ -28,6 +33,16 @@ static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
            write_buffer_reserve(&tiers->frozen, rows, err);
 }
 
+/* They go where they came from, which needs no room on the disk. */
+static bool recover_pending_rows(row_tiers *tiers, error *err) {
+    transaction t = {0};
+    bool ok = transaction_read(&t, row_store_database(tiers->store), err) &&
+              pending_rows_get(tiers->store, &t, &tiers->live, err);
+    transaction_end(&t);
+    tiers->has_recovered = tiers->live.count > 0;
+    return ok;
+}
+
 row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cache_bytes,
                             error *err) {
     row_tiers *tiers = memory_zeroed(1, sizeof *tiers, err);
@@ -39,7 +54,8 @@ row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cach
     pthread_mutex_init(&tiers->slot_stream_lock, NULL);
     pthread_mutex_init(&tiers->listing_lock, NULL);
     rwlock_init_for_writers(&tiers->lock);
-    if (create_cache(tiers, cache_bytes, err) && create_buffers(tiers, cache_bytes, err))
+    if (create_cache(tiers, cache_bytes, err) && create_buffers(tiers, cache_bytes, err) &&
+        recover_pending_rows(tiers, err))
         return tiers;
     row_tiers_destroy(tiers);
     return NULL;
@@ -112,7 +128,7 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
 }
 
 bool row_tiers_needs_commit(const row_tiers *tiers) {
-    return tiers->live.count >= tiers->commit_at ||
+    return tiers->live.count >= tiers->commit_at || tiers->has_recovered ||
            tiers->removals_passed >= REMOVALS_PASSED_PER_COMMIT;
 }
 
@@ -124,11 +140,32 @@ void row_tiers_freeze(row_tiers *tiers) {
     tiers->has_frozen = true;
     tiers->freezes++;
     tiers->removals_passed = 0;
+    tiers->has_recovered = false;
     pthread_rwlock_unlock(&tiers->lock);
 }
 
+/* A scratch file has no crash to survive, and readers find the frozen rows in their buffer. */
+static bool goes_by_pending_rows(const row_tiers *tiers) {
+    return tiers->frozen.count >= LEAST_ROWS_OF_A_LARGE_COMMIT &&
+           !database_is_scratch(row_store_database(tiers->store));
+}
+
 bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err) {
-    return write_buffer_store(&tiers->frozen, tiers->store, t, err);
+    if (goes_by_pending_rows(tiers))
+        return pending_rows_put(tiers->store, t, &tiers->frozen, err);
+    size_t at_once = database_is_scratch(t->db) ? SCRATCH_ROWS_AT_ONCE : SIZE_MAX;
+    return write_buffer_store(&tiers->frozen, tiers->store, t, at_once, err) &&
+           pending_rows_remove(tiers->store, t, err);
+}
+
+bool row_tiers_settle_frozen(row_tiers *tiers, error *err) {
+    if (!goes_by_pending_rows(tiers))
+        return true;
+    transaction t;
+    bool ok = transaction_write(&t, row_store_database(tiers->store), err) &&
+              write_buffer_store(&tiers->frozen, tiers->store, &t, LASTING_ROWS_AT_ONCE, err) &&
+              pending_rows_remove(tiers->store, &t, err);
+    return transaction_finish(&t, ok, err);
 }
 
 void row_tiers_thaw(row_tiers *tiers) {

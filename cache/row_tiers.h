@@ -42,8 +42,13 @@ bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t mos
 /* The updating thread asks this between updates, and freezes before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
 
-/* A commit is these three in order, and one ends before the next begins. The updating thread
- * freezes; any thread writes, again if it failed, and thaws once its transaction has committed. */
+/* From here on, a commit goes by way of pending_rows.h. */
+enum { LEAST_ROWS_OF_A_LARGE_COMMIT = 32768 };
+
+/* A commit is these four in order, and one ends before the next begins. The updating thread
+ * freezes. Any thread writes, settles once that transaction has committed, and thaws; if either
+ * fails, it writes again. */
 void row_tiers_freeze(row_tiers *tiers);
 bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err);
+bool row_tiers_settle_frozen(row_tiers *tiers, error *err);
 void row_tiers_thaw(row_tiers *tiers);

@@ -30,6 +30,7 @@ struct row_tiers {
     float *slots;
     write_buffer live, frozen;
     bool has_frozen;
+    bool has_recovered; /* the live buffer holds the store's pending rows */
     uint64_t freezes;
 };
 

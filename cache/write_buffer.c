@@ -4,14 +4,12 @@
 #include "base/prefetch.h"
 #include "cache/key_sort.h"
 
-enum { ROWS_BETWEEN_LIGHTENINGS = 1024 };
-
-static size_t row_size(uint32_t floats) {
+size_t buffered_row_size(uint32_t floats) {
     return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));
 }
 
 static buffered_row *row_at(const write_buffer *b, size_t number) {
-    return (buffered_row *)(b->rows + number * row_size(b->floats));
+    return (buffered_row *)(b->rows + number * buffered_row_size(b->floats));
 }
 
 static row_key key_at(const write_buffer *b, size_t number) {
@@ -19,7 +17,7 @@ static row_key key_at(const write_buffer *b, size_t number) {
 }
 
 size_t write_buffer_row_bytes(uint32_t floats) {
-    return row_size(floats) + 4 * sizeof(uint32_t);
+    return buffered_row_size(floats) + 4 * sizeof(uint32_t);
 }
 
 /* The key's place, or the empty one where it belongs. At least half of the places are empty. */
@@ -35,20 +33,30 @@ bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
         return true;
     write_buffer grown = {.floats = b->floats, .count = b->count, .capacity = capacity};
     grown.place_mask = power_of_two_from(2 * capacity + 1) - 1;
-    grown.rows = memory_zeroed(capacity, row_size(b->floats), err);
+    grown.rows = memory_zeroed(capacity, buffered_row_size(b->floats), err);
     grown.places = memory_zeroed(grown.place_mask + 1, sizeof(uint32_t), err);
     if (!grown.rows || !grown.places) {
         write_buffer_free(&grown);
         return false;
     }
     for (size_t i = 0; b->rows && i < b->count; i++) {
-        memcpy(row_at(&grown, i), row_at(b, i), row_size(b->floats));
+        memcpy(row_at(&grown, i), row_at(b, i), buffered_row_size(b->floats));
         *find_place(&grown, key_at(b, i)) = (uint32_t)i + 1;
     }
     grown.order = b->order;
     b->order = (key_order){0};
     write_buffer_free(b);
     *b = grown;
+    return true;
+}
+
+bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables) {
+    for (; b->count < count; b->count++) {
+        uint32_t *place = find_place(b, key_at(b, b->count));
+        if (*place || key_at(b, b->count).table >= tables)
+            return false;
+        *place = (uint32_t)b->count + 1;
+    }
     return true;
 }
 
@@ -83,7 +91,7 @@ static void prefetch_rows(const write_buffer *b, const row_key *keys, size_t fir
         rows[i] = row_at(b, place ? place - 1 : b->count + i < b->capacity ? b->count + i : 0);
     }
     for (size_t i = 0; i < burst; i++)
-        prefetch_bytes(rows[i], row_size(b->floats));
+        prefetch_bytes(rows[i], buffered_row_size(b->floats));
 }
 
 static buffered_row *enter(write_buffer *b, row_key key, bool removed) {
@@ -137,12 +145,13 @@ void write_buffer_clear(write_buffer *b) {
 }
 
 static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
-                           const row_store *store, transaction *t, error *err) {
+                           const row_store *store, transaction *t, size_t at_once, error *err) {
     for (size_t i = 0; i < b->count; i++) {
         for (size_t next = i;
              i % PREFETCH_BURST == 0 && next < size_min(i + PREFETCH_BURST, b->count); next++)
-            prefetch_bytes(row_at(b, order[next].number), row_size(b->floats));
-        if (i > 0 && i % ROWS_BETWEEN_LIGHTENINGS == 0 && !transaction_lighten(t, err))
+            prefetch_bytes(row_at(b, order[next].number), buffered_row_size(b->floats));
+        if (i > 0 && i % at_once == 0 &&
+            !(transaction_finish(t, true, err) && transaction_write(t, t->db, err)))
             return false;
         const buffered_row *row = row_at(b, order[i].number);
         row_key key = {order[i].id, order[i].table};
@@ -153,13 +162,14 @@ static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
     return true;
 }
 
-bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t, error *err) {
+bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t,
+                        size_t at_once, error *err) {
     numbered_row_key *keys = memory_zeroed(2 * b->count, sizeof *keys, err);
     if (!keys)
         return false;
     for (size_t i = 0; i < b->count; i++)
         keys[i] = (numbered_row_key){row_at(b, i)->id, row_at(b, i)->table, (uint32_t)i};
-    bool ok = store_in_order(b, key_sort(keys, keys + b->count, b->count), store, t, err);
+    bool ok = store_in_order(b, key_sort(keys, keys + b->count, b->count), store, t, at_once, err);
     free(keys);
     return ok;
 }

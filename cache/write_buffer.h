@@ -21,12 +21,18 @@ typedef struct {
     key_order order; /* of the rows that write_buffer_order has met */
 } write_buffer;
 
+size_t buffered_row_size(uint32_t floats);
+
 /* What each row of capacity costs. */
 size_t write_buffer_row_bytes(uint32_t floats);
 
 /* Makes room for `capacity` rows in all. Start from zeros with `floats` set. */
 bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err);
 void write_buffer_free(write_buffer *b);
+
+/* Takes in so many rows that were copied into an empty buffer's `rows`. False if a key is there
+ * twice, or is of no table. */
+bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables);
 
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
 
@@ -47,5 +53,7 @@ const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from)
 
 void write_buffer_clear(write_buffer *b);
 
-/* Writes the rows in key order, so that each page of the store is copied once. */
-bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t, error *err);
+/* Writes the rows in key order, so that each page of the store is copied once. After every
+ * `at_once` of them it commits the transaction, and begins it anew. */
+bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t,
+                        size_t at_once, error *err);

@@ -88,7 +88,8 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
 
 bool model_write_commit(model *m, model_commit *commit, error *err) {
     m->device->download(m->storing, m->dense_on_host, commit->weights->values, dense_bytes(m));
-    if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err))
+    if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err) ||
+        !row_tiers_settle_frozen(m->tiers, err))
         return false;
     row_tiers_thaw(m->tiers);
     model_commit_drop(commit);

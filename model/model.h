@@ -44,7 +44,7 @@ typedef struct {
     sighting_list sightings;
 } model_commit;
 
-/* Writes it in one transaction, from any thread, while training goes on. Success uses the commit
+/* Writes all of it or none, from any thread, while training goes on. Success uses the commit
  * up. After a failure, try again or drop it; the trainer cannot freeze another. */
 bool model_write_commit(model *m, model_commit *commit, error *err);
 void model_commit_drop(model_commit *commit);

@@ -54,10 +54,16 @@ void learning_keep_notes(learning *l) {
     l->commit_at = 0;
 }
 
+/* Without the lock meanwhile: the journal's writer needs it, and this thread can be very slow. */
 static bool freeze_with_notes(learning *l, error *err) {
     span notes = {0};
-    if (!write_notes(l, &notes, err) ||
-        !trainer_freeze(learner_trainer(l->learner), &l->frozen, err)) {
+    l->stepping = true;
+    monitor_leave(&l->lock);
+    bool ok =
+        write_notes(l, &notes, err) && trainer_freeze(learner_trainer(l->learner), &l->frozen, err);
+    monitor_enter(&l->lock);
+    l->stepping = false;
+    if (!ok) {
         free((char *)notes.data);
         return false;
     }
@@ -70,7 +76,8 @@ static bool freeze_with_notes(learning *l, error *err) {
 static bool freeze(learning *l, error *err) {
     learning_hold(l);
     monitor_enter(&l->lock);
-    bool ok = (!l->notes_changed && memcmp(&l->learned, &l->committed, sizeof l->learned) == 0) ||
+    bool ok = (!l->notes_changed && !l->buffer_full &&
+               memcmp(&l->learned, &l->committed, sizeof l->learned) == 0) ||
               freeze_with_notes(l, err);
     l->bytes_frozen = l->bytes_learned;
     l->commit_at = clock_seconds() + (double)l->context->settings->commit_every / 1000;

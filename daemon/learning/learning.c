@@ -179,6 +179,7 @@ static bool create_parts(learning *l, model *frozen, error *err) {
     l->breaker_shown = *breaker_recall(l->breaker);
     l->learner = learner_create(l->model, c->journal, c->threads,
                                 (learner_listener){objects, note_step, note_outcome, l}, err);
+    l->buffer_full = l->learner && trainer_needs_commit(learner_trainer(l->learner));
     return l->learner != NULL;
 }
 

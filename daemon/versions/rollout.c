@@ -55,12 +55,25 @@ static bool warm_rows(void *context, error *err) {
     return model_warm_like(job->cold, job->warm, err);
 }
 
+/* The next large commit may begin between ours and the reading, and leave no whole step to read. */
+static bool commit_and_save(service *s, version *v, const char *path, manifest *saved, error *err) {
+    enum { ATTEMPTS = 5 };
+    for (int attempt = 1; learning_commit(v->learning, err); attempt++) {
+        if (priority_runner_run(s->bulk, save_rows, &(saving){v->model, path, saved}, err))
+            return true;
+        if (err->kind != ERROR_UNAVAILABLE || attempt == ATTEMPTS)
+            return false;
+        manifest_free(saved);
+        *saved = (manifest){0};
+    }
+    return false;
+}
+
 json_t *rollout_save(service *s, const char *path, error *err) {
     version *v = current(s);
     manifest saved = {0};
     json_t *result = NULL;
-    if (checkpoint_check_target(path, err) && learning_commit(v->learning, err) &&
-        priority_runner_run(s->bulk, save_rows, &(saving){v->model, path, &saved}, err)) {
+    if (checkpoint_check_target(path, err) && commit_and_save(s, v, path, &saved, err)) {
         log_info("saved step %" PRIu64 " of %s to %s", saved.progress.step, v->record.name, path);
         result = json_or_fail(json_pack("{so ss ss sI sI}", "path", json_any_string(path),
                                         "version", v->record.name, "digest", saved.digest.text,

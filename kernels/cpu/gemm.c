@@ -8,7 +8,7 @@ enum { BLOCK_ROWS = 22 * TILE_ROWS, BLOCK_DEPTH = 512 };
 typedef struct {
     gemm_args args; /* with both sides in words */
     const tile_set *tiles;
-    size_t strips; /* columns of tiles */
+    size_t blocks, strips; /* of rows, and columns of tiles */
     size_t block_depth;
 } gemm_job;
 
@@ -91,8 +91,9 @@ static size_t first_column_of(const gemm_job *job, size_t strip) {
 static void run_strip(const gemm_job *job, size_t block, size_t strip, size_t k) {
     size_t column = first_column_of(job, strip), columns = first_column_of(job, strip + 1) - column;
     size_t panels = divide_up(columns, PANEL);
-    size_t left = size_min(BLOCK_ROWS, job->args.a.rows - block * BLOCK_ROWS);
-    tile_args tile = first_tile(job, block * BLOCK_ROWS, column, k);
+    size_t row = job->args.a.rows * block / job->blocks;
+    size_t left = job->args.a.rows * (block + 1) / job->blocks - row;
+    tile_args tile = first_tile(job, row, column, k);
     for (size_t number = 0;; number++) {
         size_t rows = rows_of_next_tile(left);
         tile_function *run = job->tiles->run[panels - 1][rows - 1];
@@ -119,9 +120,17 @@ static void run_units(const void *context, size_t begin, size_t end) {
     } while (k < job->args.a.columns);
 }
 
+/* Blocks are of one size. Where rows suffice, each thread gets whole ones, and so finds its own
+ * results of the layer before in its own cache. */
+static size_t block_count(const stream *s, size_t rows) {
+    size_t threads = ((const cpu_stream *)s)->threads, blocks = divide_up(rows, BLOCK_ROWS);
+    return rows >= threads * BLOCK_ROWS / 3 ? round_up(blocks, threads) : blocks;
+}
+
 void cpu_gemm(stream *s, const gemm_args *args) {
     const tile_set *tiles = cpu_variant_of(s)->tiles[args->b.precision];
-    gemm_job job = {*args, tiles, divide_up(args->b.columns, tiles->panels * PANEL), BLOCK_DEPTH};
+    gemm_job job = {*args, tiles, block_count(s, args->a.rows),
+                    divide_up(args->b.columns, tiles->panels * PANEL), BLOCK_DEPTH};
     matrix *a = &job.args.a;
     *a = left_side_as(s, args, tiles->words);
     if (words_are_bytes(tiles->words)) {
@@ -129,5 +138,5 @@ void cpu_gemm(stream *s, const gemm_args *args) {
         job.block_depth = a->columns; /* sums of integers cannot be stored half way */
     }
     size_t cost = size_min(a->rows, BLOCK_ROWS) * a->columns;
-    cpu_split(s, divide_up(a->rows, BLOCK_ROWS) * job.strips, cost, run_units, &job);
+    cpu_split(s, job.blocks * job.strips, cost, run_units, &job);
 }

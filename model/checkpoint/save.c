@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "cache/pending_rows.h"
 #include "model/checkpoint/layout.h"
 #include "model/checkpoint/sightings_file.h"
 
@@ -108,6 +109,12 @@ static bool save_sightings(saver *s, error *err) {
     return seal_file(s, SIGHTINGS_FILE, &file, ok, err);
 }
 
+static bool check_settled(saver *s, error *err) {
+    uint64_t pending;
+    return pending_rows_count(s->store, &s->snapshot, &pending, err) &&
+           (pending == 0 || fail(err, ERROR_UNAVAILABLE, "a commit is under way; save again"));
+}
+
 static bool write_files(saver *s, error *err) {
     manifest *m = s->manifest;
     m->settings = stored_model_get_header(s->store, &s->snapshot, &m->progress, err);
@@ -125,7 +132,8 @@ bool checkpoint_write(const row_store *store, const char *folder, json_t *run, m
                       error *err) {
     *saved = (manifest){.run = json_incref(run)};
     saver s = {.store = store, .manifest = saved, .folder = folder};
-    bool ok = transaction_read(&s.snapshot, row_store_database(store), err) && write_files(&s, err);
+    bool ok = transaction_read(&s.snapshot, row_store_database(store), err) &&
+              check_settled(&s, err) && write_files(&s, err);
     transaction_end(&s.snapshot);
     return ok;
 }

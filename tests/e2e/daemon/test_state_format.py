@@ -93,6 +93,19 @@ def test_an_earlier_journal_that_was_trimmed_knows_what_it_lacks(serve, clickd, 
     assert "no longer holds all" in daemon.command_error("export", "--since=0")
 
 
+def test_a_store_with_pending_rows_serves_them_and_settles_them(serve, clickd, tmp_path):
+    known = unpack(tmp_path, "pending")
+    daemon = serve(clickd)
+    stored = {"learning": "paused", "step": 1, "backlog": 0, "rows": 33_000}
+    assert stored.items() <= daemon.status().items()
+    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert known["scores"][0] == known["scores"][1] > known["scores"][2]
+    digest = daemon.digest()
+    assert clickd.json("inspect", "saved")["rows"] == 33_000
+    daemon.crash_and_restart()
+    assert daemon.digest() == digest
+
+
 def test_a_model_that_the_first_release_could_have_is_described_in_its_keys(serve, clickd):
     model = FIXTURES / "checkpoint-1" / "model"
     daemon = serve(clickd, "--from", model)

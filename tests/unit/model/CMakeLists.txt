@@ -2,7 +2,7 @@ add_library(model_fixture STATIC fixture.c)
 target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
 
 foreach(name test_admission test_bounded_replay test_context test_encoder test_expiry test_forgetting
-    test_metrics test_request_memory test_scoring test_training test_values)
+    test_large_commit test_metrics test_request_memory test_scoring test_training test_values)
   clickd_unit_test(${name} model_fixture)
 endforeach()
 target_link_options(test_request_memory PRIVATE
