@@ -2,6 +2,10 @@
 function(clickd_add_cpu_files target options)
   list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
   target_sources(${target} PRIVATE ${ARGN})
+  # Watching their scopes keeps the loops' registers in memory, and makes all tests four times slower.
+  if(CLICKD_SANITIZE)
+    list(APPEND options -fno-sanitize-address-use-after-scope)
+  endif()
   set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${options})
 endfunction()
 
