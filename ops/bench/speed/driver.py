@@ -69,6 +69,12 @@ class Driver:
         if preload:
             self.send("preload")
 
+    def warm_up(self, requests: Path, count: int) -> None:
+        """Fills the cache as a daemon's fills, with the rows that traffic asks for first, and only
+        then with the rest. Slots are given out in order, so popular rows end up together."""
+        self.ask("score", requests, 0, count)
+        self.about["cached"] = self.ask("preload").cached
+
     def __enter__(self) -> "Driver":
         return self
 

@@ -26,6 +26,7 @@ PEERS: list[Peer] = [
     (torch_scoring.candidates, "int8"),
 ]
 FLOATING, ANY = ("fp32", "bf16"), ("fp32", "bf16", "int8")
+WARMING_REQUESTS = 500  # none of which is timed later
 
 METHOD = """## Scoring
 
@@ -86,14 +87,12 @@ def race_model(workshop: Workshop, model: Model, cases: list[Case]) -> dict[str,
     checkpoint, found = workshop.checkpoint(model), {}
     store, weights = workshop.store(checkpoint), Weights(checkpoint)
     with ExitStack() as stack:
-        drivers = {
-            name: stack.enter_context(
-                Driver(
-                    workshop.driver, store, cache_for(checkpoint.rows), f"runtime.precision={name}"
-                )
-            )
-            for name in scoring_precisions(workshop.driver)
-        }
+        drivers = {}
+        earlier = workshop.traffic(checkpoint, cases[0].shape, WARMING_REQUESTS, seed=1)[1]
+        for name in scoring_precisions(workshop.driver):
+            settings = (cache_for(checkpoint.rows), f"runtime.precision={name}")
+            drivers[name] = Driver(workshop.driver, store, *settings, preload=False)
+            stack.enter_context(drivers[name]).warm_up(earlier, WARMING_REQUESTS)
         for case in cases:
             log(f"scoring: {case.title}")
             count = Portions.of(case.shape).in_all(len(PEERS), len(ANY), workshop.rounds)
