@@ -77,6 +77,7 @@ def assert_has_learned(daemon, checkpoint, rows):
 
 
 def test_a_halt_outlasts_a_crash_and_skipping_leaves_the_bad_span_out(tripped, trained):
+    tripped.wait_for(committed_step=tripped.status()["step"])
     tripped.crash_and_restart()
     assert "clicks flood in" in tripped.wait_for(learning="halted")["problems"][0]
     tripped.command("resume", "--skip")
@@ -144,13 +145,14 @@ def test_a_fault_after_which_nothing_comes_trips_it_once_patience_ends(serve, cl
 def test_it_does_not_wait_for_labels_that_a_full_journal_keeps_out(serve, clickd, trained):
     hurry = "--set=feedback.breaker.patience=20ms"
     daemon = serve(clickd, "--from", trained, LONG_WINDOW, AT_ONCE, SMALL_JOURNAL, hurry)
-    daemon.call("SendFeedback", impressions(LATER, range(len(LATER))))
+    shown = LATER[: 7 * BATCH]  # too few to prove a stall, once they are labelled
+    daemon.call("SendFeedback", impressions(shown, range(len(shown))))
     daemon.wait_for_status(lambda status: "held learning back" in str(status["problems"]), "a hold")
     padding = [wire.Column(name="padding", tokens=[bytes(MIB // 4)])]
     for number in range(-6, 0):
         message = impressions(LATER[:1], [number], context=padding)
         wait_until(lambda message=message: is_accepted(daemon, message), "room in the journal")
-    assert daemon.status()["examples_learned"] >= len(LATER)
+    assert daemon.status()["examples_learned"] >= len(shown)
 
 
 @pytest.mark.parametrize(
