@@ -170,12 +170,11 @@ def test_the_figures_are_of_the_latest_examples_and_outlast_a_restart(
 def test_impressions_learned_at_once_count_once_by_their_first_score(serve, clickd, checkpoint):
     daemon = serve(clickd, "--from", checkpoint, SHORT_WINDOW, AT_ONCE, *HALF_KEPT)
     rows = [row | {"label": at % 2} for at, row in enumerate(make_rows(BATCH // 2))]
+    rows += [row | {"label": 0} for row in rows[: BATCH // 4]]
     daemon.admin("Pause")
-    show(daemon, rows)
-    show(daemon, [row | {"label": 0} for row in rows[: BATCH // 4]], first_id=BATCH)
+    show(daemon, rows)  # in one message, so that the batch is full before any window closes
     daemon.wait_for(impressions_waiting=0)
     daemon.admin("Resume")
-    rows += [row | {"label": 0} for row in rows[: BATCH // 4]]
     status = daemon.wait_for_status(lambda s: s["live"]["examples"] >= len(rows), "the outcomes")
     assert_figures(status["live"], rows, offline_scores(clickd, checkpoint, rows))
 
