@@ -30,7 +30,7 @@ _Static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 struct cache_index {
     bucket *buckets;
     size_t bucket_count, slots_used;
-    uint64_t draws;
+    uint64_t draws, evictions;
     row_facts *facts;
     void *unaligned_buckets;
 };
@@ -160,19 +160,25 @@ static unsigned make_way(cache_index *index, bucket *b) {
     unsigned way = cold_way_from(b, random % WAYS);
     if (way == WAYS || random / WAYS % MISSES_PER_COOLING == 0)
         cool(b);
+    index->evictions += way < WAYS;
     return way;
 }
 
-void cache_index_admit(cache_index *index, row_key key, bool absent) {
+uint64_t cache_index_evictions(const cache_index *index) {
+    return index->evictions;
+}
+
+cache_entry cache_index_admit(cache_index *index, row_key key, bool absent) {
     bucket *b = bucket_of(index, key);
     unsigned way = way_of(b, key);
     if (way == WAYS)
         way = make_way(index, b);
     if (way == WAYS)
-        return;
+        return (cache_entry){0};
     b->ids[way] = key.id;
     b->tables[way] = (uint16_t)(key.table + 1);
     b->absent[way] = absent;
+    return (cache_entry){b->slots[way], true, absent};
 }
 
 void cache_index_mark_absent(cache_index *index, row_key key) {

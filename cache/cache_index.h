@@ -31,7 +31,10 @@ void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t 
 
 /* Enters or updates the key, and may evict another, even one admitted just before. When all that it
  * could evict is in frequent use, the key stays out. Its slot's facts are left to be set. */
-void cache_index_admit(cache_index *index, row_key key, bool absent);
+cache_entry cache_index_admit(cache_index *index, row_key key, bool absent);
+
+/* How many there have been. While that stands, every cached key keeps its slot. */
+uint64_t cache_index_evictions(const cache_index *index);
 
 /* If the key is cached, it is from now on known to have no row. Must run alone. */
 void cache_index_mark_absent(cache_index *index, row_key key);

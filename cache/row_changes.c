@@ -78,25 +78,34 @@ void row_cursor_offer(row_cursor *c, bool insist) {
     c->misses.count = 0;
 }
 
-/* Most of a step's keys are cached already. Leaves all their entries. */
+static bool lacks_slot(const row_update *u, cache_entry entry, uint32_t i) {
+    return (!entry.cached || entry.absent) && !(u->left_out && u->left_out[i]);
+}
+
+/* Leaves the entries of all the update's keys. Each search waits for memory with every reader shut
+ * out, so what the fetch found is used for as long as it holds. */
 static void admit_updated(row_cursor *c, const row_update *u) {
     cache_index *index = c->tiers->index;
     cache_entry *entries = c->entries.items;
-    bool changed = false;
-    cache_index_find(index, u->keys, u->count, false, entries);
-    for (uint32_t i = 0; i < u->count; i++) {
-        if ((entries[i].cached && !entries[i].absent) || (u->left_out && u->left_out[i]))
-            continue;
-        cache_index_admit(index, u->keys[i], false);
-        changed = true;
+    if (!u->as_fetched) {
+        c->evictions_at_fetch = cache_index_evictions(index);
+        cache_index_find(index, u->keys, u->count, false, entries);
     }
-    if (changed)
+    size_t count = 0;
+    for (uint32_t i = 0; i < u->count; i++)
+        if (lacks_slot(u, entries[i], i))
+            c->offered.items[count++] = u->keys[i];
+    cache_index_prefetch(index, c->offered.items, count);
+    for (uint32_t i = 0; count > 0 && i < u->count; i++)
+        if (lacks_slot(u, entries[i], i))
+            entries[i] = cache_index_admit(index, u->keys[i], false);
+    if (cache_index_evictions(index) != c->evictions_at_fetch)
         cache_index_find(index, u->keys, u->count, false, entries);
 }
 
 bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
     row_tiers *tiers = c->tiers;
-    if (!array_reserve(&c->entries, u->count, err) ||
+    if (!array_reserve(&c->entries, u->count, err) || !array_reserve(&c->offered, u->count, err) ||
         !transfer_begin(&c->destinations, c->stream, transfer_room(u->count), err))
         return false;
     pthread_rwlock_wrlock(&tiers->lock);

@@ -60,6 +60,8 @@ static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
 static size_t search_buffers(row_cursor *c) {
     const row_tiers *tiers = c->tiers;
     size_t left = c->misses.count;
+    for (size_t i = 0; i < c->misses.count; i++)
+        write_buffer_prefetch(&tiers->live, c->misses.items[i].row.key);
     for (size_t i = 0; i < c->misses.count; i++) {
         miss *m = &c->misses.items[i];
         const buffered_row *row = row_tiers_buffered(tiers, m->row.key);
@@ -123,6 +125,7 @@ static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, 
     if (f->action.run)
         f->action.run(f->action.context);
     c->freezes_at_fetch = tiers->freezes;
+    c->evictions_at_fetch = cache_index_evictions(tiers->index);
     search_cache(c, f, slots);
     size_t stored = search_buffers(c);
     count_lookups(c, f->count, stored);

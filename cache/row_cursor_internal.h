@@ -20,7 +20,7 @@ struct row_cursor {
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
     mirrored missed_rows;
-    uint64_t freezes_at_fetch;
+    uint64_t freezes_at_fetch, evictions_at_fetch;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
     known_tree trees[];    /* by table, in the snapshot */

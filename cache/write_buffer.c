@@ -71,6 +71,11 @@ const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
     return place ? row_at(b, place - 1) : NULL;
 }
 
+void write_buffer_prefetch(const write_buffer *b, row_key key) {
+    if (b->count > 0)
+        prefetch(&b->places[row_key_hash(key) & b->place_mask]);
+}
+
 /* Of a burst of keys from `first` on. */
 static void prefetch_places(const write_buffer *b, const row_key *keys, size_t first,
                             size_t count) {

@@ -36,6 +36,9 @@ bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables);
 
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
 
+/* Before finding many keys. */
+void write_buffer_prefetch(const write_buffer *b, row_key key);
+
 /* Adds or replaces `count` rows, for which there must be room, but for those that `left_out` marks.
  * That may be NULL. */
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,

@@ -20,5 +20,5 @@ add_library(clickd_model STATIC
   network/layers/arithmetic.c network/layers/attention.c network/layers/linear.c
   network/layers/lookup.c network/layers/normalization.c network/layers/pairs.c
   network/layers/perceptron.c network/layers/units.c
-  training/admission.c training/expiry.c training/step.c training/trainer.c)
+  training/admission.c training/background_commit.c training/expiry.c training/step.c training/trainer.c)
 target_link_libraries(clickd_model PUBLIC clickd_cache clickd_protos clickd_settings)

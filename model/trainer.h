@@ -56,3 +56,7 @@ bool trainer_freeze(trainer *t, model_commit *commit, error *err);
 
 /* Both at once. */
 bool trainer_commit(trainer *t, error *err);
+
+/* For offline work, before each step. Unless the trainer has just one core, the commit is written
+ * beside the next steps, and the commit after it waits for it and reports its failure. */
+bool trainer_commit_if_due(trainer *t, error *err);

@@ -7,23 +7,8 @@ typedef struct {
     float *out;
     size_t out_stride;
     const loop_set *loops;
+    const tile_set *tiles;
 } conversion;
-
-void pair_along(const loop_set *loops, const float *line, size_t k, float padding, float *out) {
-    loops->pair_up(line, line + 1, 2, k / 2, out);
-    if (k % 2 > 0)
-        out[k / 2] = pair_of_bf16(line[k - 1], padding);
-}
-
-void pair_across(const loop_set *loops, const float *data, size_t stride, size_t k, size_t word,
-                 size_t count, float padding, float *out) {
-    const float *first = data + 2 * word * stride;
-    if (2 * word + 1 < k)
-        loops->pair_up(first, first + stride, 1, count, out);
-    else
-        for (size_t i = 0; i < count; i++)
-            out[i] = pair_of_bf16(first[i], padding);
-}
 
 /* Below the least, the factor could overflow; such values count as zeros. */
 byte_scale byte_scale_for(float largest, int levels) {
@@ -40,9 +25,10 @@ static void pair_lines(const void *context, size_t begin, size_t end) {
     for (size_t line = begin; line < end; line++) {
         float *out = c->out + line * c->out_stride;
         if (a->transposed)
-            pair_across(c->loops, a->data, a->stride, a->columns, line, a->rows, LEFT_PADDING, out);
+            c->tiles->pair_across(a->data + 2 * line * a->stride, second_line(a, a->columns, line),
+                                  a->rows, LEFT_PADDING, out, PANEL);
         else
-            pair_along(c->loops, a->data + line * a->stride, a->columns, LEFT_PADDING, out);
+            c->tiles->pair_along(a->data + line * a->stride, a->columns, LEFT_PADDING, out);
     }
 }
 
@@ -79,7 +65,7 @@ matrix left_side_as(stream *s, const gemm_args *g, word_kind words) {
     uint32_t depth = (uint32_t)word_count(words, a->columns);
     size_t header = words_are_bytes(words) ? BYTE_HEADER : 0;
     conversion c = {*a, g->scratch, a->transposed ? a->rows : header + depth,
-                    cpu_variant_of(s)->loops};
+                    cpu_variant_of(s)->loops, cpu_variant_of(s)->tiles[g->b.precision]};
     cpu_split(s, a->transposed ? depth : a->rows, a->transposed ? 2 * a->rows : a->columns,
               header ? quantize_rows : pair_lines, &c);
     return (matrix){c.out + header, a->rows, depth, c.out_stride, a->transposed, g->b.precision};

@@ -40,9 +40,6 @@ typedef struct {
     /* Word i of each of CHUNK lines, side by side, becomes line i of `out`. */
     void (*transpose)(const float *const *lines, size_t words, float *out);
 
-    /* Word i = the bf16 of first[i * step] and second[i * step]. The step is 1 or 2. */
-    void (*pair_up)(const float *first, const float *second, size_t step, size_t count, float *out);
-
     extent (*measure)(const float *x, size_t count);
 
     /* Byte i = x[i] * factor, rounded, plus `zero`. Pads the last word with bytes of 0. */

@@ -13,6 +13,7 @@ typedef struct {
     matrix packed;
     word_kind words;
     const loop_set *loops;
+    const tile_set *tiles;
 } pack_job;
 
 static size_t panel_floats(word_kind words, size_t k) {
@@ -35,20 +36,24 @@ static size_t panel_width(const pack_job *job, size_t number) {
 /* A word's line at a time, across the panels, so that the source is read in its own order. */
 static void pack_by_rows(const pack_job *job, size_t begin, size_t end) {
     const matrix *b = &job->source;
+    size_t first = begin * PANEL, columns = size_min(end * PANEL, b->columns) - first;
+    size_t whole = columns / PANEL, rest = columns % PANEL, stride = job->packed.stride;
     for (size_t word = 0; word < word_count(job->words, b->rows); word++) {
-        for (size_t p = begin; p < end; p++) {
-            float *out = panel_at(job, p) + word * PANEL;
-            size_t width = panel_width(job, p);
-            if (width < PANEL)
-                memset(out, 0, PANEL * sizeof *out);
-            if (job->words == WORDS_OF_PAIRS)
-                pair_across(job->loops, b->data + p * PANEL, b->stride, b->rows, word, width,
-                            RIGHT_PADDING, out);
-            else if (width == PANEL)
-                memcpy(out, b->data + word * b->stride + p * PANEL, PANEL * sizeof *out);
-            else
-                memcpy(out, b->data + word * b->stride + p * PANEL, width * sizeof *out);
+        float *out = panel_at(job, begin) + word * PANEL;
+        if (rest > 0)
+            memset(out + whole * stride, 0, PANEL * sizeof *out);
+        if (job->words == WORDS_OF_PAIRS) {
+            const float *second = second_line(b, b->rows, word);
+            job->tiles->pair_across(b->data + 2 * word * b->stride + first,
+                                    second ? second + first : NULL, columns, RIGHT_PADDING, out,
+                                    stride);
+            continue;
         }
+        const float *line = b->data + word * b->stride + first;
+        for (size_t p = 0; p < whole; p++)
+            memcpy(out + p * stride, line + p * PANEL, PANEL * sizeof *out);
+        if (rest > 0)
+            memcpy(out + whole * stride, line + whole * PANEL, rest * sizeof *out);
     }
 }
 
@@ -66,7 +71,7 @@ static const float *words_of(const pack_job *job, column_line *line, size_t firs
         return line->values + first;
     size_t count = size_min(words * per_word, job->source.rows - k);
     if (job->words == WORDS_OF_PAIRS) {
-        pair_along(job->loops, line->values + k, count, RIGHT_PADDING, line->room);
+        job->tiles->pair_along(line->values + k, count, RIGHT_PADDING, line->room);
     } else {
         job->loops->to_bytes(line->values + k, count, line->scale.factor, 0, line->room);
         line->sum += job->loops->sum_bytes(line->room, words);
@@ -131,6 +136,6 @@ matrix cpu_pack(stream *s, matrix b, precision_kind precision, float *storage) {
     matrix packed = {storage, b.rows, b.columns, panel_floats(words, b.rows), false, precision};
     if (b.rows > 0)
         cpu_split(s, divide_up(b.columns, PANEL), (size_t)b.rows * PANEL, pack_panels,
-                  &(pack_job){b, packed, words, variant->loops});
+                  &(pack_job){b, packed, words, variant->loops, variant->tiles[precision]});
     return packed;
 }

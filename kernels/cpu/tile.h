@@ -44,6 +44,13 @@ typedef struct {
     word_kind words;
     size_t panels;                                   /* in the widest tile */
     tile_function *run[MOST_TILE_PANELS][TILE_ROWS]; /* by panels - 1 and rows - 1 */
+
+    /* For WORDS_OF_PAIRS. Along a line of `k` floats, neighbours make a word. Across two lines, the
+     * floats of one place do, and each PANEL words go `panel_stride` further on in `out`. `padding`
+     * stands for the last float's partner, or for a `second` that is NULL. */
+    void (*pair_along)(const float *line, size_t k, float padding, float *out);
+    void (*pair_across)(const float *first, const float *second, size_t count, float padding,
+                        float *out, size_t panel_stride);
 } tile_set;
 
 static inline bool words_are_bytes(word_kind words) {

@@ -18,13 +18,6 @@ FORMULA float round_to_bf16(float x) {
     return isnan(x) ? x : float_of_bits((bits + 0x7fff + odd) & 0xffff0000);
 }
 
-/* A word with the first in its upper half. A NaN's own bits may all be in the half that is lost. */
-FORMULA float pair_of_bf16(float first, float second) {
-    uint32_t upper = bits_of_float(isnan(first) ? NAN : round_to_bf16(first));
-    uint32_t lower = bits_of_float(isnan(second) ? NAN : round_to_bf16(second));
-    return float_of_bits(upper | lower >> 16);
-}
-
 /* fp16 has 13 bits less, and its steps stop shrinking at 2^-14. Adding a power of two that is 2^13
  * times as large makes the adder round those bits away. */
 FORMULA float round_to_fp16(float x) {

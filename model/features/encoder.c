@@ -74,8 +74,8 @@ static bool take_number(feature_source *s, uint32_t row, const feature_settings 
 
 static inline bool encode_number(const encoder *e, feature_source *s, uint32_t row,
                                  const feature_settings *f, float *out, error *err) {
-    float x = s->numbers ? s->numbers[row] + 0.0f : INFINITY;
-    if (isinf(x)) {
+    float x = s->numbers ? s->numbers[row] + 0.0f : 0.0f;
+    if (!s->numbers || isinf(x)) {
         s->next = s->numbers ? row : s->next;
         if (!take_number(s, row, f, &x, err))
             return false;

@@ -9,7 +9,7 @@ static int byte_at(const json_scanner *s, size_t at) {
 }
 
 /* Unlike json_scan_take, passes over no white space. */
-static bool take_word(json_scanner *s, const char *word) {
+static inline bool take_word(json_scanner *s, const char *word) {
     size_t size = strlen(word);
     bool found = s->text.size - s->at >= size && memcmp(s->text.data + s->at, word, size) == 0;
     s->at += found ? size : 0;
@@ -107,9 +107,19 @@ static bool take_escape(json_scanner *s, uint32_t *code, error *err) {
     return true;
 }
 
+/* Passes over the characters of a string that need no check, and returns the next. */
+static int pass_plain_text(json_scanner *s) {
+    size_t at = s->at;
+    int c = byte_at(s, at);
+    while (c >= ' ' && c < 0x80 && c != '"' && c != '\\')
+        c = byte_at(s, ++at);
+    s->at = at;
+    return c;
+}
+
 /* Checks a string's content, and stops at its closing quote. */
 static bool pass_string(json_scanner *s, bool *has_escapes, error *err) {
-    for (int c = byte_at(s, s->at); c != '"'; c = byte_at(s, s->at)) {
+    for (int c = pass_plain_text(s); c != '"'; c = pass_plain_text(s)) {
         if (c < ' ')
             return json_scan_refuse(s, "a closing quote or an escape", err);
         size_t size = c < 0x80 ? 1 : utf8_size(s);
@@ -161,8 +171,10 @@ static bool is_digit(int c) {
 static bool take_digits(json_scanner *s, error *err) {
     if (!is_digit(byte_at(s, s->at)))
         return json_scan_refuse(s, "a digit", err);
-    while (is_digit(byte_at(s, s->at)))
-        s->at++;
+    size_t at = s->at;
+    while (is_digit(byte_at(s, at)))
+        at++;
+    s->at = at;
     return true;
 }
 
@@ -186,13 +198,15 @@ static bool take_number(json_scanner *s, json_scalar_kind *kind, error *err) {
 }
 
 static bool take_literal(json_scanner *s, json_scalar_kind *kind, error *err) {
+    if (is_digit(byte_at(s, s->at)))
+        return take_number(s, kind, err);
     if (take_word(s, "null"))
         *kind = JSON_SCALAR_NULL;
     else if (take_word(s, "true") || take_word(s, "false"))
         *kind = JSON_SCALAR_BOOLEAN;
     else if (take_word(s, "NaN") || take_word(s, "Infinity") || take_word(s, "-Infinity"))
         *kind = JSON_SCALAR_REAL;
-    else if (byte_at(s, s->at) == '-' || is_digit(byte_at(s, s->at)))
+    else if (byte_at(s, s->at) == '-')
         return take_number(s, kind, err);
     else
         return json_scan_refuse(s, "a string, a number, true, false or null", err);

@@ -1,6 +1,7 @@
 #include "model/trainer.h"
 
 #include "model/training/admission.h"
+#include "model/training/background_commit.h"
 #include "model/training/expiry.h"
 #include "model/training/step.h"
 
@@ -16,6 +17,7 @@ struct trainer {
     admission admission;
     sweep_memory sweep;
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
+    background_commit committing;
 };
 
 trainer *trainer_create(model *m, unsigned threads, error *err) {
@@ -34,6 +36,8 @@ trainer *trainer_create(model *m, unsigned threads, error *err) {
 void trainer_destroy(trainer *t) {
     if (!t)
         return;
+    error ignored;
+    background_commit_wait(&t->committing, &ignored);
     workspace_free(&t->work);
     step_memory_free(&t->memory, t->work.model->device);
     admission_free(&t->admission);
@@ -111,7 +115,8 @@ static bool update_rows(trainer *t, error *err) {
                          .action = {swap_weights, t},
                          .left_out = t->admission.refused.items,
                          .removed = t->sweep.idle.items,
-                         .removed_count = (uint32_t)t->sweep.idle.count};
+                         .removed_count = (uint32_t)t->sweep.idle.count,
+                         .as_fetched = true};
     return row_cursor_update(w->cursor, &update, err);
 }
 
@@ -225,7 +230,8 @@ bool trainer_needs_commit(const trainer *t) {
 bool trainer_freeze(trainer *t, model_commit *commit, error *err) {
     model *m = t->work.model;
     sighting_list seen;
-    if (!sighting_table_list(&t->admission.seen, &seen, err))
+    if (!background_commit_wait(&t->committing, err) ||
+        !sighting_table_list(&t->admission.seen, &seen, err))
         return false;
     char *json = strdup(trainer_settings(t)->json);
     if (!json) {
@@ -244,4 +250,14 @@ bool trainer_commit(trainer *t, error *err) {
     bool ok = trainer_freeze(t, &commit, err) && model_write_commit(t->work.model, &commit, err);
     model_commit_drop(&commit);
     return ok;
+}
+
+bool trainer_commit_if_due(trainer *t, error *err) {
+    if (!trainer_needs_commit(t))
+        return true;
+    if (t->work.threads == 1 && t->work.model->device->shares_host_memory)
+        return trainer_commit(t, err);
+    model_commit commit;
+    return trainer_freeze(t, &commit, err) &&
+           background_commit_start(&t->committing, t->work.model, commit, err);
 }

@@ -121,8 +121,7 @@ static bool open_learner(invocation *run, replay *r, error *err) {
 static bool learn_all(replay *r, error *err) {
     trainer *t = learner_trainer(r->learner);
     while (learner_has_work(r->learner))
-        if (!learner_advance(r->learner, err) ||
-            (trainer_needs_commit(t) && !trainer_commit(t, err)))
+        if (!learner_advance(r->learner, err) || !trainer_commit_if_due(t, err))
             return false;
     return trainer_commit(t, err);
 }

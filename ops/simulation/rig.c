@@ -25,7 +25,7 @@ void rig_close(rig *r) {
 
 bool rig_learn(rig *r, const float **scores, error *err) {
     step_result result;
-    if ((trainer_needs_commit(r->trainer) && !trainer_commit(r->trainer, err)) ||
+    if (!trainer_commit_if_due(r->trainer, err) ||
         !trainer_step(r->trainer, &r->traffic.examples, 0, &result, err))
         return false;
     *scores = result.scores;

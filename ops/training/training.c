@@ -20,8 +20,7 @@ static bool take_step(training *t, const batch *b, step_result *step, error *err
     bool has_diverged;
     trainer_want_scores(t->trainer,
                         t->state.place.epochs == 0 || divergence_wants_scores(&t->watch));
-    if ((trainer_needs_commit(t->trainer) && !trainer_commit(t->trainer, err)) ||
-        !trainer_step(t->trainer, b, 0, step, err) ||
+    if (!trainer_commit_if_due(t->trainer, err) || !trainer_step(t->trainer, b, 0, step, err) ||
         !divergence_note(&t->watch, b, *step, &has_diverged, err))
         return false;
     /* These weights are no longer what any place in a daemon's journal led to. */

@@ -12,5 +12,5 @@
     {                                                                                              \
         map_block, optimize_range, column_sum_range, copy_range, gather_range, pair_sum_range,     \
             each_pair_range, each_pair_gradient_range, normalize_range, fold_range, transpose,     \
-            pair_up, measure, to_bytes, sum_bytes                                                  \
+            measure, to_bytes, sum_bytes                                                           \
     }

@@ -24,19 +24,6 @@ static void transpose(const float *const *lines, size_t words, float *out) {
         transpose_square(lines, first, words - first, out);
 }
 
-static void pair_up(const float *first, const float *second, size_t step, size_t count,
-                    float *out) {
-    if (step == 1) {
-        INDEPENDENT for (size_t i = 0; i < count; i++) {
-            out[i] = pair_of_bf16(first[i], second[i]);
-        }
-    } else {
-        INDEPENDENT for (size_t i = 0; i < count; i++) {
-            out[i] = pair_of_bf16(first[2 * i], second[2 * i]);
-        }
-    }
-}
-
 /* As integers, floats without their signs keep their order, and NaN comes last. */
 static extent measure(const float *x, size_t count) {
     const uint32_t sign = 1U << 31;

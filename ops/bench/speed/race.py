@@ -93,11 +93,15 @@ class Race:
         assert self.used <= len(self.traffic)
         return range(self.used - count, self.used)
 
-    def measure(self, result: Result, count: int, seconds: float) -> None:
-        rows = self.traffic.shape.rows
+    def fitting(self, result: Result, count: int, seconds: float = LONGEST_TURN) -> int:
         if known := [*result.rates, *result.tried.values()]:
-            count = min(count, max(int(seconds * max(known) / rows), 1))
-        result.rates.append(rows / result.contender.scorer.median_seconds(self.take(count)))
+            return min(count, max(int(seconds * max(known) / self.traffic.shape.rows), 1))
+        return count
+
+    def measure(self, result: Result, count: int, seconds: float) -> None:
+        messages = self.take(count)[: self.fitting(result, count, seconds)]
+        taken = result.contender.scorer.median_seconds(messages)
+        result.rates.append(self.traffic.shape.rows / taken)
 
     def check(self, contender: Contender) -> Result:
         """This warms it up, too."""
@@ -136,7 +140,14 @@ class Race:
                     self.measure(result, count, seconds)
 
     def run(self) -> list[Result]:
-        turns = self.workshop.rounds * TURNS_PER_ROUND
+        """A virtual machine's host can take a fault on the first use of memory that lay idle, and
+        clickd's did during the peers' trials. So all rounds are rehearsed. By a request's second
+        turn, thousands of others have pushed its rows out of the processor's caches."""
+        turns, first = self.workshop.rounds * TURNS_PER_ROUND, self.used
+        for result in self.results * turns:
+            messages = self.take(self.portions.round)
+            result.contender.scorer.median_seconds(messages[: self.fitting(result, len(messages))])
+        self.used = first
         self.run_rounds(self.results, turns, self.portions.round, LONGEST_TURN)
         return self.results
 

@@ -73,6 +73,19 @@ static void update_and_remove(game *g) {
                   version);
 }
 
+/* As a training step does, while readers go on filling the cache. */
+static void fetch_and_update(game *g) {
+    selection s = select_keys(g);
+    client_fetch(&g->updater, s.keys, s.count);
+    for (uint32_t i = draw(g, READERS + 1); i < READERS; i++) {
+        fetch(g, &g->readers[i]);
+        row_cursor_offer(g->readers[i].cursor, true);
+    }
+    client_change(&g->updater, (row_update){s.keys, s.count, .as_fetched = true}, ++g->updates);
+    for (uint32_t i = 0; i < s.count; i++)
+        g->versions[s.numbers[i]] = g->updates;
+}
+
 static void remove_one(game *g) {
     error err;
     bool found;
@@ -125,8 +138,8 @@ static void move(game *g) {
         fetch(g, reader);
     else if (kind < 14)
         row_cursor_offer(reader->cursor, draw(g, 2));
-    else if (kind < 15)
-        fetch(g, &g->updater);
+    else if (kind < 16)
+        fetch_and_update(g);
     else if (kind < 18)
         update(g);
     else if (kind < 20)

@@ -9,7 +9,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   clickd_unit_test(test_bf16_tile kernels_test_support)
   target_sources(test_bf16_tile PRIVATE emulated_bf16.c)
   set_source_files_properties(emulated_bf16.c PROPERTIES COMPILE_OPTIONS
-    "-mavx512f;$<$<BOOL:${CLICKD_SANITIZE}>:-fno-sanitize-address-use-after-scope>")
+    "-mavx512f;-mavx512bw;$<$<BOOL:${CLICKD_SANITIZE}>:-fno-sanitize-address-use-after-scope>")
 endif()
 clickd_repeat_on_cuda(test_buffers)
 clickd_repeat_on_cuda(test_rounding)

@@ -40,6 +40,40 @@ TEST(neither_the_cache_size_nor_commits_nor_scoring_change_a_bit) {
     assert_int_not_equal(fingerprint_after(STEPS - 1), fingerprint_after(STEPS));
 }
 
+static trainer *trainer_with_two_threads(model *m) {
+    error err;
+    trainer *t = trainer_create(m, 2, &err);
+    assert_ok(t);
+    return t;
+}
+
+TEST(commits_beside_the_steps_change_no_bit) {
+    error err;
+    model *m = new_model(SMALL_MODEL, NULL, ONE_BUCKET);
+    trainer *t = trainer_with_two_threads(m);
+    for (uint64_t step = 0; step < STEPS; step++) {
+        assert_true(step == 0 || trainer_needs_commit(t));
+        assert_ok(trainer_commit_if_due(t, &err));
+        learn_steps(t, m, step, step + 1);
+    }
+    assert_int_equal(finish(t, m), fingerprint_after(STEPS));
+}
+
+TEST(a_commit_that_failed_in_the_background_fails_all_later_ones) {
+    error err;
+    model *m = new_model(SMALL_MODEL, scratch_path(state, "model.mdb").text, ONE_BUCKET);
+    trainer *t = trainer_with_two_threads(m);
+    learn_steps(t, m, 0, 1);
+    disk_refuse_writes(true);
+    bool started = trainer_commit_if_due(t, &err), next_is_written = trainer_commit(t, &err);
+    disk_refuse_writes(false);
+    assert_true(started);
+    assert_fails_with(next_is_written, "model.mdb");
+    assert_fails_with(trainer_commit(t, &err), "model.mdb");
+    trainer_destroy(t);
+    model_close(m);
+}
+
 TEST(a_commit_holds_the_step_that_it_froze_though_it_failed_at_first) {
     error err;
     model_commit commit;
@@ -139,6 +173,8 @@ TEST(a_row_counts_its_uses_and_knows_when_it_was_trained) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(neither_the_cache_size_nor_commits_nor_scoring_change_a_bit),
+        scratch_test(commits_beside_the_steps_change_no_bit),
+        scratch_test(a_commit_that_failed_in_the_background_fails_all_later_ones),
         scratch_test(a_commit_holds_the_step_that_it_froze_though_it_failed_at_first),
         scratch_test(a_step_whose_scores_are_not_finite_changes_nothing_but_its_counts),
         scratch_test(a_step_whose_optimizer_state_overflows_changes_nothing_but_its_counts),
