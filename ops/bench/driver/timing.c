@@ -43,19 +43,9 @@ static bool score(timed_model *t, const float **scores, error *err) {
     return scores_are_finite(result.scores, t->examples.rows, err);
 }
 
-static bool time_committing(timed_model *t, bool (*commit)(trainer *, error *), timing *result,
-                            error *err) {
-    double start = clock_seconds();
-    if (!commit(t->trainer, err))
-        return false;
-    result->commit_seconds += clock_seconds() - start;
-    result->commits++;
-    return true;
-}
-
 static bool prepare_feedback(timed_model *t, span bytes, columns *input, timing *result,
                              error *err) {
-    if (trainer_needs_commit(t->trainer) && !time_committing(t, trainer_commit_if_due, result, err))
+    if (trainer_needs_commit(t->trainer) && !time_commit(t, result, err))
         return false;
     const void *feedback =
         message_unpack(&clickd__v1__feedback__descriptor, bytes, &t->memory, err);
@@ -130,6 +120,12 @@ bool time_learning(timed_model *t, message_range range, timing *result, error *e
 }
 
 bool time_commit(timed_model *t, timing *result, error *err) {
-    return t->trainer ? time_committing(t, trainer_commit, result, err)
-                      : fail(err, ERROR_USAGE, "nothing has been learned");
+    if (!t->trainer)
+        return fail(err, ERROR_USAGE, "nothing has been learned");
+    double start = clock_seconds();
+    if (!trainer_commit(t->trainer, err))
+        return false;
+    result->commit_seconds += clock_seconds() - start;
+    result->commits++;
+    return true;
 }

@@ -93,7 +93,7 @@ class Race:
         assert self.used <= len(self.traffic)
         return range(self.used - count, self.used)
 
-    def fitting(self, result: Result, count: int, seconds: float = LONGEST_TURN) -> int:
+    def fitting(self, result: Result, count: int, seconds: float) -> int:
         if known := [*result.rates, *result.tried.values()]:
             return min(count, max(int(seconds * max(known) / self.traffic.shape.rows), 1))
         return count
@@ -128,27 +128,28 @@ class Race:
             for form in self.forms()
             for contender in candidates(precision, self.weights, form, self.traffic)
         ]
-        self.run_rounds(trials, TRIAL_ROUNDS, self.portions.trial, LONGEST_TRIAL)
+        with self.workshop.timing():
+            self.run_rounds(trials, TRIAL_ROUNDS, self.portions.trial, LONGEST_TRIAL)
         best = max(trials, key=lambda trial: (not trial.agrees, max(trial.rates)))
         tried = {trial.contender.settings: max(trial.rates) for trial in trials}
         self.results.append(Result(best.contender, best.difference, tried))
 
     def run_rounds(self, results: list[Result], rounds: int, count: int, seconds: float) -> None:
-        with self.workshop.timing():
-            for _ in range(rounds):
-                for result in results:
-                    self.measure(result, count, seconds)
+        for result in results * rounds:
+            self.measure(result, count, seconds)
 
     def run(self) -> list[Result]:
         """A virtual machine's host can take a fault on the first use of memory that lay idle, and
         clickd's did during the peers' trials. So all rounds are rehearsed. By a request's second
         turn, thousands of others have pushed its rows out of the processor's caches."""
         turns, first = self.workshop.rounds * TURNS_PER_ROUND, self.used
-        for result in self.results * turns:
-            messages = self.take(self.portions.round)
-            result.contender.scorer.median_seconds(messages[: self.fitting(result, len(messages))])
-        self.used = first
-        self.run_rounds(self.results, turns, self.portions.round, LONGEST_TURN)
+        with self.workshop.timing():
+            for result in self.results * turns:
+                messages = self.take(self.portions.round)
+                fitting = self.fitting(result, len(messages), LONGEST_TURN)
+                result.contender.scorer.median_seconds(messages[:fitting])
+            self.used = first
+            self.run_rounds(self.results, turns, self.portions.round, LONGEST_TURN)
         return self.results
 
 

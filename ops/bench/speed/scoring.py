@@ -32,6 +32,7 @@ METHOD = """## Scoring
 
 One core, {rows:,} rows. A figure is the median of {rounds} rounds, each its requests' median; the
 contenders take turns, a ratio is the median of the rounds' ratios, and no request is timed twice.
+All rounds are first rehearsed with the same requests, so that no contender's memory lay idle.
 clickd is timed from columns of 64-bit ids and raw numbers. Peers are given row numbers and
 logarithms in bound buffers, which favours them, and pay for one call from Python, which does not.
 Scores are held to PyTorch's in fp32."""

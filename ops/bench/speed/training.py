@@ -20,6 +20,7 @@ from .workshop import Workshop, log, pinned
 
 PRECISIONS = ["fp32", "bf16"]
 CHECKED_STEPS = 10  # before the rounds, and again after them
+TRIAL_STEPS = 4
 ROWS_IN_A_ROUND = 40 * 256
 
 # Of mean loss, from PyTorch's in fp32. Training amplifies rounding, so the last steps differ most.
@@ -27,8 +28,8 @@ FIRST_TOLERANCES, LAST_TOLERANCE = {"fp32": 5e-4, "bf16": 5e-3}, 5e-3
 
 METHOD = """{model}, {rows:,} rows, {shape}. In each precision, the contenders take turns
 for {rounds} rounds of {steps} steps. "Steps" is the median round's median step. "With commits"
-is all examples over all time, with clickd's commits to its store when due and one at the end, on
-the same cores; PyTorch keeps nothing on disk. clickd is timed from columns, and is not asked for
+is all examples over all time, with clickd's commits to its store when due and one at the end,
+each waited for; PyTorch keeps nothing on disk. clickd is timed from columns, and is not asked for
 scores. PyTorch is given row numbers and logarithms. The losses are of {checked} steps before the
 rounds, and as many after."""
 
@@ -90,14 +91,17 @@ class Entry:
 
 
 def fastest_way(
-    workshop: Workshop, weights: Weights, traffic: Traffic, device: str
+    workshop: Workshop, weights: Weights, traffic: Traffic, precision: str, device: str
 ) -> type[TorchLearner]:
-    def seconds(way: type[TorchLearner]) -> float:
-        learner = way(weights, traffic, "fp32", device)
-        with workshop.timing():
-            return learner.learn(range(2 * CHECKED_STEPS)).median_seconds
-
-    return min(LEARNERS, key=seconds)
+    """By each one's best of several short turns, so that noise cannot pick the slower."""
+    learners = {way: way(weights, traffic, precision, device) for way in LEARNERS}
+    with workshop.timing():
+        turns = [
+            (learner.learn(range(first, first + TRIAL_STEPS)).median_seconds, way)
+            for first in range(0, 2 * CHECKED_STEPS, TRIAL_STEPS)
+            for way, learner in learners.items()
+        ]
+    return min(turns, key=lambda turn: turn[0])[1]
 
 
 Heat = list[tuple[Entry, Learner]]
@@ -141,10 +145,12 @@ class Course:
             f"runtime.precision={'bf16' if precision == 'bf16' else 'fp32'}",
         )
 
-    def run(self, precision: str, thread_counts: list[int], way: type[TorchLearner]) -> list[Entry]:
+    def run(self, precision: str, thread_counts: list[int]) -> list[Entry]:
         """One precision at a time: each learner has its own tables, and all would crowd the stores
         out of memory."""
         heat: Heat = []
+        with pinned(self.workshop.cores[0]):
+            way = fastest_way(self.workshop, self.weights, self.traffic, precision, self.device)
         with ExitStack() as stack:
             drivers = {
                 n: stack.enter_context(self.start_driver(precision, n)) for n in thread_counts
@@ -214,9 +220,7 @@ def measure(workshop: Workshop, shape: Shape, device: str, thread_counts: list[i
     log(f"training: {shape.title}")
     torch.set_num_threads(1)
     course = Course(workshop, Weights(checkpoint), traffic, file, device)
-    with pinned(workshop.cores[0]):
-        way = fastest_way(workshop, course.weights, traffic, device)
-    entries = [entry for name in PRECISIONS for entry in course.run(name, thread_counts, way)]
+    entries = [entry for name in PRECISIONS for entry in course.run(name, thread_counts)]
     facts = {"rows": checkpoint.rows, "rounds": workshop.rounds, "checked": CHECKED_STEPS}
     method = METHOD.format(model=REFERENCE.title, shape=shape.title, steps=steps, **facts)
     return report(entries, shape.rows, method, has_targets=shape == BATCH and device == "cpu")

@@ -124,9 +124,11 @@ def median_rate(timings: list[Timing]) -> float:
 def race(
     workshop: Workshop, title: str, whole: Driver, tenth: Driver, file: Path, warming: int
 ) -> Rates:
-    """Both get the same requests, which neither has seen."""
+    """Both get the same requests. Only `whole` has rehearsed them, for the reason in race.py: that
+    would leave `tenth` no misses, and its memory has just been in use."""
     tenth.ask("score", file, 0, warming)
     with workshop.timing():
+        whole.ask("score", file, warming, workshop.rounds * REQUESTS_PER_ROUND)
         starts = range(warming, warming + workshop.rounds * REQUESTS_PER_ROUND, REQUESTS_PER_ROUND)
         rounds = [
             [each.with_scores("score", file, first, REQUESTS_PER_ROUND) for each in (whole, tenth)]
@@ -150,9 +152,10 @@ def compare_rates(workshop: Workshop, checkpoint: Checkpoint, store: Path) -> It
         log(f"scale: scoring in {precision}")
         start = (workshop.driver, store, f"runtime.precision={precision}")
         with (
-            Driver(*start, cache_for(checkpoint.rows)) as whole,
+            Driver(*start, cache_for(checkpoint.rows), preload=False) as whole,
             Driver(*start, small_cache(checkpoint), preload=False) as tenth,
         ):
+            whole.warm_up(*files[CANDIDATES])
             whole.pin(workshop.cores[:1])
             tenth.pin(workshop.cores[:1])
             for shape, (file, warming) in files.items():

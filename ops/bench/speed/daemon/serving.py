@@ -7,14 +7,15 @@ import numpy as np
 import torch
 
 from ..checkpoint import Floats
-from ..race import TOLERANCES, Race
+from ..race import TOLERANCES, Portions, Race
 from ..report import Report, rate, table, verdict
 from ..torch_model import Weights
 from ..torch_scoring import reference_scores
 from ..wire import write_messages
+from ..workload import AD, draw
 from ..workshop import Workshop, log, pinned
 from . import clickd, triton
-from .ads import Ads, highest_rates, make_ads, precisions
+from .ads import REQUESTS, Ads, highest_rates, make_ads, precisions
 from .load import BUDGET_MS, Target, Trial, highest_rate
 from .process import scratch, two_cores
 from .rpc import read_messages
@@ -73,12 +74,22 @@ def measure_triton(ads: Ads, runtime: Runtime, expected: Floats) -> Result:
         return Result(title, runtime.ran, difference, highest_rate(target), runtime)
 
 
+def try_triton(ads: Ads, runtime: Runtime, expected: Floats) -> Result:
+    """Its package is built for few Pythons, and clickd's figures are worth having without it."""
+    try:
+        return measure_triton(ads, runtime, expected)
+    except (SystemExit, OSError) as problem:
+        log(f"serving: Triton did not run: {problem}")
+        return Result(f"Triton, {runtime.program} {runtime.ran}", runtime.ran, 0, None, runtime)
+
+
 def choose_runtimes(ads: Ads) -> tuple[list[Runtime], Floats]:
     """The fastest in floating point and in int8, and the scores that all are held to."""
     torch.set_num_threads(1)
     weights = Weights(ads.checkpoint)
+    count = Portions.of(AD).in_all(len(FLOATING + INTEGER), 0, ads.workshop.rounds)
     with torch.inference_mode(), pinned(two_cores(ads.workshop)[0]):
-        race = Race(ads.workshop, weights, ads.traffic)
+        race = Race(ads.workshop, weights, draw(ads.checkpoint, AD, count))
         runtimes = [fastest(race, among) for among in (FLOATING, INTEGER)]
         return runtimes, reference_scores(weights, ads.traffic, CHECKED)
 
@@ -100,14 +111,16 @@ def run(workshop: Workshop) -> Report:
     runtimes, expected = choose_runtimes(ads)
     with pinned(two_cores(workshop)[1]):
         ours = [measure_clickd(ads, precision, expected) for precision in precisions(workshop)]
-        floating, integer = (measure_triton(ads, runtime, expected) for runtime in runtimes)
+        floating, integer = (try_triton(ads, runtime, expected) for runtime in runtimes)
     results = [*ours, floating, integer]
     header = ["", "Requests a second", "Ratio to floating point", "Ratio to int8", "p50, ms"]
     header += ["p99, ms", "Generator late, p99, ms", "Scores off by", "The runtime alone"]
     lines = [describe(each, floating, integer, each is ours[-1]) for each in results]
     text = (
         f"## Serving\n\nThe most ad requests a second with p99 under {BUDGET_MS} ms and no error, "
-        f"with {workshop.rows:,} rows. The server has one core, and the load generator another."
+        f"with {workshop.rows:,} rows. The server has one core, and the load generator another. "
+        f"It goes round {REQUESTS:,} requests, whose rows clickd's cache keeps close together. "
+        "Triton's Python package has only its Python back end, which takes them one by one."
     )
     failures = [
         f"serving: a score of {each.title} is off by {each.difference:.2g}"

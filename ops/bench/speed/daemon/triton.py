@@ -70,6 +70,8 @@ def link_back_end(package: Path, folder: Path) -> None:
     """The package has a stub for each Python, and leaves it to its user to put one in place."""
     folder.mkdir(parents=True)
     stub = package / "python_backend_stubs" / PYTHON / "triton_python_backend_stub"
+    if not stub.exists():
+        raise SystemExit(f"its package has no back end for Python {PYTHON}")
     for file in [stub, *(package / "backends/python").glob("*.*")]:
         (folder / file.name).symlink_to(file)
 
