@@ -1,37 +1,75 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/time_text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-static bool with_timestamps;
+enum { MESSAGE_SIZE = 2 * ERROR_MESSAGE_SIZE, ESCAPE_SIZE = 4 };
+
+static bool with_timestamps, as_json;
 
 void log_use_timestamps(void) {
     with_timestamps = true;
 }
 
-static void write_line(const char *level, const char *format, va_list arguments) {
-    char message[2 * ERROR_MESSAGE_SIZE];
-    vsnprintf(message, sizeof message, format, arguments);
-    if (!with_timestamps) {
-        fprintf(stderr, "clickd: %s%s\n", level, message);
-        return;
+void log_use_json(void) {
+    as_json = true;
+}
+
+/* False if that is not the format, or memory is out. */
+static bool write_json(const char *level, const char *message) {
+    if (!as_json)
+        return false;
+    json_t *line = json_pack("{ss ss so}", "time", time_format(clock_wall_ms()).text, "level",
+                             level, "message", json_any_string(message));
+    arena memory = {0};
+    error ignored;
+    const char *text = json_text(line, false, &memory, &ignored);
+    if (text)
+        fprintf(stderr, "%s\n", text);
+    json_decref(line);
+    arena_free(&memory);
+    return text != NULL;
+}
+
+static void write_text(const char *stamp, const char *prefix, const char *message, char allowed) {
+    char shown[MESSAGE_SIZE * ESCAPE_SIZE], *out = shown;
+    for (const unsigned char *c = (const unsigned char *)message; *c; c++) {
+        if ((*c < ' ' || *c == 0x7f) && *c != (unsigned char)allowed)
+            out += snprintf(out, ESCAPE_SIZE + 1, "\\x%02x", *c);
+        else
+            *out++ = (char)*c;
     }
-    fprintf(stderr, "%s %s%s\n", time_format(clock_wall_ms()).text, level, message);
+    *out = '\0';
+    fprintf(stderr, "%s %s%s\n", stamp, prefix, shown);
+}
+
+static void write_line(bool warns, const char *format, va_list arguments) {
+    char message[MESSAGE_SIZE];
+    vsnprintf(message, sizeof message, format, arguments);
+    if (!write_json(warns ? "warning" : "info", message))
+        write_text(with_timestamps ? time_format(clock_wall_ms()).text : "clickd:",
+                   warns ? "warning: " : "", message, '\0');
 }
 
 void log_info(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    write_line("", format, arguments);
+    write_line(false, format, arguments);
     va_end(arguments);
 }
 
 void log_warning(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    write_line("warning: ", format, arguments);
+    write_line(true, format, arguments);
     va_end(arguments);
+}
+
+void log_failure(const error *failure) {
+    if (!write_json("error", failure->message))
+        write_text("clickd:", "", failure->message, '\n');
 }

@@ -1,4 +1,5 @@
-/* Log lines on standard error. Any thread may write one; lines never interleave. */
+/* Log lines on standard error. Any thread may write one; lines never interleave, and no message can
+ * pass for a line of its own or steer a terminal. */
 #pragma once
 
 #include "base/error.h"
@@ -6,5 +7,11 @@
 /* A service's lines carry the time; a command's start with "clickd:". Call before any thread. */
 void log_use_timestamps(void);
 
+/* Each line becomes an object with "time", "level" and "message". Call before any thread. */
+void log_use_json(void);
+
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
+
+/* What ends the program. As text, that of wrong usage may have several lines. */
+void log_failure(const error *failure);

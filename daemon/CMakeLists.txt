@@ -19,13 +19,14 @@ add_library(clickd_daemon STATIC
   journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
   learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
   learning/learner.c learning/learning.c learning/live.c learning/steering.c
-  monitoring/figures.c
-  monitoring/http.c monitoring/prometheus.c monitoring/status.c monitoring/traffic.c
+  http/call.c http/listen.c http/routing.c http/server.c
+  scoring/prediction.c
   versions/controls.c versions/gate.c versions/history.c versions/swap.c
   redis/client.c redis/link.c redis/url.c
   rpc/admin.c rpc/admin_port.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
   versions/automation.c versions/rollout_settings.c versions/snapshot_folder.c versions/snapshots.c
   versions/watch_choice.c versions/watch_memory.c versions/watch_scan.c versions/watcher.c
   versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
+include(monitoring/sources.cmake)
 target_link_libraries(clickd_daemon PUBLIC
   clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)

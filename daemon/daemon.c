@@ -3,11 +3,14 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "base/supervisor.h"
 #include "daemon/control.h"
 #include "daemon/feedback/redis_feed.h"
-#include "daemon/monitoring/http.h"
+#include "daemon/http/server.h"
+#include "daemon/monitoring/routes.h"
 #include "daemon/rpc/admin_port.h"
 #include "daemon/rpc/services.h"
+#include "daemon/scoring/prediction.h"
 #include "daemon/versions/automation.h"
 
 #include <inttypes.h>
@@ -50,9 +53,11 @@ static void tick_journal(void *context) {
 
 /* /healthz answers from here on, however long the model takes to load. */
 static bool start_http(running_daemon *d, error *err) {
+    static const http_route *const routes[] = {monitoring_routes, NULL};
+    const daemon_options *o = d->options;
     if (!event_loop_create(&d->loop, err))
         return false;
-    d->http = http_start(&d->loop, &d->service, d->options->http, err);
+    d->http = http_start(&d->loop, &d->service, o->http, routes, o->runtime.threads, err);
     return d->http && timer_init(&d->tick, &d->loop, tick_journal, d, err) &&
            event_loop_start(&d->loop, "clickd-http", err);
 }
@@ -88,8 +93,8 @@ static bool start_queues(service *s, error *err) {
             work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
     if (!s->pausing || !scores_on_dispatcher(s->context.device))
         return s->pausing != NULL;
-    s->dispatcher =
-        work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES, predict_dispatch, s, err);
+    s->dispatcher = work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES,
+                                     prediction_dispatch, s, err);
     return s->dispatcher != NULL;
 }
 
@@ -157,6 +162,7 @@ static bool start(running_daemon *d, error *err) {
 static void stop_taking_work(running_daemon *d) {
     service *s = &d->service;
     atomic_store(&s->ready, false);
+    http_drain(d->http);
     if (d->predictor)
         rpc_server_stop(d->predictor, DRAIN_SECONDS);
     rpc_server_stop(d->admin_port, DRAIN_SECONDS);
@@ -215,7 +221,9 @@ bool daemon_run(const daemon_options *options, error *err) {
     pthread_mutex_init(&d->service.state_lock, NULL);
     bool ok = start(d, err);
     if (ok) {
+        supervisor_notify("READY=1");
         stop_signal_wait();
+        supervisor_notify("STOPPING=1");
         log_info("stopping: finishing the calls in flight");
     }
     stop_taking_work(d);

@@ -47,6 +47,10 @@ void timer_set(timer *t, double seconds) {
     evtimer_add(t->event, (&(struct timeval){microseconds / 1000000, microseconds % 1000000}));
 }
 
+void timer_fire(timer *t) {
+    event_active(t->event, EV_TIMEOUT, 1);
+}
+
 void timer_cancel(timer *t) {
     evtimer_del(t->event);
 }

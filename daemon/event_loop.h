@@ -29,5 +29,9 @@ bool timer_init(timer *t, event_loop *loop, void (*run)(void *context), void *co
 
 /* Once, replacing an earlier setting. */
 void timer_set(timer *t, double seconds);
+
+/* At once. It may destroy itself in its function, which may have run before this returns. */
+void timer_fire(timer *t);
+
 void timer_cancel(timer *t);
 void timer_destroy(timer *t);

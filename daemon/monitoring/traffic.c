@@ -10,7 +10,9 @@
 /* Clients choose the unknown names, so only so many get a count of their own. */
 enum { MOST_NAMES = 256, NAME_PLACES = 2 * MOST_NAMES, MISMATCH_KINDS = 2 };
 
-static const char *const call_names[CALL_KINDS] = {"Predict", "SendFeedback", "Describe"};
+static const char *const call_names[CALL_KINDS] = {"Predict",     "SendFeedback", "Describe",
+                                                   "ModelInfer",  "HttpPredict",  "HttpInfer",
+                                                   "HttpFeedback"};
 
 /* By error kind, then success. */
 static const char *const code_names[] = {[ERROR_FAILED] = "INTERNAL",
@@ -137,7 +139,7 @@ static void write_latencies(const call_counts *counts, metric_label method, expo
 }
 
 static void write_calls(traffic *t, exposition *out) {
-    exposition_family(out, "clickd_requests_total", "counter", "gRPC calls, by status code.");
+    exposition_family(out, "clickd_requests_total", "counter", "Calls, by their gRPC status code.");
     for (size_t kind = 0; kind < CALL_KINDS; kind++)
         for (size_t code = 0; code < CODES; code++)
             if (code_names[code])
@@ -145,7 +147,7 @@ static void write_calls(traffic *t, exposition *out) {
                                   LABELS({"method", call_names[kind]}, {"code", code_names[code]}),
                                   (double)atomic_load(&t->calls[kind].codes[code]));
     exposition_family(out, "clickd_request_duration_seconds", "histogram",
-                      "Time from taking a gRPC call to its reply.");
+                      "Time from taking a call to its reply.");
     for (size_t kind = 0; kind < CALL_KINDS; kind++)
         write_latencies(&t->calls[kind], (metric_label){"method", call_names[kind]}, out);
 }

@@ -6,7 +6,16 @@
 
 typedef struct traffic traffic;
 
-typedef enum { CALL_PREDICT, CALL_FEEDBACK, CALL_DESCRIBE, CALL_KINDS } call_kind;
+typedef enum {
+    CALL_PREDICT,
+    CALL_FEEDBACK,
+    CALL_DESCRIBE,
+    CALL_INFER,
+    CALL_HTTP_PREDICT,
+    CALL_HTTP_INFER,
+    CALL_HTTP_FEEDBACK,
+    CALL_KINDS,
+} call_kind;
 
 traffic *traffic_create(error *err);
 void traffic_destroy(traffic *t);

@@ -25,7 +25,7 @@ static void observe(void *context, size_t method, const error *failure, double s
 }
 
 rpc_server_options predictor_server_options(service *s) {
-    static const rpc_method methods[CALL_KINDS] = {
+    static const rpc_method methods[] = {
         [CALL_PREDICT] = {&clickd__v1__predictor__descriptor, "Predict", handle_predict},
         [CALL_FEEDBACK] = {&clickd__v1__predictor__descriptor, "SendFeedback",
                            handle_send_feedback},
@@ -33,7 +33,7 @@ rpc_server_options predictor_server_options(service *s) {
     };
     return (rpc_server_options){.workers = s->context.workers,
                                 .methods = methods,
-                                .method_count = CALL_KINDS,
+                                .method_count = COUNT_OF(methods),
                                 .observe = observe,
                                 .context = s};
 }

@@ -38,8 +38,7 @@ void handle_send_feedback(void *context, rpc_call *call, const ProtobufCMessage 
     feedback_event event;
     bool valid =
         event_from_message((const Clickd__V1__Feedback *)request, memory, &event, &d->rejection) &&
-        intake_validate(s, LANE_FIRST_WORKER + rpc_call_worker(call), &event, &d->record,
-                        &d->rejection);
+        intake_validate(s, lane_of_call(call), &event, &d->record, &d->rejection);
     d->batch = (journal_batch){.records = &d->record,
                                .count = valid && journal_record_items(&d->record) > 0,
                                .rejected = !valid,

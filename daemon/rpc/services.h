@@ -8,7 +8,8 @@
 rpc_server_options predictor_server_options(service *s);
 rpc_server_options admin_server_options(service *s);
 
-/* The handler of the service's dispatcher. */
-work_handler predict_dispatch;
+static inline unsigned lane_of_call(const rpc_call *call) {
+    return LANE_FIRST_WORKER + rpc_call_worker(call);
+}
 
 rpc_handler handle_predict, handle_send_feedback;

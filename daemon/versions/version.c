@@ -48,7 +48,7 @@ version *version_open(row_store *store, version_record record, const version_con
                       error *err) {
     model *m = model_open(
         store, (model_options){context->device, context->cache_bytes, context->precision}, err);
-    unsigned lanes = LANE_FIRST_WORKER + context->workers;
+    unsigned lanes = lane_of_http_worker(context, context->workers);
     version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
     if (!v) {
         model_close(m);

@@ -13,7 +13,7 @@ typedef struct {
     scorer *scorer; /* NULL where the thread never scores */
 } lane;
 
-/* The gRPC workers' lanes follow these. */
+/* The gRPC workers' lanes follow these, and then those of as many HTTP workers. */
 enum { LANE_EVENT_LOOP, LANE_DISPATCHER, LANE_FIRST_WORKER };
 
 /* What all versions of a daemon share. */
@@ -26,6 +26,10 @@ typedef struct {
     feature_watcher watcher;
     learning_context learning;
 } version_context;
+
+static inline unsigned lane_of_http_worker(const version_context *context, unsigned worker) {
+    return LANE_FIRST_WORKER + context->workers + worker;
+}
 
 /* A GPU does best with one thread that scores all waiting requests together. */
 static inline bool scores_on_dispatcher(const backend *device) {

@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/memory.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
@@ -23,9 +24,10 @@ static const command commands[] = {
      FLAG_BIT(FLAG_OUT) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_SCORES) | FLAG_BIT(FLAG_VALID) |
          FLAG_BIT(FLAG_RESUME) | FLAG_BIT(FLAG_SKIP_BAD_ROWS),
      FLAG_BIT(FLAG_OUT)},
-    {"eval", "CKPT DATA... [--group COLUMN] [--k 5,10]",
+    {"eval", "CKPT DATA... [--group COLUMN] [--k 5,10] [--report FILE]",
      "measure a checkpoint's AUC, logloss, calibration and ranking", command_eval, 2, MANY,
-     FLAG_BIT(FLAG_GROUP) | FLAG_BIT(FLAG_K) | FLAG_BIT(FLAG_SKIP_BAD_ROWS), 0},
+     FLAG_BIT(FLAG_GROUP) | FLAG_BIT(FLAG_K) | FLAG_BIT(FLAG_REPORT) | FLAG_BIT(FLAG_SKIP_BAD_ROWS),
+     0},
     {"predict", "(CKPT | --server ADDR) DATA...", "print one score per row", command_predict, 1,
      MANY, FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_SKIP_BAD_ROWS), 0},
     {"inspect", "CKPT", "verify a checkpoint, and print its settings, sizes and digest",
@@ -106,6 +108,19 @@ static bool check_usage(const command *c, const arguments *args, error *err) {
     return ok || fail(err, ERROR_USAGE, "%s\nusage: clickd %s %s", err->message, c->name, c->usage);
 }
 
+static bool choose_log_format(const arguments *args, error *err) {
+    const char *flagged = args->flags[FLAG_LOG_FORMAT];
+    const char *format = flagged ? flagged : getenv("CLICKD_LOG_FORMAT");
+    if (!format || !format[0] || strcmp(format, "text") == 0)
+        return true;
+    if (strcmp(format, "json") != 0)
+        return fail(err, ERROR_USAGE, "%s is \"%s\"; use text or json",
+                    flagged ? "--log-format" : "CLICKD_LOG_FORMAT",
+                    span_printable(span_of(format)).text);
+    log_use_json();
+    return true;
+}
+
 static bool dispatch(invocation *run, error *err) {
     const arguments *args = &run->args;
     if (args->flags[FLAG_VERSION]) {
@@ -128,13 +143,14 @@ int main(int argc, char **argv) {
     invocation run = {0};
     /* jansson tells of its failures by NULL alone, and has no other cause than this. */
     error err = {ERROR_FAILED, "out of memory"};
-    bool ok = arguments_parse(argc, argv, &run.args, &err) && dispatch(&run, &err);
+    bool ok = arguments_parse(argc, argv, &run.args, &err) && choose_log_format(&run.args, &err) &&
+              dispatch(&run, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = fail_errno(&err, "cannot write to standard output");
     arguments_free(&run.args);
     arena_free(&run.memory);
     if (ok)
         return EXIT_SUCCESS;
-    fprintf(stderr, "clickd: %s\n", err.message);
+    log_failure(&err);
     return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -19,7 +19,7 @@ WRAPPERS = {
     "cuda*": ["kernels/cuda/*"],
     "event2/event.h": ["daemon/event_loop.[ch]"],
     "event2/thread.h": ["daemon/event_loop.c"],
-    "event2/*": ["daemon/monitoring/http.c"],
+    "event2/*": ["daemon/http/internal.h"],
     "grpc/*": ["daemon/grpc/core.h"],
     "hiredis/*": ["daemon/redis/*"],
     "jansson.h": ["base/json.h"],

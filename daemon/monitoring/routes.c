@@ -1,0 +1,43 @@
+#include "daemon/monitoring/routes.h"
+
+#include "daemon/monitoring/status.h"
+
+static void reply_text(http_call *call, int status, const char *text) {
+    http_reply(call, (http_response){status, HTTP_TEXT, .body = span_of(text)});
+}
+
+static void serve_health(service *s, http_call *call) {
+    (void)s;
+    reply_text(call, 200, "ok\n");
+}
+
+static void serve_readiness(service *s, http_call *call) {
+    bool ready = atomic_load(&s->ready);
+    reply_text(call, ready ? 200 : 503, ready ? "ready\n" : "starting or stopping\n");
+}
+
+static void serve_metrics(service *s, http_call *call) {
+    char *text = NULL;
+    size_t size = 0;
+    daemon_status status;
+    error err = {ERROR_FAILED, "out of memory"};
+    exposition out = {.file = open_memstream(&text, &size)};
+    bool ok = out.file && status_gather(s, &status, &err);
+    if (ok)
+        status_write_metrics(s, &status, &out);
+    ok = out.file && fclose(out.file) == 0 && ok;
+    const char *kept = ok ? arena_copy(http_call_memory(call), (span){text, size}, &err) : NULL;
+    free(text);
+    if (kept)
+        http_reply(call, (http_response){.type = "text/plain; version=0.0.4; charset=utf-8",
+                                         .body = {kept, size}});
+    else
+        http_fail(call, &err);
+}
+
+const http_route monitoring_routes[] = {
+    {ROUTE_PROBE, "/healthz", .handle = serve_health},
+    {ROUTE_PROBE, "/readyz", .handle = serve_readiness},
+    {ROUTE_GET, "/metrics", .handle = serve_metrics},
+    {0},
+};
