@@ -24,7 +24,7 @@ METHOD = """## {title}
 
 {model}, {rows:,} rows, all on the device, and one host thread. A request is timed from host
 memory to host memory: for clickd from columns, and for PyTorch from ready row numbers and
-logarithms. A figure is the median of {rounds} rounds in turn, each its requests' median."""
+logarithms. A figure is the median of rounds taken in turn, each its requests' median."""
 
 
 def race(workshop: Workshop, shape: Shape, device: str) -> list[Result]:
@@ -72,7 +72,7 @@ def run(workshop: Workshop) -> Report:
     parts = {f"Scoring, {shape.title}": scoring(workshop, shape, device) for shape in REQUESTS}
     for shape in BATCHES:
         parts[f"Training, {shape.title}"] = training.measure(workshop, shape, device, [1])
-    facts = {"model": REFERENCE.title, "rows": workshop.rows, "rounds": workshop.rounds}
+    facts = {"model": REFERENCE.title, "rows": workshop.rows}
     text = [METHOD.format(title=title, **facts)]
     text += [f"### {name}\n\n{part.markdown}" for name, part in parts.items()]
     figures = {"device": title} | {name: part.figures for name, part in parts.items()}
