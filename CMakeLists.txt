@@ -12,6 +12,7 @@ include(cmake/libraries.cmake)
 foreach(folder base protos kernels cache model daemon ops)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/install.cmake)
 
 if(CLICKD_TESTS)
   enable_testing()

@@ -43,6 +43,13 @@ void *arena_allocate(arena *a, size_t count, size_t size, error *err) {
     return memset(start, 0, bytes);
 }
 
+void *arena_make_room(arena *a, void *items, size_t count, size_t size, error *err) {
+    if ((count & (count - 1)) != 0)
+        return items;
+    void *larger = arena_allocate(a, size_max(2 * count, 1), size, err);
+    return larger && count > 0 ? memcpy(larger, items, count * size) : larger;
+}
+
 char *arena_copy(arena *a, span text, error *err) {
     char *copy = arena_allocate(a, text.size + 1, 1, err);
     if (copy && text.size > 0)

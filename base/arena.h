@@ -13,6 +13,10 @@ typedef struct arena {
 /* Zeroed and aligned for any type. Valid until the next reset. */
 void *arena_allocate(arena *a, size_t count, size_t size, error *err);
 
+/* For a list that began empty and grows only by this: gives `items`, or a copy, with room for one
+ * more. Room doubles, so the count tells when. */
+void *arena_make_room(arena *a, void *items, size_t count, size_t size, error *err);
+
 /* A copy with a terminating NUL. */
 char *arena_copy(arena *a, span text, error *err);
 

@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -29,8 +30,8 @@ json_t *json_parse_file(const char *path, error *err) {
     return value;
 }
 
-/* Settings are read back as YAML, which takes these characters for line breaks or refuses them.
- * Returns the length of one at `at`, or 0. */
+/* Settings are read back as YAML, which takes these characters for line breaks or refuses them;
+ * and some would turn a log's line round. Returns the length of one at `at`, or 0. */
 static size_t unfit_for_yaml(const char *text, unsigned *code) {
     const unsigned char *at = (const unsigned char *)text;
     size_t size = at[0] < 0xc0 ? 1 : at[0] < 0xe0 ? 2 : 3;
@@ -39,7 +40,8 @@ static size_t unfit_for_yaml(const char *text, unsigned *code) {
         *code = *code << 6 | (at[i] & 0x3fU);
     bool unfit = size == 1   ? *code == 0x7f
                  : size == 2 ? *code < 0xa0
-                             : *code == 0x2028 || *code == 0x2029 || (*code | 1) == 0xffff;
+                             : (*code >= 0x2028 && *code <= 0x202e) ||
+                                   (*code >= 0x2066 && *code <= 0x2069) || (*code | 1) == 0xffff;
     return unfit ? size : 0;
 }
 
@@ -128,20 +130,30 @@ json_t *json_or_fail(json_t *built, error *err) {
     return built;
 }
 
+json_t *json_unless_failed(json_t *built, int failed) {
+    if (!failed)
+        return built;
+    json_decref(built);
+    return NULL;
+}
+
 json_t *json_figure(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
 json_t *json_any_string(const char *text) {
     json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
-    if (!ascii)
+    char *mended = string ? NULL : strdup(text);
+    if (!mended)
         return string;
-    for (char *c = ascii; *c; c++)
-        if ((unsigned char)*c > 127)
-            *c = '?';
-    string = json_string(ascii);
-    free(ascii);
+    for (size_t at = 0, end = strlen(mended); at < end;) {
+        size_t size = text_character_size((span){mended + at, end - at});
+        if (size == 0)
+            mended[at++] = '?';
+        at += size;
+    }
+    string = json_string(mended);
+    free(mended);
     return string;
 }
 

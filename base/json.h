@@ -31,10 +31,14 @@ json_t *json_joined(json_t *object, json_t *more);
 /* Passes a value on. NULL, which jansson gives when memory runs out, sets the error. */
 json_t *json_or_fail(json_t *built, error *err);
 
+/* For a value that was filled by calls whose results were or-ed together: releases it and gives
+ * NULL if any failed. */
+json_t *json_unless_failed(json_t *built, int failed);
+
 /* Null for NaN, our mark for a figure that is undefined. */
 json_t *json_figure(double value);
 
-/* A string from bytes that may not be UTF-8, such as a path. */
+/* A string from bytes that may not be UTF-8, such as a path. Each stray byte becomes a '?'. */
 json_t *json_any_string(const char *text);
 
 /* 64-bit words travel as 16 hexadecimal digits, since JSON readers round large integers. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/time_text.h"
 
 #include <stdarg.h>
@@ -35,16 +36,12 @@ static bool write_json(const char *level, const char *message) {
     return text != NULL;
 }
 
-static void write_text(const char *stamp, const char *prefix, const char *message, char allowed) {
+static void write_text(const char *stamp, const char *prefix, span message, const char *tail) {
     char shown[MESSAGE_SIZE * ESCAPE_SIZE], *out = shown;
-    for (const unsigned char *c = (const unsigned char *)message; *c; c++) {
-        if ((*c < ' ' || *c == 0x7f) && *c != (unsigned char)allowed)
-            out += snprintf(out, ESCAPE_SIZE + 1, "\\x%02x", *c);
-        else
-            *out++ = (char)*c;
-    }
     *out = '\0';
-    fprintf(stderr, "%s %s%s\n", stamp, prefix, shown);
+    while (message.size > 0)
+        out = stpcpy(out, text_show_next(&message).text);
+    fprintf(stderr, "%s %s%s%s\n", stamp, prefix, shown, tail);
 }
 
 static void write_line(bool warns, const char *format, va_list arguments) {
@@ -52,7 +49,7 @@ static void write_line(bool warns, const char *format, va_list arguments) {
     vsnprintf(message, sizeof message, format, arguments);
     if (!write_json(warns ? "warning" : "info", message))
         write_text(with_timestamps ? time_format(clock_wall_ms()).text : "clickd:",
-                   warns ? "warning: " : "", message, '\0');
+                   warns ? "warning: " : "", span_of(message), "");
 }
 
 void log_info(const char *format, ...) {
@@ -69,7 +66,10 @@ void log_warning(const char *format, ...) {
     va_end(arguments);
 }
 
-void log_failure(const error *failure) {
-    if (!write_json("error", failure->message))
-        write_text("clickd:", "", failure->message, '\n');
+void log_failure(const error *failure, const char *usage) {
+    char tail[ERROR_MESSAGE_SIZE], message[MESSAGE_SIZE];
+    snprintf(tail, sizeof tail, "%s%s", usage[0] ? "\n" : "", usage);
+    snprintf(message, sizeof message, "%s%s", failure->message, tail);
+    if (!write_json("error", message))
+        write_text("clickd:", "", span_of(failure->message), tail);
 }

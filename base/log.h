@@ -13,5 +13,5 @@ void log_use_json(void);
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 
-/* What ends the program. As text, that of wrong usage may have several lines. */
-void log_failure(const error *failure);
+/* What ends the program. `usage` is empty, or our own text for a line below. */
+void log_failure(const error *failure, const char *usage);

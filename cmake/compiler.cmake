@@ -18,7 +18,7 @@ if(CLICKD_WERROR)
 endif()
 if(CLICKD_SANITIZE)
   list(APPEND host_options -fsanitize=address,undefined -fno-sanitize-recover=all
-       -fno-omit-frame-pointer -g)
+       -fno-omit-frame-pointer -g -fno-var-tracking)
   add_link_options(-fsanitize=address,undefined)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>"

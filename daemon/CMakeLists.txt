@@ -20,6 +20,9 @@ add_library(clickd_daemon STATIC
   learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
   learning/learner.c learning/learning.c learning/live.c learning/steering.c
   http/call.c http/listen.c http/routing.c http/server.c
+  kserve/grpc_request.c kserve/grpc_service.c kserve/http_request.c kserve/http_routes.c
+  kserve/infer_request.c kserve/json_tensor.c kserve/metadata.c kserve/tensor.c
+  rest/feedback.c rest/routes.c rest/scores_json.c
   scoring/prediction.c
   versions/controls.c versions/gate.c versions/history.c versions/swap.c
   redis/client.c redis/link.c redis/url.c

@@ -7,7 +7,9 @@
 #include "daemon/control.h"
 #include "daemon/feedback/redis_feed.h"
 #include "daemon/http/server.h"
+#include "daemon/kserve/http_routes.h"
 #include "daemon/monitoring/routes.h"
+#include "daemon/rest/routes.h"
 #include "daemon/rpc/admin_port.h"
 #include "daemon/rpc/services.h"
 #include "daemon/scoring/prediction.h"
@@ -53,7 +55,7 @@ static void tick_journal(void *context) {
 
 /* /healthz answers from here on, however long the model takes to load. */
 static bool start_http(running_daemon *d, error *err) {
-    static const http_route *const routes[] = {monitoring_routes, NULL};
+    static const http_route *const routes[] = {monitoring_routes, rest_routes, kserve_routes, NULL};
     const daemon_options *o = d->options;
     if (!event_loop_create(&d->loop, err))
         return false;
@@ -140,6 +142,7 @@ static bool start(running_daemon *d, error *err) {
         !state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
         !start_model(d, err) || !start_queues(s, err))
         return false;
+    rollout_log_set_previous(&s->rollouts, s->state.record.previous);
     s->automation = automation_create(s, &o->rollout, err);
     if (!s->automation)
         return false;
@@ -202,6 +205,7 @@ static void free_parts(running_daemon *d) {
     journal_close(s->journal);
     traffic_destroy(s->traffic);
     state_folder_close(&s->state);
+    rollout_log_destroy(&s->rollouts);
     problem_destroy(&s->redis_problem);
     monitor_destroy(&s->serving.lock);
     pthread_mutex_destroy(&s->state_lock);
@@ -217,6 +221,7 @@ bool daemon_run(const daemon_options *options, error *err) {
     d->service.gate_tolerance = options->rollout.gate_tolerance;
     d->service.uses_redis = options->redis != NULL;
     problem_init(&d->service.redis_problem, "reading from Redis");
+    rollout_log_init(&d->service.rollouts);
     monitor_init(&d->service.serving.lock);
     pthread_mutex_init(&d->service.state_lock, NULL);
     bool ok = start(d, err);

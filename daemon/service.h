@@ -3,6 +3,7 @@
 
 #include "base/address.h"
 #include "base/priority.h"
+#include "daemon/monitoring/rollout_log.h"
 #include "daemon/monitoring/traffic.h"
 #include "daemon/versions/version.h"
 
@@ -28,6 +29,7 @@ typedef struct {
     address_text grpc_address, http_address;
     address_text admin_address; /* of the port of --admin; empty without one */
     traffic *traffic;
+    rollout_log rollouts;
     bool uses_redis;
     atomic_bool redis_connected;
     atomic_uint_fast64_t redis_gaps;

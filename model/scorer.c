@@ -61,6 +61,12 @@ uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint3
     return unknown;
 }
 
+id_lookups scorer_lookups(const scorer *s) {
+    const workspace *w = &s->work;
+    return (id_lookups){w->index.numbers.items, w->found.items,
+                        !memchr(w->found.items, false, w->pass.key_count)};
+}
+
 void scorer_offer(scorer *s) {
     if (!s->work.stream_failed)
         row_cursor_offer(s->work.cursor, false);

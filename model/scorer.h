@@ -30,5 +30,14 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err);
 /* Counts the distinct ids that have no row, in some rows of the batch just scored. */
 uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows);
 
+/* The id at place i of the batch just scored has a row if found[keys[i]]. */
+typedef struct {
+    const uint32_t *keys;
+    const bool *found;
+    bool all_found;
+} id_lookups;
+
+id_lookups scorer_lookups(const scorer *s);
+
 /* Offers the cache what the last batch missed. Best called once the scores are on their way. */
 void scorer_offer(scorer *s);

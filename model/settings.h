@@ -50,8 +50,8 @@ model_settings *model_settings_from_json(const json_t *value, error *err);
 void model_settings_free(model_settings *s);
 
 /* The JSON without the keys that the first release lacked, if all of those have their defaults;
- * else with them. What bounds the tables is always left out. Borrows from the settings or from the
- * arena. */
+ * else with them. The keys of checkpoint formats 3 and 4 are always left out. Borrows from the
+ * settings or from the arena. */
 const char *model_settings_brief(const model_settings *s, arena *memory);
 
 /* NULL if there is none of that name. */

@@ -15,6 +15,7 @@ add_executable(clickd
   init/clues.c init/column_use.c init/config_text.c init/csv_rows.c init/guess.c init/init.c
   init/profile.c init/sample.c
   journal/event_text.c journal/export.c journal/output_file.c journal/replay.c journal/visit.c
+  report/cards.c report/group_survey.c report/html.c report/report.c
   training/divergence.c training/epoch.c training/first_pass.c training/report.c training/resume.c
   training/run_folder.c training/run_state.c training/saving.c training/shuffle.c
   training/training.c training/validation.c)

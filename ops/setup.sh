@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# With --tests, also those that the tests and the linters need.
+# With --tests, also those that the tests and the linters need; with --packages, those of the
+# packages' tests too.
 set -euo pipefail
 
 packages=(
@@ -13,9 +14,17 @@ packages=(
 if command -v nvcc >/dev/null || [[ -x /usr/local/cuda/bin/nvcc ]]; then
   packages+=(g++)
 fi
-if [[ ${1:-} == --tests ]]; then
-  packages+=(clang-format clang-tidy git libcmocka-dev python3 python3-venv redis-server redis-tools
-    shellcheck)
+if [[ ${1:-} == --packages ]]; then
+  packages+=(dpkg-dev golang-github-golang-protobuf-1-5-dev golang-go golang-google-grpc-dev
+    protoc-gen-go protoc-gen-go-grpc)
+fi
+if [[ ${1:-} == --tests || ${1:-} == --packages ]]; then
+  packages+=(clang-format clang-tidy git libcmocka-dev ninja-build python3 python3-venv redis-server redis-tools
+    shellcheck fish groff-base prometheus strace zsh)
+  # Ubuntu has Chromium only as a snap.
+  if grep -qsx ID=debian /etc/os-release; then
+    packages+=(chromium chromium-driver fonts-dejavu-core)
+  fi
   # For the check of the Arm kernels, which an Arm machine runs as its own.
   if [[ $(uname -m) == x86_64 ]]; then
     packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)

@@ -1,52 +1,79 @@
 #!/usr/bin/env bash
-# From a fresh clone: installs what is missing, then runs the linters and every test, in an optimised
-# build and under AddressSanitizer and UndefinedBehaviorSanitizer.
-# usage: ops/test.sh [lint] [release] [sanitize]      (all three by default)
+# From a fresh clone: installs what is missing, then runs the linters and the tests, in an optimised
+# build and under AddressSanitizer and UndefinedBehaviorSanitizer. docs/testing.md has the stages.
+# usage: ops/test.sh [STAGE...]      (lint, release and sanitize by default)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-venv=$PWD/build/venv
-export PATH=$venv/bin:$PATH:$PWD/build/grpcurl/bin
+known_stages=(lint release sanitize crosswise packages pytorch)
+export PATH=$PWD/build/venv/bin:$PATH:$PWD/build/programs/bin
+export CMAKE_GENERATOR=Ninja # for new build folders; it keeps the cores busier than Make
 
 install_python_packages() {
-  cmp -s tests/requirements.txt "$venv/requirements.txt" && return
-  echo "setup: installing the Python packages of tests/requirements.txt in build/venv" >&2
+  local venv=$1
+  shift
+  cat "$@" | cmp -s - "$venv/requirements.txt" && return
+  echo "setup: installing the Python packages of $* in $venv" >&2
   python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --requirement tests/requirements.txt
-  cp tests/requirements.txt "$venv/requirements.txt"
+  "$venv/bin/pip" install --quiet --no-compile "${@/#/--requirement=}"
+  cat "$@" >"$venv/requirements.txt"
 }
 
 # Debian has no grpcurl. Without it, the tests that use it say so and skip.
-install_grpcurl() {
+install_conda_programs() {
   command -v grpcurl >/dev/null && return
   command -v micromamba >/dev/null || return 0
-  echo "setup: installing grpcurl from conda-forge in build/grpcurl" >&2
-  micromamba create --yes --quiet --prefix "$PWD/build/grpcurl" --channel conda-forge grpcurl
+  echo "setup: installing grpcurl from conda-forge in build/programs" >&2
+  micromamba create --yes --quiet --prefix "$PWD/build/programs" --channel conda-forge grpcurl
 }
 
 build_for_tests() {
   ops/build.sh "$1" -DCLICKD_TESTS=ON -DCLICKD_WERROR=ON "${@:2}"
 }
 
-run_tests() {
+build_sanitized() {
+  build_for_tests build/sanitize -DCLICKD_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
+}
+
+run_unit_tests() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
-  CLICKD_BUILD=$1 pytest --quiet --numprocesses auto --maxprocesses 8
+}
+
+# Tests also wait, so there is one more worker than cores.
+run_pytest() {
+  CLICKD_BUILD=$1 pytest --quiet --numprocesses $(($(nproc) + 1)) --maxprocesses 8 "${@:2}"
+}
+
+run_program_tests() {
+  run_pytest "$1" -m "$2" --ignore tests/e2e/packages --ignore tests/e2e/pytorch
 }
 
 run_stage() {
-  echo "== $1" >&2
+  echo "== $1, after $SECONDS s" >&2
+  [[ $1 == sanitize ]] || build_for_tests build
   case $1 in
-    lint)
-      build_for_tests build
-      ops/lint.sh build
-      ;;
+    lint) ops/lint.sh build ;;
     release)
-      build_for_tests build
-      run_tests build
+      run_unit_tests build
+      run_program_tests build bulky
       ;;
     sanitize)
-      build_for_tests build/sanitize -DCLICKD_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
-      run_tests build/sanitize
+      build_sanitized
+      run_unit_tests build/sanitize
+      run_program_tests build/sanitize "not bulky"
+      ;;
+    crosswise)
+      run_program_tests build "not bulky"
+      build_sanitized
+      run_program_tests build/sanitize bulky
+      ;;
+    packages)
+      ops/setup.sh --packages
+      run_pytest build tests/e2e/packages
+      ;;
+    pytorch)
+      install_python_packages build/pytorch-venv tests/{,pytorch-}requirements.txt
+      PATH=$PWD/build/pytorch-venv/bin:$PATH run_pytest build tests/e2e/pytorch
       ;;
   esac
 }
@@ -54,15 +81,15 @@ run_stage() {
 stages=("$@")
 ((${#stages[@]} > 0)) || stages=(lint release sanitize)
 for stage in "${stages[@]}"; do
-  if [[ ! $stage =~ ^(lint|release|sanitize)$ ]]; then
-    echo "usage: ops/test.sh [lint] [release] [sanitize]" >&2
+  if [[ " ${known_stages[*]} " != *" $stage "* ]]; then
+    echo "usage: ops/test.sh [STAGE...], with stages of: ${known_stages[*]}" >&2
     exit 2
   fi
 done
 
 ops/setup.sh --tests
-install_python_packages
-install_grpcurl
+install_python_packages build/venv tests/requirements.txt
+install_conda_programs
 for stage in "${stages[@]}"; do
   run_stage "$stage"
 done

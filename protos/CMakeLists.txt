@@ -7,7 +7,7 @@ if(NOT PROTOC OR NOT PROTOC_GEN_C OR NOT GRPC_PROTO_DIR)
                       "ops/setup.sh installs what clickd needs.")
 endif()
 
-set(own_contracts clickd/v1/admin.proto clickd/v1/predictor.proto)
+set(own_contracts clickd/v1/admin.proto clickd/v1/predictor.proto inference/inference.proto)
 set(standard_contracts
   grpc/health/v1/health.proto
   grpc/reflection/v1/reflection.proto

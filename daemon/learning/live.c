@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-enum { DELAYS_KEPT = 1000 };
+enum { DELAYS_KEPT = 1000, CALIBRATION_BINS = 10 };
 
 typedef struct {
     live_example *items;
@@ -155,6 +155,17 @@ static quality quality_of(const live_examples *examples, bool frozen, scored_exa
     return quality_measure(room, examples->count);
 }
 
+static void bin_scores(const live_examples *examples, const scored_example *sorted,
+                       calibration_curve *curve) {
+    *curve = (calibration_curve){.count = CALIBRATION_BINS};
+    for (size_t i = 0; i < examples->count; i++)
+        curve->weight += examples->items[i].weight;
+    for (size_t i = 0; i < examples->count;) {
+        score_tie tie = score_tie_take(sorted, examples->count, &i);
+        calibration_curve_add(curve, &tie);
+    }
+}
+
 static int compare_delays(const void *left, const void *right) {
     float a = *(const float *)left, b = *(const float *)right;
     return (a > b) - (a < b);
@@ -178,6 +189,7 @@ bool live_measure(live *l, live_figures *figures, error *err) {
         room && copy_ring(l, &l->recent, &recent, err) && copy_ring(l, &l->sample, &sample, err);
     if (ok) {
         figures->recent = quality_of(&recent, false, room);
+        bin_scores(&recent, room, &figures->calibration);
         figures->sample = quality_of(&sample, false, room);
         figures->frozen = quality_of(&sample, true, room);
         measure_delays(l, figures);

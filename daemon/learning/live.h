@@ -4,7 +4,7 @@
 
 #include "daemon/examples/reader.h"
 #include "daemon/settings.h"
-#include "model/metrics/quality.h"
+#include "model/metrics/curves.h"
 #include "model/model.h"
 
 #include <stdio.h>
@@ -39,6 +39,7 @@ void live_note_delay(live *l, double seconds);
 /* A figure is NaN while there is nothing to measure. */
 typedef struct {
     quality recent;
+    calibration_curve calibration; /* of the recent examples */
     quality sample, frozen; /* of one sample, as it was scored live and by the frozen model */
     double delay_median, delay_p99;
 } live_figures;

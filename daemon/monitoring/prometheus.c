@@ -1,5 +1,7 @@
 #include "daemon/monitoring/prometheus.h"
 
+#include "base/text.h"
+
 #include <math.h>
 
 void exposition_family(exposition *out, const char *name, const char *type, const char *help) {
@@ -9,10 +11,13 @@ void exposition_family(exposition *out, const char *name, const char *type, cons
 
 static void write_label(FILE *file, const metric_label *l) {
     fprintf(file, "%s=\"", l->name);
-    for (const char *c = l->value; *c; c++) {
-        if (*c == '"' || *c == '\\' || *c == '\n')
-            fputc('\\', file);
-        fputc(*c == '\n' ? 'n' : *c, file);
+    for (span rest = span_of(l->value); rest.size > 0;) {
+        shown_character next = text_show_next(&rest);
+        for (const char *c = next.text; *c; c++) {
+            if (*c == '"' || *c == '\\')
+                fputc('\\', file);
+            fputc(*c, file);
+        }
     }
     fputc('"', file);
 }

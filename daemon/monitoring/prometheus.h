@@ -10,7 +10,7 @@ typedef struct {
 } exposition;
 
 typedef struct {
-    const char *name, *value; /* the value may be any UTF-8 */
+    const char *name, *value; /* the value may be any bytes, and is shown as base/text.h says */
 } metric_label;
 
 #define LABELS(...) ((const metric_label[]){__VA_ARGS__, {0}})

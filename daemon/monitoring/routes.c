@@ -1,5 +1,6 @@
 #include "daemon/monitoring/routes.h"
 
+#include "daemon/monitoring/page.h"
 #include "daemon/monitoring/status.h"
 
 static void reply_text(http_call *call, int status, const char *text) {
@@ -39,5 +40,8 @@ const http_route monitoring_routes[] = {
     {ROUTE_PROBE, "/healthz", .handle = serve_health},
     {ROUTE_PROBE, "/readyz", .handle = serve_readiness},
     {ROUTE_GET, "/metrics", .handle = serve_metrics},
+    {ROUTE_PROBE, "/", .handle = page_serve_index},
+    {ROUTE_GET, "/page/figures", .handle = page_serve_figures},
+    {ROUTE_PROBE, "/page/*", .handle = page_serve_file},
     {0},
 };

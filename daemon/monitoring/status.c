@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/journal/search.h"
+#include "daemon/monitoring/features.h"
 
 static const char *const breaker_names[] = {"off", "arming", "armed", "holding", "tripped"};
 
@@ -160,7 +161,7 @@ static void write_figures(const service *s, const daemon_status *status, exposit
         exposition_gauge(out, f->metric, f->help, f->seconds);
 }
 
-void status_write_metrics(const service *s, const daemon_status *status, exposition *out) {
+void status_write_metrics(service *s, const daemon_status *status, exposition *out) {
     write_state(s, status, out);
     write_figures(s, status, out);
     write_quality(&status->live.recent, out);
@@ -168,4 +169,5 @@ void status_write_metrics(const service *s, const daemon_status *status, exposit
     write_rows(&status->rows, out);
     automation_write_metrics(s->automation, out);
     traffic_write_metrics(s->traffic, out);
+    features_write_metrics(s, out);
 }

@@ -22,4 +22,4 @@ typedef struct {
 bool status_gather(service *s, daemon_status *status, error *err);
 
 json_t *status_to_json(const service *s, const daemon_status *status, error *err);
-void status_write_metrics(const service *s, const daemon_status *status, exposition *out);
+void status_write_metrics(service *s, const daemon_status *status, exposition *out);

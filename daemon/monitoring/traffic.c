@@ -1,7 +1,9 @@
 #include "daemon/monitoring/traffic.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/text.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -46,6 +48,7 @@ typedef struct {
 } name_counts;
 
 struct traffic {
+    uint64_t started; /* by which the status page tells a restart */
     call_counts calls[CALL_KINDS];
     counter scores, unknown_ids, groups;
     pthread_mutex_t lock; /* guards the mismatches */
@@ -54,8 +57,10 @@ struct traffic {
 
 traffic *traffic_create(error *err) {
     traffic *t = memory_zeroed(1, sizeof *t, err);
-    if (t)
-        pthread_mutex_init(&t->lock, NULL);
+    if (!t)
+        return NULL;
+    t->started = clock_wall_ms();
+    pthread_mutex_init(&t->lock, NULL);
     return t;
 }
 
@@ -110,7 +115,7 @@ static bool count_name(name_counts *counts, const printable *name) {
 
 static void notice_mismatch(void *context, feature_mismatch mismatch, span name) {
     traffic *t = context;
-    printable shown = span_printable(name);
+    printable shown = text_shown(name);
     pthread_mutex_lock(&t->lock);
     bool first = count_name(&t->mismatches[mismatch], &shown);
     pthread_mutex_unlock(&t->lock);
@@ -176,4 +181,43 @@ void traffic_write_metrics(traffic *t, exposition *out) {
                       "Messages that left out a feature of the model.");
     write_names(&t->mismatches[FEATURE_ABSENT], out);
     pthread_mutex_unlock(&t->lock);
+}
+
+static json_t *call_to_json(const call_counts *counts) {
+    json_t *buckets = json_array();
+    int failed = 0;
+    uint64_t errors = 0;
+    for (size_t code = 0; code < CODES - 1; code++)
+        errors += atomic_load(&counts->codes[code]);
+    for (size_t i = 0; i < BUCKETS; i++)
+        failed |= json_array_append_new(buckets,
+                                        json_integer((json_int_t)atomic_load(&counts->buckets[i])));
+    return json_pack("{sI sf so}", "errors", (json_int_t)errors, "seconds",
+                     (double)atomic_load(&counts->nanoseconds) / 1e9, "buckets",
+                     json_unless_failed(buckets, failed));
+}
+
+static json_t *names_to_json(const name_counts *counts) {
+    json_t *names = json_array();
+    int failed = 0;
+    for (const name_count *n = counts->places; n < counts->places + NAME_PLACES; n++)
+        if (n->count > 0)
+            failed |=
+                json_array_append_new(names, json_pack("[sI]", n->name.text, (json_int_t)n->count));
+    return json_unless_failed(names, failed);
+}
+
+json_t *traffic_to_json(traffic *t) {
+    json_t *calls = json_object(), *bounds = json_array();
+    int failed = 0;
+    for (size_t kind = 0; kind < CALL_KINDS; kind++)
+        failed |= json_object_set_new(calls, call_names[kind], call_to_json(&t->calls[kind]));
+    for (size_t i = 0; i < BUCKETS; i++)
+        failed |= json_array_append_new(bounds, json_figure(latency_bounds[i]));
+    pthread_mutex_lock(&t->lock);
+    json_t *ignored = names_to_json(&t->mismatches[FEATURE_UNKNOWN]);
+    pthread_mutex_unlock(&t->lock);
+    return json_pack("{sI so so so sI}", "started", (json_int_t)t->started, "calls",
+                     json_unless_failed(calls, failed), "bucket_bounds", bounds, "ignored_columns",
+                     ignored, "scores", (json_int_t)atomic_load(&t->scores));
 }

@@ -1,6 +1,7 @@
 /* Counts of what clients have sent since the process began. Any thread may count. */
 #pragma once
 
+#include "base/json.h"
 #include "daemon/monitoring/prometheus.h"
 #include "model/features/encoder.h"
 
@@ -28,3 +29,4 @@ void traffic_count_group(traffic *t);
 feature_watcher traffic_feature_watcher(traffic *t);
 
 void traffic_write_metrics(traffic *t, exposition *out);
+json_t *traffic_to_json(traffic *t);

@@ -55,7 +55,8 @@ bool redis_client_run(redis_client *c, redis_command command, error *err) {
     if (!reply)
         return fail_connection(c, err);
     bool ok = reply->type != REDIS_REPLY_ERROR ||
-              fail(err, ERROR_FAILED, "Redis at %s: %s", c->url->shown, reply->str);
+              fail(err, ERROR_FAILED, "Redis at %s: %.*s", c->url->shown,
+                   redis_error_shown_size(reply->str), reply->str);
     freeReplyObject(reply);
     return ok;
 }

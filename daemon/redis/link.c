@@ -35,7 +35,8 @@ static redisAsyncContext *detach(redis_link *link) {
 
 static void report_loss(redis_link *link, const char *cause) {
     error err;
-    error_set(&err, ERROR_UNAVAILABLE, "%s: %s", link->url->shown, cause);
+    error_set(&err, ERROR_UNAVAILABLE, "%s: %.*s", link->url->shown, redis_error_shown_size(cause),
+              cause);
     timer_cancel(&link->silence);
     timer_set(&link->retry, link->retry_seconds);
     link->retry_seconds = fmin(2 * link->retry_seconds, LAST_RETRY_SECONDS);

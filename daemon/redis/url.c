@@ -63,6 +63,11 @@ bool redis_url_parse(const char *text, arena *memory, redis_url *url, error *err
     return parse_tcp(rest, memory, url, err) || fail_at(err, "the Redis URL");
 }
 
+int redis_error_shown_size(const char *reply) {
+    const char *words = strstr(reply, ", with args beginning with");
+    return (int)(words ? (size_t)(words - reply) : strlen(reply));
+}
+
 int redis_url_greetings(const redis_url *url, redis_command commands[MOST_GREETINGS]) {
     int count = 0;
     if (url->user.size > 0)

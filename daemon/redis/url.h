@@ -15,6 +15,10 @@ typedef struct {
 /* Texts live in the arena. The error, an ERROR_USAGE, never repeats the URL. */
 bool redis_url_parse(const char *text, arena *memory, redis_url *url, error *err);
 
+/* How much of an error of Redis may be shown. It repeats the words of a command that it does not
+ * know, and where AUTH has been renamed, those are the password. */
+int redis_error_shown_size(const char *reply);
+
 enum { MOST_REDIS_WORDS = 16 };
 
 typedef struct {

@@ -21,6 +21,7 @@ static void reply(prediction *p, const prediction_result *result, const error *f
     response.n_scores = result->count;
     response.scores = (float *)result->scores;
     response.unknown_ids = result->unknown_ids;
+    response.degraded_ids = result->degraded_ids;
     rpc_reply(call, &response.base);
 }
 

@@ -1,7 +1,11 @@
-/* The Predictor service's table, and its smallest call. */
+/* The table of the gRPC port for ad servers, and its smallest call. */
 #include "daemon/rpc/services.h"
 
+#include "daemon/kserve/grpc_service.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
+#include "protos/inference/inference.pb-c.h"
+
+#define KSERVE (&inference__grpcinference_service__descriptor)
 
 static void handle_describe(void *context, rpc_call *call, const ProtobufCMessage *message) {
     service *s = context;
@@ -20,8 +24,10 @@ static void handle_describe(void *context, rpc_call *call, const ProtobufCMessag
     serving_release(&s->serving, v);
 }
 
+/* Probes and metadata, which come last, are not traffic. */
 static void observe(void *context, size_t method, const error *failure, double seconds) {
-    traffic_count_call(((service *)context)->traffic, (call_kind)method, failure, seconds);
+    if (method <= CALL_INFER)
+        traffic_count_call(((service *)context)->traffic, (call_kind)method, failure, seconds);
 }
 
 rpc_server_options predictor_server_options(service *s) {
@@ -30,6 +36,12 @@ rpc_server_options predictor_server_options(service *s) {
         [CALL_FEEDBACK] = {&clickd__v1__predictor__descriptor, "SendFeedback",
                            handle_send_feedback},
         [CALL_DESCRIBE] = {&clickd__v1__predictor__descriptor, "Describe", handle_describe},
+        [CALL_INFER] = {KSERVE, "ModelInfer", handle_model_infer},
+        {KSERVE, "ServerLive", handle_server_live},
+        {KSERVE, "ServerReady", handle_server_ready},
+        {KSERVE, "ModelReady", handle_model_ready},
+        {KSERVE, "ServerMetadata", handle_server_metadata},
+        {KSERVE, "ModelMetadata", handle_model_metadata},
     };
     return (rpc_server_options){.workers = s->context.workers,
                                 .methods = methods,

@@ -41,10 +41,12 @@ static prediction *encode_group(lane *own, prediction **waiting) {
         error err;
         bool alone = p->first_row == 0 && !*waiting;
         if ((alone ? encoder_take_request : encoder_append)(own->encoder, &p->input, &own->examples,
-                                                            &err))
+                                                            &err)) {
+            feature_counts_add_numbers(own->counts, own->encoder, p->input.rows);
             last = last->next = &p->item;
-        else
+        } else {
             p->done(p, NULL, &err);
+        }
     }
     last->next = NULL;
     return (prediction *)group.next;
@@ -68,7 +70,9 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     if (own->examples.rows > 0) {
         ok = scorer_score(own->scorer, &own->examples, &result, &err);
         traffic_count_group(s->traffic);
-        if (!ok && scorer_is_broken(own->scorer))
+        if (ok)
+            feature_counts_add_ids(own->counts, &own->examples, scorer_lookups(own->scorer));
+        else if (scorer_is_broken(own->scorer))
             give_up_on_device(s, &err);
     } else if (group) {
         result.step = learning_report(v->learning).learned.step;

@@ -5,7 +5,7 @@
 
 typedef struct {
     const float *scores; /* one for each row */
-    uint32_t count, unknown_ids;
+    uint32_t count, unknown_ids, degraded_ids;
     const char *version;
     uint64_t step;
 } prediction_result;

@@ -92,10 +92,8 @@ json_t *automation_to_json(automation *a) {
 
 static void write_newest(const snapshots_status *status, exposition *out) {
     const snapshot *s = &status->newest;
-    json_t *path = json_any_string(status->path.text); /* a label must be UTF-8 too */
     exposition_family(out, "clickd_snapshot_info", "gauge", "The newest snapshot. Always 1.");
-    exposition_sample(out, "", LABELS({"path", path ? json_string_value(path) : ""}), 1);
-    json_decref(path);
+    exposition_sample(out, "", LABELS({"path", status->path.text}), 1);
     exposition_gauge(out, "clickd_snapshot_step", "The newest snapshot's step.", (double)s->step);
     exposition_gauge(out, "clickd_snapshot_age_seconds", "The time since it was taken.", age_of(s));
 }

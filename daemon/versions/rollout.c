@@ -102,6 +102,7 @@ static json_t *switch_to(service *s, row_store *store, swap_order *order, error 
     json_t *result = is_warm ? swap_versions(s, &spare, order, err) : NULL;
     version_close(spare);
     state_record kept = next_record(s);
+    rollout_log_set_previous(&s->rollouts, kept.previous);
     state_folder_sweep(&s->state, &kept);
     malloc_trim(0);
     return result;
@@ -152,6 +153,7 @@ static json_t *load_as_asked(service *s, const char *path, const manifest *m,
 }
 
 json_t *rollout_load(service *s, const char *path, const load_options *options, error *err) {
+    rollout_log_begin(&s->rollouts, options->unattended ? "watched folder" : "load", path);
     manifest m;
     model_settings *settings =
         manifest_read(&m, path, err)
@@ -160,6 +162,7 @@ json_t *rollout_load(service *s, const char *path, const load_options *options, 
     json_t *result = settings ? load_as_asked(s, path, &m, settings, options, err) : NULL;
     model_settings_free(settings);
     manifest_free(&m);
+    rollout_log_end(&s->rollouts, result, err);
     if (!result)
         log_warning("refused a load, and %s goes on serving: %s", current(s)->record.name,
                     err->message);
@@ -179,5 +182,8 @@ json_t *rollout_roll_back(service *s, error *err) {
     record->serving = state_record_add_version(record, earlier.file, earlier.source);
     record->paused = true;
     path_buffer path = state_folder_store(&s->state, earlier.file);
-    return switch_to(s, row_store_open(path.text, err), &order, err);
+    rollout_log_begin(&s->rollouts, "rollback", "");
+    json_t *result = switch_to(s, row_store_open(path.text, err), &order, err);
+    rollout_log_end(&s->rollouts, result, err);
+    return result;
 }

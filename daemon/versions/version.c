@@ -32,7 +32,9 @@ static bool open_lane(version *v, unsigned number, const version_context *contex
                                                         : number >= LANE_FIRST_WORKER;
     if (scores && own->encoder)
         own->scorer = scorer_create(v->model, 1, err);
-    return own->encoder && (own->scorer || !scores);
+    if (own->scorer)
+        own->counts = feature_counts_create(v->model->settings, err);
+    return own->encoder && (own->counts || !scores);
 }
 
 static bool open_parts(version *v, const version_context *context, error *err) {
@@ -68,6 +70,7 @@ void version_close(version *v) {
         return;
     learning_destroy(v->learning);
     for (unsigned i = 0; i < v->lane_count; i++) {
+        free(v->lanes[i].counts);
         scorer_destroy(v->lanes[i].scorer);
         encoder_destroy(v->lanes[i].encoder);
         batch_free(&v->lanes[i].examples);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/learning/learning.h"
+#include "daemon/monitoring/feature_counts.h"
 #include "daemon/versions/state_folder.h"
 #include "model/features/encoder.h"
 #include "model/scorer.h"
@@ -10,7 +11,8 @@
 typedef struct {
     encoder *encoder;
     batch examples;
-    scorer *scorer; /* NULL where the thread never scores */
+    scorer *scorer;         /* NULL where the thread never scores */
+    feature_counts *counts; /* likewise */
 } lane;
 
 /* The gRPC workers' lanes follow these, and then those of as many HTTP workers. */

@@ -45,9 +45,13 @@ target_compile_options(clickd_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_op
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(clickd_cuda PRIVATE LINKER:--no-undefined LINKER:--version-script=${exports})
 
+# cuBLAS is beside it in a tarball, and otherwise where the toolkit has it.
+set_target_properties(clickd_cuda PROPERTIES
+  BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "$ORIGIN;${CUDAToolkit_LIBRARY_DIR}")
+
 # clang-tidy cannot read nvcc's commands; it checks these files as the emulator compiles them.
 set_target_properties(clickd_cuda PROPERTIES
-  BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR}
   CUDA_STANDARD 17
   CUDA_RUNTIME_LIBRARY Static
   EXPORT_COMPILE_COMMANDS OFF

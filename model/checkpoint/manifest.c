@@ -4,6 +4,7 @@
 #include "model/checkpoint/layout.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -101,10 +102,19 @@ bool manifest_is_ours(const char *folder) {
     return ours;
 }
 
+/* The oldest that will do, so that earlier releases read whatever they can. */
+static int format_for(const model_settings *s) {
+    bool needs_newest = s->model.attention_activation != NULL;
+    for (size_t i = 0; i < s->features.count; i++)
+        needs_newest |= s->features.items[i].attention || !isnan(s->features.items[i].scale);
+    if (needs_newest)
+        return CHECKPOINT_FORMAT;
+    return train_bounds_tables(&s->train) ? BOUNDED_CHECKPOINT_FORMAT : UNBOUNDED_CHECKPOINT_FORMAT;
+}
+
 static json_t *to_json(const manifest *m) {
     const progress *p = &m->progress;
-    int format =
-        train_bounds_tables(&m->settings->train) ? CHECKPOINT_FORMAT : UNBOUNDED_CHECKPOINT_FORMAT;
+    int format = format_for(m->settings);
     json_t *state = json_pack(
         "{si ss sI sI ss so so}", "format", format, "written_by", "clickd " CLICKD_VERSION, "step",
         (json_int_t)p->step, "rows", (json_int_t)p->rows, "digest", m->digest.text, "loss_scale",

@@ -5,9 +5,8 @@
 #include "model/progress.h"
 #include "model/settings.h"
 
-/* Every format up to the newest is read. That is written only for a model that bounds its tables,
- * so that earlier releases read the others. */
-enum { CHECKPOINT_FORMAT = 3, UNBOUNDED_CHECKPOINT_FORMAT = 2 };
+/* Every format up to the newest is read. A model is written in the oldest that can hold it. */
+enum { CHECKPOINT_FORMAT = 4, BOUNDED_CHECKPOINT_FORMAT = 3, UNBOUNDED_CHECKPOINT_FORMAT = 2 };
 
 typedef struct {
     uint64_t format; /* as it was read */

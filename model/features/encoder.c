@@ -80,9 +80,11 @@ static inline bool encode_number(const encoder *e, feature_source *s, uint32_t r
         if (!take_number(s, row, f, &x, err))
             return false;
     }
-    if (isnan(x))
+    if (isnan(x)) {
         x = 0.0f;
-    *out = f->transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x;
+        s->missing++;
+    }
+    *out = f->factor * (f->transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x);
     return fabsf(*out) <= LARGEST_NUMBER ||
            fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: log",
                 x);
@@ -275,6 +277,11 @@ bool encoder_append(encoder *e, const columns *input, batch *out, error *err) {
 bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err) {
     out->rows = 0;
     return encode(e, input, true, out, err);
+}
+
+uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows) {
+    const feature_source *s = source_of(&e->sources, f);
+    return s->column && s->column->shared ? s->missing * rows : s->missing;
 }
 
 /* So that training refuses what no request could be scored with. */

@@ -17,3 +17,6 @@ bool encoder_append(encoder *e, const columns *input, batch *out, error *err);
 /* Replaces the batch with one request's rows. If every context feature is the same for all of them,
  * they share it, and nothing can be appended until the batch has been emptied. */
 bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err);
+
+/* In how many of the `rows` that were just encoded, at least one, a plain number was missing. */
+uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+enum { DEEPEST_NESTING = 32 };
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00 };
 
 static int byte_at(const json_scanner *s, size_t at) {
@@ -250,4 +251,50 @@ bool json_scan_key(json_scanner *s, span *key, error *err) {
     if (!json_scan_take(s, '"'))
         return json_scan_refuse(s, "a key in double quotes", err);
     return take_string(s, key, err) && (json_scan_take(s, ':') || json_scan_refuse(s, "':'", err));
+}
+
+bool json_scan_object(json_scanner *s, json_item_reader *read_member, void *context, error *err) {
+    return json_scan_take(s, '{') ? json_scan_items(s, '}', read_member, context, err)
+                                  : json_scan_refuse(s, "a JSON object", err);
+}
+
+bool json_scan_array(json_scanner *s, json_item_reader *read_item, void *context, error *err) {
+    return json_scan_take(s, '[') ? json_scan_items(s, ']', read_item, context, err)
+                                  : json_scan_refuse(s, "an array", err);
+}
+
+bool json_scan_string(json_scanner *s, span *content, error *err) {
+    return json_scan_take(s, '"') ? take_string(s, content, err)
+                                  : json_scan_refuse(s, "a string", err);
+}
+
+bool json_scan_null(json_scanner *s) {
+    json_scan_peek(s);
+    return take_word(s, "null");
+}
+
+typedef struct {
+    json_scanner *in;
+    unsigned depth;
+    bool has_key;
+} skipped_item;
+
+static bool skip_item(void *context, error *err) {
+    const skipped_item *item = context;
+    json_scanner *s = item->in;
+    span key;
+    json_scalar scalar;
+    if (item->has_key && !json_scan_key(s, &key, err))
+        return false;
+    int next = json_scan_peek(s);
+    if (next != '{' && next != '[')
+        return json_scan_scalar(s, &scalar, err);
+    if (item->depth == DEEPEST_NESTING)
+        return fail(err, ERROR_INVALID, "values are nested more than %d deep", DEEPEST_NESTING);
+    skipped_item inner = {s, item->depth + 1, next == '{'};
+    return (inner.has_key ? json_scan_object : json_scan_array)(s, skip_item, &inner, err);
+}
+
+bool json_scan_skip(json_scanner *s, error *err) {
+    return skip_item(&(skipped_item){.in = s}, err);
 }

@@ -46,3 +46,14 @@ bool json_scan_items(json_scanner *s, char closing, json_item_reader *read_item,
 
 /* Takes a key and its colon. */
 bool json_scan_key(json_scanner *s, span *key, error *err);
+
+/* These three take a value that must be of that kind. */
+bool json_scan_object(json_scanner *s, json_item_reader *read_member, void *context, error *err);
+bool json_scan_array(json_scanner *s, json_item_reader *read_item, void *context, error *err);
+bool json_scan_string(json_scanner *s, span *content, error *err);
+
+/* Takes null if it is next. */
+bool json_scan_null(json_scanner *s);
+
+/* Checks and passes over any value that is nested at most 32 deep. */
+bool json_scan_skip(json_scanner *s, error *err);

@@ -76,8 +76,8 @@ static bool attach(feature_sources *s, const feature_settings *f, const column *
     if (!check_shape(c, rows, err))
         return fail_at(err, "feature %s", f->name);
     bool one_each = c->count > 0 && c->length_count == 0 && !c->shared;
-    bool plain = c->kind != VALUES_NUMBERS && one_each && f->type != FEATURE_NUMBER &&
-                 !s->settings->tables.items[f->table_number].hash_size;
+    bool plain = (c->kind == VALUES_IDS || c->kind == VALUES_TOKENS) && one_each &&
+                 f->type != FEATURE_NUMBER && !s->settings->tables.items[f->table_number].hash_size;
     *source_of(s, f) =
         (feature_source){c, .numbers = c->kind == VALUES_NUMBERS && one_each ? c->numbers : NULL};
     if (plain)

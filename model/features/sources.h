@@ -17,6 +17,7 @@ typedef struct {
     const column *column; /* NULL when absent */
     const float *numbers; /* if it has one float per row, the usual case for a number */
     size_t next;          /* its first value that is still to be read */
+    uint32_t missing;     /* of a plain number: the values read so far that were missing */
 } feature_source;
 
 /* The usual case, a field with one value per row and no hash_size, has one of these. */

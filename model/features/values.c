@@ -71,26 +71,28 @@ static bool id_of_float(double value, span text, uint64_t *id, bool *present, er
     return true;
 }
 
-/* The shortest text that reads back as the same float, which is how a file would hold it. */
-static printable text_of_float(float value) {
+/* The shortest text that reads back as the same value, which is how a file would hold it. */
+static printable text_of_float(double value, bool is_single) {
     printable out;
     int digits = 0;
     do
         snprintf(out.text, sizeof out.text, "%.*g", ++digits, value);
-    while (digits < 9 && strtof(out.text, NULL) != value);
+    while (digits < 17 && (is_single ? strtof(out.text, NULL) : strtod(out.text, NULL)) != value);
     return out;
 }
 
-static bool id_of_number(float value, uint64_t *id, bool *present, error *err) {
-    if (isnan(value) || (value == floorf(value) && fabsf(value) <= LARGEST_EXACT_FLOAT))
+static bool id_of_number(double value, bool is_single, uint64_t *id, bool *present, error *err) {
+    if (isnan(value) || (value == floor(value) && fabs(value) <= LARGEST_EXACT_FLOAT))
         return id_of_float(value, span_of(""), id, present, err);
-    printable text = text_of_float(value);
+    printable text = text_of_float(value, is_single);
     return id_of_float(value, span_of(text.text), id, present, err);
 }
 
 bool value_as_id(const column *c, size_t index, uint64_t *id, bool *present, error *err) {
     if (c->kind == VALUES_NUMBERS)
-        return id_of_number(c->numbers[index], id, present, err);
+        return id_of_number(c->numbers[index], true, id, present, err);
+    if (c->kind == VALUES_DOUBLES)
+        return id_of_number(c->doubles[index], false, id, present, err);
     if (c->kind == VALUES_IDS) {
         *id = (uint64_t)c->ids[index];
         *present = true;
@@ -132,12 +134,18 @@ static bool parse_short_count(const token *t, float *number) {
     return !others;
 }
 
+static double binary_number(const column *c, size_t index) {
+    if (c->kind == VALUES_IDS)
+        return c->is_unsigned ? (double)(uint64_t)c->ids[index] : (double)c->ids[index];
+    return c->kind == VALUES_NUMBERS ? c->numbers[index] : c->doubles[index];
+}
+
 bool value_as_number(const column *c, size_t index, float *number, error *err) {
     double value;
     if (c->kind == VALUES_TOKENS && parse_short_count(&c->tokens[index], number))
         return true;
     if (c->kind != VALUES_TOKENS)
-        value = c->kind == VALUES_IDS ? (double)c->ids[index] : c->numbers[index];
+        value = binary_number(c, index);
     else if (!number_of_text(text_of(&c->tokens[index]), &value, err))
         return false;
     /* Adding 0 turns -0 into 0, so that the two cannot give different bits. */
@@ -155,6 +163,6 @@ bool value_as_label(const column *c, size_t index, float *label, error *err) {
         return true;
     }
     printable shown = c->kind == VALUES_TOKENS ? span_printable(text_of(&c->tokens[index]))
-                                               : text_of_float(value);
+                                               : text_of_float(value, true);
     return fail(err, ERROR_INVALID, "\"%s\" is not a label; use 0 or 1", shown.text);
 }

@@ -5,15 +5,16 @@ typedef struct {
     size_t count;
 } wire_list;
 
-static bool view_tokens(const Clickd__V1__Column *wire, arena *memory, column *out, error *err) {
-    token *tokens = arena_allocate(memory, wire->n_tokens, sizeof *tokens, err);
+bool column_view_tokens(column *out, const ProtobufCBinaryData *values, size_t count, arena *memory,
+                        error *err) {
+    token *tokens = arena_allocate(memory, count, sizeof *tokens, err);
     if (!tokens)
         return false;
-    for (size_t i = 0; i < wire->n_tokens; i++)
-        tokens[i] =
-            (token){(const char *)wire->tokens[i].data, (uint32_t)wire->tokens[i].len, false};
+    for (size_t i = 0; i < count; i++)
+        tokens[i] = (token){(const char *)values[i].data, (uint32_t)values[i].len, false};
     out->kind = VALUES_TOKENS;
     out->tokens = tokens;
+    out->count = count;
     return true;
 }
 
@@ -28,7 +29,7 @@ static bool view_column(const Clickd__V1__Column *wire, bool shared, arena *memo
         return fail(err, ERROR_INVALID, "feature %s: set only one of ids, tokens and numbers",
                     span_printable(out->name).text);
     if (wire->n_tokens > 0)
-        return view_tokens(wire, memory, out, err);
+        return column_view_tokens(out, wire->tokens, wire->n_tokens, memory, err);
     out->kind = wire->n_ids > 0 ? VALUES_IDS : VALUES_NUMBERS;
     if (wire->n_ids > 0)
         out->ids = wire->ids;

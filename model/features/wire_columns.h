@@ -6,8 +6,6 @@
 #include "model/features/columns.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
 
-enum { MOST_MESSAGE_ROWS = 65536 };
-
 bool columns_from_request(const Clickd__V1__PredictRequest *request, arena *memory, columns *out,
                           error *err);
 
@@ -17,3 +15,7 @@ bool columns_from_feedback(const Clickd__V1__Feedback *feedback, arena *memory, 
 
 /* The features, as `input->feature_count` messages. None of them may be shared. */
 Clickd__V1__Column **columns_to_wire(const columns *input, arena *memory, error *err);
+
+/* Makes a repeated field of bytes the column's values. */
+bool column_view_tokens(column *out, const ProtobufCBinaryData *values, size_t count, arena *memory,
+                        error *err);

@@ -69,10 +69,18 @@ static bool read_group(example_cursor *c, const rank_cuts *cuts, group_ranking *
 
 bool quality_meter_read(quality_meter *m, quality *result, error *err) {
     example_cursor c = {.examples = m->examples};
-    group_ranking all;
-    if (!advance(&c, err) || !read_group(&c, &(rank_cuts){0}, &all, err))
+    quality_sums sums = {0};
+    if (!advance(&c, err))
         return false;
-    *result = quality_of_sums(&all.sums);
+    while (!c.ended) {
+        score_tie tie;
+        if (!read_tie(&c, &tie, err))
+            return false;
+        quality_sums_merge(&sums, quality_sums_of_tie(&tie));
+        if (m->listener.tie)
+            m->listener.tie(m->listener.context, &tie);
+    }
+    *result = quality_of_sums(&sums);
     return true;
 }
 
@@ -82,9 +90,12 @@ bool ranking_meter_read(ranking_meter *m, const rank_cuts *cuts, ranking_sums *r
     if (!advance(&c, err))
         return false;
     while (!c.ended) {
+        uint64_t id = c.group;
         group_ranking group;
         if (!read_group(&c, cuts, &group, err))
             return false;
+        if (m->listener.group)
+            m->listener.group(m->listener.context, id, &group.sums);
         ranking_sums sums = ranking_sums_of_group(&group, cuts);
         ranking_sums_merge(result, &sums);
     }

@@ -5,8 +5,17 @@
 #include "base/sort/sorter.h"
 #include "model/metrics/ranking.h"
 
+/* While a meter is read, hears of a quality meter's ties from the highest score down, and of a
+ * ranking meter's groups by rising id. All zeros hears nothing. */
+typedef struct {
+    void (*tie)(void *context, const score_tie *tie);
+    void (*group)(void *context, uint64_t id, const quality_sums *sums);
+    void *context;
+} meter_listener;
+
 typedef struct {
     sorter *examples;
+    meter_listener listener;
 } quality_meter;
 
 bool quality_meter_add(quality_meter *m, const batch *b, const float *scores, error *err);
@@ -15,6 +24,7 @@ void quality_meter_free(quality_meter *m);
 
 typedef struct {
     sorter *examples;
+    meter_listener listener;
 } ranking_meter;
 
 bool ranking_meter_add(ranking_meter *m, uint64_t group, scored_example example, error *err);

@@ -72,14 +72,19 @@ static int compare_examples(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+score_tie score_tie_take(const scored_example *examples, size_t count, size_t *next) {
+    score_tie tie = {0};
+    while (*next < count && score_tie_add(&tie, examples[*next]))
+        ++*next;
+    return tie;
+}
+
 quality quality_measure(scored_example *examples, size_t count) {
     quality_sums sums = {0};
     if (count > 0)
         qsort(examples, count, sizeof *examples, compare_examples);
     for (size_t i = 0; i < count;) {
-        score_tie tie = {0};
-        while (i < count && score_tie_add(&tie, examples[i]))
-            i++;
+        score_tie tie = score_tie_take(examples, count, &i);
         quality_sums_merge(&sums, quality_sums_of_tie(&tie));
     }
     return quality_of_sums(&sums);

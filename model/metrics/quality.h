@@ -50,6 +50,9 @@ quality quality_of_sums(const quality_sums *sums);
 /* Sorts the examples. For more than fit in memory there is a meter. */
 quality quality_measure(scored_example *examples, size_t count);
 
+/* The tie that begins at `*next` in sorted examples. Moves `*next` past it. */
+score_tie score_tie_take(const scored_example *examples, size_t count, size_t *next);
+
 /* The brief one lacks the figures that depend on a threshold. */
 json_t *quality_to_brief_json(quality q);
 json_t *quality_to_json(quality q);

@@ -92,6 +92,9 @@ typedef CONFIG_LIST(field_run) field_runs;
 typedef struct {
     const feature_settings *feature;
     slice keys; /* the vectors of its ids */
+    /* The domains of the histories that are scored with it, its own included. All of them have the
+     * same rows, and their tensors are in the first. */
+    uint32_t first_domain, end_domain;
 } history;
 
 typedef struct {

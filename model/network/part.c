@@ -7,6 +7,20 @@ static const uint32_t *cell_at(const batch_part *part, uint32_t row, uint32_t pl
     return batch_cell(part->batch, part->first_row + row, place);
 }
 
+/* The ids of a history that attention reads. Histories that are scored together line up at their
+ * newest ids, and go as far back as the shortest. */
+static void attended_cell(const batch_part *part, const network *n, uint32_t row, uint32_t domain,
+                          uint32_t cell[2]) {
+    const history *own = &n->histories[domain];
+    size_t count = SIZE_MAX;
+    for (uint32_t d = own->first_domain; d < own->end_domain; d++) {
+        const uint32_t *other = cell_at(part, row, n->histories[d].feature->place);
+        count = size_min(count, other[1] - other[0]);
+    }
+    cell[1] = cell_at(part, row, own->feature->place)[1];
+    cell[0] = cell[1] - (uint32_t)count;
+}
+
 static size_t id_count(const batch_part *part) {
     const batch *b = part->batch;
     const uint32_t *first = b->offsets.items + (size_t)part->first_row * b->fields;
@@ -21,7 +35,8 @@ void part_count_rows(const batch_part *part, pass *p) {
     for (uint32_t domain = FIRST_HISTORY; domain < n->domain_count; domain++) {
         p->sets[domain].count = 0;
         for (uint32_t row = 0; row < part->rows; row++) {
-            const uint32_t *cell = cell_at(part, row, n->histories[domain].feature->place);
+            uint32_t cell[2];
+            attended_cell(part, n, row, domain, cell);
             p->sets[domain].count += cell[1] - cell[0];
         }
     }
@@ -61,7 +76,8 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
     mirrored shares = transfer_take(input, set->count), examples = transfer_take(input, set->count);
     uint32_t *starts = offsets.host, at = 0;
     for (uint32_t row = 0; row < part->rows; row++) {
-        const uint32_t *cell = cell_at(part, row, f->place);
+        uint32_t cell[2];
+        attended_cell(part, p->network, row, domain, cell);
         starts[row] = at;
         for (uint32_t i = cell[0]; i < cell[1]; i++, at++) {
             ((uint32_t *)keys.host)[at] = part->keys[i];
@@ -123,8 +139,10 @@ static void sort_row(const use_sorter *s, uint32_t row, uint32_t *history_rows) 
         if (plan.domain != EXAMPLES) {
             slice keys = n->histories[plan.domain].keys;
             uint32_t first = gradient_place(p, keys, history_rows[plan.domain]);
-            sort_cell(s, cell, (cell_uses){plan.list, first, n->tensors[keys.tensor].width, 1.0f});
-            history_rows[plan.domain] += cell[1] - cell[0];
+            uint32_t read[2];
+            attended_cell(s->part, n, row, plan.domain, read);
+            sort_cell(s, read, (cell_uses){plan.list, first, n->tensors[keys.tensor].width, 1.0f});
+            history_rows[plan.domain] += read[1] - read[0];
         } else if (f->width > 0) {
             sort_cell(s, cell, (cell_uses){plan.list, vectors + plan.column, 0, share});
         }

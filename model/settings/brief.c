@@ -49,15 +49,22 @@ static void drop_later_keys(json_t *value) {
 }
 
 /* No client needs to know these, and those of the second release would refuse them too. */
-static json_t *without_table_bounds(const model_settings *s) {
-    model_settings unbounded = *s;
-    unbounded.train.admit_memory = unbounded.train.expire_after = unbounded.train.admit_after = 0;
-    return config_to_json(model_settings_fields, &unbounded);
+static json_t *for_clients(const model_settings *s) {
+    model_settings plain = *s;
+    plain.train.admit_memory = plain.train.expire_after = plain.train.admit_after = 0;
+    plain.model.attention_activation = NULL;
+    json_t *document = config_to_json(model_settings_fields, &plain);
+    json_t *features = json_object_get(document, "features");
+    for (size_t i = 0; i < json_array_size(features); i++) {
+        json_object_del(json_array_get(features, i), "attention");
+        json_object_del(json_array_get(features, i), "scale");
+    }
+    return document;
 }
 
 const char *model_settings_brief(const model_settings *s, arena *memory) {
     error unfit;
-    json_t *document = without_table_bounds(s);
+    json_t *document = for_clients(s);
     const char *full = json_text(document, false, memory, &unfit);
     drop_later_keys(document);
     const char *brief = json_text(document, false, memory, &unfit);

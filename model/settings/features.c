@@ -3,6 +3,7 @@
 #include "model/settings/name_range.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum { USUAL_MAX_LENGTH = 50 };
@@ -36,12 +37,16 @@ static const char *misplaced_key(const feature_settings *f) {
         return "only a number has a transform";
     if (f->transform != TRANSFORM_BUCKET && f->boundaries.count > 0)
         return "only a number with `transform: bucket` has boundaries";
+    if (feature_gives_ids(f) && !isnan(f->scale))
+        return "only a number without `transform: bucket` has a scale";
     if (!feature_is_list(f) && f->separator)
         return "only the types ids and sequence have a separator";
     if (!feature_is_list(f) && f->type != FEATURE_CROSS && f->pooling == POOLING_MEAN)
         return "only the types ids, sequence and cross have pooling";
     if (f->type != FEATURE_SEQUENCE && (f->target || f->max_length))
         return "only a sequence has a target and a max_length";
+    if (!f->target && f->attention)
+        return "only a sequence with a target has an attention";
     if (f->type != FEATURE_CROSS && f->of.count > 0)
         return "only a cross has `of`";
     if (f->type == FEATURE_CROSS && f->serve_as)
@@ -62,7 +67,7 @@ static bool check_boundaries(const feature_settings *f, error *err) {
 static bool finish_feature(void *value, arena *memory, error *err) {
     (void)memory;
     feature_settings *f = value;
-    if (strlen(f->name) > LONGEST_NAME)
+    if (strlen(f->name) > LONGEST_NAME || strlen(feature_attention(f)) > LONGEST_NAME)
         return fail(err, ERROR_USAGE, "a name may have at most %d bytes", LONGEST_NAME);
     const char *mistake = misplaced_key(f);
     if (mistake)
@@ -79,6 +84,9 @@ static bool finish_feature(void *value, arena *memory, error *err) {
         f->pooling = f->type == FEATURE_SEQUENCE ? POOLING_MEAN : POOLING_SUM;
     if (f->type == FEATURE_SEQUENCE && f->max_length == 0)
         f->max_length = USUAL_MAX_LENGTH;
+    if (f->scale == 1)
+        f->scale = NAN;
+    f->factor = isnan(f->scale) ? 1.0f : (float)f->scale;
     return check_boundaries(f, err);
 }
 
@@ -93,9 +101,11 @@ static const field feature_fields[] = {
     {FIELD(feature_settings, transform, FIELD_CHOICE), .choices = transforms},
     {FIELD(feature_settings, boundaries, FIELD_LIST), .min = 1, .max = 10000,
      .item = &boundary_item, .item_size = sizeof(double)},
+    {FIELD(feature_settings, scale, FIELD_REAL), .min = 1e-30, .max = 1e15},
     {FIELD(feature_settings, pooling, FIELD_CHOICE), .choices = poolings},
     {FIELD(feature_settings, separator, FIELD_TEXT)},
     {FIELD(feature_settings, target, FIELD_TEXT)},
+    {FIELD(feature_settings, attention, FIELD_TEXT)},
     {FIELD(feature_settings, max_length, FIELD_COUNT), .min = 1, .max = 100000},
     {FIELD(feature_settings, of, FIELD_LIST), .max = MOST_NAMED_COLUMNS, .item = &name_item,
      .item_size = sizeof(const char *), .finish = finish_names},

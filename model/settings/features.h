@@ -29,9 +29,11 @@ typedef struct feature_settings {
     const char *serve_as;           /* NULL unless it is fixed when serving */
     transform_kind transform;       /* number */
     CONFIG_LIST(double) boundaries; /* bucket; may be empty */
+    double scale;                   /* number that gives no id; NaN for 1 */
     pooling_kind pooling;
     const char *separator;   /* ids, sequence: between the values in a file's cell */
     const char *target;      /* sequence; may be NULL */
+    const char *attention;   /* sequence with a target, as given: may be NULL */
     uint32_t max_length;     /* sequence */
     name_list of;            /* cross */
     const char *table;       /* as given: may be NULL */
@@ -40,6 +42,7 @@ typedef struct feature_settings {
     /* Derived. */
     uint32_t place; /* among the model's fields, or among its numbers */
     uint32_t table_number;
+    float factor;                            /* its scale, or 1 */
     uint32_t width;                          /* the floats that it gives the deep part */
     const struct feature_settings *attends;  /* the target, if the architecture has attention */
     const struct feature_settings **crossed; /* one for each name in `of` */
@@ -53,6 +56,11 @@ static inline bool feature_gives_ids(const feature_settings *f) {
 
 static inline bool feature_is_list(const feature_settings *f) {
     return f->type == FEATURE_IDS || f->type == FEATURE_SEQUENCE;
+}
+
+/* Sequences whose attention has the same name are scored together. */
+static inline const char *feature_attention(const feature_settings *f) {
+    return f->attention ? f->attention : f->name;
 }
 
 /* Whether its values come with the rows. Rows without labels are being served. */

@@ -1,5 +1,6 @@
 #include "model/settings/network.h"
 
+#include "base/config/scalar.h"
 #include "kernels/formulas/normalization.h"
 #include "model/settings/features.h"
 
@@ -10,7 +11,7 @@ static const char *const units[] = {"auto", "relu", "prelu", "dice", NULL};
 static const char *const structures[] = {"parallel", "stacked", NULL};
 
 static const char *misplaced_key(const network_settings *n) {
-    if (n->type != ARCHITECTURE_DIN && n->attention.items)
+    if (n->type != ARCHITECTURE_DIN && (n->attention.items || n->attention_activation))
         return "only din has attention";
     if (n->type != ARCHITECTURE_DLRM && n->bottom.items)
         return "only dlrm has a bottom";
@@ -20,9 +21,22 @@ static const char *misplaced_key(const network_settings *n) {
     return NULL;
 }
 
+/* It is bound as text, which is stored only if there is any. Earlier releases lack the key, and so
+ * still read every model that does not need it. */
+static bool finish_attention_units(network_settings *n, arena *memory, error *err) {
+    static const field choice = {.kind = FIELD_CHOICE, .choices = units};
+    if (n->attention_activation &&
+        !scalar_parse(&choice, n->attention_activation, &n->attention_units, memory, err))
+        return fail_at(err, "attention_activation");
+    if (n->attention_units == UNIT_AUTO)
+        n->attention_units = n->activation;
+    if (n->attention_units == n->activation)
+        n->attention_activation = NULL;
+    return true;
+}
+
 bool finish_network(void *value, arena *memory, error *err) {
     static uint32_t usual_attention[] = {64, 32}, usual_bottom[] = {64};
-    (void)memory;
     network_settings *n = value;
     const char *mistake = misplaced_key(n);
     if (mistake)
@@ -35,7 +49,7 @@ bool finish_network(void *value, arena *memory, error *err) {
         n->bottom = (width_list){usual_bottom, 1};
     if (n->type == ARCHITECTURE_DCN_V2 && n->cross_layers == 0)
         n->cross_layers = USUAL_CROSS_LAYERS;
-    return true;
+    return finish_attention_units(n, memory, err);
 }
 
 static const field width_item = {
@@ -56,6 +70,7 @@ const field network_fields[] = {
      .min = LEAST_NORMALIZED_ROWS, .max = 1 << 18},
     {FIELD(network_settings, dropout, FIELD_REAL), .fallback = "0", .max = 0.95},
     {WIDTHS(attention, MOST_SIDE_LAYERS)},
+    {FIELD(network_settings, attention_activation, FIELD_TEXT)},
     {WIDTHS(bottom, MOST_SIDE_LAYERS)},
     {FIELD(network_settings, cross_layers, FIELD_COUNT), .min = 1, .max = MOST_CROSS_LAYERS},
     {FIELD(network_settings, cross_rank, FIELD_COUNT), .min = 1, .max = WIDEST_LAYER,

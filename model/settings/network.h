@@ -28,6 +28,8 @@ typedef struct {
     uint32_t norm_group;
     double dropout;
     width_list attention;              /* DIN */
+    const char *attention_activation;  /* DIN; NULL where it is `activation` */
+    unit_kind attention_units;         /* derived from those two */
     width_list bottom;                 /* DLRM */
     uint32_t cross_layers, cross_rank; /* DCNv2; a rank of 0 is full */
     cross_structure structure;         /* DCNv2 */

@@ -17,15 +17,13 @@ driver=$CLICKD_BUILD/clickd-driver
 plugin=${CLICKD_CUDA_PLUGIN:-$CLICKD_BUILD/libclickd_cuda.so}
 missing=()
 
-# All but the C library, which has to be the other machine's own.
 pack() {
   mkdir -p "$1/ops/bench/speed" "$1/build/lib"
   cp "$bench/gpu.sh" "$1/ops/bench"
   cp "$bench"/speed/*.py "$1/ops/bench/speed"
   cp "$driver" "$1/build"
   cp "$plugin" "$1/build/libclickd_cuda.so"
-  ldd "$driver" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $3 }' |
-    xargs -r cp -t "$1/build/lib"
+  "$bench/../deploy/libraries.sh" "$driver" | xargs -r -d '\n' cp -t "$1/build/lib"
 }
 
 # A machine without the toolkit may still have cuBLAS, among PyTorch's packages.

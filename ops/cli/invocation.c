@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/time_text.h"
 
 static const field process_fields[] = {
@@ -101,6 +102,13 @@ static bool print_as_json(invocation *run, const char *key, json_t *value, error
     return text != NULL;
 }
 
+static void print_text(const char *key, span text) {
+    printf("%s: ", key);
+    while (text.size > 0)
+        fputs(text_show_next(&text).text, stdout);
+    putchar('\n');
+}
+
 /* A list of objects gets a line for each. */
 static bool print_value(invocation *run, const char *key, json_t *value, error *err) {
     if (json_is_object(value))
@@ -110,7 +118,7 @@ static bool print_value(invocation *run, const char *key, json_t *value, error *
             if (!print_as_json(run, key, json_array_get(value, i), err))
                 return false;
     } else if (json_is_string(value)) {
-        printf("%s: %s\n", key, json_string_value(value));
+        print_text(key, span_of(json_string_value(value)));
     } else if (json_is_real(value)) {
         printf(fabs(json_real_value(value)) < 1e4 ? "%s: %.4g\n" : "%s: %.0f\n", key,
                json_real_value(value));

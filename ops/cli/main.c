@@ -99,13 +99,16 @@ static const command *find_command(const char *name, error *err) {
     return NULL;
 }
 
-static bool check_usage(const command *c, const arguments *args, error *err) {
+/* A mistake leaves the command's usage in `usage`. */
+static bool check_usage(const command *c, const arguments *args, printable *usage, error *err) {
     size_t count = args->operand_count;
     bool ok =
         arguments_check_flags(args, c->flags | COMMON_FLAGS, c->required_flags, err) &&
         ((count >= c->least_operands && count <= c->most_operands) ||
          fail(err, ERROR_USAGE, "too %s arguments", count < c->least_operands ? "few" : "many"));
-    return ok || fail(err, ERROR_USAGE, "%s\nusage: clickd %s %s", err->message, c->name, c->usage);
+    if (!ok)
+        snprintf(usage->text, sizeof usage->text, "usage: clickd %s %s", c->name, c->usage);
+    return ok;
 }
 
 static bool choose_log_format(const arguments *args, error *err) {
@@ -121,7 +124,7 @@ static bool choose_log_format(const arguments *args, error *err) {
     return true;
 }
 
-static bool dispatch(invocation *run, error *err) {
+static bool dispatch(invocation *run, printable *usage, error *err) {
     const arguments *args = &run->args;
     if (args->flags[FLAG_VERSION]) {
         puts("clickd " CLICKD_VERSION);
@@ -136,21 +139,23 @@ static bool dispatch(invocation *run, error *err) {
         print_help(c);
         return true;
     }
-    return c && check_usage(c, args, err) && invocation_configure(run, err) && c->run(run, err);
+    return c && check_usage(c, args, usage, err) && invocation_configure(run, err) &&
+           c->run(run, err);
 }
 
 int main(int argc, char **argv) {
     invocation run = {0};
+    printable usage = {""};
     /* jansson tells of its failures by NULL alone, and has no other cause than this. */
     error err = {ERROR_FAILED, "out of memory"};
-    bool ok = arguments_parse(argc, argv, &run.args, &err) && choose_log_format(&run.args, &err) &&
-              dispatch(&run, &err);
+    bool parsed = arguments_parse(argc, argv, &run.args, &err);
+    bool ok = choose_log_format(&run.args, &err) && parsed && dispatch(&run, &usage, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = fail_errno(&err, "cannot write to standard output");
     arguments_free(&run.args);
     arena_free(&run.memory);
     if (ok)
         return EXIT_SUCCESS;
-    log_failure(&err);
+    log_failure(&err, usage.text);
     return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -3,6 +3,7 @@
 #include "ops/cli/block_scoring.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/offline.h"
+#include "ops/report/report.h"
 
 enum { MOST_RANK_DIGITS = 9 };
 
@@ -33,6 +34,7 @@ typedef struct {
     ranking_meter by_group;
     rank_cuts cuts; /* none without --group */
     uint64_t rows_skipped;
+    html_report *plots; /* NULL without --report */
 } evaluation;
 
 static bool parse_cuts(const arguments *args, rank_cuts *cuts, error *err) {
@@ -62,10 +64,11 @@ static bool measure(void *context, const example_source *source, const float *sc
         if (!ranking_meter_add(&e->by_group, source->groups.items[row],
                                scored_example_of(examples, scores, row), err))
             return false;
-    return quality_meter_add(&e->overall, examples, scores, err);
+    return quality_meter_add(&e->overall, examples, scores, err) &&
+           (!e->plots || html_report_add(e->plots, source, err));
 }
 
-static json_t *report_of(evaluation *e, error *err) {
+static json_t *figures_of(evaluation *e, error *err) {
     quality overall;
     ranking_sums by_group;
     if (!quality_meter_read(&e->overall, &overall, err) ||
@@ -77,10 +80,24 @@ static json_t *report_of(evaluation *e, error *err) {
     return json_joined(report, json_pack("{sI}", "rows_skipped", (json_int_t)e->rows_skipped));
 }
 
+static bool open_plots(const invocation *run, evaluation *e, error *err) {
+    const char *path = run->args.flags[FLAG_REPORT];
+    if (!path)
+        return true;
+    e->plots = html_report_open(path, run->args.operands[0], data_operands(run, 1), err);
+    if (e->plots)
+        e->overall.listener = e->by_group.listener = html_report_listener(e->plots);
+    return e->plots != NULL;
+}
+
+/* The figures are printed even if the plots cannot be written in the end. */
 bool command_eval(invocation *run, error *err) {
     evaluation e = {0};
-    bool ok = parse_cuts(&run->args, &e.cuts, err) && score_files(run, true, measure, &e, err) &&
-              invocation_report(run, report_of(&e, err), err);
+    bool ok = parse_cuts(&run->args, &e.cuts, err) && open_plots(run, &e, err) &&
+              score_files(run, true, measure, &e, err);
+    json_t *figures = ok ? figures_of(&e, err) : NULL;
+    bool plotted = !e.plots || html_report_finish(e.plots, figures, err);
+    ok = invocation_report(run, figures, err) && plotted;
     quality_meter_free(&e.overall);
     ranking_meter_free(&e.by_group);
     return ok;

@@ -1,6 +1,7 @@
 #include "ops/cli/ticker.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -14,7 +15,8 @@ static void *tick(void *context) {
         if (clock_seconds() < started + seconds + 1)
             monitor_wait_until(&t->lock, started + seconds + 1);
         else
-            fprintf(stderr, CLEAR_LINE "%s %s: %d s", t->activity, t->subject, ++seconds);
+            fprintf(stderr, CLEAR_LINE "%s %s: %d s", t->activity,
+                    text_shown(span_of(t->subject)).text, ++seconds);
     }
     monitor_leave(&t->lock);
     if (seconds > 0)

@@ -8,6 +8,12 @@ pytest.register_assert_rewrite("support")
 from support.program import CUDA_PLUGIN, ROOT, Clickd  # noqa: E402
 
 
+def pytest_itemcollected(item):
+    trains_on_real_logs = "real_data" in item.fixturenames and "formats" not in item.path.name
+    if trains_on_real_logs or item.path.parent.name == "ecosystem":
+        item.add_marker("bulky")
+
+
 @pytest.fixture
 def clickd(tmp_path):
     """The program on the CPU, for behaviour that no device takes part in."""

@@ -29,6 +29,16 @@ TWO_HISTORIES = [
     feature("genre", dim=2),
     ITEMS,
 ]
+# The two that are scored together differ in length, width and pooling, and are not neighbours.
+JOINT_HISTORIES = [
+    ITEMS | {"attention": "past", "context": True},
+    feature("item"),
+    feature("tags", "sequence", target="item", max_length=2),
+    feature("genre", dim=2),
+    TWO_HISTORIES[0] | {"attention": "past"},
+    VIEWS | {"scale": 0.3},
+    PRICE | {"scale": 2.5, "use": "both"},
+]
 SHARED = [
     feature("user", table="all", use="wide"),
     feature("site"),

@@ -14,6 +14,7 @@ WEIGHTED = {"weight": "weight"}
 SAMPLED = {"negative_sample_rate": 0.4}
 DICE = {"activation": "dice", "norm_group": 16}
 PRELU = {"activation": "prelu"}
+DICE_ATTENTION = {"activation": "relu", "attention_activation": "dice", "norm_group": 16}
 NORMED = {"batch_norm": True, "norm_group": 8}
 DROPOUT = {"dropout": 0.3}
 STACKED = {"structure": "stacked"}
@@ -96,6 +97,7 @@ OTHERS = {
     "wide_deep-no_hidden": (Case([*parts.CROSSES, *parts.HISTORY], NO_HIDDEN), ODD["ftrl"]),
     "deepfm-no_hidden": (Case(parts.SHARED, NO_HIDDEN), USUAL["adagrad"]),
     "din-no_hidden": (Case(parts.HISTORY, NO_HIDDEN | {"attention": []}), USUAL["sgd"]),
+    "din-joint_histories": (Case(parts.JOINT_HISTORIES, DICE_ATTENTION, IN_PARTS), USUAL["sgd"]),
     "dlrm-no_hidden": (Case(parts.BUCKETS, NO_HIDDEN), USUAL["sgd"]),
     "dcn_v2-no_hidden": (Case(parts.NO_NUMBERS, NO_HIDDEN), USUAL["sgd"]),
     "dcn_v2-stacked_no_hidden": (Case(parts.HISTORY, NO_HIDDEN | STACKED), USUAL["sgd"]),

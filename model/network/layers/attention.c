@@ -1,19 +1,20 @@
 /* DIN's pooling. Its tensors have a row for each id of a history, so nothing is padded or masked.
  *
- *     [q, k, q - k, q k] -> layers -> score;   output = the sum of share * score * k            */
+ *     [q, k, q - k, q k] -> layers -> score;   output = the sum of share * score * k
+ *
+ * Histories that share their attention put those four side by side, and take the same scores. A
+ * layer's `number` is its history's domain. */
 #include "model/network/layers/layers.h"
 
 #include "model/network/views.h"
+
+#include <string.h>
 
 enum { QUERY, KEY, DIFFERENCE, PRODUCT, QUARTERS };
 
 static view quarter(view all, uint32_t which) {
     uint32_t width = all.columns / QUARTERS;
     return view_part(all, which * width, width);
-}
-
-static const row_set *rows_of(const pass *p, slice s) {
-    return &p->sets[p->network->tensors[s.tensor].domain];
 }
 
 /* Each example's row of `out` is the sum of its history's rows. */
@@ -34,7 +35,7 @@ static void sum_by_example(const pass *p, const row_set *set, view rows, const f
 }
 
 static void compare_forward(const layer *self, pass *p) {
-    const row_set *set = rows_of(p, self->output);
+    const row_set *set = &p->sets[self->number];
     view target = value_of(p, self->input), out = claim_output(p, self->output);
     view q = quarter(out, QUERY), k = quarter(out, KEY);
     take_rows(p, q, target.data, target.stride, set->examples);
@@ -50,7 +51,7 @@ static void compare_backward(const layer *self, pass *p) {
     MAP(p, MAP_MULTIPLY_ADD, dq, quarter(dy, PRODUCT), quarter(y, KEY), quarter(dy, DIFFERENCE));
     MAP(p, MAP_MULTIPLY, dk, quarter(dy, PRODUCT), quarter(y, QUERY));
     MAP(p, MAP_NEGATE, dk, quarter(dy, DIFFERENCE));
-    sum_by_example(p, rows_of(p, self->output), dq, NULL, claim_input_gradient(p, self->input));
+    sum_by_example(p, &p->sets[self->number], dq, NULL, claim_input_gradient(p, self->input));
 }
 
 static view shares_of(const row_set *set) {
@@ -59,7 +60,7 @@ static view shares_of(const row_set *set) {
 
 /* The input is the keys, the second input their scores, and what is kept their weights. */
 static void pool_forward(const layer *self, pass *p) {
-    const row_set *set = rows_of(p, self->input);
+    const row_set *set = &p->sets[self->number];
     view weights = claim_output(p, self->kept);
     MAP(p, MAP_MULTIPLY, weights, value_of(p, self->second_input), shares_of(set));
     sum_by_example(p, set, value_of(p, self->input), weights.data, claim_output(p, self->output));
@@ -67,20 +68,22 @@ static void pool_forward(const layer *self, pass *p) {
 
 /* A weight's gradient is the dot product of its key and its example's gradient. */
 static void pool_backward(const layer *self, pass *p) {
-    const row_set *set = rows_of(p, self->input);
+    const row_set *set = &p->sets[self->number];
     uint32_t width = self->input.width;
     view dy = gradient_of(p, self->output), pair = scratch_view(p, set->count, 2 * width);
-    view spread = view_part(pair, 0, width), scores = claim_input_gradient(p, self->second_input);
+    view spread = view_part(pair, 0, width);
+    /* The scratch has room for twice the pairs, since it would hold all four quarters. */
+    view dots = {pair.data + pair.rows * pair.stride, 1, set->count, 1, false};
     take_rows(p, spread, dy.data, dy.stride, set->examples);
     MAP(p, MAP_COPY, view_part(pair, width, width), value_of(p, self->input));
     p->device->pair_dot(p->stream, &(pair_dot_args){.x = pair.data,
                                                     .x_stride = pair.stride,
-                                                    .out = scores.data,
-                                                    .out_stride = scores.stride,
+                                                    .out = dots.data,
+                                                    .out_stride = dots.stride,
                                                     .rows = set->count,
                                                     .fields = 2,
                                                     .width = width});
-    MAP(p, MAP_MULTIPLY, scores, scores, shares_of(set));
+    MAP(p, MAP_MULTIPLY, claim_input_gradient(p, self->second_input), dots, shares_of(set));
     MAP(p, MAP_MULTIPLY, claim_input_gradient(p, self->input), spread, value_of(p, self->kept));
 }
 
@@ -98,31 +101,57 @@ static void check_sequence(network *n, const feature_settings *f) {
 /* Scores start near 1, so attention starts as plain pooling. */
 static slice add_scores(network *n, const feature_settings *f, slice compared) {
     const network_settings *settings = &n->settings->model;
-    dotted_name name = name_within("attention", f->name);
+    dotted_name name = name_within("attention", feature_attention(f));
     slice hidden = add_stack(n, compared,
                              (stack_options){.name = name.text,
                                              .widths = settings->attention,
-                                             .units = settings->activation});
+                                             .units = settings->attention_units});
     slice scores = add_tensor_beside(n, hidden, 1);
     add_linear(n, (linear_options){name_within(name.text, "out").text, hidden, scores, .bias = true,
                                    .bias_start = 1.0f});
     return scores;
 }
 
-void add_attention(network *n, const feature_settings *sequence, slice target, slice output) {
+/* Gives each history of the attention a domain. Returns the width of their vectors together. */
+static uint32_t add_histories(network *n, const feature_settings *first) {
+    uint32_t width = 0, first_domain = n->domain_count;
+    for (size_t place = first->place; place < n->settings->fields.count; place++) {
+        const feature_settings *f = n->settings->fields.items[place];
+        if (!f->attends || strcmp(feature_attention(f), feature_attention(first)) != 0)
+            continue;
+        check_sequence(n, f);
+        if (n->failed)
+            break;
+        n->fields[place].domain = n->domain_count;
+        n->histories[n->domain_count++] = (history){f, .first_domain = first_domain};
+        width += f->width;
+    }
+    for (uint32_t domain = first_domain; domain < n->domain_count; domain++)
+        n->histories[domain].end_domain = n->domain_count;
+    return width;
+}
+
+void add_attention(network *n, const feature_settings *sequence) {
     static const layer_kind compare = {compare_forward, compare_backward};
     static const layer_kind pool = {pool_forward, pool_backward};
-    check_sequence(n, sequence);
+    uint32_t first = n->domain_count, width = QUARTERS * add_histories(n, sequence);
     if (n->failed)
         return;
-    uint32_t domain = n->fields[sequence->place].domain = n->domain_count++;
-    uint32_t width = QUARTERS * output.width;
     slice compared =
-        add_tensor(n, (tensor){.domain = domain, .width = width, .gradient_width = width});
-    slice keys = slice_part(compared, KEY * output.width, output.width);
-    n->histories[domain] = (history){sequence, keys};
-    add_layer(n, (layer){.kind = &compare, .input = target, .output = compared});
+        add_tensor(n, (tensor){.domain = first, .width = width, .gradient_width = width});
+    for (uint32_t domain = first, column = 0; domain < n->domain_count; domain++) {
+        const feature_settings *f = n->histories[domain].feature;
+        slice own = slice_part(compared, column, QUARTERS * f->width);
+        name_columns_after(n, own, f->name);
+        n->histories[domain].keys = slice_part(own, KEY * f->width, f->width);
+        add_layer(n, (layer){&compare, vector_of(n, f->attends), .output = own, .number = domain});
+        column += own.width;
+    }
     slice scores = add_scores(n, sequence, compared);
-    slice weights = add_tensor(n, (tensor){.domain = domain, .width = 1});
-    add_layer(n, (layer){&pool, keys, scores, output, .kept = weights});
+    for (uint32_t domain = first; domain < n->domain_count; domain++) {
+        const history *h = &n->histories[domain];
+        slice weights = add_tensor(n, (tensor){.domain = first, .width = 1});
+        add_layer(n, (layer){&pool, h->keys, scores, vector_of(n, h->feature), .kept = weights,
+                             .number = domain});
+    }
 }

@@ -11,6 +11,9 @@ void add_wide(network *n);
 /* The deep part's pooled vectors, and `spare` more columns for the caller to fill. */
 slice add_vectors(network *n, uint32_t spare);
 
+/* A field's columns among them. */
+slice vector_of(const network *n, const feature_settings *f);
+
 /* The numbers that the deep part reads. */
 slice deep_numbers(const network *n);
 bool deep_numbers_are_context(const network *n);
@@ -18,8 +21,9 @@ bool deep_numbers_are_context(const network *n);
 /* The vectors, then those numbers. */
 slice add_embedding(network *n);
 
-/* attention.c: fills in the vector of a sequence that attends to a target. */
-void add_attention(network *n, const feature_settings *sequence, slice target, slice output);
+/* attention.c: fills in the vectors of a sequence that attends to a target, and of the later ones
+ * that share its attention. */
+void add_attention(network *n, const feature_settings *sequence);
 
 /* pairs.c */
 

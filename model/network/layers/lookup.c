@@ -97,7 +97,7 @@ void add_wide(network *n) {
         add_layer(n, (layer){.kind = &kind, .output = LOGIT});
 }
 
-static slice vector_of(const network *n, const feature_settings *f) {
+slice vector_of(const network *n, const feature_settings *f) {
     return (slice){n->vectors, n->fields[f->place].column, f->width};
 }
 
@@ -166,8 +166,8 @@ slice add_vectors(network *n, uint32_t spare) {
     for (size_t place = 0; place < n->settings->fields.count; place++) {
         const feature_settings *f = field_at(n, place);
         name_columns_after(n, vector_of(n, f), f->name);
-        if (f->attends)
-            add_attention(n, f, vector_of(n, f->attends), vector_of(n, f));
+        if (f->attends && n->fields[place].domain == EXAMPLES)
+            add_attention(n, f);
     }
     return all;
 }

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import grpc
+import pytest
 
 from support import wire
 from support.checkpoint import read_manifest
@@ -60,6 +61,7 @@ def sizes(daemon):
     }
 
 
+@pytest.mark.bulky
 def test_with_expiry_rows_memory_and_disk_level_off_under_endless_new_ids(serve, clickd, tmp_path):
     (tmp_path / "endless.yaml").write_text(ENDLESS)
     # AddressSanitizer otherwise holds on to what is freed.

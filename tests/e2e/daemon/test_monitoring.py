@@ -9,20 +9,11 @@ import pytest
 
 from support import wire
 from support.daemon import http_get
+from support.metrics import parsed_metrics
 from support.redis_server import free_port
 from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(4 * BATCH)
-
-
-def parsed_metrics(daemon):
-    parser = pytest.importorskip("prometheus_client.parser", reason="needs prometheus_client")
-    families = list(parser.text_string_to_metric_families(daemon.http("/metrics")[1]))
-    assert all(family.documentation and family.type != "unknown" for family in families)
-    samples = [sample for family in families for sample in family.samples]
-    by_name = {(sample.name, *sample.labels.values()): sample.value for sample in samples}
-    assert len(by_name) == len(samples)
-    return by_name
 
 
 def test_the_http_probes_answer(daemon):

@@ -6,6 +6,8 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from support import wire
 from support.traffic import BATCH, continuous, make_rows, offline_scores, train
 
@@ -145,6 +147,7 @@ def footprint(daemon):
     }
 
 
+@pytest.mark.bulky
 def test_many_loads_leave_descriptors_memory_and_disk_level(
     serve, clickd_on_each_device, checkpoint, other_checkpoint
 ):

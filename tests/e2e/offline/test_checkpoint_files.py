@@ -139,7 +139,7 @@ def test_a_missing_or_extra_tensor_is_refused(clickd, model):
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
-        ({"format": 4}, "it has format 4, and this clickd reads up to format 3; upgrade"),
+        ({"format": 5}, "it has format 5, and this clickd reads up to format 4; upgrade"),
         ({"digest": "f" * 32}, "not what it says"),
         ({"step": 14}, "not what it says"),
         ({"rows": 1}, "not what it says"),

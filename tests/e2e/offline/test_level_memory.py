@@ -15,6 +15,7 @@ SHUFFLED_AND_SAVED = sets(shuffle="true", shuffle_rows=20_000, checkpoint_every=
     ],
     ids=["train", "eval"],
 )
+@pytest.mark.bulky
 def test_ten_times_the_rows_take_no_more_memory(clickd, tmp_path, words):
     rows = "".join(f"{n % 3 // 2},{n * n % 1009}\n" for n in range(140_000))
     (tmp_path / "config.yaml").write_text(CONFIG)

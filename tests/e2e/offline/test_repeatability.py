@@ -40,6 +40,7 @@ def test_repeating_a_run_with_any_threads_changes_no_bit(clickd):
         assert differences(first, outcome(clickd, f"threads={threads}")) == [], threads
 
 
+@pytest.mark.bulky
 def test_a_million_rows_give_the_same_digest_and_scores_twice(clickd, tmp_path):
     data = "label,user\n" + "".join(f"{n % 3 // 2},{n * n % 20_011}\n" for n in range(10**6))
     config = "{features: [{name: user, type: id}], model: {dim: 2, hidden: [4]}}"

@@ -116,6 +116,7 @@ def test_the_loss_scale_doubles_after_2000_good_steps(clickd):
     assert read_manifest(clickd.folder / "model")["loss_scale"] == {"scale": 8, "steps": 3}
 
 
+@pytest.mark.bulky
 def test_fp16_keeps_up_with_fp32_when_activations_pass_65504(clickd):
     """Every 200th price is a million, with no transform."""
     lines = [line.split(",") for line in click_lines(768)]

@@ -47,7 +47,7 @@ class Daemon:
             self.process = subprocess.Popen(
                 command, cwd=self.clickd.folder, env=self.clickd.environment, stderr=log
             )
-        wait_until(lambda: self.check_alive() and " serving " in self.log, "the daemon's start")
+        wait_until(lambda: self.check_alive() and "serving " in self.log, "the daemon's start")
         status = wait_until(self.try_status, "the admin socket")
         self.address, self.http_address = status["listen"], status["http"]
         self.connect()
@@ -156,6 +156,13 @@ class Daemon:
 
     def http(self, path):
         return http_get(self.http_address, path)
+
+    def post(self, path, body, **headers):
+        """The status code and the JSON of the reply."""
+        with closing(http.client.HTTPConnection(self.http_address)) as connection:
+            connection.request("POST", path, body.encode(), headers)
+            response = connection.getresponse()
+            return response.status, json.loads(response.read())
 
     def metric(self, name):
         """By the name and labels as /metrics writes them."""

@@ -44,8 +44,9 @@ def as_dict(flat):
 class RedisServer:
     """Call it with a command's words. It keeps nothing over a restart unless told to SAVE."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.folder = folder
+        self.options = options
         self.socket_path = folder / "socket"
         self.port = free_port()
         while not self.try_start():
@@ -59,7 +60,7 @@ class RedisServer:
         """False if the port is taken. The log tells, since whoever took it may answer too."""
         log = self.folder / "redis.log"
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        options += ["--unixsocket", self.socket_path.name]
+        options += ["--unixsocket", self.socket_path.name, *self.options]
         with open(log, "w") as out:
             self.process = subprocess.Popen(["redis-server", *options], cwd=self.folder, stdout=out)
         wait_until(

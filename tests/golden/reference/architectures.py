@@ -60,26 +60,37 @@ class DeepFM(WideDeep):
 class DIN(nn.Module):
     def __init__(self, shape: Shape, model: Settings, style: Style) -> None:
         super().__init__()
+        self.histories: dict[str, list[Feature]] = {}
+        for f in shape.dims:
+            if f.target:
+                self.histories.setdefault(f.keys.get("attention") or f.name, []).append(f)
         self.attention = nn.ModuleDict()
-        plain = replace(style, batch_norm=False, dropout=0)
-        for feature, dim in shape.dims.items():
-            if feature.target:
-                widths = [4 * dim, *model["attention"]]
-                self.attention[feature.name] = Stack(widths, plain, nn.Linear(widths[-1], 1))
+        activation = model.get("attention_activation", style.activation)
+        plain = replace(style, activation=activation, batch_norm=False, dropout=0)
+        for name, features in self.histories.items():
+            widths = [4 * sum(shape.dims[f] for f in features), *model["attention"]]
+            self.attention[name] = Stack(widths, plain, nn.Linear(widths[-1], 1))
         self.deep = deep_stack(shape.width, model, style)
 
-    def pooled(self, feature: Feature, inputs: Inputs) -> Tensor:
-        lists = inputs.lists[feature]
-        if not feature.target:
-            return lists.pooled()
-        k = lists.values
-        q = inputs.lists[feature.target].pooled().unsqueeze(1).expand_as(k)
-        attend = self.attention[feature.name]
-        return lists.pooled(attend(torch.cat([q, k, q - k, q * k], 2), lists.mask))
+    def attended(self, name: str, inputs: Inputs) -> dict[Feature, Tensor]:
+        counts = torch.stack([inputs.lists[f].mask.sum(1) for f in self.histories[name]]).amin(0)
+        histories = {f: inputs.lists[f].newest(counts) for f in self.histories[name]}
+        compared = []
+        for feature, lists in histories.items():
+            assert feature.target
+            k = lists.values
+            q = inputs.lists[feature.target].pooled().unsqueeze(1).expand_as(k)
+            compared += [q, k, q - k, q * k]
+        scores = self.attention[name](torch.cat(compared, 2), lists.mask)
+        return {feature: lists.pooled(scores) for feature, lists in histories.items()}
 
     def forward(self, inputs: Inputs) -> Tensor:
-        vectors = [self.pooled(feature, inputs) for feature in inputs.lists]
-        return self.deep(torch.cat([*vectors, inputs.numbers], 1), seed=inputs.dropout_seed)
+        vectors = dict(zip(inputs.lists, inputs.vectors(), strict=True))
+        for name in self.histories:
+            vectors |= self.attended(name, inputs)
+        return self.deep(
+            torch.cat([*vectors.values(), inputs.numbers], 1), seed=inputs.dropout_seed
+        )
 
 
 class DLRM(nn.Module):

@@ -40,8 +40,9 @@ class Feature:
 
     def number(self, row: Row) -> float:
         value = float(row[self.name] or 0)
-        is_log = self.keys.get("transform") == "log"
-        return math.copysign(math.log1p(abs(value)), value) if is_log else value
+        if self.keys.get("transform") == "log":
+            value = math.copysign(math.log1p(abs(value)), value)
+        return value * float(self.keys.get("scale", 1))
 
     def ids(self, row: Row) -> list[int]:
         size = self.keys.get("hash_size")

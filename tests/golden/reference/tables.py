@@ -18,6 +18,12 @@ class Lists:
     mask: Tensor  # [examples, longest]
     pooling: str
 
+    def newest(self, counts: Tensor) -> "Lists":
+        """So many of each example's last rows."""
+        ends = zip(self.values, self.mask.sum(1), counts, strict=True)
+        values = pad_sequence([rows[end - n : end] for rows, end, n in ends], batch_first=True)
+        return Lists(values, torch.arange(values.shape[1]) < counts[:, None], self.pooling)
+
     def pooled(self, weights: Tensor | float = 1.0) -> Tensor:
         total = (self.values * weights * self.mask.unsqueeze(2)).sum(1)
         counts = self.mask.sum(1, keepdim=True)

@@ -177,7 +177,7 @@ void rig_run(rig *r, audience *a, uint64_t duration) {
     }
 }
 
-mean_score rig_mean_score(rig *r, const audience *a) {
+score_and_rate rig_mean_score(rig *r, const audience *a) {
     audience same = *a;
     showing s;
     feedback_event event;
@@ -191,7 +191,7 @@ mean_score rig_mean_score(rig *r, const audience *a) {
               encoder_append(e, &event.examples, &b, &err));
     scorer *own = new_scorer(r->model);
     const float *scores = score(own, &b).scores;
-    mean_score mean = {0};
+    score_and_rate mean = {0};
     for (uint32_t row = 0; row < MOST_SHOWN; row++) {
         mean.score += scores[row] / MOST_SHOWN;
         mean.true_rate += s.true_rates[row] / MOST_SHOWN;

@@ -51,10 +51,10 @@ void rig_run(rig *r, audience *a, uint64_t duration);
 
 typedef struct {
     double score, true_rate;
-} mean_score;
+} score_and_rate;
 
 /* Of some fixed requests, at this time. */
-mean_score rig_mean_score(rig *r, const audience *a);
+score_and_rate rig_mean_score(rig *r, const audience *a);
 
 static inline bool rig_has_tripped(const rig *r) {
     return breaker_state_of(r->breaker) == BREAKER_TRIPPED;

@@ -74,11 +74,11 @@ TEST(it_halts_when_a_feature_breaks_and_the_click_rate_stays) {
 }
 
 static double mean_calibration(audience *a, uint64_t duration) {
-    mean_score sum = {0};
+    score_and_rate sum = {0};
     for (int i = 0; i < 100; i++) {
         rig_run(&r, a, duration / 100);
-        mean_score now = rig_mean_score(&r, a);
-        sum = (mean_score){sum.score + now.score, sum.true_rate + now.true_rate};
+        score_and_rate now = rig_mean_score(&r, a);
+        sum = (score_and_rate){sum.score + now.score, sum.true_rate + now.true_rate};
     }
     assert_false(rig_has_tripped(&r));
     return sum.score / sum.true_rate;

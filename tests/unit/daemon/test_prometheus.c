@@ -18,9 +18,9 @@ static void assert_written(const exposition *out, const char *expected) {
 TEST(a_labels_value_cannot_end_its_quotes_or_its_line) {
     exposition out = begin();
     exposition_family(&out, "seen", "summary", "Help.");
-    exposition_sample(&out, "_sum", LABELS({"name", "a\"} 1\n\\\xc3\xa9"}, {"kind", ""}), 0.25);
+    exposition_sample(&out, "_sum", LABELS({"name", "a\"} 1\n\\\xc3\xa9\xff"}, {"kind", ""}), 0.25);
     assert_written(&out, "# HELP seen Help.\n# TYPE seen summary\n"
-                         "seen_sum{name=\"a\\\"} 1\\n\\\\\xc3\xa9\",kind=\"\"} 0.25\n");
+                         "seen_sum{name=\"a\\\"} 1\\\\x0a\\\\\xc3\xa9\\\\xff\",kind=\"\"} 0.25\n");
 }
 
 TEST(a_large_count_keeps_its_digits_and_an_undefined_figure_is_nan) {

@@ -140,6 +140,12 @@ TEST(earlier_releases_meet_no_key_that_is_off_and_their_clients_none_at_all) {
     check_brief(IDS_MODEL("admit_after: 2, expire_after: 1d"), IDS_MODEL(""));
     check_brief(IDS_MODEL("admit_after: 2, expire_after: 1d, clip_norm: 1"),
                 IDS_MODEL("clip_norm: 1"));
+    check_brief("features: [{name: x, type: number, scale: 2}, {name: a, type: id},\n"
+                "  {name: h, type: sequence, target: a, attention: b}]\n"
+                "model: {type: din, attention_activation: relu}",
+                "features: [{name: x, type: number}, {name: a, type: id},\n"
+                "  {name: h, type: sequence, target: a}]\n"
+                "model: {type: din}");
 }
 
 int main(void) {

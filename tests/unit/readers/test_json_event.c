@@ -140,7 +140,7 @@ TEST(values_that_are_not_json_are_refused) {
 
 TEST(errors_give_the_offset_and_the_cause) {
     assert_refused("", "byte 0: expected a JSON object, but the text ends");
-    assert_refused("{\"label\": 1} {}", "byte 13: expected nothing after the event");
+    assert_refused("{\"label\": 1} {}", "byte 13: expected nothing after the object");
     assert_refused("{\"label\": 1, \"label\": 0}", "byte 13: the key \"label\" is repeated");
     assert_refused("{\"feature\": {}}",
                    "byte 1: unknown key \"feature\"; the nearest is \"features\"");

@@ -30,7 +30,7 @@ def text_of(value: object) -> bytes:
         return _text_of_decimal(value)
     if isinstance(value, UUID | date) and not isinstance(value, datetime):
         return str(value).encode()
-    raise TypeError(f"a {type(value).__name__} is neither text nor a number")
+    raise TypeError(f"{type(value).__name__} is neither text nor a number")
 
 
 def is_null(value: object) -> bool:

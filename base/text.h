@@ -1,0 +1,19 @@
+/* A user's text, on its way into a log, a label or a page. Any language stays as it is. Each byte
+ * of what could end a line, steer a terminal, turn text round, or is not UTF-8, is shown as \xNN.
+ */
+#pragma once
+
+#include "base/span.h"
+
+/* How many bytes its first character has; 0 if it does not begin with UTF-8. */
+size_t text_character_size(span text);
+
+typedef struct {
+    char text[16];
+} shown_character;
+
+/* Takes one character, or one stray byte, off a text that is not empty. */
+shown_character text_show_next(span *text);
+
+/* Like span_printable, for a name that is to be recognised: 200 plain bytes stay whole. */
+printable text_shown(span text);

@@ -1,0 +1,30 @@
+/* A request of the Open Inference Protocol, whether it came by gRPC or by HTTP. */
+#pragma once
+
+#include "daemon/kserve/tensor.h"
+#include "daemon/service.h"
+
+/* A tensor of integers has no null, so a request may name an id that stands for none. */
+typedef struct {
+    bool is_set;
+    uint64_t id;
+} id_marker;
+
+typedef struct {
+    const char *model, *version;
+    input_tensor *inputs;
+    size_t input_count;
+    id_marker missing, padding; /* in features of one id, and in lists */
+} infer_request;
+
+/* The marker that a parameter of that name sets, or NULL. */
+id_marker *infer_request_marker(infer_request *r, span name);
+
+/* Makes room for one more input. NULL if there are too many. */
+input_tensor *infer_request_add_input(infer_request *r, arena *memory, error *err);
+
+bool infer_check_output(span name, error *err);
+
+/* The columns borrow from the request and the arena. */
+bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
+                           error *err);

@@ -1,0 +1,133 @@
+#include "model/features/json_values.h"
+
+bool column_add_token(column *c, token value, arena *memory, error *err) {
+    token *tokens = arena_make_room(memory, (token *)c->tokens, c->count, sizeof *tokens, err);
+    if (!tokens)
+        return false;
+    tokens[c->count++] = value;
+    c->tokens = tokens;
+    return true;
+}
+
+bool json_scan_id(json_scanner *s, span *id, error *err) {
+    int next = json_scan_peek(s);
+    size_t start = s->at;
+    json_scalar scalar = {.kind = JSON_SCALAR_BOOLEAN};
+    if (next != '{' && next != '[' && !json_scan_scalar(s, &scalar, err))
+        return false;
+    if (scalar.kind == JSON_SCALAR_BOOLEAN || scalar.kind == JSON_SCALAR_REAL) {
+        s->at = start;
+        return json_scan_refuse(s, "a string or an integer", err);
+    }
+    *id = (span){scalar.value.data, scalar.value.size};
+    return true;
+}
+
+typedef struct {
+    json_scanner *in;
+    column *values;
+} value_list;
+
+static bool read_value(void *context, error *err) {
+    value_list *list = context;
+    int next = json_scan_peek(list->in);
+    if (next == '{' || next == '[')
+        return fail(err, ERROR_INVALID, "a nested %s is not a value (flatten it)",
+                    next == '{' ? "object" : "array");
+    json_scalar scalar;
+    return json_scan_scalar(list->in, &scalar, err) &&
+           column_add_token(list->values, scalar.value, list->in->memory, err);
+}
+
+bool json_scan_values(json_scanner *s, column *c, error *err) {
+    value_list list = {s, c};
+    return json_scan_take(s, '[') ? json_scan_items(s, ']', read_value, &list, err)
+                                  : read_value(&list, err);
+}
+
+static bool make_one_row(column *c, arena *memory, error *err) {
+    uint32_t *length = arena_allocate(memory, 1, sizeof *length, err);
+    if (!length)
+        return false;
+    *length = (uint32_t)c->count;
+    c->lengths = length;
+    c->length_count = 1;
+    return true;
+}
+
+typedef struct {
+    json_scanner *in;
+    bool shared;
+    columns *out;
+} feature_object;
+
+static bool read_feature(void *context, error *err) {
+    const feature_object *o = context;
+    arena *memory = o->in->memory;
+    column c = {.kind = VALUES_TOKENS, .shared = o->shared};
+    if (!json_scan_key(o->in, &c.name, err))
+        return false;
+    bool is_array = json_scan_peek(o->in) == '[';
+    if (!json_scan_values(o->in, &c, err) || (is_array && !make_one_row(&c, memory, err)))
+        return fail_at(err, "feature %s", span_printable(c.name).text);
+    column *features =
+        arena_make_room(memory, (column *)o->out->features, o->out->feature_count, sizeof c, err);
+    if (!features)
+        return false;
+    features[o->out->feature_count++] = c;
+    o->out->features = features;
+    return true;
+}
+
+bool json_scan_features(json_scanner *s, const char *key, bool shared, columns *out, error *err) {
+    if (json_scan_take(s, '{'))
+        return json_scan_items(s, '}', read_feature, &(feature_object){s, shared, out}, err);
+    if (json_scan_null(s))
+        return true;
+    const char *expected =
+        arena_format(s->memory, err, "an object of names and values as \"%s\"", key);
+    return expected && json_scan_refuse(s, expected, err);
+}
+
+static const char *nearest_key(const json_keys *keys, span name) {
+    const char *nearest = keys->names[0];
+    for (unsigned i = 1; i < keys->count; i++)
+        if (span_distance(name, span_of(keys->names[i])) < span_distance(name, span_of(nearest)))
+            nearest = keys->names[i];
+    return nearest;
+}
+
+static bool claim_key(json_keys *keys, span name, unsigned *key, error *err) {
+    *key = 0;
+    while (*key < keys->count && !span_is(name, keys->names[*key]))
+        ++*key;
+    if (*key == keys->count)
+        return fail(err, ERROR_INVALID, "unknown key \"%s\"; the nearest is \"%s\" (%s)",
+                    span_printable(name).text, nearest_key(keys, name), keys->hint);
+    if (json_keys_have(keys, *key))
+        return fail(err, ERROR_INVALID, "the key \"%s\" is repeated", keys->names[*key]);
+    keys->seen |= 1U << *key;
+    return true;
+}
+
+bool json_scan_known_key(json_scanner *s, json_keys *keys, unsigned *key, error *err) {
+    json_scan_peek(s);
+    size_t start = s->at;
+    span name;
+    if (!json_scan_key(s, &name, err))
+        return false;
+    if (claim_key(keys, name, key, err))
+        return true;
+    s->at = start;
+    return false;
+}
+
+bool json_scan_document(json_scanner *s, json_item_reader *read_member, void *context, error *err) {
+    if (s->text.size > UINT32_MAX)
+        return fail(err, ERROR_INVALID, "the text must be smaller than 4 GiB");
+    s->at = s->text.size - without_byte_order_mark(s->text).size;
+    return (json_scan_object(s, read_member, context, err) &&
+            (json_scan_peek(s) == JSON_SCAN_END ||
+             json_scan_refuse(s, "nothing after the object", err))) ||
+           fail_at(err, "byte %zu", s->at);
+}

@@ -1,0 +1,36 @@
+/* The pieces that JSON events and requests share: features with their values, and known keys. */
+#pragma once
+
+#include "model/features/json_scanner.h"
+
+/* Adds a token to a column that was empty, or that only this has filled. */
+bool column_add_token(column *c, token value, arena *memory, error *err);
+
+/* Takes a string, an integer as its digits, or null as empty text. */
+bool json_scan_id(json_scanner *s, span *id, error *err);
+
+/* Takes a value, or an array of them, and adds it to the column. */
+bool json_scan_values(json_scanner *s, column *c, error *err);
+
+/* Takes an object of names and values, or null, which is how Go writes a map that was never filled.
+ * Adds a column of one row for each to `out`, which only this may have filled. `key` is for errors.
+ */
+bool json_scan_features(json_scanner *s, const char *key, bool shared, columns *out, error *err);
+
+/* The keys that an object may have, once each. */
+typedef struct {
+    const char *const *names;
+    unsigned count; /* at most 32 */
+    const char *hint;
+    uint32_t seen;
+} json_keys;
+
+/* Takes a key and its colon, and gives its place among the names. */
+bool json_scan_known_key(json_scanner *s, json_keys *keys, unsigned *key, error *err);
+
+static inline bool json_keys_have(const json_keys *keys, unsigned key) {
+    return keys->seen >> key & 1;
+}
+
+/* Takes a whole text that is one object. Errors gain the byte offset, from 0. */
+bool json_scan_document(json_scanner *s, json_item_reader *read_member, void *context, error *err);

@@ -1,0 +1,19 @@
+# Whoever reaches a port can teach the model, so only these may: pods of this namespace with the label
+# clickd-client=true, and for HTTP the namespace "monitoring". The cluster's network must enforce policies.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: clickd
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: clickd}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {clickd-client: "true"}
+      ports: [{port: grpc}, {port: http}]
+    - from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: monitoring}
+      ports: [{port: http}]

@@ -1,0 +1,60 @@
+"""A connection to a daemon. The only user of grpcio."""
+
+from typing import Any
+
+import grpc
+
+from clickd._errors import error_of
+from clickd._wire import LARGEST_MESSAGE, MESSAGES
+
+_OPTIONS = {
+    "grpc.max_receive_message_length": LARGEST_MESSAGE,
+    "grpc.enable_http_proxy": 0,
+    # A shared connection could still lead to the daemon that had this address before.
+    "grpc.use_local_subchannel_pool": 1,
+    # Left alone, gRPC waits up to two minutes before it looks for a restarted daemon.
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    # So that a call without a deadline ends when the daemon's machine dies.
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.max_pings_without_data": 0,
+}
+
+
+class Channel:
+    def __init__(self, address: str, service: str, token: str | None = None) -> None:
+        self._address = address
+        self._service = f"clickd.v1.{service}"
+        self._metadata = [("authorization", f"Bearer {token}")] if token else None
+        self._channel = grpc.insecure_channel(address, list(_OPTIONS.items()))
+        self._methods: dict[str, Any] = {}
+
+    def call(self, method: str, request: bytes, reply: str, timeout: float | None) -> Any:
+        """`reply` names the message that the method returns."""
+        if method not in self._methods:
+            self._methods[method] = self._channel.unary_unary(
+                f"/{self._service}/{method}", response_deserializer=MESSAGES[reply].FromString
+            )
+        try:
+            return self._methods[method](request, timeout=timeout, metadata=self._metadata)
+        except grpc.RpcError as failure:
+            code = failure.code().name
+            raise error_of(code, self._explain(code, method, failure.details())) from None
+
+    def _explain(self, code: str, method: str, details: str | None) -> str:
+        if code in ("UNAVAILABLE", "CANCELLED"):
+            return f"no daemon answers at {self._address}: {details}"
+        if code == "DEADLINE_EXCEEDED":
+            return f"{self._address} did not answer {method} in time"
+        if code == "UNAUTHENTICATED" and self._metadata:
+            return f"{self._address} refused the token"
+        if code in ("UNAUTHENTICATED", "UNIMPLEMENTED"):
+            return (
+                f"{self._address} does not serve {self._service}/{method}; Client takes a "
+                "daemon's --listen address, and Admin its --admin address"
+            )
+        return details or code
+
+    def close(self) -> None:
+        self._channel.close()

@@ -1,0 +1,100 @@
+"""What an ad server calls: clickd.v1.Predictor."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clickd._channel import Channel
+from clickd._columns import put_rows
+from clickd._feedback import FeedbackSender
+from clickd._tables import Row, Table, read_table
+from clickd._wire import MESSAGES, serialize
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    scores: NDArray[np.float32]
+    """Click probabilities, in the candidates' order."""
+    version: str
+    step: int
+    """The training step that every score comes from."""
+    unknown_ids: int
+    """Distinct ids that have no row."""
+    degraded_ids: int
+    """Distinct ids that could not be fetched in time; 0 on a single daemon."""
+
+
+@dataclass(frozen=True)
+class Receipt:
+    accepted: int
+    """Rows and clicks, which are now on the daemon's disk."""
+    duplicates: int
+    """Those that an earlier call or attempt with this batch_id brought."""
+
+
+@dataclass(frozen=True)
+class Description:
+    version: str
+    settings: dict[str, Any]
+    """The sections name, data, features, model and train. An absent key has its default."""
+    negative_sample_rate: float
+    """The share of unclicked rows that the daemon takes feedback to hold."""
+
+
+class Client(FeedbackSender[Receipt]):
+    """Scores and feedback over gRPC. Threads may share one; a forked process needs its own.
+
+    `address` is HOST:PORT or unix:PATH. With `model`, a daemon of another name refuses every call.
+    `timeout` limits each attempt, in seconds. Only feedback is tried again.
+    """
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:7070",
+        *,
+        model: str = "",
+        timeout: float = 10.0,
+        retry_for: float = 10.0,
+    ) -> None:
+        super().__init__(model, retry_for)
+        self._timeout = timeout
+        self._channel = Channel(address, "Predictor")
+
+    def predict(
+        self,
+        candidates: Table,
+        *,
+        context: Row | None = None,
+        columns: Sequence[str] | None = None,
+        timeout: float | None = None,
+    ) -> Prediction:
+        """Scores the candidates, each together with the one row of `context`.
+
+        They are a dict of columns, a list of dicts, a DataFrame, a structured array, or a plain
+        array of two dimensions with its names in `columns`.
+        """
+        request = MESSAGES["PredictRequest"](model=self._model)
+        put_rows(request, *read_table(candidates, columns), context)
+        seconds = self._timeout if timeout is None else timeout
+        reply = self._channel.call("Predict", serialize(request), "PredictResponse", seconds)
+        scores = np.fromiter(reply.scores, np.float32, len(reply.scores))
+        return Prediction(scores, reply.version, reply.step, reply.unknown_ids, reply.degraded_ids)
+
+    def describe(self) -> Description:
+        """The serving model's settings, which name its features."""
+        request = serialize(MESSAGES["DescribeRequest"](model=self._model))
+        reply = self._channel.call("Describe", request, "DescribeResponse", self._timeout)
+        settings = json.loads(reply.settings_json)
+        return Description(reply.version, settings, reply.negative_sample_rate or 1.0)
+
+    def _deliver(self, payload: bytes) -> Receipt:
+        reply = self._channel.call("SendFeedback", payload, "FeedbackResponse", self._timeout)
+        return Receipt(reply.accepted, reply.duplicates)
+
+    def close(self) -> None:
+        """Closes the connection."""
+        self._channel.close()

@@ -1,0 +1,188 @@
+"""One training step's whole state."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+import clickd
+from clickd.checkpoint._digest import digest_of
+from clickd.checkpoint._draft import draft_of, write_file
+from clickd.checkpoint._layout import Layout
+from clickd.checkpoint._manifest import (
+    MANIFEST,
+    CheckpointError,
+    blamed_on,
+    manifest_text,
+    parse_manifest,
+)
+from clickd.checkpoint._optimizers import Array, Tensors
+from clickd.checkpoint._settings import Settings
+from clickd.checkpoint._shapes import Shapes, blocks, check_tensors, dense_shapes, table_shapes
+from clickd.checkpoint._tensor_file import map_file, read_tensors, tensor_file_pieces
+
+DENSE, SIGHTINGS, SINCE = "dense.safetensors", "sightings.safetensors", "since"
+
+
+def _table_file(number: int) -> str:
+    return f"table-{number:04}.safetensors"
+
+
+def _time_text(time: datetime | str) -> str:
+    if isinstance(time, str):
+        return time.strip()
+    if time.utcoffset() is None:
+        raise ValueError(f"since: {time} has no time zone")
+    return time.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def _companions_in(folder: Path) -> Tensors:
+    """The files that the manifest does not list, by their paths."""
+    paths = [folder / SINCE, folder / "first-epoch.f32", *folder.glob("best/*")]
+    return {str(path.relative_to(folder)): map_file(path) for path in paths if path.is_file()}
+
+
+@dataclass(eq=False, repr=False)
+class Checkpoint:
+    """The arrays have the names, types and shapes of docs/checkpoints.md, and may be changed.
+
+    `tables` goes by the table's name. `manifest` is the one that was read, if any.
+    """
+
+    settings: Settings
+    dense: Tensors
+    tables: dict[str, Tensors]
+    step: int = 0
+    sightings: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
+    manifest: dict[str, Any] = field(default_factory=dict)
+    _companions: Tensors = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        """Verifies it, and maps its files: changing an array does not change them."""
+        folder = Path(path).resolve()  # a link may be pointed elsewhere meanwhile
+        if not folder.is_dir():
+            raise CheckpointError(f"{path}: there is no such checkpoint folder")
+        with blamed_on(folder / MANIFEST):
+            manifest = parse_manifest((folder / MANIFEST).read_bytes())
+            layout = Layout(manifest["settings"])
+
+            def load(name: str) -> Tensors:
+                listed = manifest["files"][name]
+                with blamed_on(folder / name):
+                    return read_tensors(folder / name, listed)
+
+            tables = {name: load(_table_file(t.number)) for name, t in layout.tables.items()}
+            found = cls(layout.settings, load(DENSE), tables, manifest["step"], manifest=manifest)
+            if manifest.get("ids_waiting"):
+                found.sightings = load(SIGHTINGS)["sightings"]
+            facts = {"digest": found._verified_digest(layout, folder), "rows": found.rows}
+            for key, value in (facts | {"ids_waiting": len(found.sightings)}).items():
+                if manifest.get(key, 0) != value:
+                    raise ValueError(f"its `{key}` is not that of the files, {value}")
+        found._companions = _companions_in(folder)
+        return found
+
+    def __repr__(self) -> str:
+        return f"<Checkpoint at step {self.step}: {len(self.tables)} tables, {self.rows} rows>"
+
+    @property
+    def rows(self) -> int:
+        return sum(len(table["ids"]) for table in self.tables.values())
+
+    def digest(self) -> str:
+        """Of the arrays as they are now, which it verifies."""
+        return self._verified_digest(self._layout(), Path())
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        since: datetime | str | None = None,
+        keep_position: bool = False,
+    ) -> str:
+        """Replaces any checkpoint at the path, atomically and durably. Returns the digest.
+
+        Changed weights lose their place in a daemon's journal. For `clickd load --catch-up`,
+        `since` gives the time at which the data that they learned ends; or `keep_position` says
+        that they have learned nothing of the journal since they were read.
+        """
+        if since is not None and keep_position:
+            raise ValueError("give either since or keep_position")
+        layout = self._layout()
+        digest = self._verified_digest(layout, Path(path))
+        progress, companions = self._progress(layout, digest, since, keep_position)
+        with draft_of(path) as draft:
+            files = {
+                name: write_file(draft / name, tensor_file_pieces(tensors))
+                for name, tensors, _ in self._files(layout)
+            }
+            for name, content in companions.items():
+                write_file(draft / name, (block.tobytes() for block in blocks(content)))
+            members = {
+                "format": layout.format,
+                "written_by": f"clickd for Python {clickd.__version__}",
+                "step": int(self.step),
+                "rows": self.rows,
+                "digest": digest,
+                **progress,
+                "settings": layout.settings,
+                "files": files,
+            }
+            write_file(draft / MANIFEST, [manifest_text(members)])
+        return digest
+
+    def _layout(self) -> Layout:
+        with blamed_on("the settings"):
+            layout = Layout(self.settings)
+            if layout.tables.keys() != self.tables.keys():
+                raise ValueError(f"they have the tables {[*layout.tables]}, not {[*self.tables]}")
+        return layout
+
+    def _files(self, layout: Layout) -> Iterator[tuple[str, Tensors, Shapes]]:
+        yield DENSE, self.dense, dense_shapes(layout)
+        if len(self.sightings) and layout.admits:
+            yield SIGHTINGS, {"sightings": self.sightings}, {"sightings": (len(self.sightings),)}
+        for name, table in layout.tables.items():
+            tensors = self.tables[name]
+            shapes = table_shapes(layout, name, len(tensors.get("ids", ())))
+            yield _table_file(table.number), tensors, shapes
+
+    def _verified_digest(self, layout: Layout, folder: Path) -> str:
+        for name, tensors, shapes in self._files(layout):
+            with blamed_on(folder / name):
+                check_tensors(tensors, shapes)
+        return digest_of(layout, self.step, self.dense, self.tables)
+
+    def _progress(
+        self, layout: Layout, digest: str, since: datetime | str | None, keep_position: bool
+    ) -> tuple[dict[str, Any], Tensors]:
+        """The manifest's members and the companions that are still true of these weights."""
+        read, is_same = self.manifest, digest == self.manifest.get("digest")
+        progress = {"loss_scale": read.get("loss_scale"), "position": None}
+        companions = dict(self._companions) if is_same else {}
+        if is_same and "run" in read:
+            progress["run"] = read["run"]
+        # By the old clock, a row that was trained elsewhere would look idle.
+        if is_same and "expiry" in read and layout.expires:
+            progress["expiry"] = read["expiry"]
+        if any(name == SIGHTINGS for name, _, _ in self._files(layout)):
+            progress["ids_waiting"] = len(self.sightings)
+
+        if since is not None:
+            companions[SINCE] = np.frombuffer(f"{_time_text(since)}\n".encode(), np.uint8)
+        elif is_same or keep_position:
+            progress["position"] = read.get("position")
+            companions |= {name: v for name, v in self._companions.items() if name == SINCE}
+        elif read.get("position") or SINCE in self._companions:
+            warnings.warn(
+                "the weights have changed and lose their place in the journal, so `clickd load "
+                "--catch-up` would learn all of it again; give `since` or `keep_position`",
+                stacklevel=3,
+            )
+        return progress, companions

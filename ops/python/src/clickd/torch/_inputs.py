@@ -1,0 +1,64 @@
+"""Encoded rows, which a model takes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+@dataclass(eq=False)
+class IdLists:
+    """One feature's ids, row after row with no padding. An id is its 64 bits as an int64."""
+
+    ids: Tensor
+    lengths: Tensor
+    ends: Tensor
+
+    @staticmethod
+    def of(ids: Tensor, lengths: Tensor) -> "IdLists":
+        return IdLists(ids, lengths, lengths.cumsum(0))
+
+    def owners(self) -> Tensor:
+        """Each id's row."""
+        return torch.repeat_interleave(self.lengths)
+
+    def newest(self, lengths: Tensor, rows: Any = slice(None)) -> "IdLists":
+        """The last ids of these rows, so many of each."""
+        ends = lengths.cumsum(0)
+        shifts = torch.repeat_interleave(self.ends[rows] - ends, lengths)
+        places = torch.arange(len(shifts), device=shifts.device) + shifts
+        return IdLists(self.ids[places], lengths, ends)
+
+
+@dataclass(eq=False)
+class Inputs:
+    """From `Model.encode`. A slice, a mask or a list of row numbers picks a batch.
+
+    `labels` and `weights` are None for rows without labels. The weights allow for
+    `data.negative_sample_rate`.
+    """
+
+    _numbers: Tensor
+    _lists: dict[str, IdLists]
+    labels: Tensor | None = None
+    weights: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, rows: Any) -> "Inputs":
+        numbers = self._numbers[rows]
+        if numbers.dim() != 2:
+            raise TypeError("pick rows by a slice, a mask or a list of row numbers")
+        lists = {name: ids.newest(ids.lengths[rows], rows) for name, ids in self._lists.items()}
+        outcomes = (None if t is None else t[rows] for t in (self.labels, self.weights))
+        return Inputs(numbers, lists, *outcomes)
+
+    def to(self, device: torch.device | str) -> "Inputs":
+        lists = {
+            name: IdLists(ids.ids.to(device), ids.lengths.to(device), ids.ends.to(device))
+            for name, ids in self._lists.items()
+        }
+        outcomes = (None if t is None else t.to(device) for t in (self.labels, self.weights))
+        return Inputs(self._numbers.to(device), lists, *outcomes)

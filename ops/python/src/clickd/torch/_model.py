@@ -1,0 +1,177 @@
+"""What the five architectures share: tables, the wide part, and the way to and from clickd."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from clickd.checkpoint import Checkpoint
+from clickd.checkpoint._layout import Feature, Layout
+from clickd.checkpoint._optimizers import Array, Tensors
+from clickd.checkpoint._settings import Settings
+from clickd.checkpoint._shapes import STATISTICS, has_perceptron
+from clickd.torch._encoding import encode
+from clickd.torch._inputs import IdLists, Inputs
+from clickd.torch._layers import Affine, Scorer
+from clickd.torch._table import Table, as_array
+
+SCORED_AT_ONCE = 4096
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """Afterwards each of its modules has the mode that it had."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, mode in modes:
+            module.training = mode
+
+
+def pool(feature: Feature, lists: IdLists, values: Tensor) -> Tensor:
+    """From a row for each id to a row for each example."""
+    sums = values.new_zeros(len(lists.lengths), values.shape[1])
+    sums = sums.index_add(0, lists.owners(), values)
+    return sums / lists.lengths.clamp(min=1)[:, None] if feature.pooling == "mean" else sums
+
+
+class Model(nn.Module):
+    """Made by `from_config` or `from_checkpoint`. Calling it on `Inputs` gives their logits."""
+
+    def __init__(self, layout: Layout, sparse: bool) -> None:
+        super().__init__()
+        self._layout = layout
+        self._origin: Checkpoint | None = None
+        seed = layout.train.get("seed", 1)
+        # A module's name may hold no dot, and a table's may; so they go by number.
+        self.tables = nn.ModuleList(Table(t, seed, sparse) for t in layout.tables.values())
+        self.wide = Affine(len(layout.wide_numbers), 1)
+        nn.init.zeros_(self.wide.weight)
+        self.deep: Scorer | None = None
+        if layout.width:
+            self._add_deep_part()
+
+    @property
+    def settings(self) -> Settings:
+        """A copy of the config's sections that travel with the model."""
+        return copy.deepcopy(self._layout.settings)
+
+    def table(self, name: str) -> Table:
+        """A table has its feature's name, unless the config gives it another."""
+        table = self.tables[self._layout.tables[name].number]
+        assert isinstance(table, Table)
+        return table
+
+    def encode(self, columns: Any) -> Inputs:
+        """Takes a dict of lists or arrays, a list of dicts, a DataFrame or an Arrow table.
+
+        As in clickd, rows without a column of labels have each feature's `serve_as`.
+        """
+        return encode(self._layout, columns, labelled=None)
+
+    def grow(self, inputs: Inputs) -> int:
+        """Gives a row to each new id that occurs `train.admit_after` times. Returns how many.
+
+        The tables' parameters change their shapes, so make the optimizer afterwards.
+        """
+        added = 0
+        for name in self._layout.tables:
+            seen = [inputs._lists[f.name].ids for f in self._layout.fields if f.table == name]
+            added += self.table(name)._grow(
+                torch.cat(seen), self._layout.train.get("admit_after", 1)
+            )
+        return added
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        inputs = inputs.to(self.wide.weight.device)
+        numbers, layout = inputs._numbers.to(self.wide.weight.dtype), self._layout
+        logits = self.wide.forward(numbers[:, len(layout.numbers) - len(layout.wide_numbers) :])
+        for f in layout.fields:
+            if f.use != "deep":
+                lists = inputs._lists[f.name]
+                logits = logits + pool(f, lists, self.table(f.table)(lists.ids, wide=True))
+        if layout.width:
+            vectors = self._vectors(inputs)
+            ordered = [vectors[f.name] for f in layout.vectors]
+            logits = logits + self._deep_terms(ordered, numbers[:, : len(layout.deep_numbers)])
+        return logits[:, 0]
+
+    def predict(self, columns: Any) -> Array:
+        """The click probabilities that `clickd predict` gives for these columns."""
+        inputs = encode(self._layout, columns, labelled=False)
+        scores = np.empty(len(inputs), np.float32)
+        with evaluating(self):
+            for start in range(0, len(inputs), SCORED_AT_ONCE):
+                rows = slice(start, start + SCORED_AT_ONCE)
+                scores[rows] = as_array(self(inputs[rows]).sigmoid())
+        return scores
+
+    def to_checkpoint(self) -> Checkpoint:
+        """A copy of the weights, with all else that the checkpoint it came from held."""
+        layout, origin = self._layout, self._origin
+        dense: Tensors = {name: v.copy() for name, v in origin.dense.items()} if origin else {}
+        for name, tensor in self._dense_tensors().items():
+            if name.endswith(STATISTICS):
+                dense[name] = as_array(tensor)
+            elif origin:
+                layout.optimizer.set_weights(dense, name, as_array(tensor))
+            else:
+                dense |= layout.optimizer.starting(name, as_array(tensor))
+        old_tables = origin.tables if origin else {}
+        tables = {
+            name: self.table(name)._tensors(old_tables.get(name), layout.row_optimizer)
+            for name in layout.tables
+        }
+        if origin:
+            return replace(origin, settings=self.settings, dense=dense, tables=tables)
+        return Checkpoint(self.settings, dense, tables)
+
+    def _take(self, checkpoint: Checkpoint) -> None:
+        self._origin = checkpoint
+        for name, tensor in self._dense_tensors().items():
+            tensor.copy_(torch.from_numpy(np.array(checkpoint.dense[name])))
+        for name, tensors in checkpoint.tables.items():
+            self.table(name)._take(tensors)
+
+    def _dense_tensors(self) -> dict[str, Tensor]:
+        """By their names in a checkpoint."""
+        return {n: t for n, t in self.state_dict().items() if not n.startswith("tables.")}
+
+    def _groups(self, lengths: Tensor) -> list[int]:
+        """The sizes of the groups that are normalised, from each example's number of rows."""
+        if not self.training:
+            return []
+        return [int(part.sum()) for part in torch.split(lengths, self._layout.model["norm_group"])]
+
+    def _add_perceptron(self, inputs: int) -> None:
+        model = self._layout.model
+        if has_perceptron(self._layout):
+            widths = [inputs, *model["hidden"]]
+            self.deep = Scorer(widths, model["activation"], model["batch_norm"], model["dropout"])
+
+    def _perceptron(self, x: Tensor) -> Tensor:
+        if self.deep is None:
+            return x.new_zeros(len(x), 1)
+        return self.deep(x, self._groups(torch.ones(len(x), dtype=torch.int64)))
+
+    # An architecture overrides some of these three.
+
+    def _add_deep_part(self) -> None:
+        self._add_perceptron(self._layout.width)
+
+    def _vectors(self, inputs: Inputs) -> dict[str, Tensor]:
+        """The pooled vectors of the deep part's features."""
+        plain = [(f, inputs._lists[f.name]) for f in self._layout.vectors if not f.attention]
+        return {f.name: pool(f, lists, self.table(f.table)(lists.ids)) for f, lists in plain}
+
+    def _deep_terms(self, vectors: list[Tensor], numbers: Tensor) -> Tensor:
+        """What the architecture adds to the logits, as a column."""
+        return self._perceptron(torch.cat([*vectors, numbers], 1))

@@ -1,0 +1,175 @@
+"""The Python package's feedback, over gRPC and through Redis, is learned exactly once."""
+
+import json
+import re
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+import pandas as pd
+import pytest
+import redis as redis_py
+from clickd import (
+    Client,
+    DeadlineExceededError,
+    InvalidArgumentError,
+    NotFoundError,
+    Receipt,
+    RedisFeedback,
+    ResourceExhaustedError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+
+from support import wire
+from support.daemon import ANY_PORTS
+from support.program import ROOT
+from support.traffic import BATCH, make_rows, train
+
+ROW = [{"item": 1}]
+
+
+def test_labels_impressions_and_clicks_by_both_ways(serve, clickd, checkpoint, redis):
+    rows = [row | {"weight": 1 + n % 3} for n, row in enumerate(make_rows(3 * BATCH))]
+    frame = pd.DataFrame(rows)
+    shown = frame[2 * BATCH :].assign(impression=range(BATCH))
+    clicked = shown.impression[shown.pop("label") == 1]
+    words = ("--redis", redis.url, "--set=feedback.join_window=2s")
+    daemon = serve(clickd, "--from", checkpoint, *words)
+    with Client(daemon.address) as client, RedisFeedback(redis.url, model="shop") as stream:
+        assert client.send_labels(frame[:BATCH], "label", weights="weight") == Receipt(BATCH, 0)
+        for _ in range(2):
+            stream.send_labels(frame[BATCH : 2 * BATCH], "label", weights="weight", batch_id="b")
+        daemon.wait_for(examples_learned=2 * BATCH, examples_duplicate=BATCH)
+        stream.send_clicks(str(clicked.iloc[0]))
+        client.send_impressions(shown, "impression", weights="weight", click_ids=clicked[1:])
+    daemon.wait_for(examples_learned=3 * BATCH, events_rejected=0)
+    expected = train(clickd, rows, "--from", checkpoint, "--set=data.weight=weight")
+    assert daemon.digest() == expected["digest"]
+    assert "weight" not in str(json.loads(daemon.http("/page/figures")[1])["traffic"])
+
+
+def test_criteo_as_pandas_reads_it(serve, clickd, real_data):
+    """Its counts have gaps, so they become floats."""
+    names = ["label", *(f"I{n}" for n in range(1, 14)), *(f"C{n}" for n in range(1, 27))]
+    path = real_data / "criteo" / "train.tsv.gz"
+    text = pd.read_csv(path, sep="\t", names=names, nrows=2048, dtype=str)
+    text.to_csv(clickd.folder / "rows.csv", index=False)
+    frame = pd.read_csv(clickd.folder / "rows.csv", dtype=dict.fromkeys(names[14:], "category"))
+    config = ("-c", ROOT / "ops" / "examples" / "criteo.yaml", "--set=model.hidden=[8]")
+    digest = clickd.json("train", *config, "rows.csv", "--out", "model")["digest"]
+    daemon = serve(clickd, *config, "--cold-start")
+    with Client(daemon.address) as client:
+        client.send_labels(frame, "label")
+        daemon.wait_for(examples_learned=len(frame))
+        assert daemon.digest() == digest
+        assert client.predict(frame).scores.tolist() == clickd.predict("model", "rows.csv").tolist()
+
+
+@contextmanager
+def losing_replies(daemon, codes):
+    """The address of a proxy that delivers all feedback, but answers with these codes at first."""
+
+    def forward(request, call):
+        reply = daemon.call("SendFeedback", request)
+        if codes:
+            call.abort(grpc.StatusCode[codes.pop(0)], "lost")
+        return reply.SerializeToString()
+
+    methods = {"SendFeedback": grpc.unary_unary_rpc_method_handler(forward)}
+    handler = grpc.method_handlers_generic_handler("clickd.v1.Predictor", methods)
+    server = grpc.server(ThreadPoolExecutor(1), [handler])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    try:
+        yield f"127.0.0.1:{port}"
+    finally:
+        server.stop(None).wait()
+
+
+def test_feedback_whose_replies_were_lost_is_learned_once(daemon):
+    codes = ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED", "CANCELLED"]
+    with losing_replies(daemon, codes) as address:
+        with Client(address, retry_for=wire.CALL_SECONDS) as patient:
+            assert patient.send_labels(ROW, [1]) == Receipt(accepted=0, duplicates=1)
+            assert patient.send_labels(ROW, [1]) == Receipt(accepted=1, duplicates=0)
+        codes.append("UNAVAILABLE")
+        with Client(address, retry_for=0) as hasty:
+            with pytest.raises(UnavailableError) as lost:
+                hasty.send_labels(ROW, [0])
+            assert hasty.send_labels(ROW, [0], batch_id=lost.value.batch_id).duplicates == 1
+    assert daemon.status()["examples_accepted"] == 3
+
+
+def test_a_client_outlives_a_frozen_and_a_restarted_daemon(daemon, monkeypatch):
+    address = daemon.address
+    monkeypatch.setattr("support.daemon.ANY_PORTS", ("--listen", address, *ANY_PORTS[2:]))
+    with Client(address, model="shop", retry_for=wire.CALL_SECONDS) as client:
+        assert client.describe().settings["features"][0]["name"] == "price"
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            with pytest.raises(DeadlineExceededError, match="did not answer Predict in time"):
+                while True:  # the signal takes a moment
+                    client.predict(ROW, timeout=0.05)
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
+        daemon.kill()
+        with ThreadPoolExecutor(1) as pool:
+            receipt = pool.submit(client.send_labels, ROW, [1])
+            daemon.start()
+            assert receipt.result().accepted == 1
+    with Client(address, model="other") as client, pytest.raises(NotFoundError):
+        client.send_labels(ROW, [1])
+
+
+def test_bad_outcomes_never_reach_redis(redis):
+    with RedisFeedback(redis.url, stream="clicks") as stream:
+        for send, message in [
+            (lambda: stream.send_labels(ROW * 2, [1, None]), "row 1: labels: the label is missing"),
+            (lambda: stream.send_labels(ROW, pd.array([None], "Int64")), "the label is missing"),
+            (lambda: stream.send_labels(ROW, None), "labels: give a list"),
+            (lambda: stream.send_labels(ROW, [0.5]), "0.5 is not a label"),
+            (lambda: stream.send_labels(ROW, ["0_1"]), "'0_1' is not a number"),
+            (lambda: stream.send_labels(ROW, [1, 0]), "there are 2 labels for 1 rows"),
+            (lambda: stream.send_labels(ROW, "click"), "have no column 'click'"),
+            (lambda: stream.send_labels(ROW, [1], weights=[-1]), "-1 is not a weight"),
+            (lambda: stream.send_labels(ROW, [1], batch_id=""), "batch_id: the id is missing"),
+            (lambda: stream.send_impressions(ROW, [""]), "row 0: impression_ids: the id is miss"),
+            (lambda: stream.send_clicks(["a", None]), "row 1: click ids: the id is missing"),
+        ]:
+            with pytest.raises(InvalidArgumentError, match=re.escape(message)):
+                send()
+        assert redis("XLEN", "clicks") == 0
+        entry = stream.send_clicks("imp-1")
+    [[found, (field, payload)]] = redis("XRANGE", "clicks", "-", "+")
+    assert (found.decode(), field) == (entry, b"pb")
+    assert wire.Feedback.FromString(payload).click_ids == [b"imp-1"]
+
+
+def test_the_ways_to_name_redis_and_its_failures(redis):
+    def send(way):
+        with RedisFeedback(way, stream="clicks", retry_for=0) as stream:
+            stream.send_clicks(1)
+
+    own = redis_py.Redis("127.0.0.1", redis.port, decode_responses=True)
+    send(own)
+    for silent in (own.pipeline(), redis_py.asyncio.Redis.from_url(redis.url)):
+        with pytest.raises(InvalidArgumentError, match="not a pipeline or asyncio's"):
+            send(silent)
+    own.close()
+    with pytest.raises(InvalidArgumentError, match="the Redis URL must look like"):
+        send(f"127.0.0.1:{redis.port}")
+
+    redis("CONFIG", "SET", "requirepass", "s/cret")
+    with_password = redis.url.replace("//", "//s%2Fcret@")
+    send(with_password)
+    assert redis("XLEN", "clicks") == 2
+    for wrong in (redis.url, redis.url.replace("//", "//:other@")):
+        with pytest.raises(UnauthenticatedError):
+            send(wrong)
+    redis("CONFIG", "SET", "maxmemory", "1")
+    with pytest.raises(ResourceExhaustedError):
+        send(with_password)
+    with pytest.raises(UnavailableError):
+        send(f"unix://{redis.folder}/absent")

@@ -1,0 +1,195 @@
+"""clickd.torch, against the golden files, which were made without it, and against the program."""
+
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from clickd.checkpoint import Checkpoint
+from clickd.torch import DIN, DLRM, DCNv2, DeepFM, WideDeep, from_checkpoint, from_config
+from offline.golden_cases import (
+    CASES,
+    SCORE_DATA,
+    TRAIN_DATA,
+    Golden,
+    assert_close,
+    assert_tensors_close,
+)
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from support.program import ROOT
+from support.traffic import make_rows, offline_scores
+
+ROUND_TRIPS = {
+    "wide_deep-ftrl-ftrl": WideDeep,
+    "deepfm-adam-ftrl": DeepFM,
+    "din-joint_histories": DIN,
+    "dlrm-rmsprop-sgd": DLRM,
+    "dcn_v2-adam-rmsprop": DCNv2,
+}
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def loss_of(model, batch):
+    return binary_cross_entropy_with_logits(model(batch), batch.labels, batch.weights)
+
+
+def fit(model, rows, steps=10):
+    inputs = model.encode(rows)
+    model.grow(inputs)
+    optimizer, losses = torch.optim.Adam(model.parameters(), 0.01), []
+    for _ in range(steps):
+        optimizer.zero_grad()
+        losses.append(loss_of(model, inputs))
+        losses[-1].backward()
+        optimizer.step()
+    assert losses[-1] < losses[0]
+    return losses
+
+
+def gradients_of(model):
+    """By their names in a checkpoint, which the weights get once they are the gradients."""
+    with torch.no_grad():
+        for weights in model.parameters():
+            weights.copy_(0 if weights.grad is None else weights.grad)
+    saved = model.to_checkpoint()
+    files = {f"table-{n:04}": table for n, table in enumerate(saved.tables.values())}
+    files["dense"] = saved.dense
+    return {f"{stem}/{name}": v for stem, file in files.items() for name, v in file.items()}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_scores_and_gradients_are_the_golden_ones(tmp_path, case):
+    golden = Golden.read(case)
+    model, train = from_checkpoint(golden.start().write(tmp_path / "m")), golden.settings["train"]
+    assert_close(model.predict(rows_of(SCORE_DATA)), golden.tensors["scores/start"], 1e-6)
+    if "dropout" in golden.settings["model"] or "precision" in train:
+        return  # PyTorch draws and rounds in its own way
+    loss_of(model, model.encode(rows_of(TRAIN_DATA))[: train["batch_size"]]).backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), train.get("clip_norm", np.inf))
+    gradients, expected = gradients_of(model), golden.part("gradient")
+    assert_tensors_close({name: gradients[name] for name in expected}, expected, 2e-5)
+
+
+@pytest.mark.parametrize("case", ROUND_TRIPS)
+def test_each_architecture_goes_to_a_daemon_and_back(clickd, serve, tmp_path, case):
+    scored = rows_of(SCORE_DATA)
+    model = from_config(Golden.read(case).settings)
+    assert type(model) is ROUND_TRIPS[case]
+    fit(model, rows_of(TRAIN_DATA)[:20])
+    model.to_checkpoint().write(tmp_path / "night")
+    daemon = serve(clickd, "--from", "night")
+    handed_over = clickd.predict("--server", daemon.address, SCORE_DATA)
+    assert_close(handed_over, model.predict(scored), 1e-6)
+
+    clickd.run("feed", TRAIN_DATA, "--server", daemon.address)
+    daemon.wait_for(step=9)
+    digest = daemon.command("save", "day")["digest"]
+    model = from_checkpoint(tmp_path / "day")
+    learned = clickd.predict("--server", daemon.address, SCORE_DATA)
+    assert np.abs(learned - handed_over).max() > 1e-4
+    assert_close(model.predict(scored), learned, 1e-6)
+    assert model.to_checkpoint().digest() == digest
+
+    fit(model, scored)
+    model.to_checkpoint().write(tmp_path / "night", keep_position=True)
+    daemon.command("load", "night")
+    assert_close(
+        clickd.predict("--server", daemon.address, SCORE_DATA), model.predict(scored), 1e-6
+    )
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "ftrl"])
+def test_clickd_goes_on_from_the_new_weights_and_the_old_state(clickd, tmp_path, optimizer):
+    golden = Golden.read(f"wide_deep-{optimizer}-{optimizer}")
+    golden.ten_steps_by(clickd)
+    before, model = Checkpoint.read(tmp_path / "end"), from_checkpoint(tmp_path / "end")
+    fit(model, rows_of(SCORE_DATA))
+    after = model.to_checkpoint()
+    assert after.rows > before.rows and after.step == before.step
+    state = "wide.sum" if optimizer == "ftrl" else "wide.exp_avg"
+    for name, table in before.tables.items():
+        old = np.isin(after.tables[name]["ids"], table["ids"])
+        np.testing.assert_equal(after.tables[name][state][old], table[state])
+    after.settings["train"]["warmup_steps"] = 10**9
+    after.write(tmp_path / "night")
+    clickd.run("train", "--from", "night", "-", "--out", "next", input=golden.first_batch())
+    stepped = dict(from_checkpoint(tmp_path / "next").named_parameters())
+    for name, weights in from_checkpoint(tmp_path / "night").named_parameters():
+        torch.testing.assert_close(stepped[name], weights, atol=1e-5, rtol=0)
+
+
+def test_new_rows_start_as_clickds_do(clickd, config, tmp_path):
+    rows, model = make_rows(16), from_config(config)
+    offline = tmp_path / "rows.jsonl"
+    pd.DataFrame(rows).to_json(offline, orient="records", lines=True)
+    clickd.run("train", "-c", config, offline, "--out=m", "--set=train.embedding_optimizer.lr=0")
+    expected = Checkpoint.read(tmp_path / "m")
+    assert model.grow(model.encode(rows)) == expected.rows
+    for name, table in model.to_checkpoint().tables.items():
+        for part in ("ids", "count", "vector"):
+            np.testing.assert_allclose(table[part], expected.tables[name][part], 1e-6)
+
+
+def test_tables_grow_while_old_losses_live_and_survive_a_state_dict(config):
+    model, rows = from_config(config), make_rows(40)
+    losses = fit(model, rows[:20])
+    losses += fit(model, rows[20:])
+    saved, other = io.BytesIO(), from_config(config)
+    torch.save(model.state_dict(), saved)
+    other.load_state_dict(torch.load(io.BytesIO(saved.getvalue())))
+    assert other.to_checkpoint().digest() == model.to_checkpoint().digest()
+
+
+def test_sparse_gradients_are_the_dense_ones(checkpoint):
+    dense, sparse = (from_checkpoint(checkpoint, sparse=flag) for flag in (False, True))
+    for model in (dense, sparse):
+        loss_of(model, model.encode(make_rows(40))).backward()
+    got, expected = (model.table("item").vector.grad for model in (sparse, dense))
+    assert got.is_sparse and expected.any()
+    torch.testing.assert_close(got.to_dense(), expected)
+
+
+def test_every_shape_of_rows_scores_as_the_file_does(clickd, checkpoint):
+    rows = [*make_rows(30), {"label": 0, "price": None, "user": None, "item": None, "tags": []}]
+    model, frame = from_checkpoint(checkpoint), pd.DataFrame(rows)
+    expected = offline_scores(clickd, checkpoint, rows)
+    shapes = [rows, frame, frame.convert_dtypes(), frame.to_dict("list"), frame.to_records()]
+    for shape in [*shapes, pd.read_csv(clickd.folder / "score.csv")]:
+        assert_close(model.predict(shape), expected, 1e-6)
+    assert model.predict(frame[:0]).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"price": [1, "dear"]}, "column price: row 1"),
+        ({"price": [np.inf, 1]}, "column price: row 0: inf is not finite"),
+        ({"item": [1.0, 2.0**60]}, r"column item: row 1: .* above 2\^53"),
+        ({"item": [[1, 2], 3]}, "column item: row 0: has 2 values"),
+        ({"label": [1, None]}, "column label: row 1: nan is not a label"),
+        ({"user": ["a"]}, "column user has 1 rows"),
+    ],
+)
+def test_a_bad_value_is_named_by_column_and_row(checkpoint, change, cause):
+    columns = pd.DataFrame(make_rows(2)).to_dict("list")
+    with pytest.raises(ValueError, match=cause):
+        from_checkpoint(checkpoint).encode(columns | change)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("ops/examples/*.yaml")), ids=lambda p: p.name)
+def test_an_example_config_means_what_it_does_to_the_program(clickd, tmp_path, path):
+    from_config(path).to_checkpoint().write(tmp_path / "ours")
+    header = [f["name"] for f in clickd.json("inspect", "ours")["settings"]["features"]]
+    data = ",".join([clickd.json("inspect", "ours")["settings"]["data"]["label"], *header])
+    flags = ["--set=train.warmup_steps=1000", "--set=data.columns=null"]
+    (tmp_path / "header.csv").write_text(data)
+    clickd.run("train", "-c", path, "header.csv", "--out", "theirs", *flags)
+    ours, theirs = (clickd.json("inspect", name)["settings"] for name in ("ours", "theirs"))
+    ours["data"].pop("columns", None)
+    assert ours == theirs
