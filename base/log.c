@@ -6,11 +6,17 @@
 #include "base/time_text.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 enum { MESSAGE_SIZE = 2 * ERROR_MESSAGE_SIZE, ESCAPE_SIZE = 4 };
 
 static bool with_timestamps, as_json;
+static atomic_bool is_quiet;
+
+void log_set_quiet(bool quiet) {
+    atomic_store(&is_quiet, quiet);
+}
 
 void log_use_timestamps(void) {
     with_timestamps = true;
@@ -45,6 +51,8 @@ static void write_text(const char *stamp, const char *prefix, span message, cons
 }
 
 static void write_line(bool warns, const char *format, va_list arguments) {
+    if (atomic_load(&is_quiet))
+        return;
     char message[MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments);
     if (!write_json(warns ? "warning" : "info", message))

@@ -10,6 +10,9 @@ void log_use_timestamps(void);
 /* Each line becomes an object with "time", "level" and "message". Call before any thread. */
 void log_use_json(void);
 
+/* While it is set, only log_failure writes. */
+void log_set_quiet(bool quiet);
+
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);
 

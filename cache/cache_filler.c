@@ -35,7 +35,7 @@ void cache_filler_destroy(cache_filler *f) {
 
 /* A fetch of width 0 copies nothing out, but leaves its misses to be offered. */
 bool cache_filler_offer(cache_filler *f, const row_key *keys, size_t count, error *err) {
-    row_fetch fetch = {keys, (uint32_t)count, &f->input, .found = f->found};
+    row_fetch fetch = {keys, (uint32_t)count, &f->input, .found = f->found, .patient = true};
     if (count == 0)
         return true;
     if (!transfer_begin(&f->input, f->stream, row_cursor_input_room(f->cursor, fetch.count), err) ||

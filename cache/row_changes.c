@@ -40,11 +40,24 @@ static bool lock_for_offer(row_cursor *c, bool insist) {
 static bool is_current(const row_cursor *c, size_t number) {
     const miss *m = &c->misses.items[number];
     const buffered_row *row = write_buffer_find(&c->tiers->live, m->row.key);
+    if (m->degraded)
+        return false;
     if (row && row->removed)
         return !m->row.found;
     return !row || (m->row.found && memcmp(&row->facts, &m->row.facts, sizeof m->row.facts) == 0 &&
                     memcmp((const void *)row->values, (const void *)missed_row(c, number),
                            c->tiers->floats * sizeof(float)) == 0);
+}
+
+/* Through the live buffer they reach the store, and need not be asked for again. */
+static void keep_remote_rows(row_cursor *c) {
+    row_tiers *tiers = c->tiers;
+    size_t most = size_min(tiers->commit_at, tiers->live.capacity);
+    for (size_t i = 0; i < c->misses.count && tiers->live.count < most; i++) {
+        const miss *m = &c->misses.items[i];
+        if (m->remote && m->row.found && !write_buffer_find(&tiers->live, m->row.key))
+            write_buffer_put(&tiers->live, &m->row.key, &m->row.facts, missed_row(c, i), NULL, 1);
+    }
 }
 
 static void admit_misses(row_cursor *c, uint32_t count) {
@@ -62,6 +75,8 @@ static void admit_misses(row_cursor *c, uint32_t count) {
     cache_index_find(index, c->offered.items, count, false, c->entries.items);
     cache_index_set_facts(index, fill_slots(c, count, c->missed_rows.device), count,
                           c->offered_facts.items);
+    if (c->asked.count > 0)
+        keep_remote_rows(c);
 }
 
 void row_cursor_offer(row_cursor *c, bool insist) {
@@ -113,6 +128,9 @@ bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
         write_buffer_reserve(&tiers->live, tiers->live.count + u->count + u->removed_count, err);
     if (ok) {
         write_buffer_put(&tiers->live, u->keys, u->facts, u->rows.host, u->left_out, u->count);
+        if (row_log_make_room(tiers, u->count))
+            write_buffer_put(&tiers->log.rows, u->keys, u->facts, u->rows.host, u->left_out,
+                             u->count);
         admit_updated(c, u);
         for (uint32_t i = 0; i < u->removed_count; i++)
             row_tiers_note_removal(tiers, u->removed[i]);

@@ -7,9 +7,15 @@ enum { LEAST_MISSES_SIDE_BY_SIDE = 16 };
 row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
     size_t trees = row_store_shape(tiers->store).tables * sizeof(known_tree);
     row_cursor *c = memory_zeroed(1, sizeof *c + trees, err);
-    if (c)
-        *c = (row_cursor){.tiers = tiers, .stream = s};
-    return c;
+    if (!c)
+        return NULL;
+    *c = (row_cursor){.tiers = tiers, .stream = s};
+    if (tiers->remote.open)
+        c->reader = tiers->remote.open(tiers->remote.context, err);
+    if (c->reader || !tiers->remote.open)
+        return c;
+    free(c);
+    return NULL;
 }
 
 void row_cursor_destroy(row_cursor *c) {
@@ -17,6 +23,10 @@ void row_cursor_destroy(row_cursor *c) {
         return;
     transaction_end(&c->snapshot);
     transfer_free(&c->destinations, c->tiers->device);
+    if (c->reader)
+        c->tiers->remote.close(c->reader);
+    free(c->asked.items);
+    free(c->degraded.items);
     free(c->entries.items);
     free(c->misses.items);
     free(c->offered.items);
@@ -96,9 +106,39 @@ static bool read_stored(row_cursor *c, error *err) {
     return true;
 }
 
+static void note_degraded(row_cursor *c, const row_fetch *f, miss *m) {
+    if (c->degraded.count == 0)
+        memset(c->degraded.items, 0, f->count * sizeof(bool));
+    c->degraded.count = f->count;
+    c->degraded.items[m->position] = m->degraded = true;
+}
+
+/* The snapshot is let go first, so that a slow remote keeps no pages of the store alive. */
+static bool read_remote(row_cursor *c, const row_fetch *f, error *err) {
+    transaction_pause(&c->snapshot);
+    if (!array_reserve(&c->asked, c->misses.count, err) ||
+        !array_reserve(&c->degraded, f->count, err))
+        return false;
+    for (miss *m = c->misses.items; m < c->misses.items + c->misses.count; m++) {
+        m->remote = !m->buffered && !m->row.found;
+        if (m->remote)
+            c->asked.items[c->asked.count++] = (remote_row){&m->row, false};
+    }
+    if (c->asked.count > 0)
+        c->tiers->remote.read(c->reader, c->asked.items, c->asked.count, f->patient);
+    for (size_t i = 0; i < c->asked.count; i++)
+        if (!c->asked.items[i].answered)
+            note_degraded(c, f, (miss *)c->asked.items[i].row);
+    return true;
+}
+
+const bool *row_cursor_degraded(const row_cursor *c) {
+    return c->degraded.count > 0 ? c->degraded.items : NULL;
+}
+
 /* Finishes each miss, and lists where in the fetch's output it belongs. */
 static bool search_store(row_cursor *c, const row_fetch *f, uint32_t *positions, error *err) {
-    if (!read_stored(c, err))
+    if (!read_stored(c, err) || (c->reader && !read_remote(c, f, err)))
         return false;
     for (size_t i = 0; i < c->misses.count; i++) {
         const miss *m = &c->misses.items[i];
@@ -110,8 +150,9 @@ static bool search_store(row_cursor *c, const row_fetch *f, uint32_t *positions,
     return true;
 }
 
-static void count_lookups(row_cursor *c, size_t keys, size_t stored) {
-    size_t counts[TIER_COUNT] = {keys - c->misses.count, c->misses.count - stored, stored};
+static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
+    size_t counts[TIER_COUNT] = {keys - c->misses.count, c->misses.count - unbuffered,
+                                 unbuffered - c->asked.count, c->asked.count};
     for (int tier = 0; tier < TIER_COUNT; tier++)
         if (counts[tier] > 0)
             atomic_fetch_add_explicit(&c->tiers->lookups[tier], counts[tier], memory_order_relaxed);
@@ -119,7 +160,8 @@ static void count_lookups(row_cursor *c, size_t keys, size_t stored) {
 
 /* Takes the lock, and settles which step the fetch sees. The snapshot begins under the lock, so it
  * stays right for the keys in neither buffer whatever is committed later. */
-static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, error *err) {
+static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, size_t *unbuffered,
+                            error *err) {
     row_tiers *tiers = c->tiers;
     pthread_rwlock_rdlock(&tiers->lock);
     if (f->action.run)
@@ -127,9 +169,9 @@ static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, 
     c->freezes_at_fetch = tiers->freezes;
     c->evictions_at_fetch = cache_index_evictions(tiers->index);
     search_cache(c, f, slots);
-    size_t stored = search_buffers(c);
-    count_lookups(c, f->count, stored);
-    return stored == 0 || transaction_read(&c->snapshot, row_store_database(tiers->store), err);
+    *unbuffered = search_buffers(c);
+    return *unbuffered == 0 ||
+           transaction_read(&c->snapshot, row_store_database(tiers->store), err);
 }
 
 static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32_t *slots) {
@@ -147,17 +189,19 @@ static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32
  * queued behind the one upload, which has to wait for the misses. */
 bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     const backend *device = c->tiers->device;
-    c->misses.count = 0;
+    c->misses.count = c->asked.count = c->degraded.count = 0;
     if (!array_reserve(&c->entries, f->count, err) || !array_reserve(&c->misses, f->count, err))
         return false;
     mirrored slots = transfer_take(f->input, f->count);
     mirrored positions = transfer_take(f->input, f->count);
     c->missed_rows = transfer_take(f->input, 0);
-    bool ok = lock_and_search(c, f, slots.host, err);
+    size_t unbuffered;
+    bool ok = lock_and_search(c, f, slots.host, &unbuffered, err);
     if (device->shares_host_memory)
         copy_hits_and_unlock(c, f, slots.device);
     ok = ok && search_store(c, f, positions.host, err);
     transaction_pause(&c->snapshot);
+    count_lookups(c, f->count, unbuffered);
     if (!ok)
         c->misses.count = 0;
     transfer_take(f->input, c->misses.count * c->tiers->floats);

@@ -28,12 +28,17 @@ typedef struct {
     bool *found;      /* [count] */
     row_facts *facts; /* [count], or NULL */
     locked_action action;
+    bool patient; /* as row_remote has it */
 } row_fetch;
 
 size_t row_cursor_input_room(const row_cursor *c, uint32_t count);
 
 /* Reads all keys as of one update. Changes nothing but the cache's sense of what is popular. */
 bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
+
+/* Which keys of the last fetch the remote did not answer for; NULL for none. They count as having
+ * no row, and are never cached. */
+const bool *row_cursor_degraded(const row_cursor *c);
 
 /* Offers the last fetch's misses to the cache, once the stream has been synchronised and while the
  * fetch's input is still intact. A row that has changed since is dropped. Under contention the

@@ -8,7 +8,7 @@
 typedef struct {
     wanted_row row;
     uint32_t position; /* among the fetch's keys */
-    bool buffered;
+    bool buffered, remote, degraded;
 } miss;
 
 struct row_cursor {
@@ -20,6 +20,9 @@ struct row_cursor {
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
     mirrored missed_rows;
+    void *reader; /* of the remote */
+    ARRAY(remote_row) asked;
+    ARRAY(bool) degraded; /* by position; empty if none is */
     uint64_t freezes_at_fetch, evictions_at_fetch;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */

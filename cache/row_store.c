@@ -16,6 +16,7 @@ typedef struct {
 } store_header;
 
 struct row_store {
+    const team *ranks;
     database *db;
     row_shape shape;
     table_handle blobs, rows[MOST_TABLES];
@@ -96,6 +97,14 @@ void row_store_close(row_store *store) {
 
 row_shape row_store_shape(const row_store *store) {
     return store->shape;
+}
+
+void row_store_set_team(row_store *store, const team *ranks) {
+    store->ranks = ranks;
+}
+
+const team *row_store_team(const row_store *store) {
+    return store->ranks;
 }
 
 database *row_store_database(const row_store *store) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/database_many.h"
+#include "base/team.h"
 #include "cache/row.h"
 
 typedef struct row_store row_store;
@@ -13,6 +14,11 @@ row_store *row_store_open(const char *path, error *err);
 void row_store_close(row_store *store);
 
 row_shape row_store_shape(const row_store *store);
+
+/* Says that it has only this rank's share of the rows, as row_shards.h deals them. NULL at first.
+ */
+void row_store_set_team(row_store *store, const team *ranks);
+const team *row_store_team(const row_store *store);
 
 /* For beginning the transactions that the calls below take. */
 database *row_store_database(const row_store *store);

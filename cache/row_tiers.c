@@ -70,10 +70,15 @@ void row_tiers_destroy(row_tiers *tiers) {
     cache_index_destroy(tiers->index);
     write_buffer_free(&tiers->live);
     write_buffer_free(&tiers->frozen);
+    write_buffer_free(&tiers->log.rows);
     pthread_rwlock_destroy(&tiers->lock);
     pthread_mutex_destroy(&tiers->slot_stream_lock);
     pthread_mutex_destroy(&tiers->listing_lock);
     free(tiers);
+}
+
+void row_tiers_use_remote(row_tiers *tiers, row_remote remote) {
+    tiers->remote = remote;
 }
 
 row_statistics row_tiers_statistics(row_tiers *tiers) {
@@ -130,6 +135,13 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
 bool row_tiers_needs_commit(const row_tiers *tiers) {
     return tiers->live.count >= tiers->commit_at || tiers->has_recovered ||
            tiers->removals_passed >= REMOVALS_PASSED_PER_COMMIT;
+}
+
+bool row_tiers_is_filled(row_tiers *tiers) {
+    pthread_rwlock_rdlock(&tiers->lock);
+    bool is_filled = row_tiers_needs_commit(tiers);
+    pthread_rwlock_unlock(&tiers->lock);
+    return is_filled;
 }
 
 void row_tiers_freeze(row_tiers *tiers) {

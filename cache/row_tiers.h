@@ -1,18 +1,19 @@
 /* A model's rows, in the order that a lookup tries them:
  *
- *     cache (device) -> live buffer (host) -> frozen buffer (host) -> store (disk)
+ *     cache (device) -> live buffer (host) -> frozen buffer (host) -> store (disk) -> remote, if
+ * any
  *
  * An update goes to the cache and to the live buffer at once. So the cache never holds the only
  * copy of a row, anything in it may be evicted, and a commit starts by swapping two buffers.
  * cache/row_cursor.h reads and updates the rows; this file owns them and commits them. */
 #pragma once
 
-#include "cache/row_store.h"
+#include "cache/row_remote.h"
 #include "kernels/backend.h"
 
 typedef struct row_tiers row_tiers;
 
-typedef enum { TIER_CACHE, TIER_BUFFER, TIER_STORE, TIER_COUNT } row_tier;
+typedef enum { TIER_CACHE, TIER_BUFFER, TIER_STORE, TIER_REMOTE, TIER_COUNT } row_tier;
 
 typedef struct {
     uint64_t lookups[TIER_COUNT]; /* distinct ids per batch, by the tier that answered */
@@ -24,6 +25,9 @@ typedef struct {
 row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cache_bytes,
                             error *err);
 void row_tiers_destroy(row_tiers *tiers);
+
+/* Before the first cursor is made. */
+void row_tiers_use_remote(row_tiers *tiers, row_remote remote);
 
 row_statistics row_tiers_statistics(row_tiers *tiers);
 
@@ -41,6 +45,9 @@ bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t mos
 
 /* The updating thread asks this between updates, and freezes before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
+
+/* The same for any thread, since a remote's rows fill the buffer without an update. */
+bool row_tiers_is_filled(row_tiers *tiers);
 
 /* From here on, a commit goes by way of pending_rows.h. */
 enum { LEAST_ROWS_OF_A_LARGE_COMMIT = 32768 };

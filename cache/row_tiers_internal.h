@@ -8,8 +8,16 @@
 
 #include <stdatomic.h>
 
+/* What row_log.h keeps. */
+typedef struct {
+    write_buffer rows;
+    size_t most_rows; /* 0 while nothing is logged */
+    uint64_t since;
+} change_log;
+
 struct row_tiers {
     row_store *store;
+    row_remote remote; /* all NULL without one */
     const backend *device;
     uint32_t floats;
     size_t commit_at; /* rows in the live buffer */
@@ -29,6 +37,7 @@ struct row_tiers {
     cache_index *index;
     float *slots;
     write_buffer live, frozen;
+    change_log log;
     bool has_frozen;
     bool has_recovered; /* the live buffer holds the store's pending rows */
     uint64_t freezes;
@@ -40,8 +49,13 @@ static inline const buffered_row *row_tiers_buffered(const row_tiers *tiers, row
     return row || !tiers->has_frozen ? row : write_buffer_find(&tiers->frozen, key);
 }
 
+/* Hold the lock for writing. Returns whether the next changes are to be logged. */
+bool row_log_make_room(row_tiers *tiers, size_t more);
+
 /* Hold the lock for writing, with room in the live buffer. */
 static inline void row_tiers_note_removal(row_tiers *tiers, row_key key) {
     write_buffer_remove(&tiers->live, key);
     cache_index_mark_absent(tiers->index, key);
+    if (row_log_make_room(tiers, 1))
+        write_buffer_remove(&tiers->log.rows, key);
 }

@@ -66,6 +66,10 @@ void write_buffer_free(write_buffer *b) {
     key_order_free(&b->order);
 }
 
+const buffered_row *write_buffer_row(const write_buffer *b, size_t number) {
+    return row_at(b, number);
+}
+
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key) {
     uint32_t place = b->count > 0 ? *find_place(b, key) : 0;
     return place ? row_at(b, place - 1) : NULL;

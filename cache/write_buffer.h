@@ -34,6 +34,9 @@ void write_buffer_free(write_buffer *b);
  * twice, or is of no table. */
 bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables);
 
+/* In the order of their adding. */
+const buffered_row *write_buffer_row(const write_buffer *b, size_t number);
+
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
 
 /* Before finding many keys. */

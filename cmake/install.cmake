@@ -16,10 +16,12 @@ set_target_properties(clickd PROPERTIES
   INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS clickd)
 
-if(TARGET clickd_cuda)
-  cmake_path(SET plugin_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/${private_libraries})
-  install(TARGETS clickd_cuda DESTINATION ${plugin_folder})
-endif()
+cmake_path(SET plugin_folder NORMALIZE ${CMAKE_INSTALL_BINDIR}/${private_libraries})
+foreach(plugin clickd_cuda clickd_mpi)
+  if(TARGET ${plugin})
+    install(TARGETS ${plugin} DESTINATION ${plugin_folder})
+  endif()
+endforeach()
 
 # It is written from the program's --help, which a cross build cannot run.
 if(NOT CMAKE_CROSSCOMPILING)

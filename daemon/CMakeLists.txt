@@ -1,20 +1,12 @@
 add_subdirectory(grpc)
 
-set(generated_root ${PROJECT_BINARY_DIR}/generated)
-set(script ${CMAKE_CURRENT_SOURCE_DIR}/feedback/settle.lua)
-file(MAKE_DIRECTORY ${generated_root}/daemon)
-add_custom_command(
-  OUTPUT ${generated_root}/daemon/settle.lua.inc
-  COMMAND ${CMAKE_COMMAND} -DINPUT=${script} -DOUTPUT=${generated_root}/daemon/settle.lua.inc
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${script} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  COMMENT "Embedding the Redis script"
-  VERBATIM)
-
 add_library(clickd_daemon STATIC
-  chore.c daemon.c event_loop.c problem.c settings.c
-  feedback/event.c feedback/intake.c feedback/redis_feed.c ${generated_root}/daemon/settle.lua.inc
+  chore.c daemon.c event_loop.c learner_role.c problem.c replica_role.c settings.c
+  feedback/event.c feedback/intake.c feedback/redis_feed.c feedback/stream_block.c
   examples/reader.c examples/walk.c
+  fleet/buckets.c fleet/changes.c fleet/follower.c fleet/forwarder.c fleet/generation.c
+  fleet/lease.c fleet/publisher.c fleet/redis_rows.c fleet/replica.c fleet/retirement.c
+  fleet/settings.c fleet/stream_place.c fleet/takeover.c fleet/update.c
   join/join.c join/join_clock.c join/sightings.c join/store.c
   journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
   learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
@@ -22,14 +14,40 @@ add_library(clickd_daemon STATIC
   http/call.c http/listen.c http/routing.c http/server.c
   kserve/grpc_request.c kserve/grpc_service.c kserve/http_request.c kserve/http_routes.c
   kserve/infer_request.c kserve/json_tensor.c kserve/metadata.c kserve/tensor.c
+  monitoring/feature_counts.c monitoring/features.c monitoring/figures.c monitoring/page.c
+  monitoring/prometheus.c monitoring/rollout_log.c monitoring/routes.c monitoring/status.c
+  monitoring/traffic.c
   rest/feedback.c rest/routes.c rest/scores_json.c
   scoring/prediction.c
   versions/controls.c versions/gate.c versions/history.c versions/swap.c
-  redis/client.c redis/link.c redis/url.c
+  redis/client.c redis/keys.c redis/link.c redis/map.c redis/node.c redis/url.c
   rpc/admin.c rpc/admin_port.c rpc/predict.c rpc/predictor.c rpc/send_feedback.c
   versions/automation.c versions/rollout_settings.c versions/snapshot_folder.c versions/snapshots.c
   versions/watch_choice.c versions/watch_memory.c versions/watch_scan.c versions/watcher.c
   versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
-include(monitoring/sources.cmake)
 target_link_libraries(clickd_daemon PUBLIC
   clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)
+
+pkg_check_modules(HIREDIS_TLS QUIET IMPORTED_TARGET GLOBAL hiredis_ssl openssl)
+if(HIREDIS_TLS_FOUND)
+  target_sources(clickd_daemon PRIVATE redis/tls.c)
+  target_link_libraries(clickd_daemon PUBLIC PkgConfig::HIREDIS_TLS)
+else()
+  target_sources(clickd_daemon PRIVATE redis/no_tls.c)
+endif()
+
+# Each is included as "daemon/PATH.inc", and gives the items of an array of its bytes.
+foreach(path feedback/settle.lua fleet/announce.lua fleet/bucket.lua fleet/lease.lua
+        monitoring/page/charts.js monitoring/page/elements.js monitoring/page/index.html
+        monitoring/page/main.js monitoring/page/panels.js monitoring/page/rates.js
+        monitoring/page/style.css)
+  set(embedded ${PROJECT_BINARY_DIR}/generated/daemon/${path}.inc)
+  add_custom_command(
+    OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${path} -DOUTPUT=${embedded}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${path} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    COMMENT "Embedding ${path}"
+    VERBATIM)
+  target_sources(clickd_daemon PRIVATE ${embedded})
+endforeach()

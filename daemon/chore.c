@@ -5,11 +5,19 @@
 #include "base/stop_signal.h"
 #include "daemon/control.h"
 
+#include <math.h>
+
+#define FIRST_BACK_OFF_SECONDS 0.1
+#define LAST_BACK_OFF_SECONDS 2.0
+#define REDIS_SILENCE_SECONDS 10.0
+
 static void *take_turns(void *context) {
     chore *c = context;
     priority_lower(PRIORITY_LOW);
     for (bool stopping = false; !stopping;) {
+        c->backs_off = false;
         double pause = c->turn(c->context), next = clock_seconds() + pause;
+        c->last_back_off = c->backs_off ? c->last_back_off : 0;
         monitor_enter(&c->lock);
         while (!c->stopping && clock_seconds() < next)
             monitor_wait_until(&c->lock, next);
@@ -38,6 +46,18 @@ void chore_stop(chore *c) {
     monitor_leave(&c->lock);
     thread_join(&c->thread);
     monitor_destroy(&c->lock);
+}
+
+redis_client *chore_redis_client(chore *c, service *s, error *err) {
+    return redis_client_create(s->redis, (redis_patience){REDIS_SILENCE_SECONDS, &c->stopping},
+                               err);
+}
+
+double chore_back_off(chore *c) {
+    c->backs_off = true;
+    c->last_back_off =
+        fmin(fmax(2 * c->last_back_off, FIRST_BACK_OFF_SECONDS), LAST_BACK_OFF_SECONDS);
+    return c->last_back_off;
 }
 
 typedef struct {

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "daemon/redis/client.h"
 #include "daemon/service.h"
 
 /* Returns the seconds until the next turn. */
@@ -15,7 +16,9 @@ typedef struct {
     void *context;
     thread thread;
     monitor lock;
-    bool stopping;
+    atomic_bool stopping;
+    double last_back_off; /* 0 unless the last turn asked for one */
+    bool backs_off;
 } chore;
 
 /* The first turn comes at once. */
@@ -24,6 +27,16 @@ bool chore_start(chore *c, service *s, const char *name, chore_turn *turn, void 
 
 /* Waits for the turn in progress. The control queue must still be running. */
 void chore_stop(chore *c);
+
+/* For its turns; may be made before it starts. A stop ends whatever the client waits for. */
+redis_client *chore_redis_client(chore *c, service *s, error *err);
+
+static inline bool chore_is_stopping(const chore *c) {
+    return atomic_load(&c->stopping);
+}
+
+/* Within a turn that has failed: a pause, which grows while the turns go on failing. */
+double chore_back_off(chore *c);
 
 /* Within a turn: runs `work` on the control thread, behind the commands that wait there, and
  * returns once it is done. False if it was not run, since the daemon is stopping or the queue is

@@ -11,11 +11,13 @@ typedef struct {
     const char *state, *listen, *http;
     const char *admin; /* NULL for no such port */
     const rpc_token *admin_token;
-    const redis_url *redis; /* NULL to do without */
+    const redis_url *redis;     /* NULL to do without */
+    bool publishes, is_replica; /* either needs Redis */
     startup_options startup;
     runtime_settings runtime;
     feedback_settings feedback;
     rollout_settings rollout;
+    fleet_settings fleet;
 } daemon_options;
 
 /* Serves until SIGTERM or SIGINT; then drains, commits and returns. Fails if its device does. */

@@ -1,10 +1,15 @@
-/* The running daemon, as its parts see one another. daemon.c builds it and takes it down. */
+/* The running daemon, as its parts see one another. daemon.c and its role build it and take it
+ * down. A replica has no journal, no writer, no automation, and no queue but the dispatcher. */
 #pragma once
 
 #include "base/address.h"
 #include "base/priority.h"
+#include "daemon/fleet/counts.h"
+#include "daemon/fleet/settings.h"
 #include "daemon/monitoring/rollout_log.h"
 #include "daemon/monitoring/traffic.h"
+#include "daemon/redis/keys.h"
+#include "daemon/redis/map.h"
 #include "daemon/versions/version.h"
 
 #include <stdatomic.h>
@@ -30,10 +35,20 @@ typedef struct {
     address_text admin_address; /* of the port of --admin; empty without one */
     traffic *traffic;
     rollout_log rollouts;
-    bool uses_redis;
+
+    redis_map *redis; /* NULL without Redis */
+    redis_keys keys;
+    arena names; /* of the keys */
     atomic_bool redis_connected;
     atomic_uint_fast64_t redis_gaps;
     problem redis_problem;
+
+    bool is_replica;
+    const fleet_settings *fleet;
+    struct lease *lease;         /* of a learner that publishes */
+    struct forwarder *forwarder; /* of a replica */
+    fleet_counts counts;
+    problem fleet_problem;
 } service;
 
 /* Refuses a request that names another model. An empty name is any model's. */

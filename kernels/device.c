@@ -1,17 +1,11 @@
 #include "kernels/device.h"
 
-#include "base/files.h"
 #include "base/log.h"
-#include "base/memory.h"
+#include "base/plugin.h"
 #include "kernels/selftest/selftest.h"
 
 #include <dlfcn.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <unistd.h>
-
-/* From the program's folder: where a build leaves it, and where cmake/install.cmake puts it. */
-static const char *const plugin_places[] = {"", "../lib/clickd/"};
 
 static const char *plugin_override(void) {
     const char *path = getenv("CLICKD_CUDA_PLUGIN");
@@ -21,17 +15,9 @@ static const char *plugin_override(void) {
 static bool find_plugin(path_buffer *plugin, error *err) {
     if (plugin_override())
         return path_format(plugin, err, "%s", plugin_override());
-    path_buffer program = {""};
-    if (readlink("/proc/self/exe", program.text, sizeof program.text - 1) < 0)
-        return fail_errno(err, "cannot find the program's own folder");
-    const char *folder = dirname(program.text);
-    for (size_t i = 0; i < COUNT_OF(plugin_places); i++) {
-        if (!path_format(plugin, err, "%s/%slibclickd_cuda.so", folder, plugin_places[i]))
-            return false;
-        if (path_exists(plugin->text))
-            return true;
-    }
-    return fail(err, ERROR_FAILED, "this build has no CUDA plug-in; it needs the CUDA toolkit");
+    return plugin_find("libclickd_cuda.so", plugin, err) ||
+           (err->kind == ERROR_NOT_FOUND &&
+            fail(err, ERROR_FAILED, "this build has no CUDA plug-in; it needs the CUDA toolkit"));
 }
 
 const backend *device_open_cuda(error *err) {

@@ -4,15 +4,15 @@ add_library(clickd_settings STATIC
 target_link_libraries(clickd_settings PUBLIC clickd_base)
 
 add_library(clickd_model STATIC
-  growth.c initial_values.c model.c optimizer.c progress.c runtime.c scorer.c
-  sightings.c stored_model.c warm.c workspace.c
+  growth.c initial_values.c mirror.c model.c optimizer.c progress.c runtime.c scorer.c
+  sharding.c sightings.c stored_model.c warm.c workspace.c
   checkpoint/digest.c checkpoint/draft.c checkpoint/layout.c checkpoint/load.c
   checkpoint/manifest.c checkpoint/safetensors.c checkpoint/save.c checkpoint/share.c
   checkpoint/sightings_file.c
   features/batch.c features/batch_index.c features/encoder.c features/json_event.c
   features/json_request.c features/json_scanner.c features/json_values.c features/row_key.c
   features/sources.c features/values.c features/wire_columns.c
-  metrics/curves.c metrics/meter.c metrics/quality.c metrics/ranking.c
+  metrics/curves.c metrics/meter.c metrics/quality.c metrics/ranking.c metrics/team_meter.c
   network/dense_weights.c network/micro_batches.c network/network.c network/part.c network/pass.c
   network/product_plan.c network/views.c network/wiring.c
   network/architectures/dcn_v2.c network/architectures/deepfm.c network/architectures/din.c

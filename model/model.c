@@ -27,21 +27,30 @@ static precision_kind precision_on(const backend *device, precision_kind wanted)
     return PRECISION_BF16;
 }
 
-static bool load(model *m, transaction *t, model_options options, error *err) {
+static bool load(model *m, transaction *t, model_options options, const row_remote *rest,
+                 error *err) {
     m->settings = stored_model_get_header(m->store, t, &m->opened_at, err);
     m->network = m->settings ? network_create(m->settings, err) : NULL;
     if (!m->network)
         return false;
     dense_pool_init(&m->pool, m->network, m->device, precision_on(m->device, options.precision));
-    row_shape wanted = stored_model_row_shape(m->settings), held = row_store_shape(m->store);
+    row_shape wanted = (rest ? stored_model_partial_shape : stored_model_row_shape)(m->settings);
+    row_shape held = row_store_shape(m->store);
     if (wanted.tables != held.tables || wanted.floats != held.floats)
         return fail(err, ERROR_FAILED, "%s is damaged: its rows do not fit its settings",
                     database_path(row_store_database(m->store)));
     m->tiers = row_tiers_create(m->store, m->device, options.cache_bytes, err);
+    if (m->tiers && rest)
+        row_tiers_use_remote(m->tiers, *rest);
     return m->tiers && load_dense(m, t, err);
 }
 
 model *model_open(row_store *store, model_options options, error *err) {
+    return model_open_partial(store, options, NULL, err);
+}
+
+model *model_open_partial(row_store *store, model_options options, const row_remote *rest,
+                          error *err) {
     model *m = store ? memory_zeroed(1, sizeof *m, err) : NULL;
     if (!m) {
         row_store_close(store);
@@ -50,7 +59,8 @@ model *model_open(row_store *store, model_options options, error *err) {
     m->store = store;
     m->device = options.device;
     transaction t = {0};
-    bool ok = transaction_read(&t, row_store_database(store), err) && load(m, &t, options, err);
+    bool ok =
+        transaction_read(&t, row_store_database(store), err) && load(m, &t, options, rest, err);
     transaction_end(&t);
     if (ok)
         return m;

@@ -49,16 +49,18 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err) {
     return true;
 }
 
-uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
+absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
     const uint32_t *keys = s->work.index.numbers.items;
-    uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields], unknown = 0;
+    uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields];
+    const bool *degraded = row_cursor_degraded(s->work.cursor);
+    absent_ids absent = {0};
     for (uint32_t i = b->offsets.items[(size_t)first_row * b->fields]; i < end; i++) {
         if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first_row + 1)
             continue;
         s->counted_for.items[keys[i]] = first_row + 1;
-        unknown++;
+        ++*(degraded && degraded[keys[i]] ? &absent.degraded : &absent.unknown);
     }
-    return unknown;
+    return absent;
 }
 
 id_lookups scorer_lookups(const scorer *s) {

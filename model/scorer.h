@@ -27,8 +27,13 @@ bool scorer_is_broken(const scorer *s);
 /* Finite weights can still overflow on an input. The error names the first such row, from 0. */
 bool scores_are_finite(const float *scores, uint32_t count, error *err);
 
-/* Counts the distinct ids that have no row, in some rows of the batch just scored. */
-uint32_t scorer_unknown_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows);
+typedef struct {
+    uint32_t unknown;  /* have no row */
+    uint32_t degraded; /* may have one, which did not come in time */
+} absent_ids;
+
+/* Counts distinct ids, in some rows of the batch just scored. */
+absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows);
 
 /* The id at place i of the batch just scored has a row if found[keys[i]]. */
 typedef struct {

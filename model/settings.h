@@ -75,3 +75,5 @@ bool model_settings_fit(const model_settings *have, const model_settings *want,
  * not, the error ends in `advice`. */
 model_settings *model_settings_override(const model_settings *have, const config_node *config,
                                         feature_leeway leeway, const char *advice, error *err);
+
+bool model_name_check(const char *name, error *err);

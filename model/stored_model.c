@@ -38,6 +38,10 @@ row_shape stored_model_row_shape(const model_settings *settings) {
     return (row_shape){(uint32_t)settings->tables.count, row_weight_count(settings) * parts};
 }
 
+row_shape stored_model_partial_shape(const model_settings *settings) {
+    return (row_shape){(uint32_t)settings->tables.count, row_weight_count(settings)};
+}
+
 static bool put_untrained(row_store *store, const network *n, error *err) {
     float *values = memory_zeroed(n->floats, sizeof(float), err);
     if (!values)
@@ -51,16 +55,26 @@ static bool put_untrained(row_store *store, const network *n, error *err) {
     return transaction_finish(&t, ok, err);
 }
 
-row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
-                                         error *err) {
+static row_store *create_untrained(const char *path, const model_settings *settings,
+                                   row_shape shape, error *err) {
     network *n = network_create(settings, err);
-    row_store *store = n ? stored_model_create(path, settings, err) : NULL;
+    row_store *store = n ? row_store_create(path, shape, err) : NULL;
     bool ok = store && put_untrained(store, n, err);
     network_destroy(n);
     if (ok)
         return store;
     row_store_close(store);
     return NULL;
+}
+
+row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
+                                         error *err) {
+    return create_untrained(path, settings, stored_model_row_shape(settings), err);
+}
+
+row_store *stored_model_create_partial(const char *path, const model_settings *settings,
+                                       error *err) {
+    return create_untrained(path, settings, stored_model_partial_shape(settings), err);
 }
 
 bool stored_model_put_header(const row_store *store, transaction *t, const char *settings_json,

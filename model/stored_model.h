@@ -27,12 +27,19 @@ static inline span dense_tensor_bytes(const dense_tensor *t, const float *values
 /* A row is its weights, then as many floats again for each slot of their optimizer's state. */
 row_shape stored_model_row_shape(const model_settings *settings);
 
+/* A replica's row is only its weights. */
+row_shape stored_model_partial_shape(const model_settings *settings);
+
 /* An empty store for these settings. A NULL path makes it scratch. */
 row_store *stored_model_create(const char *path, const model_settings *settings, error *err);
 
 /* The same, holding an untrained model at step 0. */
 row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
                                          error *err);
+
+/* Likewise, for a replica. */
+row_store *stored_model_create_partial(const char *path, const model_settings *settings,
+                                       error *err);
 
 /* The header is the settings, as JSON, and the progress. The caller frees the settings. */
 bool stored_model_put_header(const row_store *store, transaction *t, const char *settings_json,

@@ -26,6 +26,7 @@ bool workspace_init(workspace *w, model *m, unsigned threads, bool training, err
     w->precision = m->pool.precision;
     w->stream = m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
+    w->shards = (sharding){row_store_team(m->store), .stream = w->stream};
     w->pass = (pass){.network = m->network, .device = m->device, .stream = w->stream};
     return w->cursor && rehearse(w, err);
 }
@@ -40,6 +41,7 @@ void workspace_free(workspace *w) {
     transfer_free(&w->output, device);
     device_buffer_free(&w->row_memory, device);
     device_buffer_free(&w->pass.memory, device);
+    sharding_free(&w->shards, device);
     batch_index_free(&w->index);
     free(w->found.items);
     free(w->scores.items);
@@ -63,15 +65,26 @@ static void stage_part(workspace *w, const batch_part *part, transfer *input) {
     part_list(part, &w->pass, input);
 }
 
+static bool index_keys(workspace *w, const batch_part *first, error *err) {
+    const team *ranks = w->shards.ranks;
+    if (!batch_index_build(&w->index, w->model->settings, first->batch, err) ||
+        (ranks &&
+         !sharding_plan(&w->shards, &w->index, first->batch, size_max(first->group_rows, 1), err)))
+        return false;
+    w->own_keys = ranks ? sharding_keys_of(&w->shards, ranks->rank)
+                        : (item_range){0, (uint32_t)w->index.keys.count};
+    return true;
+}
+
 static bool stage_input(workspace *w, batch_part *first, error *err) {
     const batch *b = first->batch;
-    if (!batch_index_build(&w->index, w->model->settings, b, err) || !reserve_part(w, first, err))
+    if (!index_keys(w, first, err) || !reserve_part(w, first, err))
         return false;
     first->keys = w->index.numbers.items;
     w->pass.key_count = (uint32_t)w->index.keys.count;
     size_t numbers = (size_t)b->rows * b->numbers_per_row;
     size_t room = transfer_room(numbers) + batch_index_room(b) + part_list_room(first, &w->pass) +
-                  row_cursor_input_room(w->cursor, w->pass.key_count);
+                  row_cursor_input_room(w->cursor, w->own_keys.count);
     if (w->training)
         room += 2 * transfer_room(b->rows);
     if (!transfer_begin(&w->input, w->stream, room, err))
@@ -82,7 +95,8 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
         w->labels = transfer_put(&w->input, b->labels.items, b->rows);
         w->example_weights = transfer_put(&w->input, b->weights.items, b->rows);
     }
-    stage_part(w, first, &w->input);
+    if (first->rows > 0)
+        stage_part(w, first, &w->input);
     return true;
 }
 
@@ -116,20 +130,37 @@ static void pin_weights(void *context) {
     w->pass.weights = w->weights = dense_weights_pin(w->model->weights);
 }
 
+mirrored workspace_own_rows(const workspace *w) {
+    size_t start = w->own_keys.first * w->pass.table_row_stride;
+    return (mirrored){w->rows.host ? (float *)w->rows.host + start : NULL,
+                      (float *)w->rows.device + start};
+}
+
+/* Of other ranks' keys, only the facts of new ones matter, and those start from zeros. */
+static bool borrow_rows(workspace *w, error *err) {
+    item_range own = w->own_keys;
+    for (uint32_t i = 0; w->training && i < w->pass.key_count; i++)
+        if (i - own.first >= own.count)
+            w->facts.items[i] = (row_facts){0};
+    key_matrix rows = {w->model->device, w->rows.device, w->pass.table_row_stride,
+                       row_weight_count(w->model->settings)};
+    return sharding_lend_rows(&w->shards, rows, w->found.items, err);
+}
+
 static bool fetch_rows(workspace *w, error *err) {
-    uint32_t keys = w->pass.key_count;
-    if (!array_reserve(&w->found, keys, err) ||
-        (w->training && !array_reserve(&w->facts, keys, err)))
+    size_t room = size_max(w->pass.key_count, 1), first = w->own_keys.first;
+    if (!array_reserve(&w->found, room, err) ||
+        (w->training && !array_reserve(&w->facts, room, err)))
         return false;
-    row_fetch fetch = {.keys = w->index.keys.items,
-                       .count = keys,
+    row_fetch fetch = {.keys = w->index.keys.items + first,
+                       .count = w->own_keys.count,
                        .input = &w->input,
-                       .out = w->rows.device,
+                       .out = workspace_own_rows(w).device,
                        .width = (uint32_t)w->pass.table_row_stride,
-                       .found = w->found.items,
-                       .facts = w->facts.items,
+                       .found = w->found.items + first,
+                       .facts = w->training ? w->facts.items + first : NULL,
                        .action = {pin_weights, w}};
-    return row_cursor_fetch(w->cursor, &fetch, err);
+    return row_cursor_fetch(w->cursor, &fetch, err) && (!w->shards.ranks || borrow_rows(w, err));
 }
 
 bool workspace_begin(workspace *w, batch_part *first, error *err) {
@@ -157,10 +188,11 @@ void workspace_score_part(workspace *w) {
 }
 
 bool workspace_forward(workspace *w, const batch *b, error *err) {
-    batch_part part = first_scored_part(b, &w->pass, w->threads);
+    batch_part part = first_scored_part(b, w->shards.ranks, &w->pass, w->threads);
     if (!workspace_begin(w, &part, err))
         return false;
-    workspace_score_part(w);
+    if (part.rows > 0)
+        workspace_score_part(w);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(w, &part, err))
             return false;
@@ -171,8 +203,8 @@ bool workspace_forward(workspace *w, const batch *b, error *err) {
 
 uint32_t workspace_new_keys(const workspace *w) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < w->pass.key_count; i++)
-        count += !w->found.items[i];
+    for (uint32_t i = 0; i < w->own_keys.count; i++)
+        count += !w->found.items[w->own_keys.first + i];
     return count;
 }
 
@@ -181,7 +213,8 @@ bool workspace_finish(workspace *w, bool ok, error *err) {
     if (ok)
         transfer_download(&w->output, w->stream);
     w->stream_failed = !w->model->device->synchronize(w->stream, ok ? err : &later);
-    ok = ok && !w->stream_failed;
+    ok = ok && !w->stream_failed &&
+         (!w->shards.ranks || sharding_pool_examples(&w->shards, w->logits.host, err));
     dense_weights_unpin(w->weights);
     w->weights = NULL;
     const float *logits = w->logits.host;

@@ -6,6 +6,7 @@
 #include "model/features/batch_index.h"
 #include "model/model.h"
 #include "model/network/part.h"
+#include "model/sharding.h"
 
 typedef struct {
     model *model;
@@ -17,10 +18,12 @@ typedef struct {
     transfer input, output;   /* one upload, one download */
     transfer later_part;      /* and one more upload for each further micro-batch */
     device_buffer row_memory; /* scoring: the rows, which need not come back */
+    sharding shards;          /* has no ranks unless the store has a team */
 
     /* Of the batch at hand. */
     pass pass;
     batch_index index;
+    item_range own_keys; /* those whose rows are here: all, unless ranks share them */
     index_lists by_field;
     mirrored numbers;
     dense_weights *weights; /* pinned until workspace_finish */
@@ -38,7 +41,7 @@ bool workspace_init(workspace *w, model *m, unsigned threads, bool training, err
 void workspace_free(workspace *w);
 
 /* Queues the upload of a batch that is not empty and the fetch of its rows, and sets the pass up
- * for its first part. That starts at row 0, and its `keys` are filled in here. */
+ * for its first part. Its `keys` are filled in here. */
 bool workspace_begin(workspace *w, batch_part *first, error *err);
 
 /* Waits for the work on the last part, and sets the pass up for another. */
@@ -50,7 +53,10 @@ void workspace_score_part(workspace *w);
 /* Begins a batch and scores it, in parts if it is very large. */
 bool workspace_forward(workspace *w, const batch *b, error *err);
 
-/* How many of the batch's keys have no row. */
+/* Where the rows of its own keys begin. */
+mirrored workspace_own_rows(const workspace *w);
+
+/* How many of its own keys have no row. */
 uint32_t workspace_new_keys(const workspace *w);
 
 /* Ends every batch that was begun, and takes the result so far: downloads, waits and unpins. A

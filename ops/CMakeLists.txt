@@ -1,4 +1,5 @@
 add_subdirectory(bench/driver)
+add_subdirectory(mpi)
 add_subdirectory(readers)
 add_subdirectory(bench/load)
 
@@ -10,7 +11,7 @@ add_executable(clickd
   cli/admin.c cli/admin_client.c cli/arguments.c cli/example_source.c cli/inspect.c
   cli/invocation.c cli/main.c cli/offline.c cli/predictor_client.c cli/remote.c cli/score.c
   cli/selftest.c cli/serve.c cli/ticker.c cli/train.c
-  cli/block_scoring.c
+  cli/block_pool.c cli/block_scoring.c cli/ranks.c
   demo/child_daemon.c demo/demo.c
   init/clues.c init/column_use.c init/config_text.c init/csv_rows.c init/guess.c init/init.c
   init/profile.c init/sample.c

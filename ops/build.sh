@@ -13,4 +13,4 @@ if ! { cmake -B "$folder" "$@" && cmake --build "$folder" --parallel "$(nproc)";
   tail -n 60 "$log" >&2
   exit 1
 fi
-sed -n 's/^-- CUDA/build: CUDA/p' "$log" >&2
+sed -n 's/^-- \(CUDA\|MPI\)/build: \1/p' "$log" >&2

@@ -19,8 +19,8 @@ if [[ ${1:-} == --packages ]]; then
     protoc-gen-go protoc-gen-go-grpc)
 fi
 if [[ ${1:-} == --tests || ${1:-} == --packages ]]; then
-  packages+=(clang-format clang-tidy git libcmocka-dev ninja-build python3 python3-venv redis-server redis-tools
-    shellcheck fish groff-base prometheus strace zsh)
+  packages+=(clang-format clang-tidy fish git groff-base libcmocka-dev libopenmpi-dev ninja-build
+    openmpi-bin prometheus python3 python3-venv redis-server redis-tools shellcheck strace zsh)
   # Ubuntu has Chromium only as a snap.
   if grep -qsx ID=debian /etc/os-release; then
     packages+=(chromium chromium-driver fonts-dejavu-core)

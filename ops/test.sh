@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-known_stages=(lint release sanitize crosswise packages pytorch)
+known_stages=(lint release sanitize crosswise packages pytorch tls)
 export PATH=$PWD/build/venv/bin:$PATH:$PWD/build/programs/bin
 export CMAKE_GENERATOR=Ninja # for new build folders; it keeps the cores busier than Make
 
@@ -19,12 +19,12 @@ install_python_packages() {
   cat "$@" >"$venv/requirements.txt"
 }
 
-# Debian has no grpcurl. Without it, the tests that use it say so and skip.
+# Debian has neither. Without them, the tests that use them say so and skip.
 install_conda_programs() {
-  command -v grpcurl >/dev/null && return
+  command -v grpcurl >/dev/null && command -v valkey-server >/dev/null && return
   command -v micromamba >/dev/null || return 0
-  echo "setup: installing grpcurl from conda-forge in build/programs" >&2
-  micromamba create --yes --quiet --prefix "$PWD/build/programs" --channel conda-forge grpcurl
+  echo "setup: installing grpcurl and Valkey from conda-forge in build/programs" >&2
+  micromamba create --yes --quiet --prefix "$PWD/build/programs" --channel conda-forge grpcurl valkey-server
 }
 
 build_for_tests() {
@@ -70,6 +70,11 @@ run_stage() {
     packages)
       ops/setup.sh --packages
       run_pytest build tests/e2e/packages
+      ;;
+    tls)
+      tests/build_hiredis.sh build/hiredis
+      PKG_CONFIG_PATH=$PWD/build/hiredis/lib ops/build.sh build/tls -DCLICKD_WERROR=ON -DCLICKD_CUDA=OFF
+      run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
       ;;
     pytorch)
       install_python_packages build/pytorch-venv tests/{,pytorch-}requirements.txt

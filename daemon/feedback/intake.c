@@ -1,5 +1,8 @@
 #include "daemon/feedback/intake.h"
 
+#include "daemon/fleet/forwarder.h"
+#include "daemon/fleet/lease.h"
+
 bool intake_validate(service *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err) {
     if (!service_check_model(s, event->model, err))
@@ -14,4 +17,22 @@ bool intake_validate(service *s, unsigned lane_number, const feedback_event *eve
     record->batch_id = event->batch_id;
     record->negative_sample_rate = s->context.learning.settings->negative_sample_rate;
     return ok;
+}
+
+bool intake_keep_ids(journal_record *r, arena *memory, error *err) {
+    size_t count = r->ids.impressions + r->ids.clicks;
+    uint64_t *hashes = arena_allocate(memory, count, sizeof *hashes, err);
+    if (!hashes)
+        return false;
+    r->ids.hashes = memcpy(hashes, r->ids.hashes, count * sizeof *hashes);
+    if (r->batch_id.size == 0)
+        return true;
+    r->batch_id.data = arena_copy(memory, r->batch_id, err);
+    return r->batch_id.data != NULL;
+}
+
+bool intake_submit(service *s, journal_batch *events, error *err) {
+    if (s->forwarder)
+        return forwarder_submit(s->forwarder, events, err);
+    return !lease_is_lost(s->lease, err) && journal_writer_submit(s->writer, events, err);
 }

@@ -1,14 +1,19 @@
-/* Brings feedback from a Redis stream and list into the journal, on the event loop. */
+/* Brings feedback from a Redis stream and list into the journal, on a thread of its own. */
 #pragma once
 
-#include "daemon/event_loop.h"
-#include "daemon/redis/url.h"
 #include "daemon/service.h"
 
 typedef struct redis_feed redis_feed;
 
-/* From any thread, once the service has a version. Redis need not be up. Borrows everything. */
-redis_feed *redis_feed_start(event_loop *loop, service *s, const redis_url *url, error *err);
+/* Once the service has a version. Redis need not be up. */
+redis_feed *redis_feed_start(service *s, error *err);
 
-/* Once both the loop and the journal's writer have stopped. */
-void redis_feed_destroy(redis_feed *f);
+/* Before the journal's writer stops. Frees the feed. */
+void redis_feed_stop(redis_feed *f);
+
+/* The consumer group that shows how far a journal has read. */
+typedef struct {
+    char text[32];
+} group_name;
+
+group_name redis_feed_group(journal *j);

@@ -4,7 +4,10 @@
 -- the list, if anything, and 'empty' if nothing is left in it.
 --
 -- The journal's cursor is the truth. Our consumer group is only a bookmark that other readers see.
-local stream, queue = KEYS[1], KEYS[2]
+--
+-- Without a queue, the list is left alone. Only a fleet's learner has the last keys and arguments.
+local stream, queue, lease, learners = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local token, snapshot_group, kept_from = ARGV[5], 'clickd-' .. ARGV[6] .. '-snapshot', ARGV[7]
 local group, cursor, first_read, idle = ARGV[1], ARGV[2], ARGV[3], ARGV[4] == 'idle'
 
 local function to_table(flat)
@@ -45,6 +48,24 @@ local function acknowledge(groups)
   redis.call('XTRIM', stream, 'MINID', least)
 end
 
+-- Former learners will never read on. What their successor needs is held by the snapshot's group,
+-- which '0-0' leaves where it is. Returns whether anything has changed.
+local function tend_fleet_groups(groups)
+  local changed = false
+  for name in pairs(groups) do
+    local is_former = name ~= group and redis.call('HGET', learners, name) == 'group'
+    if is_former or (name == snapshot_group and kept_from == '') then
+      redis.call('XGROUP', 'DESTROY', stream, name)
+      changed = redis.call('HDEL', learners, name)
+    end
+  end
+  local held = groups[snapshot_group]
+  if kept_from == '' or (held and (kept_from == '0-0' or kept_from == held['last-delivered-id'])) then
+    return changed
+  end
+  return redis.call('XGROUP', held and 'SETID' or 'CREATE', stream, snapshot_group, kept_from)
+end
+
 -- Whatever goes wrong here, the entries stay in the list, and the stream is still read.
 local function move_queue()
   local entries = redis.pcall('LRANGE', queue, 0, 999)
@@ -68,6 +89,8 @@ local function find_gap()
   return before(cursor, first[1]) and 'trimmed' or 'ok', cursor
 end
 
+if lease and redis.call('GET', lease) ~= token then return redis.error_reply('the lease has lapsed') end
+
 -- A Redis that is out of memory lets a script go on once it has written. This write changes nothing,
 -- and without it we could not join the very stream that we are to drain.
 redis.call('XTRIM', stream, 'MINID', '0-0')
@@ -88,7 +111,9 @@ local verdict, next_cursor = 'ok', cursor
 if not idle then verdict, next_cursor = find_gap() end
 if next_cursor ~= cursor then return {verdict, next_cursor, '', ''} end
 
+if lease and tend_fleet_groups(groups) then groups = read_groups() end
 acknowledge(groups)
+if not queue then return {verdict, cursor, '', 'empty'} end
 local fault = move_queue()
 local left = redis.pcall('LLEN', queue)
 return {verdict, cursor, fault, (type(left) ~= 'number' or left == 0) and 'empty' or ''}

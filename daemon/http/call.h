@@ -22,7 +22,7 @@ typedef enum {
 } route_kind;
 
 /* A list of them ends with a NULL path. */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): the order is for reading
     route_kind kind;
     const char *path; /* where a * stands for one part, between slashes */
     http_handler *handle;

@@ -129,8 +129,8 @@ static bool take_click(join *j, uint64_t key, example_place place, error *err) {
 
 static bool take_record(join *j, const journal_record *r, error *err) {
     const uint64_t *hash = r->ids.hashes;
-    for (uint32_t row = 0; row < r->ids.impressions; row++)
-        if (!take_impression(j, *hash++, place_of(r->number, row), err))
+    for (uint32_t row = 0; row < r->ids.impressions; row++, hash++)
+        if (row >= r->ids.labelled && !take_impression(j, *hash, place_of(r->number, row), err))
             return false;
     for (uint32_t i = 0; i < r->ids.clicks; i++)
         if (!take_click(j, *hash++, place_of(r->number, 0), err))

@@ -14,8 +14,13 @@ static size_t reach_bytes(const journal_record *r) {
     return r->reach < r->number ? sizeof r->reach : 0;
 }
 
+static size_t entry_bytes(const journal_record *r) {
+    return stream_id_is_set(r->entry) ? sizeof r->entry : 0;
+}
+
 size_t journal_record_bytes(const journal_record *r) {
-    return sizeof(record_header) + rate_bytes(r) + reach_bytes(r) + r->payload.size;
+    return sizeof(record_header) + rate_bytes(r) + reach_bytes(r) + entry_bytes(r) +
+           r->payload.size;
 }
 
 bool journal_begin(journal *j, journal_change *c, error *err) {
@@ -108,7 +113,8 @@ static bool claim_batch_id(journal_change *c, journal_record *r, hash128 *hash, 
 }
 
 static bool put_record(journal_change *c, const journal_record *r, hash128 batch, error *err) {
-    uint32_t flags = (rate_bytes(r) > 0 ? SAMPLED : 0) | (reach_bytes(r) > 0 ? REACHES : 0);
+    uint32_t flags = (rate_bytes(r) > 0 ? SAMPLED : 0) | (reach_bytes(r) > 0 ? REACHES : 0) |
+                     (entry_bytes(r) > 0 ? FROM_ENTRY : 0);
     record_header header = {r->kind | flags, r->rows, c->limits.now, batch};
     char *place = table_reserve(&c->t, c->journal->records, numbered_key(&r->number),
                                 journal_record_bytes(r), true, err);
@@ -117,6 +123,7 @@ static bool put_record(journal_change *c, const journal_record *r, hash128 batch
     place = mempcpy(place, &header, sizeof header);
     place = mempcpy(place, &r->negative_sample_rate, rate_bytes(r));
     place = mempcpy(place, &r->reach, reach_bytes(r));
+    place = mempcpy(place, &r->entry, entry_bytes(r));
     if (r->payload.size > 0)
         memcpy(place, r->payload.data, r->payload.size);
     return true;
@@ -136,6 +143,8 @@ bool journal_add(journal_change *c, journal_record *r, error *err) {
     r->reach = size_min(s->open_from, r->number);
     if (r->ids.impressions > 0)
         s->open_from = r->reach;
+    if (entry_bytes(r) > 0)
+        s->format = NEWEST_JOURNAL_FORMAT;
     s->bytes += journal_record_bytes(r);
     s->examples += r->rows;
     return put_record(c, r, batch, err);

@@ -8,7 +8,8 @@
  *     state     "summary", the join's "join", and during a swap its marks' "proposal"
  *
  * Format 2 added SAMPLED. Format 3 added REACHES, the join's records, the last five members of the
- * summary, and the tables of marks and sightings. Older records stay as they are. */
+ * summary, and the tables of marks and sightings. Format 4 added FROM_ENTRY, and a
+ * journal has it only from its first such record on. Older records stay as they are. */
 #pragma once
 
 #include "base/hash.h"
@@ -17,7 +18,13 @@
 #include <pthread.h>
 
 /* Flags in a header's kind, for what comes before the payload, in this order. */
-enum { SAMPLED = 1 << 16 /* the negative sample rate, a double */, REACHES = 1 << 17 };
+enum {
+    SAMPLED = 1 << 16, /* the negative sample rate, a double */
+    REACHES = 1 << 17,
+    FROM_ENTRY = 1 << 18, /* a stream_id */
+};
+
+enum { USUAL_JOURNAL_FORMAT = 3, NEWEST_JOURNAL_FORMAT = 4 };
 
 typedef struct {
     uint32_t kind, rows;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { JOURNAL_FORMAT = 3, TABLES = 6 };
+enum { TABLES = 6 };
 
 bool journal_put_summary(journal *j, transaction *t, const journal_summary *summary, error *err) {
     return table_put(t, j->state, span_of("summary"), (span){(char *)summary, sizeof *summary},
@@ -46,11 +46,12 @@ bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *r,
     if (!span_take(&r->payload, header, sizeof *header) ||
         (header->kind & SAMPLED &&
          !span_take(&r->payload, &r->negative_sample_rate, sizeof(double))) ||
-        (header->kind & REACHES && !span_take(&r->payload, &r->reach, sizeof r->reach))) {
+        (header->kind & REACHES && !span_take(&r->payload, &r->reach, sizeof r->reach)) ||
+        (header->kind & FROM_ENTRY && !span_take(&r->payload, &r->entry, sizeof r->entry))) {
         explain_absence(j, t, number, err);
         return false;
     }
-    r->kind = header->kind & ~(uint32_t)(SAMPLED | REACHES);
+    r->kind = header->kind & ~(uint32_t)(SAMPLED | REACHES | FROM_ENTRY);
     r->rows = header->rows;
     r->time = header->time;
     return true;
@@ -79,11 +80,11 @@ static bool open_tables(journal *j, transaction *t, journal_mode mode, error *er
     bool create = mode == JOURNAL_CREATE;
     if (!transaction_table(t, "state", false, create, &j->state, err) || !get_summary(j, t, s, err))
         return false;
-    if (s->format > JOURNAL_FORMAT)
+    if (s->format > NEWEST_JOURNAL_FORMAT)
         return fail(err, ERROR_FAILED,
                     "%s has format %" PRIu64 ", and this clickd reads up to format %d; upgrade it",
-                    database_path(j->db), s->format, JOURNAL_FORMAT);
-    bool older = s->format < JOURNAL_FORMAT;
+                    database_path(j->db), s->format, NEWEST_JOURNAL_FORMAT);
+    bool older = s->format < USUAL_JOURNAL_FORMAT;
     if (!transaction_table(t, "records", true, create, &j->records, err) ||
         !transaction_table(t, "batches", false, create, &j->batches, err) ||
         !transaction_table(t, "cursors", false, create, &j->cursors, err) ||
@@ -92,7 +93,7 @@ static bool open_tables(journal *j, transaction *t, journal_mode mode, error *er
     if (older && mode == JOURNAL_VISIT)
         return true;
     s->id = s->format == 0 ? hash_entropy() | 1 : s->id;
-    s->format = JOURNAL_FORMAT;
+    s->format = older ? USUAL_JOURNAL_FORMAT : s->format;
     return transaction_table(t, "marks", true, older, &j->marks, err) &&
            transaction_table(t, "sightings", true, older, &j->sightings, err) &&
            (!older || journal_put_summary(j, t, s, err));
@@ -140,7 +141,7 @@ bool journal_find_start(journal *j, journal_position *start, error *err) {
     transaction t = {0};
     journal_summary now = {0};
     bool ok = transaction_read(&t, j->db, err) && get_summary(j, &t, &now, err) &&
-              (now.format == JOURNAL_FORMAT || derive_later_members(j, &t, &now, err));
+              (now.format >= USUAL_JOURNAL_FORMAT || derive_later_members(j, &t, &now, err));
     transaction_end(&t);
     *start = journal_start_of(now);
     return ok;

@@ -4,6 +4,7 @@
 
 #include "base/database.h"
 #include "base/work_queue.h"
+#include "daemon/feedback/stream_id.h"
 #include "model/progress.h"
 
 typedef struct journal journal;
@@ -24,6 +25,7 @@ typedef enum {
 typedef struct {
     uint32_t impressions, clicks;
     const uint64_t *hashes; /* of the impressions' ids, by row, and then of the clicks' */
+    uint32_t labelled;      /* so many impressions at the start are done: the join skips them */
 } event_ids;
 
 typedef struct {
@@ -37,6 +39,7 @@ typedef struct {
     uint64_t reach;  /* set by both: the oldest record that this one or any later can refer to */
     uint64_t time;   /* set by reading: when it was appended, in milliseconds since 1970 */
     double negative_sample_rate; /* the share that senders kept when it came; 0 for all */
+    stream_id entry;             /* that it was in Redis, if a fleet's learner read it there */
 } journal_record;
 
 /* The examples, impressions and clicks of a record that is being appended. */

@@ -1,13 +1,25 @@
 #include "daemon/monitoring/figures.h"
 
+#include "base/clock.h"
+
+const char *const tier_names[TIER_COUNT] = {"cache", "buffer", "store", "redis"};
+
+static figure_list common_figures(const service *s, const daemon_status *status) {
+    const progress *p = &status->learning.learned;
+    return (figure_list){{
+        {"step", "clickd_step", "The serving weights' training step.", p->step},
+        {"rows", "clickd_rows", "Embedding rows in all tables.", p->rows},
+        {"events_rejected", "clickd_events_rejected_total", "Feedback events refused as unusable.",
+         s->is_replica ? atomic_load(&s->counts.rejected) : status->journal.rejected},
+    }};
+}
+
 static figure_list learning_figures(const service *s, const daemon_status *status) {
     const progress *p = &status->learning.learned;
     const journal_summary *j = &status->journal;
     return (figure_list){{
-        {"step", "clickd_step", "The serving weights' training step.", p->step},
         {"committed_step", "clickd_committed_step", "The step that a restart would go on from.",
          status->learning.committed.step},
-        {"rows", "clickd_rows", "Embedding rows in all tables.", p->rows},
         {"examples_accepted", "clickd_examples_accepted_total", "Examples put in the journal.",
          j->examples},
         {"examples_learned", "clickd_examples_learned_total", "Examples learned from the journal.",
@@ -28,8 +40,6 @@ static figure_list learning_figures(const service *s, const daemon_status *statu
          p->counts.steps_in_fp32},
         {"loss_scale", "clickd_loss_scale", "The loss scale of fp16; 0 without it.",
          p->loss_scale.scale},
-        {"events_rejected", "clickd_events_rejected_total", "Feedback events refused as unusable.",
-         j->rejected},
         {"journal_bytes", "clickd_journal_bytes", "The size of the journal's records.", j->bytes},
         {"redis_gaps", "clickd_redis_gaps_total",
          "Times that the stream was found replaced, rewound or trimmed past the cursor.",
@@ -71,9 +81,48 @@ static figure_list join_figures(const join_counts *c) {
     }};
 }
 
-figure_lists figures_of(const service *s, const daemon_status *status) {
+static figure_list publishing_figures(const fleet_counts *c) {
+    return (figure_list){{
+        {"published_step", "clickd_published_step", "The step of the last update for replicas.",
+         atomic_load(&c->published_step)},
+        {"generations_published", "clickd_generations_published_total",
+         "Times that all rows were put in Redis.", atomic_load(&c->generations)},
+        {"updates_published", "clickd_updates_published_total", "Updates announced to replicas.",
+         atomic_load(&c->updates)},
+        {"rows_published", "clickd_rows_published_total",
+         "Rows written to Redis, or removed there.", atomic_load(&c->rows_published)},
+    }};
+}
+
+static figure_lists replica_figures(const service *s, const daemon_status *status) {
+    const fleet_counts *c = &s->counts;
+    figure_list following = {{
+        {"generations_followed", "clickd_generations_followed_total",
+         "Times that it began anew, with no rows.", atomic_load(&c->generations)},
+        {"updates_followed", "clickd_updates_followed_total", "The learner's updates applied here.",
+         atomic_load(&c->updates)},
+        {"degraded_ids", "clickd_degraded_ids_total",
+         "Ids that were scored without their rows, which Redis did not give in time.",
+         atomic_load(&c->degraded_ids)},
+        {"feedback_forwarded", "clickd_feedback_forwarded_total",
+         "Examples, impressions and clicks passed on to Redis.", atomic_load(&c->forwarded)},
+    }};
     return (figure_lists){
-        {learning_figures(s, status), join_figures(&status->join)},
+        {common_figures(s, status), following},
+        {{"lag_seconds", "clickd_replica_lag_seconds",
+          "From the last update's first change on the learner to its serving here.",
+          atomic_load(&c->lag)},
+         {"stale_seconds", "clickd_replica_stale_seconds",
+          "Since it last knew that it had all of a living learner's updates.",
+          clock_seconds() - atomic_load(&c->current_at)}}};
+}
+
+figure_lists figures_of(const service *s, const daemon_status *status) {
+    if (s->is_replica)
+        return replica_figures(s, status);
+    return (figure_lists){
+        {common_figures(s, status), learning_figures(s, status), join_figures(&status->join),
+         s->lease ? publishing_figures(&s->counts) : (figure_list){{{0}}}},
         {{"backlog_seconds", "clickd_backlog_seconds",
           "How long the oldest example of the backlog has waited.", status->backlog_seconds},
          {"feedback_to_serving_seconds", "clickd_feedback_to_serving_seconds",

@@ -19,8 +19,14 @@ typedef struct {
 } figure_list;
 
 typedef struct {
-    figure_list counts[2];
+    figure_list counts[4];
     duration_figure durations[4];
 } figure_lists;
 
 figure_lists figures_of(const service *s, const daemon_status *status);
+
+extern const char *const tier_names[TIER_COUNT];
+
+static inline int tiers_shown(const service *s) {
+    return s->is_replica ? TIER_COUNT : TIER_REMOTE;
+}

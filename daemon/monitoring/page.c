@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/monitoring/features.h"
-#include "daemon/monitoring/status.h"
+#include "daemon/monitoring/figures.h"
 
 /* The script sets users' text as text. Should it ever fail to, the browser runs none of it. */
 #define POLICY                                                                                     \
@@ -10,25 +10,25 @@
     "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 
 static const unsigned char index_html[] = {
-#include "daemon/page/index.html.inc"
+#include "daemon/monitoring/page/index.html.inc"
 };
 static const unsigned char style_css[] = {
-#include "daemon/page/style.css.inc"
+#include "daemon/monitoring/page/style.css.inc"
 };
 static const unsigned char main_js[] = {
-#include "daemon/page/main.js.inc"
+#include "daemon/monitoring/page/main.js.inc"
 };
 static const unsigned char panels_js[] = {
-#include "daemon/page/panels.js.inc"
+#include "daemon/monitoring/page/panels.js.inc"
 };
 static const unsigned char rates_js[] = {
-#include "daemon/page/rates.js.inc"
+#include "daemon/monitoring/page/rates.js.inc"
 };
 static const unsigned char charts_js[] = {
-#include "daemon/page/charts.js.inc"
+#include "daemon/monitoring/page/charts.js.inc"
 };
 static const unsigned char elements_js[] = {
-#include "daemon/page/elements.js.inc"
+#include "daemon/monitoring/page/elements.js.inc"
 };
 
 #define BYTES_OF(file) (const char *)(file), sizeof(file)
@@ -84,12 +84,14 @@ static json_t *calibration_to_json(const calibration_curve *curve) {
     return json_unless_failed(bins, failed);
 }
 
-static json_t *cache_to_json(const row_statistics *rows) {
-    const uint64_t *lookups = rows->lookups;
-    return json_pack("{s{sI sI sI} sI sI}", "lookups", "cache", (json_int_t)lookups[TIER_CACHE],
-                     "buffer", (json_int_t)lookups[TIER_BUFFER], "store",
-                     (json_int_t)lookups[TIER_STORE], "rows", (json_int_t)rows->cached, "capacity",
-                     (json_int_t)rows->cache_capacity);
+static json_t *cache_to_json(const service *s, const row_statistics *rows) {
+    json_t *lookups = json_object();
+    int failed = 0;
+    for (int tier = 0; tier < tiers_shown(s); tier++)
+        failed |= json_object_set_new(lookups, tier_names[tier],
+                                      json_integer((json_int_t)rows->lookups[tier]));
+    return json_pack("{so sI sI}", "lookups", json_unless_failed(lookups, failed), "rows",
+                     (json_int_t)rows->cached, "capacity", (json_int_t)rows->cache_capacity);
 }
 
 void page_serve_figures(service *s, http_call *call) {
@@ -105,8 +107,8 @@ void page_serve_figures(service *s, http_call *call) {
     json_t *more =
         json_pack("{ss sf sf so so so so}", "release", CLICKD_VERSION, "clock", clock_seconds(),
                   "took", clock_seconds() - began, "traffic", traffic_to_json(s->traffic), "cache",
-                  cache_to_json(&status.rows), "features", features_to_json(s), "calibration_bins",
-                  calibration_to_json(&status.live.calibration));
+                  cache_to_json(s, &status.rows), "features", features_to_json(s),
+                  "calibration_bins", calibration_to_json(&status.live.calibration));
     http_reply_json(call,
                     json_joined(json_joined(figures, more), rollout_log_to_json(&s->rollouts)));
 }

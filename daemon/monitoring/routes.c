@@ -3,18 +3,18 @@
 #include "daemon/monitoring/page.h"
 #include "daemon/monitoring/status.h"
 
-static void reply_text(http_call *call, int status, const char *text) {
+static void reply_plainly(http_call *call, int status, const char *text) {
     http_reply(call, (http_response){status, HTTP_TEXT, .body = span_of(text)});
 }
 
 static void serve_health(service *s, http_call *call) {
     (void)s;
-    reply_text(call, 200, "ok\n");
+    reply_plainly(call, 200, "ok\n");
 }
 
 static void serve_readiness(service *s, http_call *call) {
     bool ready = atomic_load(&s->ready);
-    reply_text(call, ready ? 200 : 503, ready ? "ready\n" : "starting or stopping\n");
+    reply_plainly(call, ready ? 200 : 503, ready ? "ready\n" : "starting or stopping\n");
 }
 
 static void serve_metrics(service *s, http_call *call) {

@@ -1,6 +1,8 @@
 #include "daemon/monitoring/figures.h"
 
 #include "base/clock.h"
+#include "daemon/fleet/lease.h"
+#include "daemon/fleet/replica.h"
 #include "daemon/journal/search.h"
 #include "daemon/monitoring/features.h"
 
@@ -14,8 +16,19 @@ static bool measure_backlog(service *s, daemon_status *status, error *err) {
     return true;
 }
 
+static void gather_replica(service *s, daemon_status *status) {
+    version *v = serving_acquire(&s->serving);
+    *status = (daemon_status){v->record, .rows = row_tiers_statistics(v->model->tiers)};
+    status->learning.learned.step = atomic_load(&v->replica->step);
+    status->learning.learned.rows = atomic_load(&v->replica->row_count);
+    serving_release(&s->serving, v);
+    status->problem_count += problem_describe(&s->redis_problem, status->problems);
+    status->problem_count +=
+        problem_describe(&s->fleet_problem, status->problems + status->problem_count);
+}
+
 /* The journal is read after the join and the learner, so that it is never the one behind. */
-bool status_gather(service *s, daemon_status *status, error *err) {
+static bool gather_learner(service *s, daemon_status *status, error *err) {
     status->join = journal_writer_join_counts(s->writer);
     version *v = serving_acquire(&s->serving);
     status->version = v->record;
@@ -29,14 +42,25 @@ bool status_gather(service *s, daemon_status *status, error *err) {
         *next++ = status->learning.problem;
     next += problem_describe(journal_writer_problem(s->writer), next);
     next += problem_describe(journal_writer_join_problem(s->writer), next);
-    next += problem_describe(&s->redis_problem, next);
+    next += lease_is_lost(s->lease, next) || problem_describe(&s->redis_problem, next);
+    next += problem_describe(&s->fleet_problem, next);
     next += automation_describe_problems(s->automation, next);
     status->problem_count = (size_t)(next - status->problems);
     return ok && measure_backlog(s, status, err);
 }
 
+bool status_gather(service *s, daemon_status *status, error *err) {
+    if (s->is_replica)
+        gather_replica(s, status);
+    return s->is_replica || gather_learner(s, status, err);
+}
+
+static const char *role_name(const service *s) {
+    return s->is_replica ? "replica" : s->lease ? "learner" : "standalone";
+}
+
 static const char *redis_state(const service *s) {
-    return !s->uses_redis ? "off" : atomic_load(&s->redis_connected) ? "connected" : "disconnected";
+    return !s->redis ? "off" : atomic_load(&s->redis_connected) ? "connected" : "disconnected";
 }
 
 static const char *breaker_name(const service *s, const learning_status *l) {
@@ -54,26 +78,33 @@ static int add_figures(json_t *object, const service *s, const daemon_status *st
             failed |= json_object_set_new(object, f->key, json_integer((json_int_t)f->value));
     for (const duration_figure *f = figures.durations; f->key; f++)
         failed |= json_object_set_new(object, f->key, json_figure(f->seconds));
-    const live_figures *live_now = &status->live;
-    return failed |
-           json_object_update_new(
-               object, json_pack("{ss so s{so so}}", "breaker", breaker_name(s, &status->learning),
-                                 "live", quality_to_json(live_now->recent), "sample", "learning",
-                                 quality_to_brief_json(live_now->sample), "frozen",
-                                 quality_to_brief_json(live_now->frozen)));
+    return failed;
+}
+
+static json_t *learning_to_json(const service *s, const daemon_status *status) {
+    const live_figures *now = &status->live;
+    return json_joined(json_pack("{ss so s{so so}}", "breaker", breaker_name(s, &status->learning),
+                                 "live", quality_to_json(now->recent), "sample", "learning",
+                                 quality_to_brief_json(now->sample), "frozen",
+                                 quality_to_brief_json(now->frozen)),
+                       automation_to_json(s->automation));
 }
 
 json_t *status_to_json(const service *s, const daemon_status *status, error *err) {
     const backend *device = s->context.device;
     json_t *object =
-        json_pack("{ss ss ss ss ss ss ss ss}", "name", s->name, "version", status->version.name,
-                  "learning", learning_state_name(status->learning.state), "device", device->name,
-                  "device_description", device->description, "listen", s->grpc_address.text, "http",
-                  s->http_address.text, "redis", redis_state(s));
+        json_pack("{ss ss ss ss ss ss ss ss ss}", "name", s->name, "version", status->version.name,
+                  "role", role_name(s), "learning",
+                  s->is_replica ? "off" : learning_state_name(status->learning.state), "device",
+                  device->name, "device_description", device->description, "listen",
+                  s->grpc_address.text, "http", s->http_address.text, "redis", redis_state(s));
     const char *admin = s->admin_address.text[0] ? s->admin_address.text : "off";
     int failed = json_object_set_new(object, "admin", json_string(admin));
+    if (s->lease)
+        failed |= json_object_set_new(object, "lease", json_string(lease_state(s->lease)));
     failed |= add_figures(object, s, status);
-    failed |= json_object_update_new(object, automation_to_json(s->automation));
+    if (!s->is_replica)
+        failed |= json_object_update_new(object, learning_to_json(s, status));
     json_t *problems = json_array();
     for (size_t i = 0; i < status->problem_count; i++)
         failed |= json_array_append_new(problems, json_any_string(status->problems[i].message));
@@ -91,27 +122,24 @@ static void write_state(const service *s, const daemon_status *status, expositio
                       LABELS({"name", s->name}, {"version", status->version.name},
                              {"device", s->context.device->name}, {"release", CLICKD_VERSION}),
                       1);
-    exposition_family(out, "clickd_learning", "gauge", "1 for the state that learning is in.");
-    for (learning_state state = 0; state <= LEARNING_HALTED; state++)
-        exposition_sample(out, "", LABELS({"state", learning_state_name(state)}),
-                          state == status->learning.state);
-    exposition_family(out, "clickd_breaker", "gauge", "1 for the circuit breaker's state.");
-    for (size_t i = 0; i < COUNT_OF(breaker_names); i++)
-        exposition_sample(out, "", LABELS({"state", breaker_names[i]}),
-                          breaker_names[i] == breaker_name(s, &status->learning));
+    exposition_family(out, "clickd_role", "gauge", "Its part in a fleet. Always 1.");
+    exposition_sample(out, "", LABELS({"role", role_name(s)}), 1);
+    error lapsed;
+    if (s->lease)
+        exposition_gauge(out, "clickd_lease_held", "1 while it holds its fleet's lease.",
+                         lease_check(s->lease, &lapsed));
     exposition_gauge(out, "clickd_problems", "Lasting faults; `clickd status` describes them.",
                      (double)status->problem_count);
-    if (s->uses_redis)
+    if (s->redis)
         exposition_gauge(out, "clickd_redis_connected", "1 while Redis answers.",
                          atomic_load(&s->redis_connected));
 }
 
-static void write_rows(const row_statistics *rows, exposition *out) {
-    static const char *const tiers[TIER_COUNT] = {"cache", "buffer", "store"};
+static void write_rows(const service *s, const row_statistics *rows, exposition *out) {
     exposition_family(out, "clickd_row_lookups_total", "counter",
                       "Row lookups of the serving version, by the tier that answered.");
-    for (int tier = 0; tier < TIER_COUNT; tier++)
-        exposition_sample(out, "", LABELS({"tier", tiers[tier]}), (double)rows->lookups[tier]);
+    for (int tier = 0; tier < tiers_shown(s); tier++)
+        exposition_sample(out, "", LABELS({"tier", tier_names[tier]}), (double)rows->lookups[tier]);
     exposition_gauge(out, "clickd_cache_rows", "Cache slots in use.", (double)rows->cached);
     exposition_gauge(out, "clickd_cache_capacity_rows", "Cache slots.",
                      (double)rows->cache_capacity);
@@ -161,13 +189,26 @@ static void write_figures(const service *s, const daemon_status *status, exposit
         exposition_gauge(out, f->metric, f->help, f->seconds);
 }
 
+static void write_learning(service *s, const daemon_status *status, exposition *out) {
+    exposition_family(out, "clickd_learning", "gauge", "1 for the state that learning is in.");
+    for (learning_state state = 0; state <= LEARNING_HALTED; state++)
+        exposition_sample(out, "", LABELS({"state", learning_state_name(state)}),
+                          state == status->learning.state);
+    exposition_family(out, "clickd_breaker", "gauge", "1 for the circuit breaker's state.");
+    for (size_t i = 0; i < COUNT_OF(breaker_names); i++)
+        exposition_sample(out, "", LABELS({"state", breaker_names[i]}),
+                          breaker_names[i] == breaker_name(s, &status->learning));
+    write_quality(&status->live.recent, out);
+    write_sample(&status->live.sample, &status->live.frozen, out);
+    automation_write_metrics(s->automation, out);
+}
+
 void status_write_metrics(service *s, const daemon_status *status, exposition *out) {
     write_state(s, status, out);
     write_figures(s, status, out);
-    write_quality(&status->live.recent, out);
-    write_sample(&status->live.sample, &status->live.frozen, out);
-    write_rows(&status->rows, out);
-    automation_write_metrics(s->automation, out);
+    if (!s->is_replica)
+        write_learning(s, status, out);
+    write_rows(s, &status->rows, out);
     traffic_write_metrics(s->traffic, out);
     features_write_metrics(s, out);
 }

@@ -4,8 +4,9 @@
 #include "daemon/service.h"
 #include "daemon/versions/automation.h"
 
-enum { MOST_PROBLEMS = 4 + AUTOMATION_PROBLEMS };
+enum { MOST_PROBLEMS = 5 + AUTOMATION_PROBLEMS };
 
+/* Of what has to do with learning, a replica fills in only the step and the rows. */
 typedef struct {
     version_record version;
     learning_status learning;

@@ -5,14 +5,13 @@
 #include "daemon/settings.h"
 
 typedef struct {
-    const char *stream, *queue, *rejected;
+    const char *name;
+    const char *stream, *queue, *rejected;             /* of feedback */
+    const char *lease, *learners, *head, *generations; /* of a fleet */
 } redis_keys;
 
-static inline bool redis_keys_of(const char *name, const feedback_settings *settings, arena *memory,
-                                 redis_keys *keys, error *err) {
-    keys->stream = settings->stream ? settings->stream
-                                    : arena_format(memory, err, "clickd:{%s}:feedback", name);
-    keys->queue = arena_format(memory, err, "clickd:{%s}:queue", name);
-    keys->rejected = arena_format(memory, err, "clickd:{%s}:rejected", name);
-    return keys->stream && keys->queue && keys->rejected;
-}
+/* The names that have been published, so that a replica need not be told the only one. */
+#define PUBLISHED_NAMES_KEY "clickd:published"
+
+bool redis_keys_of(const char *name, const feedback_settings *settings, arena *memory,
+                   redis_keys *keys, error *err);

@@ -1,160 +1,248 @@
 #include "daemon/redis/link.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/redis/arguments.h"
 
-#include <hiredis/adapters/libevent.h>
-#include <hiredis/async.h>
 #include <math.h>
+#include <poll.h>
 
-#define FIRST_RETRY_SECONDS 0.1
-#define LAST_RETRY_SECONDS 2.0
+#define RECONNECT_SECONDS 0.05
+#define CANCEL_CHECK_SECONDS 0.05
 
-/* hiredis 0.14 has no time-outs for asynchronous calls, so the link watches for silence itself. */
-#define SILENCE_SECONDS 10.0
-
-struct redis_link {
-    event_loop *loop;
-    const redis_url *url;
-    redis_link_hooks hooks;
-    redisAsyncContext *connection;
-    size_t unanswered;
-    timer retry, silence;
-    double retry_seconds;
-    bool greeted;
-};
-
-/* A connection that is being given up forgets its link, which mutes its remaining callbacks. */
-static redisAsyncContext *detach(redis_link *link) {
-    redisAsyncContext *connection = link->connection;
-    if (connection)
-        connection->data = NULL;
-    link->connection = NULL;
-    return connection;
+address_text link_name(const redis_link *link) {
+    address_text name = address_format(&link->node.address);
+    if (link->url->socket_path)
+        snprintf(name.text, sizeof name.text, "%s", link->url->socket_path);
+    return name;
 }
 
-static void report_loss(redis_link *link, const char *cause) {
-    error err;
-    error_set(&err, ERROR_UNAVAILABLE, "%s: %.*s", link->url->shown, redis_error_shown_size(cause),
-              cause);
-    timer_cancel(&link->silence);
-    timer_set(&link->retry, link->retry_seconds);
-    link->retry_seconds = fmin(2 * link->retry_seconds, LAST_RETRY_SECONDS);
-    link->hooks.lost(link->hooks.context, &err);
+void link_enqueue(redis_link *link, redis_call *call) {
+    call->next = NULL;
+    call->reply = NULL;
+    *(link->first ? &link->last->next : &link->first) = call;
+    link->last = call;
 }
 
-void redis_link_drop(redis_link *link, const char *cause) {
-    redisAsyncContext *connection = detach(link);
-    if (!connection)
-        return;
-    report_loss(link, cause);
-    redisAsyncFree(connection);
-}
-
-/* hiredis frees a connection that failed by itself. */
-static void on_failure(const redisAsyncContext *connection) {
-    redis_link *link = connection->data;
-    if (!link)
-        return;
-    detach(link);
-    report_loss(link, connection->errstr && connection->errstr[0] ? connection->errstr
-                                                                  : "the connection was closed");
-}
-
-static void on_state_change(const redisAsyncContext *connection, int status) {
-    if (status != REDIS_OK)
-        on_failure(connection);
-}
-
-static void on_reply(redisAsyncContext *connection, void *answer, void *handler) {
-    redis_link *link = connection->data;
-    const redisReply *reply = answer;
-    if (!link || !reply) {
-        on_failure(connection);
-        return;
-    }
-    if (reply->type == REDIS_REPLY_ERROR) {
-        redis_link_drop(link, reply->str);
-        return;
-    }
-    if (--link->unanswered > 0)
-        timer_set(&link->silence, SILENCE_SECONDS);
-    else
-        timer_cancel(&link->silence);
-    if (link->greeted) {
-        link->retry_seconds = FIRST_RETRY_SECONDS;
-        if (handler)
-            ((redis_handler *)handler)(link->hooks.context, reply);
-    } else if (link->unanswered == 0) {
-        link->greeted = true;
-        link->hooks.connected(link->hooks.context);
-    }
-}
-
-void redis_link_send(redis_link *link, redis_command command, redis_handler *handle) {
-    if (!link->connection)
-        return;
-    redis_arguments arguments = redis_arguments_of(&command);
-    if (redisAsyncCommandArgv(link->connection, on_reply, (void *)handle, command.count,
-                              arguments.words, arguments.sizes) != REDIS_OK)
-        redis_link_drop(link, "cannot queue a command");
-    else if (link->unanswered++ == 0)
-        timer_set(&link->silence, SILENCE_SECONDS);
-}
-
-static void on_silence(void *context) {
-    redis_link_drop(context, "no reply in time");
-}
-
-static void connect_now(void *context) {
-    redis_link *link = context;
-    const redis_url *url = link->url;
-    redisAsyncContext *connection =
-        url->socket_path ? redisAsyncConnectUnix(url->socket_path)
-                         : redisAsyncConnect(url->address.host, (int)url->address.port);
-    if (!connection) {
-        report_loss(link, "out of memory");
-        return;
-    }
-    link->connection = connection;
-    link->unanswered = 0;
-    link->greeted = false;
-    connection->data = link;
-    if (connection->err || redisLibeventAttach(connection, link->loop->base) != REDIS_OK) {
-        redis_link_drop(link, connection->err ? connection->errstr : "out of memory");
-        return;
-    }
-    redisAsyncSetConnectCallback(connection, on_state_change);
-    redisAsyncSetDisconnectCallback(connection, on_state_change);
-    redis_command greetings[MOST_GREETINGS];
-    int count = redis_url_greetings(url, greetings);
-    for (int i = 0; i < count; i++)
-        redis_link_send(link, greetings[i], NULL);
-}
-
-redis_link *redis_link_create(event_loop *loop, const redis_url *url, redis_link_hooks hooks,
-                              error *err) {
-    redis_link *link = memory_zeroed(1, sizeof *link, err);
-    if (!link)
-        return NULL;
-    *link = (redis_link){loop, url, hooks, .retry_seconds = FIRST_RETRY_SECONDS};
-    if (timer_init(&link->retry, loop, connect_now, link, err) &&
-        timer_init(&link->silence, loop, on_silence, link, err))
-        return link;
-    redis_link_destroy(link);
-    return NULL;
-}
-
-void redis_link_start(redis_link *link) {
-    timer_set(&link->retry, 0);
-}
-
-void redis_link_destroy(redis_link *link) {
-    if (!link)
-        return;
+void link_close(redis_link *link) {
     if (link->connection)
-        redisAsyncFree(detach(link));
-    timer_destroy(&link->retry);
-    timer_destroy(&link->silence);
-    free(link);
+        redisFree(link->connection);
+    link->connection = NULL;
+    link->abandoned = link->greetings = 0;
+    link->calls_sent = link->asked = link->has_output = link->output_stalled = false;
+}
+
+static bool drop_calls(redis_link *link, span cause) {
+    error_set(&link->fault, ERROR_UNAVAILABLE, "%s: %.*s", link_name(link).text, (int)cause.size,
+              cause.data);
+    link->has_failed = link->first != NULL;
+    link->first = NULL;
+    link->calls_sent = link->asked = false;
+    return false;
+}
+
+static bool give_up(redis_link *link, span cause) {
+    link->retry_at = link->first ? clock_seconds() + RECONNECT_SECONDS : 0;
+    drop_calls(link, cause);
+    link_close(link);
+    return false;
+}
+
+static bool give_up_on_io(redis_link *link) {
+    const char *tls_fault = redis_tls_take_fault();
+    return give_up(link, span_of(tls_fault ? tls_fault : link->connection->errstr));
+}
+
+static bool append(redis_link *link, const span *words, size_t count) {
+    enum { FEW = 16 };
+    const char *few_texts[FEW] = {0},
+               **texts = count <= FEW ? few_texts : calloc(count, sizeof *texts);
+    size_t few_sizes[FEW] = {0}, *sizes = count <= FEW ? few_sizes : calloc(count, sizeof *sizes);
+    for (size_t i = 0; texts && sizes && i < count; i++) {
+        texts[i] = words[i].size > 0 ? words[i].data : "";
+        sizes[i] = words[i].size;
+    }
+    bool ok = texts && sizes &&
+              redisAppendCommandArgv(link->connection, (int)count, texts, sizes) == REDIS_OK;
+    if (count > FEW) {
+        free((void *)texts);
+        free(sizes);
+    }
+    link->has_output = true;
+    return ok || give_up(link, span_of("out of memory"));
+}
+
+static bool greet(redis_link *link) {
+    const redis_login *login = link->login;
+    bool has_user = login->user.size > 0, logs_in = has_user || login->password.size > 0;
+    span auth[] = {span_of("AUTH"), has_user ? login->user : login->password, login->password};
+    span select[] = {span_of("SELECT"), login->database};
+    link->greetings = logs_in + (login->database.size > 0);
+    return (!logs_in || append(link, auth, 2 + has_user)) &&
+           (login->database.size == 0 || append(link, select, 2));
+}
+
+static bool open_connection(redis_link *link) {
+    const char *path = link->url->socket_path;
+    error err;
+    link->connection = path ? redisConnectUnixNonBlock(path)
+                            : redisConnectNonBlock(link->node.number, (int)link->node.address.port);
+    if (!link->connection || link->connection->err)
+        return give_up(link,
+                       span_of(link->connection ? link->connection->errstr : "out of memory"));
+    if (link->tls && !redis_tls_start(link->tls, link->url, &link->node, link->connection, &err))
+        return give_up(link, span_of(err.message));
+    link->heard_at = clock_seconds();
+    return greet(link);
+}
+
+/* Not before the greetings are answered, since after a failed SELECT they would go astray. */
+static void send_calls(redis_link *link) {
+    if (!link->first || link->calls_sent || link->greetings > 0)
+        return;
+    span asking = span_of("ASKING");
+    for (const redis_call *call = link->first; call; call = call->next)
+        if ((call->asking && !append(link, &asking, 1)) || !append(link, call->words, call->count))
+            return;
+    link->calls_sent = true;
+    link->heard_at = clock_seconds();
+}
+
+static void take_reply(redis_link *link, redisReply *reply) {
+    redis_call *call = link->calls_sent ? link->first : NULL;
+    if (link->greetings > 0 && reply->type == REDIS_REPLY_ERROR) {
+        give_up(link, (span){reply->str, (size_t)reply_error_size(reply)});
+    } else if (link->greetings > 0) {
+        link->greetings--;
+    } else if (link->abandoned > 0) {
+        link->abandoned--;
+    } else if (!call) {
+        give_up(link, span_of("a reply came unasked"));
+    } else if (call->asking && !link->asked) {
+        link->asked = true;
+    } else {
+        call->reply = reply;
+        link->first = call->next;
+        link->asked = false;
+        link->calls_sent = link->first != NULL;
+        return;
+    }
+    freeReplyObject(reply);
+}
+
+static void read_replies(redis_link *link) {
+    void *reply = link;
+    bool ok = redisBufferRead(link->connection) == REDIS_OK;
+    while (ok && reply && link->connection) {
+        ok = redisGetReplyFromReader(link->connection, &reply) == REDIS_OK;
+        if (ok && reply)
+            take_reply(link, reply);
+    }
+    if (!ok)
+        give_up_on_io(link);
+}
+
+/* A TLS handshake takes no output while it waits for input, though the socket has room. */
+static void pump(redis_link *link, short events) {
+    int done = 1;
+    if (link->has_output && redisBufferWrite(link->connection, &done) != REDIS_OK) {
+        give_up_on_io(link);
+        return;
+    }
+    link->output_stalled = !done && link->tls && events == POLLOUT;
+    link->has_output = !done;
+    if (events & ~POLLOUT)
+        read_replies(link);
+}
+
+static struct pollfd interest_of(const redis_link *link) {
+    bool writes = link->has_output && !link->output_stalled;
+    return (struct pollfd){link->connection->fd, (short)(POLLIN | (writes ? POLLOUT : 0)), 0};
+}
+
+/* Takes in what came since the last exchange: late replies, or the end of an idle connection. */
+static void catch_up(redis_link *link, double deadline) {
+    redis_call *waiting = link->first;
+    link->first = NULL;
+    while (link->connection && clock_seconds() < deadline) {
+        struct pollfd interest = interest_of(link);
+        if (poll(&interest, 1, 0) <= 0)
+            break;
+        link->heard_at = clock_seconds();
+        pump(link, interest.revents);
+    }
+    link->first = waiting;
+}
+
+static void begin(redis_link *link, double silence, double deadline) {
+    catch_up(link, deadline);
+    bool is_behind = link->abandoned + link->greetings > 0;
+    if (is_behind && clock_seconds() > link->heard_at + silence) {
+        give_up(link, span_of("no reply in time"));
+    } else if (is_behind) {
+        drop_calls(link, span_of("it has yet to answer earlier commands"));
+    } else if (!link->connection && isfinite(deadline) && clock_seconds() < link->retry_at) {
+        link->has_failed = true;
+        link->first = NULL;
+    } else if (link->connection || open_connection(link)) {
+        send_calls(link);
+    }
+}
+
+static void abandon(redis_link *link) {
+    for (const redis_call *call = link->first; link->calls_sent && call; call = call->next)
+        link->abandoned += 1 + call->asking;
+    link->abandoned -= link->asked;
+    drop_calls(link, span_of("no reply in time"));
+}
+
+/* A process that was frozen looks at its sockets before it judges their silence. */
+static void attend(redis_link *link, short events, double silence) {
+    if (events)
+        link->heard_at = clock_seconds();
+    if (events || link->output_stalled)
+        pump(link, events);
+    if (link->first && clock_seconds() > link->heard_at + silence)
+        give_up(link, span_of("no reply in time"));
+    send_calls(link);
+}
+
+/* Returns whether any link had calls. */
+static bool wait_once(redis_link *links, size_t count, double silence, double seconds) {
+    struct pollfd interests[MOST_REDIS_NODES];
+    size_t waiting = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (links[i].first)
+            interests[waiting++] = interest_of(&links[i]);
+        if (links[i].first && links[i].output_stalled)
+            seconds = fmin(seconds, 1e-3);
+    }
+    if (waiting == 0)
+        return false;
+    if (ppoll(interests, waiting, &(struct timespec){0, (long)(seconds * 1e9)}, NULL) < 0)
+        return true;
+    for (size_t i = 0, at = 0; i < count && at < waiting; i++)
+        if (links[i].first)
+            attend(&links[i], interests[at++].revents, silence);
+    return true;
+}
+
+const redis_link *links_exchange(redis_link *links, size_t count, redis_patience patience,
+                                 double deadline) {
+    for (size_t i = 0; i < count; i++) {
+        links[i].has_failed = false;
+        if (links[i].first)
+            begin(&links[i], patience.silence, deadline);
+    }
+    for (bool busy = true; busy;) {
+        double left = deadline - clock_seconds();
+        busy = left > 0 && !(patience.cancelled && atomic_load(patience.cancelled)) &&
+               wait_once(links, count, patience.silence, fmin(left, CANCEL_CHECK_SECONDS));
+    }
+    const redis_link *failed = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (links[i].first)
+            abandon(&links[i]);
+        failed = links[i].has_failed ? &links[i] : failed;
+    }
+    return failed;
 }

@@ -1,38 +1,43 @@
-/* A connection to Redis on the event loop, which comes back by itself. Any fault ends the
- * connection: a refused command, a silence, a loss. So its user has one way to recover, which is to
- * start over when told that it is connected. All calls are on the loop's thread, unless they say
- * otherwise. */
+/* A connection to one node, which opens when it is needed. It never blocks; only an exchange waits,
+ * for all links at once. hiredis 0.14 has no time-outs for that, so the waiting is ours. */
 #pragma once
 
-#include "daemon/event_loop.h"
-#include "daemon/redis/url.h"
+#include "daemon/redis/tls.h"
 
-#include <hiredis/hiredis.h>
+#include <stdatomic.h>
 
-typedef struct redis_link redis_link;
+enum { MOST_REDIS_NODES = 1024 };
+
+/* Fill in the first four, and leave the rest zeros. */
+typedef struct {
+    const redis_url *url;
+    redis_tls *tls;
+    const redis_login *login;
+    redis_node node;
+
+    redisContext *connection;
+    redis_call *first, *last; /* those that wait for a reply */
+    unsigned greetings;       /* that do */
+    size_t abandoned;         /* replies that nobody waits for any more */
+    bool calls_sent, asked, has_output, output_stalled, has_failed;
+    double heard_at, retry_at;
+    error fault; /* why its last calls got no reply */
+} redis_link;
 
 typedef struct {
-    void (*connected)(void *context);
-    void (*lost)(void *context, const error *cause); /* also after each failed attempt */
-    void *context;
-} redis_link_hooks;
+    double silence;               /* seconds, after which a connection is given up */
+    const atomic_bool *cancelled; /* may be NULL */
+} redis_patience;
 
-/* From any thread. Borrows the URL. */
-redis_link *redis_link_create(event_loop *loop, const redis_url *url, redis_link_hooks hooks,
-                              error *err);
+void link_enqueue(redis_link *link, redis_call *call);
 
-/* From any thread: makes the first attempt. */
-void redis_link_start(redis_link *link);
+/* Returns once each call has its reply, its link has failed, or the deadline has come; that may be
+ * infinite. A link that then still owes replies refuses calls until it has caught up, so that a
+ * slow node is waited for only once. Returns a link that left a call without a reply, or NULL. */
+const redis_link *links_exchange(redis_link *links, size_t count, redis_patience patience,
+                                 double deadline);
 
-/* Once the loop has stopped. */
-void redis_link_destroy(redis_link *link);
+void link_close(redis_link *link);
 
-/* Gets the hooks' context and a reply that is no error, valid during the call. */
-typedef void redis_handler(void *context, const redisReply *reply);
-
-/* The handler may be NULL, and is not called if the connection ends first. Does nothing while there
- * is no connection. */
-void redis_link_send(redis_link *link, redis_command command, redis_handler *handle);
-
-/* Ends the connection for a fault that the user found. */
-void redis_link_drop(redis_link *link, const char *cause);
+/* For messages. */
+address_text link_name(const redis_link *link);

@@ -1,9 +1,11 @@
 #include "daemon/redis/url.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { DEFAULT_PORT = 6379 };
+enum { DEFAULT_PORT = 6379, DEFAULT_SENTINEL_PORT = 26379 };
 
 static const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
@@ -24,58 +26,92 @@ static bool percent_decode(const char *from, const char *end, arena *memory, spa
 }
 
 /* With no colon, all of it is the password, as redis-cli has it. */
-static bool parse_credentials(const char *from, const char *end, arena *memory, redis_url *url,
+static bool parse_credentials(const char *from, const char *end, arena *memory, redis_login *login,
                               error *err) {
     const char *colon = memchr(from, ':', (size_t)(end - from));
-    return (!colon || percent_decode(from, colon, memory, &url->user, err)) &&
-           percent_decode(colon ? colon + 1 : from, end, memory, &url->password, err);
+    return (!colon || percent_decode(from, colon, memory, &login->user, err)) &&
+           percent_decode(colon ? colon + 1 : from, end, memory, &login->password, err);
 }
 
-static bool parse_tcp(const char *rest, arena *memory, redis_url *url, error *err) {
-    const char *at = strrchr(rest, '@');
-    if (at && !parse_credentials(rest, at, memory, url, err))
-        return false;
-    const char *host = at ? at + 1 : rest, *slash = strchrnul(host, '/');
-    url->database = span_of(*slash ? slash + 1 : slash);
-    if (strspn(url->database.data, "0123456789") != url->database.size)
-        return fail(err, ERROR_USAGE, "only a database's number may follow the host");
-    if (!address_parse((span){host, (size_t)(slash - host)}, DEFAULT_PORT, &url->address, err))
-        return false;
-    url->shown = arena_copy(memory, span_of(address_format(&url->address).text), err);
+static bool parse_option(const char *option, arena *memory, redis_url *url, error *err) {
+    const struct {
+        const char *prefix;
+        span *value;
+    } options[] = {{"sentinel_username=", &url->sentinel_login.user},
+                   {"sentinel_password=", &url->sentinel_login.password},
+                   {"cacert=", &url->ca_file},
+                   {"cert=", &url->cert_file},
+                   {"key=", &url->key_file}};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *value = after_prefix(option, options[i].prefix);
+        if (value)
+            return percent_decode(value, value + strlen(value), memory, options[i].value, err);
+    }
+    return fail(err, ERROR_USAGE,
+                "the options are sentinel_username, sentinel_password, cacert, cert and key; a "
+                "password for Redis itself goes before an @");
+}
+
+static bool parse_options(char *query, arena *memory, redis_url *url, error *err) {
+    while (query)
+        if (!parse_option(strsep(&query, "&"), memory, url, err))
+            return false;
+    if (!url->tls && url->ca_file.size + url->cert_file.size + url->key_file.size > 0)
+        return fail(err, ERROR_USAGE, "cacert, cert and key go with rediss://");
+    return (url->cert_file.size > 0) == (url->key_file.size > 0) ||
+           fail(err, ERROR_USAGE, "give both cert and key, or neither");
+}
+
+static bool parse_seeds(char *list, unsigned port, arena *memory, redis_url *url, error *err) {
+    for (url->shown = ""; list && url->shown; url->seed_count++) {
+        if (url->seed_count == MOST_REDIS_SEEDS)
+            return fail(err, ERROR_USAGE, "give at most %d hosts", MOST_REDIS_SEEDS);
+        network_address *seed = &url->seeds[url->seed_count];
+        if (!address_parse(span_of(strsep(&list, ",")), port, seed, err))
+            return false;
+        url->shown = arena_format(memory, err, "%s%s%s", url->shown, url->seed_count ? "," : "",
+                                  address_format(seed).text);
+    }
     return url->shown != NULL;
 }
 
-bool redis_url_parse(const char *text, arena *memory, redis_url *url, error *err) {
-    *url = (redis_url){0};
-    text = arena_copy(memory, span_of(text), err);
-    if (!text)
+static bool parse_primary(const char *name, arena *memory, redis_url *url, error *err) {
+    if (!name || !name[0])
+        return fail(err, ERROR_USAGE, "the primary's name must follow the sentinels, after a /");
+    return percent_decode(name, name + strlen(name), memory, &url->primary, err);
+}
+
+/* A password may hold any character as it is, so the last @ ends it. */
+static bool parse_tcp(char *rest, bool has_sentinels, arena *memory, redis_url *url, error *err) {
+    char *at = strrchr(rest, '@'), *query = at ? at + 1 : rest;
+    if (at && !parse_credentials(rest, at, memory, &url->login, err))
         return false;
-    url->shown = url->socket_path =
-        after_prefix(text, "unix:///") ? text + strlen("unix://") : NULL;
-    if (url->socket_path)
-        return true;
-    if (after_prefix(text, "rediss://"))
-        return fail(err, ERROR_USAGE,
-                    "the Redis URL asks for TLS, which this clickd does not speak");
-    const char *rest = after_prefix(text, "redis://");
+    char *path = strsep(&query, "?"), *hosts = strsep(&path, "/");
+    if (has_sentinels && !parse_primary(strsep(&path, "/"), memory, url, err))
+        return false;
+    url->login.database = span_of(path ? path : "");
+    if (!span_has_only(url->login.database, "0123456789"))
+        return fail(err, ERROR_USAGE, "only a database's number may follow the %s",
+                    has_sentinels ? "primary's name" : "host");
+    return parse_seeds(hosts, has_sentinels ? DEFAULT_SENTINEL_PORT : DEFAULT_PORT, memory, url,
+                       err) &&
+           parse_options(query, memory, url, err);
+}
+
+bool redis_url_parse(const char *text, arena *memory, redis_url *url, error *err) {
+    *url = (redis_url){.tls = after_prefix(text, "rediss") != NULL};
+    if (after_prefix(text, "unix:///")) {
+        url->shown = url->socket_path = arena_copy(memory, span_of(text + strlen("unix://")), err);
+        return url->shown != NULL;
+    }
+    const char *scheme = after_prefix(text, url->tls ? "rediss" : "redis");
+    const char *sentinels = scheme ? after_prefix(scheme, "+sentinel") : NULL;
+    const char *rest = scheme ? after_prefix(sentinels ? sentinels : scheme, "://") : NULL;
     if (!rest)
-        return fail(err, ERROR_USAGE, "the Redis URL must look like redis://HOST:PORT");
-    return parse_tcp(rest, memory, url, err) || fail_at(err, "the Redis URL");
-}
-
-int redis_error_shown_size(const char *reply) {
-    const char *words = strstr(reply, ", with args beginning with");
-    return (int)(words ? (size_t)(words - reply) : strlen(reply));
-}
-
-int redis_url_greetings(const redis_url *url, redis_command commands[MOST_GREETINGS]) {
-    int count = 0;
-    if (url->user.size > 0)
-        commands[count++] = REDIS_COMMAND(span_of("AUTH"), url->user, url->password);
-    else if (url->password.size > 0)
-        commands[count++] = REDIS_COMMAND(span_of("AUTH"), url->password);
-    if (url->database.size > 0)
-        commands[count++] = REDIS_COMMAND(span_of("SELECT"), url->database);
-    commands[count++] = REDIS_COMMAND(span_of("PING"));
-    return count;
+        return fail(err, ERROR_USAGE,
+                    "the Redis URL must look like redis://HOST:PORT, or like "
+                    "redis+sentinel://HOST:PORT/PRIMARY");
+    char *copy = arena_copy(memory, span_of(rest), err);
+    return copy &&
+           (parse_tcp(copy, sentinels != NULL, memory, url, err) || fail_at(err, "the Redis URL"));
 }

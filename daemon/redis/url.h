@@ -1,36 +1,31 @@
-/* redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], or unix:///PATH. */
+/* Where Redis is:
+ *
+ *     redis://[[USER]:PASSWORD@]HOST[:PORT][,HOST...][/DATABASE][?OPTION=VALUE&...]
+ *     redis+sentinel://[[USER]:PASSWORD@]HOST[:PORT][,HOST...]/PRIMARY[/DATABASE][?...]
+ *     unix:///PATH
+ *
+ * with rediss in place of redis for TLS. */
 #pragma once
 
 #include "base/address.h"
 #include "base/arena.h"
 
+enum { MOST_REDIS_SEEDS = 16 };
+
 typedef struct {
-    network_address address;
+    span user, password, database; /* each is empty when not given */
+} redis_login;
+
+typedef struct {
+    network_address seeds[MOST_REDIS_SEEDS]; /* of Redis itself, or of its sentinels */
+    size_t seed_count;
     const char *socket_path; /* NULL for TCP */
-    span user, password;     /* empty when not given */
-    span database;
-    const char *shown; /* for messages: it has no password */
+    span primary;            /* its name among the sentinels; empty without them */
+    redis_login login, sentinel_login;
+    bool tls;
+    span ca_file, cert_file, key_file; /* each ends with a NUL, unless it is empty */
+    const char *shown;                 /* for messages: it has no password */
 } redis_url;
 
 /* Texts live in the arena. The error, an ERROR_USAGE, never repeats the URL. */
 bool redis_url_parse(const char *text, arena *memory, redis_url *url, error *err);
-
-/* How much of an error of Redis may be shown. It repeats the words of a command that it does not
- * know, and where AUTH has been renamed, those are the password. */
-int redis_error_shown_size(const char *reply);
-
-enum { MOST_REDIS_WORDS = 16 };
-
-typedef struct {
-    span words[MOST_REDIS_WORDS];
-    int count;
-} redis_command;
-
-#define REDIS_COMMAND(...)                                                                         \
-    ((redis_command){{__VA_ARGS__}, sizeof((span[]){__VA_ARGS__}) / sizeof(span)})
-
-enum { MOST_GREETINGS = 3 };
-
-/* The commands that begin a connection: AUTH and SELECT as needed, then PING. Returns their count.
- */
-int redis_url_greetings(const redis_url *url, redis_command commands[MOST_GREETINGS]);

@@ -31,25 +31,34 @@ static void reply(journal_batch *appended, const error *failure) {
     http_reply_json(d->call, json_pack("{sI sI}", "accepted", accepted, "duplicates", duplicates));
 }
 
-static bool keep_record(journal_record *r, arena *memory, error *err) {
-    size_t count = r->ids.impressions + r->ids.clicks;
-    uint64_t *hashes = arena_allocate(memory, count, sizeof *hashes, err);
-    if (!hashes)
-        return false;
-    r->ids.hashes = memcpy(hashes, r->ids.hashes, count * sizeof *hashes);
-    if (r->batch_id.size == 0)
-        return true;
-    r->batch_id.data = arena_copy(memory, r->batch_id, err);
-    return r->batch_id.data != NULL;
+static int compare_batch_ids(const void *a, const void *b) {
+    const journal_record *first = *(const journal_record *const *)a,
+                         *second = *(const journal_record *const *)b;
+    span one = first->batch_id, other = second->batch_id;
+    int order = one.size == other.size  ? memcmp(one.data, other.data, one.size)
+                : one.size < other.size ? -1
+                                        : 1;
+    return order != 0 ? order : (first > second) - (first < second);
 }
 
 /* One who takes a batch_id for the whole body's would lose all events but the first. */
-static bool check_own_batch_id(const journal_record *r, const journal_record *before, error *err) {
-    return r->batch_id.size == 0 || !span_equal(r->batch_id, before->batch_id) ||
-           span_equal(r->payload, before->payload) ||
-           fail(err, ERROR_INVALID,
-                "the event before has the same batch_id, so this one would count as its copy; "
-                "give each event its own");
+static bool check_batch_ids(const journal_batch *b, arena *memory, error *err) {
+    const journal_record **named = arena_allocate(memory, b->count, sizeof *named, err);
+    size_t count = 0;
+    if (!named)
+        return false;
+    for (size_t i = 0; i < b->count; i++)
+        if (b->records[i].batch_id.size > 0)
+            named[count++] = &b->records[i];
+    qsort((void *)named, count, sizeof *named, compare_batch_ids);
+    for (size_t i = 1; i < count; i++)
+        if (span_equal(named[i]->batch_id, named[i - 1]->batch_id) &&
+            !span_equal(named[i]->payload, named[i - 1]->payload))
+            return fail(err, ERROR_INVALID,
+                        "event %td: event %td has the same batch_id, so this one would count as "
+                        "its copy; give each event its own",
+                        named[i] - b->records, named[i - 1] - b->records);
+    return true;
 }
 
 static bool add_event(parser *p, span text, error *err) {
@@ -65,8 +74,7 @@ static bool add_event(parser *p, span text, error *err) {
     arena_reset(&p->scratch);
     return event_decode(RECORD_JSON, text, &p->scratch, &event, err) &&
            intake_validate(p->service, http_call_lane(p->delivery->call), &event, r, err) &&
-           keep_record(r, p->in.memory, err) &&
-           (b->count == 0 || check_own_batch_id(r, r - 1, err));
+           intake_keep_ids(r, p->in.memory, err);
 }
 
 static bool read_event(void *context, error *err) {
@@ -106,10 +114,10 @@ void post_feedback(service *s, http_call *call) {
     d->call = call;
     span text = without_byte_order_mark(http_call_body(call));
     parser p = {s, d, {.text = text, .memory = memory}, event_arena()};
-    if (!read_events(&p, &d->rejection))
+    if (!read_events(&p, &d->rejection) || !check_batch_ids(&d->batch, memory, &d->rejection))
         d->batch = (journal_batch){.rejected = 1};
     arena_free(&p.scratch);
     d->batch.done = reply;
-    if (!journal_writer_submit(s->writer, &d->batch, &err))
+    if (!intake_submit(s, &d->batch, &err))
         reply(&d->batch, &err);
 }

@@ -98,8 +98,9 @@ static void answer(service *s, control_job *job) {
 }
 
 static void enqueue(work_queue *queue, rpc_call *call, const ProtobufCMessage *request) {
-    error err;
-    command *c = arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err);
+    error err = {ERROR_PRECONDITION,
+                 "this daemon is a replica; give the command to its learner, and it will follow"};
+    command *c = queue ? arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err) : NULL;
     if (c)
         *c = (command){{{.cost = 1}, answer}, call, request};
     if (!c || !work_queue_push(queue, &c->job.item, &err))

@@ -1,6 +1,7 @@
 /* The table of the gRPC port for ad servers, and its smallest call. */
 #include "daemon/rpc/services.h"
 
+#include "daemon/fleet/replica.h"
 #include "daemon/kserve/grpc_service.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
 #include "protos/inference/inference.pb-c.h"
@@ -19,7 +20,8 @@ static void handle_describe(void *context, rpc_call *call, const ProtobufCMessag
     response.version = v->record.name;
     response.settings_json =
         (char *)model_settings_brief(v->model->settings, rpc_call_memory(call));
-    response.negative_sample_rate = s->context.learning.settings->negative_sample_rate;
+    response.negative_sample_rate = v->replica ? v->replica->description.negative_sample_rate
+                                               : s->context.learning.settings->negative_sample_rate;
     rpc_reply(call, &response.base);
     serving_release(&s->serving, v);
 }

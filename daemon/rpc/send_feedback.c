@@ -43,6 +43,6 @@ void handle_send_feedback(void *context, rpc_call *call, const ProtobufCMessage 
                                .count = valid && journal_record_items(&d->record) > 0,
                                .rejected = !valid,
                                .done = reply};
-    if (!journal_writer_submit(s->writer, &d->batch, &err))
+    if (!intake_submit(s, &d->batch, &err))
         reply(&d->batch, &err);
 }

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "daemon/fleet/replica.h"
 
 /* A group is closed once it has this many rows or ids. */
 enum { GROUP_ROWS = 16384, GROUP_IDS = 1 << 20 };
@@ -17,8 +18,10 @@ static void reply(service *s, const version *v, lane *own, prediction *p, scorin
         .count = p->input.rows, .version = v->record.name, .step = scored.step};
     if (result.count > 0) {
         result.scores = scored.scores + p->first_row;
-        result.unknown_ids =
-            scorer_unknown_ids(own->scorer, &own->examples, p->first_row, result.count);
+        absent_ids absent =
+            scorer_absent_ids(own->scorer, &own->examples, p->first_row, result.count);
+        result.unknown_ids = absent.unknown;
+        result.degraded_ids = absent.degraded;
     }
     error err;
     if (!scores_are_finite(result.scores, result.count, &err)) {
@@ -26,6 +29,8 @@ static void reply(service *s, const version *v, lane *own, prediction *p, scorin
         return;
     }
     traffic_count_scores(s->traffic, result.count, result.unknown_ids);
+    if (result.degraded_ids > 0)
+        atomic_fetch_add(&s->counts.degraded_ids, result.degraded_ids);
     p->done(p, &result, NULL);
 }
 
@@ -75,7 +80,8 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
         else if (scorer_is_broken(own->scorer))
             give_up_on_device(s, &err);
     } else if (group) {
-        result.step = learning_report(v->learning).learned.step;
+        result.step =
+            v->replica ? atomic_load(&v->replica->step) : learning_report(v->learning).learned.step;
     }
     for (prediction *p = group, *next; p; p = next) {
         next = next_of(p);

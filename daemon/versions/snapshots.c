@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/chore.h"
+#include "daemon/fleet/lease.h"
+#include "daemon/fleet/stream_place.h"
 #include "daemon/versions/rollout.h"
 
 #include <errno.h>
@@ -65,13 +67,18 @@ static snapshot state_now(service *s) {
     return now;
 }
 
+/* In a fleet, a takeover from an earlier version's snapshot would undo a load, and one from a
+ * deposed learner's would undo its successor's work. */
 static bool is_wanted(const snapshots *all) {
-    if (clock_seconds() < all->due_at)
+    service *s = all->service;
+    bool is_due = clock_seconds() >= all->due_at;
+    error lapsed;
+    if (s->lease ? !lease_check(s->lease, &lapsed) : !is_due)
         return false;
-    snapshot now = state_now(all->service);
+    snapshot now = state_now(s);
     const snapshot *last = &all->newest;
-    return !last->name[0] || now.serial != last->serial || now.step != last->step ||
-           now.rows != last->rows;
+    return !last->name[0] || now.serial != last->serial ||
+           (is_due && (now.step != last->step || now.rows != last->rows));
 }
 
 /* A save that ran out of room would first fill the disk, and the journal may be on the same one. */
@@ -94,11 +101,18 @@ static bool save_snapshot(snapshots *all, snapshot *s, error *err) {
     if (!folder_create(all->folder.path.text, err) ||
         !snapshot_folder_clear_scratch(&all->folder, err) || !check_room(all, s->rows, err))
         return false;
-    json_t *saved = rollout_save(all->service, snapshot_folder_scratch(&all->folder).text, err);
+    lease *held = all->service->lease;
+    path_buffer scratch = snapshot_folder_scratch(&all->folder);
+    stream_place place;
+    json_t *saved = rollout_save(all->service, scratch.text, err);
     bool ok = saved && json_take_count(saved, "step", &s->step, err) &&
               json_take_count(saved, "rows", &s->rows, err) &&
+              (!held || (stream_place_save(all->service, scratch.text, &place, err) &&
+                         lease_check(held, err))) &&
               snapshot_folder_publish(&all->folder, s, err);
     json_decref(saved);
+    if (ok && held)
+        lease_keep_from(held, stream_place_needs_after(&place));
     return ok;
 }
 
@@ -150,7 +164,7 @@ static double turn(void *context) {
     problem_note(&all->problem, ok ? NULL : &err);
     all->retry_seconds =
         ok ? 0 : fmin(fmax(2 * all->retry_seconds, LOOK_SECONDS), LONGEST_RETRY_SECONDS);
-    double until_due = all->due_at - clock_seconds();
+    double until_due = all->service->lease ? 0 : all->due_at - clock_seconds();
     return fmin(all->period, !ok ? all->retry_seconds : until_due > 0 ? until_due : LOOK_SECONDS);
 }
 

@@ -9,6 +9,11 @@
 #include <inttypes.h>
 
 bool startup_check(const char *state_path, const startup_options *options, error *err) {
+    path_buffer replicas;
+    if (path_format(&replicas, err, "%s/" REPLICA_FILE, state_path) && path_exists(replicas.text))
+        return fail(err, ERROR_USAGE,
+                    "%s is a replica's folder; serve it with --replica, or use a new one",
+                    state_path);
     if (state_folder_exists(state_path) || options->from)
         return true;
     if (!options->cold_start)
@@ -95,8 +100,8 @@ static bool start_new(service *s, const startup_options *options, error *err) {
     record.serving.source = s->state.started_digest;
     if (store)
         version_keep_as_loaded(record.serving, &s->context);
-    version *v = open_first(s, store, record.serving, err);
-    return v && swap_in_first(s, v, err) && state_folder_save(&s->state, &record, err);
+    s->state.record = record;
+    return open_first(s, store, record.serving, err) != NULL;
 }
 
 /* The checkpoint may since have been removed or overwritten, so the same path needs no look. A new
@@ -225,7 +230,14 @@ bool startup_open_version(service *s, const startup_options *options, error *err
     state_folder_sweep(&s->state, &s->state.record);
     if (!(s->state.is_new ? start_new(s, options, err) : resume(s, options, err)))
         return false;
-    swap_settle_marks(s);
     s->name = s->state.started_settings->name;
+    return true;
+}
+
+bool startup_finish(service *s, journal_position start, error *err) {
+    if (s->state.is_new && !(swap_in_first(s, s->serving.current, start, err) &&
+                             state_folder_save(&s->state, &s->state.record, err)))
+        return false;
+    swap_settle_marks(s);
     return true;
 }

@@ -17,3 +17,7 @@ bool startup_open_journal(service *s, error *err);
 
 /* Leaves the version serving, and its learning held. Nothing may be appending to the journal. */
 bool startup_open_version(service *s, const startup_options *options, error *err);
+
+/* After that. Only here does a new folder come to hold a model, which will learn from `start` on.
+ */
+bool startup_finish(service *s, journal_position start, error *err);

@@ -15,7 +15,7 @@ enum { STATE_FORMAT = 1, LONGEST_FILE_NAME = 64 };
 #define LOADED_PREFIX "loaded-"
 
 /* Opening the folder checks that there is room for any of our names. */
-static path_buffer file_in(const state_folder *s, const char *name) {
+path_buffer state_folder_file(const state_folder *s, const char *name) {
     path_buffer path;
     error impossible;
     path_format(&path, &impossible, "%s/%s", s->path.text, name);
@@ -23,13 +23,13 @@ static path_buffer file_in(const state_folder *s, const char *name) {
 }
 
 path_buffer state_folder_journal(const state_folder *s) {
-    return file_in(s, "journal.mdb");
+    return state_folder_file(s, "journal.mdb");
 }
 
 static path_buffer store_in(const state_folder *s, const char *prefix, uint64_t file) {
     char name[LONGEST_FILE_NAME];
     snprintf(name, sizeof name, "%s%" PRIu64 ".mdb", prefix, file);
-    return file_in(s, name);
+    return state_folder_file(s, name);
 }
 
 path_buffer state_folder_store(const state_folder *s, uint64_t file) {
@@ -114,7 +114,7 @@ static bool set_path(state_folder *s, const char *path, error *err) {
 }
 
 static bool read_state_file(state_folder *s, error *err) {
-    path_buffer file = file_in(s, STATE_FILE);
+    path_buffer file = state_folder_file(s, STATE_FILE);
     s->is_new = !path_exists(file.text);
     if (s->is_new)
         return true;
@@ -149,7 +149,7 @@ bool state_folder_save(state_folder *s, const state_record *r, error *err) {
         "{si so sI so so sb so}", "format", STATE_FORMAT, "journal", json_hex(r->journal), "serial",
         (json_int_t)r->serial, "serving", version_to_json(&r->serving), "previous",
         version_to_json(&r->previous), "paused", r->paused, "started_with", start);
-    if (!json_save(document, file_in(s, STATE_FILE).text, err))
+    if (!json_save(document, state_folder_file(s, STATE_FILE).text, err))
         return false;
     s->record = *r;
     return true;

@@ -7,6 +7,7 @@
 #include "model/settings.h"
 
 #define ADMIN_SOCKET "admin.sock"
+#define REPLICA_FILE "replica.json" /* a replica has it in place of state.json */
 
 typedef struct {
     uint64_t file; /* the number in its store's name; 0 for no version */
@@ -48,6 +49,7 @@ bool state_folder_save(state_folder *s, const state_record *record, error *err);
 /* A new version that lives in the store numbered `file`, or with 0 in a store of its own. */
 version_record state_record_add_version(state_record *record, uint64_t file, digest_text source);
 
+path_buffer state_folder_file(const state_folder *s, const char *name);
 path_buffer state_folder_journal(const state_folder *s);
 path_buffer state_folder_store(const state_folder *s, uint64_t file);
 path_buffer state_folder_loaded_store(const state_folder *s, uint64_t file); /* its first copy */

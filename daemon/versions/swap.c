@@ -122,8 +122,8 @@ static bool mark_the_place(handover *h, error *err) {
     return ok && run_to(h, h->at, h->at.examples, err);
 }
 
-static void start_at_the_end(handover *h) {
-    h->at = journal_end_of(journal_summarize(h->service->journal));
+static void start_at(handover *h, journal_position start) {
+    h->at = start;
     h->course = (course){.from = h->at};
     learning_start_at(h->next->learning, h->at);
 }
@@ -150,7 +150,7 @@ static bool hand_over(handover *h, error *err) {
         log_warning("replacing %s all the same; a rollback will find it at its last commit",
                     h->old->record.name);
     if (!h->order->catch_up)
-        start_at_the_end(h);
+        start_at(h, journal_end_of(journal_summarize(h->service->journal)));
     if (!mark_the_place(h, err))
         return false;
     learning_status old = learning_report(h->old->learning);
@@ -232,10 +232,10 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
     return report;
 }
 
-bool swap_in_first(service *s, version *first, error *err) {
+bool swap_in_first(service *s, version *first, journal_position start, error *err) {
     swap_order order = {.record.serial = 1, .digest = first->record.source.text};
     handover h = {s, .next = first, .order = &order};
-    start_at_the_end(&h);
+    start_at(&h, start);
     return mark_the_place(&h, err) && learning_take_over(first->learning, (learning_counts){0},
                                                          breaker_first_memory(first->model), err);
 }

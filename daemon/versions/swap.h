@@ -19,5 +19,5 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
 /* Removes the marks of a swap that failed, or that a crash cut short. Before any learner moves. */
 void swap_settle_marks(service *s);
 
-/* Makes a version that is held the first of a new journal. */
-bool swap_in_first(service *s, version *first, error *err);
+/* Makes a version that is held the first of a new journal, to learn from `start` on. */
+bool swap_in_first(service *s, version *first, journal_position start, error *err);

@@ -37,19 +37,10 @@ static bool open_lane(version *v, unsigned number, const version_context *contex
     return own->encoder && (own->counts || !scores);
 }
 
-static bool open_parts(version *v, const version_context *context, error *err) {
-    for (unsigned i = 0; i < v->lane_count; i++)
-        if (!open_lane(v, i, context, err))
-            return false;
-    open_as_loaded(v, context);
-    v->learning = learning_create(v->model, v->as_loaded, &context->learning, err);
-    return v->learning != NULL;
-}
-
-version *version_open(row_store *store, version_record record, const version_context *context,
-                      error *err) {
-    model *m = model_open(
-        store, (model_options){context->device, context->cache_bytes, context->precision}, err);
+version *version_open_to_score(row_store *store, version_record record,
+                               const version_context *context, const row_remote *rest, error *err) {
+    model_options options = {context->device, context->cache_bytes, context->precision};
+    model *m = model_open_partial(store, options, rest, err);
     unsigned lanes = lane_of_http_worker(context, context->workers);
     version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
     if (!v) {
@@ -59,7 +50,23 @@ version *version_open(row_store *store, version_record record, const version_con
     v->record = record;
     v->model = m;
     v->lane_count = lanes;
-    if (open_parts(v, context, err))
+    for (unsigned i = 0; i < lanes; i++) {
+        if (!open_lane(v, i, context, err)) {
+            version_close(v);
+            return NULL;
+        }
+    }
+    return v;
+}
+
+version *version_open(row_store *store, version_record record, const version_context *context,
+                      error *err) {
+    version *v = version_open_to_score(store, record, context, NULL, err);
+    if (!v)
+        return NULL;
+    open_as_loaded(v, context);
+    v->learning = learning_create(v->model, v->as_loaded, &context->learning, err);
+    if (v->learning)
         return v;
     version_close(v);
     return NULL;

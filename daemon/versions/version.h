@@ -16,7 +16,7 @@ typedef struct {
 } lane;
 
 /* The gRPC workers' lanes follow these, and then those of as many HTTP workers. */
-enum { LANE_EVENT_LOOP, LANE_DISPATCHER, LANE_FIRST_WORKER };
+enum { LANE_REDIS_FEED, LANE_DISPATCHER, LANE_FIRST_WORKER };
 
 /* What all versions of a daemon share. */
 typedef struct {
@@ -41,9 +41,10 @@ static inline bool scores_on_dispatcher(const backend *device) {
 typedef struct {
     version_record record;
     model *model;
-    model *as_loaded; /* never trained, to show what learning earns; may be NULL */
-    learning *learning;
-    unsigned users; /* guarded by `serving` */
+    model *as_loaded;        /* never trained, to show what learning earns; may be NULL */
+    learning *learning;      /* NULL on a replica, */
+    struct replica *replica; /* which has this in its place */
+    unsigned users;          /* guarded by `serving` */
     unsigned lane_count;
     lane lanes[];
 } version;
@@ -55,6 +56,10 @@ void version_keep_as_loaded(version_record record, const version_context *contex
 /* Takes over the store as model_open does. The version's learning starts out held. */
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err);
+
+/* The same without learning, for a store and a `rest` as model_open_partial takes them. */
+version *version_open_to_score(row_store *store, version_record record,
+                               const version_context *context, const row_remote *rest, error *err);
 void version_close(version *v);
 
 /* The version that serves now. */

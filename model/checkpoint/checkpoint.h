@@ -17,6 +17,10 @@ bool checkpoint_write(const row_store *store, const char *folder, json_t *run, m
 bool checkpoint_share(const char *from, const char *folder, json_t *run, manifest *copy,
                       error *err);
 
+/* Where a store has a team, the leader saves or writes, and the other ranks call this meanwhile.
+ * checkpoint_save does that by itself. */
+bool checkpoint_contribute(const row_store *store, error *err);
+
 /* Checks every checksum, shape and value of the checkpoint whose manifest is `m`. */
 bool checkpoint_verify(const char *path, const manifest *m, error *err);
 
@@ -25,3 +29,7 @@ bool checkpoint_verify(const char *path, const manifest *m, error *err);
  * file behind. */
 row_store *checkpoint_load(const char *path, const manifest *m, const model_settings *settings,
                            const char *store_path, error *err);
+
+/* The same into a scratch store, with only this rank's share of the rows. */
+row_store *checkpoint_load_share(const char *path, const manifest *m,
+                                 const model_settings *settings, const team *ranks, error *err);

@@ -55,7 +55,8 @@ static bool accept_entry(void *context, const char *name, error *err) {
         return true;
     if (!path_format(&path, err, "%s/%s", folder->path, name))
         return false;
-    return (is_checkpoint_file(name) && lstat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode)) ||
+    bool is_known = is_checkpoint_file(name) || strcmp(name, STREAM_PLACE_FILE) == 0;
+    return (is_known && lstat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode)) ||
            fail(err, ERROR_PRECONDITION,
                 "%s holds \"%s\", which is no part of a checkpoint; choose another folder",
                 folder->path, span_printable(span_of(name)).text);

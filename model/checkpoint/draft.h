@@ -8,6 +8,9 @@
 #define RUN_SCORES_FILE "first-epoch.f32"
 #define RUN_BEST_FOLDER "best"
 
+/* A fleet's snapshot has this too. */
+#define STREAM_PLACE_FILE "stream.json"
+
 typedef struct {
     const char *path;
     path_buffer target, folder;

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "cache/row_shards.h"
 #include "model/checkpoint/layout.h"
 #include "model/checkpoint/sightings_file.h"
 #include "model/growth.h"
@@ -115,6 +116,8 @@ static bool check_row(const model_settings *settings, uint32_t table, const row_
 
 static bool store_row(loader *l, uint32_t table, const table_layout *layout, const row_record *r,
                       error *err) {
+    if (!row_is_ours(row_store_team(l->store), (row_key){r->id, table}))
+        return true;
     row_from_record(layout, l->stored->settings, r->values, l->row);
     if (!row_store_put(l->store, &l->writing, (row_key){r->id, table}, r->facts, l->row, true, err))
         return false;
@@ -204,13 +207,15 @@ bool checkpoint_verify(const char *path, const manifest *m, error *err) {
     return read_all(&(loader){.folder = path, .manifest = m}, err);
 }
 
-row_store *checkpoint_load(const char *path, const manifest *m, const model_settings *settings,
-                           const char *store_path, error *err) {
+static row_store *load(const char *path, const manifest *m, const model_settings *settings,
+                       const char *store_path, const team *ranks, error *err) {
     network *n = network_create(settings, err);
     if (!n)
         return NULL;
     growth_log(m->settings, settings);
     loader l = {path, m, stored_model_create(store_path, settings, err), .stored = n};
+    if (l.store)
+        row_store_set_team(l.store, ranks);
     l.row = l.store ? memory_zeroed(row_store_shape(l.store).floats, sizeof(float), err) : NULL;
     progress start = progress_under(m, settings);
     bool ok = l.row && transaction_write(&l.writing, row_store_database(l.store), err) &&
@@ -224,4 +229,14 @@ row_store *checkpoint_load(const char *path, const manifest *m, const model_sett
     if (store_path)
         database_remove(store_path);
     return NULL;
+}
+
+row_store *checkpoint_load(const char *path, const manifest *m, const model_settings *settings,
+                           const char *store_path, error *err) {
+    return load(path, m, settings, store_path, NULL, err);
+}
+
+row_store *checkpoint_load_share(const char *path, const manifest *m,
+                                 const model_settings *settings, const team *ranks, error *err) {
+    return load(path, m, settings, NULL, ranks, err);
 }

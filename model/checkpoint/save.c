@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "cache/pending_rows.h"
+#include "cache/row_shards.h"
 #include "model/checkpoint/layout.h"
 #include "model/checkpoint/sightings_file.h"
 
@@ -86,10 +87,10 @@ static bool save_table(saver *s, uint32_t table, error *err) {
     table_writer w = {s, hash_bytes(table_name, strlen(table_name)), .file.descriptor = -1};
     file_name name = table_file_name(table);
     uint64_t rows;
-    bool ok = row_store_count(s->store, &s->snapshot, table, &rows, err) &&
+    bool ok = row_shards_count(s->store, &s->snapshot, table, &rows, err) &&
               table_layout_init(&w.layout, settings, table, rows, err) &&
               create_file(s, name.text, w.layout.entries, w.layout.count, &w.file, err) &&
-              row_store_visit(s->store, &s->snapshot, table, save_row, &w, err) &&
+              row_shards_visit(s->store, &s->snapshot, table, save_row, &w, err) &&
               flush_rows(&w, err);
     table_layout_free(&w.layout);
     return seal_file(s, name.text, &w.file, ok, err);
@@ -138,11 +139,25 @@ bool checkpoint_write(const row_store *store, const char *folder, json_t *run, m
     return ok;
 }
 
+bool checkpoint_contribute(const row_store *store, error *err) {
+    transaction t = {0};
+    uint64_t rows;
+    bool ok = transaction_read(&t, row_store_database(store), err);
+    for (uint32_t table = 0; ok && table < row_store_shape(store).tables; table++)
+        ok = row_shards_count(store, &t, table, &rows, err) &&
+             row_shards_visit(store, &t, table, NULL, NULL, err);
+    transaction_end(&t);
+    return ok;
+}
+
 bool checkpoint_save(const row_store *store, const char *path, manifest *saved, error *err) {
     checkpoint_draft draft;
     *saved = (manifest){0};
+    const team *ranks = row_store_team(store);
+    if (!team_leads(ranks))
+        return checkpoint_contribute(store, err) && team_meet(ranks, err);
     if (!checkpoint_draft_begin(&draft, path, err))
         return false;
     bool ok = checkpoint_write(store, draft.folder.text, NULL, saved, err);
-    return checkpoint_draft_end(&draft, ok, err);
+    return checkpoint_draft_end(&draft, ok, err) && team_meet(ranks, err);
 }

@@ -80,6 +80,14 @@ bool batch_index_build(batch_index *index, const model_settings *settings, const
     return true;
 }
 
+void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers) {
+    for (size_t i = 0, ids = batch_id_count(b); i < ids; i++)
+        index->numbers.items[i] = numbers[index->numbers.items[i]];
+    for (uint32_t *place = index->places.items; place < index->places.items + index->places.count;
+         place++)
+        *place = *place ? numbers[*place - 1] + 1 : 0;
+}
+
 index_lists batch_index_list(const batch_index *index, const model_settings *settings,
                              const batch *b, transfer *input) {
     size_t ids = batch_id_count(b);

@@ -10,9 +10,13 @@ static bool add(sorter **examples, sort_record record, error *err) {
     return *examples && sorter_add(*examples, record, err);
 }
 
+bool quality_meter_add_one(quality_meter *m, scored_example example, error *err) {
+    return add(&m->examples, (sort_record){.key = example}, err);
+}
+
 bool quality_meter_add(quality_meter *m, const batch *b, const float *scores, error *err) {
     for (uint32_t row = 0; row < b->rows; row++)
-        if (!add(&m->examples, (sort_record){.key = scored_example_of(b, scores, row)}, err))
+        if (!quality_meter_add_one(m, scored_example_of(b, scores, row), err))
             return false;
     return true;
 }
@@ -67,19 +71,26 @@ static bool read_group(example_cursor *c, const rank_cuts *cuts, group_ranking *
     return true;
 }
 
-bool quality_meter_read(quality_meter *m, quality *result, error *err) {
+bool quality_meter_read_sums(quality_meter *m, quality_sums *sums, error *err) {
     example_cursor c = {.examples = m->examples};
-    quality_sums sums = {0};
+    *sums = (quality_sums){0};
     if (!advance(&c, err))
         return false;
     while (!c.ended) {
         score_tie tie;
         if (!read_tie(&c, &tie, err))
             return false;
-        quality_sums_merge(&sums, quality_sums_of_tie(&tie));
+        quality_sums_merge(sums, quality_sums_of_tie(&tie));
         if (m->listener.tie)
             m->listener.tie(m->listener.context, &tie);
     }
+    return true;
+}
+
+bool quality_meter_read(quality_meter *m, quality *result, error *err) {
+    quality_sums sums;
+    if (!quality_meter_read_sums(m, &sums, err))
+        return false;
     *result = quality_of_sums(&sums);
     return true;
 }

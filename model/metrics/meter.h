@@ -19,6 +19,8 @@ typedef struct {
 } quality_meter;
 
 bool quality_meter_add(quality_meter *m, const batch *b, const float *scores, error *err);
+bool quality_meter_add_one(quality_meter *m, scored_example example, error *err);
+bool quality_meter_read_sums(quality_meter *m, quality_sums *sums, error *err);
 bool quality_meter_read(quality_meter *m, quality *result, error *err);
 void quality_meter_free(quality_meter *m);
 

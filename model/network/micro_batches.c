@@ -5,7 +5,7 @@ enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 28, CORE_BUDGET = 3 << 19 }
 
 bool next_micro_batch(batch_part *part) {
     part->first_row += part->rows;
-    part->rows = (uint32_t)size_min(part->rows, part->batch->rows - part->first_row);
+    part->rows = (uint32_t)size_min(part->rows, part->end_row - part->first_row);
     return part->rows > 0;
 }
 
@@ -39,15 +39,26 @@ static uint64_t scoring_budget(const pass *p, unsigned threads) {
     return size_min(threads * size_max(CORE_BUDGET, 4 * weights), SCORING_BUDGET);
 }
 
-batch_part first_scored_part(const batch *b, pass *p, unsigned threads) {
-    return halved_to_fit((batch_part){.batch = b, .rows = b->rows}, scoring_budget(p, threads), p);
+static batch_part own_share(const batch *b, const team *ranks, uint32_t group_rows) {
+    item_range own =
+        team_share(ranks, ranks ? ranks->rank : 0, b->rows, group_rows ? group_rows : 1);
+    return (batch_part){.batch = b,
+                        .first_row = own.first,
+                        .rows = own.count,
+                        .end_row = own.first + own.count,
+                        .group_rows = group_rows};
 }
 
-batch_part first_micro_batch(const model_settings *settings, const batch *b, pass *p) {
+batch_part first_scored_part(const batch *b, const team *ranks, pass *p, unsigned threads) {
+    return halved_to_fit(own_share(b, ranks, 0), scoring_budget(p, threads), p);
+}
+
+batch_part first_micro_batch(const model_settings *settings, const batch *b, const team *ranks,
+                             pass *p) {
     const train_settings *train = &settings->train;
-    batch_part part = {.batch = b, .rows = b->rows, .training = true};
-    if (network_normalizes(p->network))
-        part.group_rows = settings->model.norm_group;
+    batch_part part =
+        own_share(b, ranks, network_normalizes(p->network) ? settings->model.norm_group : 0);
+    part.training = true;
     uint64_t budget = train->memory_budget;
     if (train->micro_batches > 0)
         part.rows = rows_of_one_in(&part, train->micro_batches);

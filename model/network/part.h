@@ -8,6 +8,7 @@ typedef struct {
     const batch *batch;
     const uint32_t *keys; /* for each of the batch's ids, the number of its key */
     uint32_t first_row, rows;
+    uint32_t end_row;    /* of the last part, which is the batch's end unless ranks share it */
     uint32_t group_rows; /* examples that are normalised together; 0 without that */
     bool training;
 } batch_part;

@@ -6,14 +6,17 @@
 #include <ctype.h>
 
 /* The name goes into Redis keys, between braces. */
-static bool finish_name(void *value, arena *memory, error *err) {
-    (void)memory;
-    const char *name = *(const char **)value;
+bool model_name_check(const char *name, error *err) {
     size_t length = 0;
     while (isalnum((unsigned char)name[length]) || (name[length] && strchr("_-.", name[length])))
         length++;
     return (name[length] == '\0' && length <= LONGEST_NAME) ||
            fail(err, ERROR_USAGE, "use at most %d letters, digits, '_', '-' and '.'", LONGEST_NAME);
+}
+
+static bool finish_name(void *value, arena *memory, error *err) {
+    (void)memory;
+    return model_name_check(*(const char **)value, err);
 }
 
 static const field data_fields[] = {

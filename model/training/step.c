@@ -22,8 +22,9 @@ static uint32_t gradient_rows(const pass *p) {
 }
 
 /* Two more rows are for the sums of squares. The passes overwrite the dense gradient, so only its
- * last row, which it may not fill, is cleared. */
-static bool place_gradients(step *s, error *err) {
+ * last row, which it may not fill, is cleared; unless they start within the batch, and so add to
+ * it. */
+static bool place_gradients(step *s, bool clears_all, error *err) {
     pass *p = &s->work->pass;
     size_t rows = gradient_rows(p), dense_rows = dense_gradient_rows(p);
     if (!device_buffer_reserve(&s->memory->gradients, p->stream,
@@ -31,10 +32,11 @@ static bool place_gradients(step *s, error *err) {
         return false;
     p->dense_gradient = s->memory->gradients.data;
     p->table_gradient = p->dense_gradient + dense_rows * GRADIENT_COLUMNS;
+    size_t kept_rows = clears_all ? 0 : dense_rows - 1;
     p->device->map(p->stream, &(map_args){.rule.kind = MAP_ZERO,
-                                          .out = p->table_gradient - GRADIENT_COLUMNS,
+                                          .out = p->dense_gradient + kept_rows * GRADIENT_COLUMNS,
                                           .out_stride = GRADIENT_COLUMNS,
-                                          .rows = (uint32_t)(rows - dense_rows + 1),
+                                          .rows = (uint32_t)(rows - kept_rows),
                                           .columns = GRADIENT_COLUMNS});
     return true;
 }
@@ -90,11 +92,12 @@ static void learn_part(step *s, uint32_t batch_rows) {
 }
 
 static bool compute_gradients(step *s, const batch *b, error *err) {
-    batch_part part = first_micro_batch(s->settings, b, &s->work->pass);
-    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, err))
+    batch_part part = first_micro_batch(s->settings, b, s->work->shards.ranks, &s->work->pass);
+    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, part.first_row > 0, err))
         return false;
     prepare_results(s);
-    learn_part(s, b->rows);
+    if (part.rows > 0)
+        learn_part(s, b->rows);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(s->work, &part, err))
             return false;
@@ -115,7 +118,7 @@ static bool create_new_rows(step *s, error *err) {
         return false;
     mirrored positions = transfer_take(&s->memory->new_rows, count);
     mirrored rows = transfer_take(&s->memory->new_rows, count * floats);
-    for (uint32_t i = 0, made = 0; made < count; i++) {
+    for (uint32_t i = w->own_keys.first, made = 0; made < count; i++) {
         if (w->found.items[i])
             continue;
         initial_row(s->settings, w->index.keys.items[i], (float *)rows.host + made * floats);
@@ -132,15 +135,41 @@ static bool create_new_rows(step *s, error *err) {
     return true;
 }
 
-static const float *sum_squares(const pass *p) {
-    float *by_column = p->dense_gradient + (size_t)gradient_rows(p) * GRADIENT_COLUMNS;
-    float *total = by_column + GRADIENT_COLUMNS;
+static float *total_of_squares(const pass *p) {
+    return p->dense_gradient + (size_t)(gradient_rows(p) + 1) * GRADIENT_COLUMNS;
+}
+
+static void sum_squares(const pass *p) {
+    float *total = total_of_squares(p), *by_column = total - GRADIENT_COLUMNS;
     p->device->column_sum(
         p->stream, &(column_sum_args){p->dense_gradient, p->dense_gradient, GRADIENT_COLUMNS,
                                       by_column, gradient_rows(p), .columns = GRADIENT_COLUMNS});
     p->device->column_sum(p->stream, &(column_sum_args){by_column, .stride = 1, .out = total,
                                                         .rows = GRADIENT_COLUMNS, .columns = 1});
-    return total;
+}
+
+/* The running statistics are those of the leader's examples. */
+static bool join_ranks(step *s, error *err) {
+    sharding *shards = &s->work->shards;
+    const pass *p = &s->work->pass;
+    const network *n = p->network;
+    size_t width = row_weight_count(s->settings), statistics = n->statistic_floats;
+    double squares = 0, *wanted = s->settings->train.clip_norm > 0 ? &squares : NULL;
+    key_matrix gradients = {p->device, p->table_gradient, width, width};
+    return sharding_return_gradients(shards, gradients, wanted, err) &&
+           sharding_sum(shards, p->device, p->dense_gradient, n->weight_count, wanted, err) &&
+           (!wanted || sharding_set(shards, p->device, total_of_squares(p), (float)squares, err)) &&
+           (statistics == 0 ||
+            sharding_take_leaders(shards, p->device, s->next->values + n->floats - statistics,
+                                  statistics, err));
+}
+
+static bool complete_gradients(step *s, error *err) {
+    if (s->work->shards.ranks)
+        return join_ranks(s, err);
+    if (s->settings->train.clip_norm > 0)
+        sum_squares(&s->work->pass);
+    return true;
 }
 
 static void optimize(step *s) {
@@ -154,14 +183,14 @@ static void optimize(step *s) {
         .out = s->next->values,
         .rows = 1,
         .width = (uint32_t)p->network->weight_count,
-        .squares = train->clip_norm > 0 ? sum_squares(p) : NULL,
+        .squares = train->clip_norm > 0 ? total_of_squares(p) : NULL,
         .not_finite = w->not_finite.device};
     p->device->optimize(w->stream, &args);
     args.rule = optimizer_rule_at(&train->embedding_optimizer, train, s->next->step, s->loss_scale);
-    args.in = args.out = w->rows.device;
-    args.gradient = p->table_gradient;
-    args.rows = p->key_count;
     args.width = row_weight_count(s->settings);
+    args.in = args.out = workspace_own_rows(w).device;
+    args.gradient = p->table_gradient + (size_t)w->own_keys.first * args.width;
+    args.rows = w->own_keys.count;
     p->device->optimize(w->stream, &args);
     dense_weights_pack(s->next, w->stream);
 }
@@ -181,11 +210,22 @@ static step_outcome outcome_of(const step *s, uint32_t rows) {
     return *(const uint32_t *)s->work->not_finite.host ? STEP_UPDATE_OVERFLOWS : STEP_FINITE;
 }
 
+/* So that all ranks apply the step, or none. */
+static bool pool_outcome(step *s, error *err) {
+    workspace *w = s->work;
+    uint64_t faults = *(uint32_t *)w->not_finite.host;
+    bool ok =
+        (!scores_apart(s) || sharding_pool_examples(&w->shards, w->training_logits.host, err)) &&
+        team_total(w->shards.ranks, &faults, err);
+    *(uint32_t *)w->not_finite.host = faults > 0;
+    return ok;
+}
+
 bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err) {
-    bool ok = compute_gradients(s, b, err) && create_new_rows(s, err);
+    bool ok = compute_gradients(s, b, err) && complete_gradients(s, err) && create_new_rows(s, err);
     if (ok)
         optimize(s);
-    if (!workspace_finish(s->work, ok, err))
+    if (!workspace_finish(s->work, ok, err) || (s->work->shards.ranks && !pool_outcome(s, err)))
         return false;
     *outcome = outcome_of(s, b->rows);
     return true;

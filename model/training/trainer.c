@@ -108,12 +108,13 @@ static bool plan_rows(trainer *t, const batch *b, uint32_t time, expiry_state *e
 
 static bool update_rows(trainer *t, error *err) {
     workspace *w = &t->work;
-    row_update update = {.keys = w->index.keys.items,
-                         .count = w->pass.key_count,
-                         .facts = w->facts.items,
-                         .rows = w->rows,
+    uint32_t first = w->own_keys.first;
+    row_update update = {.keys = w->index.keys.items + first,
+                         .count = w->own_keys.count,
+                         .facts = w->facts.items + first,
+                         .rows = workspace_own_rows(w),
                          .action = {swap_weights, t},
-                         .left_out = t->admission.refused.items,
+                         .left_out = t->admission.refused.items + first,
                          .removed = t->sweep.idle.items,
                          .removed_count = (uint32_t)t->sweep.idle.count,
                          .as_fetched = true};

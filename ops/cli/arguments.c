@@ -18,6 +18,8 @@ static const struct {
                             "count bad rows, and go on without them"},
     [FLAG_COLD_START] = {"--cold-start", NULL, NULL,
                          "start an empty state with an untrained model"},
+    [FLAG_PUBLISH] = {"--publish", NULL, NULL, "be a fleet's one learner: keep the model in Redis"},
+    [FLAG_REPLICA] = {"--replica", NULL, NULL, "serve what a learner publishes in Redis"},
     [FLAG_STATE] = {"--state", NULL, "DIR", "the daemon's state folder"},
     [FLAG_LISTEN] = {"--listen", NULL, "ADDR", "gRPC address (127.0.0.1:7070)"},
     [FLAG_HTTP] = {"--http", NULL, "ADDR",

@@ -18,6 +18,8 @@ typedef enum {
     FLAG_REPORT,
     FLAG_SKIP_BAD_ROWS,
     FLAG_COLD_START,
+    FLAG_PUBLISH,
+    FLAG_REPLICA,
     FLAG_STATE,
     FLAG_LISTEN,
     FLAG_HTTP,

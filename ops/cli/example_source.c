@@ -19,10 +19,12 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
     *s = (example_source){.data = data,
                           .settings = settings,
                           .examples = batch_empty(settings),
-                          .activity = isatty(STDERR_FILENO) ? activity : NULL,
+                          .activity =
+                              isatty(STDERR_FILENO) && team_leads(data.ranks) ? activity : NULL,
                           .started = now,
                           .shown = now};
-    reader_options options = {labelled, data.group, data.skip_bad_rows};
+    reader_options options = {labelled, data.group, data.skip_bad_rows, data.ranks,
+                              data.keeps_order};
     s->encoder = encoder_create(settings, (feature_watcher){0}, err);
     s->reader = s->encoder ? reader_open(data.paths, data.count, settings, options, err) : NULL;
     return s->reader != NULL;
@@ -36,6 +38,7 @@ void source_close(example_source *s) {
     encoder_destroy(s->encoder);
     batch_free(&s->examples);
     free(s->groups.items);
+    block_pool_free(&s->pool);
 }
 
 static void show_progress(example_source *s) {
@@ -117,11 +120,36 @@ static bool read_good_rows(example_source *s, uint32_t most, error *err) {
     }
 }
 
+/* Only a rank knows what is odd in its own files, so each may warn here. */
+static bool read_own_part(example_source *s, uint32_t most, pooled_block *part, error *err) {
+    uint32_t quota = block_pool_quota(&s->pool, s->data.ranks, most);
+    uint64_t skipped_before = s->rows_skipped;
+    s->block.rows = 0;
+    log_set_quiet(false);
+    bool ok = quota == 0 || read_good_rows(s, quota, err);
+    log_set_quiet(!team_leads(s->data.ranks));
+    *part = (pooled_block){&s->examples, s->data.group ? &s->groups : NULL,
+                           s->rows_skipped - skipped_before, quota > 0 && s->block.rows == 0};
+    s->rows_skipped = skipped_before;
+    return ok;
+}
+
+static bool read_together(example_source *s, uint32_t most, error *err) {
+    pooled_block block = {0};
+    while (s->examples.rows == 0 && !block.has_ended) {
+        if (!read_own_part(s, most, &block, err) ||
+            !block_pool_join(&s->pool, s->data.ranks, &block, err))
+            return false;
+        s->rows_skipped += block.rows_skipped;
+    }
+    return !block.has_ended || reader_end_together(s->reader, err);
+}
+
 bool source_next_block(example_source *s, uint32_t most, error *err) {
     s->examples.rows = 0;
-    if (!read_good_rows(s, most, err))
+    if (!(s->data.ranks ? read_together : read_good_rows)(s, most, err))
         return false;
-    s->rows += s->block.rows;
+    s->rows += s->examples.rows;
     show_progress(s);
     return s->rows > 0 || s->rows_skipped == 0 ||
            fail(err, ERROR_INVALID,

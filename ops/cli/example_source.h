@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/features/encoder.h"
+#include "ops/cli/block_pool.h"
 #include "ops/readers/reader.h"
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
     size_t count;
     bool skip_bad_rows;
     const char *group; /* a column, feature or not, whose ids come beside the examples; or NULL */
+    const team *ranks; /* that read them together; or NULL */
+    bool keeps_order;  /* of all rows, even so */
 } path_list;
 
 typedef struct {
@@ -17,10 +20,11 @@ typedef struct {
     reader *reader;
     encoder *encoder;
     batch examples;
-    ARRAY(uint64_t) groups; /* with data.group: `items` has one id for each row of `examples` */
-    columns block;          /* the last one read, as text */
-    uint64_t rows;          /* read so far, without the next */
+    group_list groups; /* with data.group: `items` has one id for each row of `examples` */
+    columns block;     /* the last one read, as text */
+    uint64_t rows;     /* read so far, without the next */
     uint64_t rows_skipped;
+    block_pool pool;
     bool quiet; /* set it after opening, not to log the skipped rows of data that is read again */
 
     const char *activity; /* NULL to show no progress */
@@ -33,5 +37,6 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
 void source_close(example_source *s);
 
 /* Fills `examples` with up to `most` rows of one file, the rows of `block`; with none at the end.
- * Any rows that the call skips come before them. */
+ * Any rows that the call skips come before them. With ranks it is collective, and `block` is only
+ * this one's part of `examples`. */
 bool source_next_block(example_source *s, uint32_t most, error *err);

@@ -10,6 +10,7 @@ static const field process_fields[] = {
     {FIELD(invocation, runtime, FIELD_SECTION), .fields = runtime_settings_fields},
     {FIELD(invocation, feedback, FIELD_SECTION), .fields = feedback_settings_fields},
     {FIELD(invocation, rollout, FIELD_SECTION), .fields = rollout_settings_fields},
+    {FIELD(invocation, fleet, FIELD_SECTION), .fields = fleet_settings_fields},
     {0},
 };
 
@@ -136,8 +137,9 @@ static bool print_document(invocation *run, json_t *result, error *err) {
 }
 
 bool invocation_report(invocation *run, json_t *result, error *err) {
-    bool ok = result && (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
-                                                    : print_members(run, "", result, err));
+    bool ok = result && (!team_leads(run->ranks) ||
+                         (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
+                                                     : print_members(run, "", result, err)));
     json_decref(result);
     return ok;
 }

@@ -1,6 +1,8 @@
 /* What every command starts from: its arguments, and the config with --set applied. */
 #pragma once
 
+#include "base/team.h"
+#include "daemon/fleet/settings.h"
 #include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
 #include "daemon/settings.h"
@@ -14,6 +16,8 @@ typedef struct {
     runtime_settings runtime;
     feedback_settings feedback;
     rollout_settings rollout;
+    fleet_settings fleet;
+    const team *ranks; /* NULL unless several share the command */
     arena memory;
 } invocation;
 
@@ -37,6 +41,6 @@ bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err);
 /* Whether an assignment of --set is to a key that travels with a model. */
 bool assignment_is_for_model(const char *assignment);
 
-/* Prints the result as JSON or as lines of "key: value", and releases it. Fails for NULL, for which
- * it expects `err` to be set. */
+/* Prints the result as JSON or as lines of "key: value", and releases it; of ranks, the leader
+ * does. Fails for NULL, for which it expects `err` to be set. */
 bool invocation_report(invocation *run, json_t *result, error *err);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
+#include "ops/cli/ranks.h"
 
 #include <errno.h>
 
@@ -33,11 +34,13 @@ static const command commands[] = {
     {"inspect", "CKPT", "verify a checkpoint, and print its settings, sizes and digest",
      command_inspect, 1, 1, 0, 0},
     {"serve",
-     "[-c CONFIG] [--from CKPT | --cold-start] --state DIR [--listen ADDR] [--http ADDR] "
-     "[--redis URL] [--admin ADDR]",
+     "[-c CONFIG] [--from CKPT | --cold-start | --replica] --state DIR [--listen ADDR] [--http "
+     "ADDR] "
+     "[--redis URL [--publish]] [--admin ADDR]",
      "run the daemon: score over gRPC, and learn from feedback", command_serve, 0, 0,
      FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) |
-         FLAG_BIT(FLAG_LISTEN) | FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_ADMIN) |
+         FLAG_BIT(FLAG_PUBLISH) | FLAG_BIT(FLAG_REPLICA) | FLAG_BIT(FLAG_LISTEN) |
+         FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_ADMIN) |
          FLAG_BIT(FLAG_ADMIN_TOKEN_FILE),
      FLAG_BIT(FLAG_STATE)},
     {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
@@ -139,8 +142,9 @@ static bool dispatch(invocation *run, printable *usage, error *err) {
         print_help(c);
         return true;
     }
-    return c && check_usage(c, args, usage, err) && invocation_configure(run, err) &&
-           c->run(run, err);
+    bool spreads = c && (c->run == command_train || c->run == command_eval);
+    return c && (!spreads || ranks_join(args, &run->ranks, err)) &&
+           check_usage(c, args, usage, err) && invocation_configure(run, err) && c->run(run, err);
 }
 
 int main(int argc, char **argv) {
@@ -154,8 +158,10 @@ int main(int argc, char **argv) {
         ok = fail_errno(&err, "cannot write to standard output");
     arguments_free(&run.args);
     arena_free(&run.memory);
+    int status = ok ? EXIT_SUCCESS : err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
     if (ok)
-        return EXIT_SUCCESS;
-    log_failure(&err, usage.text);
-    return err.kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+        ranks_leave(run.ranks);
+    else
+        ranks_fail(run.ranks, &err, usage.text, status);
+    return status;
 }

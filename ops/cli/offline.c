@@ -16,7 +16,10 @@ static row_store *store_of_checkpoint(const invocation *run, const char *path, e
         manifest_read(&m, path, err) ? manifest_settings_under(&m, run->config, leeway, err) : NULL;
     ticker waiting;
     ticker_start(&waiting, "loading", path);
-    row_store *store = settings ? checkpoint_load(path, &m, settings, NULL, err) : NULL;
+    row_store *store = NULL;
+    if (settings && team_agree(run->ranks, hash_bytes(m.digest.text, strlen(m.digest.text)),
+                               "the checkpoint that they see", err))
+        store = checkpoint_load_share(path, &m, settings, run->ranks, err);
     ticker_stop(&waiting);
     model_settings_free(settings);
     manifest_free(&m);
@@ -26,6 +29,8 @@ static row_store *store_of_checkpoint(const invocation *run, const char *path, e
 static row_store *untrained_store(const invocation *run, error *err) {
     model_settings *settings = model_settings_bind(run->config, err);
     row_store *store = settings ? stored_model_create_untrained(NULL, settings, err) : NULL;
+    if (store)
+        row_store_set_team(store, run->ranks);
     model_settings_free(settings);
     return store;
 }
@@ -33,10 +38,19 @@ static row_store *untrained_store(const invocation *run, error *err) {
 model *offline_model(const invocation *run, const char *checkpoint, error *err) {
     row_store *store =
         checkpoint ? store_of_checkpoint(run, checkpoint, err) : untrained_store(run, err);
+    log_set_quiet(false); /* each rank makes its own choice of a device */
     const backend *device = store ? invocation_device(run, err) : NULL;
-    if (device)
-        return model_open(store, runtime_model_options(&run->runtime, device), err);
-    row_store_close(store);
+    log_set_quiet(!team_leads(run->ranks));
+    if (!device) {
+        row_store_close(store);
+        return NULL;
+    }
+    model *m = model_open(store, runtime_model_options(&run->runtime, device), err);
+    const char *json = m ? m->settings->json : NULL;
+    if (!m || team_agree(run->ranks, hash_at(hash_bytes(json, strlen(json)), m->pool.precision),
+                         "their settings", err))
+        return m;
+    model_close(m);
     return NULL;
 }
 
@@ -45,7 +59,8 @@ path_list data_operands(const invocation *run, size_t first) {
     return (path_list){.paths = args->operands + first,
                        .count = args->operand_count - first,
                        .skip_bad_rows = args->flags[FLAG_SKIP_BAD_ROWS] != NULL,
-                       .group = args->flags[FLAG_GROUP]};
+                       .group = args->flags[FLAG_GROUP],
+                       .ranks = run->ranks};
 }
 
 score_printer scores_to_output(const invocation *run) {

@@ -12,11 +12,14 @@
 
 enum { ROWS_PER_MESSAGE = 256 };
 
+#define REDIS_SILENCE_SECONDS 30.0
+
 /* It has either a gRPC client or a Redis client. */
 typedef struct {
     invocation *run;
     model_settings *settings;
     rpc_client *daemon;
+    redis_map *nodes;
     redis_client *redis;
     redis_keys keys;
     score_printer scores;
@@ -32,6 +35,10 @@ static bool connect_to_daemon(sender *s, error *err) {
     return s->settings != NULL;
 }
 
+static bool ask_redis(sender *s, redis_call call, error *err) {
+    return redis_ask(s->redis, call, err) || fail(err, err->kind, "Redis at %s", err->message);
+}
+
 static bool connect_to_redis(sender *s, error *err) {
     invocation *run = s->run;
     const redis_url *url;
@@ -45,14 +52,18 @@ static bool connect_to_redis(sender *s, error *err) {
         return false;
     allow_for_feedback_sampling(&s->settings->data, run->feedback.negative_sample_rate);
     if (redis_keys_of(s->settings->name, &run->feedback, &run->memory, &s->keys, err))
-        s->redis = redis_client_connect(url, err);
-    return s->redis != NULL;
+        s->nodes = redis_map_create(url, err);
+    if (s->nodes)
+        s->redis =
+            redis_client_create(s->nodes, (redis_patience){REDIS_SILENCE_SECONDS, NULL}, err);
+    return s->redis && ask_redis(s, REDIS_CALL(s->keys.stream, span_of("PING")), err);
 }
 
 static void disconnect(sender *s) {
     if (s->daemon)
         rpc_client_destroy(s->daemon);
-    redis_client_close(s->redis);
+    redis_client_destroy(s->redis);
+    redis_map_destroy(s->nodes);
     model_settings_free(s->settings);
     arena_free(&s->memory);
 }
@@ -98,10 +109,10 @@ static bool feed_block(sender *s, const example_source *source, error *err) {
         return predictor_send_feedback(s->daemon, message, &s->memory, err);
     span bytes;
     return message_pack(&message.base, &s->memory, &bytes, err) &&
-           redis_client_run(s->redis,
-                            REDIS_COMMAND(span_of("XADD"), span_of(s->keys.stream), span_of("*"),
-                                          span_of("pb"), bytes),
-                            err);
+           ask_redis(s,
+                     REDIS_CALL(s->keys.stream, span_of("XADD"), span_of(s->keys.stream),
+                                span_of("*"), span_of("pb"), bytes),
+                     err);
 }
 
 bool command_feed(invocation *run, error *err) {

@@ -1,5 +1,5 @@
 /* eval and predict: a checkpoint's scores for files, measured or printed. */
-#include "model/metrics/meter.h"
+#include "model/metrics/team_meter.h"
 #include "ops/cli/block_scoring.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/offline.h"
@@ -30,9 +30,7 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
 }
 
 typedef struct {
-    quality_meter overall;
-    ranking_meter by_group;
-    rank_cuts cuts; /* none without --group */
+    team_meter meter;
     uint64_t rows_skipped;
     html_report *plots; /* NULL without --report */
 } evaluation;
@@ -60,23 +58,18 @@ static bool measure(void *context, const example_source *source, const float *sc
     evaluation *e = context;
     const batch *examples = &source->examples;
     e->rows_skipped = source->rows_skipped;
-    for (uint32_t row = 0; e->cuts.count > 0 && row < examples->rows; row++)
-        if (!ranking_meter_add(&e->by_group, source->groups.items[row],
-                               scored_example_of(examples, scores, row), err))
-            return false;
-    return quality_meter_add(&e->overall, examples, scores, err) &&
+    return team_meter_add(&e->meter, examples, scores, source->groups.items, err) &&
            (!e->plots || html_report_add(e->plots, source, err));
 }
 
 static json_t *figures_of(evaluation *e, error *err) {
     quality overall;
     ranking_sums by_group;
-    if (!quality_meter_read(&e->overall, &overall, err) ||
-        !ranking_meter_read(&e->by_group, &e->cuts, &by_group, err))
+    if (!team_meter_read(&e->meter, &overall, &by_group, err))
         return NULL;
     json_t *report = quality_to_json(overall);
-    if (e->cuts.count > 0)
-        report = json_joined(report, ranking_to_json(&by_group, &e->cuts));
+    if (e->meter.cuts.count > 0)
+        report = json_joined(report, ranking_to_json(&by_group, &e->meter.cuts));
     return json_joined(report, json_pack("{sI}", "rows_skipped", (json_int_t)e->rows_skipped));
 }
 
@@ -84,22 +77,24 @@ static bool open_plots(const invocation *run, evaluation *e, error *err) {
     const char *path = run->args.flags[FLAG_REPORT];
     if (!path)
         return true;
+    if (run->ranks)
+        return fail(err, ERROR_USAGE,
+                    "--report needs all rows in one process; run it without mpirun");
     e->plots = html_report_open(path, run->args.operands[0], data_operands(run, 1), err);
     if (e->plots)
-        e->overall.listener = e->by_group.listener = html_report_listener(e->plots);
+        e->meter.overall.listener = e->meter.by_group.listener = html_report_listener(e->plots);
     return e->plots != NULL;
 }
 
 /* The figures are printed even if the plots cannot be written in the end. */
 bool command_eval(invocation *run, error *err) {
-    evaluation e = {0};
-    bool ok = parse_cuts(&run->args, &e.cuts, err) && open_plots(run, &e, err) &&
+    evaluation e = {.meter.ranks = run->ranks};
+    bool ok = parse_cuts(&run->args, &e.meter.cuts, err) && open_plots(run, &e, err) &&
               score_files(run, true, measure, &e, err);
     json_t *figures = ok ? figures_of(&e, err) : NULL;
     bool plotted = !e.plots || html_report_finish(e.plots, figures, err);
     ok = invocation_report(run, figures, err) && plotted;
-    quality_meter_free(&e.overall);
-    ranking_meter_free(&e.by_group);
+    team_meter_free(&e.meter);
     return ok;
 }
 

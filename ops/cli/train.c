@@ -128,12 +128,13 @@ bool command_train(invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     training t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
     t.valid = t.data;
+    t.data.keeps_order = t.scores_path != NULL;
     t.valid.paths = &flags[FLAG_VALID];
     t.valid.count = flags[FLAG_VALID] != NULL;
     bool ok = check_outputs(&run->args, err) && run_begin(run, &t.folder, &t.state, err) &&
               open_model(&t, run, err) && check_inputs(&t, err) &&
-              checkpoint_check_target(flags[FLAG_OUT], err) && training_run(&t, err) &&
-              invocation_report(run, training_report(&t), err);
+              (!team_leads(run->ranks) || checkpoint_check_target(flags[FLAG_OUT], err)) &&
+              training_run(&t, err) && invocation_report(run, training_report(&t, err), err);
     run_state_free(&t.state);
     manifest_free(&t.folder.held);
     scorer_destroy(t.scorer);

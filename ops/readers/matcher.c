@@ -176,3 +176,13 @@ bool matcher_check_all_seen(const matcher *m, error *err) {
         }
     return true;
 }
+
+bool matcher_pool_seen(matcher *m, const team *ranks, error *err) {
+    for (size_t i = 0; i < m->wanted->count; i++) {
+        uint64_t seen_by = m->histories[i].seen;
+        if (!team_total(ranks, &seen_by, err))
+            return false;
+        m->histories[i].seen = seen_by > 0;
+    }
+    return true;
+}

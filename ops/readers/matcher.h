@@ -2,6 +2,7 @@
  * value, but a column that no row of any file has is a mistake. */
 #pragma once
 
+#include "base/team.h"
 #include "ops/readers/block_builder.h"
 #include "ops/readers/data_file.h"
 
@@ -20,3 +21,6 @@ void matcher_end_file(matcher *m, const data_file *file);
 
 /* After the last file's: fails if a column never came. */
 bool matcher_check_all_seen(const matcher *m, error *err);
+
+/* Collective: a column that any rank has seen counts as seen. */
+bool matcher_pool_seen(matcher *m, const team *ranks, error *err);

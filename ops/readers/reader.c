@@ -1,5 +1,6 @@
 #include "ops/readers/reader.h"
 
+#include "base/hash.h"
 #include "ops/readers/csv/delimited.h"
 #include "ops/readers/file_set.h"
 #include "ops/readers/matcher.h"
@@ -11,6 +12,7 @@ enum { MOST_BLOCK_BYTES = 256 << 20 };
 
 struct reader {
     file_set set;
+    const team *ranks;
     size_t current;
     uint64_t finished_bytes;
     wanted_columns wanted;
@@ -29,13 +31,31 @@ struct reader {
     error bad_row;
 };
 
+/* A launcher gives its standard input to the leader alone. */
+static bool keep_own_files(file_set *set, const team *ranks, bool leader_reads_all, error *err) {
+    uint64_t hash = 0;
+    size_t count = set->files.count;
+    for (const listed_file *f = set->files.items; f < set->files.items + count; f++) {
+        hash = hash_at(hash, hash_bytes(f->path, strlen(f->path)));
+        leader_reads_all |= strcmp(f->path, "-") == 0;
+    }
+    set->files.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((leader_reads_all ? 0 : i % ranks->size) == ranks->rank)
+            set->files.items[set->files.count++] = set->files.items[i];
+    set->bytes = NAN;
+    return team_agree(ranks, hash, "the files that they see", err);
+}
+
 reader *reader_open(const char *const *paths, size_t count, const model_settings *settings,
                     reader_options options, error *err) {
     reader *r = memory_zeroed(1, sizeof *r, err);
     if (!r)
         return NULL;
     r->expects_bad_rows = options.expects_bad_rows;
+    r->ranks = options.ranks;
     if (file_set_gather(&r->set, paths, count, err) &&
+        (!r->ranks || keep_own_files(&r->set, r->ranks, options.leader_reads_all, err)) &&
         wanted_init(&r->wanted, settings, options.labelled, options.group, err))
         r->matcher = matcher_create(&r->wanted, err);
     r->block = r->matcher ? block_builder_create(&r->wanted, err) : NULL;
@@ -111,7 +131,8 @@ static bool read_rows(reader *r, uint32_t most_rows, error *err) {
     r->file_has_ended = true;
     if (r->csv || r->format_state)
         matcher_end_file(r->matcher, &r->file);
-    return r->current + 1 < r->set.files.count || matcher_check_all_seen(r->matcher, err);
+    return r->ranks || r->current + 1 < r->set.files.count ||
+           matcher_check_all_seen(r->matcher, err);
 }
 
 static bool fill_block(reader *r, uint32_t most_rows, error *err) {
@@ -147,6 +168,10 @@ bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err) {
     r->end_row += rows;
     *block = block_builder_view(r->block, r->first_row, rows, r->file.name);
     return true;
+}
+
+bool reader_end_together(reader *r, error *err) {
+    return matcher_pool_seen(r->matcher, r->ranks, err) && matcher_check_all_seen(r->matcher, err);
 }
 
 bool reader_refused_a_row(const reader *r) {

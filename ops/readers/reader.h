@@ -2,6 +2,7 @@
  * with the files. */
 #pragma once
 
+#include "base/team.h"
 #include "model/features/columns.h"
 #include "model/settings.h"
 
@@ -13,6 +14,9 @@ typedef struct {
     bool labelled;
     const char *group;     /* one more column that each file must have; or NULL */
     bool expects_bad_rows; /* the rows above a bad one are handed out before its error */
+    /* Its ranks open together, and take turns at the files; unless the leader is to read all. */
+    const team *ranks;
+    bool leader_reads_all;
 } reader_options;
 
 /* Borrows everything. A path is "-" for standard input, a file, a folder or a list of files. Fails
@@ -25,6 +29,9 @@ void reader_close(reader *r);
  * one column of tokens per feature, in the settings' order and under their names, and is valid
  * until the next call. Errors name the file and the line, or in a binary file the row. */
 bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err);
+
+/* Collective, once all ranks have ended: the checks that are of all files together. */
+bool reader_end_together(reader *r, error *err);
 
 /* Whether reader_next has just failed on one bad row. With `expects_bad_rows`, it can go on. */
 bool reader_refused_a_row(const reader *r);

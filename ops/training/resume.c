@@ -125,6 +125,7 @@ static void begin_afresh(const arguments *args, run_folder *folder, run_state *s
     manifest replaced;
     error ignored;
     state->from = from->digest;
+    state->ranks = folder->ranks ? folder->ranks->size : 1;
     if (manifest_is_unfinished(from))
         log_warning("%s is of an unfinished run, and --from reads the data from its start; "
                     "--resume with that --out goes on where it stopped",
@@ -142,13 +143,16 @@ static void begin_afresh(const arguments *args, run_folder *folder, run_state *s
 bool run_begin(const invocation *run, run_folder *folder, run_state *state, error *err) {
     const char *const *flags = run->args.flags;
     manifest from = {0};
-    *folder = (run_folder){.path = flags[FLAG_OUT]};
+    *folder = (run_folder){.path = flags[FLAG_OUT], .ranks = run->ranks};
     bool ok = (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err)) &&
-              (!flags[FLAG_RESUME] || checkpoint_clear_drafts(folder->path, err));
+              (!flags[FLAG_RESUME] || !team_leads(run->ranks) ||
+               checkpoint_clear_drafts(folder->path, err));
     if (ok && flags[FLAG_RESUME] && manifest_is_ours(folder->path))
         ok = take_up(run, folder, state, &from, err);
     else if (ok)
         begin_afresh(&run->args, folder, state, &from);
     manifest_free(&from);
-    return ok;
+    uint64_t seen[] = {run_folder_holds_run(folder), folder->is_good, state->steps};
+    return ok &&
+           team_agree(run->ranks, hash_bytes(seen, sizeof seen), "what they see in --out", err);
 }

@@ -47,15 +47,31 @@ static bool replace(run_folder *f, const row_store *store, const run_state *stat
     ok = checkpoint_draft_end(&draft, ok, err);
     manifest_free(ok ? &f->held : &saved);
     if (ok)
-        *f = (run_folder){f->path, saved, state->place, !state->blown_up};
+        f->held = saved;
     return ok;
+}
+
+/* The other ranks wait for the leader's step, or their failing next could end it in mid-save. */
+static bool save(run_folder *f, const row_store *store, const run_state *state, first_pass *scores,
+                 error *err) {
+    bool leads = team_leads(f->ranks);
+    if (!(leads ? replace(f, store, state, scores, err)
+                : !store || checkpoint_contribute(store, err)))
+        return false;
+    f->held.progress.step = leads ? f->held.progress.step : 0;
+    if (!team_total(f->ranks, &f->held.progress.step, err))
+        return false;
+    f->place = state->place;
+    f->is_good = !state->blown_up;
+    f->is_saved = true;
+    return true;
 }
 
 bool run_folder_save(run_folder *f, const row_store *store, const run_state *state,
                      first_pass *scores, error *err) {
-    return replace(f, store, state, scores, err);
+    return save(f, store, state, scores, err);
 }
 
 bool run_folder_keep_best(run_folder *f, const run_state *state, error *err) {
-    return replace(f, NULL, state, NULL, err);
+    return save(f, NULL, state, NULL, err);
 }

@@ -8,13 +8,15 @@
 
 typedef struct {
     const char *path;
-    manifest held;   /* this run's last checkpoint; all zeros before the first */
-    run_place place; /* of that */
-    bool is_good;    /* it holds a checkpoint, of any run, that is not blown up */
+    const team *ranks; /* its leader writes; the others keep only the step of `held` up to date */
+    manifest held;     /* this run's last checkpoint; all zeros before the first */
+    run_place place;   /* of that */
+    bool is_good;      /* it holds a checkpoint, of any run, that is not blown up */
+    bool is_saved;
 } run_folder;
 
 static inline bool run_folder_holds_run(const run_folder *f) {
-    return f->held.settings != NULL;
+    return f->held.settings != NULL || f->is_saved;
 }
 
 /* Saves the store's newest commit. */

@@ -28,6 +28,7 @@ typedef struct {
     bool finished;
     bool blown_up;    /* these weights are not worth protecting */
     digest_text from; /* empty without --from */
+    uint64_t ranks;   /* that it began on */
     fingerprint data; /* of as much as has been read */
     uint64_t steps, steps_skipped, steps_in_fp32, rows_skipped;
 

@@ -8,8 +8,6 @@
 
 #include <inttypes.h>
 
-#define DATA_HAS_CHANGED "the data has changed"
-
 static const train_settings *train_of(const training *t) {
     return &t->model->settings->train;
 }
@@ -48,6 +46,16 @@ static bool learn_batch(training *t, const epoch *e, error *err) {
     return !is_due || training_save_if_sound(t, err);
 }
 
+static bool data_differs(const training *t, error *err) {
+    uint64_t began_on = t->state.ranks;
+    if (began_on == (t->data.ranks ? t->data.ranks->size : 1))
+        return run_differs(&t->folder, "the data has changed", err);
+    return fail(err, ERROR_USAGE,
+                "cannot resume the run in %s: its rows come in another order, or have changed; it "
+                "began on %" PRIu64 " ranks, so use as many, even on fewer machines",
+                t->folder.path, began_on);
+}
+
 /* Reads past the rows that a resumed run has learned. In the first epoch that also checks them. */
 static bool catch_up(training *t, epoch *e, error *err) {
     const run_state *s = &t->state;
@@ -56,12 +64,12 @@ static bool catch_up(training *t, epoch *e, error *err) {
         if (!epoch_next(e, err))
             return false;
         if (e->batch.examples.rows == 0 || e->rows > s->place.rows)
-            return run_differs(&t->folder, DATA_HAS_CHANGED, err);
+            return data_differs(t, err);
         if (is_first && !first_pass_replay(&t->first_pass, &e->batch, t->folder.path, err))
             return false;
     }
     if (is_first && !fingerprint_equal(e->read, s->data))
-        return run_differs(&t->folder, DATA_HAS_CHANGED, err);
+        return data_differs(t, err);
     return !is_first || t->first_pass.hash == s->scores_hash ||
            fail(err, ERROR_INVALID, "%s/" RUN_SCORES_FILE ": it is damaged", t->folder.path);
 }
@@ -100,8 +108,9 @@ static bool stop(training *t, error *err) {
 static bool learn_epoch(training *t, error *err) {
     run_state *s = &t->state;
     bool is_first = s->place.epochs == 0;
+    const char *scores_path = team_leads(t->data.ranks) ? t->scores_path : NULL;
     if (is_first &&
-        !first_pass_open(&t->first_pass, t->scores_path, train_of(t)->shuffle, t->can_stop, err))
+        !first_pass_open(&t->first_pass, scores_path, train_of(t)->shuffle, t->can_stop, err))
         return false;
     if (!learn_rows(t, err) ||
         (t->valid.count > 0 &&
@@ -127,7 +136,7 @@ static bool announce_resuming(const training *t, error *err) {
     if (s->place.epochs > 0 && !data_survey_take(t->data, t->model->settings, true, &survey, err))
         return false;
     if (!fingerprint_equal(survey.print, s->data))
-        return run_differs(&t->folder, DATA_HAS_CHANGED, err);
+        return data_differs(t, err);
     if (run_is_over(s, train_of(t)))
         log_info("the run in %s has nothing left to learn", t->folder.path);
     else
@@ -163,7 +172,8 @@ bool training_run(training *t, error *err) {
     t->watch = divergence_watch_of(t->model->settings);
     bool ok = (t->valid.count == 0 || check_valid(t, err)) &&
               (!run_folder_holds_run(&t->folder) || announce_resuming(t, err));
-    if (t->can_stop)
+    /* Ranks would see a signal at different steps, and a launcher gives them no time to save. */
+    if (t->can_stop && !t->data.ranks)
         stop_signal_catch();
     while (ok && !run_is_over(s, train_of(t))) {
         s->finished = false;

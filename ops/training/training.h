@@ -25,7 +25,7 @@ typedef struct {
 bool training_run(training *t, error *err);
 
 /* Of a finished run. */
-json_t *training_report(const training *t);
+json_t *training_report(const training *t, error *err);
 
 /* Saves the run as it stands, unless its weights are blown up. */
 bool training_save_if_sound(training *t, error *err);

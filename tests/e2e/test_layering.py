@@ -24,6 +24,8 @@ WRAPPERS = {
     "hiredis/*": ["daemon/redis/*"],
     "jansson.h": ["base/json.h"],
     "lmdb.h": ["base/database*.c"],
+    "mpi.h": ["ops/mpi/plugin.c"],
+    "openssl/*": ["daemon/redis/tls.c"],
     "protobuf-c/*": ["protos/message.h", "daemon/grpc/*.h"],
     "xxhash.h": ["base/hash.c"],
     "yaml.h": ["base/config/tree.c"],

@@ -9,7 +9,7 @@ import {
 import { callsBetween, featuresBetween, isScoring, lookupsBetween } from "./rates.js";
 
 const MOST_IGNORED_COLUMNS = 12;
-const STATE_COLORS = { running: "good", paused: "second", halted: "bad" };
+const STATE_COLORS = { running: "good", paused: "second", halted: "bad", off: "faint" };
 
 function notice(color, heading, reasons) {
   const lines = reasons.map((reason) => element("p", {}, reason));
@@ -29,22 +29,38 @@ function showHeader({ now }) {
   document.title = `${now.name}: ${now.learning} · clickd`;
   show("name", now.name);
   show("learning", colored(`badge ${STATE_COLORS[now.learning]}`, `learning: ${now.learning}`));
-  const facts = [now.device_description, `breaker ${now.breaker}`, `Redis ${now.redis}`];
+  const part = now.role === "replica" ? ["a replica"] : [`breaker ${now.breaker}`];
+  if (now.lease) part.push(`lease ${now.lease}`, `published to step ${count(now.published_step)}`);
+  const facts = [now.device_description, ...part, `Redis ${now.redis}`];
   show("identity", [...facts, `release ${now.release}`].join(" · "));
   show("notices", noticesOf(now));
 }
 
-function showTiles({ now, minuteAgo, moments }) {
-  const latest = moments.at(-1), minute = callsBetween(minuteAgo, now, isScoring);
+function learningTiles(now, latest) {
   const frozen = now.sample.frozen.auc, gain = now.sample.learning.auc - frozen;
   const against = `${gain < 0 ? "" : "+"}${decimal(gain)} against frozen`;
+  return [
+    ["Live AUC", decimal(now.live.auc), frozen === null ? "no frozen sample" : against],
+    ["Examples learned", count(now.examples_learned), `${brief(latest.learned)} a second`],
+    ["Backlog", count(now.backlog), `the oldest for ${duration(now.backlog_seconds)}`],
+  ];
+}
+
+function replicaTiles(now) {
+  return [
+    ["Step", count(now.step), `of ${now.version}`],
+    ["Lag", duration(now.lag_seconds), `up to date ${duration(now.stale_seconds)} ago`],
+    ["Degraded ids", count(now.degraded_ids), "that Redis did not give in time"],
+  ];
+}
+
+function showTiles({ now, minuteAgo, moments }) {
+  const latest = moments.at(-1), minute = callsBetween(minuteAgo, now, isScoring);
   const tiles = [
     ["Requests a second", brief(latest.requests), `${brief(latest.scores)} candidates`],
     ["Latency, p99", duration(minute.p99), `mean ${duration(minute.mean)}`],
     ["Cache hits", percent(lookupsBetween(undefined, now).cache), `${brief(now.rows)} rows in all`],
-    ["Live AUC", decimal(now.live.auc), frozen === null ? "no frozen sample" : against],
-    ["Examples learned", count(now.examples_learned), `${brief(latest.learned)} a second`],
-    ["Backlog", count(now.backlog), `the oldest for ${duration(now.backlog_seconds)}`],
+    ...(now.role === "replica" ? replicaTiles(now) : learningTiles(now, latest)),
   ];
   const tile = ([name, figure, detail]) =>
     element("div", { class: "tile" }, colored("faint", name), element("b", {}, figure), element("small", {}, detail));
@@ -78,7 +94,8 @@ function showLatency({ now, minuteAgo, moments }) {
 }
 
 function showCache({ now, moments }) {
-  const tiers = [["cache", "first"], ["buffer", "third"], ["store", "second"]];
+  const tiers = [["cache", "first"], ["buffer", "third"], ["store", "second"], ["redis", "bad"]]
+    .filter(([tier]) => tier in now.cache.lookups);
   const series = tiers.map(([tier, color]) => [tier, color, (m) => m.tiers[tier]]);
   show("cache-chart", timeChart(moments, series, roundPercent, { least: 1 }));
   const shares = lookupsBetween(undefined, now), { lookups, rows, capacity } = now.cache;
@@ -155,9 +172,8 @@ function showVersions({ now }) {
 }
 
 export function showPanels(view) {
-  const panels = [
-    showHeader, showTiles, showRequests, showLatency, showCache, showQuality, showBacklog,
-    showFeatures, showVersions,
-  ];
-  for (const panel of panels) panel(view);
+  const learns = view.now.role !== "replica";
+  for (const section of document.querySelectorAll(".of-learning")) section.hidden = !learns;
+  for (const panel of [showHeader, showTiles, showRequests, showLatency, showCache, showFeatures]) panel(view);
+  for (const panel of learns ? [showQuality, showBacklog, showVersions] : []) panel(view);
 }

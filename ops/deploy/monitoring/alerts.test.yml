@@ -262,3 +262,23 @@ tests:
       - expr: *firing
         eval_time: 5m
         exp_samples: [{labels: '{alertname="ClickdDown"}', value: 1}]
+  - name: ClickdReplicaStale
+    interval: 1m
+    input_series:
+      - {series: 'clickd_replica_stale_seconds{instance="faulty"}', values: 0+60x5}
+      - {series: 'clickd_replica_stale_seconds{instance="sound"}', values: 50x5}
+      - *up
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples: [{labels: '{alertname="ClickdReplicaStale",instance="faulty"}', value: 1}]
+  - name: ClickdIdsDegraded
+    interval: 1m
+    input_series:
+      - {series: 'clickd_degraded_ids_total{instance="faulty"}', values: 0+9x10}
+      - {series: 'clickd_degraded_ids_total{instance="sound"}', values: 0 9 18x8}
+      - *up
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{labels: '{alertname="ClickdIdsDegraded",instance="faulty"}', value: 1}]

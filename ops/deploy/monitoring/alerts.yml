@@ -185,3 +185,18 @@ groups:
         annotations:
           summary: A snapshot could not be written.
           runbook: runbook.md#rollouts-and-the-process
+  - name: clickd-fleet
+    rules:
+      - alert: ClickdReplicaStale
+        expr: clickd_replica_stale_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: A replica no longer follows a learner.
+          runbook: runbook.md#a-fleet
+      - alert: ClickdIdsDegraded
+        expr: increase(clickd_degraded_ids_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A replica scores without rows that Redis does not give in time.
+          runbook: runbook.md#a-fleet

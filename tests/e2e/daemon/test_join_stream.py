@@ -114,7 +114,8 @@ def assert_learned_exactly(daemon, log):
 
 @pytest.mark.parametrize(
     ("name", "road"),
-    [("avazu", by_grpc), ("avazu", by_stream), ("shop", by_grpc), ("shop", by_list)],
+    [pytest.param("avazu", road, marks=pytest.mark.bulky) for road in (by_grpc, by_stream)]
+    + [("shop", by_grpc), ("shop", by_list)],
 )
 def test_through_a_kill_a_freeze_and_a_pause(request, serve, clickd, name, road):
     """A machine too slow to get clicks in on time starts again with a longer window. A freeze may

@@ -104,7 +104,7 @@ def test_feedback_is_taken_whole_or_not_at_all(daemon):
         ),
         (f'[{good}, {{"label": 1,]', "event 1: byte 12: expected a key"),
         (f"[{good}] x", "expected nothing after the array"),
-        (f"{good}\n{other}", "event 1: the event before has the same batch_id"),
+        (f"{good}\n{json_event(ROWS[2])}\n{other}", "event 2: event 0 has the same batch_id"),
         ("label=1", "expected a JSON event, or an array of them"),
     ]
     for body, message in cases:

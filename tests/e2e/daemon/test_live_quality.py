@@ -77,7 +77,7 @@ def has_done_what_it_can(status):
     return waits and (status["impressions_waiting"] == 0 or status["impressions_labelled"] == 0)
 
 
-@pytest.mark.parametrize("kept", [1, 0.25])
+@pytest.mark.parametrize("kept", [pytest.param(1, marks=pytest.mark.bulky), 0.25])
 @pytest.mark.parametrize("at_once", [False, True])
 def test_learning_beats_the_frozen_checkpoint_and_stays_calibrated(
     serve, clickd, config, at_once, kept

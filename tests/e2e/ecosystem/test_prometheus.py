@@ -38,7 +38,7 @@ def promtool(*words, **options):
 def daemon(serve, clickd, checkpoint, redis):
     """With all that adds a metric: Redis, a snapshot, and features that do not match."""
     settings = ["--set=rollout.snapshot_every=1s", "--set=feedback.frozen_share=1", SHORT_WINDOW]
-    daemon = serve(clickd, "--from", checkpoint, "--redis", redis.url, *settings)
+    daemon = serve(clickd, "--from", checkpoint, "--redis", redis.url, "--publish", *settings)
     daemon.predict([{"item": 1, 'a "new"\\one\n': 2}])
     daemon.learn(make_rows(64))
     daemon.wait_for_status(lambda status: status["snapshot"], "a snapshot")
@@ -88,9 +88,12 @@ def dashboard_queries(instance):
 
 
 @needs_prometheus
-def test_the_metrics_pass_promtool_and_hold_all_that_alerts_read(daemon):
-    metrics = daemon.http("/metrics")[1]
-    promtool("check", "metrics", input=metrics)
+def test_the_metrics_pass_promtool_and_hold_all_that_alerts_read(daemon, serve, redis):
+    replica = serve(daemon.clickd, "--replica", "--redis", redis.url, state="replica")
+    metrics = ""
+    for each in (daemon, replica):
+        metrics += (own := each.http("/metrics")[1])
+        promtool("check", "metrics", input=own)
     read = {name for alert in ALERTS for name in re.findall(r"clickd_\w+", alert["expr"])}
     assert read - set(re.findall(r"^\w+", metrics, re.M)) == set()
 

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from support.fleet import Fleet
 from support.odd_text import ODD, ODD_SHOWN
 from support.program import wait_until
 from support.traffic import BATCH, CONFIG, continuous, make_rows
@@ -159,3 +160,17 @@ def test_a_halt_rollouts_and_a_restart_are_told_and_odd_names_stay_text(serve, c
     page.wait_for("#rollouts", "No load or rollback")
     assert page.text("#connection") == ""
     assert page.rows("#latency")["last minute"] == ["\N{EN DASH}"] * 3
+
+
+def test_a_replica_shows_its_step_and_redis_and_nothing_of_learning(
+    serve, clickd, checkpoint, redis, visit
+):
+    fleet = Fleet(serve, clickd, redis.url, checkpoint)
+    page = visit(fleet.replicas[0])
+    fleet.send()
+    fleet.converge()
+    wait_until(lambda: page.tiles()["Step"] == "22", "the learner's step")
+    wait_until(lambda: number(page.rows("#cache")["redis"][0]) > 0, "rows from Redis")
+    assert page.each(".of-learning", "e.offsetHeight") == [0] * 4
+    assert page.driver.get_log("browser") == []
+    visit(fleet.learner).wait_for("#identity", "lease held")

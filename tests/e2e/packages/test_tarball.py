@@ -41,7 +41,10 @@ def test_the_tarball_runs_on_a_host_that_has_nothing_but_glibc(tmp_path, serve):
     tarball.unlink()
     (root / "clickd").symlink_to("some place/bin/clickd")
 
-    bundled = {path.name for path in (home / "lib" / "clickd").iterdir()} - {"libclickd_cuda.so"}
+    bundled = {path.name for path in (home / "lib" / "clickd").iterdir()} - {
+        "libclickd_cuda.so",
+        "libclickd_mpi.so",
+    }
     assert bundled & copy_glibc(root) == set()
     licenses = home / "share" / "doc" / "clickd" / "licenses"
     index = dict(line.split(": ") for line in (licenses / "INDEX").read_text().splitlines())

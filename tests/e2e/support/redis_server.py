@@ -1,5 +1,6 @@
 """A real redis-server on loopback, with just enough of a client to need no Python package."""
 
+import re
 import socket
 import subprocess
 
@@ -44,7 +45,9 @@ def as_dict(flat):
 class RedisServer:
     """Call it with a command's words. It keeps nothing over a restart unless told to SAVE."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, program=("redis-server",)):
+        folder.mkdir(exist_ok=True)
+        self.program = program
         self.folder = folder
         self.options = options
         self.socket_path = folder / "socket"
@@ -62,9 +65,10 @@ class RedisServer:
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         options += ["--unixsocket", self.socket_path.name, *self.options]
         with open(log, "w") as out:
-            self.process = subprocess.Popen(["redis-server", *options], cwd=self.folder, stdout=out)
+            self.process = subprocess.Popen([*self.program, *options], cwd=self.folder, stdout=out)
+        ready = re.compile("Ready to accept|Sentinel ID is")
         wait_until(
-            lambda: self.process.poll() is not None or "Ready to accept" in log.read_text(), "Redis"
+            lambda: self.process.poll() is not None or ready.search(log.read_text()), "Redis"
         )
         if self.process.poll() is not None:
             assert "already in use" in log.read_text(), log.read_text()

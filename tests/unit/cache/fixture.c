@@ -84,7 +84,8 @@ void client_fetch(client *c, const row_key *keys, uint32_t count) {
     assert_ok(transfer_begin(&c->input, c->stream, row_cursor_input_room(c->cursor, count), &err));
     assert_ok(transfer_begin(&c->output, c->stream, transfer_room(count * FLOATS), &err));
     mirrored out = transfer_take(&c->output, count * FLOATS);
-    row_fetch fetch = {keys, count, &c->input, out.device, FLOATS, found, facts, c->action};
+    row_fetch fetch = {keys,   count, &c->input, out.device,
+                       FLOATS, found, facts,     .action = c->action};
     assert_ok(row_cursor_fetch(c->cursor, &fetch, &err));
     transfer_download(&c->output, c->stream);
     synchronize(c);

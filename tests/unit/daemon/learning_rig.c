@@ -92,7 +92,8 @@ static void offer(rig *r, showing *s) {
         if (s->labels[row] > 0)
             plan_click(r, ids[row]);
     }
-    post(r, (journal_record){RECORD_PROTOBUF, .payload = payload, .ids = {rows, 0, ids}});
+    post(r, (journal_record){RECORD_PROTOBUF, .payload = payload,
+                             .ids = {.impressions = rows, .hashes = ids}});
 }
 
 static void post_due_clicks(rig *r) {
@@ -108,7 +109,8 @@ static void post_due_clicks(rig *r) {
     }
     r->coming.count -= due;
     if (due > 0 && !r->sender.clicks_are_lost)
-        post(r, (journal_record){RECORD_PROTOBUF, .payload = span_of(""), .ids = {0, due, ids}});
+        post(r, (journal_record){RECORD_PROTOBUF, .payload = span_of(""),
+                                 .ids = {.clicks = due, .hashes = ids}});
 }
 
 static void send_outbox(rig *r) {

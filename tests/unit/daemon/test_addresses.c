@@ -49,38 +49,41 @@ TEST(only_this_machines_own_addresses_are_loopback) {
     assert_false(is_loopback("[2001:db8::1]:1") || is_loopback("[::ffff:192.0.2.1]:1"));
 }
 
-/* `greetings` is the commands that begin a connection, with a comma after each word. */
-static void assert_url(const char *text, const char *shown, const char *greetings) {
-    arena memory = {0};
+/* `login` is the user, the password and the database, with a comma after each. */
+static redis_url assert_url(arena *memory, const char *text, const char *shown, const char *login) {
     redis_url url;
-    redis_command commands[MOST_GREETINGS];
-    char said[128] = "";
-    assert_ok(redis_url_parse(text, &memory, &url, &err));
-    FILE *file = fmemopen(said, sizeof said, "w");
-    for (int i = 0, count = redis_url_greetings(&url, commands); i < count; i++)
-        for (const span *word = commands[i].words; word < commands[i].words + commands[i].count;
-             word++)
-            fprintf(file, "%.*s,", (int)word->size, word->data);
-    fclose(file);
+    char said[3 * sizeof(printable) + 4];
+    assert_ok(redis_url_parse(text, memory, &url, &err));
+    snprintf(said, sizeof said, "%s,%s,%s,", span_printable(url.login.user).text,
+             span_printable(url.login.password).text, span_printable(url.login.database).text);
     assert_string_equal(url.shown, shown);
-    assert_string_equal(said, greetings);
+    assert_string_equal(said, login);
     assert_int_equal(url.socket_path != NULL, shown[0] == '/');
-    arena_free(&memory);
+    return url;
 }
 
-TEST(a_url_names_a_host_or_a_socket_and_perhaps_a_database) {
-    assert_url("redis://cache", "cache:6379", "PING,");
-    assert_url("redis://cache:7000/", "cache:7000", "PING,");
-    assert_url("redis://[::1]/12", "[::1]:6379", "SELECT,12,PING,");
-    assert_url("unix:///some/where.sock", "/some/where.sock", "PING,");
+TEST(a_url_names_hosts_or_a_socket_and_perhaps_a_database) {
+    arena m = {0};
+    assert_url(&m, "redis://cache", "cache:6379", ",,,");
+    assert_url(&m, "redis://cache:7000/", "cache:7000", ",,,");
+    assert_url(&m, "redis://[::1]/12", "[::1]:6379", ",,12,");
+    assert_url(&m, "unix:///some/where.sock", "/some/where.sock", ",,,");
+    assert_int_equal(assert_url(&m, "redis://a,b:1", "a:6379,b:1", ",,,").seed_count, 2);
+    redis_url url = assert_url(&m, "rediss+sentinel://s/ads/2?sentinel_password=p%26&cacert=c.pem",
+                               "s:26379", ",,2,");
+    assert_true(url.tls && span_is(url.primary, "ads") && span_is(url.ca_file, "c.pem"));
+    assert_true(span_is(url.sentinel_login.password, "p&"));
+    arena_free(&m);
 }
 
-TEST(credentials_are_decoded_and_sent_but_never_shown) {
-    assert_url("redis://:secret@cache", "cache:6379", "AUTH,secret,PING,");
-    assert_url("redis://secret@cache", "cache:6379", "AUTH,secret,PING,");
-    assert_url("redis://ads:secret@cache/3", "cache:6379", "AUTH,ads,secret,SELECT,3,PING,");
-    assert_url("redis://a%3Ab:p%40%zz%4@cache", "cache:6379", "AUTH,a:b,p@%zz%4,PING,");
-    assert_url("redis://:p@s/s:@cache", "cache:6379", "AUTH,p@s/s:,PING,");
+TEST(credentials_are_decoded_but_never_shown) {
+    arena m = {0};
+    assert_url(&m, "redis://:secret@cache", "cache:6379", ",secret,,");
+    assert_url(&m, "redis://secret@cache", "cache:6379", ",secret,,");
+    assert_url(&m, "redis://ads:secret@cache/3", "cache:6379", "ads,secret,3,");
+    assert_url(&m, "redis://a%3Ab:p%40%zz%4@cache", "cache:6379", "a:b,p@%zz%4,,");
+    assert_url(&m, "redis://:p@s/s:@cache", "cache:6379", ",p@s/s:,,");
+    arena_free(&m);
 }
 
 static void assert_bad_url(const char *text, const char *message) {
@@ -94,10 +97,12 @@ static void assert_bad_url(const char *text, const char *message) {
 
 TEST(a_bad_url_is_refused_without_repeating_its_password) {
     assert_bad_url("secret@cache:6379", "must look like redis://HOST:PORT");
-    assert_bad_url("rediss://:secret@cache", "TLS");
+    assert_bad_url("redis://:secret@cache?cacert=c.pem", "go with rediss://");
+    assert_bad_url("redis+sentinel://:secret@cache", "the primary's name");
     assert_bad_url("redis://ads:secret", "expected HOST:PORT");
     assert_bad_url("redis://:secret@", "expected HOST:PORT");
-    assert_bad_url("redis://cache/0?password=secret", "only a database's number");
+    assert_bad_url("redis://cache/0?password=secret", "goes before an @");
+    assert_bad_url("redis://cache/secret", "only a database's number");
 }
 
 int main(void) {
@@ -105,8 +110,8 @@ int main(void) {
         cmocka_unit_test(an_address_reads_back_as_it_was_written),
         cmocka_unit_test(an_address_needs_a_host_and_a_port_in_range),
         cmocka_unit_test(only_this_machines_own_addresses_are_loopback),
-        cmocka_unit_test(a_url_names_a_host_or_a_socket_and_perhaps_a_database),
-        cmocka_unit_test(credentials_are_decoded_and_sent_but_never_shown),
+        cmocka_unit_test(a_url_names_hosts_or_a_socket_and_perhaps_a_database),
+        cmocka_unit_test(credentials_are_decoded_but_never_shown),
         cmocka_unit_test(a_bad_url_is_refused_without_repeating_its_password),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,10 +103,10 @@ TEST(unknown_ids_are_counted_for_each_request_of_a_merged_batch) {
     add_example(&b, 0, 0, (uint64_t[]){51}, 1);
     for (int cached = 0; cached < 2; cached++) {
         score(s, &b);
-        assert_int_equal(scorer_unknown_ids(s, &b, 0, 2), 2 * b.fields);
-        assert_int_equal(scorer_unknown_ids(s, &b, 2, 1), 0);
-        assert_int_equal(scorer_unknown_ids(s, &b, 3, 0), 0);
-        assert_int_equal(scorer_unknown_ids(s, &b, 3, 1), b.fields);
+        assert_int_equal(scorer_absent_ids(s, &b, 0, 2).unknown, 2 * b.fields);
+        assert_int_equal(scorer_absent_ids(s, &b, 2, 1).unknown, 0);
+        assert_int_equal(scorer_absent_ids(s, &b, 3, 0).unknown, 0);
+        assert_int_equal(scorer_absent_ids(s, &b, 3, 1).unknown, b.fields);
     }
     assert_int_equal(row_tiers_statistics(m->tiers).buffered, 0);
     batch_free(&b);

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,12 @@ class Daemon:
     def status(self) -> dict[str, Any]:
         return self.operate("Status")
 
+    def metric(self, name: str) -> float:
+        with closing(HTTPConnection(self.status()["http"])) as connection:
+            connection.request("GET", "/metrics")
+            lines = connection.getresponse().read().decode().splitlines()
+        return float(dict(line.rsplit(" ", 1) for line in lines)[name])
+
     def save(self, path: Path) -> dict[str, Any]:
         return self.operate("Save", field(PATH, bytes(path)))
 
@@ -86,11 +93,17 @@ def set_flags(*settings: str) -> list[str]:
 
 @contextmanager
 def serve(
-    workshop: Workshop, folder: Path, checkpoint: Checkpoint, *settings: str, redis: str = ""
+    workshop: Workshop,
+    folder: Path,
+    checkpoint: Checkpoint | None,
+    *settings: str,
+    redis: str = "",
+    role: str = "",
 ) -> Iterator[Daemon]:
     """On the server's core, once it takes calls. It resumes if it has served in `folder` before."""
     port, state = free_port(), folder / "state"
-    words: list[str | Path] = [workshop.clickd, "serve", "--from", checkpoint.path]
+    words: list[str | Path] = [workshop.clickd, "serve", *([role] if role else [])]
+    words += ["--from", checkpoint.path] if checkpoint else []
     words += ["--state", state, "--listen", f"{LOOPBACK}:{port}", "--http", f"{LOOPBACK}:0"]
     words += [*set_flags(LENIENT_BREAKER, *settings), *(["--redis", redis] if redis else [])]
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """Servers as child processes, on loopback ports."""
 
+import os
 import socket
 import subprocess
 import tempfile
@@ -80,6 +81,10 @@ class Server:
 
     def age(self) -> float:
         return time.monotonic() - self.started
+
+    def cpu_seconds(self) -> float:
+        after_name = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
 
     def watch_heap(self) -> None:
         """Its anonymous memory, which unlike mapped files the system cannot take back."""

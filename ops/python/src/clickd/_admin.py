@@ -142,7 +142,9 @@ class Admin:
         try:
             # By its descriptor, since a socket's address holds only 107 bytes of a path.
             return self._call_at(f"unix:/proc/self/fd/{folder}/{_SOCKET}", method, request)
-        except UnavailableError:
+        except UnavailableError as failure:
+            if not str(failure).startswith("no daemon answers"):
+                raise
             raise UnavailableError(self._why_silent()) from None
         finally:
             os.close(folder)

@@ -40,9 +40,12 @@ class Channel:
             return self._methods[method](request, timeout=timeout, metadata=self._metadata)
         except grpc.RpcError as failure:
             code = failure.code().name
-            raise error_of(code, self._explain(code, method, failure.details())) from None
+            raise error_of(code, self._explain(code, method, failure)) from None
 
-    def _explain(self, code: str, method: str, details: str | None) -> str:
+    def _explain(self, code: str, method: str, failure: Any) -> str:
+        details: str | None = failure.details()
+        if code == "UNAVAILABLE" and "clickd-error" in dict(failure.trailing_metadata() or ()):
+            return f"the daemon says: {details}"
         if code in ("UNAVAILABLE", "CANCELLED"):
             return f"no daemon answers at {self._address}: {details}"
         if code == "DEADLINE_EXCEEDED":

@@ -31,7 +31,7 @@ class Prediction:
 @dataclass(frozen=True)
 class Receipt:
     accepted: int
-    """Rows and clicks, which are now on the daemon's disk."""
+    """Rows and clicks, which are now on the daemon's disk, or from a replica in Redis."""
     duplicates: int
     """Those that an earlier call or attempt with this batch_id brought."""
 

@@ -77,7 +77,8 @@ def _put_objects(column: Any, values: list[Any], place: Callable[[int], str]) ->
         and any(map(_is_inexact, values))
         and all(isinstance(value, _NUMBERS) or is_null(value) for value in values)
     ):
-        _put_doubles(column, np.array([None if is_null(v) else v for v in values], np.float64))
+        doubles = convert_each(lambda v: np.nan if is_null(v) else float(v), values, place)
+        _put_doubles(column, np.array(doubles, np.float64))
     else:
         column.tokens.extend(convert_each(text_of, values, place))
 

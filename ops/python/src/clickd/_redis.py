@@ -44,7 +44,7 @@ def _code_of(failure: Exception) -> str:
 class RedisFeedback(FeedbackSender[str]):
     """Adds feedback to the stream that a daemon reads. Each call returns its entry's id.
 
-    `redis` is a URL as for `clickd serve --redis`, or a client of redis-py, which is left open.
+    `redis` is the URL of a single Redis, or a client of redis-py, which is left open.
     Give the model's name, or the key that `feedback.stream` is set to. What the daemon cannot use
     goes to the stream clickd:{MODEL}:rejected.
     """
@@ -67,13 +67,17 @@ class RedisFeedback(FeedbackSender[str]):
         self._owns_client = isinstance(redis, str)
         self._redis = _connect(redis, timeout) if self._owns_client else redis
         # A pipeline or a client for asyncio would return at once, and send nothing.
-        if not isinstance(self._redis, self._library.Redis) or hasattr(self._redis, "execute"):
+        clients = self._library.Redis | self._library.RedisCluster
+        if not isinstance(self._redis, clients) or hasattr(self._redis, "execute"):
             raise InvalidArgumentError("give a URL or a redis.Redis, not a pipeline or asyncio's")
 
     def _deliver(self, payload: bytes) -> str:
         try:
             entry = self._redis.xadd(self._stream, {"pb": payload})
-        except self._library.RedisError as failure:
+        except (
+            self._library.RedisError,
+            self._library.exceptions.RedisClusterException,
+        ) as failure:
             raise error_of(_code_of(failure), f"Redis: {self._stream}: {failure}") from None
         return entry.decode() if isinstance(entry, bytes) else str(entry)
 

@@ -18,7 +18,7 @@ AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 # With `since`, and what a run keeps until it has finished.
 _OUR_FILE = re.compile(
-    r"manifest\.json|(dense|sightings|table-[0-9]{4})\.safetensors|since|first-epoch\.f32"
+    r"(manifest|stream)\.json|(dense|sightings|table-[0-9]{4})\.safetensors|since|first-epoch\.f32"
 )
 
 

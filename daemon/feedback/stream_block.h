@@ -1,0 +1,37 @@
+/* Entries of the feedback stream on their way into the journal, which takes them together with the
+ * cursor after them. One thread at a time, on LANE_REDIS_FEED. */
+#pragma once
+
+#include "daemon/redis/client.h"
+#include "daemon/service.h"
+
+enum { MOST_BLOCK_ENTRIES = 1000 };
+
+typedef struct {
+    const redisReply *entry;
+    const char *reason;
+} rejected_entry;
+
+typedef struct {
+    journal_batch batch;
+    service *service;
+    size_t entries_wanted; /* next time, going by the size of the last ones */
+    journal_record records[MOST_BLOCK_ENTRIES];
+    rejected_entry rejects[MOST_BLOCK_ENTRIES]; /* as many as the batch counts */
+    arena payloads, decoding;
+    monitor lock; /* guards the rest */
+    bool is_written, has_failed;
+    error failure;
+} stream_block;
+
+stream_block *stream_block_create(service *s, error *err);
+void stream_block_destroy(stream_block *b);
+
+void stream_block_begin(stream_block *b, stream_cursor cursor);
+void stream_block_end_at(stream_block *b, const char *id);
+
+/* Takes a list of entries as XRANGE gives it, and moves the cursor past them. */
+bool stream_block_take(stream_block *b, const redisReply *entries, error *err);
+
+/* Returns once the block is durable. After a failure it can be appended again. */
+bool stream_block_append(stream_block *b, error *err);

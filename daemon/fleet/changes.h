@@ -1,0 +1,37 @@
+/* Takes from the learner's version what the publisher has to send. It holds the version only within
+ * a call, so that no load waits for Redis. */
+#pragma once
+
+#include "daemon/fleet/update.h"
+#include "daemon/service.h"
+
+/* Start from zeros. */
+typedef struct {
+    version_record version; /* that is being published */
+    row_key next_stored;
+    bool has_read_stored;
+    update_header last; /* of the last update */
+
+    /* What was taken last. Only `is_update` has dense weights, and is to be announced. */
+    bool is_update;
+    span bytes;
+    model_update view;
+    uint32_t row_floats;
+
+    write_buffer rows;
+    arena memory;
+    stream *stream;
+    float *pinned;
+    size_t pinned_floats;
+} change_source;
+
+/* Starts over with the version that serves, and gives its rows and its settings as JSON. The caller
+ * frees those. */
+bool changes_begin(change_source *c, service *s, uint64_t *rows, char **settings, error *err);
+
+/* Takes the next stretch of all rows, and once they are through, an update; its bytes are empty if
+ * nothing has changed. After a failure, begin again. That is ERROR_NOT_FOUND if all is well but the
+ * version has been replaced, or has changed more than could be noted. */
+bool changes_take(change_source *c, service *s, error *err);
+
+void changes_free(change_source *c, const backend *device);

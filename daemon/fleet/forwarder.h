@@ -1,0 +1,16 @@
+/* Passes a replica's feedback on to the learner, through the Redis stream. It stands where the
+ * journal's writer would, and all that is waiting shares one round trip. */
+#pragma once
+
+#include "daemon/service.h"
+
+typedef struct forwarder forwarder;
+
+/* Once the service has a version. */
+forwarder *forwarder_start(service *s, error *err);
+
+/* Finishes what is waiting, and frees it. Nobody may submit any more. */
+void forwarder_stop(forwarder *f);
+
+/* As journal_writer_submit. No record is ever found to be a duplicate here. */
+bool forwarder_submit(forwarder *f, journal_batch *events, error *err);

@@ -1,0 +1,148 @@
+#include "daemon/fleet/replica.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "daemon/fleet/update.h"
+#include "model/stored_model.h"
+#include "model/warm.h"
+
+#include <malloc.h>
+
+#define CONNECTING_SECONDS 1.0
+
+static path_buffer file_of(const state_folder *folder) {
+    return state_folder_file(folder, REPLICA_FILE);
+}
+
+json_t *replica_read_file(const state_folder *folder) {
+    path_buffer path = file_of(folder);
+    error err;
+    if (!path_exists(path.text))
+        return NULL;
+    json_t *document = json_parse_file(path.text, &err);
+    if (!document)
+        log_warning("starting empty: %s", err.message);
+    return document;
+}
+
+static void free_replica(replica *r) {
+    if (!r)
+        return;
+    model_settings_free(r->description.settings);
+    json_decref(r->document);
+    free(r);
+}
+
+void replica_close(version *v) {
+    replica *r = v ? v->replica : NULL;
+    if (r)
+        mirror_destroy(r->mirror);
+    version_close(v);
+    free_replica(r);
+}
+
+static replica *describe(service *s, json_t *document, version_record *record, error *err) {
+    replica *r = memory_zeroed(1, sizeof *r, err);
+    if (!r)
+        return NULL;
+    r->document = json_incref(document);
+    if (!description_from_json(document, &r->description, err) ||
+        !json_take_count(document, "file", &record->file, err)) {
+        free_replica(r);
+        return NULL;
+    }
+    snprintf(record->name, sizeof record->name, "%s", r->description.version);
+    r->rows = (redis_rows){s->redis,
+                           &s->keys,
+                           r->description.generation,
+                           row_weight_count(r->description.settings),
+                           (double)s->fleet->budget / 1000,
+                           clock_seconds() + CONNECTING_SECONDS};
+    return r;
+}
+
+static void show_progress(replica *r, uint64_t step, uint64_t rows) {
+    atomic_store(&r->step, step);
+    atomic_store(&r->row_count, rows);
+}
+
+static version *open_version(service *s, json_t *document, bool is_new, error *err) {
+    version_record record = {0};
+    replica *r = describe(s, document, &record, err);
+    if (!r)
+        return NULL;
+    path_buffer path = state_folder_store(&s->state, record.file);
+    row_store *store = is_new ? stored_model_create_partial(path.text, r->description.settings, err)
+                              : row_store_open(path.text, err);
+    row_remote remote = redis_rows_as_remote(&r->rows);
+    version *v = version_open_to_score(store, record, &s->context, &remote, err);
+    if (!v) {
+        free_replica(r);
+        return NULL;
+    }
+    v->replica = r;
+    show_progress(r, v->model->opened_at.step, v->model->opened_at.rows);
+    r->mirror = mirror_create(v->model, err);
+    if (r->mirror)
+        return v;
+    replica_close(v);
+    return NULL;
+}
+
+version *replica_resume(service *s, json_t *document, error *err) {
+    version *v = open_version(s, document, false, err);
+    if (!v || mirror_mark(v->replica->mirror) > 0)
+        return v;
+    error_set(err, ERROR_FAILED, "the store of %s has no weights", v->record.name);
+    replica_close(v);
+    return NULL;
+}
+
+bool replica_apply(service *s, version *v, uint64_t number, span bytes, error *err) {
+    model_update update;
+    uint64_t changed_at;
+    if (!update_read(bytes, v->model, &update, &changed_at, err))
+        return fail_at(err, "update %" PRIu64 " of %s", number, v->record.name);
+    if (!mirror_apply(v->replica->mirror, &update, number, err))
+        return false;
+    show_progress(v->replica, update.step, update.rows);
+    atomic_fetch_add(&s->counts.updates, 1);
+    if (changed_at > 0 && v == s->serving.current)
+        atomic_store(&s->counts.lag, ((double)clock_wall_ms() - (double)changed_at) / 1000);
+    return true;
+}
+
+static bool prepare(service *s, version *v, first_update first, error *err) {
+    const version *old = s->serving.current;
+    if (!replica_apply(s, v, first.number, first.bytes, err) ||
+        !mirror_commit(v->replica->mirror, err))
+        return false;
+    v->replica->rows.patient_until = clock_seconds() + first.warming_seconds;
+    return (!old || model_warm_like(v->model, old->model, err)) &&
+           json_save(json_incref(v->replica->document), file_of(&s->state).text, err);
+}
+
+version *replica_join(service *s, span description, first_update first, error *err) {
+    const version *old = s->serving.current;
+    json_t *document = json_parse(description, err);
+    if (!document)
+        return NULL;
+    json_int_t file = old ? (json_int_t)old->record.file + 1 : 1;
+    document = json_joined(document, json_pack("{ss sI}", "name", s->keys.name, "file", file));
+    replica_sweep(s);
+    version *v = json_or_fail(document, err) ? open_version(s, document, true, err) : NULL;
+    json_decref(document);
+    if (v && prepare(s, v, first, err))
+        return v;
+    replica_close(v);
+    return NULL;
+}
+
+/* Without a version, a file that names a store would name the next one. */
+void replica_sweep(service *s) {
+    const version *v = s->serving.current;
+    if (!v)
+        path_remove(file_of(&s->state).text);
+    state_folder_sweep(&s->state, &(state_record){.serving.file = v ? v->record.file : 0});
+    malloc_trim(0);
+}

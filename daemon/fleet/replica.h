@@ -1,0 +1,41 @@
+/* What a replica holds of one generation: a version, and the file that names it. The folder is only
+ * a cache, so what cannot be used is dropped. On the follower's thread, unless it says otherwise.
+ */
+#pragma once
+
+#include "daemon/fleet/redis_rows.h"
+#include "daemon/service.h"
+#include "model/mirror.h"
+
+/* Its version owns it. */
+typedef struct replica {
+    json_t *document; /* the generation's description, with the members "name" and "file" */
+    generation_description description;
+    redis_rows rows;
+    mirror *mirror;
+    atomic_uint_fast64_t step, row_count; /* for any thread */
+} replica;
+
+/* What the folder holds, or NULL. The caller releases it. */
+json_t *replica_read_file(const state_folder *folder);
+
+/* The version that the file names, if it is whole. */
+version *replica_resume(service *s, json_t *document, error *err);
+
+typedef struct {
+    uint64_t number;
+    span bytes;
+    double warming_seconds; /* the most that is spent on fetching the serving version's hot rows */
+} first_update;
+
+/* A new version from a description's text and an update, durable, and warm like the serving one. */
+version *replica_join(service *s, span description, first_update first, error *err);
+
+/* Applies the update of that number. */
+bool replica_apply(service *s, version *v, uint64_t number, span update, error *err);
+
+/* Instead of version_close. Takes NULL. */
+void replica_close(version *v);
+
+/* Removes the stores of all versions but the serving one. */
+void replica_sweep(service *s);

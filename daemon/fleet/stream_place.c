@@ -1,0 +1,162 @@
+#include "daemon/fleet/stream_place.h"
+
+#include "daemon/fleet/generation.h"
+#include "daemon/join/verdict.h"
+#include "daemon/journal/search.h"
+#include "model/checkpoint/draft.h"
+#include "model/checkpoint/manifest.h"
+
+typedef struct {
+    journal *journal;
+    transaction reading;
+    stream_id cursor; /* read before `held`, so that no entry falls between them */
+    journal_summary held;
+} search;
+
+/* Its payload lasts until the next one is read. */
+static bool read_record(search *s, uint64_t number, journal_record *record, error *err) {
+    transaction_pause(&s->reading);
+    return journal_read(s->journal, &s->reading, number, record, err);
+}
+
+static bool has_verdicts(const journal_record *r) {
+    return r->kind == RECORD_LABELS || r->kind == RECORD_OUTCOMES;
+}
+
+/* Finds the first record from `*number` on that came from the stream, and the id just before it.
+ * Without one, that is as far as the journal has read. */
+static bool find_entry(search *s, uint64_t *number, stream_id *before, error *err) {
+    *before = s->cursor;
+    for (journal_record record; *number < s->held.end; ++*number) {
+        if (!read_record(s, *number, &record, err))
+            return false;
+        if (stream_id_is_set(record.entry)) {
+            *before = stream_id_before(record.entry);
+            break;
+        }
+    }
+    return true;
+}
+
+/* Final labels come in their impressions' order, so the next one names the oldest that waits. */
+static bool find_waiting(search *s, journal_position at, stream_place *place, error *err) {
+    uint64_t oldest;
+    journal_record own = {0};
+    if (!journal_reach_of(s->journal, at.record, &oldest, err) ||
+        (at.record < s->held.end && !read_record(s, at.record, &own, err)))
+        return false;
+    example_place first = place_of(oldest, 0);
+    if (has_verdicts(&own) && role_is_final(verdict_at(own.payload, at.row).role))
+        first = verdict_at(own.payload, at.row).place;
+    uint64_t number = place_record(first);
+    bool ok = find_entry(s, &number, &place->waiting_after, err);
+    place->waiting_row = number == place_record(first) ? place_row(first) : 0;
+    return ok;
+}
+
+/* Counts those of a record's first `rows` that a successor's copy of its block will have too. It
+ * opens windows anew, and so gives no final labels there. */
+static bool count_copied(search *s, const journal_record *r, uint64_t rows, uint64_t *count,
+                         error *err) {
+    *count += stream_id_is_set(r->entry) ? rows : 0;
+    transaction aside = {0};
+    bool ok = true;
+    for (uint64_t i = 0; ok && has_verdicts(r) && i < rows; i++) {
+        verdict given = verdict_at(r->payload, i);
+        journal_record source = {0};
+        ok = role_is_final(given.role) ||
+             journal_read(s->journal, &aside, place_record(given.place), &source, err);
+        transaction_pause(&aside);
+        *count += stream_id_is_set(source.entry);
+    }
+    transaction_end(&aside);
+    return ok;
+}
+
+static bool are_of_one_change(const journal_record *earlier, const journal_record *later) {
+    return earlier->time == later->time && (!has_verdicts(earlier) || has_verdicts(later));
+}
+
+/* Goes back to where the change began that `at` lies in. */
+static bool find_block(search *s, journal_position at, stream_place *place, error *err) {
+    uint64_t next = at.record;
+    if (!find_entry(s, &next, &place->through, err))
+        return false;
+    journal_record record, later = {0};
+    for (uint64_t n = at.record; n >= s->held.first && n < s->held.end; n--, later = record) {
+        if (!read_record(s, n, &record, err))
+            return false;
+        if (n < at.record && !are_of_one_change(&record, &later))
+            break;
+        uint64_t rows = n < at.record ? record.rows : size_min(at.row, record.rows);
+        if (!count_copied(s, &record, rows, &place->rows, err))
+            return false;
+        if (stream_id_is_set(record.entry))
+            place->through = stream_id_before(record.entry);
+        if (!stream_id_is_set(place->block_end))
+            place->block_end = record.entry;
+    }
+    return true;
+}
+
+static bool find_place(service *owner, journal_position at, stream_place *place, error *err) {
+    stream_cursor cursor;
+    if (!journal_stream_cursor(owner->journal, owner->keys.stream, &cursor, err))
+        return false;
+    search s = {.journal = owner->journal, .cursor = stream_id_parse(cursor.text)};
+    s.held = journal_summarize(s.journal);
+    *place = (stream_place){0};
+    bool ok = find_waiting(&s, at, place, err) && find_block(&s, at, place, err);
+    transaction_end(&s.reading);
+    return ok;
+}
+
+static json_t *place_to_json(const char *key, const stream_place *p) {
+    return json_pack("{si ss ss sI ss ss sI}", "format", FLEET_FORMAT, "stream", key,
+                     "waiting_after", stream_id_format(p->waiting_after).text, "waiting_row",
+                     (json_int_t)p->waiting_row, "through", stream_id_format(p->through).text,
+                     "block_end", stream_id_format(p->block_end).text, "rows", (json_int_t)p->rows);
+}
+
+bool stream_place_save(service *s, const char *snapshot, stream_place *place, error *err) {
+    manifest m;
+    path_buffer path;
+    bool ok = manifest_read(&m, snapshot, err) && find_place(s, m.progress.position, place, err) &&
+              path_format(&path, err, "%s/" STREAM_PLACE_FILE, snapshot) &&
+              json_save(place_to_json(s->keys.stream, place), path.text, err);
+    manifest_free(&m);
+    return ok;
+}
+
+static bool take_id(json_t *document, const char *key, stream_id *id, error *err) {
+    const char *text;
+    if (!json_take(document, err, "{ss}", key, &text))
+        return false;
+    *id = stream_id_parse(text);
+    return strcmp(stream_id_format(*id).text, text) == 0 ||
+           fail(err, ERROR_INVALID, "\"%s\" is no id of a stream's entry", key);
+}
+
+bool stream_place_read(const service *s, const char *checkpoint, stream_place *place, bool *found,
+                       error *err) {
+    path_buffer path;
+    *found = false;
+    if (!path_format(&path, err, "%s/" STREAM_PLACE_FILE, checkpoint))
+        return false;
+    if (!path_exists(path.text))
+        return true;
+    json_t *document = json_parse_file(path.text, err);
+    const char *key;
+    if (!document)
+        return false;
+    bool ok = json_check_format(document, FLEET_FORMAT, err) &&
+              json_take(document, err, "{ss}", "stream", &key) &&
+              take_id(document, "waiting_after", &place->waiting_after, err) &&
+              json_take_count(document, "waiting_row", &place->waiting_row, err) &&
+              take_id(document, "through", &place->through, err) &&
+              take_id(document, "block_end", &place->block_end, err) &&
+              json_take_count(document, "rows", &place->rows, err);
+    *found = ok && strcmp(key, s->keys.stream) == 0;
+    json_decref(document);
+    return ok || fail_at(err, "%s", path.text);
+}

@@ -1,0 +1,24 @@
+/* An update as it travels: a header, the rows' keys, their weights, and the dense weights. */
+#pragma once
+
+#include "cache/write_buffer.h"
+#include "model/mirror.h"
+
+typedef struct {
+    uint64_t checksum; /* XXH3-64 of all that follows it */
+    uint64_t step, rows;
+    uint64_t changed_at; /* its first change, in milliseconds since 1970; 0 if it has none */
+    uint32_t changed, removed, row_floats, dense_floats;
+} update_header;
+
+/* The header's counts of floats are filled in already. Leaves room for the dense weights at the end
+ * of `bytes`, and returns it. The view borrows from the arena. */
+float *update_begin(update_header header, const write_buffer *rows, arena *memory, span *bytes,
+                    model_update *view, error *err);
+
+/* Once the dense weights are there. */
+void update_seal(span bytes);
+
+/* Checks that it is whole, finite, and one for this model. The view borrows from the bytes, which
+ * must be aligned as malloc's are. */
+bool update_read(span bytes, const model *m, model_update *view, uint64_t *changed_at, error *err);

@@ -1,0 +1,163 @@
+/* A daemon that learns: alone, or as the one of a fleet. */
+#include "daemon/role.h"
+
+#include "base/log.h"
+#include "base/stop_signal.h"
+#include "daemon/control.h"
+#include "daemon/feedback/redis_feed.h"
+#include "daemon/fleet/lease.h"
+#include "daemon/fleet/publisher.h"
+#include "daemon/fleet/takeover.h"
+#include "daemon/versions/automation.h"
+
+enum { MOST_WAITING_COMMANDS = 64 };
+
+typedef struct {
+    role role;
+    service *service;
+    const daemon_options *options;
+    event_loop *loop;
+    timer tick;
+    redis_feed *feed;
+    publisher *publisher;
+} learner_role;
+
+static learner_needs ask_learner(void *context) {
+    service *s = context;
+    version *v = serving_acquire(&s->serving);
+    learning_status status = learning_report(v->learning);
+    serving_release(&s->serving, v);
+    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
+}
+
+static void wake_learner(void *context) {
+    service *s = context;
+    version *v = serving_acquire(&s->serving);
+    learning_wake(v->learning);
+    serving_release(&s->serving, v);
+}
+
+static void tick_journal(void *context) {
+    learner_role *l = context;
+    timer_set(&l->tick, journal_writer_tick(l->service->writer));
+}
+
+static bool open_model(service *s, const daemon_options *o, error *err) {
+    if (!startup_open_journal(s, err))
+        return false;
+    s->writer = journal_writer_start(s->journal, &o->feedback, o->redis != NULL,
+                                     (journal_hooks){ask_learner, wake_learner, s}, err);
+    /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
+    s->context.learning =
+        (learning_context){s->journal, s->writer, &o->feedback, (o->runtime.threads + 1) / 2};
+    return s->writer && startup_open_version(s, &o->startup, err) &&
+           redis_keys_of(s->name, &o->feedback, &s->names, &s->keys, err);
+}
+
+/* A new folder holds no model before it has the lease, so one that is refused can be used again. */
+static bool join_fleet(service *s, const daemon_options *o, journal_position *start, error *err) {
+    s->lease = lease_start(s, err);
+    if (s->lease && o->rollout.snapshot_every)
+        lease_keep_from(s->lease, (stream_id){0});
+    return s->lease && (!s->state.is_new || !o->startup.from ||
+                        takeover_read_stream(s, o->startup.from, start, err));
+}
+
+static bool start_queues(service *s, error *err) {
+    s->bulk = priority_runner_start("clickd-bulk", PRIORITY_LOWEST, err);
+    if (s->bulk)
+        s->control =
+            work_queue_start("clickd-control", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
+    if (s->control)
+        s->pausing =
+            work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
+    return s->pausing != NULL;
+}
+
+static bool open_learner(role *r, error *err) {
+    learner_role *l = (learner_role *)r;
+    const daemon_options *o = l->options;
+    service *s = l->service;
+    if (!timer_init(&l->tick, l->loop, tick_journal, l, err) || !open_model(s, o, err))
+        return false;
+    journal_position start = journal_end_of(journal_summarize(s->journal));
+    if ((o->publishes && !join_fleet(s, o, &start, err)) || !startup_finish(s, start, err) ||
+        !start_queues(s, err))
+        return false;
+    rollout_log_set_previous(&s->rollouts, s->state.record.previous);
+    s->automation = automation_create(s, &o->rollout, err);
+    if (!s->automation)
+        return false;
+    stop_signal_catch();
+    learning_release(s->serving.current->learning);
+    return true;
+}
+
+static bool start_learner(role *r, error *err) {
+    learner_role *l = (learner_role *)r;
+    service *s = l->service;
+    timer_set(&l->tick, 0);
+    if (!s->redis)
+        return true;
+    log_info("reading feedback from %s and %s at %s", s->keys.stream, s->keys.queue,
+             l->options->redis->shown);
+    l->feed = redis_feed_start(s, err);
+    if (l->feed && s->lease)
+        l->publisher = publisher_start(s, err);
+    return l->feed && (l->publisher || !s->lease);
+}
+
+static bool start_chores(role *r, error *err) {
+    return automation_start(((learner_role *)r)->service->automation, err);
+}
+
+static void stop_sources(role *r) {
+    learner_role *l = (learner_role *)r;
+    service *s = l->service;
+    automation_stop(s->automation);
+    work_queue_stop(s->control);
+    priority_runner_stop(s->bulk);
+    work_queue_stop(s->pausing);
+    redis_feed_stop(l->feed);
+}
+
+static void stop_learner(role *r) {
+    learner_role *l = (learner_role *)r;
+    service *s = l->service;
+    if (s->serving.current)
+        learning_hold(s->serving.current->learning);
+    journal_writer_stop(s->writer);
+    publisher_stop(l->publisher);
+    lease_stop(s->lease);
+}
+
+/* What was not learned stays in the journal for the next start. */
+static bool commit_last(role *r, error *err) {
+    learning *l = ((learner_role *)r)->service->serving.current->learning;
+    if (!learning_commit(l, err))
+        return fail_at(err, "the last commit failed, so the next start will replay the journal");
+    log_info("stopped at step %" PRIu64, learning_report(l).committed.step);
+    return true;
+}
+
+static void destroy_learner(role *r) {
+    learner_role *l = (learner_role *)r;
+    service *s = l->service;
+    timer_destroy(&l->tick);
+    automation_destroy(s->automation);
+    version_close(serving_swap(&s->serving, NULL));
+    journal_writer_destroy(s->writer);
+    journal_close(s->journal);
+    free(l);
+}
+
+role *learner_role_create(service *s, const daemon_options *options, event_loop *loop, error *err) {
+    static const role calls = {open_learner, start_learner, start_chores,   stop_sources,
+                               stop_learner, commit_last,   destroy_learner};
+    learner_role *l = startup_check(options->state, &options->startup, err)
+                          ? memory_zeroed(1, sizeof *l, err)
+                          : NULL;
+    if (l)
+        *l = (learner_role){calls, s, options, .loop = loop};
+    return (role *)l;
+}

@@ -1,0 +1,30 @@
+/* Makes one block of what each rank has read from its own files, the same on all of them. */
+#pragma once
+
+#include "base/team.h"
+#include "model/features/batch.h"
+
+typedef ARRAY(uint64_t) group_list;
+
+/* Start from zeros. */
+typedef struct {
+    ARRAY(bool) has_ended; /* by rank */
+    unsigned ended_count;
+    uint32_t own_first; /* where this rank's rows are in the last block */
+    parcels out, in;
+} block_pool;
+
+void block_pool_free(block_pool *p);
+
+/* How many of a block's rows this rank is to read. */
+uint32_t block_pool_quota(const block_pool *p, const team *ranks, uint32_t most);
+
+/* It goes in as this rank's, and comes out as that of all. */
+typedef struct {
+    batch *examples;
+    group_list *groups; /* or NULL */
+    uint64_t rows_skipped;
+    bool has_ended;
+} pooled_block;
+
+bool block_pool_join(block_pool *p, const team *ranks, pooled_block *block, error *err);

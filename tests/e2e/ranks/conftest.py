@@ -1,0 +1,1 @@
+from support.daemon_fixtures import checkpoint, config  # noqa: F401

@@ -1,0 +1,33 @@
+"""The program under Open MPI's mpirun, on this machine alone."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from support.program import BUILD, Clickd
+
+LOCAL = ["--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"]
+CROWDED = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+QUICK_ENDS = ["--mca", "odls_base_sigkill_timeout", "0"]
+
+
+class Ranks(Clickd):
+    def __init__(self, clickd, count):
+        if not ((BUILD / "libclickd_mpi.so").exists() and shutil.which("ompi_info")):
+            pytest.skip("needs a build with the MPI plug-in, and Open MPI's mpirun")
+        super().__init__(clickd.folder, clickd.device)
+        self.count = count
+        self.defaults.append("runtime.threads=1")
+        # Open MPI does not free all that it allocates.
+        self.environment["ASAN_OPTIONS"] += ":detect_leaks=0"
+
+    def launcher(self):
+        return ["mpirun", "--allow-run-as-root", *LOCAL, *CROWDED, *QUICK_ENDS]
+
+    def command_line(self, *words):
+        return [*self.launcher(), "-n", str(self.count), *super().command_line(*words)]
+
+    def run(self, *words, **options):
+        stdin = {} if "input" in options else {"stdin": subprocess.DEVNULL}
+        return super().run(*words, **stdin, **options)
