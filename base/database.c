@@ -1,5 +1,6 @@
 #include "base/database.h"
 
+#include "base/damage.h"
 #include "base/database_check.h"
 #include "base/files.h"
 #include "base/hash.h"
@@ -9,6 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
+#include <stdatomic.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -24,6 +26,7 @@ struct database {
     MDB_env *environment;
     path_buffer path;
     bool is_scratch;
+    atomic_bool is_given_up;
 };
 
 /* LMDB reports a write that was cut short as EIO, which is also how a full disk shows. */
@@ -35,17 +38,41 @@ static bool is_disk_full(const database *db, int code) {
             fstatvfs(descriptor, &disk) == 0 && disk.f_bavail == 0);
 }
 
-static bool check(const database *db, int code, error *err) {
+static bool is_damage(int code) {
+    return code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND || code == MDB_INVALID ||
+           code == MDB_INCOMPATIBLE;
+}
+
+static bool check(database *db, int code, error *err) {
     if (code == MDB_SUCCESS)
         return true;
+    if (code == MDB_PANIC) {
+        atomic_store(&db->is_given_up, true);
+        return fail(err, ERROR_FAILED, "%s: the disk failed at the end of a commit; restart clickd",
+                    db->path.text);
+    }
+    if (code == EAGAIN)
+        return fail(
+            err, ERROR_UNAVAILABLE,
+            "%s is in use by a process with the same id in another container; run this in that one",
+            db->path.text);
+    if (is_damage(code))
+        return fail(err, ERROR_FAILED, "%s is damaged: %s", db->path.text, mdb_strerror(code));
     bool full = is_disk_full(db, code);
     return fail(err, full ? ERROR_EXHAUSTED : ERROR_FAILED, "%s: %s", db->path.text,
                 mdb_strerror(full && code == EIO ? ENOSPC : code));
 }
 
+static void on_assertion(MDB_env *environment, const char *message) {
+    (void)message;
+    damage_report(database_path(mdb_env_get_userctx(environment)));
+}
+
 static int open_with_map(database *db, size_t map, unsigned flags, unsigned most_tables) {
     int code = mdb_env_create(&db->environment);
     if (code == MDB_SUCCESS) {
+        mdb_env_set_userctx(db->environment, db);
+        mdb_env_set_assert(db->environment, on_assertion);
         mdb_env_set_maxdbs(db->environment, most_tables);
         mdb_env_set_maxreaders(db->environment, MOST_READERS);
         mdb_env_set_mapsize(db->environment, map);
@@ -127,6 +154,10 @@ bool database_is_scratch(const database *db) {
     return db->is_scratch;
 }
 
+bool database_is_given_up(const database *db) {
+    return atomic_load(&db->is_given_up);
+}
+
 void database_remove(const char *path) {
     path_buffer lock;
     error ignored;
@@ -144,7 +175,9 @@ bool transaction_read(transaction *t, database *db, error *err) {
 
 bool transaction_write(transaction *t, database *db, error *err) {
     *t = (transaction){.db = db};
-    return check(db, mdb_txn_begin(db->environment, NULL, 0, &t->handle), err);
+    /* A visitor that was killed while reading would keep freed pages from being used again. */
+    return check(db, mdb_reader_check(db->environment, NULL), err) &&
+           check(db, mdb_txn_begin(db->environment, NULL, 0, &t->handle), err);
 }
 
 void transaction_pause(transaction *t) {
@@ -159,7 +192,13 @@ bool transaction_finish(transaction *t, bool ok, error *err) {
     }
     int code = mdb_txn_commit(t->handle);
     t->handle = NULL;
-    return check(t->db, code, err);
+    transaction probe = {0};
+    error later;
+    if (code != MDB_SUCCESS)
+        transaction_read(&probe, t->db, &later);
+    transaction_end(&probe);
+    return check(t->db, code, err) || (database_is_given_up(t->db) &&
+                                       fail(err, ERROR_FAILED, "%s; restart clickd", err->message));
 }
 
 void transaction_end(transaction *t) {

@@ -20,6 +20,10 @@ void database_close(database *db);
 const char *database_path(const database *db);
 bool database_is_scratch(const database *db);
 
+/* Once a commit's last page could not be written, LMDB refuses even reads until it is opened anew.
+ */
+bool database_is_given_up(const database *db);
+
 /* Removes a closed database and its lock file. */
 void database_remove(const char *path);
 

@@ -1,5 +1,7 @@
 #include "base/files.h"
 
+#include "base/memory.h"
+
 #include "base/log.h"
 
 #include <dirent.h>
@@ -88,18 +90,20 @@ bool file_write_at(int descriptor, const void *data, size_t size, uint64_t offse
 }
 
 static bool read_to_end(FILE *file, size_t limit, arena *memory, span *content, error *err) {
-    char *bytes = malloc(limit + 1);
-    if (!bytes)
-        return fail_errno(err, "cannot read");
-    size_t size = fread(bytes, 1, limit + 1, file);
-    *content = (span){NULL, size};
-    if (ferror(file))
-        error_set_errno(err, "cannot read");
-    else if (size > limit)
-        error_set(err, ERROR_INVALID, "the file is larger than the limit of %zu bytes", limit);
-    else
-        content->data = arena_copy(memory, (span){bytes, size}, err);
-    free(bytes);
+    enum { PIECE_BYTES = 16 << 10 };
+    ARRAY(char) bytes = {0};
+    bool ok = true;
+    while (ok && !feof(file)) {
+        ok = array_reserve(&bytes, bytes.count + PIECE_BYTES, err);
+        bytes.count += ok ? fread(bytes.items + bytes.count, 1, PIECE_BYTES, file) : 0;
+        if (ferror(file))
+            ok = fail_errno(err, "cannot read");
+        else if (bytes.count > limit)
+            ok = fail(err, ERROR_INVALID, "the file is larger than the limit of %zu bytes", limit);
+    }
+    *content =
+        (span){ok ? arena_copy(memory, (span){bytes.items, bytes.count}, err) : NULL, bytes.count};
+    free(bytes.items);
     return content->data != NULL;
 }
 

@@ -9,9 +9,32 @@
 
 enum { LARGEST_DOCUMENT = 16 << 20 };
 
+/* jansson takes a failed allocation for bad text, or goes on without a part of it. */
+static _Thread_local bool ran_out, ever_ran_out;
+
+static void *allocate(size_t size) {
+    void *memory = malloc(size);
+    ran_out |= !memory;
+    ever_ran_out |= !memory;
+    return memory;
+}
+
+__attribute__((constructor)) static void watch_allocations(void) {
+    json_set_alloc_funcs(allocate, free);
+}
+
+bool json_check_memory(error *err) {
+    return !ever_ran_out || json_or_fail(NULL, err) != NULL;
+}
+
 json_t *json_parse(span text, error *err) {
     json_error_t problem;
+    ran_out = false;
     json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &problem);
+    if (ran_out) {
+        json_decref(value);
+        return json_or_fail(NULL, err);
+    }
     if (!value)
         error_set(err, ERROR_INVALID, "line %d: not valid JSON (%s)", problem.line, problem.text);
     return value;
@@ -69,14 +92,13 @@ char *json_text(const json_t *value, bool indented, arena *memory, error *err) {
     /* With 15 digits, 0.001 prints as it was typed. */
     size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) | JSON_INDENT(indented ? 2 : 0);
     size_t size = value ? json_dumpb(value, NULL, 0, flags) : 0;
-    if (size == 0) {
-        error_set(err, ERROR_FAILED, "cannot build a JSON document");
+    char *text = size > 0 ? arena_allocate(memory, size + 1, 1, err) : NULL;
+    if (size > 0 && !text)
+        return NULL;
+    if (!text || json_dumpb(value, text, size, flags) != size) {
+        json_or_fail(NULL, err);
         return NULL;
     }
-    char *text = arena_allocate(memory, size + 1, 1, err);
-    if (!text)
-        return NULL;
-    json_dumpb(value, text, size, flags);
     return escaped_for_yaml(text, memory, err);
 }
 
@@ -94,9 +116,11 @@ bool json_take(const json_t *value, error *err, const char *format, ...) {
     json_error_t problem;
     va_list arguments;
     va_start(arguments, format);
+    ran_out = false;
     int result = json_vunpack_ex((json_t *)value, &problem, 0, format, arguments);
     va_end(arguments);
-    return result == 0 || fail(err, ERROR_INVALID, "%s", problem.text);
+    return result == 0 || (ran_out ? json_or_fail(NULL, err) != NULL
+                                   : fail(err, ERROR_INVALID, "%s", problem.text));
 }
 
 bool json_take_count(const json_t *object, const char *key, uint64_t *count, error *err) {
@@ -126,7 +150,7 @@ json_t *json_joined(json_t *object, json_t *more) {
 
 json_t *json_or_fail(json_t *built, error *err) {
     if (!built)
-        error_set(err, ERROR_FAILED, "out of memory for the report");
+        error_set(err, ERROR_FAILED, "out of memory for a JSON document");
     return built;
 }
 

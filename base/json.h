@@ -31,6 +31,9 @@ json_t *json_joined(json_t *object, json_t *more);
 /* Passes a value on. NULL, which jansson gives when memory runs out, sets the error. */
 json_t *json_or_fail(json_t *built, error *err);
 
+/* Fails if jansson has ever lacked memory on this thread, so that a document may lack a member. */
+bool json_check_memory(error *err);
+
 /* For a value that was filled by calls whose results were or-ed together: releases it and gives
  * NULL if any failed. */
 json_t *json_unless_failed(json_t *built, int failed);

@@ -1,7 +1,8 @@
 add_subdirectory(grpc)
 
 add_library(clickd_daemon STATIC
-  chore.c daemon.c event_loop.c learner_role.c problem.c replica_role.c settings.c
+  chore.c daemon.c descriptors.c event_loop.c learner_role.c problem.c replica_role.c settings.c
+  access/access.c access/settings.c access/tls.c
   feedback/event.c feedback/intake.c feedback/redis_feed.c feedback/stream_block.c
   examples/reader.c examples/walk.c
   fleet/buckets.c fleet/changes.c fleet/follower.c fleet/forwarder.c fleet/generation.c
@@ -11,7 +12,7 @@ add_library(clickd_daemon STATIC
   journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
   learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
   learning/learner.c learning/learning.c learning/live.c learning/steering.c
-  http/call.c http/listen.c http/routing.c http/server.c
+  http/call.c http/guard.c http/listen.c http/routing.c http/server.c
   kserve/grpc_request.c kserve/grpc_service.c kserve/http_request.c kserve/http_routes.c
   kserve/infer_request.c kserve/json_tensor.c kserve/metadata.c kserve/tensor.c
   monitoring/feature_counts.c monitoring/features.c monitoring/figures.c monitoring/page.c
@@ -26,9 +27,9 @@ add_library(clickd_daemon STATIC
   versions/watch_choice.c versions/watch_memory.c versions/watch_scan.c versions/watcher.c
   versions/rollout.c versions/startup.c versions/state_folder.c versions/version.c)
 target_link_libraries(clickd_daemon PUBLIC
-  clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS)
+  clickd_grpc clickd_model PkgConfig::EVENT PkgConfig::HIREDIS PkgConfig::OPENSSL)
 
-pkg_check_modules(HIREDIS_TLS QUIET IMPORTED_TARGET GLOBAL hiredis_ssl openssl)
+pkg_check_modules(HIREDIS_TLS QUIET IMPORTED_TARGET GLOBAL hiredis_ssl)
 if(HIREDIS_TLS_FOUND)
   target_sources(clickd_daemon PRIVATE redis/tls.c)
   target_link_libraries(clickd_daemon PUBLIC PkgConfig::HIREDIS_TLS)

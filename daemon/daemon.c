@@ -1,9 +1,11 @@
 /* Starts the daemon's parts in order, and stops them in the order that loses nothing. */
 #include "daemon/daemon.h"
 
+#include "base/damage.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "base/supervisor.h"
+#include "daemon/descriptors.h"
 #include "daemon/http/server.h"
 #include "daemon/kserve/http_routes.h"
 #include "daemon/monitoring/routes.h"
@@ -67,6 +69,7 @@ static bool start_predictor(running_daemon *d, error *err) {
     if (!d->predictor)
         return fail_at(err, "--listen");
     d->listen.port = (unsigned)rpc_server_port(d->predictor);
+    access_warn(&d->service.access, "--listen", &d->listen, FOR_PREDICT | FOR_FEEDBACK);
     d->service.grpc_address = address_format(&d->listen);
     return true;
 }
@@ -97,6 +100,14 @@ static bool prepare(running_daemon *d, error *err) {
     return d->role != NULL;
 }
 
+/* Not for a failure such as a lack of permission, after which the folder is still sound. */
+static bool advise_on_damage(const daemon_options *o, const state_folder *folder, error *err) {
+    bool is_damage = strstr(err->message, "damaged") || strstr(err->message, "not valid JSON");
+    if (is_damage && !o->is_replica && !folder->is_new && strstr(err->message, folder->path.text))
+        error_set(err, ERROR_FAILED, "%s (" DAMAGE_ADVICE ")", err->message);
+    return false;
+}
+
 static void log_serving(service *s) {
     version *v = serving_acquire(&s->serving);
     log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name, v->record.name,
@@ -112,7 +123,7 @@ static bool start(running_daemon *d, error *err) {
     role *r = d->role;
     if (!state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
         !open_device(d, err) || !r->open(r, err))
-        return false;
+        return advise_on_damage(o, &s->state, err);
     if (stop_signal_arrived())
         return true;
     if (!start_predictor(d, err) || (r->start && !r->start(r, err)))
@@ -166,6 +177,8 @@ static void init_service(service *s, const daemon_options *options) {
     s->gate_tolerance = options->rollout.gate_tolerance;
     s->is_replica = options->is_replica;
     s->fleet = &options->fleet;
+    s->access = options->access;
+    s->server = &options->server;
     problem_init(&s->redis_problem, s->is_replica ? "following the learner" : "reading from Redis");
     problem_init(&s->fleet_problem, s->is_replica ? "committing" : "publishing");
     rollout_log_init(&s->rollouts);
@@ -190,6 +203,7 @@ bool daemon_run(const daemon_options *options, error *err) {
     if (!d)
         return false;
     d->options = options;
+    descriptors_prepare();
     init_service(&d->service, options);
     bool ok = prepare(d, err) && serve(d, err);
     free_service(&d->service);

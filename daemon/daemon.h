@@ -11,6 +11,7 @@ typedef struct {
     const char *state, *listen, *http;
     const char *admin; /* NULL for no such port */
     const rpc_token *admin_token;
+    access_rules access;
     const redis_url *redis;     /* NULL to do without */
     bool publishes, is_replica; /* either needs Redis */
     startup_options startup;
@@ -18,6 +19,7 @@ typedef struct {
     feedback_settings feedback;
     rollout_settings rollout;
     fleet_settings fleet;
+    server_settings server;
 } daemon_options;
 
 /* Serves until SIGTERM or SIGINT; then drains, commits and returns. Fails if its device does. */

@@ -51,10 +51,6 @@ void timer_fire(timer *t) {
     event_active(t->event, EV_TIMEOUT, 1);
 }
 
-void timer_cancel(timer *t) {
-    evtimer_del(t->event);
-}
-
 void timer_destroy(timer *t) {
     if (t->event)
         event_free(t->event);

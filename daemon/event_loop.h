@@ -33,5 +33,4 @@ void timer_set(timer *t, double seconds);
 /* At once. It may destroy itself in its function, which may have run before this returns. */
 void timer_fire(timer *t);
 
-void timer_cancel(timer *t);
 void timer_destroy(timer *t);

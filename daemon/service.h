@@ -4,6 +4,8 @@
 
 #include "base/address.h"
 #include "base/priority.h"
+#include "daemon/access/access.h"
+#include "daemon/access/settings.h"
 #include "daemon/fleet/counts.h"
 #include "daemon/fleet/settings.h"
 #include "daemon/monitoring/rollout_log.h"
@@ -16,6 +18,8 @@
 
 typedef struct {
     const char *name; /* the model's, as requests and Redis keys have it */
+    access_rules access;
+    const server_settings *server;
     state_folder state;
     pthread_mutex_t state_lock; /* once started: guards `state`, and is held across a swap */
     journal *journal;

@@ -41,7 +41,7 @@ typedef struct {
     float *scratch; /* aligned room for m * k floats; needed unless b is fp32 */
 } gemm_args;
 
-enum { LEAST_INT8_DEPTH = 4, MOST_INT8_DEPTH = 1 << 16 };
+enum { MOST_INT8_DEPTH = 1 << 16 };
 
 #define NO_ROW UINT32_MAX
 

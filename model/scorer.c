@@ -39,7 +39,7 @@ bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
 }
 
 bool scorer_is_broken(const scorer *s) {
-    return s->work.stream_failed;
+    return s->work.stream_failed || database_is_given_up(row_store_database(s->work.model->store));
 }
 
 bool scores_are_finite(const float *scores, uint32_t count, error *err) {

@@ -21,7 +21,8 @@ typedef struct {
 /* The batch must not be empty. Check the scores with scores_are_finite before anyone sees them. */
 bool scorer_score(scorer *s, const batch *b, scoring *result, error *err);
 
-/* True once the device has failed under this scorer; every later call fails too. */
+/* True once the device or the disk has failed under this scorer, for as long as the model is open.
+ */
 bool scorer_is_broken(const scorer *s);
 
 /* Finite weights can still overflow on an input. The error names the first such row, from 0. */

@@ -19,8 +19,9 @@ if [[ ${1:-} == --packages ]]; then
     protoc-gen-go protoc-gen-go-grpc)
 fi
 if [[ ${1:-} == --tests || ${1:-} == --packages ]]; then
-  packages+=(clang-format clang-tidy fish git groff-base libcmocka-dev libopenmpi-dev ninja-build
-    openmpi-bin prometheus python3 python3-venv redis-server redis-tools shellcheck strace zsh)
+  packages+=(clang clang-format clang-tidy fish git groff-base libclang-rt-dev libcmocka-dev
+    libopenmpi-dev ninja-build openmpi-bin prometheus python3 python3-venv redis-server redis-tools
+    shellcheck strace zsh)
   # Ubuntu has Chromium only as a snap.
   if grep -qsx ID=debian /etc/os-release; then
     packages+=(chromium chromium-driver fonts-dejavu-core)

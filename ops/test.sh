@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # From a fresh clone: installs what is missing, then runs the linters and the tests, in an optimised
 # build and under AddressSanitizer and UndefinedBehaviorSanitizer. docs/testing.md has the stages.
-# usage: ops/test.sh [STAGE...]      (lint, release and sanitize by default)
+# usage: ops/test.sh [STAGE...]      (lint, release, sanitize and fuzz by default)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-known_stages=(lint release sanitize crosswise packages pytorch tls)
+known_stages=(lint release sanitize fuzz coverage crosswise long packages pytorch threads tls)
 export PATH=$PWD/build/venv/bin:$PATH:$PWD/build/programs/bin
 export CMAKE_GENERATOR=Ninja # for new build folders; it keeps the cores busier than Make
 
@@ -35,8 +35,23 @@ build_sanitized() {
   build_for_tests build/sanitize -DCLICKD_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
 }
 
+build_fuzzers() {
+  CC=clang CLICKD_TARGET=fuzzers ops/build.sh build/fuzz -DCLICKD_FUZZ=ON -DCLICKD_SANITIZE=ON \
+    -DCLICKD_CUDA=OFF -DCLICKD_MPI=OFF -DCMAKE_C_FLAGS_RELEASE=-O1
+}
+
+measure_coverage() {
+  build_for_tests build/coverage -DCLICKD_CUDA=OFF -DCMAKE_C_FLAGS_RELEASE="-O1 --coverage" \
+    -DCMAKE_MODULE_LINKER_FLAGS=--coverage
+  find build/coverage -name '*.gcda' -delete
+  run_unit_tests build/coverage
+  run_program_tests build/coverage "not bulky"
+  gcovr --root . build/coverage --filter '.*\.c$' --exclude 'tests/|build/' --fail-under-line 90 \
+    --gcov-ignore-parse-errors all -j "$(nproc)"
+}
+
 run_unit_tests() {
-  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
 # Tests also wait, so there is one more worker than cores.
@@ -45,7 +60,7 @@ run_pytest() {
 }
 
 run_program_tests() {
-  run_pytest "$1" -m "$2" --ignore tests/e2e/packages --ignore tests/e2e/pytorch
+  run_pytest "$1" -m "$2" --ignore=tests/e2e/{fuzz,packages,pytorch}
 }
 
 run_stage() {
@@ -62,6 +77,20 @@ run_stage() {
       run_unit_tests build/sanitize
       run_program_tests build/sanitize "not bulky"
       ;;
+    fuzz)
+      build_fuzzers
+      run_pytest build tests/e2e/fuzz
+      ;;
+    long)
+      build_fuzzers
+      CLICKD_LONG=1 run_pytest build -rP tests/e2e/{faults,fuzz}
+      ;;
+    threads)
+      build_for_tests build/threads -DCLICKD_CUDA=OFF -DCMAKE_C_FLAGS_RELEASE="-O2 -g -fsanitize=thread"
+      run_unit_tests build/threads --label-exclude cuda \
+        --tests-regex 'thread|queue|priority|row_|splits|scoring|training|commit|journal|learner|join'
+      ;;
+    coverage) measure_coverage ;;
     crosswise)
       run_program_tests build "not bulky"
       build_sanitized
@@ -74,7 +103,8 @@ run_stage() {
     tls)
       tests/build_hiredis.sh build/hiredis
       PKG_CONFIG_PATH=$PWD/build/hiredis/lib ops/build.sh build/tls -DCLICKD_WERROR=ON -DCLICKD_CUDA=OFF
-      run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
+      LD_LIBRARY_PATH=$PWD/build/hiredis/lib \
+        run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
       ;;
     pytorch)
       install_python_packages build/pytorch-venv tests/{,pytorch-}requirements.txt
@@ -84,7 +114,7 @@ run_stage() {
 }
 
 stages=("$@")
-((${#stages[@]} > 0)) || stages=(lint release sanitize)
+((${#stages[@]} > 0)) || stages=(lint release sanitize fuzz)
 for stage in "${stages[@]}"; do
   if [[ " ${known_stages[*]} " != *" $stage "* ]]; then
     echo "usage: ops/test.sh [STAGE...], with stages of: ${known_stages[*]}" >&2

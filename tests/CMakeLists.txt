@@ -9,6 +9,7 @@ function(clickd_unit_test name)
 endfunction()
 
 add_subdirectory(emulator)
+add_subdirectory(faults)
 foreach(folder base kernels cache model grpc daemon readers)
   add_subdirectory(unit/${folder})
 endforeach()

@@ -24,6 +24,10 @@ static const field *nearest_field(const char *key, const field *const *tables, s
     const field *nearest = tables[0];
     for (size_t t = 0; t < count; t++)
         for (const field *f = tables[t]; f->key; f++)
+            if (strcmp(f->key, key) == 0)
+                return f;
+    for (size_t t = 0; t < count; t++)
+        for (const field *f = tables[t]; f->key; f++)
             if (span_distance(span_of(key), span_of(f->key)) <
                 span_distance(span_of(key), span_of(nearest->key)))
                 nearest = f;

@@ -4,7 +4,10 @@
 
 #include <yaml.h>
 
-enum { LARGEST_FILE = 4 << 20, DEEPEST = 16, MOST_NODES = 200000 };
+enum { LARGEST_FILE = 4 << 20, DEEPEST = 16, MOST_NODES = 200000, MOST_TOKENS = 3 * MOST_NODES };
+
+/* Each of these is looked for among all before it. */
+enum { MOST_KEYS = 10000, MOST_ANCHORS = 1000 };
 
 typedef struct {
     yaml_document_t document;
@@ -36,6 +39,10 @@ static bool is_null(span text) {
     return text.size == 0 || span_is(text, "~") || span_is(text, "null");
 }
 
+static bool refuse_size(const char *place, error *err) {
+    return place && fail(err, ERROR_USAGE, "%s: the settings are too deep or too many", place);
+}
+
 static bool build(builder *b, int index, int depth, config_node **out, error *err);
 
 static bool build_scalar(builder *b, const yaml_node_t *source, config_node *node, error *err) {
@@ -64,6 +71,8 @@ static bool build_map(builder *b, const yaml_node_t *source, int depth, config_n
     node->kind = NODE_MAP;
     config_node **tail = &node->children;
     const yaml_node_pair_t *pair = source->data.mapping.pairs.start;
+    if (source->data.mapping.pairs.top - pair > MOST_KEYS)
+        return refuse_size(node->place, err);
     for (; pair < source->data.mapping.pairs.top; pair++, tail = &(*tail)->next) {
         config_node *key, *value;
         if (!build(b, pair->key, depth + 1, &key, err) ||
@@ -90,7 +99,7 @@ static bool build(builder *b, int index, int depth, config_node **out, error *er
     if (!node->place || !source)
         return node->place != NULL;
     if (depth > DEEPEST || ++b->nodes > MOST_NODES)
-        return fail(err, ERROR_USAGE, "%s: the settings are too deep or too many", node->place);
+        return refuse_size(node->place, err);
     if (source->type == YAML_SCALAR_NODE)
         return build_scalar(b, source, node, err);
     if (source->type == YAML_SEQUENCE_NODE)
@@ -128,14 +137,38 @@ static bool build_document(builder *b, yaml_parser_t *parser, config_node **root
     return ok;
 }
 
+static bool open_parser(const builder *b, yaml_parser_t *parser, error *err) {
+    if (!yaml_parser_initialize(parser))
+        return fail(err, ERROR_FAILED, "out of memory");
+    yaml_parser_set_input_string(parser, (const unsigned char *)b->text.data, b->text.size);
+    return true;
+}
+
+/* libyaml's time to load grows with the square of the depth and of the anchors, so its tokens are
+ * counted first. Any fault of the text is left for the loading to name. */
+static bool check_size(builder *b, error *err) {
+    yaml_parser_t parser;
+    if (!open_parser(b, &parser, err))
+        return false;
+    size_t anchors = 0, tokens = 0;
+    bool fits = true;
+    for (yaml_token_t token;
+         fits && yaml_parser_scan(&parser, &token) && token.type != YAML_NO_TOKEN;) {
+        anchors += token.type == YAML_ANCHOR_TOKEN || token.type == YAML_TAG_DIRECTIVE_TOKEN;
+        fits =
+            (parser.flow_level <= DEEPEST && anchors <= MOST_ANCHORS && ++tokens <= MOST_TOKENS) ||
+            refuse_size(place_of(b, token.start_mark.line, err), err);
+        yaml_token_delete(&token);
+    }
+    yaml_parser_delete(&parser);
+    return fits;
+}
+
 static config_node *parse(builder *b, span text, error *err) {
     yaml_parser_t parser;
-    if (!yaml_parser_initialize(&parser)) {
-        error_set(err, ERROR_FAILED, "out of memory");
-        return NULL;
-    }
     b->text = text;
-    yaml_parser_set_input_string(&parser, (const unsigned char *)text.data, text.size);
+    if (!check_size(b, err) || !open_parser(b, &parser, err))
+        return NULL;
     config_node *root, *second;
     bool ok = build_document(b, &parser, &root, err) && build_document(b, &parser, &second, err);
     yaml_parser_delete(&parser);

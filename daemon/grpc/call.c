@@ -21,7 +21,7 @@ struct rpc_call {
     grpc_call *core;
     grpc_byte_buffer *request, *response;
     span bytes;
-    double start;
+    double start, deadline;
     int cancelled;
     arena memory;
     size_t peak_bytes; /* of the arena, over all of this object's calls */
@@ -101,7 +101,8 @@ static rpc_call *open_call(rpc_worker *worker, const rpc_route *route, const rpc
         .route = route,
         .core = arrival->call,
         .request = arrival->request,
-        .start = clock_seconds(),
+        .start = arrival->at,
+        .deadline = arrival->deadline,
         .memory = call->memory,
         .peak_bytes = size_max(call->peak_bytes, SMALLEST_SPARE_CALL),
     };
@@ -128,8 +129,8 @@ static void end_call(rpc_call *call, grpc_status_code status, const error *failu
 }
 
 /* Under overload, work for clients that have given up would make the others late too. */
-static bool check_deadline(gpr_timespec deadline, error *err) {
-    return gpr_time_cmp(gpr_now(deadline.clock_type), deadline) < 0 ||
+static bool check_deadline(double deadline, error *err) {
+    return clock_seconds() < deadline ||
            fail(err, ERROR_UNAVAILABLE, "the deadline passed before a worker was free");
 }
 
@@ -159,15 +160,19 @@ void rpc_call_begin(rpc_worker *worker, const rpc_route *route, const rpc_arriva
     route->handle(route->context, call, request);
 }
 
-void rpc_call_refuse(rpc_worker *worker, const rpc_arrival *arrival, grpc_status_code status,
-                     const error *reason) {
-    rpc_call *call = open_call(worker, NULL, arrival);
+void rpc_call_refuse(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival,
+                     grpc_status_code status, const error *reason) {
+    rpc_call *call = open_call(worker, route, arrival);
     if (call)
         end_call(call, status, reason);
 }
 
 unsigned rpc_call_worker(const rpc_call *call) {
     return call->worker->index;
+}
+
+double rpc_call_deadline(const rpc_call *call) {
+    return call->deadline;
 }
 
 span rpc_call_bytes(const rpc_call *call) {

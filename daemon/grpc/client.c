@@ -15,6 +15,7 @@ struct rpc_client {
     grpc_completion_queue *queue;
     grpc_channel *channel; /* NULL until a call needs it */
     char authorization[sizeof RPC_TOKEN_SCHEME + RPC_LONGEST_TOKEN]; /* empty for none */
+    const rpc_tls *tls;
     bool checks_liveness;
     rpc_outcome outcome;
     char name[]; /* the address as it was written */
@@ -38,6 +39,10 @@ rpc_client *rpc_client_create(const char *address, error *err) {
 void rpc_client_use_token(rpc_client *client, const rpc_token *token) {
     snprintf(client->authorization, sizeof client->authorization, RPC_TOKEN_SCHEME "%s",
              token->text);
+}
+
+void rpc_client_use_tls(rpc_client *client, const rpc_tls *tls) {
+    client->tls = tls;
 }
 
 void rpc_client_check_liveness(rpc_client *client) {
@@ -77,7 +82,7 @@ static grpc_channel *open_channel(const rpc_client *client) {
         core_setting(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, PING_ANSWER_MS),
         core_setting(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0),
     };
-    return core_open_channel(client->address.uri, settings,
+    return core_open_channel(client->address.uri, client->tls, settings,
                              client->checks_liveness ? COUNT_OF(settings) : FOR_EVERY_CLIENT);
 }
 
@@ -140,6 +145,10 @@ static void explain_failure(rpc_client *client, const core_exchange *x, error *e
     if (failed_in_server(x))
         return;
     error_set(err, err->kind, "no reply from %s: %s", client->name, innermost_cause(err->message));
+    if (never_connected(x) && !strstr(err->message, "refused"))
+        error_set(err, err->kind, "%s (%s)", err->message,
+                  client->tls ? "do its certificate and ours fit?"
+                              : "if it uses TLS, give --tls-ca");
     /* A new channel connects at once, where this one would back off for ever longer. */
     disconnect(client);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "daemon/grpc/tls.h"
 #include "daemon/grpc/token.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -14,6 +15,9 @@ void rpc_client_destroy(rpc_client *client);
 
 /* Sends the token, which is copied, with each call. */
 void rpc_client_use_token(rpc_client *client, const rpc_token *token);
+
+/* Before the first call. Borrows it; NULL is none. */
+void rpc_client_use_tls(rpc_client *client, const rpc_tls *tls);
 
 /* Before the first call. Gives up on a server that does not connect within seconds, or that stops
  * answering pings, so that a call needs no timeout however long its handler takes. */

@@ -2,8 +2,11 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/grpc/inflate.h"
 #include "daemon/grpc/server.h"
 #include "protos/message.h"
+
+#include <math.h>
 
 /* Longer waits are endless, so that microseconds cannot overflow. */
 static const double LONGEST_WAIT_SECONDS = 1e9;
@@ -13,6 +16,12 @@ gpr_timespec core_deadline_in(double seconds) {
         return core_never();
     int64_t micros = seconds > 0 ? (int64_t)(seconds * 1e6) : 0;
     return gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC), gpr_time_from_micros(micros, GPR_TIMESPAN));
+}
+
+double core_seconds_until(gpr_timespec deadline) {
+    if (deadline.tv_sec == INT64_MAX)
+        return INFINITY;
+    return gpr_timespec_to_micros(gpr_time_sub(deadline, gpr_now(deadline.clock_type))) / 1e6;
 }
 
 void core_require(grpc_call_error result) {
@@ -57,8 +66,7 @@ grpc_byte_buffer *core_pack(const ProtobufCMessage *message, error *err) {
     return buffer;
 }
 
-bool core_view(grpc_byte_buffer *buffer, arena *memory, span *bytes, error *err) {
-    const grpc_slice_buffer *pieces = &buffer->data.raw.slice_buffer;
+static bool join_pieces(const grpc_slice_buffer *pieces, arena *memory, span *bytes, error *err) {
     if (pieces->count == 1) {
         *bytes = core_span(&pieces->slices[0]);
         return true;
@@ -72,6 +80,12 @@ bool core_view(grpc_byte_buffer *buffer, arena *memory, span *bytes, error *err)
         joined = mempcpy(joined, piece.data, piece.size);
     }
     return true;
+}
+
+bool core_view(grpc_byte_buffer *buffer, arena *memory, span *bytes, error *err) {
+    return join_pieces(&buffer->data.raw.slice_buffer, memory, bytes, err) &&
+           (buffer->data.raw.compression == GRPC_COMPRESS_NONE ||
+            inflate_message(bytes, RPC_LARGEST_MESSAGE, memory, err));
 }
 
 ProtobufCMessage *core_unpack(const ProtobufCMessageDescriptor *type, grpc_byte_buffer *buffer,
@@ -153,8 +167,12 @@ void core_send(grpc_call *call, const core_output *output, void *tag) {
     grpc_slice_unref(reason);
 }
 
-grpc_channel *core_open_channel(const char *uri, grpc_arg *settings, size_t count) {
-    grpc_channel_credentials *credentials = grpc_insecure_credentials_create();
+grpc_channel *core_open_channel(const char *uri, const rpc_tls *tls, grpc_arg *settings,
+                                size_t count) {
+    grpc_ssl_pem_key_cert_pair identity = {tls ? tls->key : NULL, tls ? tls->certificates : NULL};
+    grpc_channel_credentials *credentials =
+        tls ? grpc_ssl_credentials_create(tls->authorities, tls->key ? &identity : NULL, NULL, NULL)
+            : grpc_insecure_credentials_create();
     grpc_channel *channel =
         grpc_channel_create(uri, credentials, &(grpc_channel_args){count, settings});
     grpc_channel_credentials_release(credentials);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "daemon/grpc/tls.h"
 
 #include <grpc/byte_buffer.h>
 #include <grpc/grpc.h>
@@ -25,6 +26,9 @@ static inline gpr_timespec core_never(void) {
 }
 
 gpr_timespec core_deadline_in(double seconds);
+
+/* Infinite for a deadline that never comes. */
+double core_seconds_until(gpr_timespec deadline);
 
 /* Aborts unless the core took the request. It refuses only those that break its rules of use. */
 void core_require(grpc_call_error result);
@@ -66,8 +70,9 @@ typedef struct {
 /* From any thread. The tag comes back on the call's queue, also if the client is gone. */
 void core_send(grpc_call *call, const core_output *output, void *tag);
 
-/* A client's channel, without TLS. */
-grpc_channel *core_open_channel(const char *uri, grpc_arg *settings, size_t count);
+/* A client's channel. `tls` may be NULL. */
+grpc_channel *core_open_channel(const char *uri, const rpc_tls *tls, grpc_arg *settings,
+                                size_t count);
 
 /* All that a client's unary call sends and receives. */
 typedef struct {

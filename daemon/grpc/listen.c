@@ -30,9 +30,25 @@ static int try_bind(const struct sockaddr *address, socklen_t size) {
     return code;
 }
 
-static bool add_port(grpc_server *server, const char *address, int *port, error *err) {
-    grpc_server_credentials *credentials = grpc_insecure_server_credentials_create();
-    *port = grpc_server_add_http2_port(server, address, credentials);
+typedef struct {
+    grpc_server *core;
+    const rpc_tls *tls;
+} listener;
+
+static grpc_server_credentials *credentials_of(const rpc_tls *tls) {
+    if (!tls)
+        return grpc_insecure_server_credentials_create();
+    grpc_ssl_pem_key_cert_pair identity = {tls->key, tls->certificates};
+    return grpc_ssl_server_credentials_create_with_options(
+        grpc_ssl_server_credentials_create_options_using_config(
+            tls->authorities ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY
+                             : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE,
+            grpc_ssl_server_certificate_config_create(tls->authorities, &identity, 1)));
+}
+
+static bool add_port(listener server, const char *address, int *port, error *err) {
+    grpc_server_credentials *credentials = credentials_of(server.tls);
+    *port = grpc_server_add_http2_port(server.core, address, credentials);
     grpc_server_credentials_release(credentials);
     return *port > 0 || fail(err, ERROR_FAILED, "gRPC could not bind %s", address);
 }
@@ -51,7 +67,7 @@ static bool is_abandoned(const struct sockaddr_un *path) {
     return refused;
 }
 
-static bool listen_on_path(grpc_server *server, const rpc_address *address, error *err) {
+static bool listen_on_path(listener server, const rpc_address *address, error *err) {
     const struct sockaddr_un *path = &address->path;
     if (is_abandoned(path))
         unlink(path->sun_path);
@@ -81,7 +97,7 @@ static bool is_repeat(const struct addrinfo *first, const struct addrinfo *entry
 }
 
 /* `port` is 0 until an address is bound, and the others then take the same. */
-static bool listen_on_entry(grpc_server *server, const struct addrinfo *entry, int wanted_port,
+static bool listen_on_entry(listener server, const struct addrinfo *entry, int wanted_port,
                             int *port, error *err) {
     char host[NI_MAXHOST], numeric[NI_MAXHOST + 16];
     int code =
@@ -98,7 +114,7 @@ static bool is_foreign(int code) {
     return code == EADDRNOTAVAIL || code == EAFNOSUPPORT;
 }
 
-static bool listen_on_each(grpc_server *server, const struct addrinfo *found, int wanted_port,
+static bool listen_on_each(listener server, const struct addrinfo *found, int wanted_port,
                            int *port, error *err) {
     int code = 0;
     for (const struct addrinfo *entry = found; entry; entry = entry->ai_next) {
@@ -115,7 +131,7 @@ static bool listen_on_each(grpc_server *server, const struct addrinfo *found, in
     return *port > 0 || fail_with_code(code, err);
 }
 
-static bool listen_on_host(grpc_server *server, const rpc_address *address, int *port, error *err) {
+static bool listen_on_host(listener server, const rpc_address *address, int *port, error *err) {
     struct addrinfo *found;
     if (!resolve(address, &found, err))
         return false;
@@ -124,7 +140,8 @@ static bool listen_on_host(grpc_server *server, const rpc_address *address, int 
     return ok;
 }
 
-bool rpc_listen(grpc_server *server, const char *text, int *port, error *err) {
+bool rpc_listen(grpc_server *core, const char *text, const rpc_tls *tls, int *port, error *err) {
+    listener server = {core, tls};
     rpc_address address;
     *port = 0;
     if (!rpc_address_parse(text, &address, err))

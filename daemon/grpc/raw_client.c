@@ -36,7 +36,7 @@ static grpc_channel *open_channel(const rpc_address *address) {
         core_setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),
         core_setting(GRPC_ARG_ENABLE_CHANNELZ, 0),
     };
-    return core_open_channel(address->uri, settings, COUNT_OF(settings));
+    return core_open_channel(address->uri, NULL, settings, COUNT_OF(settings));
 }
 
 rpc_raw_client *rpc_raw_client_create(const char *address, const char *path, double timeout_seconds,

@@ -7,15 +7,18 @@
 #include "protos/grpc/reflection/v1/reflection.pb-c.h"
 #include "protos/grpc/reflection/v1alpha/reflection.pb-c.h"
 
+#include <math.h>
+
 static const struct {
     rpc_method method;
     const rpc_stream_method *stream;
 } STANDARD[] = {
-    {{&grpc__health__v1__health__descriptor, "Check", rpc_health_check}, NULL},
-    {{&grpc__health__v1__health__descriptor, "Watch", NULL}, &rpc_health_watch},
-    {{&grpc__reflection__v1__server_reflection__descriptor, "ServerReflectionInfo", NULL},
+    {{&grpc__health__v1__health__descriptor, "Check", .handle = rpc_health_check}, NULL},
+    {{&grpc__health__v1__health__descriptor, "Watch", .handle = NULL}, &rpc_health_watch},
+    {{&grpc__reflection__v1__server_reflection__descriptor, "ServerReflectionInfo", .handle = NULL},
      &rpc_reflection},
-    {{&grpc__reflection__v1alpha__server_reflection__descriptor, "ServerReflectionInfo", NULL},
+    {{&grpc__reflection__v1alpha__server_reflection__descriptor, "ServerReflectionInfo",
+      .handle = NULL},
      &rpc_reflection},
 };
 
@@ -33,6 +36,8 @@ static bool add_route(rpc_routes *routes, grpc_server *server, const rpc_method 
         return false;
     route.request_type = found->input;
     route.handle = method->handle;
+    route.tokens = method->tokens;
+    route.is_shed = method->is_shed;
     route.registration = grpc_server_register_method(
         server, path, NULL,
         route.stream ? GRPC_SRM_PAYLOAD_NONE : GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER, 0);
@@ -55,6 +60,8 @@ bool rpc_routes_register(rpc_routes *routes, grpc_server *server, const rpc_serv
     size_t count = options->method_count + COUNT_OF(STANDARD);
     routes->caller_count = options->method_count;
     routes->token = options->token;
+    routes->tokens = options->tokens;
+    routes->longest_wait = options->longest_wait > 0 ? options->longest_wait : INFINITY;
     routes->items = arena_allocate(memory, count, sizeof *routes->items, err);
     routes->catalog.services = arena_allocate(memory, count, sizeof(const char *), err);
     if (!routes->items || !routes->catalog.services)

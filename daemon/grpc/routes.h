@@ -32,6 +32,8 @@ typedef struct {
     rpc_handler *handle;
     void *context;
     rpc_observer *observe; /* may be NULL */
+    unsigned tokens;
+    bool is_shed;
 } rpc_route;
 
 typedef struct {
@@ -39,6 +41,8 @@ typedef struct {
     size_t count, caller_count;
     rpc_catalog catalog;
     const rpc_token *token; /* that every call must carry; NULL for none */
+    token_ring tokens;
+    double longest_wait;
 } rpc_routes;
 
 /* Registers each route with a server that has not started. `routes` starts as zeros and may not

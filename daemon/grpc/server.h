@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "daemon/grpc/tls.h"
 #include "daemon/grpc/token.h"
 
 #include <protobuf-c/protobuf-c.h>
@@ -21,6 +22,8 @@ typedef struct {
     const ProtobufCServiceDescriptor *service;
     const char *name; /* "Predict" */
     rpc_handler *handle;
+    unsigned tokens; /* as token_ring_admits takes them */
+    bool is_shed;    /* in overload, as backlog.h has it */
 } rpc_method;
 
 /* Told, from any thread, of each call to methods[method] as it ends, also of one whose request
@@ -37,6 +40,9 @@ typedef struct {
     /* Borrowed. Any call without it gets UNAUTHENTICATED, health and reflection too. May be NULL.
      */
     const rpc_token *token;
+    token_ring tokens;                   /* for single methods */
+    const rpc_tls *tls;                  /* NULL for none */
+    double longest_wait, connection_age; /* seconds; 0 for no limit */
 } rpc_server_options;
 
 /* Serves at once. An address in use is an error. */
@@ -50,6 +56,9 @@ void rpc_server_stop(rpc_server *server, double grace_seconds);
 
 /* The worker that runs the handler, from 0. */
 unsigned rpc_call_worker(const rpc_call *call);
+
+/* By clock_seconds; infinite if the client has set none. */
+double rpc_call_deadline(const rpc_call *call);
 
 /* The request as it was received. */
 span rpc_call_bytes(const rpc_call *call);

@@ -14,7 +14,8 @@ bool rpc_token_parse(span text, rpc_token *token, error *err) {
 }
 
 /* The token is padded with zeros, so the loop need not know where it ends. */
-bool rpc_token_matches(const rpc_token *token, span header) {
+/* Whether the header's value carries the token. The time taken depends on the value alone. */
+static bool rpc_token_matches(const rpc_token *token, span header) {
     size_t scheme = strlen(RPC_TOKEN_SCHEME);
     if (header.size < scheme || !span_is_any_case((span){header.data, scheme}, RPC_TOKEN_SCHEME))
         return false;
@@ -25,4 +26,15 @@ bool rpc_token_matches(const rpc_token *token, span header) {
     for (size_t i = 0; i < offered.size; i++)
         difference |= (unsigned char)(offered.data[i] ^ token->text[i]);
     return difference == 0;
+}
+
+bool token_ring_admits(const token_ring *ring, unsigned tokens, span header, error *err) {
+    bool admits = tokens == 0;
+    for (size_t i = 0; i < MOST_TOKENS; i++)
+        if (tokens >> i & 1)
+            admits |= !ring->items[i] || rpc_token_matches(ring->items[i], header);
+    return admits || fail(err, ERROR_INVALID,
+                          header.data ? "the bearer token is wrong"
+                                      : "this call needs the header \"" RPC_TOKEN_HEADER
+                                        ": " RPC_TOKEN_SCHEME "TOKEN\"");
 }

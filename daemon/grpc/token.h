@@ -17,5 +17,13 @@ typedef struct {
  * header. The error, an ERROR_USAGE, shows nothing of the text. */
 bool rpc_token_parse(span text, rpc_token *token, error *err);
 
-/* Whether the header's value carries the token. The time taken depends on the value alone. */
-bool rpc_token_matches(const rpc_token *token, span header);
+enum { MOST_TOKENS = 3 };
+
+/* A server's tokens. Where one is NULL, what it would guard is open. */
+typedef struct {
+    const rpc_token *items[MOST_TOKENS];
+} token_ring;
+
+/* Any of the tokens whose bits are set will do, and with no bit none is needed. The header's data
+ * is NULL if the call has none. */
+bool token_ring_admits(const token_ring *ring, unsigned tokens, span header, error *err);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "daemon/grpc/call.h"
+#include "daemon/grpc/dispatch.h"
 #include "daemon/grpc/stream.h"
 
 #include <math.h>
@@ -12,6 +13,12 @@
 /* At its shutdown the core drops calls that wait for a slot, so more are posted just before. */
 enum { CLOSING_SLOTS_PER_ROUTE = 256 };
 
+/* A worker that has not been idle for so long begins to collect calls, to see how many wait. */
+#define BUSY_SECONDS 0.02
+
+/* It serves one after so many events, even if more are there. */
+enum { EVENTS_BETWEEN_CALLS = 256 };
+
 /* An offer to take one call. The core gives all of a connection's calls to one worker for as long
  * as that one has a slot. So a worker has one for each route, and posts it again only after the
  * handler: with more, calls queue behind a busy worker while others are idle. */
@@ -20,6 +27,7 @@ typedef struct rpc_slot {
     rpc_worker *worker;
     const rpc_route *route; /* NULL to take calls of unknown methods */
     rpc_arrival arrival;
+    gpr_timespec deadline;
     grpc_metadata_array metadata;
 } rpc_slot;
 
@@ -36,9 +44,9 @@ static void post(rpc_slot *slot) {
         return;
     }
     core_require(grpc_server_request_registered_call(
-        worker->server, slot->route->registration, &arrival->call, &arrival->deadline,
-        &slot->metadata, slot->route->stream ? NULL : &arrival->request, worker->queue,
-        worker->queue, &slot->arrived));
+        worker->server, slot->route->registration, &arrival->call, &slot->deadline, &slot->metadata,
+        slot->route->stream ? NULL : &arrival->request, worker->queue, worker->queue,
+        &slot->arrived));
 }
 
 static void retire_slot(rpc_worker *worker) {
@@ -57,40 +65,14 @@ static void post_unless_closed(rpc_slot *slot) {
         retire_slot(worker);
 }
 
-static bool check_token(const rpc_token *token, const grpc_metadata_array *headers, error *err) {
-    if (!token)
-        return true;
-    for (size_t i = 0; i < headers->count; i++)
-        if (span_is(core_span(&headers->metadata[i].key), RPC_TOKEN_HEADER))
-            return rpc_token_matches(token, core_span(&headers->metadata[i].value)) ||
-                   fail(err, ERROR_FAILED, "the bearer token is wrong");
-    return fail(err, ERROR_FAILED,
-                "calls to this port need the header \"" RPC_TOKEN_HEADER ": " RPC_TOKEN_SCHEME
-                "TOKEN\"");
-}
-
-static void dispatch(const rpc_slot *slot) {
-    rpc_worker *worker = slot->worker;
-    error err;
-    if (!check_token(worker->routes->token, &slot->metadata, &err)) {
-        rpc_call_refuse(worker, &slot->arrival, GRPC_STATUS_UNAUTHENTICATED, &err);
-    } else if (!slot->route) {
-        error_set(&err, ERROR_FAILED, "the method %s is not served here",
-                  span_printable(core_span(&worker->unknown_call.method)).text);
-        rpc_call_refuse(worker, &slot->arrival, GRPC_STATUS_UNIMPLEMENTED, &err);
-    } else if (slot->route->stream) {
-        rpc_stream_begin(worker, slot->route->stream, slot->arrival.call);
-    } else {
-        rpc_call_begin(worker, slot->route, &slot->arrival);
-    }
-    if (!slot->route)
-        grpc_call_details_destroy(&worker->unknown_call);
-}
-
 static void on_arrival(void *owner, bool ok) {
     rpc_slot *slot = owner;
-    if (ok)
-        dispatch(slot);
+    if (ok) {
+        slot->arrival.at = clock_seconds();
+        slot->arrival.deadline =
+            slot->route ? slot->arrival.at + core_seconds_until(slot->deadline) : INFINITY;
+        rpc_dispatch(slot->worker, slot->route, &slot->arrival, &slot->metadata);
+    }
     post_unless_closed(slot);
 }
 
@@ -101,18 +83,42 @@ static void report_phase(rpc_worker *worker) {
     monitor_leave(&worker->lock);
 }
 
+static grpc_event wait_for_event(rpc_worker *worker) {
+    worker->collects = false;
+    if (worker->open_slots == 0 && worker->open_calls == 0)
+        report_phase(worker);
+    return grpc_completion_queue_next(worker->queue, core_never(), NULL);
+}
+
+/* Times out only if the backlog has a call to serve. */
+static grpc_event next_event(rpc_worker *worker) {
+    if (worker->backlog.count == 0 && clock_seconds() < worker->idle_at + BUSY_SECONDS)
+        return wait_for_event(worker);
+    worker->collects = true;
+    grpc_event event =
+        grpc_completion_queue_next(worker->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
+    if (event.type != GRPC_QUEUE_TIMEOUT || worker->backlog.count > 0)
+        return event;
+    event = wait_for_event(worker);
+    worker->idle_at = clock_seconds();
+    return event;
+}
+
 static void *run(void *context) {
     rpc_worker *worker = context;
     for (size_t i = 0; i < worker->standing_slot_count; i++)
         post_unless_closed(&worker->slots[i]);
-    for (;;) {
-        if (worker->open_slots == 0 && worker->open_calls == 0)
-            report_phase(worker);
-        grpc_event event = grpc_completion_queue_next(worker->queue, core_never(), NULL);
-        if (event.type != GRPC_OP_COMPLETE)
+    for (unsigned events = 0;;) {
+        grpc_event event = next_event(worker);
+        if (event.type == GRPC_QUEUE_SHUTDOWN)
             return NULL;
         const rpc_event *awaited = event.tag;
-        awaited->completed(awaited->owner, event.success);
+        if (event.type == GRPC_OP_COMPLETE)
+            awaited->completed(awaited->owner, event.success);
+        if (event.type == GRPC_QUEUE_TIMEOUT || ++events == EVENTS_BETWEEN_CALLS) {
+            events = 0;
+            rpc_dispatch_backlog(worker);
+        }
     }
 }
 
@@ -129,6 +135,7 @@ bool rpc_worker_init(rpc_worker *worker, unsigned index, grpc_server *server,
     worker->index = index;
     worker->server = server;
     worker->routes = routes;
+    backlog_init(&worker->backlog, routes->longest_wait);
     monitor_init(&worker->lock);
     worker->queue = grpc_completion_queue_create_for_next(NULL);
     grpc_server_register_completion_queue(server, worker->queue, NULL);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/thread.h"
+#include "daemon/grpc/backlog.h"
 #include "daemon/grpc/routes.h"
 
 #include <sys/queue.h>
@@ -35,6 +36,9 @@ typedef struct {
     size_t open_slots, open_calls;
     grpc_call_details unknown_call; /* filled for the one slot that has no route */
     LIST_HEAD(, rpc_stream) streams;
+    backlog backlog;
+    double idle_at;
+    bool collects; /* the event at hand was not waited for, so its call joins the backlog */
     rpc_call *spare_calls;
     size_t spare_bytes;
 

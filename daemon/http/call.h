@@ -22,11 +22,12 @@ typedef enum {
 } route_kind;
 
 /* A list of them ends with a NULL path. */
-typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): the order is for reading
+typedef struct {
     route_kind kind;
     const char *path; /* where a * stands for one part, between slashes */
     http_handler *handle;
     call_kind counted_as; /* of ROUTE_POST */
+    unsigned tokens;      /* as token_ring_admits takes them; with any, mutual TLS guards it too */
 } http_route;
 
 /* What the path's stars stood for, decoded; "" beyond the last. */

@@ -1,6 +1,8 @@
-/* Our own socket, because libevent's binding hides why it failed. */
+/* Listening and accepting. The socket is our own, because libevent's binding hides why it failed.
+ */
 #include "daemon/http/internal.h"
 
+#include <event2/bufferevent_ssl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
@@ -40,4 +42,21 @@ int http_listen(network_address *address, error *err) {
     if (!ok && listener >= 0)
         close(listener);
     return ok ? listener : -1;
+}
+
+static struct bufferevent *begin_tls(struct event_base *base, void *tls) {
+    tls_session *session = tls_session_create(tls);
+    return session ? bufferevent_openssl_socket_new(base, -1, session, BUFFEREVENT_SSL_ACCEPTING,
+                                                    BEV_OPT_CLOSE_ON_FREE)
+                   : NULL;
+}
+
+bool http_accept_on(struct evhttp *core, int listener, tls_context *tls, error *err) {
+    if (evhttp_accept_socket(core, listener) != 0) {
+        close(listener);
+        return fail(err, ERROR_FAILED, "out of memory");
+    }
+    if (tls)
+        evhttp_set_bevcb(core, begin_tls, tls);
+    return true;
 }

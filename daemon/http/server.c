@@ -1,9 +1,8 @@
 #include "daemon/http/server.h"
 
 #include "base/clock.h"
+#include "daemon/grpc/backlog.h"
 #include "daemon/http/internal.h"
-
-#include <unistd.h>
 
 enum {
     TIMEOUT_SECONDS = 30,
@@ -22,6 +21,7 @@ struct http_server {
     service *service;
     event_loop *loop;
     struct evhttp *core;
+    tls_context *tls;
     const http_route *const *routes;
     monitor lock;
     size_t open_calls; /* of those that need the service to be ready */
@@ -58,12 +58,20 @@ static void send_response(void *context) {
     free(call);
 }
 
+static bool is_shed(const http_worker *worker, const http_call *call) {
+    return call->route->tokens == FOR_PREDICT && atomic_load(&worker->waiting) > CALLS_NEVER_SHED &&
+           clock_seconds() - call->start > server_longest_wait(call->service->server);
+}
+
 static void run_calls(void *context, work_item *items) {
     http_worker *worker = context;
     while (items) {
         http_call *call = (http_call *)items;
         items = items->next;
-        call->route->handle(call->service, call);
+        if (is_shed(worker, call))
+            http_fail(call, &overloaded);
+        else
+            call->route->handle(call->service, call);
         atomic_fetch_sub(&worker->waiting, 1);
     }
 }
@@ -89,14 +97,10 @@ static bool hand_to_worker(http_server *server, http_call *call, error *err) {
     return false;
 }
 
-/* Every browser names the page behind a POST, and no other client has a reason to. */
 static void start_post(http_server *server, http_call *call) {
     const char *encoding = http_call_header(call, "Content-Encoding");
     error err;
-    if (http_call_header(call, "Origin")) {
-        error_set(&err, ERROR_INVALID, "a web page may not post here; send no Origin header");
-        http_refuse(call, 403, &err);
-    } else if (encoding && !span_is_any_case(span_of(encoding), "identity")) {
+    if (encoding && !span_is_any_case(span_of(encoding), "identity")) {
         error_set(&err, ERROR_INVALID, "the body is compressed; send it as it is");
         http_refuse(call, 415, &err);
     } else if (!hand_to_worker(server, call, &err)) {
@@ -133,7 +137,7 @@ static void route_call(http_server *server, http_call *call) {
         evhttp_add_header(evhttp_request_get_output_headers(call->request), "Allow", allowed);
         error_set(&err, ERROR_INVALID, "this path takes only %s", allowed);
         http_refuse(call, HTTP_BADMETHOD, &err);
-    } else {
+    } else if (http_guard(call, route)) {
         start_call(server, call, route);
     }
 }
@@ -168,14 +172,14 @@ static bool start_core(http_server *server, const char *address, error *err) {
     evhttp_set_max_body_size(server->core, HTTP_LARGEST_BODY);
     evhttp_set_flags(server->core, EVHTTP_SERVER_LINGERING_CLOSE); /* so that a 413 arrives */
     evhttp_set_gencb(server->core, take_request, server);
-    int listener = http_listen(&parsed, err);
+    const access_rules *access = &server->service->access;
+    server->tls = access->tls ? tls_context_create(access->tls, err) : NULL;
+    int listener = server->tls || !access->tls ? http_listen(&parsed, err) : -1;
     if (listener < 0)
         return false;
     server->service->http_address = address_format(&parsed);
-    if (evhttp_accept_socket(server->core, listener) == 0)
-        return true;
-    close(listener);
-    return fail(err, ERROR_FAILED, "out of memory");
+    access_warn(access, "--http", &parsed, FOR_PREDICT | FOR_FEEDBACK | FOR_MONITOR);
+    return http_accept_on(server->core, listener, server->tls, err);
 }
 
 static bool start_workers(http_server *server, unsigned count, error *err) {
@@ -220,6 +224,7 @@ void http_stop(http_server *server) {
     http_drain(server);
     if (server->core)
         evhttp_free(server->core);
+    tls_context_destroy(server->tls);
     monitor_destroy(&server->lock);
     free(server);
 }

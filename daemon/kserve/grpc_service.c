@@ -149,5 +149,6 @@ void handle_model_infer(void *context, rpc_call *call, const ProtobufCMessage *m
     own->model = s->name;
     own->id = wire->id;
     own->prediction.done = reply;
+    own->prediction.deadline = rpc_call_deadline(call);
     prediction_start(s, lane_of_call(call), &own->prediction, rpc_call_bytes(call).size);
 }

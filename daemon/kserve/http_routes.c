@@ -148,15 +148,15 @@ static void post_infer(service *s, http_call *call) {
 }
 
 const http_route kserve_routes[] = {
-    {ROUTE_PROBE, "/v2", .handle = get_server},
-    {ROUTE_PROBE, "/v2/", .handle = get_server},
+    {ROUTE_PROBE, "/v2", .handle = get_server, .tokens = FOR_PREDICT},
+    {ROUTE_PROBE, "/v2/", .handle = get_server, .tokens = FOR_PREDICT},
     {ROUTE_PROBE, "/v2/health/live", .handle = get_live},
     {ROUTE_GET, "/v2/health/ready", .handle = get_ready},
-    {ROUTE_GET, "/v2/models/*", .handle = get_model},
+    {ROUTE_GET, "/v2/models/*", .handle = get_model, .tokens = FOR_PREDICT},
     {ROUTE_GET, "/v2/models/*/ready", .handle = get_model_ready},
-    {ROUTE_POST, "/v2/models/*/infer", post_infer, CALL_HTTP_INFER},
-    {ROUTE_GET, "/v2/models/*/versions/*", .handle = get_model},
+    {ROUTE_POST, "/v2/models/*/infer", post_infer, CALL_HTTP_INFER, FOR_PREDICT},
+    {ROUTE_GET, "/v2/models/*/versions/*", .handle = get_model, .tokens = FOR_PREDICT},
     {ROUTE_GET, "/v2/models/*/versions/*/ready", .handle = get_model_ready},
-    {ROUTE_POST, "/v2/models/*/versions/*/infer", post_infer, CALL_HTTP_INFER},
+    {ROUTE_POST, "/v2/models/*/versions/*/infer", post_infer, CALL_HTTP_INFER, FOR_PREDICT},
     {0},
 };

@@ -93,18 +93,24 @@ static bool view_tensor(const input_tensor *t, id_marker marker, uint32_t rows, 
     return !marker.is_set || drop_marked(t, marker, lengths, memory, out, err);
 }
 
-bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
-                           error *err) {
+bool infer_request_view(const infer_request *r, const feature_list *features, arena *memory,
+                        columns *out, error *err) {
     column *views = arena_allocate(memory, r->input_count, sizeof *views, err);
     *out = (columns){.features = views, .feature_count = r->input_count};
-    version *v = serving_acquire(&s->serving);
-    bool ok =
-        views && check_served(s, v, r->model, r->version, err) && count_rows(r, &out->rows, err);
+    bool ok = views && count_rows(r, &out->rows, err);
     for (size_t i = 0; ok && i < r->input_count; i++) {
         const input_tensor *t = &r->inputs[i];
-        id_marker marker = marker_for(r, &v->model->settings->features, t->values.name);
-        ok = view_tensor(t, marker, out->rows, memory, &views[i], err);
+        ok = view_tensor(t, marker_for(r, features, t->values.name), out->rows, memory, &views[i],
+                         err);
     }
+    return ok;
+}
+
+bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
+                           error *err) {
+    version *v = serving_acquire(&s->serving);
+    bool ok = check_served(s, v, r->model, r->version, err) &&
+              infer_request_view(r, &v->model->settings->features, memory, out, err);
     serving_release(&s->serving, v);
     return ok;
 }

@@ -26,5 +26,9 @@ input_tensor *infer_request_add_input(infer_request *r, arena *memory, error *er
 bool infer_check_output(span name, error *err);
 
 /* The columns borrow from the request and the arena. */
+bool infer_request_view(const infer_request *r, const feature_list *features, arena *memory,
+                        columns *out, error *err);
+
+/* The same for the version that serves, which must be the one that the request names. */
 bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
                            error *err);

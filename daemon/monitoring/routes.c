@@ -39,9 +39,9 @@ static void serve_metrics(service *s, http_call *call) {
 const http_route monitoring_routes[] = {
     {ROUTE_PROBE, "/healthz", .handle = serve_health},
     {ROUTE_PROBE, "/readyz", .handle = serve_readiness},
-    {ROUTE_GET, "/metrics", .handle = serve_metrics},
-    {ROUTE_PROBE, "/", .handle = page_serve_index},
-    {ROUTE_GET, "/page/figures", .handle = page_serve_figures},
-    {ROUTE_PROBE, "/page/*", .handle = page_serve_file},
+    {ROUTE_GET, "/metrics", .handle = serve_metrics, .tokens = FOR_MONITOR},
+    {ROUTE_PROBE, "/", .handle = page_serve_index, .tokens = FOR_MONITOR},
+    {ROUTE_GET, "/page/figures", .handle = page_serve_figures, .tokens = FOR_MONITOR},
+    {ROUTE_PROBE, "/page/*", .handle = page_serve_file, .tokens = FOR_MONITOR},
     {0},
 };

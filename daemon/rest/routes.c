@@ -43,7 +43,7 @@ static void post_predict(service *s, http_call *call) {
 }
 
 const http_route rest_routes[] = {
-    {ROUTE_POST, "/v1/predict", post_predict, CALL_HTTP_PREDICT},
-    {ROUTE_POST, "/v1/feedback", post_feedback, CALL_HTTP_FEEDBACK},
+    {ROUTE_POST, "/v1/predict", post_predict, CALL_HTTP_PREDICT, FOR_PREDICT},
+    {ROUTE_POST, "/v1/feedback", post_feedback, CALL_HTTP_FEEDBACK, FOR_FEEDBACK},
     {0},
 };

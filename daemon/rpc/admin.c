@@ -132,13 +132,13 @@ static void handle_status(void *context, rpc_call *call, const ProtobufCMessage 
 
 rpc_server_options admin_server_options(service *s) {
     static const rpc_method methods[] = {
-        {&clickd__v1__admin__descriptor, "Status", handle_status},
-        {&clickd__v1__admin__descriptor, "Save", handle_command},
-        {&clickd__v1__admin__descriptor, "Load", handle_command},
-        {&clickd__v1__admin__descriptor, "Rollback", handle_command},
-        {&clickd__v1__admin__descriptor, "Pause", handle_pausing},
-        {&clickd__v1__admin__descriptor, "Resume", handle_resume},
-        {&clickd__v1__admin__descriptor, "Forget", handle_command},
+        {&clickd__v1__admin__descriptor, "Status", .handle = handle_status},
+        {&clickd__v1__admin__descriptor, "Save", .handle = handle_command},
+        {&clickd__v1__admin__descriptor, "Load", .handle = handle_command},
+        {&clickd__v1__admin__descriptor, "Rollback", .handle = handle_command},
+        {&clickd__v1__admin__descriptor, "Pause", .handle = handle_pausing},
+        {&clickd__v1__admin__descriptor, "Resume", .handle = handle_resume},
+        {&clickd__v1__admin__descriptor, "Forget", .handle = handle_command},
     };
     return (rpc_server_options){
         .workers = 1, .methods = methods, .method_count = COUNT_OF(methods), .context = s};

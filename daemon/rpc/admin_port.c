@@ -26,6 +26,7 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
     rpc_server_options options = admin_server_options(s);
     options.address = address;
     options.token = secret;
+    options.tls = s->access.tls;
     rpc_server *server = rpc_server_start(&options, err);
     if (!server) {
         error_add_place(err, "--admin");
@@ -36,10 +37,10 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
         s->admin_address = address_format(&parsed);
     }
     log_info("taking operators' commands at %s", s->admin_address.text);
-    if (!address_is_loopback(&parsed))
+    if (!address_is_loopback(&parsed) && !s->access.tls)
         log_warning(
             "--admin %s is open to other machines, and has no TLS: whoever sees its traffic "
-            "can read the token; keep it to a private network or a tunnel",
+            "can read the token; give --tls-cert and --tls-key, or keep it to a private network",
             s->admin_address.text);
     return server;
 }

@@ -37,5 +37,6 @@ void handle_predict(void *context, rpc_call *call, const ProtobufCMessage *messa
     }
     own->call = call;
     own->prediction.done = reply;
+    own->prediction.deadline = rpc_call_deadline(call);
     prediction_start(context, lane_of_call(call), &own->prediction, rpc_call_bytes(call).size);
 }

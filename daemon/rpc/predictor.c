@@ -34,20 +34,26 @@ static void observe(void *context, size_t method, const error *failure, double s
 
 rpc_server_options predictor_server_options(service *s) {
     static const rpc_method methods[] = {
-        [CALL_PREDICT] = {&clickd__v1__predictor__descriptor, "Predict", handle_predict},
-        [CALL_FEEDBACK] = {&clickd__v1__predictor__descriptor, "SendFeedback",
-                           handle_send_feedback},
-        [CALL_DESCRIBE] = {&clickd__v1__predictor__descriptor, "Describe", handle_describe},
-        [CALL_INFER] = {KSERVE, "ModelInfer", handle_model_infer},
-        {KSERVE, "ServerLive", handle_server_live},
-        {KSERVE, "ServerReady", handle_server_ready},
-        {KSERVE, "ModelReady", handle_model_ready},
-        {KSERVE, "ServerMetadata", handle_server_metadata},
-        {KSERVE, "ModelMetadata", handle_model_metadata},
+        [CALL_PREDICT] = {&clickd__v1__predictor__descriptor, "Predict", handle_predict,
+                          FOR_PREDICT, .is_shed = true},
+        [CALL_FEEDBACK] = {&clickd__v1__predictor__descriptor, "SendFeedback", handle_send_feedback,
+                           .tokens = FOR_FEEDBACK},
+        [CALL_DESCRIBE] = {&clickd__v1__predictor__descriptor, "Describe", handle_describe,
+                           .tokens = FOR_PREDICT | FOR_FEEDBACK},
+        [CALL_INFER] = {KSERVE, "ModelInfer", handle_model_infer, FOR_PREDICT, .is_shed = true},
+        {KSERVE, "ServerLive", .handle = handle_server_live},
+        {KSERVE, "ServerReady", .handle = handle_server_ready},
+        {KSERVE, "ModelReady", .handle = handle_model_ready},
+        {KSERVE, "ServerMetadata", handle_server_metadata, .tokens = FOR_PREDICT},
+        {KSERVE, "ModelMetadata", handle_model_metadata, .tokens = FOR_PREDICT},
     };
     return (rpc_server_options){.workers = s->context.workers,
                                 .methods = methods,
                                 .method_count = COUNT_OF(methods),
                                 .observe = observe,
-                                .context = s};
+                                .context = s,
+                                .tokens = s->access.tokens,
+                                .tls = s->access.tls,
+                                .longest_wait = (double)s->server->shed_after / 1000,
+                                .connection_age = (double)s->server->connection_age / 1000};
 }

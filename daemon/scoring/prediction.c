@@ -2,9 +2,11 @@
  * is all that were waiting. */
 #include "daemon/scoring/prediction.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "daemon/fleet/replica.h"
+#include "daemon/grpc/backlog.h"
 
 /* A group is closed once it has this many rows or ids. */
 enum { GROUP_ROWS = 16384, GROUP_IDS = 1 << 20 };
@@ -95,14 +97,34 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     serving_release(&s->serving, v);
 }
 
+/* Returns those that are left. */
+static prediction *shed_late(const service *s, prediction *waiting) {
+    size_t count = 0;
+    for (const prediction *p = waiting; p; p = next_of(p))
+        count++;
+    double now = clock_seconds(), oldest_kept = now - server_longest_wait(s->server);
+    work_item kept = {0}, *last = &kept;
+    for (prediction *p = waiting, *next; p; p = next, count--) {
+        next = next_of(p);
+        if ((p->deadline > 0 && now >= p->deadline) ||
+            (count > CALLS_NEVER_SHED && p->queued_at < oldest_kept))
+            p->done(p, NULL, &overloaded);
+        else
+            last = last->next = &p->item;
+    }
+    last->next = NULL;
+    return (prediction *)kept.next;
+}
+
 void prediction_dispatch(void *context, work_item *items) {
-    for (prediction *waiting = (prediction *)items; waiting;)
+    for (prediction *waiting = (prediction *)items; (waiting = shed_late(context, waiting));)
         score_group(context, LANE_DISPATCHER, &waiting);
 }
 
 void prediction_start(service *s, unsigned lane_number, prediction *p, size_t bytes) {
     error err;
     p->item = (work_item){.cost = bytes + sizeof(float) * p->input.rows};
+    p->queued_at = s->dispatcher ? clock_seconds() : 0;
     if (!s->dispatcher)
         score_group(s, lane_number, &p);
     else if (!work_queue_push(s->dispatcher, &p->item, &err))

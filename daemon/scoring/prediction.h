@@ -15,6 +15,8 @@ typedef struct prediction {
     columns input;
     /* Called once, with one of the two, perhaps on another thread. The result is only lent. */
     void (*done)(struct prediction *p, const prediction_result *result, const error *failure);
+    double deadline; /* by clock_seconds; 0 for none */
+    double queued_at;
     uint32_t first_row; /* within its group */
 } prediction;
 

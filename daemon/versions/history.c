@@ -16,7 +16,9 @@ const mark *history_find_load(const mark_list *marks, const manifest *m) {
     return NULL;
 }
 
-course history_course_of(journal *j, const mark_list *marks, const manifest *m) {
+/* From where it was saved, if this daemon did that; else as when it was last loaded; else from the
+ * journal's very beginning. */
+static course history_course_of(journal *j, const mark_list *marks, const manifest *m) {
     uint64_t id = journal_summarize(j).id;
     if (m->progress.position.journal == id)
         return (course){.from = m->progress.position};

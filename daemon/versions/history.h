@@ -18,10 +18,6 @@ static inline course course_of_load(const mark *load) {
     return (course){load->from, load->record, load->keeps_settings};
 }
 
-/* From where it was saved, if this daemon did that; else as when it was last loaded; else from the
- * journal's very beginning. */
-course history_course_of(journal *j, const mark_list *marks, const manifest *m);
-
 /* Through all that was received from a time on. */
 bool history_course_since(journal *j, uint64_t time, course *c, error *err);
 

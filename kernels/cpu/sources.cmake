@@ -6,6 +6,10 @@ function(clickd_add_cpu_files target options)
   if(CLICKD_SANITIZE)
     list(APPEND options -fno-sanitize-address-use-after-scope)
   endif()
+  # No fuzzer computes, and instrumenting the tiles takes minutes.
+  if(CLICKD_FUZZ)
+    list(APPEND options -fno-sanitize=all)
+  endif()
   set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS ${options})
 endfunction()
 

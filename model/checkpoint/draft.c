@@ -69,8 +69,10 @@ static bool check_replaceable(const char *path, error *err) {
     occupied_folder folder = {path, manifest_read(&m, path, &ignored) && manifest_is_unfinished(&m),
                               0};
     manifest_free(&m);
+    bool is_ours;
     return folder_visit(path, accept_entry, &folder, err) &&
-           (folder.entries == 0 || manifest_is_ours(path) ||
+           manifest_look_for(path, &is_ours, err) &&
+           (folder.entries == 0 || is_ours ||
             fail(err, ERROR_PRECONDITION,
                  "%s is not a checkpoint, and not empty; remove it, or choose another folder",
                  path));

@@ -90,16 +90,19 @@ bool manifest_is_unfinished(const manifest *m) {
     return json_is_false(json_object_get(m->run, "finished"));
 }
 
-bool manifest_is_ours(const char *folder) {
-    arena memory = {0};
+bool manifest_look_for(const char *folder, bool *is_ours, error *err) {
     path_buffer path;
+    *is_ours = false;
+    if (!path_format(&path, err, "%s/" MANIFEST_FILE, folder))
+        return false;
+    if (!path_exists(path.text))
+        return true;
+    arena memory = {0};
     span text;
-    error ignored;
-    bool ours = path_format(&path, &ignored, "%s/" MANIFEST_FILE, folder) &&
-                file_read_whole(path.text, LARGEST_MANIFEST, &memory, &text, &ignored) &&
-                strstr(text.data, "\"manifest_xxh3\"");
+    bool is_read = file_read_whole(path.text, LARGEST_MANIFEST, &memory, &text, err);
+    *is_ours = is_read && strstr(text.data, "\"manifest_xxh3\"");
     arena_free(&memory);
-    return ours;
+    return is_read || err->kind == ERROR_INVALID;
 }
 
 /* The oldest that will do, so that earlier releases read whatever they can. */

@@ -38,5 +38,6 @@ uint64_t manifest_total_bytes(const manifest *m);
 
 bool manifest_is_unfinished(const manifest *m);
 
-/* Whether the folder has a manifest that clickd wrote, even if damaged or of another format. */
-bool manifest_is_ours(const char *folder);
+/* Whether the folder has a manifest that clickd wrote, even if damaged or of another format. One
+ * that cannot be read is an error, so that no run is taken for absent and begun anew. */
+bool manifest_look_for(const char *folder, bool *is_ours, error *err);

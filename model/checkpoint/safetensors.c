@@ -88,17 +88,19 @@ static const json_t *find_entry(const tensor_file *f, const char *name, error *e
 
 bool tensor_file_rows(const tensor_file *f, const char *name, uint64_t *rows, error *err) {
     const json_t *entry = find_entry(f, name, err);
-    json_int_t first = 0;
     if (!entry)
         return false;
-    if (!json_take(entry, err, "{s[I]}", "shape", &first) || (uint64_t)first > f->size)
+    const json_t *first = json_array_get(json_object_get(entry, "shape"), 0);
+    *rows = (uint64_t)json_integer_value(first);
+    if (!json_is_integer(first) || *rows > f->size)
         return fail(err, ERROR_INVALID, "the tensor %s has no sound shape", name);
-    *rows = (uint64_t)first;
     return true;
 }
 
 static bool check_form(const tensor_entry *t, const char *type, const json_t *shape, error *err) {
-    json_t *expected = shape_of(t);
+    json_t *expected = json_or_fail(shape_of(t), err);
+    if (!expected)
+        return false;
     bool same = json_equal(shape, expected) && strcmp(type, type_names[t->type]) == 0;
     json_decref(expected);
     if (same)

@@ -1,5 +1,7 @@
 #include "model/features/json_scanner.h"
 
+#include "base/text.h"
+
 #include "base/memory.h"
 
 enum { DEEPEST_NESTING = 32 };
@@ -36,21 +38,6 @@ bool json_scan_refuse(json_scanner *s, const char *expected, error *err) {
     span found = {s->text.data + s->at, size_min(s->text.size - s->at, 16)};
     return fail(err, ERROR_INVALID, "expected %s, but found `%s`", expected,
                 span_printable(found).text);
-}
-
-/* The size of the well-formed character of several bytes that is next, or 0. */
-static size_t utf8_size(const json_scanner *s) {
-    int lead = byte_at(s, s->at), second = byte_at(s, s->at + 1);
-    size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    /* The second byte's range rules out overlong forms, surrogates and codes past U+10FFFF. */
-    int least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    int most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    if (lead < 0xc2 || lead > 0xf4 || second < least || second > most)
-        return 0;
-    for (size_t i = 2; i < size; i++)
-        if ((byte_at(s, s->at + i) & 0xc0) != 0x80)
-            return 0;
-    return size;
 }
 
 static size_t utf8_write(uint32_t code, char *out) {
@@ -123,7 +110,7 @@ static bool pass_string(json_scanner *s, bool *has_escapes, error *err) {
     for (int c = pass_plain_text(s); c != '"'; c = pass_plain_text(s)) {
         if (c < ' ')
             return json_scan_refuse(s, "a closing quote or an escape", err);
-        size_t size = c < 0x80 ? 1 : utf8_size(s);
+        size_t size = c < 0x80 ? 1 : text_character_size(span_after(s->text, s->at));
         if (size == 0)
             return json_scan_refuse(s, "UTF-8", err);
         s->at += size;

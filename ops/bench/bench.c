@@ -2,6 +2,7 @@
  * round measures the peak and every workload in turn, so that all meet the same clock and noise. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/sort/doubles.h"
 #include "ops/bench/peak.h"
 #include "ops/cli/commands.h"
 #include "ops/simulation/rig.h"
@@ -59,11 +60,6 @@ static bool time_round(rig *r, timed_work *work, uint32_t rows, double *rate, er
     }
     *rate = done / seconds;
     return true;
-}
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 static double median(double values[ROUNDS]) {

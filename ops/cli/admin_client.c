@@ -8,14 +8,17 @@
 
 bool admin_target_of(invocation *run, admin_target *target, error *err) {
     const arguments *args = &run->args;
-    *target = (admin_target){args->flags[FLAG_STATE], args->flags[FLAG_SERVER], NULL};
+    *target = (admin_target){args->flags[FLAG_STATE], .server = args->flags[FLAG_SERVER]};
     if (!target->state == !target->server)
         return fail(err, ERROR_USAGE, "%s needs --state DIR or --server ADDR%s", args->command,
                     target->state ? ", not both" : "");
-    return invocation_admin_token(run, FLAG_SERVER, &target->token, err);
+    return credentials_admin_token(run, FLAG_SERVER, &target->token, err) &&
+           credentials_client_tls(run, &target->tls, err);
 }
 
-bool admin_path(const admin_target *target, const char *given, path_buffer *path, error *err) {
+/* A path as the daemon must be given it. One for a server has to be absolute as it stands. */
+static bool admin_path(const admin_target *target, const char *given, path_buffer *path,
+                       error *err) {
     if (target->server && given[0] != '/')
         return fail(err, ERROR_USAGE,
                     "%s: with --server, a path is on the daemon's machine, and must be absolute",
@@ -80,6 +83,7 @@ static json_t *call_server(const admin_target *target, const char *method,
     if (!client)
         return NULL;
     rpc_client_use_token(client, target->token);
+    rpc_client_use_tls(client, target->tls);
     rpc_client_check_liveness(client);
     json_t *report = ask(client, method, request, err);
     if (!report)

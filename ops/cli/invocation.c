@@ -11,6 +11,7 @@ static const field process_fields[] = {
     {FIELD(invocation, feedback, FIELD_SECTION), .fields = feedback_settings_fields},
     {FIELD(invocation, rollout, FIELD_SECTION), .fields = rollout_settings_fields},
     {FIELD(invocation, fleet, FIELD_SECTION), .fields = fleet_settings_fields},
+    {FIELD(invocation, server, FIELD_SECTION), .fields = server_settings_fields},
     {0},
 };
 
@@ -41,33 +42,6 @@ bool invocation_redis(invocation *run, const redis_url **url, error *err) {
     redis_url *parsed = arena_allocate(&run->memory, 1, sizeof *parsed, err);
     *url = parsed;
     return parsed && redis_url_parse(text, &run->memory, parsed, err);
-}
-
-static bool read_token_file(const char *path, arena *memory, rpc_token *secret, error *err) {
-    span text;
-    if (file_read_whole(path, 2 * sizeof *secret, memory, &text, err))
-        return rpc_token_parse(text, secret, err) || fail_at(err, "%s", path);
-    return fail(err, ERROR_USAGE, "--admin-token-file: %s", err->message);
-}
-
-bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret, error *err) {
-    const char *file = run->args.flags[FLAG_ADMIN_TOKEN_FILE];
-    const char *variable = getenv(ADMIN_TOKEN_VARIABLE);
-    *secret = NULL;
-    if (!run->args.flags[user])
-        return !file || fail(err, ERROR_USAGE, "--admin-token-file goes with %s", flag_name(user));
-    if (!file && !(variable && variable[0]))
-        return fail(err, ERROR_USAGE,
-                    "%s needs a token: set " ADMIN_TOKEN_VARIABLE
-                    ", or give --admin-token-file FILE",
-                    flag_name(user));
-    rpc_token *parsed = arena_allocate(&run->memory, 1, sizeof *parsed, err);
-    *secret = parsed;
-    if (!parsed)
-        return false;
-    if (file)
-        return read_token_file(file, &run->memory, parsed, err);
-    return rpc_token_parse(span_of(variable), parsed, err) || fail_at(err, ADMIN_TOKEN_VARIABLE);
 }
 
 bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err) {
@@ -137,9 +111,10 @@ static bool print_document(invocation *run, json_t *result, error *err) {
 }
 
 bool invocation_report(invocation *run, json_t *result, error *err) {
-    bool ok = result && (!team_leads(run->ranks) ||
-                         (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
-                                                     : print_members(run, "", result, err)));
+    bool ok = result && json_check_memory(err) &&
+              (!team_leads(run->ranks) ||
+               (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
+                                           : print_members(run, "", result, err)));
     json_decref(result);
     return ok;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/team.h"
+#include "daemon/access/settings.h"
 #include "daemon/fleet/settings.h"
-#include "daemon/grpc/token.h"
 #include "daemon/redis/url.h"
 #include "daemon/settings.h"
 #include "daemon/versions/rollout_settings.h"
@@ -17,6 +17,7 @@ typedef struct {
     feedback_settings feedback;
     rollout_settings rollout;
     fleet_settings fleet;
+    server_settings server;
     const team *ranks; /* NULL unless several share the command */
     arena memory;
 } invocation;
@@ -28,12 +29,6 @@ const backend *invocation_device(const invocation *run, error *err);
 
 /* From --redis or CLICKD_REDIS_URL; NULL with neither. */
 bool invocation_redis(invocation *run, const redis_url **url, error *err);
-
-#define ADMIN_TOKEN_VARIABLE "CLICKD_ADMIN_TOKEN"
-
-/* The token that the flag `user` needs: from --admin-token-file, or else the variable. NULL if that
- * flag is absent. */
-bool invocation_admin_token(invocation *run, flag user, const rpc_token **secret, error *err);
 
 /* Reads the flag's TIME, if it is given. */
 bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err);

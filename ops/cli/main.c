@@ -1,3 +1,4 @@
+#include "base/damage.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "ops/cli/admin_client.h"
@@ -30,7 +31,10 @@ static const command commands[] = {
      FLAG_BIT(FLAG_GROUP) | FLAG_BIT(FLAG_K) | FLAG_BIT(FLAG_REPORT) | FLAG_BIT(FLAG_SKIP_BAD_ROWS),
      0},
     {"predict", "(CKPT | --server ADDR) DATA...", "print one score per row", command_predict, 1,
-     MANY, FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_SKIP_BAD_ROWS), 0},
+     MANY,
+     FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_PREDICT_TOKEN_FILE) | TLS_FLAGS |
+         FLAG_BIT(FLAG_SKIP_BAD_ROWS),
+     0},
     {"inspect", "CKPT", "verify a checkpoint, and print its settings, sizes and digest",
      command_inspect, 1, 1, 0, 0},
     {"serve",
@@ -41,11 +45,14 @@ static const command commands[] = {
      FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) |
          FLAG_BIT(FLAG_PUBLISH) | FLAG_BIT(FLAG_REPLICA) | FLAG_BIT(FLAG_LISTEN) |
          FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_ADMIN) |
-         FLAG_BIT(FLAG_ADMIN_TOKEN_FILE),
+         FLAG_BIT(FLAG_ADMIN_TOKEN_FILE) | FLAG_BIT(FLAG_PREDICT_TOKEN_FILE) |
+         FLAG_BIT(FLAG_FEEDBACK_TOKEN_FILE) | FLAG_BIT(FLAG_MONITOR_TOKEN_FILE) | TLS_FLAGS,
      FLAG_BIT(FLAG_STATE)},
     {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
      command_feed, 1, MANY,
-     FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_SKIP_BAD_ROWS), 0},
+     FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_FEEDBACK_TOKEN_FILE) | TLS_FLAGS | FLAG_BIT(FLAG_REDIS) |
+         FLAG_BIT(FLAG_SKIP_BAD_ROWS),
+     0},
     {"status", ADMIN_TARGET_USAGE, "show what a daemon serves and has learned", command_status, 0,
      0, ADMIN_TARGET_FLAGS, 0},
     {"save", "CKPT " ADMIN_TARGET_USAGE, "write a daemon's weights to a checkpoint", command_save,
@@ -80,7 +87,7 @@ static void print_overview(FILE *out) {
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nEvery command takes:\n", out);
+    fputs("\nCommands also take these, though load and demo refuse a config:\n", out);
     arguments_describe_flags(COMMON_FLAGS, out);
 }
 
@@ -152,6 +159,7 @@ int main(int argc, char **argv) {
     printable usage = {""};
     /* jansson tells of its failures by NULL alone, and has no other cause than this. */
     error err = {ERROR_FAILED, "out of memory"};
+    damage_watch();
     bool parsed = arguments_parse(argc, argv, &run.args, &err);
     bool ok = choose_log_format(&run.args, &err) && parsed && dispatch(&run, &usage, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))

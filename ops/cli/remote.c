@@ -3,6 +3,7 @@
 #include "daemon/redis/client.h"
 #include "daemon/redis/keys.h"
 #include "ops/cli/commands.h"
+#include "ops/cli/credentials.h"
 #include "ops/cli/offline.h"
 #include "ops/cli/predictor_client.h"
 #include "protos/message.h"
@@ -19,6 +20,7 @@ typedef struct {
     invocation *run;
     model_settings *settings;
     rpc_client *daemon;
+    token_kind token;
     redis_map *nodes;
     redis_client *redis;
     redis_keys keys;
@@ -30,7 +32,7 @@ typedef struct {
 typedef bool block_sender(sender *s, const example_source *source, error *err);
 
 static bool connect_to_daemon(sender *s, error *err) {
-    s->daemon = rpc_client_create(s->run->args.flags[FLAG_SERVER], err);
+    s->daemon = credentials_connect(s->run, s->token, err);
     s->settings = s->daemon ? predictor_settings(s->daemon, s->run->config, err) : NULL;
     return s->settings != NULL;
 }
@@ -59,7 +61,8 @@ static bool connect_to_redis(sender *s, error *err) {
     return s->redis && ask_redis(s, REDIS_CALL(s->keys.stream, span_of("PING")), err);
 }
 
-static void disconnect(sender *s) {
+static void disconnect(sender *s, error *err) {
+    credentials_advise(s->daemon, s->token, err);
     if (s->daemon)
         rpc_client_destroy(s->daemon);
     redis_client_destroy(s->redis);
@@ -93,11 +96,11 @@ static bool predict_block(sender *s, const example_source *source, error *err) {
 }
 
 bool command_predict_remotely(invocation *run, error *err) {
-    sender s = {.run = run, .scores = scores_to_output(run)};
+    sender s = {.run = run, .token = TOKEN_PREDICT, .scores = scores_to_output(run)};
     bool ok = connect_to_daemon(&s, err) && send_files(&s, false, predict_block, err);
     if (ok)
         scores_end(&s.scores);
-    disconnect(&s);
+    disconnect(&s, err);
     return ok;
 }
 
@@ -119,10 +122,12 @@ bool command_feed(invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     if (flags[FLAG_SERVER] && flags[FLAG_REDIS])
         return fail(err, ERROR_USAGE, "give either --server or --redis, not both");
-    sender s = {.run = run};
+    if (!flags[FLAG_SERVER] && (flags[FLAG_TLS_CA] || flags[FLAG_TLS_CERT] || flags[FLAG_TLS_KEY]))
+        return fail(err, ERROR_USAGE, "the --tls flags go with --server; for Redis, use rediss://");
+    sender s = {.run = run, .token = TOKEN_FEEDBACK};
     bool ok = (flags[FLAG_SERVER] ? connect_to_daemon(&s, err) : connect_to_redis(&s, err)) &&
               send_files(&s, true, feed_block, err);
-    disconnect(&s);
+    disconnect(&s, err);
     if (!ok && s.rows_sent > 0)
         return fail(err, err->kind, "%s (the first %" PRIu64 " rows were sent)", err->message,
                     s.rows_sent);

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "daemon/daemon.h"
 #include "ops/cli/commands.h"
+#include "ops/cli/credentials.h"
 
 #include <signal.h>
 
@@ -32,6 +33,7 @@ bool command_serve(invocation *run, error *err) {
         .feedback = run->feedback,
         .rollout = run->rollout,
         .fleet = run->fleet,
+        .server = run->server,
     };
     /* A lost peer or a file at its size limit must be an error of one call, not the daemon's end.
      */
@@ -39,6 +41,7 @@ bool command_serve(invocation *run, error *err) {
     signal(SIGXFSZ, SIG_IGN);
     log_use_timestamps();
     return invocation_redis(run, &options.redis, err) && check_role(flags, options.redis, err) &&
-           invocation_admin_token(run, FLAG_ADMIN, &options.admin_token, err) &&
+           credentials_of_server(run, &options.access, err) &&
+           credentials_admin_token(run, FLAG_ADMIN, &options.admin_token, err) &&
            daemon_run(&options, err);
 }

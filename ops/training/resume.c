@@ -147,7 +147,9 @@ bool run_begin(const invocation *run, run_folder *folder, run_state *state, erro
     bool ok = (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err)) &&
               (!flags[FLAG_RESUME] || !team_leads(run->ranks) ||
                checkpoint_clear_drafts(folder->path, err));
-    if (ok && flags[FLAG_RESUME] && manifest_is_ours(folder->path))
+    bool resumes = false;
+    ok = ok && (!flags[FLAG_RESUME] || manifest_look_for(folder->path, &resumes, err));
+    if (ok && resumes)
         ok = take_up(run, folder, state, &from, err);
     else if (ok)
         begin_afresh(&run->args, folder, state, &from);

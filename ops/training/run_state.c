@@ -91,7 +91,7 @@ bool run_is_best_at(const run_state *s, run_place place) {
     return run_place_equal(place, (run_place){s->best_epoch, 0});
 }
 
-bool run_is_out_of_patience(const run_state *s, const train_settings *train) {
+static bool run_is_out_of_patience(const run_state *s, const train_settings *train) {
     return s->best_epoch > 0 && s->place.epochs - s->best_epoch >= train->patience;
 }
 

@@ -51,5 +51,4 @@ void run_state_free(run_state *s);
 /* Whether the weights at a place are those of the best epoch. */
 bool run_is_best_at(const run_state *s, run_place place);
 
-bool run_is_out_of_patience(const run_state *s, const train_settings *train);
 bool run_is_over(const run_state *s, const train_settings *train);

@@ -1,6 +1,7 @@
 #include "ops/bench/driver/timing.h"
 
 #include "base/clock.h"
+#include "base/sort/doubles.h"
 #include "model/features/wire_columns.h"
 #include "protos/message.h"
 
@@ -81,11 +82,6 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
     return !range->scores ||
            fwrite(scores, sizeof *scores, input.rows, range->scores) == input.rows ||
            fail_errno(err, "cannot write its scores");
-}
-
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 static bool time_range(timed_model *t, activity a, message_range range, timing *result,

@@ -1,11 +1,8 @@
 #include "ops/bench/load/report.h"
 
-#include <math.h>
+#include "base/sort/doubles.h"
 
-static int compare_times(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+#include <math.h>
 
 /* The least time that this many in a thousand do not exceed. */
 static json_t *quantile_ms(const double *sorted, size_t count, size_t thousandths) {
@@ -13,7 +10,7 @@ static json_t *quantile_ms(const double *sorted, size_t count, size_t thousandth
 }
 
 static json_t *describe_times(double *times, size_t count) {
-    qsort(times, count, sizeof *times, compare_times);
+    qsort(times, count, sizeof *times, compare_doubles);
     return json_pack("{so so so so so}", "p50", quantile_ms(times, count, 500), "p90",
                      quantile_ms(times, count, 900), "p99", quantile_ms(times, count, 990), "p999",
                      quantile_ms(times, count, 999), "max", quantile_ms(times, count, 1000));

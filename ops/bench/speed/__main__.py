@@ -30,6 +30,7 @@ PARTS: dict[str, Part] = {
     "latency": Part("daemon.latency", "p99 while learning, committing and loading"),
     "learning": Part("daemon.learning", "learning from Redis, beside `clickd train`"),
     "scale": Part("daemon.scale", "five times the rows, and a small cache", by_default=False),
+    "overload": Part("daemon.overload", "five times the requests that it can answer", False),
     "fleet": Part("daemon.fleet", "replicas on a Redis Cluster: lag, and rates for sizing", False),
     "ranks": Part("ranks", "`train` and `eval` under mpirun, beside one process", False),
 }

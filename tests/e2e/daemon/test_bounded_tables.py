@@ -4,13 +4,12 @@ import json
 import time
 from pathlib import Path
 
-import grpc
 import pytest
 
 from support import wire
 from support.checkpoint import read_manifest
 from support.program import ROOT, wait_until
-from support.traffic import BATCH, make_rows, train
+from support.traffic import BATCH, is_accepted, make_rows, train
 
 MIB = 1 << 20
 FIXTURE = ROOT / "tests" / "fixtures" / "checkpoint-3" / "model"
@@ -28,14 +27,6 @@ feedback: {journal_size: 1MiB}
 def wait_for_next_second():
     began = int(time.time())
     wait_until(lambda: int(time.time()) != began, "the next second")
-
-
-def is_accepted(daemon, message):
-    try:
-        return daemon.call("SendFeedback", message).accepted > 0
-    except grpc.RpcError as error:
-        assert error.code().name == "RESOURCE_EXHAUSTED", error
-        return False
 
 
 def stream_new_ids(daemons, first_second):

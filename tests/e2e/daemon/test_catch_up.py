@@ -9,7 +9,7 @@ import pytest
 from support import wire
 from support.impressions import LONG_WINDOW, SHORT_WINDOW, close_windows, show
 from support.program import PROGRAM, ROOT
-from support.traffic import BATCH, continuous, make_rows, moment, train
+from support.traffic import BATCH, continuous, make_rows, moment, offline_digest, train
 
 ROWS = make_rows(12 * BATCH)
 A, B, C = (ROWS[at : at + 4 * BATCH] for at in range(0, len(ROWS), 4 * BATCH))
@@ -19,10 +19,6 @@ NO_BREAKER = "--set=feedback.breaker.enabled=false"
 
 def replay(daemon, checkpoint, *words):
     return daemon.command("replay", "--from", checkpoint, "--out", "replayed", *words)
-
-
-def expected(daemon, checkpoint, rows, *words):
-    return train(daemon.clickd, rows, "--from", checkpoint, *words)["digest"]
 
 
 def live_through_everything(daemon):
@@ -78,7 +74,7 @@ def test_a_catch_up_under_feedback_loses_and_repeats_nothing(serve, clickd, chec
     status = daemon.wait_for_status(lambda status: status["backlog"] < 256, "the learner")
     assert status["examples_dropped"] == 0
     rows = (make_rows(1000) * (45 + len(clients.replies)))[: status["examples_learned"]]
-    assert daemon.digest() == expected(daemon, checkpoint, rows, "--set=train.batch_size=256")
+    assert daemon.digest() == offline_digest(daemon, checkpoint, rows, "--set=train.batch_size=256")
 
 
 def test_a_backlog_stays_one_and_a_replay_stops_before_it(daemon, checkpoint):
@@ -94,7 +90,7 @@ def test_a_backlog_stays_one_and_a_replay_stops_before_it(daemon, checkpoint):
     daemon.start()
     daemon.command("resume")
     daemon.wait_for(backlog=0)
-    assert daemon.digest() == expected(daemon, checkpoint, A + B)
+    assert daemon.digest() == offline_digest(daemon, checkpoint, A + B)
 
 
 def test_since_goes_by_when_an_impression_came(serve, clickd, checkpoint, other_checkpoint):
@@ -108,10 +104,10 @@ def test_since_goes_by_when_an_impression_came(serve, clickd, checkpoint, other_
     assert (report["examples_caught_up"], report["examples_left_behind"]) == (len(A), len(A))
     close_windows(daemon)
     daemon.wait_for(backlog=0, examples_dropped=len(B))
-    digest = expected(daemon, other_checkpoint, A + C)
+    digest = offline_digest(daemon, other_checkpoint, A + C)
     assert daemon.digest() == replay(daemon, other_checkpoint)["digest"] == digest
     daemon.command("load", checkpoint, "--since", cut_off)
-    assert daemon.digest() == expected(daemon, checkpoint, A + C)
+    assert daemon.digest() == offline_digest(daemon, checkpoint, A + C)
 
 
 def test_another_batch_size_ends_its_catch_up_with_a_partial_batch(daemon, other_checkpoint):
@@ -122,7 +118,7 @@ def test_another_batch_size_ends_its_catch_up_with_a_partial_batch(daemon, other
     daemon.command("load", other_checkpoint, "--catch-up", change)
     daemon.learn(C)
     train(daemon.clickd, A + B[:6], "--from", other_checkpoint, change, out="caught-up")
-    digest = expected(daemon, "caught-up", C)
+    digest = offline_digest(daemon, "caught-up", C)
     assert daemon.digest() == replay(daemon, other_checkpoint)["digest"] == digest
 
 
@@ -136,7 +132,7 @@ def test_settings_for_the_old_model_do_not_stop_a_new_one(daemon, config):
     daemon.restart()
     daemon.command("resume")
     daemon.wait_for(backlog=0, problems=[])
-    assert daemon.digest() == expected(daemon, "narrow", A + B)
+    assert daemon.digest() == offline_digest(daemon, "narrow", A + B)
 
 
 @pytest.mark.parametrize("form", ["{}", "\ufeff {}\r\n"])
@@ -148,7 +144,7 @@ def test_a_checkpoint_can_name_its_cut_off(daemon, other_checkpoint, form):
     (nightly / "since").write_bytes(form.format(moment()).encode())
     daemon.learn(B)
     daemon.command("load", nightly, "--catch-up")
-    assert daemon.digest() == expected(daemon, other_checkpoint, B)
+    assert daemon.digest() == offline_digest(daemon, other_checkpoint, B)
 
 
 def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint):
@@ -164,7 +160,7 @@ def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint
         environment = clickd.environment | {"PATH": path}
         subprocess.run(["sh", "-c", script[1]], cwd=clickd.folder, env=environment, check=True)
     daemon.learn(C)
-    assert daemon.digest() == expected(daemon, checkpoint, A + B + C)
+    assert daemon.digest() == offline_digest(daemon, checkpoint, A + B + C)
 
 
 def test_a_range_that_is_trimmed_is_an_error(serve, clickd, checkpoint, other_checkpoint):
@@ -201,7 +197,9 @@ def test_a_replay_stops_at_a_time_or_leaves_a_span_out(daemon, checkpoint):
         (("--leave-out", f"0..{times[0]}", "--until", times[1]), B),
         (("--leave-out", f"{times[0]}..{times[1]}"), A + C),
     ]:
-        assert replay(daemon, checkpoint, *words)["digest"] == expected(daemon, checkpoint, rows)
+        assert replay(daemon, checkpoint, *words)["digest"] == offline_digest(
+            daemon, checkpoint, rows
+        )
     assert "from after" in daemon.command_error(
         "replay", "--from", "replayed", "--out", "never", "--until", times[0]
     )
@@ -222,7 +220,7 @@ def test_a_replay_without_a_span_can_be_loaded_and_goes_on(daemon, checkpoint):
     daemon.command("resume", "--skip", "--until", ended)
     status = daemon.wait_for(backlog=0)
     assert status["examples_learned"] + status["examples_dropped"] == status["examples_accepted"]
-    assert daemon.digest() == expected(daemon, checkpoint, A + C + A)
+    assert daemon.digest() == offline_digest(daemon, checkpoint, A + C + A)
 
 
 def test_a_replay_follows_the_last_load_and_warns_of_a_later_one(
@@ -243,7 +241,7 @@ def test_a_replay_follows_the_last_load_and_warns_of_a_later_one(
     assert "loads or rollbacks" not in warnings("snapshot")
     assert "loads or rollbacks since that checkpoint: 1" in warnings(checkpoint)
     rest = replay(daemon, "snapshot", "--leave-out", f"{middle}..{later}")
-    assert rest["digest"] == expected(daemon, checkpoint, A + C)
+    assert rest["digest"] == offline_digest(daemon, checkpoint, A + C)
 
 
 def test_a_replay_needs_no_store_and_changes_no_journal(daemon, checkpoint):
@@ -251,7 +249,7 @@ def test_a_replay_needs_no_store_and_changes_no_journal(daemon, checkpoint):
     daemon.kill()
     (daemon.state / "version-1.mdb").unlink()
     journal = (daemon.state / "journal.mdb").read_bytes()
-    assert replay(daemon, checkpoint)["digest"] == expected(daemon, checkpoint, A)
+    assert replay(daemon, checkpoint)["digest"] == offline_digest(daemon, checkpoint, A)
     assert (daemon.state / "journal.mdb").read_bytes() == journal
 
 

@@ -4,10 +4,10 @@ import os
 import subprocess
 
 import pytest
-from test_catch_up import A, B, C, expected, replay
+from test_catch_up import A, B, C, replay
 
 from support.program import wait_until
-from support.traffic import BATCH, moment
+from support.traffic import BATCH, moment, offline_digest
 
 
 def test_going_back_as_the_runbook_says_strikes_the_span_for_good(daemon, checkpoint):
@@ -23,7 +23,7 @@ def test_going_back_as_the_runbook_says_strikes_the_span_for_good(daemon, checkp
     daemon.wait_for(backlog=0, examples_dropped=len(B))
     daemon.command("load", "snapshot", "--catch-up")
     daemon.learn(A)
-    digest = expected(daemon, checkpoint, A + C + A)
+    digest = offline_digest(daemon, checkpoint, A + C + A)
     assert daemon.digest() == replay(daemon, checkpoint)["digest"] == digest
     assert daemon.command("export", "--out", "rows.jsonl")["examples"] == len(A + C + A)
 
@@ -36,7 +36,7 @@ def test_a_span_within_the_backlog_is_skipped_alone(daemon, checkpoint):
         times.append(moment())
     daemon.command("resume", "--skip", "--since", times[0], "--until", times[1])
     daemon.wait_for(backlog=0, examples_dropped=len(B))
-    assert daemon.digest() == expected(daemon, checkpoint, A + C)
+    assert daemon.digest() == offline_digest(daemon, checkpoint, A + C)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_snapshot_after_a_rollback_replays_from_its_own_place(
     daemon.command("save", "snapshot")
     daemon.command("resume")
     daemon.learn(B)
-    digest = expected(daemon, checkpoint, B)
+    digest = offline_digest(daemon, checkpoint, B)
     assert daemon.digest() == replay(daemon, "snapshot")["digest"] == digest
 
 

@@ -3,14 +3,10 @@
 import math
 
 from support import wire
-from support.traffic import BATCH, make_rows, train
+from support.traffic import BATCH, make_rows, offline_digest, train
 from support.wire import Column, Feedback
 
 ROWS = make_rows(4 * BATCH)
-
-
-def offline_digest(daemon, checkpoint, rows, *words):
-    return train(daemon.clickd, rows, "--from", checkpoint, *words)["digest"]
 
 
 def test_batches_do_not_depend_on_how_rows_were_split_into_calls(daemon_on_each_device, checkpoint):

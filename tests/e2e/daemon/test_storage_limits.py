@@ -3,11 +3,9 @@
 import resource
 from contextlib import contextmanager
 
-import grpc
-
 from support import wire
 from support.program import wait_until
-from support.traffic import BATCH, json_event, make_rows, train
+from support.traffic import BATCH, is_accepted, json_event, make_rows, train
 
 MIB = 1 << 20
 SMALL_JOURNAL = "--set=feedback.journal_size=1MiB"
@@ -17,14 +15,6 @@ ROWS = make_rows(8 * BATCH)
 def padded(rows, size):
     """A column that is no feature fills the journal, and costs no learning."""
     return wire.feedback(rows, context=[wire.Column(name="padding", tokens=[bytes(size)])])
-
-
-def is_accepted(daemon, message):
-    try:
-        return daemon.call("SendFeedback", message).accepted > 0
-    except grpc.RpcError as error:
-        assert error.code().name == "RESOURCE_EXHAUSTED", error
-        return False
 
 
 def test_a_full_journal_refuses_feedback_until_it_is_learned(serve, clickd, checkpoint):

@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 from clickd import RedisFeedback
 from redis import RedisCluster
 
+from support.certificates import make_certificate
 from support.fleet import Fleet
 from support.program import PROGRAM, ROOT
 from support.redis_groups import Cluster, Sentinels
@@ -77,14 +77,6 @@ def test_a_build_without_tls_refuses_rediss(clickd):
     words = ["serve", "--replica", "--state", "state", "--redis", "rediss://127.0.0.1:1"]
     assert "built with a hiredis that has none" in clickd.error(*words, status=2)
     assert not (clickd.folder / "state").exists()
-
-
-def make_certificate(folder, name, address):
-    key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
-    command += ["-nodes", "-subj", f"/CN={name}", "-addext", f"subjectAltName=IP:{address}"]
-    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    return str(certificate), str(key)
 
 
 @pytest.mark.skipif(not HAS_TLS, reason="needs a build with hiredis_ssl")

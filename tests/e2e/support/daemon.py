@@ -5,7 +5,8 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -102,6 +103,14 @@ class Daemon:
     def log(self):
         """Since the last start."""
         return self.log_path.read_text()
+
+    def descriptors(self):
+        """What each is open on. Every connection has a name of its own."""
+        names = []
+        for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                names.append(os.readlink(link))
+        return names
 
     def command(self, *words):
         """The report of an operator's command."""

@@ -46,6 +46,7 @@ class Clickd:
     def __init__(self, folder, device="cpu"):
         self.folder = folder
         self.device = device
+        self.program = PROGRAM
         self.defaults = [f"runtime.device={device}", "runtime.cache_size=16MiB"]
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith("CLICKD_")
@@ -58,7 +59,7 @@ class Clickd:
 
     def command_line(self, *words):
         defaults = [] if "load" in words[:1] else self.defaults
-        return [str(PROGRAM), *(f"--set={setting}" for setting in defaults), *map(str, words)]
+        return [str(self.program), *(f"--set={setting}" for setting in defaults), *map(str, words)]
 
     def run(self, *words, status=0, **options):
         """Runs a command to its end, and checks its exit status."""

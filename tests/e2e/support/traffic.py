@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+import grpc
 import numpy as np
 
 from support.program import wait_until
@@ -116,3 +117,15 @@ def moment():
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
     time.sleep(0.003)
     return now
+
+
+def offline_digest(daemon, checkpoint, rows, *words):
+    return train(daemon.clickd, rows, "--from", checkpoint, *words)["digest"]
+
+
+def is_accepted(daemon, message):
+    try:
+        return daemon.call("SendFeedback", message).accepted > 0
+    except grpc.RpcError as error:
+        assert error.code().name == "RESOURCE_EXHAUSTED", error
+        return False

@@ -76,7 +76,7 @@ TEST(a_missing_or_foreign_file_is_refused_by_name) {
     assert_fails_with(row_store_open(path.text, &err), "rows.mdb: No such file");
     assert_false(path_exists(path.text));
     assert_ok(file_replace(path.text, span_of("label,I1,C1\n"), &err));
-    assert_fails_with(row_store_open(path.text, &err), "rows.mdb: MDB_INVALID");
+    assert_fails_with(row_store_open(path.text, &err), "rows.mdb is damaged: MDB_INVALID");
 }
 
 int main(void) {

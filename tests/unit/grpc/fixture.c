@@ -100,8 +100,8 @@ static void fixture_free(fixture *f) {
 
 fixture *fixture_try(const char *address, unsigned workers, error *err) {
     static const rpc_method methods[] = {
-        {PREDICTOR, "Predict", on_predict},
-        {PREDICTOR, "SendFeedback", on_feedback},
+        {PREDICTOR, "Predict", .handle = on_predict},
+        {PREDICTOR, "SendFeedback", .handle = on_feedback},
     };
     fixture *f = memory_zeroed(1, sizeof *f, err);
     if (!f)
@@ -109,7 +109,8 @@ fixture *fixture_try(const char *address, unsigned workers, error *err) {
     monitor_init(&f->lock);
     f->feedback = work_queue_start("feedback", 1, answer_feedback, NULL, err);
     assert_non_null(f->feedback);
-    rpc_server_options options = {address, workers, methods, COUNT_OF(methods), on_end, f, NULL};
+    rpc_server_options options = {address,           workers, methods,
+                                  COUNT_OF(methods), on_end,  .context = f};
     f->server = rpc_server_start(&options, err);
     if (!f->server) {
         fixture_free(f);

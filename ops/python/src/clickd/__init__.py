@@ -4,6 +4,7 @@ from pkgutil import extend_path
 
 from clickd._admin import Admin
 from clickd._client import Client, Description, Prediction, Receipt
+from clickd._credentials import Tls
 from clickd._errors import (
     ClickdError,
     DeadlineExceededError,
@@ -36,6 +37,7 @@ __all__ = [
     "Receipt",
     "RedisFeedback",
     "ResourceExhaustedError",
+    "Tls",
     "TransientError",
     "UnauthenticatedError",
     "UnavailableError",

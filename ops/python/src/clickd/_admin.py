@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from clickd._channel import Channel
+from clickd._credentials import Tls, token_of
 from clickd._errors import InvalidArgumentError, UnavailableError
 from clickd._feedback import convert_values, one_or_many
 from clickd._tables import Values
@@ -22,12 +23,8 @@ _SOCKET = "admin.sock"
 
 
 def _checked_token(given: str | None) -> str:
-    token = os.environ.get("CLICKD_ADMIN_TOKEN", "") if given is None else given
-    token = token.removeprefix("\ufeff").strip()
-    if not token:
+    if not (token := token_of("admin", given)):
         raise InvalidArgumentError("address= needs the daemon's token= or CLICKD_ADMIN_TOKEN")
-    if not (token.isascii() and token.isprintable()):
-        raise InvalidArgumentError("the token must be one line of printable ASCII")
     return token
 
 
@@ -67,6 +64,7 @@ class Admin:
         address: str | None = None,
         token: str | None = None,
         timeout: float | None = None,
+        tls: Tls | None = None,
     ) -> None:
         if (state is None) == (address is None):
             raise InvalidArgumentError("give either a state folder or address=")
@@ -74,6 +72,7 @@ class Admin:
         self._address = address
         self._token = None if address is None else _checked_token(token)
         self._timeout = timeout
+        self._tls = None if address is None else tls
 
     def status(self) -> Report:
         return self._call("Status")
@@ -150,8 +149,10 @@ class Admin:
             os.close(folder)
 
     def _call_at(self, address: str, method: str, request: bytes) -> Report:
-        with closing(Channel(address, "Admin", self._token)) as channel:
-            report: Report = json.loads(channel.call(method, request, "Report", self._timeout).json)
+        with closing(Channel(address, "Admin", self._tls)) as channel:
+            report: Report = json.loads(
+                channel.call(method, request, "Report", self._timeout, self._token).json
+            )
         return report
 
     def _why_silent(self) -> str:

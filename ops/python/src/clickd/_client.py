@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clickd._channel import Channel
 from clickd._columns import put_rows
+from clickd._credentials import Tls, token_of
 from clickd._feedback import FeedbackSender
 from clickd._tables import Row, Table, read_table
 from clickd._wire import MESSAGES, serialize
@@ -59,10 +60,15 @@ class Client(FeedbackSender[Receipt]):
         model: str = "",
         timeout: float = 10.0,
         retry_for: float = 10.0,
+        predict_token: str | None = None,
+        feedback_token: str | None = None,
+        tls: Tls | None = None,
     ) -> None:
         super().__init__(model, retry_for)
         self._timeout = timeout
-        self._channel = Channel(address, "Predictor")
+        self._channel = Channel(address, "Predictor", tls)
+        self._predict_token = token_of("predict", predict_token)
+        self._feedback_token = token_of("feedback", feedback_token)
 
     def predict(
         self,
@@ -80,19 +86,29 @@ class Client(FeedbackSender[Receipt]):
         request = MESSAGES["PredictRequest"](model=self._model)
         put_rows(request, *read_table(candidates, columns), context)
         seconds = self._timeout if timeout is None else timeout
-        reply = self._channel.call("Predict", serialize(request), "PredictResponse", seconds)
+        reply = self._channel.call(
+            "Predict", serialize(request), "PredictResponse", seconds, self._predict_token
+        )
         scores = np.fromiter(reply.scores, np.float32, len(reply.scores))
         return Prediction(scores, reply.version, reply.step, reply.unknown_ids, reply.degraded_ids)
 
     def describe(self) -> Description:
         """The serving model's settings, which name its features."""
         request = serialize(MESSAGES["DescribeRequest"](model=self._model))
-        reply = self._channel.call("Describe", request, "DescribeResponse", self._timeout)
+        reply = self._channel.call(
+            "Describe",
+            request,
+            "DescribeResponse",
+            self._timeout,
+            self._predict_token or self._feedback_token,
+        )
         settings = json.loads(reply.settings_json)
         return Description(reply.version, settings, reply.negative_sample_rate or 1.0)
 
     def _deliver(self, payload: bytes) -> Receipt:
-        reply = self._channel.call("SendFeedback", payload, "FeedbackResponse", self._timeout)
+        reply = self._channel.call(
+            "SendFeedback", payload, "FeedbackResponse", self._timeout, self._feedback_token
+        )
         return Receipt(reply.accepted, reply.duplicates)
 
     def close(self) -> None:

@@ -30,7 +30,7 @@ class FailedPreconditionError(ClickdError):
 
 
 class UnauthenticatedError(ClickdError):
-    """The admin token or the password of Redis is wrong."""
+    """A token or the password of Redis is wrong."""
 
     code = "UNAUTHENTICATED"
 
@@ -46,7 +46,7 @@ class UnavailableError(TransientError):
 
 
 class ResourceExhaustedError(TransientError):
-    """A queue, the journal, the disk or Redis is full."""
+    """A queue, the journal, the disk or Redis is full, or the daemon is overloaded."""
 
     code = "RESOURCE_EXHAUSTED"
 

@@ -1,0 +1,1 @@
+from support.daemon_fixtures import *  # noqa: F403
