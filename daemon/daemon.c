@@ -15,6 +15,7 @@
 #include "daemon/rpc/services.h"
 #include "daemon/scoring/prediction.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 enum { MOST_WAITING_REQUEST_BYTES = 64 << 20 };
@@ -198,12 +199,20 @@ static void free_service(service *s) {
     pthread_mutex_destroy(&s->state_lock);
 }
 
+/* Left alone, glibc raises this size with each large block that is freed, and each thread's heap
+ * then keeps more of the versions that have gone. */
+static void return_large_blocks(void) {
+    enum { LARGE_BYTES = 128 << 10 };
+    mallopt(M_MMAP_THRESHOLD, LARGE_BYTES);
+}
+
 bool daemon_run(const daemon_options *options, error *err) {
     running_daemon *d = memory_zeroed(1, sizeof *d, err);
     if (!d)
         return false;
     d->options = options;
     descriptors_prepare();
+    return_large_blocks();
     init_service(&d->service, options);
     bool ok = prepare(d, err) && serve(d, err);
     free_service(&d->service);
