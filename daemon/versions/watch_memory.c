@@ -113,30 +113,38 @@ bool watch_memory_save(watch_memory *m, error *err) {
     return !m->is_unsaved;
 }
 
-static seen_checkpoint *seen_as(const watch_memory *m, const char *name) {
-    for (size_t i = 0; i < m->seen.count; i++)
+/* What the name stood for last. */
+static const seen_checkpoint *seen_as(const watch_memory *m, const char *name) {
+    for (size_t i = m->seen.count; i-- > 0;)
         if (strcmp(m->seen.items[i].name, name) == 0)
             return &m->seen.items[i];
     return NULL;
 }
 
-/* A link such as "latest" often follows its checkpoint into the folder, and is no news then. */
+/* To put an earlier checkpoint back under its own name, or to point a link at it, asks for it. But
+ * a link such as "latest" often follows its checkpoint into the folder, and is no news then. */
 bool watch_memory_is_new(const watch_memory *m, const candidate *c) {
-    const seen_checkpoint *before = c->is_link ? seen_as(m, c->name) : NULL;
-    if (before && c->files.digest.text[0] && !same_digest(before->digest, c->files.digest))
+    const seen_checkpoint *before = seen_as(m, c->name);
+    bool is_replaced =
+        before && c->files.digest.text[0] && !same_digest(before->digest, c->files.digest);
+    if (is_replaced && c->is_link)
         return !same_digest(m->last_loaded, c->files.digest);
-    for (size_t i = 0; i < m->seen.count; i++)
-        if (same_digest(m->seen.items[i].digest, c->files.digest))
+    for (size_t i = 0; i < m->seen.count; i++) {
+        const seen_checkpoint *seen = &m->seen.items[i];
+        bool is_put_back = is_replaced && strcmp(seen->name, c->name) == 0;
+        if (same_digest(seen->digest, c->files.digest) && !is_put_back)
             return false;
+    }
     return true;
 }
 
+/* What the name stood for before is still remembered, for it may come back under another. */
 bool watch_memory_note_seen(watch_memory *m, const candidate *c, error *err) {
-    seen_checkpoint *before = seen_as(m, c->name);
-    m->is_unsaved |= !before || !same_digest(before->digest, c->files.digest);
-    if (before)
-        before->digest = c->files.digest;
-    return before || add_seen(m, c->name, c->files.digest.text, err);
+    const seen_checkpoint *before = seen_as(m, c->name);
+    if (before && same_digest(before->digest, c->files.digest))
+        return true;
+    m->is_unsaved = true;
+    return add_seen(m, c->name, c->files.digest.text, err);
 }
 
 refusal *watch_memory_refusal(const watch_memory *m, const candidate *c) {
@@ -160,11 +168,12 @@ static bool applies(const refusal *r, const candidate_list *found) {
 
 typedef enum { STILL_THERE, RENAMED, GONE } whereabouts;
 
-static whereabouts locate(const seen_checkpoint *seen, const candidate_list *found) {
+static whereabouts locate(const watch_memory *m, const seen_checkpoint *seen,
+                          const candidate_list *found) {
     whereabouts where = GONE;
     for (size_t i = 0; i < found->count; i++) {
         const candidate *c = &found->items[i];
-        if (strcmp(c->name, seen->name) == 0)
+        if (strcmp(c->name, seen->name) == 0 && seen_as(m, c->name) == seen)
             return STILL_THERE;
         if (!c->is_new && c->files.form == CANDIDATE_WHOLE &&
             same_digest(c->files.digest, seen->digest))
@@ -179,7 +188,7 @@ void watch_memory_tidy(watch_memory *m, const candidate_list *found) {
         if (applies(&m->refusals.items[i], found))
             m->refusals.items[refusals++] = m->refusals.items[i];
     for (size_t i = 0; i < m->seen.count; i++) {
-        whereabouts where = locate(&m->seen.items[i], found);
+        whereabouts where = locate(m, &m->seen.items[i], found);
         bool has_room = seen + (m->seen.count - i) <= found->count + MOST_GONE;
         if (where == STILL_THERE || (where == GONE && has_room))
             m->seen.items[seen++] = m->seen.items[i];

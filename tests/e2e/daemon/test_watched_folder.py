@@ -107,6 +107,7 @@ def test_nothing_is_loaded_twice_and_a_rollback_stands(watch, folder, models):
     assert_stays(daemon, folder, version=version)
     daemon.crash_and_restart()
     put(models[2], folder / "a")
+    after_some_looks(daemon, folder)
     put(models[1], folder / "renamed")
     assert_stays(daemon, folder, version=version, watch_loads=0)
     put(models[3], folder / "c")
@@ -142,8 +143,10 @@ def test_the_watched_path_may_be_a_checkpoint_or_a_link(watch, tmp_path, models)
     daemon = watch(path, PATIENT)
     shutil.copytree(models[2], path, dirs_exist_ok=True)
     daemon.wait_for(step=2, watch_loads=1)
+    shutil.copytree(models[1], path, dirs_exist_ok=True)
+    daemon.wait_for(step=1, watch_loads=2)
     shutil.rmtree(path)
-    for loads, step in enumerate([3, 1, 3], start=2):
+    for loads, step in enumerate([3, 1, 3], start=3):
         point(path, models[step])
         daemon.wait_for(step=step, watch_loads=loads, watch_refusals=0, problems=[])
 
