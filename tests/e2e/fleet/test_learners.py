@@ -12,6 +12,7 @@ from support.program import wait_until
 from support.traffic import BATCH, json_event, make_rows, train
 
 STREAM, LEASE = "clickd:{shop}:feedback", "clickd:{shop}:lease"
+GENERATIONS = "clickd:{shop}:generations"
 SHORT_LEASE = "--set=fleet.lease=1s"
 SNAPSHOTS = ("--set=rollout.snapshot_every=1h", "--set=rollout.snapshot_folder=snapshots")
 
@@ -46,7 +47,7 @@ def test_one_that_was_frozen_past_its_lease_writes_nothing(make_fleet, redis, ot
         new = start_successor(fleet, redis, other_checkpoint, "--set=fleet.lease=1h")
         fleet.send(fleet.replicas[0])
         fleet.converge()
-        wait_until(lambda: len(redis("KEYS", "*:rows:*")) == 256, "the old rows to go")
+        wait_until(lambda: redis("HLEN", GENERATIONS) == 1, "the old generation to go")
         new.wait_for(published_step=new.status()["step"])
         wait_until(lambda: redis("XLEN", STREAM) == 1, "the stream to be settled")
         before = content_of(redis)
