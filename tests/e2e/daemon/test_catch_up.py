@@ -69,7 +69,13 @@ def test_a_catch_up_under_feedback_loses_and_repeats_nothing(serve, clickd, chec
     for _ in range(45):
         daemon.call("SendFeedback", many)
     daemon.wait_for_status(lambda status: status["backlog"] < 256, "the learner")
-    with continuous(lambda: daemon.call("SendFeedback", many), threads=1) as clients:
+
+    def send():
+        """Loading and learning run at a low priority, so a busy machine would let it pile up."""
+        daemon.wait_for_status(lambda status: status["backlog"] < 45000, "the learner")
+        return daemon.call("SendFeedback", many)
+
+    with continuous(send, threads=1) as clients:
         assert daemon.command("load", "snapshot", "--catch-up")["examples_caught_up"] > 44000
     status = daemon.wait_for_status(lambda status: status["backlog"] < 256, "the learner")
     assert status["examples_dropped"] == 0

@@ -261,11 +261,21 @@ def test_a_failed_write_leaves_what_was_there(daemon, clickd):
     (folder / "day").write_text("yesterday")
     words = ("export", "--state", daemon.state, "--out", folder / "day")
     assert "day: File too large" in clickd.error(*words, preexec_fn=limit_files)
+    assert (os.listdir(folder), (folder / "day").read_text()) == (["day"], "yesterday")
     line = clickd.command_line(*words)
-    with subprocess.Popen(line, env=clickd.environment, stderr=subprocess.PIPE) as process:
-        wait_until(lambda: len(os.listdir(folder)) == 2, "the draft")
-        process.send_signal(signal.SIGTERM)
-        assert b"stopped by a signal" in process.stderr.read()
+
+    def interrupt():
+        """The complaint, or nothing if the export had ended before the signal came."""
+        (folder / "day").write_text("yesterday")
+        with subprocess.Popen(line, env=clickd.environment, stderr=subprocess.PIPE) as process:
+            wait_until(
+                lambda: len(os.listdir(folder)) == 2 or process.poll() is not None, "a draft"
+            )
+            process.send_signal(signal.SIGTERM)
+            log = process.stderr.read()
+        return log if process.returncode else b""
+
+    assert b"stopped by a signal" in (interrupt() or interrupt() or interrupt())
     assert (os.listdir(folder), (folder / "day").read_text()) == (["day"], "yesterday")
 
 

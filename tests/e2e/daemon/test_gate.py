@@ -151,7 +151,8 @@ def test_a_watched_checkpoint_passes_the_same_gate_and_can_catch_up(serve, click
     daemon = serve(clickd, "--from", models / "first", *(f"--set=rollout.{key}" for key in watch))
     daemon.learn(RECENT)
     shutil.copytree(models / "inverted", folder / ".draft").rename(folder / "a")
-    assert "quality gate refuses" in daemon.wait_for(watch_refusals=1)["problems"][0]
+    daemon.wait_for(watch_refusals=1)
+    assert "quality gate refuses" in daemon.status()["problems"][0]
     shutil.copytree(models / "good", folder / ".draft").rename(folder / "b")
     daemon.wait_for(watch_loads=1, problems=[])
     assert daemon.digest() == train(clickd, RECENT, "--from", models / "good")["digest"]

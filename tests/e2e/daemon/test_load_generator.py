@@ -5,6 +5,7 @@ import signal
 import struct
 import subprocess
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -15,6 +16,12 @@ from support.traffic import make_rows
 PREDICT = "/clickd.v1.Predictor/Predict"
 GOOD = wire.request(make_rows(2)).SerializeToString()
 MISNAMED = wire.request(make_rows(2), model="another").SerializeToString()
+
+
+@pytest.fixture
+def daemon(serve, clickd, checkpoint):
+    """It answers all the calls that pile up in a stall."""
+    return serve(clickd, "--from", checkpoint, "--set=server.shed_after=never")
 
 
 def write_requests(folder, *requests):
@@ -41,14 +48,27 @@ def refusal_of(generator, status):
     return errors
 
 
-def stall(daemon, until):
-    """Stops the daemon once it has scored, and lets it go on when `until` returns."""
-    wait_until(lambda: daemon.metric("clickd_scores_total") > 0, "the first call")
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        return until()
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
+def wait_for_calls(daemon, count):
+    wait_until(lambda: daemon.metric("clickd_scores_total") >= 2 * count, f"{count} calls")
+
+
+@contextmanager
+def stalled_trial(daemon, folder, victim=None, **options):
+    """Yields a generator, with the victim or else the generator itself stopped after the first
+    calls. A trial that may have had less than a second left by then is made again."""
+    while True:
+        earlier, began = daemon.metric("clickd_scores_total") / 2, time.monotonic()
+        generator = start(daemon.address, write_requests(folder, GOOD), seconds=3, **options)
+        wait_for_calls(daemon, earlier + 10)  # a call is counted before it is answered
+        stopped = victim or generator
+        stopped.send_signal(signal.SIGSTOP)
+        try:
+            if time.monotonic() - began < 2:
+                yield generator
+                return
+        finally:
+            stopped.send_signal(signal.SIGCONT)
+        report_of(generator)
 
 
 def test_every_status_but_ok_is_an_error(daemon, tmp_path):
@@ -71,8 +91,8 @@ def test_the_seed_and_the_rate_decide_the_schedule(daemon, tmp_path):
 
 
 def test_a_stall_shows_in_all_the_calls_that_were_due_in_it(daemon, tmp_path):
-    generator = start(daemon.address, write_requests(tmp_path, GOOD), seconds=3)
-    stall(daemon, lambda: time.sleep(1.5))
+    with stalled_trial(daemon, tmp_path, daemon.process) as generator:
+        time.sleep(1.5)
     report = report_of(generator)
     # A closed loop would have one slow call, which only the maximum shows.
     assert report["errors"] == 0
@@ -80,26 +100,23 @@ def test_a_stall_shows_in_all_the_calls_that_were_due_in_it(daemon, tmp_path):
 
 
 def test_a_call_that_is_never_answered_is_an_error(daemon, tmp_path):
-    generator = start(daemon.address, write_requests(tmp_path, GOOD), seconds=2, timeout=2)
-    report = stall(daemon, lambda: report_of(generator))
+    with stalled_trial(daemon, tmp_path, daemon.process, timeout=5) as generator:
+        report = report_of(generator)
     assert report["errors_by_status"] == {"DEADLINE_EXCEEDED": report["errors"]}
     assert 0 < report["errors"] < report["calls"]
-    assert report["latency_ms"]["max"] >= 2000
+    assert report["latency_ms"]["max"] >= 5000
 
 
 def test_its_own_delay_counts_and_is_reported(daemon, tmp_path):
-    generator = start(daemon.address, write_requests(tmp_path, GOOD), seconds=3)
-    wait_until(lambda: daemon.metric("clickd_scores_total") > 0, "the first call")
-    generator.send_signal(signal.SIGSTOP)
-    time.sleep(1.5)
-    generator.send_signal(signal.SIGCONT)
+    with stalled_trial(daemon, tmp_path) as generator:
+        time.sleep(1.5)
     report = report_of(generator)
     assert report["latency_ms"]["p90"] > report["late_ms"]["p90"] > 750
 
 
 def test_a_signal_ends_the_trial_early_with_a_report(daemon, tmp_path):
     generator = start(daemon.address, write_requests(tmp_path, GOOD), seconds=200)
-    wait_until(lambda: daemon.metric("clickd_scores_total") > 0, "the first call")
+    wait_for_calls(daemon, 1)
     generator.terminate()
     report = report_of(generator)
     assert (report["calls"], report["errors"]) == (daemon.metric("clickd_scores_total") / 2, 0)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +11,6 @@ import pytest
 from support import wire
 from support.daemon import http_get
 from support.metrics import parsed_metrics
-from support.redis_server import free_port
 from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(4 * BATCH)
@@ -22,12 +22,20 @@ def test_the_http_probes_answer(daemon):
     assert daemon.http("/other")[0] == 404
 
 
-def test_a_daemon_that_is_still_loading_is_alive_but_not_ready(serve, clickd, checkpoint, tmp_path):
+@pytest.fixture
+def address():
+    """While it is bound here, only a server that asks for this very port gets it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{holder.getsockname()[1]}"
+
+
+def test_a_daemon_that_is_still_loading_is_alive_but_not_ready(serve, clickd, checkpoint, address):
     """Its checkpoint's manifest is a pipe, so the start waits for the test."""
-    manifest = shutil.copytree(checkpoint, tmp_path / "slow") / "manifest.json"
+    manifest = shutil.copytree(checkpoint, clickd.folder / "slow") / "manifest.json"
     manifest.unlink()
     os.mkfifo(manifest)
-    address = f"127.0.0.1:{free_port()}"
     with ThreadPoolExecutor(1) as pool:
         starting = pool.submit(serve, clickd, "--from", "slow", "--http", address)
         with open(manifest, "wb") as pipe:

@@ -5,7 +5,7 @@ import resource
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -70,11 +70,8 @@ def connect(address):
 
 
 def test_clients_that_stall_hold_nobody_up_and_leave_nothing_behind(daemon):
-    def descriptors():
-        return len(daemon.descriptors())
-
     daemon.predict(ROWS)
-    before = descriptors()
+    before = daemon.descriptors()
     starts = {
         daemon.address: b"PRI * HTTP/2.0\r\n\r\nSM",
         daemon.http_address: b"POST /v1/predict HTTP/1.1\r\nContent-Length: 16000000\r\n\r\n{",
@@ -82,9 +79,15 @@ def test_clients_that_stall_hold_nobody_up_and_leave_nothing_behind(daemon):
     with ExitStack() as stalled:
         for address, start in list(starts.items()) * 100:
             stalled.enter_context(connect(address)).sendall(start)
-        wait_until(lambda: descriptors() >= before + 200, "the connections")
+        wait_until(lambda: len(set(daemon.descriptors()) - set(before)) >= 200, "the connections")
         assert len(daemon.scores(ROWS)) == len(ROWS) and daemon.http("/readyz")[0] == 200
-    wait_until(lambda: descriptors() <= before, "their end")
+    wait_until(lambda: len(daemon.descriptors()) <= len(before), "their end")
+
+
+def readiness(daemon):
+    """None if the connection is turned away."""
+    with suppress(ConnectionError):
+        return daemon.http("/readyz")[0]
 
 
 def test_it_outlasts_a_lack_of_descriptors(daemon):
@@ -95,12 +98,18 @@ def test_it_outlasts_a_lack_of_descriptors(daemon):
     with ExitStack() as crowd:
         for address in [daemon.http_address] * 30 + [daemon.address] * 30:
             crowd.enter_context(connect(address))
-        wait_until(lambda: len(daemon.descriptors()) >= few, "the descriptors to run out")
+
+        def has_run_out():
+            """One more takes the place of any earlier connection that has ended since."""
+            crowd.enter_context(connect(daemon.http_address))
+            return len(daemon.descriptors()) >= few
+
+        wait_until(has_run_out, "the descriptors to run out")
         assert len(daemon.scores(ROWS)) == len(ROWS)
-    assert daemon.http("/readyz")[0] == 200
+    assert wait_until(lambda: readiness(daemon), "a free descriptor") == 200
     with wire.open_channel(daemon.address) as fresh:
         predict = wire.method(fresh, "clickd.v1.Predictor/Predict")
-        assert predict(REQUEST, timeout=30, wait_for_ready=True).scores
+        assert predict(REQUEST, timeout=wire.CALL_SECONDS, wait_for_ready=True).scores
     resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
 
 

@@ -161,8 +161,9 @@ def frozen(daemon):
 
 
 @pytest.mark.parametrize("clickd_on_each_device", ["cuda"], indirect=True)
-def test_a_gpu_scores_waiting_requests_together(daemon_on_each_device):
-    daemon, rows = daemon_on_each_device, [{"user": "new"}, *make_rows(199)]
+def test_a_gpu_scores_waiting_requests_together(serve, clickd_on_each_device, checkpoint):
+    daemon = serve(clickd_on_each_device, "--from", checkpoint, "--set=server.shed_after=never")
+    rows = [{"user": "new"}, *make_rows(199)]
     alone = [daemon.predict([row]) for row in rows]
     assert daemon.metric("clickd_scoring_batches_total") == len(rows)
     predict = wire.method(daemon.channel, "clickd.v1.Predictor/Predict")

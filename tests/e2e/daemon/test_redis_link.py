@@ -29,6 +29,11 @@ def wait_for_problem(daemon, text):
     return daemon.wait_for_status(lambda s: any(text in p for p in s["problems"]), text)
 
 
+def wait_for_log(daemon, text):
+    """A gap is counted before it is logged."""
+    wait_until(lambda: text in daemon.log, text)
+
+
 def wait_for_bookmark(redis, entry_id):
     """The daemon trims in the same atomic step that moves its bookmark."""
 
@@ -92,9 +97,10 @@ def test_a_redis_restored_from_an_older_snapshot_repeats_nothing(follow, redis):
     add_batch(redis, 1)
     daemon.wait_for(examples_learned=2 * BATCH)
     redis.stop()
+    daemon.wait_for(redis="disconnected")
     redis.start()
     daemon.wait_for(redis_gaps=1)
-    assert "was rewound" in daemon.log
+    wait_for_log(daemon, "was rewound")
     add_batch(redis, 2)
     daemon.wait_for(examples_learned=3 * BATCH, examples_accepted=3 * BATCH, redis_gaps=1)
 
@@ -110,7 +116,7 @@ def test_a_stream_trimmed_past_the_cursor_is_reported_and_followed(follow, redis
     redis("XTRIM", STREAM, "MAXLEN", kept)
     daemon.start()
     daemon.wait_for(redis_gaps=1, examples_learned=BATCH + kept)
-    assert "was trimmed" in daemon.log
+    wait_for_log(daemon, "was trimmed")
     add_batch(redis, 0)
     daemon.wait_for(examples_learned=2 * BATCH + kept)
 

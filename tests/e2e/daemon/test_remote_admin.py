@@ -10,7 +10,6 @@ import pytest
 from support import wire
 from support.daemon import ANY_PORTS
 from support.program import Clickd
-from support.redis_server import free_port
 from support.traffic import BATCH, make_rows
 
 TOKEN = "kept-Secret_0123+/="
@@ -85,10 +84,12 @@ def test_the_variable_alone_opens_no_port(serve, operator, checkpoint):
 
 def test_a_wrong_token_or_port_is_named(remote, operator):
     assert "not the Predictor's" in operator.error("pause", "--server", remote.address)
-    for address in (remote.http_address, f"127.0.0.1:{free_port()}"):
-        message = operator.error("pause", "--server", address)
-        assert f"no reply from {address}" in message
-        assert "the --admin address of a running daemon?" in message
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # so that nobody else listens there
+        for address in (remote.http_address, f"127.0.0.1:{closed.getsockname()[1]}"):
+            message = operator.error("pause", "--server", address)
+            assert f"no reply from {address}" in message
+            assert "the --admin address of a running daemon?" in message
     operator.environment["CLICKD_ADMIN_TOKEN"] = "another"
     assert "refused the token" in operator.error("pause", "--server", remote.status()["admin"])
     assert remote.status()["learning"] == "running"

@@ -170,7 +170,8 @@ def test_a_snapshot_stays_while_it_is_loaded(serve, clickd, checkpoint):
 def test_a_folder_that_cannot_be_written_is_a_problem_until_it_can(serve, clickd, checkpoint):
     (clickd.folder / "shots").touch()
     daemon = serve(clickd, "--from", checkpoint, OFTEN, SHARED)
-    [problem] = daemon.wait_for_status(lambda s: s["snapshot_failures"] > 1, "a retry")["problems"]
+    daemon.wait_for_status(lambda status: status["snapshot_failures"] > 1, "a retry")
+    [problem] = daemon.status()["problems"]
     assert re.match("taking snapshots fails: .*shots", problem)
     assert daemon.metric("clickd_snapshot_failures_total") > 1
     assert daemon.learn(ROWS)["step"] == daemon.predict(ROWS).step == 28
