@@ -14,7 +14,6 @@ import yaml
 from support.daemon import http_get
 from support.impressions import SHORT_WINDOW, show
 from support.program import ROOT, wait_until
-from support.redis_server import free_port
 from support.traffic import make_rows
 
 MONITORING = ROOT / "ops" / "deploy" / "monitoring"
@@ -53,7 +52,11 @@ def prometheus(daemon, folder):
     config["rule_files"] = [str(MONITORING / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"] = [{"targets": [daemon.http_address]}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    address = f"127.0.0.1:{free_port()}"
+    log = folder / "prometheus.log"
+
+    def find_address():
+        assert server.poll() is None, log.read_text()
+        return re.search(r'"Listening on".* address=(\S+)\s', log.read_text())
 
     def ask(path, **parameters):
         status, body = http_get(address, f"/api/v1/{path}?{urlencode(parameters)}")
@@ -61,14 +64,15 @@ def prometheus(daemon, folder):
         return json.loads(body)["data"]
 
     def scrapes():
-        assert server.poll() is None
+        assert server.poll() is None, log.read_text()
         with suppress(ConnectionError):
             return http_get(address, "/-/ready")[0] == 200 and values(ask, "clickd_info")
 
-    command = ["prometheus", f"--web.listen-address={address}", "--log.level=warn"]
+    command = ["prometheus", "--web.listen-address=127.0.0.1:0"]
     command += ["--config.file=prometheus.yml", "--storage.tsdb.path=series"]
-    with subprocess.Popen(command, cwd=folder) as server:
+    with open(log, "w") as out, subprocess.Popen(command, cwd=folder, stderr=out) as server:
         try:
+            address = wait_until(find_address, "the port of Prometheus")[1]
             wait_until(scrapes, "the first scrape")
             yield ask
         finally:
@@ -77,6 +81,16 @@ def prometheus(daemon, folder):
 
 def values(ask, query):
     return [float(series["value"][1]) for series in ask("query", query=query)["result"]]
+
+
+def wait_for_data(ask, query):
+    """After a scrape that timed out, every series is stale until the next."""
+
+    def has_data():
+        answer = values(ask, query)
+        return answer and all(map(math.isfinite, answer))
+
+    wait_until(has_data, f"finite values of {query}")
 
 
 def dashboard_queries(instance):
@@ -129,9 +143,9 @@ def test_prometheus_scrapes_a_daemon_and_every_query_of_the_dashboard_has_data(d
             wait_until(lambda query=learned: values(ask, query), "a scrape of what was learned")
 
         queries = dashboard_queries(daemon.http_address)
-        answers = {query: values(ask, query) for query in queries}
-        assert len(answers) > 40
-        assert {q: v for q, v in answers.items() if not v or not all(map(math.isfinite, v))} == {}
+        assert len(set(queries)) > 40
+        for query in queries:
+            wait_for_data(ask, query)
 
         picker = DASHBOARD["templating"]["list"][1]["query"]
         metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", picker).groups()
@@ -139,5 +153,9 @@ def test_prometheus_scrapes_a_daemon_and_every_query_of_the_dashboard_has_data(d
 
         daemon.command("pause")
         wait_until(lambda: values(ask, 'ALERTS{alertname="ClickdLearningPaused"}'), "the alert")
-        rules = [rule for group in ask("rules")["groups"] for rule in group["rules"]]
-        assert [rule["health"] for rule in rules] == ["ok"] * len(ALERTS)
+
+        def health():
+            return [rule["health"] for group in ask("rules")["groups"] for rule in group["rules"]]
+
+        wait_until(lambda: "unknown" not in health(), "each rule's first evaluation")
+        assert health() == ["ok"] * len(ALERTS)

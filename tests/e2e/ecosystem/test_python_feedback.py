@@ -24,6 +24,7 @@ from clickd import (
 
 from support import wire
 from support.daemon import ANY_PORTS
+from support.impressions import LONG_WINDOW, close_windows
 from support.program import ROOT
 from support.traffic import BATCH, make_rows, train
 
@@ -35,8 +36,7 @@ def test_labels_impressions_and_clicks_by_both_ways(serve, clickd, checkpoint, r
     frame = pd.DataFrame(rows)
     shown = frame[2 * BATCH :].assign(impression=range(BATCH))
     clicked = shown.impression[shown.pop("label") == 1]
-    words = ("--redis", redis.url, "--set=feedback.join_window=2s")
-    daemon = serve(clickd, "--from", checkpoint, *words)
+    daemon = serve(clickd, "--from", checkpoint, "--redis", redis.url, LONG_WINDOW)
     with Client(daemon.address) as client, RedisFeedback(redis.url, model="shop") as stream:
         assert client.send_labels(frame[:BATCH], "label", weights="weight") == Receipt(BATCH, 0)
         for _ in range(2):
@@ -44,10 +44,12 @@ def test_labels_impressions_and_clicks_by_both_ways(serve, clickd, checkpoint, r
         daemon.wait_for(examples_learned=2 * BATCH, examples_duplicate=BATCH)
         stream.send_clicks(str(clicked.iloc[0]))
         client.send_impressions(shown, "impression", weights="weight", click_ids=clicked[1:])
+    daemon.wait_for(clicks_joined=len(clicked))
+    assert "weight" not in str(json.loads(daemon.http("/page/figures")[1])["traffic"])
+    close_windows(daemon)
     daemon.wait_for(examples_learned=3 * BATCH, events_rejected=0)
     expected = train(clickd, rows, "--from", checkpoint, "--set=data.weight=weight")
     assert daemon.digest() == expected["digest"]
-    assert "weight" not in str(json.loads(daemon.http("/page/figures")[1])["traffic"])
 
 
 def test_criteo_as_pandas_reads_it(serve, clickd, real_data):

@@ -44,7 +44,7 @@ class Page:
         return dict(self.each(".tile", "[e.children[0].textContent, e.children[1].textContent]"))
 
     def wait_for(self, selector, text):
-        wait_until(lambda: text in self.text(selector), f"{text!r} in {selector}", seconds=60)
+        wait_until(lambda: text in self.text(selector), f"{text!r} in {selector}")
 
 
 @pytest.fixture(scope="module")
@@ -98,12 +98,18 @@ def test_the_figures_move_under_traffic_and_end_as_the_daemon_s(daemon, visit):
             page.tiles()["Examples learned"]
         )
 
+    def has_line(chart):
+        """That takes two readings in a row that have a value."""
+        return "L" in "".join(page.each(f"#{chart}-chart .line", "e.getAttribute('d')")[:1])
+
     with continuous(ad_server, threads=1) as clients:
         for _ in range(2):
             before = counts()
             wait_until(lambda b=before: min(map(float.__sub__, counts(), b)) > 0, "higher counts")
         for tile in ("Requests a second", "Latency, p99", "Cache hits", "Live AUC"):
-            assert number(page.tiles()[tile]) > 0, tile
+            wait_until(lambda t=tile: number(page.tiles()[t]) > 0, f"a figure for {tile}")
+        for chart in ("requests", "latency", "cache", "quality", "backlog"):
+            wait_until(lambda c=chart: has_line(c), f"a line in the chart of {chart}")
     calls, status = len(clients.replies), daemon.status()
     wait_until(lambda: counts() == (calls, calls * BATCH), "the last counts")
 
@@ -121,8 +127,6 @@ def test_the_figures_move_under_traffic_and_end_as_the_daemon_s(daemon, visit):
         100 * unknown / ids, abs=0.051
     )
     assert len(page.each("#calibration circle")) == 10
-    for chart in ("requests", "latency", "cache", "quality", "backlog"):
-        assert "L" in page.each(f"#{chart}-chart .line", "e.getAttribute('d')")[0], chart
     assert page.driver.get_log("browser") == []
     fetched = page.driver.execute_script("return performance.getEntriesByType('resource')")
     assert {entry["name"].split("/")[2] for entry in fetched} == {daemon.http_address}

@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import threading
+import time
 from collections import Counter
 
 import grpc
@@ -35,14 +36,18 @@ POINTS = {
 
 
 def work_until_dead(ledger, work):
-    """A living daemon may refuse for the moment, as when its journal is full."""
+    """A living daemon may refuse for the moment, as when its journal is full. And one that
+    works off a long backlog may trim what a load needs to catch up."""
+    deadline = time.monotonic() + 120
     for each in work:
+        assert time.monotonic() < deadline, f"gave up waiting for its death: {ledger.daemon.log}"
         try:
             each(ledger)
         except grpc.RpcError as error:
             if error.code() == grpc.StatusCode.UNAVAILABLE and "commit" not in error.details():
                 break
-            assert error.code().name in ("RESOURCE_EXHAUSTED", "UNAVAILABLE"), error
+            is_trimmed = "the journal no longer holds" in error.details()
+            assert is_trimmed or error.code().name in ("RESOURCE_EXHAUSTED", "UNAVAILABLE"), error
     assert ledger.daemon.process.wait(60) == -signal.SIGKILL, ledger.daemon.log
     ledger.daemon.kill()
 
@@ -51,14 +56,14 @@ def die_at_random(ledger, chance):
     timer = threading.Timer(chance.uniform(0, 0.15), ledger.daemon.process.kill)
     timer.start()
     kinds = [Ledger.send] * 8 + [Ledger.save, Ledger.reload]
-    work_until_dead(ledger, (chance.choice(kinds) for _ in range(10_000)))
+    work_until_dead(ledger, (chance.choice(kinds) for _ in itertools.count()))
     timer.join()
 
 
 def die_at(ledger, point, deed, nth):
     call, pattern, work = POINTS[point]
     ledger.daemon.clickd.arm(deed, call, pattern, nth)
-    work_until_dead(ledger, [work] * 1000)
+    work_until_dead(ledger, itertools.repeat(work))
     assert ledger.daemon.clickd.disarm()
 
 
@@ -78,6 +83,8 @@ def test_no_acknowledged_event_is_lost_or_learned_twice(serve, checkpoint, tmp_p
             kills[point] += 1
         daemon.start()
         ledger.check_nothing_is_lost()
+    while ledger.messages < 100:  # two journals' worth, however few got in between the kills
+        ledger.send_until_taken()
     ledger.check_the_end()
     assert kills.keys() == POINTS.keys()
     assert daemon.status()["journal_bytes"] < ledger.messages * 20_000 / 1.5, "it was trimmed"

@@ -92,6 +92,10 @@ def test_a_daemon_goes_on_and_ends_on_the_undisturbed_digest(serve, checkpoint, 
         clickd.arm("fail", call, nth=nth)
         do_everything(ledger)
         strikes += clickd.disarm()
+        # These queue up behind a write that was struck in the background, so it has been logged.
+        for deed in (ledger.send, ledger.save) if call == "write" else ():
+            with suppress(grpc.RpcError):
+                deed()
         # LMDB gives a file up whose last page of a commit could not be written.
         if "restart clickd" in daemon.log:
             assert call == "write"

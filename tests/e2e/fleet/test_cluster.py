@@ -1,15 +1,16 @@
 """A learner and three replicas on a three-shard Cluster, under traffic, through one fault after
 another. After each, every replica comes to give the learner's replies bit for bit."""
 
-import signal
-
-from support.fleet import Fleet
+from support.fleet import Fleet, frozen
 from support.program import wait_until
 from support.redis_groups import Cluster
 
 
 def kill_a_replica(fleet, cluster):
     with fleet.without(fleet.replicas[0]) as replica:
+        replica.restart()  # which commits, so that the short history reaches back far enough
+        fleet.send()
+        fleet.converge([replica])
         replica.kill()
         fleet.send()
         replica.start()
@@ -29,9 +30,14 @@ def fail_a_primary_over(fleet, cluster):
 
 
 def move_slots(fleet, cluster):
-    generations = fleet.learner.status()["generations_published"]
+    def slot_of(key):
+        return cluster.standby("CLUSTER", "KEYSLOT", key)
+
+    step = fleet.learner.status()["step"]
+    generations = fleet.learner.wait_for(published_step=step)["generations_published"]
     current = cluster("HGET", "clickd:{shop}:head", "generation").decode()
     target, keys = cluster.choose_target(), [f"clickd:shop:rows:{current}:{b}" for b in range(32)]
+    keys = [key for key in keys if slot_of(key) != slot_of("{shop}")]
     moves = [cluster.begin_move(key, target) for key in keys if cluster.owner(key) is not target]
     fleet.send(batches=8)
     fleet.converge()
@@ -57,13 +63,9 @@ def leave_a_replica_behind(fleet, cluster):
     def number(command, *ends):
         return int(cluster(command, key, *ends, "COUNT", 1)[0][0].split(b"-")[0])
 
-    with fleet.without(fleet.replicas[1]) as replica:
-        replica.process.send_signal(signal.SIGSTOP)
-        try:
-            last_seen = number("XREVRANGE", "+", "-")
-            wait_until(lambda: fleet.send() or number("XRANGE", "-", "+") > last_seen + 6, "a trim")
-        finally:
-            replica.process.send_signal(signal.SIGCONT)
+    with fleet.without(fleet.replicas[1]) as replica, frozen(replica.process):
+        last_seen = number("XREVRANGE", "+", "-")
+        wait_until(lambda: fleet.send() or number("XRANGE", "-", "+") > last_seen + 6, "a trim")
     wait_until(lambda: "no longer has the next update" in replica.log, "the gap to be seen")
 
 

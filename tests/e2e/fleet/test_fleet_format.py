@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from support.daemon import Daemon
-from support.fleet import QUICK
+from support.fleet import QUICK, wait_for_link
 from support.program import ROOT
 from support.redis_server import RedisServer
 
@@ -29,9 +29,9 @@ def assert_scores(daemon, key):
 
 
 def test_a_new_replica_reads_redis_and_an_old_one_its_folder(restored, serve, clickd):
-    assert_scores(
-        serve(clickd, "--replica", "--redis", restored.url, *QUICK, state="new"), "scores"
-    )
+    new = serve(clickd, "--replica", "--redis", restored.url, *QUICK, state="new")
+    wait_for_link(new)
+    assert_scores(new, "scores")
     nowhere = f"unix://{clickd.folder}/nowhere"
     assert_scores(serve(clickd, "--replica", "--redis", nowhere, state="replica"), "scores")
 

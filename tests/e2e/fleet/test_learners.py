@@ -1,25 +1,27 @@
 """One learner at a time, and how the next takes over."""
 
 import shutil
-import signal
 
 import grpc
 import pytest
 
 from support.daemon import Daemon
+from support.fleet import frozen
 from support.impressions import LONG_WINDOW, SHORT_WINDOW, impressions, json_click, json_impression
 from support.program import wait_until
 from support.traffic import BATCH, json_event, make_rows, train
 
 STREAM, LEASE = "clickd:{shop}:feedback", "clickd:{shop}:lease"
 GENERATIONS = "clickd:{shop}:generations"
-SHORT_LEASE = "--set=fleet.lease=1s"
+SHORT_LEASE, LONG_LEASE = "--set=fleet.lease=1s", "--set=fleet.lease=1h"
 SNAPSHOTS = ("--set=rollout.snapshot_every=1h", "--set=rollout.snapshot_folder=snapshots")
 
 
-def start_successor(fleet, redis, checkpoint, *words):
+def start_successor(fleet, redis, checkpoint):
+    for _ in range(2):  # a Redis that was held up accepts, and then reads, the last one's renewals
+        redis("PING")
     wait_until(lambda: not redis("EXISTS", LEASE), "the lease to end")
-    words = ["--from", checkpoint, "--publish", *fleet.words, *words]
+    words = ["--from", checkpoint, "--publish", *fleet.words, LONG_LEASE]
     fleet.learner = fleet.serve(fleet.clickd, *words, state="successor")
     return fleet.learner
 
@@ -42,19 +44,18 @@ def test_one_that_was_frozen_past_its_lease_writes_nothing(make_fleet, redis, ot
     fleet = make_fleet(SHORT_LEASE, "--set=fleet.keep_old=1ms")
     old = fleet.learner
     old.send(make_rows(200 * BATCH))
-    old.process.send_signal(signal.SIGSTOP)
-    try:
-        new = start_successor(fleet, redis, other_checkpoint, "--set=fleet.lease=1h")
+    with frozen(old.process):
+        new = start_successor(fleet, redis, other_checkpoint)
         fleet.send(fleet.replicas[0])
         fleet.converge()
         wait_until(lambda: redis("HLEN", GENERATIONS) == 1, "the old generation to go")
-        new.wait_for(published_step=new.status()["step"])
+        last = new.wait_for(published_step=new.status()["step"])
+        fleet.replicas[0].wait_for(rows=last["rows"])  # this count may come in an update of its own
         wait_until(lambda: redis("XLEN", STREAM) == 1, "the stream to be settled")
         before = content_of(redis)
-    finally:
-        old.process.send_signal(signal.SIGCONT)
 
-    status = old.wait_for(lease="lost", backlog=0)
+    old.wait_for(lease="lost")
+    status = old.wait_for(lease="lost", backlog=0)  # a status reads its problems before the lease
     assert "takes no feedback and publishes nothing" in status["problems"][0]
     assert status["examples_accepted"] == 200 * BATCH
     with pytest.raises(grpc.RpcError, match="another learner has the lease"):
@@ -92,6 +93,7 @@ def test_a_successor_on_an_empty_disk_ends_on_the_undisturbed_digest(
 ):
     fleet, rows = make_fleet(SHORT_LEASE, *SNAPSHOTS), make_rows(12 * BATCH)
     [replica] = fleet.replicas
+    fleet.learner.wait_for(snapshots_taken=1)  # or that of the start may stand in for the later one
 
     def send(first, end):
         for at in range(first, end, 12):  # so that a step ends within an entry
@@ -156,8 +158,7 @@ def test_a_replaced_learner_saves_no_snapshot_and_cannot_come_back(make_fleet, r
     snapshot = old.wait_for(snapshots_taken=1)["snapshot"]["path"]
     old.send(make_rows(BATCH))
     old.wait_for(step=21)
-    old.process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(old.process):
         successor = start_successor(fleet, redis, snapshot)
         for step in (21, 22):  # by then the old one's next snapshot is due
             successor.send(make_rows(BATCH, seed=step))
@@ -165,14 +166,13 @@ def test_a_replaced_learner_saves_no_snapshot_and_cannot_come_back(make_fleet, r
                 lambda s, n=step: (s["snapshot"] or {}).get("step") == n, "it"
             )
         saved = sorted((clickd.folder / "snapshots").glob("snapshot-*"))
-    finally:
-        old.process.send_signal(signal.SIGCONT)
     old.wait_for(lease="lost")
     old.stop()
     assert sorted((clickd.folder / "snapshots").glob("snapshot-*")) == saved
 
     successor.stop()
-    assert "has taken over the fleet" in clickd.error(*old.serve_words(*old.words))
+    # It would wait for Redis's answer for only a third of a short lease, and then start without.
+    assert "has taken over the fleet" in clickd.error(*old.serve_words(*old.words, LONG_LEASE))
     successor.start()
     successor.wait_for(lease="held", step=22)
 

@@ -10,8 +10,7 @@ from redis import RedisCluster
 from support.certificates import make_certificate
 from support.fleet import Fleet
 from support.program import PROGRAM, ROOT
-from support.redis_groups import Cluster, Sentinels
-from support.redis_server import RedisServer, free_port
+from support.redis_groups import Cluster, Sentinels, TwoPortServer
 from support.traffic import BATCH, json_event, make_rows, write_csv
 
 HAS_TLS = b"libhiredis_ssl" in PROGRAM.read_bytes()
@@ -81,10 +80,11 @@ def test_a_build_without_tls_refuses_rediss(clickd):
 
 @pytest.mark.skipif(not HAS_TLS, reason="needs a build with hiredis_ssl")
 def test_tls_checks_both_sides(serve, clickd, checkpoint, config, tmp_path):
-    (ours, our_key), port = make_certificate(tmp_path, "clickd", "127.0.0.1"), free_port()
+    ours, our_key = make_certificate(tmp_path, "clickd", "127.0.0.1")
     theirs, their_key = make_certificate(tmp_path, "redis", "127.0.0.1")
-    options = ["--tls-port", str(port), "--tls-cert-file", theirs, "--tls-key-file", their_key]
-    redis = RedisServer(tmp_path / "redis", *options, "--tls-ca-cert-file", ours)
+    options = ["--tls-cert-file", theirs, "--tls-key-file", their_key, "--tls-ca-cert-file", ours]
+    redis = TwoPortServer(tmp_path / "redis", "--tls-port", *options)
+    port = redis.second_port
     url, mutual = f"rediss://127.0.0.1:{port}", f"cert={ours}&key={our_key}"
     rows = write_csv(tmp_path / "rows.csv", make_rows(1))
 

@@ -1,6 +1,5 @@
 """What a replica does, and what it refuses."""
 
-import signal
 import subprocess
 
 import grpc
@@ -8,13 +7,24 @@ import pytest
 
 from support import wire
 from support.daemon import Daemon
-from support.fleet import QUICK
+from support.fleet import QUICK, frozen, wait_for_link
 from support.program import wait_until
 from support.traffic import BATCH, assert_same_scores, json_event, make_rows, train
 
 
 def lookups(daemon, tier):
     return daemon.metric(f'clickd_row_lookups_total{{tier="{tier}"}}')
+
+
+def wait_until_held(replica, rows):
+    """A worker does not keep the rows that it has read if another thread has their lock."""
+
+    def needs_no_redis():
+        before = lookups(replica, "redis")
+        replica.predict(rows)
+        return lookups(replica, "redis") == before
+
+    wait_until(needs_no_redis, "the rows to be kept")
 
 
 def test_it_reads_through_to_redis_once_and_then_has_the_row_on_disk(
@@ -24,9 +34,12 @@ def test_it_reads_through_to_redis_once_and_then_has_the_row_on_disk(
     replica = fleet.add_replica(clickd=clickd_on_each_device)
     device, expected = replica.clickd.device, fleet.learner.predict(rows)
     assert expected.unknown_ids == 0
+    wait_for_link(replica)
+    before = lookups(replica, "redis")
     assert_same_scores(device, replica.scores(rows), expected.scores)
-    asked = lookups(replica, "redis")
+    asked = lookups(replica, "redis") - before
     assert asked > 100 and lookups(replica, "store") == 0
+    wait_until_held(replica, rows)
 
     fleet.learner.stop()
     redis.stop()
@@ -42,16 +55,14 @@ def test_a_frozen_redis_degrades_ids_and_none_of_that_is_remembered(make_fleet, 
     replica = fleet.add_replica("--set=fleet.budget=50ms")
     known, wanted = make_rows(20, seed=101), make_rows(40, seed=101)
     wait_until(lambda: fleet.agrees(replica, known), "the first rows")
+    wait_until_held(replica, known)
     before = replica.status()["degraded_ids"]
     ids = {(k, v) for row in wanted for k in ("user", "item") for v in [row[k]]}
     ids |= {("tags", tag) for row in wanted for tag in row["tags"]}
     new = [(k, v) for k, v in ids if not any(v in (r[k] if k == "tags" else [r[k]]) for r in known)]
 
-    redis.process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(redis.process):
         replies = [replica.predict(wanted) for _ in range(3)]
-    finally:
-        redis.process.send_signal(signal.SIGCONT)
     for reply in replies:
         assert (reply.degraded_ids, reply.unknown_ids) == (len(new), 0)
         assert reply.scores[:20] == fleet.learner.predict(known).scores
@@ -76,9 +87,10 @@ def test_rollbacks_and_forgotten_and_expired_rows_reach_it(make_fleet, other_che
     fleet.converge()
     learner.command("resume")
 
-    learner.command("load", other_checkpoint, "--force", "--set=train.expire_after=1s")
+    loaded = learner.command("load", other_checkpoint, "--force", "--set=train.expire_after=1s")
     fleet.send()
     fleet.converge()
+    wait_until(lambda: f"following {loaded['version']} " in replica.log, "the switch to be counted")
     generations = replica.status()["generations_followed"]
     wait_until(lambda: fleet.send() or learner.status()["rows_expired"] > 50, "rows to expire")
     fleet.converge()

@@ -59,7 +59,8 @@ def test_a_column_need_only_be_in_some_ranks_files(clickd, checkpoint):
     (clickd.folder / "b.jsonl").write_text("\n".join(map(json.dumps, lacking)))
     ranks = Ranks(clickd, 2)
     assert ranks.json("eval", checkpoint, "a.jsonl", "b.jsonl")["examples"] == 40
-    assert ranks.error("eval", checkpoint, "b.jsonl", "b.jsonl").count("no row has the column") == 1
+    message = ranks.common_error("eval", checkpoint, "b.jsonl", "b.jsonl")
+    assert message.count("no row has the column") == 1
 
 
 def test_standard_input_goes_to_the_leader(clickd, checkpoint):

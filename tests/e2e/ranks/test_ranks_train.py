@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -118,12 +119,20 @@ def test_a_killed_rank_ends_the_job_and_resuming_ends_on_the_same_digest(clickd,
 
     options = {"cwd": clickd.folder, "env": ranks.environment, "stdin": subprocess.DEVNULL}
     command = ranks.command_line(*words, "--out", "broken")
-    with subprocess.Popen(command, **options, stderr=subprocess.PIPE, text=True) as job:
-        wait_until((clickd.folder / "broken" / "manifest.json").exists, "a checkpoint")
-        os.kill(ranks_of(job)[1], signal.SIGKILL)
-        message = job.communicate()[1]
-    assert job.returncode != 0 and "signal 9" in message
-    assert clickd.json("inspect", "broken")["step"] < undisturbed["step"]
+
+    def kill_midway():
+        """False if the job came to its end first."""
+        shutil.rmtree(clickd.folder / "broken", ignore_errors=True)
+        with subprocess.Popen(command, **options, stderr=subprocess.PIPE, text=True) as job:
+            wait_until((clickd.folder / "broken" / "manifest.json").exists, "a checkpoint")
+            with suppress(IndexError, FileNotFoundError, ProcessLookupError):
+                os.kill(ranks_of(job)[1], signal.SIGKILL)
+            message = job.communicate()[1]
+        is_cut_short = clickd.json("inspect", "broken")["step"] < undisturbed["step"]
+        return is_cut_short and (job.returncode, message)
+
+    status, message = wait_until(kill_midway, "a kill before the last step")
+    assert status != 0 and "signal 9" in message
     assert "it began on 2 ranks" in clickd.error(*words, "--out", "broken", status=2)
     done = ranks.run(*words, "--out", "broken", "--json")
     assert done.stderr.count("resuming the run") == 1
@@ -165,10 +174,10 @@ def test_criteo_on_two_ranks(clickd, real_data):
 def test_ranks_that_differ_are_refused_and_a_common_fault_is_told_once(clickd, config):
     ranks = Ranks(clickd, 2)
     words = ["train", "-c", config, write_csv(clickd.folder / "a.csv", make_rows(9)), "-o", "out"]
-    assert ranks.error(*words, "--set=train.epoch=1", status=2).count("unknown key") == 1
+    assert ranks.common_error(*words, "--set=train.epoch=1", status=2).count("unknown key") == 1
     other = [":", "-n", "1", *clickd.command_line(*words)]
     for extra, what in (("--set=train.seed=7", "their settings"), ("--resume", "their commands")):
-        message = Ranks(clickd, 1).error(*words, *other, extra, status=2)
+        message = Ranks(clickd, 1).common_error(*words, *other, extra, status=2)
         assert message.count(f"the ranks differ in {what}") == 1
     assert not (clickd.folder / "out").exists()
 

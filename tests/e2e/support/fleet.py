@@ -1,6 +1,8 @@
 """A learner and its replicas."""
 
 import itertools
+import os
+import signal
 import time
 from contextlib import contextmanager
 
@@ -12,7 +14,24 @@ from support.program import wait_until
 from support.traffic import BATCH, continuous, make_rows
 
 # A busy test machine must not make ids degraded by chance.
-QUICK = ("--set=fleet.publish_every=20ms", "--set=fleet.budget=2s", "--set=runtime.threads=1")
+QUICK = ("--set=fleet.publish_every=20ms", "--set=fleet.budget=60s", "--set=runtime.threads=1")
+
+
+@contextmanager
+def frozen(process):
+    """The block begins once the last of its threads has stopped."""
+    process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def wait_for_link(replica):
+    """Whatever its budget, a new worker passes Redis over until its first ping is answered."""
+    stranger = [{"user": "nobody"}]
+    wait_until(lambda: replica.predict(stranger).degraded_ids == 0, "an answer from Redis")
 
 
 class Fleet:

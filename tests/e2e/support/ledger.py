@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import grpc
 
-from support.program import Clickd
+from support.program import Clickd, wait_until
 from support.traffic import BATCH, make_rows, train
 
 # A small journal, trimmed all the time by messages that are mostly padding; and frequent commits.
@@ -30,6 +30,16 @@ class Ledger:
         self.acknowledged += rows
         self.messages += 1
 
+    def send_until_taken(self):
+        """A full journal refuses for as long as the next commit takes."""
+
+        def is_taken():
+            with suppress(grpc.RpcError):
+                self.send()
+                return True
+
+        wait_until(is_taken, "feedback to be taken")
+
     def save(self):
         self.daemon.admin("Save", path=str(self.daemon.clickd.folder / "latest"))
 
@@ -45,10 +55,7 @@ class Ledger:
 
     def check_the_end(self):
         """A message whose reply was lost is sent once more."""
-        for _ in range(100):
-            with suppress(grpc.RpcError):
-                self.send()
-                break
+        self.send_until_taken()
         rows = self.acknowledged
         whole = len(rows) - len(rows) % BATCH
         self.daemon.wait_for(examples_accepted=len(rows), examples_learned=whole, problems=[])

@@ -1,10 +1,28 @@
 """Real Redis servers on loopback that work together: a Cluster, and a primary under a Sentinel."""
 
+from contextlib import suppress
+
 from support.program import wait_until
-from support.redis_server import RedisServer, free_port
+from support.redis_server import RedisError, RedisServer, free_port
 
 SLOTS = 16384
 QUICK_SYNC = ("--repl-diskless-sync-delay", "0")
+
+# A server that a busy machine holds up must not be taken for dead.
+PATIENT_MS, HASTY_MS = 30_000, 1500
+
+
+class TwoPortServer(RedisServer):
+    """The option gets a port of its own. Either may be the one that was taken meanwhile."""
+
+    def __init__(self, folder, port_option, *options, **keys):
+        self.other_options = (*options, port_option)
+        super().__init__(folder, **keys)
+
+    def try_start(self):
+        self.second_port = free_port()
+        self.options = (*self.other_options, str(self.second_port))
+        return super().try_start()
 
 
 def wait_for_copy(standby):
@@ -15,9 +33,9 @@ class Group:
     def __init__(self, folder, program="redis-server"):
         self.folder, self.program, self.servers = folder, program, []
 
-    def add(self, *options, first=()):
+    def add(self, *options, first=(), kind=RedisServer):
         folder = self.folder / f"redis-{len(self.servers)}"
-        self.servers.append(RedisServer(folder, *options, program=(self.program, *first)))
+        self.servers.append(kind(folder, *options, program=(self.program, *first)))
         return self.servers[-1]
 
     def __enter__(self):
@@ -37,13 +55,12 @@ class Cluster(Group):
     """Three shards. That of the model "shop" has a standby."""
 
     def add_node(self):
-        bus = free_port()
-        options = ["--cluster-enabled", "yes", "--cluster-port", str(bus), *QUICK_SYNC]
-        options += ["--cluster-node-timeout", "1500", "--cluster-replica-validity-factor", "0"]
-        node = self.add(*options)
-        node.id, node.bus = node("CLUSTER", "MYID"), bus
+        options = ["--cluster-enabled", "yes", "--cluster-node-timeout", str(PATIENT_MS)]
+        options += ["--cluster-replica-validity-factor", "0", *QUICK_SYNC]
+        node = self.add("--cluster-port", *options, kind=TwoPortServer)
+        node.id = node("CLUSTER", "MYID")
         for other in self.servers[:-1]:
-            other("CLUSTER", "MEET", "127.0.0.1", node.port, bus)
+            other("CLUSTER", "MEET", "127.0.0.1", node.port, node.second_port)
         return node
 
     def form(self):
@@ -81,9 +98,12 @@ class Cluster(Group):
         lost = self.owner("{shop}")
         lost.stop()
         self.primaries[self.primaries.index(lost)] = self.standby
-        wait_until(lambda: self.standby("ROLE")[0] == b"master", "the failover")
-        wait_until(lambda: self.owner("{shop}") is self.standby, "the new layout")
-        self.wait_until_whole(self.primaries)
+        for timeout in (HASTY_MS, PATIENT_MS):
+            for node in self.primaries:
+                node("CONFIG", "SET", "cluster-node-timeout", timeout)
+            wait_until(lambda: self.standby("ROLE")[0] == b"master", "the failover")
+            wait_until(lambda: self.owner("{shop}") is self.standby, "the new layout")
+            self.wait_until_whole(self.primaries)
 
     def choose_target(self):
         """A primary to move slots to. It gets the highest epoch, or an old claim that is still on
@@ -132,8 +152,8 @@ class Sentinels(Group):
         config = self.folder / "sentinel.conf"
         config.write_text(
             f"sentinel monitor ads 127.0.0.1 {self.primary.port} 1\n"
-            "sentinel down-after-milliseconds ads 1000\n"
-            "sentinel failover-timeout ads 2000\n"
+            f"sentinel down-after-milliseconds ads {PATIENT_MS}\n"
+            f"sentinel failover-timeout ads {PATIENT_MS}\n"
             "requirepass watch\n"
         )
         self.sentinel = self.add(first=(config, "--sentinel"))
@@ -142,6 +162,13 @@ class Sentinels(Group):
         self.url = f"redis+sentinel://127.0.0.1:{self.sentinel.port}/ads?sentinel_password=watch"
 
     def fail_over(self):
+        """Kills the primary, and tells the Sentinel not to wait for it."""
         self.primary.stop()
-        question, port = ("SENTINEL", "get-master-addr-by-name", "ads"), self.standby.port
-        wait_until(lambda: int(self.sentinel(*question)[1]) == port, "the failover")
+
+        def has_promoted():
+            with suppress(RedisError):  # it is at it already, or has yet to hear from the standby
+                self.sentinel("SENTINEL", "FAILOVER", "ads")
+            _, port = self.sentinel("SENTINEL", "get-master-addr-by-name", "ads")
+            return int(port) == self.standby.port
+
+        wait_until(has_promoted, "the failover")
