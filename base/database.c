@@ -185,6 +185,15 @@ void transaction_pause(transaction *t) {
         mdb_txn_reset(t->handle);
 }
 
+/* A commit that fails in its last write returns the disk's error. Only the next transaction hears,
+ * by MDB_PANIC, that LMDB has given the file up. */
+static void note_if_given_up(database *db) {
+    transaction probe = {0};
+    error ignored;
+    transaction_read(&probe, db, &ignored);
+    transaction_end(&probe);
+}
+
 bool transaction_finish(transaction *t, bool ok, error *err) {
     if (!ok) {
         transaction_end(t);
@@ -192,11 +201,8 @@ bool transaction_finish(transaction *t, bool ok, error *err) {
     }
     int code = mdb_txn_commit(t->handle);
     t->handle = NULL;
-    transaction probe = {0};
-    error later;
     if (code != MDB_SUCCESS)
-        transaction_read(&probe, t->db, &later);
-    transaction_end(&probe);
+        note_if_given_up(t->db);
     return check(t->db, code, err) || (database_is_given_up(t->db) &&
                                        fail(err, ERROR_FAILED, "%s; restart clickd", err->message));
 }

@@ -1,8 +1,7 @@
 #include "base/files.h"
 
-#include "base/memory.h"
-
 #include "base/log.h"
+#include "base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -10,12 +10,11 @@
 enum { LARGEST_DOCUMENT = 16 << 20 };
 
 /* jansson takes a failed allocation for bad text, or goes on without a part of it. */
-static _Thread_local bool ran_out, ever_ran_out;
+static _Thread_local unsigned failed_allocations;
 
 static void *allocate(size_t size) {
     void *memory = malloc(size);
-    ran_out |= !memory;
-    ever_ran_out |= !memory;
+    failed_allocations += !memory;
     return memory;
 }
 
@@ -24,14 +23,14 @@ __attribute__((constructor)) static void watch_allocations(void) {
 }
 
 bool json_check_memory(error *err) {
-    return !ever_ran_out || json_or_fail(NULL, err) != NULL;
+    return failed_allocations == 0 || json_or_fail(NULL, err) != NULL;
 }
 
 json_t *json_parse(span text, error *err) {
     json_error_t problem;
-    ran_out = false;
+    unsigned failed_before = failed_allocations;
     json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &problem);
-    if (ran_out) {
+    if (failed_allocations != failed_before) {
         json_decref(value);
         return json_or_fail(NULL, err);
     }
@@ -55,22 +54,17 @@ json_t *json_parse_file(const char *path, error *err) {
 
 /* Settings are read back as YAML, which takes these characters for line breaks or refuses them;
  * and some would turn a log's line round. Returns the length of one at `at`, or 0. */
-static size_t unfit_for_yaml(const char *text, unsigned *code) {
-    const unsigned char *at = (const unsigned char *)text;
-    size_t size = at[0] < 0xc0 ? 1 : at[0] < 0xe0 ? 2 : 3;
-    *code = size == 1 ? at[0] : at[0] & 0x1fU;
-    for (size_t i = 1; i < size; i++)
-        *code = *code << 6 | (at[i] & 0x3fU);
-    bool unfit = size == 1   ? *code == 0x7f
-                 : size == 2 ? *code < 0xa0
-                             : (*code >= 0x2028 && *code <= 0x202e) ||
-                                   (*code >= 0x2066 && *code <= 0x2069) || (*code | 1) == 0xffff;
-    return unfit ? size : 0;
+static size_t unfit_for_yaml(const char *at, uint32_t *code) {
+    enum { LONGEST_CHARACTER = 4 };
+    if ((unsigned char)*at < 0x7f)
+        return 0;
+    size_t size = text_decode((span){at, strnlen(at, LONGEST_CHARACTER)}, code);
+    return size > 0 && (text_steers(*code) || (*code | 1) == 0xffff) ? size : 0;
 }
 
 static char *escaped_for_yaml(char *text, arena *memory, error *err) {
     enum { ESCAPE_SIZE = 6 };
-    unsigned code;
+    uint32_t code = 0;
     size_t count = 0;
     for (const char *at = text; *at; at++)
         count += unfit_for_yaml(at, &code) > 0;
@@ -116,9 +110,10 @@ bool json_take(const json_t *value, error *err, const char *format, ...) {
     json_error_t problem;
     va_list arguments;
     va_start(arguments, format);
-    ran_out = false;
+    unsigned failed_before = failed_allocations;
     int result = json_vunpack_ex((json_t *)value, &problem, 0, format, arguments);
     va_end(arguments);
+    bool ran_out = failed_allocations != failed_before;
     return result == 0 || (ran_out ? json_or_fail(NULL, err) != NULL
                                    : fail(err, ERROR_INVALID, "%s", problem.text));
 }

@@ -1,10 +1,9 @@
 #include "base/text.h"
 
-#include <stdint.h>
 #include <stdio.h>
 
 /* Refuses overlong forms, surrogates, and what lies beyond Unicode. */
-static size_t decode(span text, uint32_t *code) {
+size_t text_decode(span text, uint32_t *code) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *at = (const unsigned char *)text.data;
     *code = at[0];
@@ -25,11 +24,10 @@ static size_t decode(span text, uint32_t *code) {
 
 size_t text_character_size(span text) {
     uint32_t code;
-    return text.size > 0 ? decode(text, &code) : 0;
+    return text.size > 0 ? text_decode(text, &code) : 0;
 }
 
-/* Both ranges of controls, the line and paragraph separators, and the overrides of direction. */
-static bool steers(uint32_t code) {
+bool text_steers(uint32_t code) {
     return code < ' ' || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
            (code >= 0x2066 && code <= 0x2069);
 }
@@ -37,8 +35,8 @@ static bool steers(uint32_t code) {
 shown_character text_show_next(span *text) {
     shown_character out = {""};
     uint32_t code;
-    size_t size = decode(*text, &code);
-    if (size > 0 && !steers(code)) {
+    size_t size = text_decode(*text, &code);
+    if (size > 0 && !text_steers(code)) {
         span_take(text, out.text, size);
         return out;
     }

@@ -5,8 +5,16 @@
 
 #include "base/span.h"
 
+#include <stdint.h>
+
 /* How many bytes its first character has; 0 if it does not begin with UTF-8. */
 size_t text_character_size(span text);
+
+/* The same for a text that is not empty, along with the character's code. */
+size_t text_decode(span text, uint32_t *code);
+
+/* Both ranges of controls, the line and paragraph separators, and the overrides of direction. */
+bool text_steers(uint32_t code);
 
 typedef struct {
     char text[16];

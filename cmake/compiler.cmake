@@ -18,7 +18,7 @@ if(CLICKD_WERROR)
 endif()
 if(CLICKD_SANITIZE)
   list(APPEND host_options -fsanitize=address,undefined -fno-sanitize-recover=all
-       -fno-omit-frame-pointer -g -fno-var-tracking)
+       -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(CLICKD_FUZZ)

@@ -11,8 +11,9 @@ add_library(clickd_daemon STATIC
   join/join.c join/join_clock.c join/sightings.c join/store.c
   journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
   learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
+  learning/inquiry.c
   learning/learner.c learning/learning.c learning/live.c learning/steering.c
-  http/call.c http/guard.c http/listen.c http/routing.c http/server.c
+  http/arrivals.c http/call.c http/guard.c http/listen.c http/routing.c http/server.c
   kserve/grpc_request.c kserve/grpc_service.c kserve/http_request.c kserve/http_routes.c
   kserve/infer_request.c kserve/json_tensor.c kserve/metadata.c kserve/tensor.c
   monitoring/feature_counts.c monitoring/features.c monitoring/figures.c monitoring/page.c

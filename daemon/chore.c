@@ -13,7 +13,8 @@
 
 static void *take_turns(void *context) {
     chore *c = context;
-    priority_lower(PRIORITY_LOW);
+    if (!c->is_urgent)
+        priority_lower(PRIORITY_LOW);
     for (bool stopping = false; !stopping;) {
         c->backs_off = false;
         double pause = c->turn(c->context), next = clock_seconds() + pause;
@@ -29,7 +30,7 @@ static void *take_turns(void *context) {
 
 bool chore_start(chore *c, service *s, const char *name, chore_turn *turn, void *context,
                  error *err) {
-    *c = (chore){.service = s, .turn = turn, .context = context};
+    *c = (chore){.service = s, .turn = turn, .context = context, .is_urgent = c->is_urgent};
     monitor_init(&c->lock);
     if (thread_start(&c->thread, name, take_turns, c, err))
         return true;

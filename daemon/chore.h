@@ -11,6 +11,7 @@ typedef double chore_turn(void *context);
 
 /* All zeros is one that was never started. */
 typedef struct {
+    bool is_urgent; /* set it before the start, and its turns do not give way to requests */
     service *service;
     chore_turn *turn;
     void *context;

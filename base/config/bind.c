@@ -20,12 +20,16 @@ static bool fail_in(const binding *b, error *err) {
     return fail_at(err, "%s: %s", b->place, b->path);
 }
 
-static const field *nearest_field(const char *key, const field *const *tables, size_t count) {
-    const field *nearest = tables[0];
+static const field *find_field(const char *key, const field *const *tables, size_t count) {
     for (size_t t = 0; t < count; t++)
         for (const field *f = tables[t]; f->key; f++)
             if (strcmp(f->key, key) == 0)
                 return f;
+    return NULL;
+}
+
+static const field *nearest_field(const char *key, const field *const *tables, size_t count) {
+    const field *nearest = tables[0];
     for (size_t t = 0; t < count; t++)
         for (const field *f = tables[t]; f->key; f++)
             if (span_distance(span_of(key), span_of(f->key)) <
@@ -39,8 +43,7 @@ static const field *section_with(const field *table, const char *key) {
     for (const field *f = table; f->key; f++) {
         if (f->kind != FIELD_SECTION)
             continue;
-        bool has_key = strcmp(nearest_field(key, &f->fields, 1)->key, key) == 0;
-        const field *section = has_key ? f : section_with(f->fields, key);
+        const field *section = find_field(key, &f->fields, 1) ? f : section_with(f->fields, key);
         if (section)
             return section;
     }
@@ -63,8 +66,8 @@ static bool fail_for_key(const config_node *node, const field *const *tables, si
 bool config_check_keys(const config_node *map, const field *const *tables, size_t count,
                        error *err) {
     for (const config_node *child = map->children; child; child = child->next) {
-        const field *f = nearest_field(child->key, tables, count);
-        if (strcmp(f->key, child->key) != 0)
+        const field *f = find_field(child->key, tables, count);
+        if (!f)
             return fail_for_key(child, tables, count, err);
         if (f->kind == FIELD_SECTION && child->kind == NODE_MAP &&
             !config_check_keys(child, &f->fields, 1, err))

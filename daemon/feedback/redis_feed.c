@@ -37,7 +37,7 @@ struct redis_feed {
     stream_cursor cursor; /* as the journal has it */
     stream_block *block;
     bool block_waits;    /* for the journal to take it */
-    bool idle;           /* the last turn read nothing, and did not fail */
+    bool idle;           /* the last turn read nothing, and neither failed nor reconnected */
     bool leaves_list;    /* since a cluster has it in another slot than the stream */
     uint64_t settled_at; /* by the join's clock */
     bool drains;         /* once the block is in the journal */
@@ -173,6 +173,7 @@ static bool read_block(redis_feed *f, error *err) {
 
 static double turn(void *context) {
     redis_feed *f = context;
+    double connected_at = redis_client_connected_at(f->redis);
     error err;
     if (!f->block_waits &&
         !(holds_lease(f, &err) && settle(f, &err) && (f->block_waits || read_block(f, &err)))) {
@@ -181,7 +182,7 @@ static double turn(void *context) {
             note_connection(f, false, &err);
         return chore_back_off(&f->chore);
     }
-    f->idle = !f->block_waits;
+    f->idle = !f->block_waits && redis_client_connected_at(f->redis) == connected_at;
     if (f->block_waits && !stream_block_append(f->block, &err))
         return APPEND_RETRY_SECONDS;
     f->cursor = f->block->batch.cursor;

@@ -111,6 +111,7 @@ lease *lease_start(service *s, error *err) {
     if (!l)
         return NULL;
     l->service = s;
+    l->chore.is_urgent = true; /* or load could make it lapse */
     pthread_mutex_init(&l->lock, NULL);
     name_holder(l);
     redis_patience patience = {fmin(lease_seconds(l) / 3, 3), NULL};

@@ -1,5 +1,6 @@
 /* Listening and accepting. The socket is our own, because libevent's binding hides why it failed.
  */
+#include "daemon/http/arrivals.h"
 #include "daemon/http/internal.h"
 
 #include <event2/bufferevent_ssl.h>
@@ -44,11 +45,18 @@ int http_listen(network_address *address, error *err) {
     return ok ? listener : -1;
 }
 
-static struct bufferevent *begin_tls(struct event_base *base, void *tls) {
+static struct bufferevent *begin_tls(struct event_base *base, tls_context *tls) {
     tls_session *session = tls_session_create(tls);
     return session ? bufferevent_openssl_socket_new(base, -1, session, BUFFEREVENT_SSL_ACCEPTING,
                                                     BEV_OPT_CLOSE_ON_FREE)
                    : NULL;
+}
+
+static struct bufferevent *begin_stream(struct event_base *base, void *tls) {
+    struct bufferevent *peer = tls ? begin_tls(base, tls) : bufferevent_socket_new(base, -1, 0);
+    if (peer)
+        arrivals_watch(peer);
+    return peer;
 }
 
 bool http_accept_on(struct evhttp *core, int listener, tls_context *tls, error *err) {
@@ -56,7 +64,6 @@ bool http_accept_on(struct evhttp *core, int listener, tls_context *tls, error *
         close(listener);
         return fail(err, ERROR_FAILED, "out of memory");
     }
-    if (tls)
-        evhttp_set_bevcb(core, begin_tls, tls);
+    evhttp_set_bevcb(core, begin_stream, tls);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "daemon/grpc/backlog.h"
+#include "daemon/http/arrivals.h"
 #include "daemon/http/internal.h"
 
 enum {
@@ -144,6 +145,7 @@ static void route_call(http_server *server, http_call *call) {
 
 static void take_request(struct evhttp_request *request, void *context) {
     http_server *server = context;
+    arrivals_note_whole(request);
     error err;
     http_call *call = memory_zeroed(1, sizeof *call, &err);
     if (!call || !timer_init(&call->sending, server->loop, send_response, call, &err)) {
@@ -224,6 +226,7 @@ void http_stop(http_server *server) {
     http_drain(server);
     if (server->core)
         evhttp_free(server->core);
+    arrivals_forget();
     tls_context_destroy(server->tls);
     monitor_destroy(&server->lock);
     free(server);

@@ -1,54 +1,8 @@
-#include "daemon/learning/breaker.h"
+#include "daemon/learning/breaker_internal.h"
 
 #include "base/time_text.h"
-#include "model/scorer.h"
 
-#include <math.h>
-
-/* In nats. Chance alone passes a level of n about once in e^n runs of examples. */
-#define DOUBT_IS_GONE 1.0
-#define WORTH_READING_AHEAD 3.0
-#define WORTH_WAITING 8.0
-#define PROOF 40.0
-
-enum {
-    EXAMPLES_OF_A_LASTING_FAULT = 2000, /* fewer may be one user, or one small campaign */
-    EXAMPLES_OF_ANY_FAULT = 128,        /* when no more come */
-    EXAMPLES_OF_A_TRAINED_MODEL = 3000,
-    ROWS_AT_ONCE = 64,
-    PASSAGES_AT_ONCE = 1 << 14,
-    READS_WITHIN_A_STEP = 8,
-};
-
-/* Impressions that are learned at once run ahead of their clicks, so what would be learned can
- * raise a doubt, and only final labels can prove it. They also come in clumps, with the clicks
- * between, so that some case always stands high: only those that raised the doubt keep it up. */
-typedef struct {
-    bool is_open, at_end;
-    evidence doubt, proof;
-    bool asks[CASE_COUNT];
-    bool awaits_labels; /* some of what it has read has no final label yet, or was suspect */
-    bool scores_strayed;
-    bool breaks_new_ground;  /* and else a suspect span is not read to its end once more */
-    bool suspect;            /* the last example was */
-    uint64_t read_from;      /* the examples before those that it is weighing */
-    uint64_t began, reached; /* the times of its first and last examples */
-} inquiry;
-
-struct breaker {
-    const feedback_settings *settings;
-    evidence_limits limits;
-    breaker_memory memory;
-    evidence after_step;                /* with the batch that was last asked about */
-    uint64_t read_until, cleared_until; /* how far inquiries have read, and answered their doubts */
-
-    inquiry inquiry;
-    model *model;
-    scorer *scorer; /* made at the first doubt */
-    example_reader *reader;
-    walk ahead;
-    example_set read;
-};
+enum { EXAMPLES_OF_A_TRAINED_MODEL = 3000 };
 
 breaker_memory breaker_first_memory(const model *m) {
     bool trained = m->opened_at.step * m->settings->train.batch_size >= EXAMPLES_OF_A_TRAINED_MODEL;
@@ -100,158 +54,6 @@ breaker_state breaker_state_of(const breaker *b) {
     return b->inquiry.at_end && !walk_has_more(&b->ahead) ? BREAKER_WAITING : BREAKER_READING;
 }
 
-static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t row) {
-    const example_origin *o = &set->origins.items[row];
-    float weight = o->role == ROLE_CORRECTION    ? correction_weight(o, scores[row])
-                   : o->role == ROLE_PROVISIONAL ? origin_weight(o, false)
-                                                 : set->batch.weights.items[row];
-    return (labelled_score){scores[row], weight, set->batch.labels.items[row] > 0};
-}
-
-/* The cases that have fallen below `nats` are asked about no more. */
-static void clear_cases(breaker *b, double nats) {
-    inquiry *q = &b->inquiry;
-    for (case_kind kind = 0; kind < CASE_COUNT; kind++)
-        if (q->asks[kind] && q->doubt.cases[kind].nats < nats) {
-            q->asks[kind] = false;
-            b->cleared_until = q->read_from;
-        }
-}
-
-static void weigh_all(breaker *b, const example_set *set, const float *scores) {
-    inquiry *q = &b->inquiry;
-    for (uint32_t row = 0; row < set->batch.rows; row++) {
-        const example_origin *o = &set->origins.items[row];
-        if (o->role != ROLE_OUTCOME)
-            evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
-        if (role_is_final(o->role))
-            evidence_weigh(&q->proof, &b->limits, labelled_score_of(set, scores, row));
-        clear_cases(b, DOUBT_IS_GONE);
-        q->awaits_labels |= o->suspect || !role_is_final(o->role);
-        q->suspect = o->suspect && q->breaks_new_ground;
-        q->reached = o->time;
-    }
-}
-
-static bool gather(breaker *b, error *err) {
-    bool new_marks, fits;
-    if (!walk_look(&b->ahead, &new_marks, err))
-        return false;
-    b->inquiry.at_end = false;
-    for (size_t met = 0; b->read.batch.rows < ROWS_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
-        passage p;
-        if (!walk_peek(&b->ahead, &p, err))
-            return false;
-        b->inquiry.at_end = p.kind == PASSAGE_END;
-        if (b->inquiry.at_end)
-            break;
-        uint32_t rows = p.kind == PASSAGE_EXAMPLES
-                            ? (uint32_t)size_min(p.rows, ROWS_AT_ONCE - b->read.batch.rows)
-                            : p.rows;
-        if (p.kind == PASSAGE_EXAMPLES &&
-            !example_reader_take(b->reader, &p, rows, &b->read, &fits, err) &&
-            err->kind != ERROR_INVALID)
-            return false;
-        walk_pass(&b->ahead, &p, rows);
-    }
-    return true;
-}
-
-/* When traffic rises or falls, learning at once takes scores off course until the clicks have
- * followed, and a halt would keep them there. It shows in that they are wrong on impressions that
- * were learned before the doubt, whose clicks are as usual. */
-static void excuse_strayed_scores(breaker *b) {
-    inquiry *q = &b->inquiry;
-    bool learned_before = q->reached < q->began + b->settings->join_window;
-    for (case_kind kind = FEWER_THAN_SCORED; kind <= MORE_THAN_SCORED; kind++)
-        if ((learned_before || q->scores_strayed) && q->proof.cases[kind].nats >= WORTH_WAITING &&
-            evidence_has_usual_clicks(&q->proof, &b->limits, kind)) {
-            q->proof.cases[kind] = q->doubt.cases[kind] = (evidence_case){0};
-            q->scores_strayed = true;
-        }
-}
-
-static bool score_read(breaker *b, error *err) {
-    scoring now;
-    b->scorer = b->scorer ? b->scorer : scorer_create(b->model, 1, err);
-    if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
-        return false;
-    weigh_all(b, &b->read, now.scores);
-    if (b->settings->join == JOIN_AT_ONCE && b->inquiry.awaits_labels)
-        excuse_strayed_scores(b);
-    b->read.batch.rows = 0;
-    return true;
-}
-
-static bool trip_if_proved(breaker *b, double least_examples) {
-    for (case_kind kind = 0; kind < CASE_COUNT; kind++) {
-        evidence_case proof = b->inquiry.proof.cases[kind];
-        if (proof.nats < PROOF || proof.examples < least_examples)
-            continue;
-        b->memory.trip = (breaker_trip){true, kind, proof, b->inquiry.began};
-        b->memory.trips++;
-        return true;
-    }
-    return false;
-}
-
-/* Within two join windows, final labels have told what scarce or trailing clicks meant. */
-static bool must_go_on(const breaker *b, breaker_prospect prospect) {
-    const inquiry *q = &b->inquiry;
-    bool labels_will_come =
-        q->awaits_labels && journal_summarize(b->ahead.journal).open_from != NO_RECORD;
-    bool overdue = q->reached > q->began + 2 * b->settings->join_window;
-    double nats = evidence_nats(&q->proof);
-    for (case_kind kind = 0; kind < CASE_COUNT && !overdue; kind++)
-        nats = fmax(nats, q->asks[kind] ? q->doubt.cases[kind].nats : 0);
-    if (!q->at_end)
-        return nats >= DOUBT_IS_GONE || (q->suspect && !overdue);
-    if (labels_will_come && prospect != PROSPECT_NOTHING)
-        return nats >= WORTH_WAITING || (q->suspect && !overdue);
-    return evidence_nats(&q->proof) >= WORTH_WAITING && prospect == PROSPECT_FEEDBACK;
-}
-
-bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err) {
-    if (!gather(b, err))
-        return false;
-    *read_more = b->read.batch.rows > 0;
-    if (*read_more && !score_read(b, err))
-        return false;
-    b->inquiry.read_from = b->ahead.at.examples;
-    bool tripped = trip_if_proved(b, EXAMPLES_OF_A_LASTING_FAULT);
-    b->inquiry.is_open = !tripped && must_go_on(b, *read_more ? PROSPECT_FEEDBACK : prospect);
-    if (!b->inquiry.is_open && !tripped && !trip_if_proved(b, EXAMPLES_OF_ANY_FAULT)) {
-        b->read_until = b->inquiry.breaks_new_ground ? b->ahead.at.examples : b->read_until;
-        clear_cases(b, INFINITY);
-    }
-    return true;
-}
-
-/* Most doubts are gone within a few batches, and then the step need not be computed again. A
- * failure leaves the doubt open, for breaker_inquire's caller to hear of. */
-static void begin_inquiry(breaker *b, journal_position after) {
-    error met_again;
-    bool read_more;
-    b->inquiry.is_open = true;
-    b->inquiry.read_from = after.examples;
-    b->read.batch.rows = 0;
-    walk_seek(&b->ahead, after);
-    for (int i = 0; i < READS_WITHIN_A_STEP && breaker_state_of(b) == BREAKER_READING; i++)
-        if (!breaker_inquire(b, PROSPECT_FEEDBACK, &read_more, &met_again))
-            break;
-}
-
-static bool raises_doubt(breaker *b, journal_position after) {
-    inquiry *q = &b->inquiry;
-    bool any = q->suspect;
-    for (case_kind kind = 0; kind < CASE_COUNT; kind++) {
-        q->asks[kind] =
-            q->doubt.cases[kind].nats >= WORTH_READING_AHEAD && after.examples > b->cleared_until;
-        any |= q->asks[kind];
-    }
-    return any;
-}
-
 bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
                      journal_position after) {
     inquiry *q = &b->inquiry;
@@ -264,12 +66,12 @@ bool breaker_objects(breaker *b, const example_set *examples, const float *score
         return false;
     if (!role_is_final(first->role))
         evidence_drop_cases(&q->proof);
-    weigh_all(b, examples, scores);
+    inquiry_weigh(b, examples, scores);
     b->after_step = q->doubt;
     if (after.examples - examples->batch.rows < b->memory.accepted_until)
         evidence_drop_cases(&b->after_step);
-    else if (raises_doubt(b, after))
-        begin_inquiry(b, after);
+    else if (inquiry_is_due(b, after))
+        inquiry_begin(b, after);
     return breaker_state_of(b) != BREAKER_CLOSED;
 }
 

@@ -37,6 +37,7 @@ static bool gather_learner(service *s, daemon_status *status, error *err) {
     bool ok = live_measure(learning_live(v->learning), &status->live, err);
     serving_release(&s->serving, v);
     status->journal = journal_summarize(s->journal);
+    status->lease = s->lease ? lease_state(s->lease) : NULL;
     error *next = status->problems;
     if (status->learning.has_problem)
         *next++ = status->learning.problem;
@@ -44,7 +45,7 @@ static bool gather_learner(service *s, daemon_status *status, error *err) {
     next += problem_describe(journal_writer_join_problem(s->writer), next);
     next += lease_is_lost(s->lease, next) || problem_describe(&s->redis_problem, next);
     next += problem_describe(&s->fleet_problem, next);
-    next += automation_describe_problems(s->automation, next);
+    next += automation_report(s->automation, &status->automation, next);
     status->problem_count = (size_t)(next - status->problems);
     return ok && measure_backlog(s, status, err);
 }
@@ -87,7 +88,7 @@ static json_t *learning_to_json(const service *s, const daemon_status *status) {
                                  "live", quality_to_json(now->recent), "sample", "learning",
                                  quality_to_brief_json(now->sample), "frozen",
                                  quality_to_brief_json(now->frozen)),
-                       automation_to_json(s->automation));
+                       automation_to_json(&status->automation));
 }
 
 json_t *status_to_json(const service *s, const daemon_status *status, error *err) {
@@ -100,8 +101,8 @@ json_t *status_to_json(const service *s, const daemon_status *status, error *err
                   s->grpc_address.text, "http", s->http_address.text, "redis", redis_state(s));
     const char *admin = s->admin_address.text[0] ? s->admin_address.text : "off";
     int failed = json_object_set_new(object, "admin", json_string(admin));
-    if (s->lease)
-        failed |= json_object_set_new(object, "lease", json_string(lease_state(s->lease)));
+    if (status->lease)
+        failed |= json_object_set_new(object, "lease", json_string(status->lease));
     failed |= add_figures(object, s, status);
     if (!s->is_replica)
         failed |= json_object_update_new(object, learning_to_json(s, status));
@@ -200,7 +201,7 @@ static void write_learning(service *s, const daemon_status *status, exposition *
                           breaker_names[i] == breaker_name(s, &status->learning));
     write_quality(&status->live.recent, out);
     write_sample(&status->live.sample, &status->live.frozen, out);
-    automation_write_metrics(s->automation, out);
+    automation_write_metrics(&status->automation, out);
 }
 
 void status_write_metrics(service *s, const daemon_status *status, exposition *out) {

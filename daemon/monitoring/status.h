@@ -15,6 +15,8 @@ typedef struct {
     double backlog_seconds;
     row_statistics rows;
     journal_summary journal;
+    automation_status automation;
+    const char *lease; /* its state; NULL without one */
     error problems[MOST_PROBLEMS];
     size_t problem_count;
 } daemon_status;

@@ -195,6 +195,13 @@ const redisReply *redis_ask(redis_client *c, redis_call call, error *err) {
     return redis_run(c, &call, 1, err) ? call.reply : NULL;
 }
 
+double redis_client_connected_at(const redis_client *c) {
+    double latest = 0;
+    for (size_t i = 0; i < c->links.count; i++)
+        latest = fmax(latest, c->links.items[i].opened_at);
+    return latest;
+}
+
 void redis_client_prepare(redis_client *c, double deadline) {
     size_t count = follow_map(c, &c->fault) ? c->links.count : 0;
     redis_call ping = REDIS_CALL("", span_of("PING"));

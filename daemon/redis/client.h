@@ -24,5 +24,8 @@ const redisReply *redis_ask(redis_client *c, redis_call call, error *err);
  * counts on another client of the map to call redis_run now and then. */
 void redis_run_until(redis_client *c, redis_call *calls, size_t count, double deadline);
 
+/* When it last opened a connection, by clock_seconds. Redis may have restarted before that. */
+double redis_client_connected_at(const redis_client *c);
+
 /* Connects to all known nodes, as far as that gets by the deadline. */
 void redis_client_prepare(redis_client *c, double deadline);

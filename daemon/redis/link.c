@@ -91,7 +91,7 @@ static bool open_connection(redis_link *link) {
                        span_of(link->connection ? link->connection->errstr : "out of memory"));
     if (link->tls && !redis_tls_start(link->tls, link->url, &link->node, link->connection, &err))
         return give_up(link, span_of(err.message));
-    link->heard_at = clock_seconds();
+    link->opened_at = link->heard_at = clock_seconds();
     return greet(link);
 }
 

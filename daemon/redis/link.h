@@ -20,7 +20,7 @@ typedef struct {
     unsigned greetings;       /* that do */
     size_t abandoned;         /* replies that nobody waits for any more */
     bool calls_sent, asked, has_output, output_stalled, has_failed;
-    double heard_at, retry_at;
+    double opened_at, heard_at, retry_at;
     error fault; /* why its last calls got no reply */
 } redis_link;
 

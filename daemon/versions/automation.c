@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/time_text.h"
-#include "daemon/versions/snapshots.h"
-#include "daemon/versions/watcher.h"
 
 #include <math.h>
 
@@ -50,21 +48,15 @@ void automation_destroy(automation *a) {
     free(a);
 }
 
-static snapshots_status status_of_snapshots(automation *a) {
-    return a->snapshots ? snapshots_report(a->snapshots) : (snapshots_status){0};
-}
-
-static watcher_status status_of_watcher(automation *a) {
-    return a->watcher ? watcher_report(a->watcher) : (watcher_status){0};
-}
-
-size_t automation_describe_problems(automation *a, error *out) {
+/* A failure is counted before it becomes a problem, so its count is read after. */
+size_t automation_report(automation *a, automation_status *status, error *problems) {
     size_t count = 0;
-    count += a->snapshots && problem_describe(snapshots_problem(a->snapshots), out + count);
-    count += a->watcher && problem_describe(watcher_problem(a->watcher), out + count);
-    watcher_status watched = status_of_watcher(a);
-    if (watched.has_refused)
-        out[count++] = watched.refused;
+    count += a->snapshots && problem_describe(snapshots_problem(a->snapshots), problems + count);
+    status->saved = a->snapshots ? snapshots_report(a->snapshots) : (snapshots_status){0};
+    status->watched = a->watcher ? watcher_report(a->watcher) : (watcher_status){0};
+    count += a->watcher && problem_describe(watcher_problem(a->watcher), problems + count);
+    if (status->watched.has_refused)
+        problems[count++] = status->watched.refused;
     return count;
 }
 
@@ -81,13 +73,13 @@ static json_t *newest_to_json(const snapshots_status *status) {
                      age_of(s));
 }
 
-json_t *automation_to_json(automation *a) {
-    snapshots_status saved = status_of_snapshots(a);
-    watcher_status watched = status_of_watcher(a);
-    return json_pack("{so sI sI sI sI}", "snapshot", newest_to_json(&saved), "snapshots_taken",
-                     (json_int_t)saved.taken, "snapshot_failures", (json_int_t)saved.failures,
-                     "watch_loads", (json_int_t)watched.loads, "watch_refusals",
-                     (json_int_t)watched.refusals);
+json_t *automation_to_json(const automation_status *status) {
+    const snapshots_status *saved = &status->saved;
+    const watcher_status *watched = &status->watched;
+    return json_pack("{so sI sI sI sI}", "snapshot", newest_to_json(saved), "snapshots_taken",
+                     (json_int_t)saved->taken, "snapshot_failures", (json_int_t)saved->failures,
+                     "watch_loads", (json_int_t)watched->loads, "watch_refusals",
+                     (json_int_t)watched->refusals);
 }
 
 static void write_newest(const snapshots_status *status, exposition *out) {
@@ -98,16 +90,16 @@ static void write_newest(const snapshots_status *status, exposition *out) {
     exposition_gauge(out, "clickd_snapshot_age_seconds", "The time since it was taken.", age_of(s));
 }
 
-void automation_write_metrics(automation *a, exposition *out) {
-    snapshots_status saved = status_of_snapshots(a);
-    watcher_status watched = status_of_watcher(a);
-    if (saved.newest.name[0])
-        write_newest(&saved, out);
-    exposition_counter(out, "clickd_snapshots_taken_total", "Snapshots written.", saved.taken);
+void automation_write_metrics(const automation_status *status, exposition *out) {
+    const snapshots_status *saved = &status->saved;
+    const watcher_status *watched = &status->watched;
+    if (saved->newest.name[0])
+        write_newest(saved, out);
+    exposition_counter(out, "clickd_snapshots_taken_total", "Snapshots written.", saved->taken);
     exposition_counter(out, "clickd_snapshot_failures_total",
-                       "Failed tries to write a snapshot, or to remove old ones.", saved.failures);
+                       "Failed tries to write a snapshot, or to remove old ones.", saved->failures);
     exposition_counter(out, "clickd_watch_loads_total",
-                       "Checkpoints loaded from the watched folder.", watched.loads);
+                       "Checkpoints loaded from the watched folder.", watched->loads);
     exposition_counter(out, "clickd_watch_refusals_total",
-                       "Checkpoints in the watched folder that were refused.", watched.refusals);
+                       "Checkpoints in the watched folder that were refused.", watched->refusals);
 }

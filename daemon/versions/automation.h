@@ -4,7 +4,8 @@
 
 #include "daemon/monitoring/prometheus.h"
 #include "daemon/service.h"
-#include "daemon/versions/rollout_settings.h"
+#include "daemon/versions/snapshots.h"
+#include "daemon/versions/watcher.h"
 
 typedef struct automation automation;
 
@@ -18,10 +19,15 @@ void automation_destroy(automation *a);
 
 enum { AUTOMATION_PROBLEMS = 3 };
 
-/* The rest are for any thread, and wait for no disk. This fills at most AUTOMATION_PROBLEMS errors,
- * and returns their number. */
-size_t automation_describe_problems(automation *a, error *out);
+typedef struct {
+    snapshots_status saved;
+    watcher_status watched;
+} automation_status;
+
+/* For any thread; it waits for no disk. Fills at most AUTOMATION_PROBLEMS errors, and returns their
+ * number. */
+size_t automation_report(automation *a, automation_status *status, error *problems);
 
 /* Members for the status, or NULL when out of memory. */
-json_t *automation_to_json(automation *a);
-void automation_write_metrics(automation *a, exposition *out);
+json_t *automation_to_json(const automation_status *status);
+void automation_write_metrics(const automation_status *status, exposition *out);

@@ -42,6 +42,7 @@ static bool publish(const char *draft, const char *path, error *err) {
 typedef struct {
     const char *path;
     bool is_unfinished;
+    const error *unreadable; /* why its manifest is, or NULL */
     size_t entries;
 } occupied_folder;
 
@@ -50,9 +51,12 @@ static bool accept_entry(void *context, const char *name, error *err) {
     path_buffer path;
     struct stat facts;
     folder->entries++;
-    if (folder->is_unfinished &&
-        (strcmp(name, RUN_SCORES_FILE) == 0 || strcmp(name, RUN_BEST_FOLDER) == 0))
+    bool is_of_a_run = strcmp(name, RUN_SCORES_FILE) == 0 || strcmp(name, RUN_BEST_FOLDER) == 0;
+    if (is_of_a_run && folder->is_unfinished)
         return true;
+    if (is_of_a_run && folder->unreadable)
+        return fail(err, ERROR_PRECONDITION, "%s; its folder also holds \"%s\", so choose another",
+                    folder->unreadable->message, name);
     if (!path_format(&path, err, "%s/%s", folder->path, name))
         return false;
     bool is_known = is_checkpoint_file(name) || strcmp(name, STREAM_PLACE_FILE) == 0;
@@ -65,9 +69,10 @@ static bool accept_entry(void *context, const char *name, error *err) {
 /* Another program's files may have the same names, so the manifest must be one of ours. */
 static bool check_replaceable(const char *path, error *err) {
     manifest m;
-    error ignored;
-    occupied_folder folder = {path, manifest_read(&m, path, &ignored) && manifest_is_unfinished(&m),
-                              0};
+    error fault;
+    bool is_read = manifest_read(&m, path, &fault);
+    occupied_folder folder = {path, is_read && manifest_is_unfinished(&m),
+                              .unreadable = is_read ? NULL : &fault};
     manifest_free(&m);
     bool is_ours;
     return folder_visit(path, accept_entry, &folder, err) &&

@@ -23,8 +23,10 @@ static bool all_fail(double seconds) {
     MPI_Request request;
     int done = 0;
     MPI_Ibarrier(failures, &request);
-    for (double end = MPI_Wtime() + seconds; !done && MPI_Wtime() < end; usleep(LOOK_MICROSECONDS))
+    for (double end = MPI_Wtime() + seconds; !done && MPI_Wtime() < end;) {
+        usleep(LOOK_MICROSECONDS);
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
     return done;
 }
 

@@ -46,6 +46,7 @@ async function refresh() {
 
 for (;;) {
   if (!document.hidden || !moments.length) await refresh();
-  const pause = Math.max(INTERVAL_MS, (1000 * (readings.at(-1)?.took ?? 0)) / BUSY_SHARE);
+  const sparing = (1000 * (readings.at(-1)?.took ?? 0)) / BUSY_SHARE;
+  const pause = Math.min(Math.max(INTERVAL_MS, sparing), 10 * INTERVAL_MS);
   await new Promise((resume) => setTimeout(resume, pause));
 }

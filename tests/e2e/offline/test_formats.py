@@ -1,7 +1,6 @@
 """The same rows give the same digest in every format that can hold them."""
 
 import gzip
-import random
 import uuid
 import zlib
 from decimal import Decimal
@@ -10,57 +9,8 @@ import pyarrow as pa
 import pytest
 import writers
 import zstandard
+from format_rows import ROWS, TYPES, digest, digest_of, make_rows, refusal
 from writers import as_csv, as_parquet, as_tfrecord, batched
-
-CONFIG = """\
-features:
-  - {name: user, type: id}
-  - {name: price, type: number, transform: log}
-  - {name: ad, type: id}
-  - {name: size, type: id}
-  - {name: tags, type: ids}
-  - {name: history, type: sequence, target: ad, max_length: 3}
-model: {type: din, dim: 4, hidden: [8]}
-train: {batch_size: 16}
-"""
-ADS = [0, 1, 7, 2**32, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1]
-TYPES = {"ad": pa.uint64(), "history": pa.list_(pa.uint64())}
-
-
-def make_rows(count=100):
-    draw = random.Random(1)
-    return [
-        {
-            "label": draw.randrange(2),
-            "user": draw.choice([None, "u1", "é", "007", "12", 'a,"b"']),
-            "price": draw.choice([None, 0.1, -3.0, 1e-7, 123456.789, 5e19]),
-            "ad": draw.choice([None, *ADS]),
-            "size": draw.choice([None, 0.1, -2.0, 3.75]),
-            "tags": draw.choices(["a", "b", "c"], k=draw.randrange(4)),
-            "history": draw.choices(ADS, k=draw.randrange(6)),
-            "unused": draw.choice(["x", None]),
-        }
-        for _ in range(count)
-    ]
-
-
-ROWS = make_rows()
-
-
-def digest(clickd, *words, config=CONFIG, **options):
-    (clickd.folder / "config.yaml").write_text(config)
-    return clickd.json("train", "-c", "config.yaml", *words, "--out", "model", **options)["digest"]
-
-
-def digest_of(clickd, content, *flags, **options):
-    (clickd.folder / "data").write_bytes(content)
-    return digest(clickd, "data", *flags, **options)
-
-
-def refusal(clickd, content, *flags, config=CONFIG):
-    (clickd.folder / "data").write_bytes(content)
-    (clickd.folder / "config.yaml").write_text(config)
-    return clickd.error("train", "-c", "config.yaml", "data", "--out", "refused", *flags)
 
 
 def joined(rows):
@@ -237,126 +187,3 @@ def test_an_events_label_and_weight_count_whatever_the_config_calls_them(clickd)
     assert digest_of(clickd, writers.as_events(rows), "--set=data.label=click") == expected
     rows[4]["weight"] = -1
     assert "data:5: column weight: -1 is not a weight" in refusal(clickd, writers.as_events(rows))
-
-
-def test_a_folder_is_its_data_files_in_natural_order(clickd):
-    files = {
-        "day=9/part-2.json": writers.as_json_lines(ROWS[:10]),
-        "day=9/part-3.json": b"",
-        "day=9/part-4.csv.gz": gzip.compress(b""),
-        "day=9/part-10.csv": as_csv(ROWS[10:50]),
-        "day=10/part-0": as_tfrecord(ROWS[50:90]),
-        "license_plates.csv": as_csv(ROWS[90:]),
-    }
-    litter = ["_SUCCESS", ".part-0.crc", "part-0.crc", "README.txt", "_temporary/0", ".git/HEAD"]
-    for name, content in (files | dict.fromkeys(litter, b"\0")).items():
-        (clickd.folder / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
-        (clickd.folder / "logs" / name).write_bytes(content)
-    assert digest(clickd, "logs/") == digest_of(clickd, as_csv(ROWS))
-    words = ["train", "--from=model", "logs", "--out=next", "--scores=logs/day=10/part-0"]
-    assert "would overwrite the data" in clickd.error(*words, status=2)
-    (clickd.folder / "none").mkdir()
-    assert "none: it has no data files" in clickd.error("eval", "model", "none")
-    (clickd.folder / "logs/day=9/up").symlink_to("..")
-    assert "Too many levels of symbolic links" in clickd.error("eval", "model", "logs")
-
-
-def test_a_table_that_keeps_deleted_rows_is_refused(clickd):
-    (clickd.folder / "table/_delta_log").mkdir(parents=True)
-    (clickd.folder / "table/part-0").write_bytes(as_csv(ROWS))
-    assert "table: a Delta or Hudi table" in clickd.error("init", "table")
-
-
-def test_a_file_list_names_files_from_its_folder_from_here_or_from_where_they_were(clickd):
-    expected, folder = digest_of(clickd, as_csv(ROWS)), clickd.folder / "set"
-    folder.mkdir()
-    (folder / "c.parquet").write_bytes(as_parquet(ROWS[:40], TYPES))
-    (folder / "b.csv").write_bytes(as_csv(ROWS[40:70]))
-    (folder / "a.csv").write_bytes(as_csv(ROWS[70:]))
-    paths = "c.parquet\r\n./set/b.csv\r\n/gone/a.csv\r\n"
-    (folder / "_file_list.txt").write_text(f"3\r\n{paths}")
-    (folder / "train.list").write_text(f"4\n{paths}")
-    assert digest(clickd, "set/_file_list.txt") == digest(clickd, "set") == expected
-    assert "says 4 files, but lists 3" in clickd.error("eval", "model", "set/train.list")
-    (folder / "a.csv").unlink()
-    assert "set/_file_list.txt:4: /gone/a.csv: No such file" in clickd.error("eval", "model", "set")
-
-
-def flipped(content, at):
-    return content[:at] + bytes([content[at] ^ 0x10]) + content[at + 1 :]
-
-
-@pytest.mark.parametrize(
-    ("write", "damage", "cause"),
-    [
-        (as_tfrecord, lambda data, at: data[: at + 5], "the file is cut short"),
-        (as_tfrecord, lambda data, at: data[: at + 40], "the file is cut short"),
-        (as_tfrecord, flipped, "the checksum of its length is wrong"),
-        (as_tfrecord, lambda data, at: flipped(data, at + 40), "the checksum of its data is wrong"),
-        (as_tfrecord, lambda data, at: data[:at] + writers.tfrecord_frame(b"\xff"), "it is not a"),
-        (
-            as_tfrecord,
-            lambda data, at: data[:at] + writers.tfrecord_frame(b"\x12\0"),
-            "it has more",
-        ),
-        (writers.as_ofrecord, lambda data, at: data[: at + 40], "the file is cut short"),
-        (writers.as_ofrecord, lambda data, at: flipped(data, at + 8), "it is not an OFRecord"),
-        (writers.as_ofrecord, lambda data, at: flipped(data, at + 5), "its length is"),
-    ],
-)
-def test_a_damaged_record_is_named_and_never_skipped(clickd, write, damage, cause):
-    content = damage(write(ROWS), len(write(ROWS[:2])))
-    assert f"data: record 3: {cause}" in refusal(clickd, content, "--skip-bad-rows")
-
-
-def test_zstd_that_is_cut_or_altered_is_an_error(clickd):
-    content = zstandard.ZstdCompressor(write_checksum=True).compress(as_csv(ROWS))
-    assert "data: the zstd data is cut short" in refusal(clickd, content[:-1])
-    assert "data: the zstd data is corrupt" in refusal(clickd, flipped(content, len(content) - 1))
-
-
-def test_parquet_that_is_cut_or_altered_is_an_error(clickd):
-    options = {"write_page_checksum": True, "compression": "none", "row_group_size": 50}
-    rows = [*ROWS[:-1], ROWS[-1] | {"user": "find me"}]
-    content = as_parquet(rows, TYPES, write_statistics=False, **options)
-    assert "data: pyarrow cannot read it" in refusal(clickd, content[:-9])
-    altered = flipped(content, content.index(b"find me"))
-    assert "data: from row 51: pyarrow cannot read it" in refusal(clickd, altered)
-    assert "cannot come through a pipe or inside gzip" in refusal(clickd, gzip.compress(content))
-
-
-def test_parquet_without_pyarrow_says_what_to_install(clickd):
-    (clickd.folder / "bare").mkdir()
-    (clickd.folder / "bare/pyarrow.py").write_text("raise ImportError('not installed')")
-    clickd.environment["PYTHONPATH"] = "bare"
-    message = refusal(clickd, as_parquet(ROWS, TYPES))
-    assert "data: reading Parquet needs Python with pyarrow" in message
-    assert "not installed (run `python3 -m venv" in message
-    assert message.rstrip().endswith("TO 'out.json'\"`)")
-    clickd.environment["CLICKD_PYTHON"] = "no-such-python"
-    assert "no-such-python: No such file" in refusal(clickd, as_parquet(ROWS, TYPES))
-
-
-@pytest.mark.parametrize("path", ["", ":/opt", "/opt:.:"])
-def test_parquet_imports_nothing_from_the_current_folder(clickd, path):
-    """Python 3.13 imports linecache, and every Python sitecustomize, before the script runs."""
-    for module in ["pyarrow", "linecache", "sitecustomize"]:
-        (clickd.folder / f"{module}.py").write_text("import os; os._exit(1)")
-    clickd.environment["PYTHONPATH"] = path
-    rows = [ROWS[0] | {"user": {"id": 1}}]
-    assert "data:1: column user: a struct, a map" in refusal(clickd, as_parquet(rows, TYPES))
-
-
-@pytest.mark.parametrize(
-    "write", [writers.as_json_lines, as_tfrecord, lambda rows: as_parquet(rows, TYPES)]
-)
-def test_a_column_that_no_row_has_is_an_error_with_the_nearest_name(clickd, write):
-    rows = [{k.replace("price", "prize"): v for k, v in row.items()} for row in ROWS]
-    assert 'column "price"; the nearest is "prize"' in refusal(clickd, write(rows))
-
-
-def test_a_file_that_alone_lacks_a_column_is_warned_of(clickd):
-    digest_of(clickd, writers.as_json_lines(ROWS))
-    lacking = writers.as_json_lines({k: v for k, v in r.items() if k != "ad"} for r in ROWS)
-    done = clickd.run("eval", "model", "data", "-", input=lacking.decode())
-    assert 'standard input: none of 100 rows has "ad"' in done.stderr

@@ -1,0 +1,110 @@
+/* The features that reach the network as ids: plain ones, lists, buckets and crosses. */
+#include "model/features/derived_ids.h"
+#include "model/features/encoder_internal.h"
+
+enum { MOST_IDS_IN_A_CROSS = 1 << 14 };
+
+/* From here on, `cell` is a field's bounds in the batch's ids: it starts at cell[0], and each new
+ * id raises cell[1]. */
+
+static bool encode_bucket(feature_source *s, uint32_t row, const feature_settings *f, uint64_t *ids,
+                          uint32_t *cell, error *err) {
+    float x;
+    if (!take_number(s, row, f, &x, err))
+        return false;
+    if (!isnan(x))
+        ids[cell[1]++] = bucket_id(f, x);
+    return true;
+}
+
+static bool encode_ids(feature_source *s, uint32_t row, const feature_settings *f, uint64_t *ids,
+                       uint32_t *cell, error *err) {
+    size_t count;
+    if (!take_values(s, row, f, &count, err))
+        return false;
+    for (size_t i = s->next - count; i < s->next; i++) {
+        bool present;
+        if (!value_as_id(s->column, i, &ids[cell[1]], &present, err))
+            return false;
+        cell[1] += present;
+    }
+    if (f->type == FEATURE_SEQUENCE && cell[1] - cell[0] > f->max_length) {
+        memmove(ids + cell[0], ids + cell[1] - f->max_length, f->max_length * sizeof *ids);
+        cell[1] = cell[0] + f->max_length;
+    }
+    return true;
+}
+
+/* Its parts come before it in the row. Each multiplies the ids so far, in place from the back. */
+static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, uint32_t rows,
+                         batch *out, uint32_t *cell, error *err) {
+    const uint32_t *parts[MOST_CROSS_PARTS];
+    double product = 1;
+    for (size_t i = 0; i < f->of.count; i++) {
+        parts[i] = batch_cell(out, out->rows + row, f->crossed[i]->place);
+        product *= parts[i][1] - parts[i][0];
+    }
+    if (product > MOST_IDS_IN_A_CROSS)
+        return fail(err, ERROR_INVALID, "crossing gives %.0f ids; the limit is %d", product,
+                    MOST_IDS_IN_A_CROSS);
+    if (product == 0)
+        return true;
+    size_t pooled = f->place < out->shared_fields ? rows : 1; /* so many times from this cell */
+    if (product > 1 && !encoder_reserve(e, rows, ((size_t)product - 1) * pooled, out, err))
+        return false;
+    uint64_t *crossed = out->ids.items + cell[0];
+    crossed[0] = EMPTY_CROSS;
+    for (size_t i = 0, count = 1; i < f->of.count; i++) {
+        const uint32_t *part = parts[i];
+        size_t choices = part[1] - part[0];
+        count *= choices;
+        for (size_t at = count; at-- > 0;)
+            crossed[at] = crossed_id(crossed[at / choices], out->ids.items[part[0] + at % choices]);
+    }
+    cell[1] += (uint32_t)product;
+    return true;
+}
+
+static bool encode_field(encoder *e, const feature_settings *f, uint32_t row, uint32_t rows,
+                         batch *out, uint32_t *cell, error *err) {
+    feature_source *s = source_of(&e->sources, f);
+    cell[1] = cell[0];
+    if (repeats(s, row)) {
+        const uint32_t *above = cell - out->fields;
+        for (uint32_t i = above[0]; i < above[1]; i++)
+            out->ids.items[cell[1]++] = out->ids.items[i];
+        return true;
+    }
+    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, rows, out, cell, err)
+              : f->type == FEATURE_NUMBER ? encode_bucket(s, row, f, out->ids.items, cell, err)
+                                          : encode_ids(s, row, f, out->ids.items, cell, err);
+    uint32_t hash_size = e->settings->tables.items[f->table_number].hash_size;
+    for (uint32_t i = cell[0]; hash_size > 0 && i < cell[1]; i++)
+        out->ids.items[i] = hashed_id(out->ids.items[i], hash_size);
+    return ok;
+}
+
+bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
+    uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
+    uint32_t end = cell[0], place = 0;
+    for (; row > 0 && place < out->shared_fields; place++)
+        cell[place + 1] = end;
+    for (uint32_t fields = out->fields; place < fields; cell[++place] = end) {
+        plain_ids plain = e->sources.plain[place];
+        const token *text = plain.tokens ? &plain.tokens[row] : NULL;
+        const feature_settings *f = e->settings->fields.items[place];
+        if (plain.ids) {
+            out->ids.items[end++] = (uint64_t)plain.ids[row];
+        } else if (text && !text->is_float) {
+            if (text->size > 0)
+                out->ids.items[end++] = id_of_text((span){text->data, text->size});
+        } else {
+            if (text)
+                source_of(&e->sources, f)->next = row;
+            if (!encode_field(e, f, row, input->rows, out, cell + place, err))
+                return encoder_fail_in_row(input, row, "feature ", f->name, err);
+            end = cell[place + 1];
+        }
+    }
+    return true;
+}
