@@ -16,6 +16,14 @@
 /* For a function whose arguments are constants where it is called, so that its loops vectorise. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/* For long bodies. With a sanitizer's checks in each copy, they would take minutes to compile. */
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL(times)
+#else
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL(times) PRAGMA(GCC unroll times)
+#endif
+
 /* Sums of rows run over this many columns at a time, which is few enough to stay in registers. */
 enum { CHUNK = 16 };
 

@@ -67,13 +67,13 @@ ALWAYS_INLINE void chunk_zip(chunk a, chunk b, chunk out[2]) {
 
 /* Each round of zips moves one bit of a float's line into its lane, and one the other way. */
 ALWAYS_INLINE void chunks_transpose(chunk lines[CHUNK]) {
-#pragma GCC unroll 4
+    UNROLL(4)
     for (size_t bit = 1; bit < CHUNK; bit *= 2) {
         chunk zipped[CHUNK];
-#pragma GCC unroll 8
+        UNROLL(8)
         for (size_t i = 0; i < CHUNK / 2; i++)
             chunk_zip(lines[i], lines[i + CHUNK / 2], &zipped[2 * i]);
-#pragma GCC unroll 16
+        UNROLL(16)
         for (size_t i = 0; i < CHUNK; i++)
             lines[i] = zipped[i];
     }

@@ -8,7 +8,7 @@
 ALWAYS_INLINE float sum_of_lanes(chunk c) {
     float lanes[CHUNK];
     chunk_store(lanes, c, CHUNK);
-#pragma GCC unroll 4
+    UNROLL(4)
     for (size_t half = CHUNK / 2; half > 0; half /= 2)
         for (size_t i = 0; i < half; i++)
             lanes[i] += lanes[i + half];
@@ -54,7 +54,7 @@ static void pair_sum_range(const void *context, size_t begin, size_t end) {
 /* A chunk of columns of up to CHUNK vectors from `first` on, turned so that each has a lane. */
 ALWAYS_INLINE void load_partners(const pair_dot_args *a, const float *x, size_t first, size_t width,
                                  chunk columns[CHUNK]) {
-#pragma GCC unroll 16
+    UNROLL(16)
     for (size_t j = 0; j < CHUNK; j++)
         columns[j] = chunk_load(x + size_min(first + j, a->fields - 1) * a->width, width);
     chunks_transpose(columns);
@@ -69,7 +69,7 @@ ALWAYS_INLINE void meet_partners(const pair_dot_args *a, size_t r, size_t first,
     load_partners(a, x, first, width, columns);
     for (size_t i = first + 1; i < a->fields; i++) {
         chunk sums[CHAINS];
-#pragma GCC unroll 16
+        UNROLL(16)
         for (size_t c = 0; c < CHUNK; c++) {
             chunk term = chunk_times(chunk_of(c < width ? x[i * a->width + c] : 0.0f), columns[c]);
             sums[c % CHAINS] = c < CHAINS ? term : chunk_plus(sums[c % CHAINS], term);

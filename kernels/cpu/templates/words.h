@@ -6,11 +6,11 @@
 ALWAYS_INLINE void transpose_square(const float *const *lines, size_t first, size_t words,
                                     float *out) {
     chunk square[CHUNK];
-#pragma GCC unroll 16
+    UNROLL(16)
     for (size_t i = 0; i < CHUNK; i++)
         square[i] = chunk_load(lines[i] + first, words);
     chunks_transpose(square);
-#pragma GCC unroll 16
+    UNROLL(16)
     for (size_t i = 0; i < CHUNK; i++)
         if (i < words)
             chunk_store(out + (first + i) * CHUNK, square[i], CHUNK);
