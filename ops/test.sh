@@ -65,7 +65,6 @@ run_program_tests() {
 
 run_stage() {
   echo "== $1, after $SECONDS s" >&2
-  [[ $1 == sanitize ]] || build_for_tests build
   case $1 in
     lint) ops/lint.sh build ;;
     release)
@@ -123,8 +122,12 @@ for stage in "${stages[@]}"; do
 done
 
 ops/setup.sh --tests
-install_python_packages build/venv tests/requirements.txt
-install_conda_programs
+{
+  install_python_packages build/venv tests/requirements.txt
+  install_conda_programs
+} &
+build_for_tests build
+wait $!
 for stage in "${stages[@]}"; do
   run_stage "$stage"
 done

@@ -94,7 +94,7 @@ static bool unescape(span *content, arena *memory, error *err) {
         return false;
     size_t size = 0;
     while (s.at < s.text.size) {
-        uint32_t code;
+        uint32_t code = 0;
         if (!take_word(&s, "\\"))
             out[size++] = s.text.data[s.at++];
         else if (take_escape(&s, &code, err))

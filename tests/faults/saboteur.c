@@ -3,8 +3,8 @@
  *
  * The linker sends our own allocations here. The calls on files replace the C library's, so that
  * LMDB's come here as well. */
-#undef _FILE_OFFSET_BITS
-#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS /* NOLINT(*-reserved-*) */
+#undef _FORTIFY_SOURCE   /* NOLINT(*-reserved-*) */
 
 #include <errno.h>
 #include <fcntl.h>

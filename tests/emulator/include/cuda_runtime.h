@@ -16,13 +16,13 @@ void barrier();
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim;
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+// NOLINTBEGIN(*-reserved-*): the names are CUDA's.
 #undef __shared__
 #define __shared__ static
 #undef __launch_bounds__
 #define __launch_bounds__(...)
 #define __syncthreads() emulator::barrier()
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(*-reserved-*)
 
 template <typename Args>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Args),

@@ -9,7 +9,7 @@ enum { ROWS = 40, LARGEST_REQUEST = 1024 };
 
 static size_t allocations;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
+/* NOLINTBEGIN(*-reserved-*,bugprone-macro-parentheses)
  */
 #define COUNTED(name, parameters, arguments)                                                       \
     void *__real_##name parameters;                                                                \
@@ -24,7 +24,7 @@ COUNTED(calloc, (size_t count, size_t size), (count, size))
 COUNTED(realloc, (void *old, size_t size), (old, size))
 COUNTED(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 COUNTED(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses) */
+/* NOLINTEND(*-reserved-*,bugprone-macro-parentheses) */
 
 typedef struct {
     encoder *encoder;
