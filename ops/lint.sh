@@ -34,7 +34,8 @@ sources '*.sh' '*.bash' .ci/run 'ops/deploy/debian/p*' | xargs -0 shellcheck
 echo "lint: ruff and mypy" >&2
 ruff check --quiet
 ruff format --quiet --check
-sources '*.py' ':!tests/e2e' ':!tests/fixtures' | xargs -0 mypy --no-error-summary
+sources '*.py' ':!tests/e2e' ':!tests/fixtures' | xargs -0 mypy --no-error-summary &
+mypy=$!
 
 # One file a run: given several, clang-tidy 14 carries a va_list's state from one to the next.
 # The analyzer's usual bound on a function's paths, 225,000, would double the time.
@@ -42,3 +43,4 @@ echo "lint: clang-tidy" >&2
 bound=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${CLICKD_ANALYZER_NODES:-30000}"})
 compiled_sources | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet "${bound[@]}" -p "$build/tidy" 2>&1 |
   sed '/^[0-9]* warnings\? generated\.$/d'
+wait "$mypy"

@@ -8,6 +8,9 @@ cd "$(dirname "$0")/.."
 known_stages=(lint release sanitize fuzz coverage crosswise long packages pytorch threads tls)
 export PATH=$PWD/build/venv/bin:$PATH:$PWD/build/programs/bin
 export CMAKE_GENERATOR=Ninja # for new build folders; it keeps the cores busier than Make
+# Without compiled modules, each of the tests' many Python processes takes seconds to start.
+unset PYTHONDONTWRITEBYTECODE
+export PYTHONPYCACHEPREFIX=$PWD/build/pycache
 
 install_python_packages() {
   local venv=$1
@@ -63,6 +66,25 @@ run_program_tests() {
   run_pytest "$1" -m "$2" --ignore=tests/e2e/{fuzz,packages,pytorch}
 }
 
+# Side by side, since each has stretches that leave a core idle.
+prepare() {
+  local failed=0 started=()
+  install_python_packages build/venv tests/requirements.txt &
+  started+=($!)
+  install_conda_programs &
+  started+=($!)
+  { [[ $1 == " sanitize " ]] || build_for_tests build; } &
+  started+=($!)
+  { [[ ! $1 =~ sanitize|crosswise ]] || build_sanitized; } &
+  started+=($!)
+  { [[ ! $1 =~ fuzz|long ]] || build_fuzzers; } &
+  started+=($!)
+  for job in "${started[@]}"; do
+    wait "$job" || failed=1
+  done
+  return "$failed"
+}
+
 run_stage() {
   echo "== $1, after $SECONDS s" >&2
   case $1 in
@@ -72,18 +94,11 @@ run_stage() {
       run_program_tests build bulky
       ;;
     sanitize)
-      build_sanitized
       run_unit_tests build/sanitize
       run_program_tests build/sanitize "not bulky"
       ;;
-    fuzz)
-      build_fuzzers
-      run_pytest build tests/e2e/fuzz
-      ;;
-    long)
-      build_fuzzers
-      CLICKD_LONG=1 run_pytest build -rP tests/e2e/{faults,fuzz}
-      ;;
+    fuzz) run_pytest build tests/e2e/fuzz ;;
+    long) CLICKD_LONG=1 run_pytest build -rP tests/e2e/{faults,fuzz} ;;
     threads)
       build_for_tests build/threads -DCLICKD_CUDA=OFF -DCMAKE_C_FLAGS_RELEASE="-O2 -g -fsanitize=thread"
       run_unit_tests build/threads --label-exclude cuda \
@@ -92,7 +107,6 @@ run_stage() {
     coverage) measure_coverage ;;
     crosswise)
       run_program_tests build "not bulky"
-      build_sanitized
       run_program_tests build/sanitize bulky
       ;;
     packages)
@@ -122,12 +136,7 @@ for stage in "${stages[@]}"; do
 done
 
 ops/setup.sh --tests
-{
-  install_python_packages build/venv tests/requirements.txt
-  install_conda_programs
-} &
-build_for_tests build
-wait $!
+prepare " ${stages[*]} "
 for stage in "${stages[@]}"; do
   run_stage "$stage"
 done

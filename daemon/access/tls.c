@@ -37,8 +37,11 @@ static bool use_certificates(SSL_CTX *context, const char *text, certificate_use
     for (X509 *each; ok && (each = PEM_read_bio_X509(in, NULL, NULL, no_password)); X509_free(each))
         ok = use(context, each, count++) == 1;
     BIO_free(in);
+    bool is_at_end = ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE;
     ERR_clear_error();
-    return (ok && count > 0) || refuse("it holds no usable certificate in PEM", err);
+    if (count == 0)
+        return refuse("it holds no usable certificate in PEM", err);
+    return (ok && is_at_end) || refuse("one of its certificates is damaged or unusable", err);
 }
 
 static bool use_key(SSL_CTX *context, const char *text, error *err) {

@@ -171,12 +171,23 @@ static bool read_block(redis_feed *f, error *err) {
     return f->block_waits;
 }
 
+/* Redis may have restarted behind a connection that was opened anew, and an idle settling looks for
+ * no gap. */
+static bool settle_warily(redis_feed *f, double connected_at, error *err) {
+    if (!settle(f, err))
+        return false;
+    if (!f->idle || f->block_waits || redis_client_connected_at(f->redis) == connected_at)
+        return true;
+    f->idle = false;
+    return settle(f, err);
+}
+
 static double turn(void *context) {
     redis_feed *f = context;
     double connected_at = redis_client_connected_at(f->redis);
     error err;
-    if (!f->block_waits &&
-        !(holds_lease(f, &err) && settle(f, &err) && (f->block_waits || read_block(f, &err)))) {
+    if (!f->block_waits && !(holds_lease(f, &err) && settle_warily(f, connected_at, &err) &&
+                             (f->block_waits || read_block(f, &err)))) {
         f->idle = false;
         if (!chore_is_stopping(&f->chore))
             note_connection(f, false, &err);

@@ -75,8 +75,8 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
     if (!a || a->is_hung_up)
         return;
     await_close(peer);
-    size_t received = size_min(a->bytes + change->n_added, HTTP_LARGEST_BODY);
-    set_bytes(a, size_max(received, evbuffer_get_length(input)));
+    set_bytes(a,
+              size_min(a->bytes + change->n_added, HTTP_LARGEST_BODY + evbuffer_get_length(input)));
     while (total_bytes > MOST_BYTES)
         hang_up_on_the_oldest();
 }

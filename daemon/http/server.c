@@ -47,6 +47,8 @@ static void send_response(void *context) {
     if (evhttp_request_get_command(call->request) != EVHTTP_REQ_HEAD && r->body.size > 0)
         failed |= evbuffer_add(evhttp_request_get_output_buffer(call->request), r->body.data,
                                r->body.size);
+    /* libevent would keep the body for as long as the client leaves the reply unread. */
+    evbuffer_drain(evhttp_request_get_input_buffer(call->request), SIZE_MAX);
     evhttp_send_reply(call->request,
                       failed      ? HTTP_INTERNAL
                       : r->status ? r->status

@@ -20,7 +20,7 @@ WRAPPERS = {
     "event2/event.h": ["daemon/event_loop.[ch]"],
     "event2/thread.h": ["daemon/event_loop.c"],
     "event2/bufferevent_ssl.h": ["daemon/http/*"],
-    "event2/*": ["daemon/http/internal.h"],
+    "event2/*": ["daemon/http/internal.h", "daemon/http/arrivals.[ch]"],
     "grpc/*": ["daemon/grpc/core.h"],
     "hiredis/*": ["daemon/redis/*"],
     "jansson.h": ["base/json.h"],

@@ -40,6 +40,12 @@ def test_scoring_and_feedback_from_a_shell(serve, clickd, redis):
     daemon.wait_for(examples_accepted=2, clicks_joined=1, events_rejected=0)
 
 
+def stop(daemon):
+    daemon.send_signal(signal.SIGTERM)
+    log = daemon.stderr.read()
+    assert daemon.wait() == 0, log
+
+
 class Reader:
     """Types a page's blocks. A line that serves is left running, as if in another terminal."""
 
@@ -57,7 +63,7 @@ class Reader:
         daemon = self.cleanup.enter_context(
             subprocess.Popen(**self.shell(line), stderr=subprocess.PIPE, text=True)
         )
-        self.cleanup.callback(daemon.send_signal, signal.SIGTERM)
+        self.cleanup.callback(stop, daemon)
         log = []
         assert any(log.append(each) or " serving " in each for each in daemon.stderr), log
         status = f"clickd status {re.search(r'--state [^ ]+', line)[0]}"
@@ -131,12 +137,13 @@ def test_remote_admin(reader, state):
     assert "v2-" in reader.follow("operations.md", 1, here)
 
 
-def test_a_fleet(reader, clickd, checkpoint, redis):
+def test_a_fleet(redis, reader, clickd, checkpoint):
     here = {"redis://redis-0:6379,redis-1:6379": redis.url, "0.0.0.0:7070": "127.0.0.1:0"}
     (reader.folder / "model").symlink_to(checkpoint)
     reader.follow("fleet.md", 0, here)
-    served = clickd.predict("data.csv", "--server", reader.address)
-    assert served.tolist() == clickd.predict("model", "data.csv").tolist()
+    expected = clickd.predict("model", "data.csv").tolist()
+    served = ("data.csv", "--server", reader.address)
+    wait_until(lambda: clickd.predict(*served).tolist() == expected, "the replica's rows")
 
 
 def test_every_command_line_has_only_its_commands_flags(clickd):

@@ -179,8 +179,11 @@ def test_tls_on_all_three_ports(serve, clickd, checkpoint, tmp_path, mutual):
 
 def test_wrong_credentials_stop_the_start_and_are_named(clickd, checkpoint, tmp_path):
     (cert, key), (_, other_key) = (make_certificate(tmp_path, name) for name in ("a", "b"))
+    sound = (tmp_path / "a.pem").read_text()
+    (tmp_path / "two.pem").write_text(sound + sound.replace("-----\nMII", "-----\nAAA"))
     start = Daemon(clickd, (), "state").serve_words("--from", checkpoint)
     for words, cause in [
+        (["--tls-cert", "two.pem", "--tls-key", key], "two.pem: one of its certificates is"),
         (["--tls-cert", cert], "give both --tls-cert and --tls-key"),
         (["--tls-ca", cert], "TLS needs --tls-cert"),
         (["--tls-cert", key, "--tls-key", key], "a.key: it holds no usable certificate"),

@@ -13,12 +13,11 @@ from support.saboteur import LONG
 MIB = 1 << 20
 POST = b"POST /v1/predict HTTP/1.1\r\n"
 BODY = b'{"features": {"item": 1}}'.ljust(15 * MIB)
-UNFINISHED = {
-    "sized": POST + b"Content-Length: %d\r\n\r\n" % (len(BODY) + 1) + BODY,
-    "chunked": POST + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n" % len(BODY) + BODY + b"\r\n",
+HEADS = {
+    "sized": POST + b"Content-Length: %d\r\n\r\n" % len(BODY),
+    "chunked": POST + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n" % len(BODY),
 }
-ENDINGS = {"sized": b" ", "chunked": b"0\r\n\r\n"}
-FIT = 256 // 15
+FIT, HELD_BACK = 256 // 15, 100
 
 
 def connect(address):
@@ -30,39 +29,58 @@ def is_hung_up(client):
     return bool(select([client], [], [], 0)[0])
 
 
+class Sender:
+    """Sends all of a request but its end. A chunked one has its first chunk whole."""
+
+    def __init__(self, client, kind):
+        self.client, self.rest = client, HELD_BACK * b" "
+        if kind == "sized":
+            client.sendall(HEADS[kind] + BODY[:-HELD_BACK])
+        else:
+            client.sendall(HEADS[kind] + BODY + b"\r\n%x\r\n" % HELD_BACK)
+            self.rest += b"\r\n0\r\n\r\n"
+
+    def show_life(self):
+        with suppress(ConnectionError):
+            self.client.sendall(self.rest[:1])
+        self.rest = self.rest[1:]
+
+    def finish(self):
+        self.client.sendall(self.rest)
+        return self.client.recv(4096).split()[1]
+
+
 def begin_requests(stack, daemon, kind, count):
-    clients = [stack.enter_context(connect(daemon.http_address)) for _ in range(count)]
-    for client in clients:
-        client.sendall(UNFINISHED[kind])
-    return clients
-
-
-def finish(client, kind):
-    client.sendall(ENDINGS[kind])
-    return client.recv(4096).split()[1]
+    senders = []
+    for _ in range(count):
+        senders.append(Sender(stack.enter_context(connect(daemon.http_address)), kind))
+        for sender in senders:
+            sender.show_life()
+    return senders
 
 
 @pytest.mark.bulky
-@pytest.mark.parametrize("kind", UNFINISHED)
+@pytest.mark.parametrize("kind", HEADS)
 def test_past_their_bound_the_oldest_are_hung_up_on(daemon, kind):
     with ExitStack() as stack:
-        clients = begin_requests(stack, daemon, kind, FIT + 3)
-        wait_until(lambda: all(map(is_hung_up, clients[:3])), "the hanging up")
+        senders = begin_requests(stack, daemon, kind, FIT + 3)
+        wait_until(lambda: all(is_hung_up(each.client) for each in senders[:3]), "the hanging up")
         assert daemon.post("/v1/predict", '{"features": {"item": 1}}')[0] == 200
-        assert [finish(client, kind) for client in clients[3:]] == FIT * [b"200"]
+        assert [sender.finish() for sender in senders[3:]] == FIT * [b"200"]
     assert daemon.log.count("hanging up on the oldest") == 1
 
 
 def test_requests_that_were_finished_or_given_up_count_no_more(daemon):
-    before = len(daemon.descriptors())
+    count = FIT // 2 + 1
     with ExitStack() as kept:
-        for _ in range(2):
-            with ExitStack() as given_up:
-                begin_requests(given_up, daemon, "sized", FIT // 2)
-            wait_until(lambda n=before: len(daemon.descriptors()) <= n, "their end")
-            for client in begin_requests(kept, daemon, "sized", FIT // 2 + 1):
-                assert finish(client, "sized") == b"200"
-                before += 1
+        assert all(each.finish() == b"200" for each in begin_requests(kept, daemon, "sized", count))
+        before = set(daemon.descriptors())
+        with ExitStack() as given_up:
+            begin_requests(given_up, daemon, "sized", count)
+        wait_until(lambda: set(daemon.descriptors()) <= before, "their end")
+        for _ in range(count):  # or the next would take over their descriptors, and their counts
+            kept.enter_context(connect(daemon.http_address))
+        assert all(each.finish() == b"200" for each in begin_requests(kept, daemon, "sized", count))
     assert "hanging up" not in daemon.log
 
 

@@ -14,3 +14,6 @@ clickd_unit_test(test_breaker learning_rig)
 if(EXISTS /dev/shm) # on a disk, most of its time goes to syncs
   set_tests_properties(test_breaker PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
 endif()
+
+# By far the longest, so it starts first.
+set_tests_properties(test_breaker PROPERTIES COST 100)
