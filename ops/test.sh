@@ -53,6 +53,14 @@ measure_coverage() {
     --gcov-ignore-parse-errors all -j "$(nproc)"
 }
 
+# The build runs the program too, and CMake puts no folder of the checkout in its run path.
+test_redis_over_tls() {
+  tests/build_hiredis.sh build/hiredis
+  local -x PKG_CONFIG_PATH=$PWD/build/hiredis/lib LD_LIBRARY_PATH=$PWD/build/hiredis/lib
+  ops/build.sh build/tls -DCLICKD_WERROR=ON -DCLICKD_CUDA=OFF
+  run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
+}
+
 run_unit_tests() {
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
@@ -113,12 +121,7 @@ run_stage() {
       ops/setup.sh --packages
       run_pytest build tests/e2e/packages
       ;;
-    tls)
-      tests/build_hiredis.sh build/hiredis
-      PKG_CONFIG_PATH=$PWD/build/hiredis/lib ops/build.sh build/tls -DCLICKD_WERROR=ON -DCLICKD_CUDA=OFF
-      LD_LIBRARY_PATH=$PWD/build/hiredis/lib \
-        run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
-      ;;
+    tls) test_redis_over_tls ;;
     pytorch)
       install_python_packages build/pytorch-venv tests/{,pytorch-}requirements.txt
       PATH=$PWD/build/pytorch-venv/bin:$PATH run_pytest build tests/e2e/pytorch

@@ -208,7 +208,7 @@ def test_a_refused_password_is_reported_without_being_shown(follow, redis, confi
 
 @pytest.mark.parametrize(
     "url",
-    ["rediss://:sesame@127.0.0.1", "redis://:sesame@127.0.0.1/x", "redis://:sesame", "sesame"],
+    ["https://:sesame@127.0.0.1", "redis://:sesame@127.0.0.1/x", "redis://:sesame", "sesame"],
 )
 def test_a_malformed_url_is_a_usage_error_that_does_not_repeat_it(clickd, url):
     message = clickd.error("serve", "--state", "state", "--redis", url, status=2)

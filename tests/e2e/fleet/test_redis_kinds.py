@@ -73,8 +73,10 @@ def test_the_acl_user_of_the_docs_may_do_all_that_is_needed(make_fleet, redis, o
 
 @pytest.mark.skipif(HAS_TLS, reason="this build's hiredis has TLS")
 def test_a_build_without_tls_refuses_rediss(clickd):
-    words = ["serve", "--replica", "--state", "state", "--redis", "rediss://127.0.0.1:1"]
-    assert "built with a hiredis that has none" in clickd.error(*words, status=2)
+    words = ["serve", "--replica", "--state", "state", "--redis", "rediss://:sesame@127.0.0.1:1"]
+    message = clickd.error(*words, status=2)
+    assert "built with a hiredis that has none" in message
+    assert "sesame" not in message
     assert not (clickd.folder / "state").exists()
 
 
