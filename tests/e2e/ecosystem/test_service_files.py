@@ -10,7 +10,7 @@ import subprocess
 import pytest
 import yaml
 
-from support.program import PROGRAM, ROOT
+from support.program import PROGRAM, ROOT, sanitized
 from support.traffic import make_rows
 
 DEPLOY = ROOT / "ops" / "deploy"
@@ -48,6 +48,8 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path):
 def test_the_units_filter_allows_every_system_call_of_a_daemons_life(
     serve, clickd, checkpoint, other_checkpoint, redis, tmp_path
 ):
+    if sanitized():
+        pytest.skip("LeakSanitizer cannot run under strace")
     plain = clickd.command_line
     trace = ["strace", "--daemonize", "--follow-forks", "--output", tmp_path / "calls"]
     clickd.command_line = lambda *words: trace * ("serve" in words) + plain(*words)
