@@ -50,6 +50,8 @@ static bool build_scalar(builder *b, const yaml_node_t *source, config_node *nod
     bool plain = source->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     if (plain && is_null(text))
         return true;
+    if (memchr(text.data, 0, text.size))
+        return fail(err, ERROR_USAGE, "%s: a setting cannot hold a NUL character", node->place);
     node->kind = NODE_SCALAR;
     node->text = arena_copy(b->memory, text, err);
     return node->text != NULL;

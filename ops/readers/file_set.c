@@ -45,6 +45,8 @@ static const char *base_name(const char *path) {
 
 /* HugeCTR takes a path from the current folder, and NVTabular writes where the files once were. */
 static bool add_listed(file_set *set, const char *list, span line, error *err) {
+    if (memchr(line.data, 0, line.size))
+        return fail(err, ERROR_INVALID, "the path has a NUL byte (correct the list)");
     int folder = (int)(base_name(list) - list);
     const char *given = arena_copy(&set->memory, line, err), *path = given;
     if (given && given[0] != '/')
@@ -56,8 +58,12 @@ static bool add_listed(file_set *set, const char *list, span line, error *err) {
     if (!path)
         return false;
     struct stat facts;
-    return examine(path_exists(path) ? path : given, &facts, err) &&
-           add_file(set, path, false, &facts, err);
+    bool is_found = path_exists(path);
+    if (examine(is_found ? path : given, &facts, err))
+        return add_file(set, path, false, &facts, err);
+    if (!is_found)
+        err->kind = ERROR_INVALID; /* the list is at fault, not the system */
+    return false;
 }
 
 static span take_trimmed_line(span *text) {

@@ -48,3 +48,9 @@ def test_a_file_list_names_files_from_its_folder_from_here_or_from_where_they_we
     assert "says 4 files, but lists 3" in clickd.error("eval", "model", "set/train.list")
     (folder / "a.csv").unlink()
     assert "set/_file_list.txt:4: /gone/a.csv: No such file" in clickd.error("eval", "model", "set")
+
+
+def test_a_nul_byte_in_a_file_list_does_not_cut_a_path_short(clickd):
+    (clickd.folder / "a.csv").write_bytes(as_csv(ROWS))
+    (clickd.folder / "_file_list.txt").write_bytes(b"1\na.csv\0.old\n")
+    assert "_file_list.txt:2: the path has a NUL byte" in clickd.error("init", "_file_list.txt")

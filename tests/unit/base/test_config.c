@@ -125,6 +125,7 @@ TEST(an_unknown_key_is_refused_with_the_nearest_known_one) {
 
 TEST(yaml_that_is_broken_ambiguous_or_endless_is_refused) {
     assert_refused("name: a\nname: b", "a.yaml:2: the key \"name\" appears twice");
+    assert_refused("name: \"a\\0b\"", "a.yaml:1: a setting cannot hold a NUL character");
     assert_refused("name: a\n---\nname: b", "a second YAML document");
     assert_refused("hidden: [1, 2", "not valid YAML");
     assert_refused("name: \xff", "save the file as UTF-8");
