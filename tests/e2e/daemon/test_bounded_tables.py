@@ -15,7 +15,7 @@ MIB = 1 << 20
 FIXTURE = ROOT / "tests" / "fixtures" / "checkpoint-3" / "model"
 ADMISSION = "--set=train.admit_after=3"
 NEW_IDS = 8192  # in each second
-SECONDS = 5  # in each half of the stream
+SECONDS = 10  # in each half of the stream; the store needs about that many to near its final size
 ENDLESS = """\
 features: [{name: user, type: id}]
 model: {dim: 16, hidden: []}
