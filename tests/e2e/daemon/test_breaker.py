@@ -1,5 +1,7 @@
 """The circuit breaker at its defaults. tests/unit/daemon/test_breaker.c has the long runs."""
 
+import itertools
+
 import pytest
 from test_storage_limits import MIB, SMALL_JOURNAL, is_accepted
 
@@ -11,8 +13,7 @@ from support.traffic import BATCH, make_rows, moment, train
 SOUND, LATER = make_rows(100 * BATCH, seed=21), make_rows(20 * BATCH, seed=22)
 REQUESTS = make_rows(500, seed=23)
 STALL, FLOOD = ([row | {"label": label} for row in make_rows(160 * BATCH)] for label in (0, 1))
-AT_ONCE = "--set=feedback.join=at_once"
-WAYS = {"labelled": (), "joined": (SHORT_WINDOW,), "at_once": (SHORT_WINDOW, AT_ONCE)}
+WAYS = {"labelled": (), "joined": (SHORT_WINDOW,)}
 
 
 @pytest.fixture(scope="module")
@@ -143,16 +144,21 @@ def test_a_fault_after_which_nothing_comes_trips_it_once_patience_ends(serve, cl
 
 
 def test_it_does_not_wait_for_labels_that_a_full_journal_keeps_out(serve, clickd, trained):
-    hurry = "--set=feedback.breaker.patience=20ms"
-    daemon = serve(clickd, "--from", trained, LONG_WINDOW, AT_ONCE, SMALL_JOURNAL, hurry)
+    daemon = serve(clickd, "--from", trained, "--set=feedback.join_window=300ms")
+    show(daemon, SOUND, first_id=len(LATER))  # for the join to know how many clicks are usual
+    daemon.wait_for(examples_learned=len(SOUND))
+    daemon.restart(LONG_WINDOW, SMALL_JOURNAL, "--set=feedback.breaker.patience=1h")
     shown = LATER[: 7 * BATCH]  # too few to prove a stall, once they are labelled
     daemon.call("SendFeedback", impressions(shown, range(len(shown))))
-    daemon.wait_for_status(lambda status: "held learning back" in str(status["problems"]), "a hold")
     padding = [wire.Column(name="padding", tokens=[bytes(MIB // 4)])]
-    for number in range(-6, 0):
-        message = impressions(LATER[:1], [number], context=padding)
+    messages = (impressions(LATER[:1], [-n], context=padding) for n in itertools.count(1))
+    while daemon.status()["impressions_cut_short"] == 0:
+        is_accepted(daemon, next(messages))
+    assert daemon.wait_for(breaker="holding")["examples_learned"] == len(SOUND)
+    daemon.restart(*daemon.words, "--set=feedback.breaker.patience=20ms")
+    for message in itertools.islice(messages, 2):
         wait_until(lambda message=message: is_accepted(daemon, message), "room in the journal")
-    assert daemon.status()["examples_learned"] >= len(shown)
+    assert daemon.status()["examples_learned"] >= len(SOUND + shown)
 
 
 @pytest.mark.parametrize(

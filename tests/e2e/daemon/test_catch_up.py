@@ -22,7 +22,7 @@ def replay(daemon, checkpoint, *words):
 
 
 def live_through_everything(daemon):
-    """Partial batches, a crash, new settings, a skip, a forget, and both ways of joining."""
+    """Partial batches, a crash, new settings, a skip, a forget, and joined impressions."""
     daemon.learn(ROWS[:21])
     daemon.command("save", "snapshot")
     daemon.learn(ROWS[21:26])
@@ -33,7 +33,7 @@ def live_through_everything(daemon):
     daemon.send(ROWS[60:70])
     daemon.command("forget", "item", ROWS[0]["item"])
     daemon.command("resume", "--skip")
-    daemon.restart(*daemon.words, "--set=feedback.join=at_once")
+    daemon.restart()
     show(daemon, ROWS[70:111], first_id=100)
     return daemon.wait_for(backlog=0, impressions_waiting=0, examples_dropped=10)
 

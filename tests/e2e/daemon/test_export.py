@@ -161,9 +161,8 @@ def test_a_model_with_settings_for_its_own_files_can_train_on_it(daemon, config)
     assert report["digest"] == daemon.digest()
 
 
-@pytest.mark.parametrize("join", ["wait", "at_once"])
-def test_times_split_by_receipt_and_open_impressions_wait(serve, clickd, checkpoint, join):
-    daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW, f"--set=feedback.join={join}")
+def test_times_split_by_receipt_and_open_impressions_wait(serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW)
     daemon.send(A)
     first = moment()
     daemon.call("SendFeedback", impressions(B, range(len(B))))

@@ -22,7 +22,6 @@ from support.impressions import (
 from support.traffic import BATCH, make_rows, train
 
 QUEUE, REJECTED = "clickd:{shop}:queue", "clickd:{shop}:rejected"
-AT_ONCE = "--set=feedback.join=at_once"
 ROWS = make_rows(4 * BATCH)
 IDS = range(len(ROWS))
 CLICKED = clicked_ids(ROWS, IDS)
@@ -142,35 +141,6 @@ def test_the_last_row_of_the_largest_message_gets_its_own_label(start, checkpoin
     close_windows(daemon)
     rows = [row | {"tags": []} for row in rows]
     assert_learns(daemon, rows, checkpoint, "--set=train.batch_size=8192")
-
-
-def test_learning_at_once_learns_a_negative_and_then_a_weighted_click(start, checkpoint):
-    daemon = start(AT_ONCE, "--set=feedback.negative_sample_rate=0.5")
-    send(daemon, impressions(ROWS, IDS))
-    negatives = [row | {"label": 0, "weight": 2} for row in ROWS]
-    assert_learns(daemon, negatives, checkpoint, "--set=data.weight=weight")
-    scores = daemon.scores(ROWS[:BATCH])
-    weights = 1 + scores / ((1 - scores) / 2)
-    positives = [row | {"label": 1, "weight": w} for row, w in zip(ROWS, weights, strict=False)]
-    send(daemon, clicks(2 * list(IDS[:BATCH])))
-    status = close_windows(daemon)
-    assert (status["impressions_labelled"], status["clicks_repeated"]) == (len(ROWS), BATCH)
-    assert_learns(daemon, negatives + positives, checkpoint, "--set=data.weight=weight")
-
-
-def test_an_impression_keeps_the_mode_that_it_came_under(start):
-    daemon = start()
-    send(daemon, impressions(ROWS, IDS))
-    daemon.crash_and_restart(*daemon.words, AT_ONCE)
-    send(daemon, impressions(ROWS, [f"b{one}" for one in IDS], click_ids=id_bytes(CLICKED)))
-    assert daemon.status()["examples_accepted"] == len(ROWS)
-    daemon.crash_and_restart(*daemon.words[:-1])
-    send(daemon, clicks(f"b{one}" for one in IDS[:BATCH]))
-    assert daemon.status()["examples_accepted"] == len(ROWS) + BATCH
-    close_windows(daemon)
-    status = daemon.wait_for(backlog=0)
-    assert status["examples_learned"] == 2 * len(ROWS) + BATCH
-    assert status["clicks_learned"] == status["clicks_joined"] == len(CLICKED) + BATCH
 
 
 def test_a_restart_leaves_senders_a_window_however_old_the_impressions_are(start):

@@ -6,19 +6,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
-from support.impressions import (
-    LONG_WINDOW,
-    SHORT_WINDOW,
-    id_bytes,
-    impressions,
-    show,
-)
+from support.impressions import SHORT_WINDOW, show
 from support.traffic import BATCH, make_rows, offline_scores, train
 
-AT_ONCE = "--set=feedback.join=at_once"
-ROUNDS, SHOWN, MESSAGES, ITEMS, USERS = 72, 1000, 32, 30, 100
+ROUNDS, SHOWN, ITEMS, USERS = 72, 1000, 30, 100
 LAG = 3  # rounds in a join window
-SETTLING = 12 * SHOWN  # the first clicks are still on their way, so learning at once begins low
 
 
 class Audience:
@@ -61,38 +53,25 @@ def send_after_the_window(daemon, sent):
         show(daemon, sent[-1 - LAG], (len(sent) - 1 - LAG) * SHOWN)
 
 
-def send_with_trailing_clicks(daemon, sent):
-    """In small messages, each with some clicks of the last rounds."""
-    numbered = [list(enumerate(rows, at * SHOWN)) for at, rows in enumerate(sent)][: -LAG - 1 : -1]
-    due = [
-        n for age, rows in enumerate(numbered) for n, row in rows if row["label"] and n % LAG == age
-    ]
-    for part in range(MESSAGES):
-        ids, rows = zip(*numbered[0][part::MESSAGES], strict=True)
-        daemon.call("SendFeedback", impressions(rows, ids, click_ids=id_bytes(due[part::MESSAGES])))
-
-
 def has_done_what_it_can(status):
     waits = status["backlog"] < BATCH or status["breaker"] in ("holding", "tripped")
-    return waits and (status["impressions_waiting"] == 0 or status["impressions_labelled"] == 0)
+    return waits and status["impressions_waiting"] == 0
 
 
 @pytest.mark.parametrize("kept", [pytest.param(1, marks=pytest.mark.bulky), 0.25])
-@pytest.mark.parametrize("at_once", [False, True])
-def test_learning_beats_the_frozen_checkpoint_and_stays_calibrated(
-    serve, clickd, config, at_once, kept
-):
+def test_learning_beats_the_frozen_checkpoint_and_stays_calibrated(serve, clickd, config, kept):
     audience = Audience()
     train(clickd, audience.draw(0, 20000)[0], "-c", config)
-    way = (AT_ONCE, LONG_WINDOW) if at_once else (SHORT_WINDOW,)
     sampling = f"--set=feedback.negative_sample_rate={kept}"
-    daemon = serve(clickd, "--from", "trained", *way, sampling, "--set=feedback.frozen_share=0.5")
+    daemon = serve(
+        clickd, "--from", "trained", SHORT_WINDOW, sampling, "--set=feedback.frozen_share=0.5"
+    )
     shown, rates, served, sent = [], [], [], []
     for round_number in range(ROUNDS):
         rows, true_rates = audience.draw(round_number)
         shown, rates, served = shown + rows, [*rates, *true_rates], [*served, *daemon.scores(rows)]
         sent.append(sample(rows, kept))
-        (send_with_trailing_clicks if at_once else send_after_the_window)(daemon, sent)
+        send_after_the_window(daemon, sent)
         daemon.wait_for_status(has_done_what_it_can, "the learner")
     rates, served, frozen = (
         np.array(rates),
@@ -100,13 +79,12 @@ def test_learning_beats_the_frozen_checkpoint_and_stays_calibrated(
         offline_scores(clickd, "trained", shown),
     )
     assert normalized_entropy(rates, served) < normalized_entropy(rates, frozen) - 0.02
-    for stretch in (slice(None), *np.split(np.arange(SETTLING, len(rates)), 2)):
+    for stretch in (slice(None), *np.split(np.arange(len(rates)), 2)):
         assert 0.95 < served[stretch].sum() / rates[stretch].sum() < 1.05
     status = daemon.status()
     assert status["breaker_trips"] == 0
-    if not at_once:  # else no window has closed yet
-        own = {side: figures["normalized_entropy"] for side, figures in status["sample"].items()}
-        assert own["learning"] < own["frozen"] - 0.02
+    own = {side: figures["normalized_entropy"] for side, figures in status["sample"].items()}
+    assert own["learning"] < own["frozen"] - 0.02
 
 
 def assert_figures(figures, rows, scores):
@@ -165,18 +143,6 @@ def test_the_figures_are_of_the_latest_examples_and_outlast_a_restart(
         for key in ("auc", "logloss", "normalized_entropy", "calibration"):
             shown = daemon.metric(f'clickd_sample_{key}{{model="{side}"}}')
             assert shown == pytest.approx(figures[key], abs=1e-6)
-
-
-def test_impressions_learned_at_once_count_once_by_their_first_score(serve, clickd, checkpoint):
-    daemon = serve(clickd, "--from", checkpoint, SHORT_WINDOW, AT_ONCE, *HALF_KEPT)
-    rows = [row | {"label": at % 2} for at, row in enumerate(make_rows(BATCH // 2))]
-    rows += [row | {"label": 0} for row in rows[: BATCH // 4]]
-    daemon.admin("Pause")
-    show(daemon, rows)  # in one message, so that the batch is full before any window closes
-    daemon.wait_for(impressions_waiting=0)
-    daemon.admin("Resume")
-    status = daemon.wait_for_status(lambda s: s["live"]["examples"] >= len(rows), "the outcomes")
-    assert_figures(status["live"], rows, offline_scores(clickd, checkpoint, rows))
 
 
 def test_a_backlog_shows_its_age_and_then_its_delay(daemon):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from support import wire
-from support.impressions import LONG_WINDOW, show
 from support.traffic import BATCH, CONFIG, assert_same_scores, make_rows, train, write_csv
 
 WIDE_ENOUGH = CONFIG.replace("dim: 4, hidden: [8]", "dim: 32, hidden: [48, 32]").replace(
@@ -19,10 +18,10 @@ def ad_request():
     return wire.request(candidates, context=wire.columns([{"user": ROWS[0]["user"]}]))
 
 
-def start(serve, clickd, precision, *words):
+def start(serve, clickd, precision):
     (clickd.folder / "wide.yaml").write_text(WIDE_ENOUGH)
     setting = f"--set=runtime.precision={precision}"
-    return serve(clickd, "--cold-start", "-c", "wide.yaml", setting, *words, state=precision)
+    return serve(clickd, "--cold-start", "-c", "wide.yaml", setting, state=precision)
 
 
 @pytest.mark.parametrize("precision", ["bf16", "int8"])
@@ -40,15 +39,3 @@ def test_each_step_serves_its_own_weights_and_learns_as_fp32_does(
         assert_same_scores(device, served, lower)
         assert 0 < np.abs(np.array(served) - clickd.predict("saved", data)).max() < 0.003
     assert ("scores in bf16" in daemon.log) == (device == "cuda" and precision == "int8")
-
-
-def test_corrections_for_late_clicks_do_not_depend_on_it(serve, clickd):
-    digests = set()
-    for precision in ("fp32", "int8"):
-        at_once = ("--set=feedback.join=at_once", "--set=feedback.breaker.enabled=false")
-        daemon = start(serve, clickd, precision, LONG_WINDOW, *at_once)
-        show(daemon, ROWS)
-        status = daemon.wait_for_status(lambda status: status["backlog"] < BATCH, "the learner")
-        assert status["examples_learned"] > len(ROWS)
-        digests.add(daemon.digest())
-    assert len(digests) == 1

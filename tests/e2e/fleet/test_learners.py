@@ -132,13 +132,8 @@ def test_impressions_that_waited_at_the_snapshot_get_their_clicks(make_fleet, re
     successor.wait_for(examples_learned=BATCH, clicks_learned=2, step=22)
 
 
-@pytest.mark.parametrize(
-    ("join", "window"), [("wait", "--set=feedback.join_window=1s"), ("at_once", LONG_WINDOW)]
-)
-def test_a_snapshot_amid_the_labels_of_one_entry_has_each_learned_once(
-    make_fleet, redis, join, window
-):
-    fleet = make_fleet(SHORT_LEASE, f"--set=feedback.join={join}", window, *SNAPSHOTS)
+def test_a_snapshot_amid_the_labels_of_one_entry_has_each_learned_once(make_fleet, redis):
+    fleet = make_fleet(SHORT_LEASE, "--set=feedback.join_window=1s", *SNAPSHOTS)
     [replica], rows = fleet.replicas, make_rows(4 * BATCH)
     shown = 2 * BATCH + 5
     replica.call("SendFeedback", impressions(rows[:7], range(7)))
