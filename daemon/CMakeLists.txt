@@ -10,7 +10,7 @@ add_library(clickd_daemon STATIC
   fleet/settings.c fleet/stream_place.c fleet/takeover.c fleet/update.c
   join/join.c join/join_clock.c join/sightings.c join/store.c
   journal/change.c journal/journal.c journal/marks.c journal/search.c journal/writer.c
-  learning/breaker.c learning/committer.c learning/corrections.c learning/evidence.c
+  learning/breaker.c learning/committer.c learning/evidence.c
   learning/inquiry.c
   learning/learner.c learning/learning.c learning/live.c learning/steering.c
   http/arrivals.c http/call.c http/guard.c http/listen.c http/routing.c http/server.c

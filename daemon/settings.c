@@ -2,7 +2,16 @@
 
 #define YEAR_MS (365 * 864e5)
 
-static const char *const join_modes[] = {"wait", "at_once", NULL};
+static bool check_join(void *value, arena *memory, error *err) {
+    (void)memory;
+    span mode = span_of(*(const char **)value);
+    if (span_is(mode, "at_once"))
+        return fail(err, ERROR_USAGE,
+                    "at_once was removed, so delete this key. Impressions are learned when their "
+                    "window closes, and a shorter feedback.join_window makes that sooner");
+    return span_is(mode, "wait") ||
+           fail(err, ERROR_USAGE, "\"%s\" is not one of: wait", span_printable(mode).text);
+}
 
 static const field breaker_fields[] = {
     {FIELD(breaker_settings, enabled, FIELD_SWITCH), .fallback = "true"},
@@ -16,7 +25,7 @@ const field feedback_settings_fields[] = {
      .max = YEAR_MS, .zero_word = "never"},
     {FIELD(feedback_settings, join_window, FIELD_DURATION), .fallback = "10m", .min = 1,
      .max = YEAR_MS},
-    {FIELD(feedback_settings, join, FIELD_CHOICE), .fallback = "wait", .choices = join_modes},
+    {FIELD(feedback_settings, join, FIELD_TEXT), .fallback = "wait", .finish = check_join},
     {FIELD(feedback_settings, stream, FIELD_TEXT)},
     {FIELD(feedback_settings, negative_sample_rate, FIELD_REAL), .fallback = "1", .min = 1e-6,
      .max = 1},

@@ -3,8 +3,6 @@
 
 #include "base/config/bind.h"
 
-typedef enum { JOIN_WAIT, JOIN_AT_ONCE } join_mode;
-
 typedef struct {
     bool enabled;
     double limit;
@@ -14,7 +12,7 @@ typedef struct {
 typedef struct {
     uint64_t flush_after; /* 0 for never */
     uint64_t join_window;
-    join_mode join;
+    const char *join;   /* always "wait" */
     const char *stream; /* NULL for the default key */
     double negative_sample_rate;
     uint64_t commit_every;

@@ -8,10 +8,7 @@
 typedef struct {
     example_place place;
     uint64_t time; /* when the journal had its label */
-    example_role role;
     bool suspect;
-    float weight; /* of a joined row: as its sender gave it */
-    double kept;  /* of a joined row: the share of negatives that its sender kept */
 } example_origin;
 
 typedef struct {
@@ -20,15 +17,6 @@ typedef struct {
 } example_set;
 
 void example_set_free(example_set *set);
-
-/* What an impression counts for with a label. */
-static inline float origin_weight(const example_origin *o, bool clicked) {
-    return clicked ? o->weight : (float)(o->weight / o->kept);
-}
-
-/* The weight of a correction whose score is now `score`. With it, the negative that was learned at
- * once and this positive have the gradient, on average, of the one example with its true label. */
-float correction_weight(const example_origin *o, float score);
 
 typedef struct example_reader example_reader;
 

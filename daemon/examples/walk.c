@@ -114,7 +114,9 @@ static void describe_examples(const walk *w, passage *p) {
         p->first.place = place_of(w->at.record, (uint32_t)w->at.row);
         p->rows = (uint32_t)size_min(w->record.rows - w->at.row, stop - w->at.examples);
     }
-    p->kind = is_left_out(w, place_record(p->first.place)) ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;
+    if (!p->first.interim)
+        p->kind =
+            is_left_out(w, place_record(p->first.place)) ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;
 }
 
 static bool describe_record(const walk *w, passage *p, error *err) {

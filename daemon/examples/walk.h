@@ -19,7 +19,7 @@ typedef struct {
 
 typedef enum {
     PASSAGE_END,
-    PASSAGE_NOTHING,  /* impressions and clicks, which the join speaks for later */
+    PASSAGE_NOTHING,  /* impressions, clicks or an interim verdict: the label comes later */
     PASSAGE_EXAMPLES, /* rows of one source, one after another */
     PASSAGE_LEFT_OUT, /* the same, but skipped by an operator or by the bounds */
     PASSAGE_FLUSH,

@@ -46,7 +46,7 @@ static bool find_waiting(search *s, journal_position at, stream_place *place, er
         (at.record < s->held.end && !read_record(s, at.record, &own, err)))
         return false;
     example_place first = place_of(oldest, 0);
-    if (has_verdicts(&own) && role_is_final(verdict_at(own.payload, at.row).role))
+    if (has_verdicts(&own) && !verdict_at(own.payload, at.row).interim)
         first = verdict_at(own.payload, at.row).place;
     uint64_t number = place_record(first);
     bool ok = find_entry(s, &number, &place->waiting_after, err);
@@ -54,30 +54,12 @@ static bool find_waiting(search *s, journal_position at, stream_place *place, er
     return ok;
 }
 
-/* Counts those of a record's first `rows` that a successor's copy of its block will have too. It
- * opens windows anew, and so gives no final labels there. */
-static bool count_copied(search *s, const journal_record *r, uint64_t rows, uint64_t *count,
-                         error *err) {
-    *count += stream_id_is_set(r->entry) ? rows : 0;
-    transaction aside = {0};
-    bool ok = true;
-    for (uint64_t i = 0; ok && has_verdicts(r) && i < rows; i++) {
-        verdict given = verdict_at(r->payload, i);
-        journal_record source = {0};
-        ok = role_is_final(given.role) ||
-             journal_read(s->journal, &aside, place_record(given.place), &source, err);
-        transaction_pause(&aside);
-        *count += stream_id_is_set(source.entry);
-    }
-    transaction_end(&aside);
-    return ok;
-}
-
 static bool are_of_one_change(const journal_record *earlier, const journal_record *later) {
     return earlier->time == later->time && (!has_verdicts(earlier) || has_verdicts(later));
 }
 
-/* Goes back to where the change began that `at` lies in. */
+/* Goes back to where the change began that `at` lies in. A successor opens windows anew, so its
+ * copy of the block has only the examples that came labelled. */
 static bool find_block(search *s, journal_position at, stream_place *place, error *err) {
     uint64_t next = at.record;
     if (!find_entry(s, &next, &place->through, err))
@@ -88,11 +70,10 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
             return false;
         if (n < at.record && !are_of_one_change(&record, &later))
             break;
-        uint64_t rows = n < at.record ? record.rows : size_min(at.row, record.rows);
-        if (!count_copied(s, &record, rows, &place->rows, err))
-            return false;
-        if (stream_id_is_set(record.entry))
+        if (stream_id_is_set(record.entry)) {
+            place->rows += n < at.record ? record.rows : size_min(at.row, record.rows);
             place->through = stream_id_before(record.entry);
+        }
         if (!stream_id_is_set(place->block_end))
             place->block_end = record.entry;
     }

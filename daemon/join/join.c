@@ -15,13 +15,11 @@ enum { MOST_VERDICTS_IN_A_RECORD = 4096, MOST_CLOSED_AT_ONCE = 1 << 18 };
 /* A click's key is that of its impression with these bits flipped. */
 #define CLICK_BITS 0x9e3779b97f4a7c15ULL
 
-typedef ARRAY(uint64_t) verdict_list;
-
 struct join {
     const feedback_settings *settings;
     sightings seen;
     join_state state; /* with the change in progress */
-    verdict_list labels, outcomes;
+    ARRAY(uint64_t) labels;
     bool clicks_are_odd;
     pthread_mutex_t lock; /* guards `stored` */
     join_state stored;
@@ -46,7 +44,6 @@ void join_close(join *j) {
         return;
     sightings_free(&j->seen);
     free(j->labels.items);
-    free(j->outcomes.items);
     pthread_mutex_destroy(&j->lock);
     free(j);
 }
@@ -62,11 +59,11 @@ uint64_t join_stored_clock(const join *j) {
     return j->stored.clock;
 }
 
-static bool give(join *j, example_place place, example_role role, bool clicked, error *err) {
-    verdict_list *list = role == ROLE_OUTCOME ? &j->outcomes : &j->labels;
-    if (!array_reserve(list, list->count + 1, err))
+static bool give_label(join *j, example_place place, bool clicked, error *err) {
+    if (!array_reserve(&j->labels, j->labels.count + 1, err))
         return false;
-    list->items[list->count++] = verdict_word((verdict){place, role, clicked, j->clicks_are_odd});
+    j->labels.items[j->labels.count++] =
+        verdict_word((verdict){place, clicked, .suspect = j->clicks_are_odd});
     return true;
 }
 
@@ -93,7 +90,6 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
     }
     const sighting *click = find_from(j, key ^ CLICK_BITS, j->state.open_from);
     bool clicked = click && sighting_how(click) == SEEN_CLICK_FIRST;
-    bool at_once = j->settings->join == JOIN_AT_ONCE;
     counts->impressions_waiting++;
     click_watch_count(&j->state.watch, 1, 0);
     if (clicked) {
@@ -101,10 +97,7 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
         counts->clicks_early++;
         count_joined(j);
     }
-    unsigned how = (clicked ? SEEN_AFTER_ITS_CLICK : 0) | (at_once ? SEEN_LEARNED_AT_ONCE : 0);
-    return note(j, key, place, how, err) &&
-           (!at_once || (give(j, place, ROLE_PROVISIONAL, false, err) &&
-                         (!clicked || give(j, place, ROLE_CORRECTION, true, err))));
+    return note(j, key, place, clicked ? SEEN_AFTER_ITS_CLICK : SEEN_IMPRESSION, err);
 }
 
 /* An early click is forgotten before its impression is. */
@@ -116,15 +109,12 @@ static bool take_click(join *j, uint64_t key, example_place place, error *err) {
         counts->clicks_repeated++;
         return true;
     }
-    const sighting *open = find_from(j, key, j->state.open_from);
-    if (!open) {
+    if (!find_from(j, key, j->state.open_from)) {
         ++*(shown ? &counts->clicks_late : &counts->clicks_waiting);
         return note(j, key ^ CLICK_BITS, place, shown ? SEEN_CLICK_LATE : SEEN_CLICK_FIRST, err);
     }
     count_joined(j);
-    return (!(sighting_how(open) & SEEN_LEARNED_AT_ONCE) ||
-            give(j, sighting_place(open), ROLE_CORRECTION, true, err)) &&
-           note(j, key ^ CLICK_BITS, place, SEEN_CLICK_JOINED, err);
+    return note(j, key ^ CLICK_BITS, place, SEEN_CLICK_JOINED, err);
 }
 
 static bool take_record(join *j, const journal_record *r, error *err) {
@@ -160,8 +150,7 @@ static bool close_oldest(join *j, bool due, error *err) {
     counts->impressions_waiting--;
     counts->impressions_labelled++;
     counts->impressions_cut_short += !due;
-    return give(j, sighting_place(s), how & SEEN_LEARNED_AT_ONCE ? ROLE_OUTCOME : ROLE_LABELLED,
-                how & SEEN_AFTER_ITS_CLICK || partner, err);
+    return give_label(j, sighting_place(s), how & SEEN_AFTER_ITS_CLICK || partner, err);
 }
 
 static bool is_due(const join *j, uint64_t number, unsigned windows, uint64_t watermark) {
@@ -186,14 +175,13 @@ static bool close_windows(join *j, join_times times, error *err) {
     return true;
 }
 
-static bool record_verdicts(journal_change *c, record_kind kind, const verdict_list *list,
-                            error *err) {
-    for (size_t done = 0; done < list->count; done += MOST_VERDICTS_IN_A_RECORD) {
-        size_t count = size_min(list->count - done, MOST_VERDICTS_IN_A_RECORD);
+static bool record_labels(const join *j, journal_change *c, error *err) {
+    for (size_t done = 0; done < j->labels.count; done += MOST_VERDICTS_IN_A_RECORD) {
+        size_t count = size_min(j->labels.count - done, MOST_VERDICTS_IN_A_RECORD);
         journal_record record = {
-            .kind = kind,
-            .rows = kind == RECORD_LABELS ? (uint32_t)count : 0,
-            .payload = {(const char *)(list->items + done), count * sizeof *list->items}};
+            .kind = RECORD_LABELS,
+            .rows = (uint32_t)count,
+            .payload = {(const char *)(j->labels.items + done), count * sizeof *j->labels.items}};
         if (!journal_add(c, &record, err))
             return false;
     }
@@ -211,7 +199,7 @@ static uint64_t oldest_open_record(const join *j, uint64_t so_far) {
 bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
                   error *err) {
     join_state *s = &j->state;
-    j->labels.count = j->outcomes.count = 0;
+    j->labels.count = 0;
     click_watch_pass_time(&s->watch,
                           (double)(times.now - s->clock) / (double)j->settings->join_window);
     j->clicks_are_odd = click_watch_is_alarmed(&s->watch);
@@ -219,8 +207,7 @@ bool join_advance(join *j, journal_change *c, const journal_batch *batches, join
     if (!take_batches(j, batches, err))
         return false;
     s->end = j->seen.end;
-    if (!close_windows(j, times, err) || !record_verdicts(c, RECORD_LABELS, &j->labels, err) ||
-        !record_verdicts(c, RECORD_OUTCOMES, &j->outcomes, err))
+    if (!close_windows(j, times, err) || !record_labels(j, c, err))
         return false;
     c->summary.open_from = oldest_open_record(j, c->summary.open_from);
     return join_store_save(c, &j->stored, s, &j->seen, err);

@@ -5,11 +5,10 @@
 #include "base/error.h"
 #include "daemon/join/verdict.h"
 
-/* These values are stored. The first three are flags of an impression. */
+/* These values are stored. Those below 4 are flags of an impression; older journals also set 2. */
 enum {
     SEEN_IMPRESSION = 0,
     SEEN_AFTER_ITS_CLICK = 1,
-    SEEN_LEARNED_AT_ONCE = 2,
     SEEN_CLICK_JOINED = 4,
     SEEN_CLICK_FIRST = 5, /* before any impression of its id */
     SEEN_CLICK_LATE = 6,

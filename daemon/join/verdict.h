@@ -21,27 +21,18 @@ static inline uint32_t place_row(example_place place) {
     return place & 0xffff;
 }
 
-/* These values are stored. */
-typedef enum {
-    ROLE_LABELLED,    /* learned once, with its final label */
-    ROLE_PROVISIONAL, /* learned as a negative, as soon as it came */
-    ROLE_CORRECTION,  /* the click on one of those, weighted to undo that too */
-    ROLE_OUTCOME,     /* the final label of one of those, which is measured and not learned */
-} example_role;
-
-static inline bool role_is_final(example_role role) {
-    return role == ROLE_LABELLED || role == ROLE_OUTCOME;
-}
-
+/* Older journals can hold verdicts of `feedback.join: at_once`, which has been removed. It gave an
+ * impression up to two interim verdicts, and then its final label in a RECORD_OUTCOMES. Such a
+ * journal is read as if it had only the final labels. */
 typedef struct {
     example_place place;
-    example_role role;
     bool clicked;
     bool suspect; /* clicks were scarce or abundant when it was given */
+    bool interim; /* read, but never written */
 } verdict;
 
 static inline uint64_t verdict_word(verdict v) {
-    return v.place << 4 | (uint64_t)v.suspect << 3 | (uint64_t)v.role << 1 | v.clicked;
+    return v.place << 4 | (uint64_t)v.suspect << 3 | v.clicked;
 }
 
 static inline size_t verdict_count(span words) {
@@ -51,5 +42,6 @@ static inline size_t verdict_count(span words) {
 static inline verdict verdict_at(span words, size_t index) {
     uint64_t word;
     memcpy(&word, words.data + index * sizeof word, sizeof word);
-    return (verdict){word >> 4, (example_role)(word >> 1 & 3), word & 1, word >> 3 & 1};
+    uint64_t stage = word >> 1 & 3; /* under at_once: 1 shown, 2 clicked, 3 closed */
+    return (verdict){word >> 4, word & 1, word >> 3 & 1, .interim = stage == 1 || stage == 2};
 }

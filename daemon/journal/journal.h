@@ -18,7 +18,7 @@ typedef enum {
     RECORD_FLUSH = 3,    /* the learner closes its partial batch here */
     RECORD_SETTINGS = 4, /* it does that, and goes on under these settings */
     RECORD_LABELS = 5,   /* the join's verdicts that make examples of earlier impressions */
-    RECORD_OUTCOMES = 6, /* its last word on impressions that were learned at once */
+    RECORD_OUTCOMES = 6, /* the same in older journals, but `rows` is 0: see verdict.h */
 } record_kind;
 
 /* What an event brings for the join. */

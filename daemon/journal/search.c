@@ -51,7 +51,7 @@ static uint64_t final_labels(const journal_record *r) {
         return r->rows;
     uint64_t count = 0;
     for (size_t i = 0; i < verdict_count(r->payload); i++)
-        count += role_is_final(verdict_at(r->payload, i).role);
+        count += !verdict_at(r->payload, i).interim;
     return count;
 }
 

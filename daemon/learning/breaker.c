@@ -57,15 +57,11 @@ breaker_state breaker_state_of(const breaker *b) {
 bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
                      journal_position after) {
     inquiry *q = &b->inquiry;
-    const example_origin *first = examples->origins.items;
     *q = (inquiry){.doubt = b->memory.evidence,
-                   .proof = b->memory.evidence,
                    .breaks_new_ground = after.examples > b->read_until,
-                   .began = first->time};
+                   .began = examples->origins.items->time};
     if (!b->settings->breaker.enabled)
         return false;
-    if (!role_is_final(first->role))
-        evidence_drop_cases(&q->proof);
     inquiry_weigh(b, examples, scores);
     b->after_step = q->doubt;
     if (after.examples - examples->batch.rows < b->memory.accepted_until)
@@ -80,16 +76,8 @@ void breaker_note_step(breaker *b, const example_set *examples, const float *sco
         return;
     b->memory.evidence = b->after_step;
     for (uint32_t row = 0; row < examples->batch.rows; row++)
-        if (role_is_final(examples->origins.items[row].role))
-            evidence_accept(&b->memory.evidence, &b->limits,
-                            labelled_score_of(examples, scores, row),
-                            examples->origins.items[row].time);
-}
-
-void breaker_note_outcome(breaker *b, labelled_score outcome) {
-    uint64_t time = size_max(b->inquiry.began, b->memory.evidence.usual.time);
-    if (b->settings->breaker.enabled)
-        evidence_accept(&b->memory.evidence, &b->limits, outcome, time);
+        evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, row),
+                        examples->origins.items[row].time);
 }
 
 void breaker_describe_trip(const breaker_trip *trip, error *out) {

@@ -43,9 +43,6 @@ bool breaker_objects(breaker *b, const example_set *examples, const float *score
                      journal_position after);
 void breaker_note_step(breaker *b, const example_set *examples, const float *scores);
 
-/* The final label of an impression that was learned at once, with the score that it had then. */
-void breaker_note_outcome(breaker *b, labelled_score outcome);
-
 typedef enum {
     BREAKER_CLOSED,
     BREAKER_READING, /* call breaker_inquire */

@@ -4,15 +4,11 @@
 #include "daemon/learning/breaker.h"
 #include "model/scorer.h"
 
-/* Impressions that are learned at once run ahead of their clicks, so what would be learned can
- * raise a doubt, and only final labels can prove it. They also come in clumps, with the clicks
- * between, so that some case always stands high: only those that raised the doubt keep it up. */
 typedef struct {
     bool is_open, at_end;
-    evidence doubt, proof;
-    bool asks[CASE_COUNT];
-    bool awaits_labels; /* some of what it has read has no final label yet, or was suspect */
-    bool scores_strayed;
+    evidence doubt;
+    bool asks[CASE_COUNT];   /* the cases that raised the doubt, and are not yet cleared */
+    bool awaits_labels;      /* some of what it has read was suspect */
     bool breaks_new_ground;  /* and else a suspect span is not read to its end once more */
     bool suspect;            /* the last example was */
     uint64_t read_from;      /* the examples before those that it is weighing */
@@ -42,9 +38,6 @@ void inquiry_begin(breaker *b, journal_position after);
 
 static inline labelled_score labelled_score_of(const example_set *set, const float *scores,
                                                uint32_t row) {
-    const example_origin *o = &set->origins.items[row];
-    float weight = o->role == ROLE_CORRECTION    ? correction_weight(o, scores[row])
-                   : o->role == ROLE_PROVISIONAL ? origin_weight(o, false)
-                                                 : set->batch.weights.items[row];
-    return (labelled_score){scores[row], weight, set->batch.labels.items[row] > 0};
+    return (labelled_score){scores[row], set->batch.weights.items[row],
+                            set->batch.labels.items[row] > 0};
 }

@@ -119,10 +119,3 @@ case_kind evidence_strongest(const evidence *e) {
 void evidence_drop_cases(evidence *e) {
     memset(e->cases, 0, sizeof e->cases);
 }
-
-bool evidence_has_usual_clicks(const evidence *e, const evidence_limits *limits, case_kind kind) {
-    const evidence_case *c = &e->cases[kind];
-    return knows_the_usual(e) &&
-           fabs(log(c->clicks / c->weight * e->usual.weight / e->usual.clicks)) <
-               log(limits->limit) / 2;
-}

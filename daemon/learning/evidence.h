@@ -68,6 +68,3 @@ static inline double evidence_nats(const evidence *e) {
 }
 
 void evidence_drop_cases(evidence *e);
-
-/* Whether a case's clicks are known to be about as many as usual. */
-bool evidence_has_usual_clicks(const evidence *e, const evidence_limits *limits, case_kind kind);

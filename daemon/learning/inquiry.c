@@ -31,12 +31,9 @@ void inquiry_weigh(breaker *b, const example_set *set, const float *scores) {
     inquiry *q = &b->inquiry;
     for (uint32_t row = 0; row < set->batch.rows; row++) {
         const example_origin *o = &set->origins.items[row];
-        if (o->role != ROLE_OUTCOME)
-            evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
-        if (role_is_final(o->role))
-            evidence_weigh(&q->proof, &b->limits, labelled_score_of(set, scores, row));
+        evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
         clear_cases(b, DOUBT_IS_GONE);
-        q->awaits_labels |= o->suspect || !role_is_final(o->role);
+        q->awaits_labels |= o->suspect;
         q->suspect = o->suspect && q->breaks_new_ground;
         q->reached = o->time;
     }
@@ -66,35 +63,19 @@ static bool gather(breaker *b, error *err) {
     return true;
 }
 
-/* When traffic rises or falls, learning at once takes scores off course until the clicks have
- * followed, and a halt would keep them there. It shows in that they are wrong on impressions that
- * were learned before the doubt, whose clicks are as usual. */
-static void excuse_strayed_scores(breaker *b) {
-    inquiry *q = &b->inquiry;
-    bool learned_before = q->reached < q->began + b->settings->join_window;
-    for (case_kind kind = FEWER_THAN_SCORED; kind <= MORE_THAN_SCORED; kind++)
-        if ((learned_before || q->scores_strayed) && q->proof.cases[kind].nats >= WORTH_WAITING &&
-            evidence_has_usual_clicks(&q->proof, &b->limits, kind)) {
-            q->proof.cases[kind] = q->doubt.cases[kind] = (evidence_case){0};
-            q->scores_strayed = true;
-        }
-}
-
 static bool score_read(breaker *b, error *err) {
     scoring now;
     b->scorer = b->scorer ? b->scorer : scorer_create(b->model, 1, err);
     if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
         return false;
     inquiry_weigh(b, &b->read, now.scores);
-    if (b->settings->join == JOIN_AT_ONCE && b->inquiry.awaits_labels)
-        excuse_strayed_scores(b);
     b->read.batch.rows = 0;
     return true;
 }
 
 static bool trip_if_proved(breaker *b, double least_examples) {
     for (case_kind kind = 0; kind < CASE_COUNT; kind++) {
-        evidence_case proof = b->inquiry.proof.cases[kind];
+        evidence_case proof = b->inquiry.doubt.cases[kind];
         if (proof.nats < PROOF || proof.examples < least_examples)
             continue;
         b->memory.trip = (breaker_trip){true, kind, proof, b->inquiry.began};
@@ -104,20 +85,18 @@ static bool trip_if_proved(breaker *b, double least_examples) {
     return false;
 }
 
-/* Within two join windows, final labels have told what scarce or trailing clicks meant. */
+/* Within two join windows, labels have told what scarce or abundant clicks meant. */
 static bool must_go_on(const breaker *b, breaker_prospect prospect) {
     const inquiry *q = &b->inquiry;
     bool labels_will_come =
         q->awaits_labels && journal_summarize(b->ahead.journal).open_from != NO_RECORD;
     bool overdue = q->reached > q->began + 2 * b->settings->join_window;
-    double nats = evidence_nats(&q->proof);
-    for (case_kind kind = 0; kind < CASE_COUNT && !overdue; kind++)
-        nats = fmax(nats, q->asks[kind] ? q->doubt.cases[kind].nats : 0);
+    double nats = evidence_nats(&q->doubt);
     if (!q->at_end)
         return nats >= DOUBT_IS_GONE || (q->suspect && !overdue);
     if (labels_will_come && prospect != PROSPECT_NOTHING)
         return nats >= WORTH_WAITING || (q->suspect && !overdue);
-    return evidence_nats(&q->proof) >= WORTH_WAITING && prospect == PROSPECT_FEEDBACK;
+    return nats >= WORTH_WAITING && prospect == PROSPECT_FEEDBACK;
 }
 
 bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err) {

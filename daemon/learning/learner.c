@@ -1,7 +1,6 @@
 #include "daemon/learning/learner.h"
 
 #include "base/log.h"
-#include "daemon/learning/corrections.h"
 #include "model/features/row_key.h"
 
 #include <inttypes.h>
@@ -11,7 +10,6 @@ enum { MOST_PASSAGES_WITHOUT_A_ROW = 1 << 16 };
 struct learner {
     trainer *trainer;
     example_reader *reader;
-    corrector corrector;
     learner_listener listener;
 
     walk walk;                    /* at the first example that is not yet in `pending` */
@@ -34,7 +32,6 @@ learner *learner_create(model *m, journal *j, unsigned threads, learner_listener
         return NULL;
     *l = (learner){.trainer = trainer_create(m, threads, err),
                    .reader = example_reader_create(m->settings, j, err),
-                   .corrector = corrector_for(m),
                    .listener = listener,
                    .walk = walk_from(j, m->opened_at.position, WHOLE_JOURNAL),
                    .pending.batch = batch_empty(m->settings),
@@ -53,7 +50,6 @@ void learner_destroy(learner *l) {
         return;
     trainer_destroy(l->trainer);
     example_reader_destroy(l->reader);
-    corrector_free(&l->corrector);
     walk_free(&l->walk);
     example_set_free(&l->pending);
     free(l);
@@ -105,9 +101,7 @@ static bool take_step(learner *l, error *err) {
     example_set *examples = &l->pending;
     uint64_t newest = examples->origins.items[examples->batch.rows - 1].time;
     step_result result;
-    if (!corrector_weigh(&l->corrector, examples, trainer_settings(l->trainer)->train.batch_size,
-                         err) ||
-        !trainer_step(l->trainer, &examples->batch, (uint32_t)(newest / 1000), &result, err))
+    if (!trainer_step(l->trainer, &examples->batch, (uint32_t)(newest / 1000), &result, err))
         return false;
     if (result.vetoed)
         return true;
@@ -164,8 +158,7 @@ static bool obey(learner *l, const mark *m, error *err) {
 
 /* What closes a partial batch is met twice: once for the step, and once to pass it. */
 static bool meet(learner *l, const passage *p, bool *closes_batch, error *err) {
-    bool is_outcome = p->first.role == ROLE_OUTCOME;
-    if (p->kind == PASSAGE_EXAMPLES && !is_outcome)
+    if (p->kind == PASSAGE_EXAMPLES)
         return take_examples(l, p, closes_batch, err);
     *closes_batch = p->kind >= PASSAGE_FLUSH && l->pending.batch.rows > 0;
     if (*closes_batch)
@@ -173,9 +166,7 @@ static bool meet(learner *l, const passage *p, bool *closes_batch, error *err) {
     if ((p->kind == PASSAGE_SETTINGS && !change_settings(l, p->settings, err)) ||
         (p->kind == PASSAGE_MARK && !obey(l, p->mark, err)))
         return false;
-    if (p->kind == PASSAGE_EXAMPLES && l->listener.settled)
-        l->listener.settled(l->listener.context, p->first.place, p->first.clicked);
-    l->skipped += p->kind == PASSAGE_LEFT_OUT && !is_outcome ? p->rows : 0;
+    l->skipped += p->kind == PASSAGE_LEFT_OUT ? p->rows : 0;
     walk_pass(&l->walk, p, p->rows);
     return true;
 }

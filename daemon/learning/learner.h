@@ -13,8 +13,6 @@ typedef struct {
     bool (*objects)(void *context, const example_set *examples, const float *scores,
                     journal_position after);
     void (*stepped)(void *context, const example_set *examples, const step_result *result);
-    /* The final label of an impression that was learned at once. It may be told twice. */
-    void (*settled)(void *context, example_place place, bool clicked);
     void *context;
 } learner_listener;
 

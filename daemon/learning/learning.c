@@ -44,13 +44,6 @@ static void note_step(void *context, const example_set *examples, const step_res
         log_warning("%u steps in a row were not finite" HALTED_ADVICE, in_a_row);
 }
 
-static void note_outcome(void *context, example_place place, bool clicked) {
-    learning *l = context;
-    const live_example *e = live_note_outcome(l->live, place, clicked);
-    if (e && !l->catching_up)
-        breaker_note_outcome(l->breaker, (labelled_score){e->score, e->weight, clicked});
-}
-
 /* The functions from here to run_learner are called with the lock held. */
 
 void learning_publish(learning *l) {
@@ -178,7 +171,7 @@ static bool create_parts(learning *l, model *frozen, error *err) {
         return false;
     l->breaker_shown = *breaker_recall(l->breaker);
     l->learner = learner_create(l->model, c->journal, c->threads,
-                                (learner_listener){objects, note_step, note_outcome, l}, err);
+                                (learner_listener){objects, note_step, l}, err);
     l->buffer_full = l->learner && trainer_needs_commit(learner_trainer(l->learner));
     return l->learner != NULL;
 }

@@ -11,18 +11,10 @@ typedef struct {
     uint64_t added;
 } example_ring;
 
-/* An impression that awaits its outcome. */
-typedef struct {
-    live_example example;
-    float weight_unclicked;
-} unsettled;
-
 struct live {
     size_t capacity;
     double sample_share, sample_credit;
     scorer *frozen;
-    ARRAY(unsettled) queue; /* in the order of their places, from `first_unsettled` on */
-    size_t first_unsettled;
 
     pthread_mutex_t lock; /* guards the rest */
     example_ring recent, sample;
@@ -51,7 +43,6 @@ void live_destroy(live *l) {
     if (!l)
         return;
     scorer_destroy(l->frozen);
-    free(l->queue.items);
     free(l->recent.items);
     free(l->sample.items);
     pthread_mutex_destroy(&l->lock);
@@ -64,25 +55,6 @@ size_t live_capacity(const live *l) {
 
 static void push(const live *l, example_ring *ring, live_example example) {
     ring->items[ring->added++ % l->capacity] = example;
-}
-
-static void count_example(live *l, live_example example) {
-    push(l, &l->recent, example);
-    if (!isnan(example.frozen_score))
-        push(l, &l->sample, example);
-}
-
-/* One that there is no memory for is only left out of the figures. */
-static void await_outcome(live *l, unsettled impression) {
-    error ignored;
-    if (l->first_unsettled > l->queue.count / 2) {
-        l->queue.count -= l->first_unsettled;
-        memmove(l->queue.items, l->queue.items + l->first_unsettled,
-                l->queue.count * sizeof impression);
-        l->first_unsettled = 0;
-    }
-    if (array_reserve(&l->queue, l->queue.count + 1, &ignored))
-        l->queue.items[l->queue.count++] = impression;
 }
 
 /* NULL for a step outside the sample. */
@@ -102,32 +74,14 @@ void live_note_step(live *l, const example_set *examples, const float *scores) {
     const float *frozen = frozen_scores(l, b);
     pthread_mutex_lock(&l->lock);
     for (uint32_t row = 0; row < b->rows; row++) {
-        const example_origin *o = &examples->origins.items[row];
-        live_example example = {o->place, scores[row], frozen ? frozen[row] : NAN, o->weight,
+        live_example example = {examples->origins.items[row].place, scores[row],
+                                frozen ? frozen[row] : NAN, b->weights.items[row],
                                 b->labels.items[row] > 0};
-        if (o->role == ROLE_PROVISIONAL)
-            await_outcome(l, (unsettled){example, origin_weight(o, false)});
-        example.weight = b->weights.items[row];
-        if (o->role == ROLE_LABELLED)
-            count_example(l, example);
+        push(l, &l->recent, example);
+        if (!isnan(example.frozen_score))
+            push(l, &l->sample, example);
     }
     pthread_mutex_unlock(&l->lock);
-}
-
-const live_example *live_note_outcome(live *l, example_place place, bool clicked) {
-    while (l->first_unsettled < l->queue.count &&
-           l->queue.items[l->first_unsettled].example.place <= place) {
-        unsettled *oldest = &l->queue.items[l->first_unsettled++];
-        if (oldest->example.place != place)
-            continue;
-        oldest->example.clicked = clicked;
-        oldest->example.weight = clicked ? oldest->example.weight : oldest->weight_unclicked;
-        pthread_mutex_lock(&l->lock);
-        count_example(l, oldest->example);
-        pthread_mutex_unlock(&l->lock);
-        return &oldest->example;
-    }
-    return NULL;
 }
 
 void live_note_delay(live *l, double seconds) {

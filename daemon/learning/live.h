@@ -28,11 +28,6 @@ typedef struct {
     uint32_t clicked;
 } live_example;
 
-/* An impression that was learned at once counts from here on, by the score that it had then. The
- * result lasts until the next step; it is NULL if it was told before, or learned before a restart.
- */
-const live_example *live_note_outcome(live *l, example_place place, bool clicked);
-
 /* From a step's oldest example entering the journal to its serving. */
 void live_note_delay(live *l, double seconds);
 

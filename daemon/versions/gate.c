@@ -98,7 +98,7 @@ static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
     return t->sides[0].read.batch.rows < ROWS_AT_ONCE || score_read(t, err);
 }
 
-/* Counts the final labels up to `end`. With a trial, it reads all but the first `passed` too. */
+/* Counts the examples up to `end`. With a trial, it reads all but the first `passed` too. */
 static bool go_through(journal *j, journal_position from, journal_position end, uint64_t passed,
                        trial *t, uint64_t *count, error *err) {
     walk w = walk_from(
@@ -107,7 +107,7 @@ static bool go_through(journal *j, journal_position from, journal_position end, 
     bool new_marks, ok = walk_look(&w, &new_marks, err);
     for (*count = 0; ok && p.kind != PASSAGE_END && (ok = walk_peek(&w, &p, err));) {
         uint32_t rows = p.rows;
-        if (p.kind == PASSAGE_EXAMPLES && role_is_final(p.first.role)) {
+        if (p.kind == PASSAGE_EXAMPLES) {
             bool reads = t && *count >= passed;
             if (t)
                 rows = (uint32_t)size_min(rows, reads ? ROWS_AT_ONCE - t->sides[0].read.batch.rows

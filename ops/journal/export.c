@@ -86,7 +86,7 @@ static bool write_example(exporter *x, const passage *p, uint32_t row, error *er
 }
 
 static bool write_passage(exporter *x, const passage *p, error *err) {
-    if (p->kind != PASSAGE_EXAMPLES || !role_is_final(p->first.role))
+    if (p->kind != PASSAGE_EXAMPLES)
         return true;
     if (!read_source(x, place_record(p->first.place), err))
         return (err->kind == ERROR_NOT_FOUND && x->walk.bounds.passes_trimmed) ||

@@ -11,20 +11,31 @@ from support.checkpoint import read_manifest
 from support.daemon import ANY_PORTS
 from support.impressions import LONG_WINDOW, clicks, close_windows, impressions
 from support.program import ROOT
-from support.traffic import make_rows
+from support.traffic import make_rows, offline_digest, train
 
 FIXTURES = ROOT / "tests" / "fixtures"
 TOLERANCE = 1e-5  # instruction sets and GPUs differ in the last bits
-USERS = [row["user"] for row in make_rows(128)]
+ROWS = make_rows(1056)
+USERS = [row["user"] for row in ROWS]
+WEIGHTED = "--set=data.weight=weight"
 
 
-def unpack(folder, number):
-    """Returns what is known of it."""
+def extract(folder, number):
     (folder / "state").mkdir()
     with tarfile.open(FIXTURES / f"state-{number}.tar.xz") as archive:
         for entry in archive:
             (folder / entry.name).write_bytes(archive.extractfile(entry).read())
+
+
+def unpack(folder, number):
+    """Returns what is known of it."""
+    extract(folder, number)
     return json.loads((FIXTURES / f"state-{number}.json").read_text())
+
+
+def half_kept(rows):
+    """With the weights that a negative sample rate of 0.5 gives."""
+    return [row | {"weight": 1 if row["label"] else 2} for row in rows]
 
 
 def exported_users(clickd):
@@ -55,13 +66,20 @@ def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_eac
     stored = {"learning": "paused", "step": 2, "backlog": 68, "examples_dropped": 3}
     stored |= {"impressions_labelled": 9, "impressions_waiting": 12, "clicks_waiting": 1}
     assert (stored | {"rows_forgotten": 1}).items() <= daemon.status().items()
+    daemon.command("save", "paused")
     daemon.call("SendFeedback", impressions(known["rows"], [30, 0, 22]))
     daemon.call("SendFeedback", clicks([20, 21]))
     joined = {"impressions_repeated": 2, "clicks_repeated": 1, "clicks_early": 1}
-    assert (joined | {"backlog": 77}).items() <= close_windows(daemon).items()
+    assert (joined | {"backlog": 81}).items() <= close_windows(daemon).items()
+    daemon.restart(*daemon.words, "--set=feedback.flush_after=200ms")
     daemon.command("resume")
-    daemon.wait_for(backlog=0)
-    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    daemon.wait_for(backlog=0, examples_dropped=3, examples_skipped=0)
+    labels = [0, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1]
+    opened = zip(ROWS[110:122] + known["rows"][:1], labels, strict=True)
+    later = half_kept(ROWS[69:110] + [row | {"label": label} for row, label in opened])
+    train(daemon.clickd, ROWS[48:69], "--from=paused", out="flushed")
+    smaller = "--set=train.batch_size=8"
+    assert daemon.digest() == offline_digest(daemon, "flushed", later, smaller, WEIGHTED)
     daemon.command("rollback")
     assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
 
@@ -91,6 +109,39 @@ def test_an_earlier_journal_that_was_trimmed_knows_what_it_lacks(serve, clickd, 
     daemon.wait_for(examples_accepted=69, examples_learned=64, backlog=5)
     assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
     assert "no longer holds all" in daemon.command_error("export", "--since=0")
+
+
+def test_feedback_from_at_once_is_learned_by_its_final_labels(serve, clickd, tmp_path):
+    extract(tmp_path, "at-once")
+    assert exported_users(clickd) == USERS[:1024]
+    daemon = serve(clickd, LONG_WINDOW)
+    before = daemon.wait_for(learning="paused", impressions_waiting=32)
+    daemon.command("save", "paused")
+    late = [row["label"] for row in ROWS].index(0, 1024)
+    daemon.call("SendFeedback", clicks([late]))
+    rows = [row | {"label": 1} if at == late else row for at, row in enumerate(ROWS)]
+    close_windows(daemon)
+    daemon.command("resume")
+    status = daemon.wait_for(backlog=0, examples_dropped=0, examples_skipped=0, problems=[])
+    assert status["examples_learned"] - before["examples_learned"] == len(rows)
+    assert exported_users(clickd) == USERS
+    expected = offline_digest(daemon, "paused", half_kept(rows), WEIGHTED)
+    assert daemon.digest() == expected
+    assert daemon.command("replay", "--from=paused", "--out=replayed")["digest"] == expected
+    loaded = daemon.command("load", "paused", "--catch-up")
+    assert (loaded["examples_caught_up"], loaded["examples_dropped"]) == (len(rows), 0)
+    assert (loaded["gate"]["verdict"], loaded["gate"]["examples"]) == ("passed", len(rows))
+    assert daemon.digest() == expected
+
+
+def test_a_skip_drops_each_impression_from_at_once_one_time(serve, clickd, tmp_path):
+    extract(tmp_path, "at-once")
+    daemon = serve(clickd, LONG_WINDOW)
+    before = daemon.status()["examples_learned"]
+    daemon.command("resume", "--skip")
+    daemon.wait_for(backlog=0, examples_dropped=1024)
+    close_windows(daemon)
+    daemon.wait_for(backlog=0, examples_dropped=len(ROWS), examples_learned=before)
 
 
 def test_a_store_with_pending_rows_serves_them_and_settles_them(serve, clickd, tmp_path):

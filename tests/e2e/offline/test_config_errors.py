@@ -47,6 +47,8 @@ def settings_after(clickd, *flags, config=CONFIG):
         ("train: {optimizer: {lr: nan}}", '2: train.optimizer.lr: "nan" is not a number'),
         ("train: {optimizer: {type: sgd, beta1: 0}}", "2: train.optimizer: sgd has no beta1"),
         ("feedback: {flush_after: 5}", '2: feedback.flush_after: "5" is not a duration'),
+        ("feedback: {join: at_once}", "2: feedback.join: at_once was removed, so delete this key"),
+        ("feedback: {join: now}", '2: feedback.join: "now" is not one of: wait'),
         ("name: a b", "2: name: use at most"),
         ("name: a\nname: b", '3: the key "name" appears twice'),
         ("name: [a", "3: not valid YAML"),
@@ -184,7 +186,7 @@ def test_every_key_of_a_full_config_is_taken_and_unsupported_values_are_named(cl
     (clickd.folder / "a.yaml").write_text(
         "features: [{name: x, type: id}]\n"
         "train: {micro_batches: 1, precision: fp32, optimizer: {lr: 0.30000000000000004}}\n"
-        "feedback: {flush_after: 1s, join_window: 10m}\n"
+        "feedback: {flush_after: 1s, join_window: 10m, join: wait}\n"
     )
     words = ["train", "-c", "a.yaml", "a.csv", "--out", "model"]
     assert clickd.json(*words)["step"] == 1

@@ -31,9 +31,8 @@ static inline void rig_reopen(rig *r) {
     assert_ok(r->join = join_open(r->journal, &r->settings, &err));
 }
 
-static inline void rig_open(rig *r, void **state, join_mode mode) {
-    *r = (rig){scratch_path(state, "journal.mdb"),
-               .settings = {.join_window = WINDOW, .join = mode}};
+static inline void rig_open(rig *r, void **state) {
+    *r = (rig){scratch_path(state, "journal.mdb"), .settings = {.join_window = WINDOW}};
     rig_reopen(r);
 }
 
@@ -62,7 +61,8 @@ static inline void read_verdicts(rig *r, uint64_t from) {
         for (size_t i = 0; record.kind != RECORD_JSON && i < verdict_count(record.payload); i++) {
             verdict v = verdict_at(record.payload, i);
             assert_in_range(place_record(v.place), record.reach, number - 1);
-            assert_int_equal(record.kind, v.role == ROLE_OUTCOME ? RECORD_OUTCOMES : RECORD_LABELS);
+            assert_int_equal(record.kind, RECORD_LABELS);
+            assert_false(v.interim);
             assert_ok(array_reserve(&r->verdicts, r->verdicts.count + 1, &err));
             v.suspect = false;
             r->verdicts.items[r->verdicts.count++] = verdict_word(v);

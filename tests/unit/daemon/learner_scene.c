@@ -15,7 +15,6 @@ static void note_step(void *context, const example_set *set, const step_result *
     for (uint32_t row = 0; row < examples->rows; row++) {
         s->labels[row] = examples->labels.items[row];
         s->weights[row] = examples->weights.items[row];
-        s->scores[row] = result->scores[row];
     }
     snprintf(s->steps + used, sizeof s->steps - used, "%" PRIu64 "-%" PRIu64 "%s ",
              examples->ids.items[0], examples->ids.items[examples->rows - 1],
@@ -31,17 +30,10 @@ static bool object(void *context, const example_set *set, const float *scores,
     return s->vetoes;
 }
 
-static void note_settled(void *context, example_place place, bool clicked) {
-    scene *s = context;
-    size_t used = strlen(s->steps);
-    snprintf(s->steps + used, sizeof s->steps - used, "(%u:%d) ", place_row(place), clicked);
-}
-
 static void start_learner(scene *s, model *m) {
     s->model = m;
     s->steps[0] = '\0';
-    s->learner = learner_create(m, s->journal, 1,
-                                (learner_listener){object, note_step, note_settled, s}, &err);
+    s->learner = learner_create(m, s->journal, 1, (learner_listener){object, note_step, s}, &err);
     assert_ok(s->learner);
 }
 
@@ -132,12 +124,13 @@ example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, doub
     return place_of(record, 0);
 }
 
-void add_verdicts(scene *s, example_place first, uint32_t count, example_role role, bool clicked) {
+void add_verdicts(scene *s, example_place first, uint32_t count, verdict_stage stage,
+                  bool clicked) {
     uint64_t words[MOST_ROWS];
     for (uint32_t i = 0; i < count; i++)
-        words[i] = verdict_word((verdict){first + i, role, clicked, false});
-    bool learned = role != ROLE_OUTCOME;
-    add_record(s, learned ? RECORD_LABELS : RECORD_OUTCOMES, learned ? count : 0,
+        words[i] = stored_verdict(first + i, stage, clicked);
+    bool counted = stage != AT_ONCE_CLOSED;
+    add_record(s, counted ? RECORD_LABELS : RECORD_OUTCOMES, counted ? count : 0,
                (span){(const char *)words, count * sizeof *words});
 }
 

@@ -4,6 +4,7 @@
 
 #include "daemon/feedback/event.h"
 #include "daemon/learning/learner.h"
+#include "tests/unit/daemon/stored_verdicts.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 
@@ -14,10 +15,8 @@ typedef struct {
     path_buffer model_path;
     model *model;
     learner *learner;
-    /* Since the learner started: "FIRST-LAST " for each step, and "(ROW:LABEL) " for each outcome.
-     */
-    char steps[256];
-    float labels[MOST_ROWS], weights[MOST_ROWS], scores[MOST_ROWS]; /* of the last step */
+    char steps[256]; /* since the learner started: "FIRST-LAST " for each */
+    float labels[MOST_ROWS], weights[MOST_ROWS]; /* of the last step */
     bool vetoes;
     journal_position after; /* the last step that was tried */
 } scene;
@@ -40,7 +39,7 @@ void add_batch_size(scene *s, char digit);
 
 /* Returns the first one's place. `kept` is the sender's share of negatives. */
 example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, double kept);
-void add_verdicts(scene *s, example_place first, uint32_t count, example_role role, bool clicked);
+void add_verdicts(scene *s, example_place first, uint32_t count, verdict_stage stage, bool clicked);
 
 /* Due after so many examples. */
 void add_mark(scene *s, uint64_t examples, mark m);

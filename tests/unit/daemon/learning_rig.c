@@ -20,15 +20,7 @@ static bool objects(void *context, const example_set *examples, const float *sco
 static void note_step(void *context, const example_set *examples, const step_result *result) {
     rig *r = context;
     assert_true(result->applied);
-    live_note_step(r->live, examples, result->scores);
     breaker_note_step(r->breaker, examples, result->scores);
-}
-
-static void note_outcome(void *context, example_place place, bool clicked) {
-    rig *r = context;
-    const live_example *e = live_note_outcome(r->live, place, clicked);
-    if (e)
-        breaker_note_outcome(r->breaker, (labelled_score){e->score, e->weight, clicked});
 }
 
 void rig_open(rig *r, const char *folder, sender how) {
@@ -38,23 +30,20 @@ void rig_open(rig *r, const char *folder, sender how) {
     *r = (rig){.sender = how, .now = DAY, .model = new_model(settings, NULL, CACHE_BYTES)};
     assert_ok(config_bind(NULL, feedback_settings_fields, &r->settings, &r->memory, &err) &&
               path_format(&path, &err, "%s/journal.mdb", folder));
-    r->settings.join = how.way == AT_ONCE ? JOIN_AT_ONCE : JOIN_WAIT;
     path_remove(path.text);
     r->journal = journal_open(path.text, JOURNAL_CREATE, &err);
     assert_ok(r->journal);
     r->join = join_open(r->journal, &r->settings, &err);
-    r->live = live_create(&r->settings, NULL, &err);
     r->breaker = breaker_create(r->model, r->journal, &r->settings, &err);
-    r->learner = learner_create(r->model, r->journal, 1,
-                                (learner_listener){objects, note_step, note_outcome, r}, &err);
-    assert_ok(r->join && r->live && r->breaker && r->learner);
+    r->learner =
+        learner_create(r->model, r->journal, 1, (learner_listener){objects, note_step, r}, &err);
+    assert_ok(r->join && r->breaker && r->learner);
     learner_start_at(r->learner, journal_end_of(journal_summarize(r->journal)));
 }
 
 void rig_close(rig *r) {
     learner_destroy(r->learner);
     breaker_destroy(r->breaker);
-    live_destroy(r->live);
     model_close(r->model);
     join_close(r->join);
     journal_close(r->journal);

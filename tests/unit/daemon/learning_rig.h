@@ -5,11 +5,10 @@
 #include "daemon/join/join.h"
 #include "daemon/learning/breaker.h"
 #include "daemon/learning/learner.h"
-#include "daemon/learning/live.h"
 #include "tests/unit/daemon/audience.h"
 #include "tests/unit/model/fixture.h"
 
-typedef enum { LABELLED, JOINED, AT_ONCE, WAY_COUNT } sending_way;
+typedef enum { LABELLED, JOINED, WAY_COUNT } sending_way;
 
 typedef struct {
     sending_way way;
@@ -34,7 +33,6 @@ typedef struct {
     model *model;
     learner *learner;
     breaker *breaker;
-    live *live;
     uint64_t held_since, patient_until, impressions;
     double shows_owed;
     ARRAY(coming_click) coming;

@@ -97,31 +97,19 @@ TEST(a_change_within_the_limit_is_learned) {
 }
 
 TEST(scores_stay_calibrated_while_tastes_drift_and_negatives_are_sampled) {
-    for (sending_way way = JOINED; way < WAY_COUNT; way++) {
-        audience a = audience_of(0.05, 60);
-        a.taste_period = 12 * HOUR;
-        rig_open(&r, *state, (sender){way, .every = 12 * SECOND});
-        r.settings.negative_sample_rate = 0.1;
-        rig_run(&r, &a, HOUR);
-        for (int stretch = 0; stretch < 2; stretch++)
-            assert_true(fabs(mean_calibration(&a, 100 * MINUTE) - 1) < 0.05);
-        rig_close(&r);
-    }
-}
-
-/* Each message is a batch of impressions, and a few clicks that are left for a batch of their own.
- */
-TEST(clicks_in_small_batches_count_no_more_than_others) {
-    audience a = audience_of(0.1, 6.4);
-    rig_open(&r, *state, (sender){AT_ONCE, .every = 10 * SECOND});
-    rig_run(&r, &a, 2 * HOUR);
-    assert_true(fabs(mean_calibration(&a, 250 * MINUTE) - 1) < 0.05);
+    audience a = audience_of(0.05, 60);
+    a.taste_period = 12 * HOUR;
+    rig_open(&r, *state, (sender){JOINED, .every = 12 * SECOND});
+    r.settings.negative_sample_rate = 0.1;
+    rig_run(&r, &a, HOUR);
+    for (int stretch = 0; stretch < 2; stretch++)
+        assert_true(fabs(mean_calibration(&a, 100 * MINUTE) - 1) < 0.05);
     rig_close(&r);
 }
 
 TEST(clumps_of_impressions_and_clicks_hold_learning_for_a_few_messages_at_most) {
     audience a = audience_of(0.2, 30);
-    rig_open(&r, *state, (sender){AT_ONCE, .every = 10 * SECOND});
+    rig_open(&r, *state, (sender){JOINED, .every = 10 * SECOND});
     rig_run(&r, &a, HOUR);
     r.longest_hold = 0;
     rig_run(&r, &a, HOUR);
@@ -131,22 +119,20 @@ TEST(clumps_of_impressions_and_clicks_hold_learning_for_a_few_messages_at_most) 
 }
 
 TEST(traffic_that_comes_in_bursts_with_slow_clicks_never_trips_it) {
-    for (sending_way way = JOINED; way < WAY_COUNT; way++) {
-        audience a = audience_of(0.2, 0);
-        rig_open(&r, *state, (sender){way, .every = 2 * SECOND, .delays_are_even = true});
-        for (int turn = 0; turn < 4; turn++) {
-            a.per_second = turn % 2 ? 5 : 100;
-            rig_run(&r, &a, 12 * MINUTE);
-        }
-        assert_false(rig_has_tripped(&r));
-        assert_in_range(r.longest_hold, 1, 2 * r.settings.join_window + MINUTE);
-        rig_close(&r);
+    audience a = audience_of(0.2, 0);
+    rig_open(&r, *state, (sender){JOINED, .every = 2 * SECOND, .delays_are_even = true});
+    for (int turn = 0; turn < 4; turn++) {
+        a.per_second = turn % 2 ? 5 : 100;
+        rig_run(&r, &a, 12 * MINUTE);
     }
+    assert_false(rig_has_tripped(&r));
+    assert_in_range(r.longest_hold, 1, 2 * r.settings.join_window + MINUTE);
+    rig_close(&r);
 }
 
-static uint64_t learn_a_burst(const char *folder, sending_way way, bool guarded) {
+static uint64_t learn_a_burst(const char *folder, bool guarded) {
     audience a = audience_of(0.2, 2);
-    rig_open(&r, folder, (sender){way, .every = 10 * SECOND});
+    rig_open(&r, folder, (sender){JOINED, .every = 10 * SECOND});
     r.settings.breaker.enabled = guarded;
     r.settings.flush_after = 0;
     rig_run(&r, &a, HOUR);
@@ -161,8 +147,7 @@ static uint64_t learn_a_burst(const char *folder, sending_way way, bool guarded)
 }
 
 TEST(holding_steps_back_changes_no_bit) {
-    for (sending_way way = JOINED; way < WAY_COUNT; way++)
-        assert_int_equal(learn_a_burst(*state, way, true), learn_a_burst(*state, way, false));
+    assert_int_equal(learn_a_burst(*state, true), learn_a_burst(*state, false));
 }
 
 int main(void) {
@@ -173,7 +158,6 @@ int main(void) {
         scratch_test(it_halts_when_a_feature_breaks_and_the_click_rate_stays),
         scratch_test(a_change_within_the_limit_is_learned),
         scratch_test(scores_stay_calibrated_while_tastes_drift_and_negatives_are_sampled),
-        scratch_test(clicks_in_small_batches_count_no_more_than_others),
         scratch_test(clumps_of_impressions_and_clicks_hold_learning_for_a_few_messages_at_most),
         scratch_test(traffic_that_comes_in_bursts_with_slow_clicks_never_trips_it),
         scratch_test(holding_steps_back_changes_no_bit),

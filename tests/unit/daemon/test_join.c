@@ -13,21 +13,19 @@ static void held_at(rig *r, uint64_t now, const event *e) {
     assert_ok(rig_try(r, e, (join_times){now, .watermark = 0}));
 }
 
-/* A letter for each: Labelled, Provisional, Correction or Outcome, and capital if clicked. */
+/* An "l" for each label, in capitals if it is a click. */
 static void assert_verdicts(const rig *r, const char *expected) {
     char letters[16] = "";
     span words = {(const char *)r->verdicts.items, r->verdicts.count * sizeof(uint64_t)};
     assert_in_range(r->verdicts.count, 0, sizeof letters - 1);
-    for (size_t i = 0; i < r->verdicts.count; i++) {
-        verdict v = verdict_at(words, i);
-        letters[i] = (v.clicked ? "LPCO" : "lpco")[v.role];
-    }
+    for (size_t i = 0; i < r->verdicts.count; i++)
+        letters[i] = verdict_at(words, i).clicked ? 'L' : 'l';
     assert_string_equal(letters, expected);
 }
 
 TEST(an_id_is_open_for_one_window_and_remembered_for_another) {
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     at(&r, 0, SHOWN(1, 2, 3, 4, 1));
     at(&r, WINDOW - 1, CLICKED(2, 2));
     assert_verdicts(&r, "");
@@ -52,7 +50,7 @@ TEST(an_id_is_open_for_one_window_and_remembered_for_another) {
 
 TEST(a_click_waits_one_window_for_its_impression) {
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     at(&r, 0, CLICKED(1, 2));
     at(&r, WINDOW - 1, SHOWN(1));
     at(&r, WINDOW, NULL);
@@ -66,30 +64,16 @@ TEST(a_click_waits_one_window_for_its_impression) {
     rig_close(&r);
 }
 
-TEST(learning_at_once_corrects_on_the_click_and_tells_the_outcome) {
-    rig r;
-    rig_open(&r, state, JOIN_AT_ONCE);
-    at(&r, 0, CLICKED(3));
-    at(&r, 1, SHOWN(1, 2, 3));
-    assert_verdicts(&r, "pppC");
-    at(&r, 2, CLICKED(1, 1, 3));
-    assert_verdicts(&r, "C");
-    at(&r, WINDOW + 1, NULL);
-    assert_verdicts(&r, "OoO");
-    assert_int_equal(journal_summarize(r.journal).examples, 5);
-    rig_close(&r);
-}
-
 TEST(an_early_click_is_known_again_for_as_long_as_its_impression_is) {
     rig r;
-    rig_open(&r, state, JOIN_AT_ONCE);
+    rig_open(&r, state);
     at(&r, 0, CLICKED(1));
     held_at(&r, WINDOW + 50, SHOWN(1));
-    assert_verdicts(&r, "pC");
     at(&r, 2 * WINDOW, NULL);
     at(&r, 2 * WINDOW, CLICKED(1));
     assert_verdicts(&r, "");
     at(&r, 3 * WINDOW, NULL);
+    assert_verdicts(&r, "L");
     at(&r, 3 * WINDOW, CLICKED(1));
     assert_counts(&r, (join_counts){.impressions_labelled = 1,
                                     .clicks_joined = 1,
@@ -101,7 +85,7 @@ TEST(an_early_click_is_known_again_for_as_long_as_its_impression_is) {
 /* The writer knows a journal that is full of open windows by `open_from` being its first record. */
 TEST(a_waiting_click_whose_record_is_trimmed_does_not_reach_back_to_it) {
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     at(&r, 0, CLICKED(1));
     at(&r, 1, SHOWN(2));
     journal_summary held = journal_summarize(r.journal);
@@ -112,7 +96,7 @@ TEST(a_waiting_click_whose_record_is_trimmed_does_not_reach_back_to_it) {
 
 TEST(making_room_closes_the_oldest_quarter_and_counts_those_that_were_not_due) {
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     at(&r, 0, &(event){{1, 2, 3, 4, 5, 6, 7}, {2}});
     assert_ok(rig_try(&r, NULL, (join_times){1, 0, .make_room = true}));
     assert_verdicts(&r, "lL");
@@ -128,7 +112,7 @@ TEST(making_room_closes_the_oldest_quarter_and_counts_those_that_were_not_due) {
 /* Each refusal holds the watermark back, so in a journal that is too small it never moves. */
 TEST(ids_are_forgotten_even_if_windows_only_ever_close_to_make_room) {
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     held_at(&r, 0, SHOWN(1));
     assert_ok(rig_try(&r, NULL, (join_times){2 * WINDOW, 0, .make_room = true}));
     held_at(&r, 2 * WINDOW, CLICKED(1));
@@ -141,7 +125,7 @@ TEST(a_change_that_fails_is_undone_though_it_grew_the_table) {
     for (uint64_t i = 0; i < MOST_IDS; i++)
         many.impressions[i] = many.clicks[i] = i + 1;
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     at(&r, 0, SHOWN(1));
     rig_fail(&r, &many, (join_times){2 * WINDOW, .watermark = 2 * WINDOW});
     assert_counts(&r, (join_counts){.impressions_waiting = 1});
@@ -159,7 +143,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(an_id_is_open_for_one_window_and_remembered_for_another),
         scratch_test(a_click_waits_one_window_for_its_impression),
-        scratch_test(learning_at_once_corrects_on_the_click_and_tells_the_outcome),
         scratch_test(an_early_click_is_known_again_for_as_long_as_its_impression_is),
         scratch_test(a_waiting_click_whose_record_is_trimmed_does_not_reach_back_to_it),
         scratch_test(making_room_closes_the_oldest_quarter_and_counts_those_that_were_not_due),

@@ -1,5 +1,5 @@
 /* The join against a plain model of docs/serving.md, under random traffic, outages, failed writes,
- * and restarts with another mode and window. */
+ * and restarts with another window. */
 #include "daemon/journal/internal.h"
 #include "tests/unit/daemon/join_rig.h"
 
@@ -11,26 +11,20 @@ typedef struct {
     stage impression, click;
     uint64_t shown_at, clicked_at;
     example_place place;
-    bool at_once, clicked, click_waits;
+    bool clicked, click_waits;
 } story;
 
 typedef struct {
     const feedback_settings *settings;
     story ids[IDS];
     join_counts counts;
-    uint64_t verdicts[2 * IDS];
+    uint64_t verdicts[IDS];
     size_t verdict_count;
 } model;
-
-static void expect(model *m, const story *s, example_role role, bool clicked) {
-    m->verdicts[m->verdict_count++] = verdict_word((verdict){s->place, role, .clicked = clicked});
-}
 
 static void join_click(model *m, story *s) {
     s->clicked = true;
     m->counts.clicks_joined++;
-    if (s->at_once)
-        expect(m, s, ROLE_CORRECTION, true);
 }
 
 static void show(model *m, story *s, example_place place, uint64_t now) {
@@ -42,10 +36,7 @@ static void show(model *m, story *s, example_place place, uint64_t now) {
     s->shown_at = now;
     s->place = place;
     s->clicked = false;
-    s->at_once = m->settings->join == JOIN_AT_ONCE;
     m->counts.impressions_waiting++;
-    if (s->at_once)
-        expect(m, s, ROLE_PROVISIONAL, false);
     if (!s->click_waits)
         return;
     s->click_waits = false;
@@ -74,7 +65,7 @@ static void age(model *m, story *s, uint64_t watermark) {
         s->impression = REMEMBERED;
         m->counts.impressions_waiting--;
         m->counts.impressions_labelled++;
-        expect(m, s, s->at_once ? ROLE_OUTCOME : ROLE_LABELLED, s->clicked);
+        m->verdicts[m->verdict_count++] = verdict_word((verdict){s->place, .clicked = s->clicked});
     }
     if (s->click_waits && s->clicked_at + window <= watermark) {
         s->click_waits = false;
@@ -123,7 +114,6 @@ static void draw_ids(uint64_t *ids, size_t count, uint64_t lowest) {
 }
 
 static void restart(rig *r) {
-    r->settings.join = below(2) ? JOIN_WAIT : JOIN_AT_ONCE;
     r->settings.join_window = WINDOW / 2 + below(WINDOW);
     rig_reopen(r);
 }
@@ -143,7 +133,7 @@ TEST(the_join_does_what_the_model_does) {
     static model m;
     static event e;
     rig r;
-    rig_open(&r, state, JOIN_WAIT);
+    rig_open(&r, state);
     m.settings = &r.settings;
     uint64_t now = 0;
     for (uint64_t change = 0; change < CHANGES; change++) {

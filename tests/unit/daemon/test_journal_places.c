@@ -1,8 +1,8 @@
 /* Places in the journal: finding them, marking them, and keeping them from being trimmed. */
-#include "daemon/join/verdict.h"
 #include "daemon/journal/change.h"
 #include "daemon/journal/marks.h"
 #include "daemon/journal/search.h"
+#include "tests/unit/daemon/stored_verdicts.h"
 #include "tests/unit/scratch.h"
 
 enum { AMPLE = 1 << 30 };
@@ -57,8 +57,8 @@ TEST(a_time_leads_to_its_first_record_unless_an_event_since_then_is_gone) {
     journal_close(j);
 }
 
-static void append_verdicts(journal *j, record_kind kind, example_role a, example_role b) {
-    uint64_t words[] = {verdict_word((verdict){.role = a}), verdict_word((verdict){.role = b})};
+static void append_verdicts(journal *j, record_kind kind, verdict_stage a, verdict_stage b) {
+    uint64_t words[] = {stored_verdict(0, a, false), stored_verdict(0, b, false)};
     append_at(j, 2000,
               (journal_record){kind, kind == RECORD_LABELS ? 2 : 0,
                                .payload = {(char *)words, sizeof words}});
@@ -71,9 +71,9 @@ static journal_position step_back(journal *j, journal_position from, uint64_t la
 
 TEST(stepping_back_counts_final_labels_only) {
     journal *j = open_filled(state);
-    append_verdicts(j, RECORD_OUTCOMES, ROLE_OUTCOME, ROLE_OUTCOME);
-    append_verdicts(j, RECORD_LABELS, ROLE_PROVISIONAL, ROLE_CORRECTION);
-    append_verdicts(j, RECORD_LABELS, ROLE_PROVISIONAL, ROLE_LABELLED);
+    append_verdicts(j, RECORD_OUTCOMES, AT_ONCE_CLOSED, AT_ONCE_CLOSED);
+    append_verdicts(j, RECORD_LABELS, AT_ONCE_SHOWN, AT_ONCE_CLICKED);
+    append_verdicts(j, RECORD_LABELS, AT_ONCE_SHOWN, LABEL);
     journal_position end = journal_end_of(journal_summarize(j));
     assert_position(step_back(j, end, 0), 8, 14);
     assert_position(step_back(j, end, 1), 7, 12);

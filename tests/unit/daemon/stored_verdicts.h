@@ -1,0 +1,10 @@
+/* Verdicts as journals hold them, with those of the removed `feedback.join: at_once`. */
+#pragma once
+
+#include "daemon/join/verdict.h"
+
+typedef enum { LABEL, AT_ONCE_SHOWN, AT_ONCE_CLICKED, AT_ONCE_CLOSED } verdict_stage;
+
+static inline uint64_t stored_verdict(example_place place, verdict_stage stage, bool clicked) {
+    return verdict_word((verdict){place, .clicked = clicked}) | (uint64_t)stage << 1;
+}
