@@ -39,7 +39,7 @@ bool pending_rows_remove(const row_store *store, transaction *t, error *err) {
 bool pending_rows_put(const row_store *store, transaction *t, const write_buffer *b, error *err) {
     uint64_t count = b->count;
     size_t size = b->count * buffered_row_size(b->floats);
-    bool ok = pending_rows_remove(store, t, err) && row_store_raise_format(store, t, err) &&
+    bool ok = pending_rows_remove(store, t, err) &&
               row_store_put_blob(store, t, COUNT_BLOB, numbered_key(&count), err);
     for (size_t at = 0; ok && at < size; at += PIECE_BYTES)
         ok = row_store_put_blob(store, t, name_at(at).text,

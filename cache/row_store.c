@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 /* Table "blobs" maps names to bytes, and holds the header. Table "rows.N" maps an id to row_facts
- * followed by the floats. All numbers are little-endian. Format 2 may also hold the blobs of
- * pending_rows.c, and a store gets it when it first does. */
-enum { FIRST_FORMAT = 1, STORE_FORMAT = 2, MOST_TABLES = 2048 };
+ * followed by the floats. All numbers are little-endian. Format 2 adds the blobs of
+ * pending_rows.c, and format 3 the dense weights' leads and the pace of training. */
+enum { FIRST_FORMAT = 1, STORE_FORMAT = 3, MOST_TABLES = 2048 };
 
 typedef struct {
     uint32_t format;
@@ -41,13 +41,9 @@ static bool open_row_tables(row_store *store, transaction *t, bool create, error
     return true;
 }
 
-static bool write_header(const row_store *store, transaction *t, uint32_t format, error *err) {
-    store_header header = {format, store->shape};
+bool row_store_put_format(const row_store *store, transaction *t, error *err) {
+    store_header header = {STORE_FORMAT, store->shape};
     return row_store_put_blob(store, t, "header", (span){(char *)&header, sizeof header}, err);
-}
-
-bool row_store_raise_format(const row_store *store, transaction *t, error *err) {
-    return write_header(store, t, STORE_FORMAT, err);
 }
 
 static bool read_header(row_store *store, transaction *t, error *err) {
@@ -72,7 +68,7 @@ static row_store *open_store(const char *path, database_mode mode, row_shape sha
     transaction t = {0};
     bool ok = store->db && transaction_write(&t, store->db, err) &&
               transaction_table(&t, "blobs", false, create, &store->blobs, err) &&
-              (create ? write_header(store, &t, FIRST_FORMAT, err) : read_header(store, &t, err)) &&
+              (create ? row_store_put_format(store, &t, err) : read_header(store, &t, err)) &&
               open_row_tables(store, &t, create, err);
     if (transaction_finish(&t, ok, err))
         return store;

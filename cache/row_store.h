@@ -71,8 +71,8 @@ bool row_store_find_blob(const row_store *store, transaction *t, const char *nam
                          error *err);
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err);
-/* To the one that may hold pending rows. */
-bool row_store_raise_format(const row_store *store, transaction *t, error *err);
+/* Marks the store as being of the current format, as whoever commits to it must. */
+bool row_store_put_format(const row_store *store, transaction *t, error *err);
 
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
                         error *err);

@@ -138,6 +138,7 @@ typedef struct {
     const uint32_t *groups;
     uint32_t group_count;
     float *statistics;    /* the back end's own: GROUP_STATISTICS rows for each group */
+    float memory;         /* how many groups `next_running` is an average of; at least 1 */
     float *next_running;  /* the forward reads and writes it; it is not `running` */
     uint32_t *not_finite; /* the forward sets it to 1 if `next_running` overflows */
 } normalize_args;
@@ -153,7 +154,9 @@ typedef struct {
 } logloss_args;
 
 /* One optimizer step. A row of `in` and `out` is `width` weights, then `width` floats for each of
- * the rule's state slots; a row of `gradient` is `width` floats. `out` may be `in`. */
+ * the rule's state slots; a row of `gradient` is `width` floats. `out` may be `in`.
+ * An `averaged` row starts with the weights' running averages instead, and ends with `width` more
+ * floats: each weight's lead over its average. */
 typedef struct {
     optimizer_rule rule;
     const float *in, *gradient;
@@ -161,6 +164,7 @@ typedef struct {
     uint32_t rows, width;
     const float *squares; /* the sum of the whole step's squared gradients; NULL not to clip */
     uint32_t *not_finite; /* set to 1 if any result is NaN or infinite; never cleared */
+    bool averaged;
 } optimize_args;
 
 typedef struct backend backend;
@@ -220,4 +224,4 @@ enum { BACKEND_ALIGNMENT = 256 };
  * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
 typedef const backend *backend_open_function(uint32_t abi, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 3 };
+enum { BACKEND_ABI = 4 };

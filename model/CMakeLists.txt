@@ -1,5 +1,5 @@
 add_library(clickd_settings STATIC
-  settings/brief.c settings/change.c settings/features.c settings/fields.c settings/name_range.c
+  settings/change.c settings/features.c settings/fields.c settings/name_range.c
   settings/network.c settings/settings.c settings/train.c)
 target_link_libraries(clickd_settings PUBLIC clickd_base)
 
@@ -19,7 +19,8 @@ add_library(clickd_model STATIC
   network/architectures/dcn_v2.c network/architectures/deepfm.c network/architectures/din.c
   network/architectures/dlrm.c network/architectures/wide_deep.c
   network/layers/arithmetic.c network/layers/attention.c network/layers/linear.c
-  network/layers/lookup.c network/layers/normalization.c network/layers/pairs.c
+  network/layers/lookup.c network/layers/normalization.c network/layers/numbers.c network/layers/pairs.c
   network/layers/perceptron.c network/layers/units.c
-  training/admission.c training/background_commit.c training/expiry.c training/step.c training/trainer.c)
+  training/admission.c training/averaging.c training/background_commit.c training/expiry.c
+  training/number_scales.c training/pace.c training/step.c training/trainer.c training/weighing.c)
 target_link_libraries(clickd_model PUBLIC clickd_cache clickd_protos clickd_settings)

@@ -65,7 +65,7 @@ static uint32_t *old_places(axis saved, axis grown, error *err) {
 /* `slots` of state follow each value, a network's `weight_count` apart. */
 static void carry_row(const growth *g, const float *from, float *to, const uint32_t *columns,
                       uint32_t count, uint32_t slots) {
-    float fresh[1 + MOST_OPTIMIZER_SLOTS] = {0};
+    float fresh[2 + MOST_OPTIMIZER_SLOTS] = {0};
     optimizer_start_state(&g->grown->settings->train.optimizer, fresh, 1);
     for (uint32_t part = 0; part <= slots; part++)
         for (uint32_t c = 0; c < count; c++)
@@ -116,7 +116,7 @@ float *dense_carried_over(const network *saved, const float *values, const netwo
     if (!g.to)
         return NULL;
     initial_dense(grown, g.to);
-    uint32_t slots = optimizer_slots(grown->settings->train.optimizer.type);
+    uint32_t slots = network_slots(grown) + 1; /* and the lead */
     if (silence_logit_terms(&g, slots, err) &&
         carry_namesakes(&g, saved->parameters, saved->parameter_count, grown->parameters,
                         grown->parameter_count, slots, err) &&

@@ -2,8 +2,8 @@
 
 #include "model/optimizer.h"
 
-/* Uniform within this range, a vector's values have a deviation of 0.01. */
-#define VECTOR_RANGE 0.017320508f
+/* Uniform within this range, a vector's values have a deviation of 0.001. */
+#define VECTOR_RANGE 0.0017320508f
 
 static void fill_uniform(float *values, size_t count, uint64_t seed, float range) {
     for (size_t i = 0; i < count; i++)
@@ -14,6 +14,9 @@ static void fill_parameter(const parameter *p, uint32_t seed, float *values) {
     values += p->offset;
     fill_uniform(values, parameter_size(p), hash_at(hash_bytes(p->name, strlen(p->name)), seed),
                  p->range);
+    for (size_t row = 0; p->range > 0.0f && row < p->rows; row++)
+        for (size_t c = p->numbers.first; c < p->numbers.first + p->numbers.count; c++)
+            values[row * p->columns + c] *= p->numbers.range / p->range;
     for (size_t i = 0; p->start != 0.0f && i < parameter_size(p); i++)
         values[i] += p->start;
 }

@@ -1,12 +1,12 @@
 #include "model/optimizer.h"
 
-/* The share of their rates that both optimizers have at a step. */
-static double scheduled_share(const train_settings *train, uint64_t step) {
-    if (step < train->warmup_steps)
-        return (double)step / train->warmup_steps;
+/* The share of their rates that both optimizers have at a time. */
+static double scheduled_share(const train_settings *train, double time) {
+    if (time < train->warmup_steps)
+        return time / train->warmup_steps;
     if (train->decay == DECAY_NONE)
         return 1;
-    double gone = fmin((double)(step - train->warmup_steps) / train->decay_steps, 1);
+    double gone = fmin((time - train->warmup_steps) / train->decay_steps, 1);
     if (train->decay == DECAY_EXPONENTIAL)
         return pow(train->decay_to, gone);
     double left = train->decay == DECAY_LINEAR ? 1 - gone : (1 + cos(M_PI * gone)) / 2;
@@ -22,23 +22,29 @@ static optimizer_rule rule_with_rate(const optimizer_settings *settings, double 
     } else if (settings->type != OPTIMIZER_SGD) {
         rule.epsilon = (float)settings->epsilon;
     }
-    if (settings->type == OPTIMIZER_RMSPROP)
-        rule.square_rate = (float)(1 - settings->alpha);
     return rule;
 }
 
+/* A partial batch's gradient is smaller by its share. That alone would not size the step of the
+ * optimizers that divide by the recent gradients' size. */
 optimizer_rule optimizer_rule_at(const optimizer_settings *settings, const train_settings *train,
-                                 uint64_t step, double loss_scale) {
-    double rate = settings->lr * scheduled_share(train, step);
+                                 step_time time, double loss_scale) {
+    double rate = settings->lr * scheduled_share(train, time.end);
     optimizer_rule rule = rule_with_rate(settings, rate);
     rule.unscale = (float)(1 / loss_scale);
     rule.longest_norm = (float)train->clip_norm;
-    if (settings->type != OPTIMIZER_ADAM)
-        return rule;
-    rule.rate = (float)(rate / (1 - pow(settings->beta1, (double)step)));
-    rule.mean_rate = (float)(1 - settings->beta1);
-    rule.square_rate = (float)(1 - settings->beta2);
-    rule.root_correction = (float)(1 / sqrt(1 - pow(settings->beta2, (double)step)));
+    rule.to_full_batch = (float)(1 / time.share);
+    if (settings->type != OPTIMIZER_FTRL)
+        rule.l2 = (float)(settings->l2 * time.share);
+    if (settings->type == OPTIMIZER_RMSPROP) {
+        rule.rate = (float)(rate * time.share);
+        rule.square_rate = (float)(1 - pow(settings->alpha, time.share));
+    } else if (settings->type == OPTIMIZER_ADAM) {
+        rule.rate = (float)(rate * time.share / (1 - pow(settings->beta1, time.end)));
+        rule.mean_rate = (float)(1 - pow(settings->beta1, time.share));
+        rule.square_rate = (float)(1 - pow(settings->beta2, time.share));
+        rule.root_correction = (float)(1 / sqrt(1 - pow(settings->beta2, time.end)));
+    }
     return rule;
 }
 

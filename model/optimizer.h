@@ -3,10 +3,16 @@
 
 #include "model/settings.h"
 
-/* `step` counts from 1. Rows are updated lazily: only those in a batch move, and Adam corrects
- * their bias by the model's step, as PyTorch's SparseAdam does. */
+/* Optimizers count time in full batches, so many small steps do what one full one would. */
+typedef struct {
+    double end;   /* of the step */
+    double share; /* of a full batch that the step has */
+} step_time;
+
+/* Rows are updated lazily: only those in a batch move, and Adam corrects their bias by the model's
+ * time, as PyTorch's SparseAdam does. */
 optimizer_rule optimizer_rule_at(const optimizer_settings *settings, const train_settings *train,
-                                 uint64_t step, double loss_scale);
+                                 step_time time, double loss_scale);
 
 /* As PyTorch names it, such as "exp_avg". */
 const char *optimizer_slot_name(optimizer_kind kind, uint32_t slot);

@@ -1,5 +1,10 @@
 #include "model/progress.h"
 
+#include "base/memory.h"
+
+#include <float.h>
+#include <math.h>
+
 /* A uint64_t member that JSON holds under its own name. */
 typedef struct {
     const char *key;
@@ -116,9 +121,69 @@ bool table_bounds_from_json(const json_t *object, progress *p, error *err) {
             fail_at(err, "expiry"));
 }
 
+#define PACE_FIGURE(key, member, least)                                                            \
+    { key, offsetof(pace_state, member), least }
+
+static const struct {
+    const char *key;
+    size_t offset;
+    float least;
+} pace_figures[] = {
+    PACE_FIGURE("unit", weighing.unit, 0),
+    PACE_FIGURE("units_seen", weighing.units_seen, 0),
+    PACE_FIGURE("click_weight", weighing.click_weight, 0),
+    PACE_FIGURE("clicks_seen", weighing.clicks_seen, 0),
+    PACE_FIGURE("heaviest_0", weighing.heaviest[0], 0),
+    PACE_FIGURE("heaviest_1", weighing.heaviest[1], 0),
+    PACE_FIGURE("ceiling_0", weighing.ceiling[0], 0),
+    PACE_FIGURE("ceiling_1", weighing.ceiling[1], 0),
+    PACE_FIGURE("weight_0", averaging.label_weights[0], 0),
+    PACE_FIGURE("weight_1", averaging.label_weights[1], 0),
+    PACE_FIGURE("evidence", averaging.evidence, 0),
+    PACE_FIGURE("recent_evidence", averaging.recent_evidence, 0),
+    PACE_FIGURE("recent_examples", averaging.recent_examples, 0),
+    PACE_FIGURE("recent_miss", averaging.recent_miss, -INFINITY),
+    PACE_FIGURE("miss_variance", averaging.miss_variance, 0),
+    PACE_FIGURE("correction", averaging.correction, -INFINITY),
+};
+
+static const counter pace_counters[] = {COUNTER(pace_state, unfilled), {0}};
+
+json_t *pace_to_json(const pace_state *pace) {
+    json_t *object = with_counters(
+        json_pack("{sb}", "began_untrained", pace->averaging.began_untrained), pace_counters, pace);
+    int failed = 0;
+    for (size_t i = 0; i < COUNT_OF(pace_figures); i++) {
+        const float *figure = (const float *)((const char *)pace + pace_figures[i].offset);
+        failed |= json_object_set_new(object, pace_figures[i].key, json_real(*figure));
+    }
+    return json_unless_failed(object, failed);
+}
+
+static bool read_pace(const json_t *value, uint64_t step, pace_state *pace, error *err) {
+    for (size_t i = 0; i < COUNT_OF(pace_figures); i++) {
+        double figure;
+        if (!json_take(value, err, "{sF}", pace_figures[i].key, &figure))
+            return false;
+        if (fabs(figure) > FLT_MAX || figure < pace_figures[i].least)
+            return fail(err, ERROR_INVALID, "%s is out of range", pace_figures[i].key);
+        *(float *)((char *)pace + pace_figures[i].offset) = (float)figure;
+    }
+    pace->averaging.began_untrained = json_is_true(json_object_get(value, "began_untrained"));
+    return read_counters(value, pace_counters, pace, err) &&
+           ((double)pace->unfilled <= (double)step * BATCH_PARTS ||
+            fail(err, ERROR_INVALID, "unfilled is out of range"));
+}
+
+bool pace_from_json(const json_t *value, uint64_t step, pace_state *pace, error *err) {
+    *pace = (pace_state){0};
+    return !value || read_pace(value, step, pace, err) || fail_at(err, "pace");
+}
+
 json_t *progress_to_json(const progress *p) {
-    json_t *object = json_pack("{so so}", "position", journal_position_to_json(p->position),
-                               "loss_scale", loss_scaling_to_json(p->loss_scale));
+    json_t *object = json_pack("{so so so}", "pace", pace_to_json(&p->pace), "position",
+                               journal_position_to_json(p->position), "loss_scale",
+                               loss_scaling_to_json(p->loss_scale));
     object = table_bounds_to_json(object, p);
     return with_counters(with_counters(object, progress_counters, p), learning_counters,
                          &p->counts);
@@ -128,6 +193,7 @@ bool progress_from_json(const json_t *value, progress *p, error *err) {
     return read_counters(value, progress_counters, p, err) &&
            table_bounds_from_json(value, p, err) &&
            read_counters(value, learning_counters, &p->counts, err) &&
+           pace_from_json(json_object_get(value, "pace"), p->step, &p->pace, err) &&
            loss_scaling_from_json(json_object_get(value, "loss_scale"), &p->loss_scale, err) &&
            journal_position_from_json(json_object_get(value, "position"), &p->position, err);
 }

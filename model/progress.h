@@ -34,10 +34,38 @@ typedef struct {
     uint64_t table, id; /* where the sweep goes on */
 } expiry_state;
 
+/* What examples have weighed lately; model/training/weighing.h explains. */
+typedef struct {
+    float unit, units_seen;          /* the usual weight of a non-click, and of how many */
+    float click_weight, clicks_seen; /* the same for a click, in that unit */
+    float heaviest[2], ceiling[2];   /* by label, in that unit */
+} weighing_state;
+
+/* How the served weights follow the trained ones; model/training/averaging.h explains. */
+typedef struct {
+    bool began_untrained;   /* so `evidence` is all that the weights have had */
+    float label_weights[2]; /* what the first examples weighed, by label */
+    float evidence;
+    float recent_evidence, recent_examples;
+    float recent_miss, miss_variance; /* the clicks less their scores */
+    float correction;                 /* that the served intercept has, beyond its average */
+} averaging_state;
+
+/* What sizes the next steps. All zeros suits any trained weights. The members are floats since
+ * JSON keeps those exactly. */
+typedef struct {
+    uint64_t unfilled; /* what all batches so far lacked of being full, in BATCH_PARTS */
+    weighing_state weighing;
+    averaging_state averaging;
+} pace_state;
+
+enum { BATCH_PARTS = 1 << 20 };
+
 typedef struct {
     uint64_t step, rows;
     uint64_t ids_waiting; /* seen, but not yet as often as train.admit_after asks */
     loss_scaling loss_scale;
+    pace_state pace;
     expiry_state expiry;
     journal_position position;
     learning_counts counts;
@@ -54,6 +82,10 @@ bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *e
  */
 json_t *table_bounds_to_json(json_t *object, const progress *p);
 bool table_bounds_from_json(const json_t *object, progress *p, error *err);
+
+/* NULL stands for all zeros. `step` is the model's. */
+json_t *pace_to_json(const pace_state *pace);
+bool pace_from_json(const json_t *value, uint64_t step, pace_state *pace, error *err);
 
 json_t *progress_to_json(const progress *p);
 bool progress_from_json(const json_t *value, progress *p, error *err);

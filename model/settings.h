@@ -28,8 +28,8 @@ typedef struct {
     train_settings train;
 
     /* Derived. A batch's row holds the features in these orders, which keep the config's but for:
-     * fields, the features that give ids: context first, and within each part crosses last;
-     * numbers: those for the deep part alone first, those for the wide part alone last. */
+     * fields, the features and buckets that give ids: context first, and within each part crosses
+     * last; numbers: those for the deep part alone first, those for the wide part alone last. */
     feature_order fields, numbers;
     CONFIG_LIST(table_settings) tables;
     uint32_t widest_dim;
@@ -40,19 +40,16 @@ typedef struct {
 /* The config's keys that belong to a model. */
 extern const field model_settings_fields[];
 
-/* Both return NULL on failure, and copy all that they keep. `origin` names the text in errors. */
+/* The first two are for a config, and the third for settings that some release has stored. All
+ * return NULL on failure, and copy all that they keep. `origin` names the text in errors. */
 model_settings *model_settings_bind(const config_node *root, error *err);
+model_settings *model_settings_of_config(span text, const char *origin, error *err);
 model_settings *model_settings_parse(span json, const char *origin, error *err);
 
 /* From a stored document, whose faults are ERROR_INVALID: they are not the command line's. */
 model_settings *model_settings_from_json(const json_t *value, error *err);
 
 void model_settings_free(model_settings *s);
-
-/* The JSON without the keys that the first release lacked, if all of those have their defaults;
- * else with them. The keys of checkpoint formats 3 and 4 are always left out. Borrows from the
- * settings or from the arena. */
-const char *model_settings_brief(const model_settings *s, arena *memory);
 
 /* NULL if there is none of that name. */
 const feature_settings *model_feature(const model_settings *s, const char *name);

@@ -6,7 +6,7 @@
 #include "model/optimizer.h"
 
 static size_t stepped_tensors(const network *n) {
-    return (size_t)n->parameter_count * (1 + optimizer_slots(n->settings->train.optimizer.type));
+    return (size_t)n->parameter_count * optimized_parts(n->settings->train.optimizer.type, true);
 }
 
 size_t dense_tensor_count(const network *n) {
@@ -19,13 +19,14 @@ dense_tensor dense_tensor_at(const network *n, size_t index) {
     uint32_t part = is_statistic ? 0 : (uint32_t)(index / n->parameter_count);
     const parameter *p = is_statistic ? &n->statistics[index - stepped_tensors(n)]
                                       : &n->parameters[index % n->parameter_count];
+    bool is_lead = part > network_slots(n), is_slot = part > 0 && !is_lead;
+    const char *suffix = is_slot ? optimizer_slot_name(optimizer, part - 1) : "lead";
     dense_tensor t = {.parameter = p,
                       .offset = part * n->weight_count + p->offset,
-                      .never_negative = part > 0 ? optimizer_slot_is_square(optimizer, part - 1)
-                                                 : p->never_negative};
-    memcpy(t.name,
-           part > 0 ? name_within(p->name, optimizer_slot_name(optimizer, part - 1)).text : p->name,
-           sizeof t.name);
+                      .never_negative = is_slot ? optimizer_slot_is_square(optimizer, part - 1)
+                                                : p->never_negative,
+                      .is_lead = is_lead};
+    memcpy(t.name, part > 0 ? name_within(p->name, suffix).text : p->name, sizeof t.name);
     return t;
 }
 
@@ -50,7 +51,8 @@ static bool put_untrained(row_store *store, const network *n, error *err) {
     transaction t;
     bool ok = transaction_write(&t, row_store_database(store), err) &&
               stored_model_put_dense(store, &t, n, values, err) &&
-              stored_model_put_header(store, &t, n->settings->json, &(progress){0}, err);
+              stored_model_put_header(store, &t, n->settings->json,
+                                      &(progress){.pace.averaging.began_untrained = true}, err);
     free(values);
     return transaction_finish(&t, ok, err);
 }
@@ -82,7 +84,8 @@ bool stored_model_put_header(const row_store *store, transaction *t, const char 
     arena memory = {0};
     json_t *document = progress_to_json(p);
     const char *text = json_text(document, false, &memory, err);
-    bool ok = text && row_store_put_blob(store, t, "progress", span_of(text), err) &&
+    bool ok = text && row_store_put_format(store, t, err) &&
+              row_store_put_blob(store, t, "progress", span_of(text), err) &&
               row_store_put_blob(store, t, "settings", span_of(settings_json), err);
     json_decref(document);
     arena_free(&memory);
@@ -117,9 +120,14 @@ bool stored_model_get_dense(const row_store *store, transaction *t, const networ
     for (size_t i = 0; i < dense_tensor_count(n); i++) {
         dense_tensor d = dense_tensor_at(n, i);
         span blob;
-        if (!row_store_get_blob(store, t, d.name, &blob, err))
+        size_t size = dense_tensor_bytes(&d, values).size;
+        if (!(d.is_lead ? row_store_find_blob : row_store_get_blob)(store, t, d.name, &blob, err))
             return false;
-        if (blob.size != dense_tensor_bytes(&d, values).size)
+        if (!blob.data) {
+            memset(values + d.offset, 0, size);
+            continue;
+        }
+        if (blob.size != size)
             return fail(err, ERROR_FAILED, "%s is damaged: %s has the wrong size",
                         database_path(row_store_database(store)), d.name);
         memcpy(values + d.offset, blob.data, blob.size);

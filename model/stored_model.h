@@ -9,12 +9,13 @@
 #include "model/network/network.h"
 #include "model/progress.h"
 
-/* A parameter's weights, one slot of their optimizer's state, or a statistic. */
+/* A parameter's served weights, one slot of their optimizer's state, their lead, or a statistic. */
 typedef struct {
     char name[TENSOR_NAME_SIZE];
     const parameter *parameter;
     size_t offset; /* in the network's `floats` */
     bool never_negative;
+    bool is_lead; /* all zeros where it is not stored: older formats have none */
 } dense_tensor;
 
 size_t dense_tensor_count(const network *n);

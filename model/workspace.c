@@ -1,5 +1,6 @@
 #include "model/workspace.h"
 
+#include "model/network/layers/layers.h"
 #include "model/network/micro_batches.h"
 
 /* A GPU stream sets cuBLAS up at its first product, which is slow and can run out of memory.
@@ -13,6 +14,7 @@ static bool rehearse(workspace *w, error *err) {
         memset(row.offsets.items, 0, (row.fields + 1) * sizeof(uint32_t));
         memset(row.numbers.items, 0, row.numbers_per_row * sizeof(float));
         row.labels.items[0] = row.weights.items[0] = 0.0f;
+        w->given = (step_inputs){row.weights.items, row.weights.items, 1};
         ok = workspace_finish(w, workspace_forward(w, &row, err), err);
     }
     batch_free(&row);
@@ -86,14 +88,15 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
     size_t room = transfer_room(numbers) + batch_index_room(b) + part_list_room(first, &w->pass) +
                   row_cursor_input_room(w->cursor, w->own_keys.count);
     if (w->training)
-        room += 2 * transfer_room(b->rows);
+        room += 2 * transfer_room(b->rows) + transfer_room(w->given.constant_count);
     if (!transfer_begin(&w->input, w->stream, room, err))
         return false;
     w->by_field = batch_index_list(&w->index, w->model->settings, b, &w->input);
     w->numbers = transfer_put(&w->input, b->numbers.items, numbers);
     if (w->training) {
         w->labels = transfer_put(&w->input, b->labels.items, b->rows);
-        w->example_weights = transfer_put(&w->input, b->weights.items, b->rows);
+        w->example_weights = transfer_put(&w->input, w->given.example_weights, b->rows);
+        w->constants = transfer_put(&w->input, w->given.constants, w->given.constant_count);
     }
     if (first->rows > 0)
         stage_part(w, first, &w->input);
@@ -109,7 +112,7 @@ static bool place_output(workspace *w, uint32_t rows, error *err) {
     size_t row_floats = size_max(p->key_count, 1) * p->table_row_stride;
     size_t room = transfer_room(rows);
     if (w->training)
-        room += transfer_room(rows) + transfer_room(1) + transfer_room(row_floats);
+        room += 2 * transfer_room(rows) + transfer_room(1) + transfer_room(row_floats);
     else if (!device_buffer_reserve(&w->row_memory, w->stream, row_floats * sizeof(float), err))
         return false;
     if (!transfer_begin(&w->output, w->stream, room, err))
@@ -118,6 +121,7 @@ static bool place_output(workspace *w, uint32_t rows, error *err) {
     w->rows.device = w->row_memory.data;
     if (w->training) {
         w->training_logits = transfer_take(&w->output, rows);
+        w->judged_logits = transfer_take(&w->output, rows);
         w->not_finite = transfer_take(&w->output, 1);
         w->rows = transfer_take(&w->output, row_floats);
     }
@@ -168,8 +172,11 @@ bool workspace_begin(workspace *w, batch_part *first, error *err) {
     if (w->stream_failed)
         return fail(err, ERROR_FAILED, "the device has failed earlier; restart clickd");
     w->scores.count = first->batch->rows;
-    return array_reserve(&w->scores, w->scores.count, err) && stage_input(w, first, err) &&
-           place_output(w, first->batch->rows, err) && fetch_rows(w, err);
+    if (!array_reserve(&w->scores, w->scores.count, err) || !stage_input(w, first, err) ||
+        !place_output(w, first->batch->rows, err) || !fetch_rows(w, err))
+        return false;
+    standardize_numbers(&w->pass, w->numbers.device, first->batch->rows);
+    return true;
 }
 
 bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
@@ -181,9 +188,9 @@ bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
     return true;
 }
 
-void workspace_score_part(workspace *w) {
-    w->pass.mode = (pass_mode){.precision = w->precision};
-    w->pass.values[TENSOR_LOGIT] = (float *)w->logits.device + w->pass.first_row;
+void workspace_score_part(workspace *w, precision_kind precision, mirrored logits) {
+    w->pass.mode = (pass_mode){.precision = precision};
+    w->pass.values[TENSOR_LOGIT] = (float *)logits.device + w->pass.first_row;
     pass_forward(&w->pass);
 }
 
@@ -192,11 +199,11 @@ bool workspace_forward(workspace *w, const batch *b, error *err) {
     if (!workspace_begin(w, &part, err))
         return false;
     if (part.rows > 0)
-        workspace_score_part(w);
+        workspace_score_part(w, w->precision, w->logits);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(w, &part, err))
             return false;
-        workspace_score_part(w);
+        workspace_score_part(w, w->precision, w->logits);
     }
     return true;
 }

@@ -8,6 +8,12 @@
 #include "model/network/part.h"
 #include "model/sharding.h"
 
+/* What a step uploads with its batch. */
+typedef struct {
+    const float *example_weights, *constants;
+    size_t constant_count;
+} step_inputs;
+
 typedef struct {
     model *model;
     bool training, stream_failed;
@@ -32,8 +38,10 @@ typedef struct {
     mirrored logits;
     /* Training only. */
     ARRAY(row_facts) facts;
-    mirrored labels, example_weights, rows, not_finite;
+    step_inputs given; /* set before a batch is begun */
+    mirrored labels, example_weights, constants, rows, not_finite;
     mirrored training_logits; /* where training's forward is not scoring's */
+    mirrored judged_logits;   /* the served weights' in training's precision, where that differs */
 } workspace;
 
 /* Starts from zeros. Free it even if this fails. */
@@ -47,8 +55,8 @@ bool workspace_begin(workspace *w, batch_part *first, error *err);
 /* Waits for the work on the last part, and sets the pass up for another. */
 bool workspace_move_on(workspace *w, const batch_part *next, error *err);
 
-/* Queues the forward pass of the part, as scoring runs it. */
-void workspace_score_part(workspace *w);
+/* Queues the forward pass of the part, as scoring runs it, into the batch's `logits`. */
+void workspace_score_part(workspace *w, precision_kind precision, mirrored logits);
 
 /* Begins a batch and scores it, in parts if it is very large. */
 bool workspace_forward(workspace *w, const batch *b, error *err);

@@ -18,7 +18,7 @@ add_library(clickd_program STATIC
   init/profile.c init/sample.c
   journal/event_text.c journal/export.c journal/output_file.c journal/replay.c journal/visit.c
   report/cards.c report/group_survey.c report/html.c report/report.c
-  training/divergence.c training/epoch.c training/first_pass.c training/report.c training/resume.c
+  training/divergence.c training/epoch.c training/first_pass.c training/label_order.c training/report.c training/resume.c
   training/run_folder.c training/run_state.c training/saving.c training/shuffle.c
   training/training.c training/validation.c)
 target_link_libraries(clickd_program PUBLIC clickd_daemon clickd_readers clickd_simulation)

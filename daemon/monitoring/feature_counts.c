@@ -79,8 +79,12 @@ void feature_counts_add_ids(feature_counts *c, const batch *b, id_lookups lookup
     for (uint32_t place = 0; place < b->fields; place++) {
         const feature_settings *f = c->settings->fields.items[place];
         uint64_t times = place < b->shared_fields ? b->rows : 1;
-        add(c, f, TALLY_VALUES, b->rows);
-        add(c, f, TALLY_MISSING, times * sums.missing[place]);
+        if (f->bucket_of) {
+            f = f->bucket_of; /* whose values count among the numbers */
+        } else {
+            add(c, f, TALLY_VALUES, b->rows);
+            add(c, f, TALLY_MISSING, times * sums.missing[place]);
+        }
         add(c, f, TALLY_IDS, times * sums.ids[place]);
         add(c, f, TALLY_UNKNOWN_IDS, times * sums.unknown[place]);
     }

@@ -26,7 +26,7 @@ void features_write_metrics(service *s, exposition *out) {
     for (size_t kind = 0; kind < TALLY_KINDS; kind++) {
         exposition_family(out, kinds[kind].metric, "counter", kinds[kind].help);
         for (size_t i = 0; i < features->count; i++)
-            if (!kinds[kind].of_ids || feature_gives_ids(&features->items[i]))
+            if (!kinds[kind].of_ids || feature_field(&features->items[i]))
                 exposition_sample(out, "", LABELS({"feature", features->items[i].name}),
                                   (double)tallies[i].of[kind]);
     }

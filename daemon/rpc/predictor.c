@@ -18,8 +18,7 @@ static void handle_describe(void *context, rpc_call *call, const ProtobufCMessag
     version *v = serving_acquire(&s->serving);
     Clickd__V1__DescribeResponse response = CLICKD__V1__DESCRIBE_RESPONSE__INIT;
     response.version = v->record.name;
-    response.settings_json =
-        (char *)model_settings_brief(v->model->settings, rpc_call_memory(call));
+    response.settings_json = (char *)v->model->settings->json;
     response.negative_sample_rate = v->replica ? v->replica->description.negative_sample_rate
                                                : s->context.learning.settings->negative_sample_rate;
     rpc_reply(call, &response.base);

@@ -111,7 +111,8 @@ static __global__ void fold_groups(normalize_args a) {
         uint32_t rows = a.groups[group + 1] - a.groups[group];
         const float *own = a.statistics + group * GROUP_STATISTICS * columns + column;
         if (rows >= LEAST_NORMALIZED_ROWS &&
-            !fold_group(next, 1, own[GROUP_MEAN * columns], own[GROUP_VARIANCE * columns], rows))
+            !fold_group(next, 1, a.memory, own[GROUP_MEAN * columns], own[GROUP_VARIANCE * columns],
+                        rows))
             finite = false;
     }
     for (size_t i = 0; i < RUNNING_ROWS; i++)

@@ -6,9 +6,10 @@ static __global__ void optimize(optimize_args a) {
     size_t i = thread_number(), row = i / a.width, column = i % a.width;
     if (row >= a.rows)
         return;
-    size_t at = row * a.width * (1 + optimizer_slots(a.rule.kind)) + column;
+    size_t at = row * a.width * optimized_parts(a.rule.kind, a.averaged) + column;
     float gradient = a.gradient[i] * gradient_factor(a.rule, a.squares);
-    if (!optimize_element(a.rule.kind, a.rule, a.in + at, gradient, a.out + at, a.width))
+    if (!optimize_element(a.rule.kind, a.averaged, a.rule, a.in + at, gradient, a.out + at,
+                          a.width))
         *a.not_finite = 1;
 }
 

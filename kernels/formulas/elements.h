@@ -40,11 +40,24 @@ FORMULA float logloss_gradient(float logit, float label, float weight, float sca
     return (sigmoid(logit) - label) * weight * scale;
 }
 
+/* So that no stray value can throw a score far off. */
+#define MOST_DEVIATIONS 4.0f
+
+/* In units of two deviations, so that a number does not drown out the rows' small vectors. 0 for a
+ * missing x, which is NaN, and while the values have never varied. */
+FORMULA float standardized(float x, float mean, float deviation) {
+    float z = (x - mean) / deviation;
+    z = z < -MOST_DEVIATIONS ? -MOST_DEVIATIONS : z;
+    z = z > MOST_DEVIATIONS ? MOST_DEVIATIONS : z;
+    return ((int)(deviation > 0.0f) & (int)is_finite_float(z)) ? 0.5f * z : 0.0f;
+}
+
 /* With the operands that each reads, in order. `dy` is the gradient of the forward's output. */
 typedef enum {
     MAP_ZERO,
     MAP_COPY,          /* a */
     MAP_NEGATE,        /* a */
+    MAP_ADD,           /* a, b */
     MAP_SUBTRACT,      /* a, b */
     MAP_MULTIPLY,      /* a, b */
     MAP_MULTIPLY_ADD,  /* a, b, c: a b + c */
@@ -59,6 +72,7 @@ typedef enum {
     MAP_GATED_LOGIT_GRADIENT, /* x, gate, slope, dy: of the number whose sigmoid is the gate */
     MAP_ROUND_BF16,           /* x */
     MAP_ROUND_FP16,           /* x */
+    MAP_STANDARDIZE,          /* x, mean, deviation */
     MAP_KIND_COUNT,
 } map_kind;
 
@@ -90,6 +104,8 @@ FORMULA float map_element(map_kind kind, map_rule rule, uint64_t position, float
         return a;
     case MAP_NEGATE:
         return -a;
+    case MAP_ADD:
+        return a + b;
     case MAP_SUBTRACT:
         return a - b;
     case MAP_MULTIPLY:
@@ -116,6 +132,8 @@ FORMULA float map_element(map_kind kind, map_rule rule, uint64_t position, float
         return round_to_bf16(a);
     case MAP_ROUND_FP16:
         return round_to_fp16(a);
+    case MAP_STANDARDIZE:
+        return standardized(a, b, c);
     default:
         return 0.0f;
     }

@@ -7,9 +7,8 @@
 enum { LEAST_NORMALIZED_ROWS = 8 };
 
 /* The rows of the running statistics. They are the plain average of the groups so far, until there
- * are RUNNING_MEMORY of them; from then on a group has the weight 1 / RUNNING_MEMORY. */
+ * are `memory` of them; from then on a group has the weight 1 / `memory`. */
 enum { RUNNING_MEAN, RUNNING_VARIANCE, RUNNING_GROUPS, RUNNING_ROWS };
-#define RUNNING_MEMORY 32.0f
 
 FORMULA float inverse_deviation(float variance) {
     return 1.0f / sqrtf(variance + 1e-5f);
@@ -24,12 +23,13 @@ FORMULA float gradient_inverse(float variance) {
 
 /* Folds in a group's mean, and its variance about that mean. `running` is the column's first
  * element. Returns whether the results are finite. */
-FORMULA bool fold_group(float *running, size_t stride, float mean, float variance, uint32_t rows) {
+FORMULA bool fold_group(float *running, size_t stride, float memory, float mean, float variance,
+                        uint32_t rows) {
     if (variance == 0.0f)
         return is_finite_float(mean);
     float *means = running + RUNNING_MEAN * stride, *spread = running + RUNNING_VARIANCE * stride;
     float *groups = running + RUNNING_GROUPS * stride;
-    *groups = *groups < RUNNING_MEMORY ? *groups + 1.0f : RUNNING_MEMORY;
+    *groups = *groups + 1.0f < memory ? *groups + 1.0f : memory;
     float share = 1.0f / *groups, unbiased = variance * (float)rows / (float)(rows - 1);
     *means = *means * (1.0f - share) + mean * share;
     *spread = *spread * (1.0f - share) + unbiased * share;

@@ -22,6 +22,8 @@ typedef struct {
     float l1, l2;                 /* FTRL: times alpha */
     float unscale;                /* 1 / the loss scale */
     float longest_norm;           /* of the whole step's gradient, when it is clipped */
+    float to_full_batch;          /* Adam, RMSProp: 1 / the share of a batch that the step has */
+    float average_rate;           /* the share of the way that an average goes to its weight */
 } optimizer_rule;
 
 enum { MOST_OPTIMIZER_SLOTS = 2 };
@@ -41,8 +43,9 @@ FORMULA float gradient_factor(optimizer_rule rule, const float *squares) {
 
 FORMULA float adam_update(optimizer_rule rule, float weight, float gradient, float *mean,
                           float *square) {
-    *mean += (gradient - *mean) * rule.mean_rate;
-    *square += (gradient * gradient - *square) * rule.square_rate;
+    float full = gradient * rule.to_full_batch;
+    *mean += (full - *mean) * rule.mean_rate;
+    *square += (full * gradient - *square) * rule.square_rate;
     return weight - rule.rate * *mean / (sqrtf(*square) * rule.root_correction + rule.epsilon);
 }
 
@@ -52,8 +55,9 @@ FORMULA float adagrad_update(optimizer_rule rule, float weight, float gradient, 
 }
 
 FORMULA float rmsprop_update(optimizer_rule rule, float weight, float gradient, float *square) {
-    *square += (gradient * gradient - *square) * rule.square_rate;
-    return weight - rule.rate * gradient / (sqrtf(*square) + rule.epsilon);
+    float full = gradient * rule.to_full_batch;
+    *square += (full * gradient - *square) * rule.square_rate;
+    return weight - rule.rate * full / (sqrtf(*square) + rule.epsilon);
 }
 
 FORMULA float ftrl_divisor(optimizer_rule rule, float root) {
@@ -85,19 +89,31 @@ FORMULA float updated_weight(optimizer_kind kind, optimizer_rule rule, float wei
                                        : weight - rule.rate * gradient;
 }
 
+/* The floats of a weight, with its state and any lead. */
+FORMULA uint32_t optimized_parts(optimizer_kind kind, bool averaged) {
+    return 1 + optimizer_slots(kind) + (averaged ? 1 : 0);
+}
+
 /* Steps the weight at in[0], whose state is at in[width] and on, into the same places of `out`.
+ * If it is `averaged`, in[0] is its average instead, and its lead over that follows the state.
  * `gradient` has been multiplied by the gradient_factor. Returns whether all that it wrote is
  * finite. */
-FORMULA bool optimize_element(optimizer_kind kind, optimizer_rule rule, const float *in,
-                              float gradient, float *out, size_t width) {
+FORMULA bool optimize_element(optimizer_kind kind, bool averaged, optimizer_rule rule,
+                              const float *in, float gradient, float *out, size_t width) {
+    size_t lead_at = (1 + optimizer_slots(kind)) * width;
     float first = optimizer_slots(kind) > 0 ? in[width] : 0.0f;
     float second = optimizer_slots(kind) > 1 ? in[2 * width] : 0.0f;
-    float weight = updated_weight(kind, rule, in[0], gradient, &first, &second);
-    out[0] = weight;
+    float before = averaged ? in[0] + in[lead_at] : in[0];
+    float weight = updated_weight(kind, rule, before, gradient, &first, &second);
+    float kept = weight;
+    if (averaged) {
+        kept -= (weight - in[0]) * (1.0f - rule.average_rate);
+        out[lead_at] = weight - kept;
+    }
+    out[0] = kept;
     if (optimizer_slots(kind) > 0)
         out[width] = first;
     if (optimizer_slots(kind) > 1)
         out[2 * width] = second;
-    return (int)is_finite_float(weight) & (int)is_finite_float(first) &
-           (int)is_finite_float(second);
+    return (int)is_finite_float(kept) & (int)is_finite_float(first) & (int)is_finite_float(second);
 }

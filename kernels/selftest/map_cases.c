@@ -38,6 +38,7 @@ static const struct {
     [MAP_ZERO] = {"zero", ""},
     [MAP_COPY] = {"copy", "p"},
     [MAP_NEGATE] = {"negate", "d"},
+    [MAP_ADD] = {"add", "pd"},
     [MAP_SUBTRACT] = {"subtract", "dp"},
     [MAP_MULTIPLY] = {"multiply", "dc"},
     [MAP_MULTIPLY_ADD] = {"multiply and add", "drr"},
@@ -51,6 +52,7 @@ static const struct {
     [MAP_GATED_LOGIT_GRADIENT] = {"a gate's gradient", "ddrd"},
     [MAP_ROUND_BF16] = {"round to bf16", "p"},
     [MAP_ROUND_FP16] = {"round to fp16", "p"},
+    [MAP_STANDARDIZE] = {"standardize", "prr"},
 };
 
 static map_case case_at(size_t index) {

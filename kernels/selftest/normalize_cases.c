@@ -12,6 +12,8 @@ typedef struct {
     unsigned flags;
 } normalize_case;
 
+enum { MEMORY = 32 };
+
 static const normalize_case cases[] = {
     {"a few groups", 5, 3, {19, 3, 8}, 2, 0},
     {"no groups", 5, 0, {0}, 2, 0},
@@ -21,7 +23,7 @@ static const normalize_case cases[] = {
     {"only small groups", 17, 4, {7, 0, 1, 2}, 2, FLAG_ALREADY_SET},
     {"empty groups", 16, 7, {0, 33, 0, 16}, 2, ACCUMULATE},
     {"more groups than are remembered", 3, 60, {8, 9, 7, 10}, 0, 0},
-    {"a wide layer", 259, 4, {40, 5, 17, 64}, RUNNING_MEMORY, ACCUMULATE},
+    {"a wide layer", 259, 4, {40, 5, 17, 64}, MEMORY, ACCUMULATE},
     {"a large group", 3, 1, {700}, 2, 0},
     {"a mean far above the deviation", 5, 2, {200, 50}, 0, LARGE_MEAN},
     {"a column that does not vary", 5, 3, {19, 3, 40}, 2, CONSTANT_COLUMN},
@@ -61,6 +63,7 @@ static void add_groups(trial *t, const normalize_case *c, normalize_args *args) 
     *(uint32_t *)flag.host = c->flags & FLAG_ALREADY_SET ? 1 : 0;
     args->groups = groups.device;
     args->group_count = c->groups;
+    args->memory = MEMORY;
     args->not_finite = flag.device;
 }
 

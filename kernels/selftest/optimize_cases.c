@@ -10,6 +10,8 @@ enum {
     LONG_NORM = 32,
     SHORT_NORM = 64,
     INFINITE_NORM = 128,
+    AVERAGED = 256,
+    PARTIAL_BATCH = 512,
 };
 
 typedef struct {
@@ -50,16 +52,24 @@ static const optimize_case steps[] = {
     {"an infinite gradient in SGD", OPTIMIZER_SGD, 2, 5, 0, INFINITY},
     {"only RMSProp's state overflows", OPTIMIZER_RMSPROP, 2, 5, 0, 1e30f},
     {"a NaN gradient in FTRL", OPTIMIZER_FTRL, 2, 5, PENALTIES, NAN},
+    {"averaged Adam", OPTIMIZER_ADAM, 1, 20011, AVERAGED | PENALTIES, 0.5f},
+    {"averaged Adagrad", OPTIMIZER_ADAGRAD, 3, 17, AVERAGED | IN_PLACE, 0.5f},
+    {"averaged SGD", OPTIMIZER_SGD, 3, 17, AVERAGED, 0.5f},
+    {"averaged FTRL", OPTIMIZER_FTRL, 3, 17, AVERAGED | PENALTIES, 0.5f},
+    {"an infinite gradient in averaged SGD", OPTIMIZER_SGD, 2, 5, AVERAGED, INFINITY},
+    {"Adam on part of a batch", OPTIMIZER_ADAM, 3, 17, PARTIAL_BATCH, 0.5f},
+    {"RMSProp on part of a batch", OPTIMIZER_RMSPROP, 3, 17, PARTIAL_BATCH | AVERAGED, 0.5f},
 };
 
 /* The last slot holds squares, so it cannot be negative. */
 static void prepare_state(const optimize_case *c, float *rows, size_t stride) {
+    size_t end = c->width * (1 + optimizer_slots(c->kind));
     for (size_t r = 0; r < c->rows; r++) {
-        for (size_t i = c->width; i < stride; i++) {
+        for (size_t i = c->width; i < end; i++) {
             float *state = &rows[r * stride + i];
             if (c->flags & FRESH_STATE)
                 *state = 0.0f;
-            else if (i >= stride - c->width)
+            else if (i >= end - c->width)
                 *state = fabsf(*state);
         }
     }
@@ -78,6 +88,8 @@ static optimizer_rule rule_of(const optimize_case *c) {
         .l2 = c->flags & PENALTIES ? 0.3f : 0.0f,
         .unscale = c->flags & SCALED ? 0.25f : 1.0f,
         .longest_norm = 2.0f,
+        .to_full_batch = c->flags & PARTIAL_BATCH ? 3.0f : 1.0f,
+        .average_rate = 0.3f,
     };
 }
 
@@ -97,8 +109,8 @@ static void queue_optimize(trial *t, unsigned index) {
     t->name = c->name;
     t->not_finite =
         c->flags & INFINITE_NORM || !is_finite_float(c->last_gradient * c->last_gradient);
-    size_t stride = c->width * (1 + optimizer_slots(c->kind)), weights = c->rows * c->width;
-    bool in_place = c->flags & IN_PLACE;
+    bool in_place = c->flags & IN_PLACE, averaged = c->flags & AVERAGED;
+    size_t stride = c->width * optimized_parts(c->kind, averaged), weights = c->rows * c->width;
     array_role role = in_place ? ARRAY_UPDATED : ARRAY_INPUT;
     mirrored in = trial_matrix(t, "in", role, c->rows, stride, stride);
     mirrored out = in_place ? in : trial_matrix(t, "out", ARRAY_OUTPUT, c->rows, stride, stride);
@@ -114,7 +126,7 @@ static void queue_optimize(trial *t, unsigned index) {
     trial_upload(t);
     t->backend->optimize(t->stream,
                          &(optimize_args){rule_of(c), in.device, gradient.device, out.device,
-                                          c->rows, c->width, squares, flag.device});
+                                          c->rows, c->width, squares, flag.device, averaged});
 }
 
 const case_list optimize_cases = {"optimize", COUNT_OF(steps), queue_optimize};

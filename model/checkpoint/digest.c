@@ -12,8 +12,18 @@ digest digest_begin(uint64_t step) {
     return hash_bytes_128(&step, sizeof step, 0);
 }
 
-void digest_add_tensor(digest *d, const char *name, span bytes) {
-    add(d, hash_bytes_128(bytes.data, bytes.size, hash_bytes(name, strlen(name))));
+static bool is_all_zeros(const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (values[i] != 0.0f)
+            return false;
+    return true;
+}
+
+/* A lead of zeros is the same as none, so a model keeps its digest from format to format. */
+void digest_add_tensor(digest *d, const dense_tensor *t, const float *values) {
+    span bytes = dense_tensor_bytes(t, values);
+    if (!t->is_lead || !is_all_zeros(values + t->offset, parameter_size(t->parameter)))
+        add(d, hash_bytes_128(bytes.data, bytes.size, hash_bytes(t->name, strlen(t->name))));
 }
 
 void digest_add_row(digest *d, uint64_t table, uint64_t id, const float *values, size_t count) {

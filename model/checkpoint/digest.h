@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/span.h"
+#include "model/stored_model.h"
 
 typedef hash128 digest;
 
@@ -12,7 +13,7 @@ typedef struct {
 } digest_text;
 
 digest digest_begin(uint64_t step);
-void digest_add_tensor(digest *d, const char *name, span bytes);
+void digest_add_tensor(digest *d, const dense_tensor *t, const float *values); /* the network's */
 
 /* `table` is the hash_bytes of the table's name. */
 void digest_add_row(digest *d, uint64_t table, uint64_t id, const float *values, size_t count);

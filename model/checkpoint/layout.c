@@ -30,6 +30,7 @@ tensor_entry *dense_entries(const network *n, error *err) {
         entries[i] = p->rows > 0
                          ? (tensor_entry){.rows = p->rows, .columns = p->columns, .is_matrix = true}
                          : (tensor_entry){.rows = p->columns, .columns = 1};
+        entries[i].is_optional = t.is_lead;
         snprintf(entries[i].name, sizeof entries[i].name, "%s", t.name);
     }
     return entries;

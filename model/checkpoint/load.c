@@ -68,10 +68,12 @@ static bool check_values(const float *values, size_t count, bool never_negative,
 static bool read_dense_tensor(loader *l, const tensor_file *f, const dense_tensor *t,
                               const tensor_entry *entry, float *values, error *err) {
     span bytes = dense_tensor_bytes(t, values);
+    if (entry->offset == 0)
+        return true;
     if (!file_read_at(f->descriptor, values + t->offset, bytes.size, entry->offset, err) ||
         !check_values(values + t->offset, parameter_size(t->parameter), t->never_negative, err))
         return fail_at(err, "tensor %s", t->name);
-    digest_add_tensor(&l->digest, t->name, bytes);
+    digest_add_tensor(&l->digest, t, values);
     return true;
 }
 

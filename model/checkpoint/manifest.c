@@ -4,7 +4,6 @@
 #include "model/checkpoint/layout.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -44,6 +43,8 @@ static bool read_members(manifest *m, const json_t *document, error *err) {
         !json_take_count(document, "format", &m->format, err) ||
         !json_take_count(document, "step", &m->progress.step, err) ||
         !json_take_count(document, "rows", &m->progress.rows, err) ||
+        !pace_from_json(json_object_get(document, "pace"), m->progress.step, &m->progress.pace,
+                        err) ||
         !table_bounds_from_json(document, &m->progress, err) ||
         !loss_scaling_from_json(json_object_get(document, "loss_scale"), &m->progress.loss_scale,
                                 err) ||
@@ -105,23 +106,13 @@ bool manifest_look_for(const char *folder, bool *is_ours, error *err) {
     return is_read || err->kind == ERROR_INVALID;
 }
 
-/* The oldest that will do, so that earlier releases read whatever they can. */
-static int format_for(const model_settings *s) {
-    bool needs_newest = s->model.attention_activation != NULL;
-    for (size_t i = 0; i < s->features.count; i++)
-        needs_newest |= s->features.items[i].attention || !isnan(s->features.items[i].scale);
-    if (needs_newest)
-        return CHECKPOINT_FORMAT;
-    return train_bounds_tables(&s->train) ? BOUNDED_CHECKPOINT_FORMAT : UNBOUNDED_CHECKPOINT_FORMAT;
-}
-
 static json_t *to_json(const manifest *m) {
     const progress *p = &m->progress;
-    int format = format_for(m->settings);
-    json_t *state = json_pack(
-        "{si ss sI sI ss so so}", "format", format, "written_by", "clickd " CLICKD_VERSION, "step",
-        (json_int_t)p->step, "rows", (json_int_t)p->rows, "digest", m->digest.text, "loss_scale",
-        loss_scaling_to_json(p->loss_scale), "position", journal_position_to_json(p->position));
+    json_t *state = json_pack("{si ss sI sI ss so so so}", "format", CHECKPOINT_FORMAT,
+                              "written_by", "clickd " CLICKD_VERSION, "step", (json_int_t)p->step,
+                              "rows", (json_int_t)p->rows, "digest", m->digest.text, "loss_scale",
+                              loss_scaling_to_json(p->loss_scale), "pace", pace_to_json(&p->pace),
+                              "position", journal_position_to_json(p->position));
     return json_joined(table_bounds_to_json(state, p),
                        json_pack("{so sO sO* ss}", "settings",
                                  config_to_json(model_settings_fields, m->settings), "files",

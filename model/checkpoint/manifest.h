@@ -5,8 +5,8 @@
 #include "model/progress.h"
 #include "model/settings.h"
 
-/* Every format up to the newest is read. A model is written in the oldest that can hold it. */
-enum { CHECKPOINT_FORMAT = 4, BOUNDED_CHECKPOINT_FORMAT = 3, UNBOUNDED_CHECKPOINT_FORMAT = 2 };
+/* It is written, and every format up to it is read. */
+enum { CHECKPOINT_FORMAT = 5 };
 
 typedef struct {
     uint64_t format; /* as it was read */

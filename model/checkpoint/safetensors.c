@@ -128,16 +128,21 @@ static bool locate(const tensor_file *f, const json_t *entry, tensor_entry *t, e
 }
 
 bool tensor_file_locate(const tensor_file *f, tensor_entry *entries, size_t count, error *err) {
+    size_t located = 0;
     for (tensor_entry *t = entries; t < entries + count; t++) {
+        t->offset = 0;
+        if (t->is_optional && !json_object_get(f->header, t->name))
+            continue;
+        located++;
         const json_t *entry = find_entry(f, t->name, err);
         if (!entry)
             return false;
         if (!locate(f, entry, t, err))
             return fail_at(err, "tensor %s", t->name);
     }
-    return json_object_size(f->header) == count ||
+    return json_object_size(f->header) == located ||
            fail(err, ERROR_INVALID, "it holds %zu tensors, and the settings call for %zu",
-                json_object_size(f->header), count);
+                json_object_size(f->header), located);
 }
 
 void tensor_file_close(tensor_file *f) {

@@ -13,8 +13,9 @@ typedef struct {
     element_type type;
     uint64_t rows;
     uint32_t columns;
-    bool is_matrix;  /* else its shape is [rows], and `columns` is 1 */
-    uint64_t offset; /* in the file */
+    bool is_matrix; /* else its shape is [rows], and `columns` is 1 */
+    bool is_optional;
+    uint64_t offset; /* in the file; 0 for one that it lacks */
 } tensor_entry;
 
 size_t tensor_row_bytes(const tensor_entry *t);
@@ -36,8 +37,8 @@ bool tensor_file_read_header(tensor_file *f, error *err);
 /* The first dimension of a tensor. */
 bool tensor_file_rows(const tensor_file *f, const char *name, uint64_t *rows, error *err);
 
-/* Sets each entry's offset. The file must hold exactly these tensors, with these types and shapes.
- */
+/* Sets each entry's offset. The file must hold these tensors, unless they are optional, with these
+ * types and shapes, and no others. */
 bool tensor_file_locate(const tensor_file *f, tensor_entry *entries, size_t count, error *err);
 
 void tensor_file_close(tensor_file *f);

@@ -54,7 +54,7 @@ static bool save_dense(saver *s, error *err) {
     for (size_t i = 0; ok && i < count; i++) {
         dense_tensor t = dense_tensor_at(n, i);
         span bytes = dense_tensor_bytes(&t, values);
-        digest_add_tensor(&s->digest, t.name, bytes);
+        digest_add_tensor(&s->digest, &t, values);
         ok = file_write_at(file.descriptor, bytes.data, bytes.size, entries[i].offset, err);
     }
     free(values);

@@ -10,7 +10,7 @@ enum { MOST_BATCH_VALUES = 1 << 28 };
 typedef struct {
     uint32_t rows;
     uint32_t fields, numbers_per_row;
-    ARRAY(float) numbers;
+    ARRAY(float) numbers; /* those still to be standardised are NaN where they are missing */
     ARRAY(uint64_t) ids;
     ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
     ARRAY(float) labels, weights;

@@ -20,6 +20,14 @@ static inline uint64_t bucket_id(const feature_settings *f, float x) {
     return low;
 }
 
+/* Beside its bucket_id, `transform: auto` gives an id for each factor of four, which learns sooner.
+ * Both kinds lie above every bucket_id. */
+enum { FIRST_COARSE_BUCKET = 1 << 16, MISSING_BUCKET = 1 << 17, MOST_BUCKET_IDS = 2 };
+
+static inline uint64_t coarse_bucket_id(float x) {
+    return FIRST_COARSE_BUCKET + (x == 0.0f ? 0 : bits_of_float(x) >> 24);
+}
+
 enum { EMPTY_CROSS = 1 };
 
 /* The cross so far, with one more id. */

@@ -7,12 +7,20 @@ enum { MOST_IDS_IN_A_CROSS = 1 << 14 };
 /* From here on, `cell` is a field's bounds in the batch's ids: it starts at cell[0], and each new
  * id raises cell[1]. */
 
+static void encode_auto_buckets(const feature_settings *f, float x, uint64_t *ids, uint32_t *cell) {
+    ids[cell[1]++] = isnan(x) ? MISSING_BUCKET : bucket_id(f, x);
+    if (!isnan(x) && f->boundaries.count == 0)
+        ids[cell[1]++] = coarse_bucket_id(x);
+}
+
 static bool encode_bucket(feature_source *s, uint32_t row, const feature_settings *f, uint64_t *ids,
                           uint32_t *cell, error *err) {
     float x;
-    if (!take_number(s, row, f, &x, err))
+    if (f->bucket_of)
+        encode_auto_buckets(f, s->number, ids, cell);
+    else if (!take_number(s, row, f, &x, err))
         return false;
-    if (!isnan(x))
+    else if (!isnan(x))
         ids[cell[1]++] = bucket_id(f, x);
     return true;
 }

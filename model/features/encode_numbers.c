@@ -23,13 +23,16 @@ static inline bool encode_number(const encoder *e, feature_source *s, uint32_t r
         if (!take_number(s, row, f, &x, err))
             return false;
     }
-    if (isnan(x)) {
-        x = 0.0f;
-        s->missing++;
+    s->number = x;
+    s->missing += isnan(x) != 0;
+    if (f->transform == TRANSFORM_AUTO) {
+        *out = isnan(x) ? NAN : known_or_signed_log(e, x);
+        return true;
     }
+    x = isnan(x) ? 0.0f : x;
     *out = f->factor * (f->transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x);
     return fabsf(*out) <= LARGEST_NUMBER ||
-           fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: log",
+           fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: auto",
                 x);
 }
 

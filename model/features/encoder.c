@@ -1,3 +1,4 @@
+#include "model/features/derived_ids.h"
 #include "model/features/encoder_internal.h"
 
 #include <inttypes.h>
@@ -19,7 +20,10 @@ static bool reserve_block(encoder *e, uint32_t rows, batch *out, error *err) {
     for (size_t i = 0; i < e->settings->fields.count; i++) {
         const feature_settings *f = e->settings->fields.items[i];
         const column *c = source_of(&e->sources, f)->column;
-        ids += f->type == FEATURE_CROSS ? rows : !c ? 0 : c->count * (c->shared ? rows : 1);
+        if (f->bucket_of)
+            ids += (size_t)MOST_BUCKET_IDS * rows;
+        else
+            ids += f->type == FEATURE_CROSS ? rows : !c ? 0 : c->count * (c->shared ? rows : 1);
     }
     e->ids_reserved = 0;
     return encoder_reserve(e, rows, ids, out, err);

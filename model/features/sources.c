@@ -128,7 +128,7 @@ bool sources_share_context(const feature_sources *s, uint32_t *fields) {
         if (f->context && c && !c->shared)
             return false;
         features += f->context;
-        with_ids += f->context && feature_gives_ids(f);
+        with_ids += f->context && feature_field(f);
     }
     *fields = with_ids;
     return features > 0;

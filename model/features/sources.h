@@ -17,6 +17,7 @@ typedef struct {
     const column *column; /* NULL when absent */
     const float *numbers; /* if it has one float per row, the usual case for a number */
     size_t next;          /* its first value that is still to be read */
+    float number;         /* of a number: the last that was read, for its bucket */
     uint32_t missing;     /* of a plain number: the values read so far that were missing */
 } feature_source;
 
@@ -54,5 +55,5 @@ bool sources_match(feature_sources *s, const columns *input, error *err);
 bool sources_share_context(const feature_sources *s, uint32_t *fields);
 
 static inline feature_source *source_of(const feature_sources *s, const feature_settings *f) {
-    return &s->items[f - s->settings->features.items];
+    return &s->items[(f->bucket_of ? f->bucket_of : f) - s->settings->features.items];
 }

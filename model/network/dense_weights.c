@@ -66,9 +66,9 @@ dense_weights *dense_pool_take(dense_pool *pool, error *err) {
     return w ? dense_weights_pin(w) : NULL;
 }
 
-matrix dense_weights_stretch(const dense_weights *w, const layer *l, product_stretch s) {
+matrix dense_weights_stretch(const float *parameters, const layer *l, product_stretch s) {
     const parameter *p = l->weight;
-    return (matrix){w->values + p->offset + s.first, s.width, p->rows, p->columns,
+    return (matrix){parameters + p->offset + s.first, s.width, p->rows, p->columns,
                     .transposed = true};
 }
 
@@ -80,8 +80,8 @@ void dense_weights_pack(dense_weights *w, stream *s) {
         product_plan plan = plan_of(w->pool, l);
         for (uint32_t part = 0; part < plan.count; part++) {
             product_stretch own = plan.stretches[part];
-            w->packed[i][part] =
-                s->backend->pack(s, dense_weights_stretch(w, l, own), own.precision, storage);
+            w->packed[i][part] = s->backend->pack(s, dense_weights_stretch(w->values, l, own),
+                                                  own.precision, storage);
             storage += packed_floats(w->pool, l, own);
         }
     }

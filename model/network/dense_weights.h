@@ -38,7 +38,7 @@ void dense_pool_destroy(dense_pool *pool);
 dense_weights *dense_pool_take(dense_pool *pool, error *err);
 
 /* The right side of that stretch of the layer's forward, before packing. */
-matrix dense_weights_stretch(const dense_weights *w, const layer *l, product_stretch s);
+matrix dense_weights_stretch(const float *parameters, const layer *l, product_stretch s);
 
 /* Queues the packing of `values`. */
 void dense_weights_pack(dense_weights *w, stream *s);

@@ -56,8 +56,7 @@ batch_part first_scored_part(const batch *b, const team *ranks, pass *p, unsigne
 batch_part first_micro_batch(const model_settings *settings, const batch *b, const team *ranks,
                              pass *p) {
     const train_settings *train = &settings->train;
-    batch_part part =
-        own_share(b, ranks, network_normalizes(p->network) ? settings->model.norm_group : 0);
+    batch_part part = own_share(b, ranks, p->network->normalizes ? settings->model.norm_group : 0);
     part.training = true;
     uint64_t budget = train->memory_budget;
     if (train->micro_batches > 0)

@@ -32,7 +32,7 @@ static bool has_deep_part(const model_settings *settings) {
 }
 
 static void place_statistics(network *n) {
-    size_t start = n->weight_count * (1 + optimizer_slots(n->settings->train.optimizer.type));
+    size_t start = network_leads(n) + n->weight_count;
     for (uint32_t i = 0; i < n->statistic_count; i++)
         n->statistics[i].offset += start;
     n->floats = start + n->statistic_floats;
@@ -47,6 +47,7 @@ static bool wire(network *n, error *err) {
         [ARCHITECTURE_DCN_V2] = wire_dcn_v2,
     };
     add_ends(n);
+    add_standardizing(n);
     add_wide(n);
     if (has_deep_part(n->settings))
         architectures[n->settings->model.type](n, &n->settings->model);

@@ -42,12 +42,19 @@ static inline slice slice_part(slice whole, uint32_t first, uint32_t width) {
     return (slice){whole.tensor, whole.first + first, width};
 }
 
+/* Columns of a random matrix that start within a range of their own. */
+typedef struct {
+    uint32_t first, count;
+    float range;
+} narrow_columns;
+
 /* Dense values, shaped as PyTorch shapes them. */
 typedef struct {
     char name[TENSOR_NAME_SIZE];
     uint32_t rows, columns; /* a vector has 0 rows */
     size_t offset;          /* in the network's `floats` */
     float start, range;     /* values start uniform within `range` of `start` */
+    narrow_columns numbers;
     bool never_negative;
     const uint64_t *row_names, *column_names; /* as a tensor's */
 } parameter;
@@ -55,6 +62,9 @@ typedef struct {
 static inline size_t parameter_size(const parameter *p) {
     return (size_t)(p->rows ? p->rows : 1) * p->columns;
 }
+
+/* What is kept of the numbers that are standardised: vectors that lie end to end. */
+enum { NUMBER_MEAN, NUMBER_DEVIATION, NUMBER_COUNT, NUMBER_STATISTICS };
 
 typedef struct layer layer;
 typedef struct pass pass;
@@ -102,12 +112,17 @@ typedef struct {
     tensor tensors[MOST_TENSORS];
     layer layers[MOST_LAYERS];
     parameter parameters[MOST_PARAMETERS]; /* that the optimizer steps */
-    parameter statistics[MOST_PARAMETERS]; /* that normalisation keeps */
+    parameter statistics[MOST_PARAMETERS]; /* of numbers and of normalised units */
     uint32_t tensor_count, layer_count, parameter_count, statistic_count;
 
-    /* One array holds all parameters, then as much again for each slot of their optimizer's state,
-     * then the statistics. */
+    /* One array holds all parameters as they are served, then as much again for each slot of their
+     * optimizer's state and for the trained weights' lead over them, then the statistics. */
     size_t weight_count, statistic_floats, floats;
+
+    const parameter *intercept; /* the logit's bias */
+    const parameter
+        *number_scales; /* the first of NUMBER_STATISTICS; NULL if none is standardised */
+    bool normalizes;    /* some layer does, over groups of examples */
 
     field_plan *fields;
     field_runs vector_runs, wide_runs;
@@ -132,6 +147,11 @@ static inline uint32_t row_weight_count(const model_settings *settings) {
     return settings->widest_dim + 1;
 }
 
-static inline bool network_normalizes(const network *n) {
-    return n->statistic_count > 0;
+static inline uint32_t network_slots(const network *n) {
+    return optimizer_slots(n->settings->train.optimizer.type);
+}
+
+/* Where the leads begin in the network's `floats`. */
+static inline size_t network_leads(const network *n) {
+    return n->weight_count * (1 + network_slots(n));
 }

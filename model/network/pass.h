@@ -23,9 +23,11 @@ typedef struct {
 typedef struct {
     bool training;
     precision_kind precision;
+    const float *trained; /* the parameters, where they are not those that are served */
     float drop_rate;
     uint64_t drop_seed;
-    float *next_values; /* of the step's new dense weights, for the running statistics */
+    float *next_values;   /* of the step's new dense weights, for the running statistics */
+    float running_memory; /* of those, in groups */
     uint32_t *not_finite;
 } pass_mode;
 
@@ -65,6 +67,10 @@ struct pass {
 
     bool has_logit, has_gradient[MOST_TENSORS];
 };
+
+static inline const float *pass_parameters(const pass *p) {
+    return p->mode.trained ? p->mode.trained : p->weights->values;
+}
 
 /* What training on the part takes of the device's memory, but for what the weights take. */
 size_t pass_training_bytes(const pass *p);

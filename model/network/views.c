@@ -41,7 +41,7 @@ view scratch_view(const pass *p, uint32_t rows, uint32_t columns) {
 }
 
 view parameter_row(const pass *p, const parameter *vector) {
-    return (view){p->weights->values + vector->offset, 0, 1, vector->columns, false};
+    return (view){(float *)pass_parameters(p) + vector->offset, 0, 1, vector->columns, false};
 }
 
 void map_views(const pass *p, map_rule rule, view out, const view operands[MAP_OPERANDS]) {

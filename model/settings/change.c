@@ -1,5 +1,5 @@
 /* Which settings may change under existing weights, and laying a config over theirs. */
-#include "model/settings.h"
+#include "model/settings/bind.h"
 
 #define SAME_LIST(a, b)                                                                            \
     ((a).count == (b).count &&                                                                     \
@@ -61,9 +61,10 @@ static const char *different_feature(const model_settings *have, const feature_s
         {"serve_as", leeway != SAME_ENCODING || same_text(a->serve_as, b->serve_as)},
         {0},
     });
-    return key || !feature_gives_ids(a) ? key
-                                        : different_table(&have->tables.items[a->table_number],
-                                                          &want->tables.items[b->table_number]);
+    if (key || !feature_field(a))
+        return key;
+    return different_table(&have->tables.items[feature_field(a)->table_number],
+                           &want->tables.items[feature_field(b)->table_number]);
 }
 
 static const char *different_network(const network_settings *a, const network_settings *b) {
@@ -75,6 +76,7 @@ static const char *different_network(const network_settings *a, const network_se
         {"model.batch_norm", a->batch_norm == b->batch_norm},
         {"model.attention", SAME_LIST(a->attention, b->attention)},
         {"model.attention_activation", a->attention_units == b->attention_units},
+        {"model.target_product", a->target_product == b->target_product},
         {"model.bottom", SAME_LIST(a->bottom, b->bottom)},
         {"model.cross_layers", a->cross_layers == b->cross_layers},
         {"model.cross_rank", a->cross_rank == b->cross_rank},
@@ -150,7 +152,7 @@ model_settings *model_settings_override(const model_settings *have, const config
                           same_type(root, config, "train", "optimizer", err) &&
                           same_type(root, config, "train", "embedding_optimizer", err));
     model_settings *merged = root && fits && config_merge(root, config, &memory, err)
-                                 ? model_settings_bind(root, err)
+                                 ? model_settings_bind_over(have, root, err)
                                  : NULL;
     arena_free(&memory);
     if (fits && (!merged || model_settings_fit(have, merged, leeway, err)))

@@ -1,5 +1,6 @@
 #include "model/settings/features.h"
 
+#include "base/config/scalar.h"
 #include "model/settings/name_range.h"
 
 #include <float.h>
@@ -9,7 +10,7 @@
 enum { USUAL_MAX_LENGTH = 50 };
 
 static const char *const types[] = {"number", "id", "ids", "sequence", "cross", NULL};
-static const char *const transforms[] = {"none", "log", "bucket", NULL};
+static const char *const transforms[] = {"none", "log", "bucket", "auto", NULL};
 static const char *const poolings[] = {"auto", "sum", "mean", NULL};
 static const char *const uses[] = {"auto", "wide", "deep", "both", NULL};
 
@@ -33,12 +34,14 @@ bool finish_features(void *value, arena *memory, error *err) {
 
 /* A key that the feature's type has no use for is more likely a mistake than harmless. */
 static const char *misplaced_key(const feature_settings *f) {
+    bool has_buckets = f->transform == TRANSFORM_BUCKET || f->transform == TRANSFORM_AUTO;
+    bool has_rows = has_buckets || f->type != FEATURE_NUMBER;
     if (f->type != FEATURE_NUMBER && f->transform != TRANSFORM_NONE)
         return "only a number has a transform";
-    if (f->transform != TRANSFORM_BUCKET && f->boundaries.count > 0)
-        return "only a number with `transform: bucket` has boundaries";
-    if (feature_gives_ids(f) && !isnan(f->scale))
-        return "only a number without `transform: bucket` has a scale";
+    if (!has_buckets && f->boundaries.count > 0)
+        return "only a number with the transform `auto` or `bucket` has boundaries";
+    if (has_rows && !isnan(f->scale))
+        return "only a number with the transform `none` or `log` has a scale";
     if (!feature_is_list(f) && f->separator)
         return "only the types ids and sequence have a separator";
     if (!feature_is_list(f) && f->type != FEATURE_CROSS && f->pooling == POOLING_MEAN)
@@ -51,8 +54,9 @@ static const char *misplaced_key(const feature_settings *f) {
         return "only a cross has `of`";
     if (f->type == FEATURE_CROSS && f->serve_as)
         return "a cross has no serve_as; give that to the features that it crosses";
-    if (!feature_gives_ids(f) && (f->table || f->dim || f->hash_size))
-        return "a number has no table, dim or hash_size, unless it has `transform: bucket`";
+    if (!has_rows && (f->table || f->dim || f->hash_size))
+        return "a number has no table, dim or hash_size, unless its transform is `auto` or "
+               "`bucket`";
     return NULL;
 }
 
@@ -64,14 +68,35 @@ static bool check_boundaries(const feature_settings *f, error *err) {
     return true;
 }
 
+static bool check_keys(const feature_settings *f, error *err) {
+    const char *mistake = misplaced_key(f);
+    return !mistake || fail(err, ERROR_USAGE, "%s: %s", f->name, mistake);
+}
+
+/* Whoever gives a number a scale has chosen how the network gets it. */
+static bool read_transform(feature_settings *f, arena *memory, error *err) {
+    static const field choice = {.kind = FIELD_CHOICE, .choices = transforms};
+    if (!f->transform_word && (f->type != FEATURE_NUMBER || !isnan(f->scale)))
+        f->transform_word = transforms[TRANSFORM_NONE];
+    f->transform = TRANSFORM_AUTO;
+    return !f->transform_word ||
+           scalar_parse(&choice, f->transform_word, &f->transform, memory, err) ||
+           fail_at(err, "%s: transform", f->name);
+}
+
+bool feature_settle_transform(feature_settings *f, const feature_settings *before, error *err) {
+    if (!f->transform_word && before && before->type == f->type)
+        f->transform = before->transform;
+    f->transform_word = transforms[f->transform];
+    return check_keys(f, err);
+}
+
 static bool finish_feature(void *value, arena *memory, error *err) {
-    (void)memory;
     feature_settings *f = value;
     if (strlen(f->name) > LONGEST_NAME || strlen(feature_attention(f)) > LONGEST_NAME)
         return fail(err, ERROR_USAGE, "a name may have at most %d bytes", LONGEST_NAME);
-    const char *mistake = misplaced_key(f);
-    if (mistake)
-        return fail(err, ERROR_USAGE, "%s: %s", f->name, mistake);
+    if (!read_transform(f, memory, err) || !check_keys(f, err))
+        return false;
     if (f->type == FEATURE_CROSS && (f->of.count < 2 || f->of.count > MOST_CROSS_PARTS))
         return fail(err, ERROR_USAGE, "%s: a cross needs `of`, a list of 2 to %d features", f->name,
                     MOST_CROSS_PARTS);
@@ -98,7 +123,7 @@ static const field boundary_item = {
 static const field feature_fields[] = {
     {FIELD(feature_settings, name, FIELD_TEXT), .required = true},
     {FIELD(feature_settings, type, FIELD_CHOICE), .required = true, .choices = types},
-    {FIELD(feature_settings, transform, FIELD_CHOICE), .choices = transforms},
+    {.key = "transform", .kind = FIELD_TEXT, .offset = offsetof(feature_settings, transform_word)},
     {FIELD(feature_settings, boundaries, FIELD_LIST), .min = 1, .max = 10000,
      .item = &boundary_item, .item_size = sizeof(double)},
     {FIELD(feature_settings, scale, FIELD_REAL), .min = 1e-30, .max = 1e15},

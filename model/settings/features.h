@@ -15,7 +15,8 @@ typedef enum {
     FEATURE_CROSS,
 } feature_type;
 
-typedef enum { TRANSFORM_NONE, TRANSFORM_LOG, TRANSFORM_BUCKET } transform_kind;
+/* TRANSFORM_AUTO gives a standardised logarithm, and a bucket beside it. */
+typedef enum { TRANSFORM_NONE, TRANSFORM_LOG, TRANSFORM_BUCKET, TRANSFORM_AUTO } transform_kind;
 
 /* Bound settings never hold an AUTO: it has become what it stands for. */
 typedef enum { POOLING_AUTO, POOLING_SUM, POOLING_MEAN } pooling_kind;
@@ -27,7 +28,7 @@ typedef struct feature_settings {
     feature_use use;
     bool context;
     const char *serve_as;           /* NULL unless it is fixed when serving */
-    transform_kind transform;       /* number */
+    const char *transform_word;     /* as given: may be NULL until it is settled */
     CONFIG_LIST(double) boundaries; /* bucket; may be empty */
     double scale;                   /* number that gives no id; NaN for 1 */
     pooling_kind pooling;
@@ -40,18 +41,27 @@ typedef struct feature_settings {
     uint32_t dim, hash_size; /* as given: may be 0 */
 
     /* Derived. */
+    transform_kind transform;
     uint32_t place; /* among the model's fields, or among its numbers */
     uint32_t table_number;
     float factor;                            /* its scale, or 1 */
     uint32_t width;                          /* the floats that it gives the deep part */
     const struct feature_settings *attends;  /* the target, if the architecture has attention */
     const struct feature_settings **crossed; /* one for each name in `of` */
+    /* A number with TRANSFORM_AUTO has its bucket as a field that is in no list of features. */
+    struct feature_settings *bucket;
+    const struct feature_settings *bucket_of;
 } feature_settings;
 
 typedef CONFIG_LIST(feature_settings) feature_list;
 
 static inline bool feature_gives_ids(const feature_settings *f) {
     return f->type != FEATURE_NUMBER || f->transform == TRANSFORM_BUCKET;
+}
+
+/* The field that gives its ids: itself, or its bucket. NULL if it has none. */
+static inline const feature_settings *feature_field(const feature_settings *f) {
+    return feature_gives_ids(f) ? f : f->bucket;
 }
 
 static inline bool feature_is_list(const feature_settings *f) {
@@ -67,6 +77,10 @@ static inline const char *feature_attention(const feature_settings *f) {
 static inline bool feature_has_column(const feature_settings *f, bool labelled) {
     return f->type != FEATURE_CROSS && (labelled || !f->serve_as);
 }
+
+/* Gives a bound feature whose config names no transform the one that it has in `before`, which is
+ * the same feature under existing weights; or, if that is NULL, the default. */
+bool feature_settle_transform(feature_settings *f, const feature_settings *before, error *err);
 
 /* For the binder: a name in a list, a feature, and the `finish` of a list of each. */
 extern const field name_item, feature_item;

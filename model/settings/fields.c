@@ -18,14 +18,10 @@ uint32_t model_table_number(const model_settings *s, const char *name) {
     return NO_TABLE;
 }
 
-static bool is_linear(const network_settings *n) {
-    return n->type == ARCHITECTURE_WIDE_DEEP && n->hidden.count == 0;
-}
-
 static bool settle_use(const network_settings *n, feature_settings *f, error *err) {
     bool has_wide_part = n->type == ARCHITECTURE_WIDE_DEEP || n->type == ARCHITECTURE_DEEPFM;
     bool feeds_nothing =
-        n->hidden.count == 0 && has_wide_part && (is_linear(n) || !feature_gives_ids(f));
+        n->hidden.count == 0 && has_wide_part && (network_is_linear(n) || !feature_gives_ids(f));
     if (f->use == USE_DEEP && feeds_nothing)
         return fail(err, ERROR_USAGE, "`use: deep` needs hidden layers, and model.hidden is empty");
     if (f->use == USE_AUTO && !feeds_nothing && (!has_wide_part || f->type == FEATURE_SEQUENCE))
@@ -39,9 +35,10 @@ static const feature_settings *find_field(const model_settings *s, const char *n
     const feature_settings *f = model_feature(s, name);
     if (!f)
         error_set(err, ERROR_USAGE, "there is no feature \"%s\"", name);
-    else if (!feature_gives_ids(f))
-        error_set(err, ERROR_USAGE, "%s is a number; give it `transform: bucket`", name);
-    return f && feature_gives_ids(f) ? f : NULL;
+    else if (!feature_field(f))
+        error_set(err, ERROR_USAGE, "%s has no buckets; give it `transform: auto` or `bucket`",
+                  name);
+    return f ? feature_field(f) : NULL;
 }
 
 static bool link_cross(model_settings *s, feature_settings *f, error *err) {
@@ -104,12 +101,33 @@ static bool link_feature(model_settings *s, feature_settings *f, error *err) {
            (!feature_gives_ids(f) || join_table(s, f, err));
 }
 
+/* The features in the config's order, each followed by any bucket that it has. */
+typedef CONFIG_LIST(feature_settings *) input_list;
+
+static bool list_inputs(model_settings *s, input_list *inputs, error *err) {
+    inputs->items = arena_allocate(&s->memory, 2 * s->features.count, sizeof(void *), err);
+    for (size_t i = 0; inputs->items && i < s->features.count; i++) {
+        feature_settings *f = inputs->items[inputs->count++] = &s->features.items[i];
+        if (f->transform != TRANSFORM_AUTO)
+            continue;
+        feature_settings *bucket = arena_allocate(&s->memory, 1, sizeof *bucket, err);
+        if (!bucket)
+            return false;
+        *bucket = *f;
+        bucket->transform = TRANSFORM_BUCKET;
+        bucket->pooling = POOLING_MEAN;
+        bucket->bucket_of = f;
+        f->bucket = inputs->items[inputs->count++] = bucket;
+    }
+    return inputs->items != NULL;
+}
+
 /* A table has vectors only if the deep part reads them. */
-static void settle_widths(model_settings *s) {
+static void settle_widths(model_settings *s, input_list inputs) {
     bool read[MOST_FEATURES] = {0};
-    for (size_t i = 0; i < s->features.count; i++) {
-        feature_settings *f = &s->features.items[i];
-        if (f->use == USE_WIDE || is_linear(&s->model))
+    for (size_t i = 0; i < inputs.count; i++) {
+        feature_settings *f = inputs.items[i];
+        if (f->use == USE_WIDE || network_is_linear(&s->model))
             continue;
         uint32_t dim = feature_gives_ids(f) ? s->tables.items[f->table_number].dim : 1;
         f->width = dim ? dim : s->model.dim;
@@ -129,10 +147,10 @@ static unsigned rank_of(const feature_settings *f) {
     return f->use == USE_DEEP ? 0 : f->use == USE_BOTH ? 1 : 2;
 }
 
-static void put_in_order(model_settings *s) {
+static void put_in_order(model_settings *s, input_list inputs) {
     for (unsigned rank = 0; rank < RANKS; rank++) {
-        for (size_t i = 0; i < s->features.count; i++) {
-            feature_settings *f = &s->features.items[i];
+        for (size_t i = 0; i < inputs.count; i++) {
+            feature_settings *f = inputs.items[i];
             feature_order *order = feature_gives_ids(f) ? &s->fields : &s->numbers;
             if (rank_of(f) != rank)
                 continue;
@@ -147,16 +165,17 @@ bool derive_fields(model_settings *s, error *err) {
     s->fields.items = arena_allocate(&s->memory, most, sizeof(feature_settings *), err);
     s->numbers.items = arena_allocate(&s->memory, most, sizeof(feature_settings *), err);
     s->tables.items = arena_allocate(&s->memory, most, sizeof *s->tables.items, err);
-    if (!s->fields.items || !s->numbers.items || !s->tables.items)
+    input_list inputs = {0};
+    if (!s->fields.items || !s->numbers.items || !s->tables.items || !list_inputs(s, &inputs, err))
         return false;
-    for (size_t i = 0; i < most; i++) {
-        feature_settings *f = &s->features.items[i];
+    for (size_t i = 0; i < inputs.count; i++) {
+        feature_settings *f = inputs.items[i];
         if (strcmp(f->name, s->data.label) == 0)
             return fail(err, ERROR_USAGE, "%s is the label, so it cannot be a feature", f->name);
         if (!link_feature(s, f, err))
             return fail_at(err, "feature %s", f->name);
     }
-    settle_widths(s);
-    put_in_order(s);
+    settle_widths(s, inputs);
+    put_in_order(s, inputs);
     return true;
 }

@@ -21,8 +21,7 @@ static const char *misplaced_key(const network_settings *n) {
     return NULL;
 }
 
-/* It is bound as text, which is stored only if there is any. Earlier releases lack the key, and so
- * still read every model that does not need it. */
+/* It is bound as text, and stored only where it differs from `activation`. */
 static bool finish_attention_units(network_settings *n, arena *memory, error *err) {
     static const field choice = {.kind = FIELD_CHOICE, .choices = units};
     if (n->attention_activation &&
@@ -42,9 +41,10 @@ bool finish_network(void *value, arena *memory, error *err) {
     if (mistake)
         return fail(err, ERROR_USAGE, "%s", mistake);
     if (n->activation == UNIT_AUTO)
-        n->activation = n->type == ARCHITECTURE_DIN ? UNIT_DICE : UNIT_RELU;
+        n->activation = UNIT_RELU;
     if (n->type == ARCHITECTURE_DIN && !n->attention.items)
         n->attention = (width_list){usual_attention, 2};
+    n->target_product &= n->type == ARCHITECTURE_DIN;
     if (n->type == ARCHITECTURE_DLRM && !n->bottom.items)
         n->bottom = (width_list){usual_bottom, 1};
     if (n->type == ARCHITECTURE_DCN_V2 && n->cross_layers == 0)
@@ -63,7 +63,7 @@ const field network_fields[] = {
     {FIELD(network_settings, type, FIELD_CHOICE), .fallback = "deepfm",
      .choices = architecture_names},
     {FIELD(network_settings, dim, FIELD_COUNT), .fallback = "16", .min = 1, .max = WIDEST_VECTOR},
-    {WIDTHS(hidden, MOST_HIDDEN), .fallback = "[256, 128]"},
+    {WIDTHS(hidden, MOST_HIDDEN), .fallback = "[192, 96]"},
     {FIELD(network_settings, activation, FIELD_CHOICE), .choices = units},
     {FIELD(network_settings, batch_norm, FIELD_SWITCH)},
     {FIELD(network_settings, norm_group, FIELD_COUNT), .fallback = "64",
@@ -71,6 +71,7 @@ const field network_fields[] = {
     {FIELD(network_settings, dropout, FIELD_REAL), .fallback = "0", .max = 0.95},
     {WIDTHS(attention, MOST_SIDE_LAYERS)},
     {FIELD(network_settings, attention_activation, FIELD_TEXT)},
+    {FIELD(network_settings, target_product, FIELD_SWITCH), .fallback = "true"},
     {WIDTHS(bottom, MOST_SIDE_LAYERS)},
     {FIELD(network_settings, cross_layers, FIELD_COUNT), .min = 1, .max = MOST_CROSS_LAYERS},
     {FIELD(network_settings, cross_rank, FIELD_COUNT), .min = 1, .max = WIDEST_LAYER,

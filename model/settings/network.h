@@ -30,10 +30,15 @@ typedef struct {
     width_list attention;              /* DIN */
     const char *attention_activation;  /* DIN; NULL where it is `activation` */
     unit_kind attention_units;         /* derived from those two */
+    bool target_product;               /* DIN */
     width_list bottom;                 /* DLRM */
     uint32_t cross_layers, cross_rank; /* DCNv2; a rank of 0 is full */
     cross_structure structure;         /* DCNv2 */
 } network_settings;
+
+static inline bool network_is_linear(const network_settings *n) {
+    return n->type == ARCHITECTURE_WIDE_DEEP && n->hidden.count == 0;
+}
 
 /* For the binder. */
 extern const char *const architecture_names[];

@@ -1,6 +1,7 @@
-#include "model/settings.h"
+#include "model/settings/bind.h"
 
 #include "base/memory.h"
+#include "kernels/formulas/normalization.h"
 #include "model/settings/fields.h"
 
 #include <ctype.h>
@@ -45,7 +46,13 @@ static bool check_weight(const data_settings *data, error *err) {
            fail(err, ERROR_USAGE, "%s is the label, so it cannot be the weight", data->label);
 }
 
-static bool derive(model_settings *s, error *err) {
+static bool derive(model_settings *s, const model_settings *have, error *err) {
+    for (size_t i = 0; i < s->features.count; i++) {
+        feature_settings *f = &s->features.items[i];
+        if (!feature_settle_transform(f, have ? model_feature(have, f->name) : NULL, err))
+            return false;
+    }
+    train_fill_optimizers(&s->train, &s->model);
     if (!check_weight(&s->data, err) || !derive_fields(s, err))
         return false;
     json_t *document = config_to_json(model_settings_fields, s);
@@ -54,21 +61,101 @@ static bool derive(model_settings *s, error *err) {
     return s->json != NULL;
 }
 
-model_settings *model_settings_bind(const config_node *root, error *err) {
+static model_settings *bind_tree(const model_settings *have, const config_node *root, error *err) {
     model_settings *s = memory_zeroed(1, sizeof *s, err);
     if (s && config_bind(root, model_settings_fields, s, &s->memory, err) &&
-        (derive(s, err) || fail_at(err, "%s", root->place)))
+        (derive(s, have, err) || fail_at(err, "%s", root->place)))
         return s;
     model_settings_free(s);
     return NULL;
 }
 
+static bool normalizes(const network_settings *n) {
+    return (n->hidden.count > 0 && (n->batch_norm || n->activation == UNIT_DICE)) ||
+           (n->attention.count > 0 && n->attention_units == UNIT_DICE);
+}
+
+/* Why a setting cannot act, or NULL if all can. */
+static const char *idle_setting(const model_settings *s) {
+    const network_settings *n = &s->model;
+    if (n->hidden.count == 0 && n->dropout > 0)
+        return "model.dropout acts on hidden layers, and model.hidden is empty";
+    if (n->hidden.count == 0 && n->batch_norm)
+        return "model.batch_norm acts on hidden layers, and model.hidden is empty";
+    if (n->hidden.count == 0 && n->attention.count == 0 && n->activation != UNIT_RELU)
+        return "model.activation acts on hidden layers, and model.hidden is empty";
+    if (n->attention.count == 0 && n->attention_activation)
+        return "model.attention_activation acts on attention layers, and model.attention is empty";
+    if (normalizes(n) && s->train.batch_size < LEAST_NORMALIZED_ROWS)
+        return "model.batch_norm and `dice` need a train.batch_size of at least 8";
+    return NULL;
+}
+
+/* A stored model goes on with an idle setting that it already has. */
+model_settings *model_settings_bind_over(const model_settings *have, const config_node *root,
+                                         error *err) {
+    model_settings *s = bind_tree(have, root, err);
+    const char *idle = s ? idle_setting(s) : NULL;
+    if (!idle || (have && idle == idle_setting(have)))
+        return s;
+    error_set(err, ERROR_USAGE, "%s: %s", root->place, idle);
+    model_settings_free(s);
+    return NULL;
+}
+
+model_settings *model_settings_bind(const config_node *root, error *err) {
+    return model_settings_bind_over(NULL, root, err);
+}
+
+static bool has_word(const config_node *map, const char *key, const char *word) {
+    const config_node *value = config_find(map, key);
+    return value && value->text && strcmp(value->text, word) == 0;
+}
+
+static bool assign_if_unnamed(config_node *map, const char *key, const char *value, arena *memory,
+                              error *err) {
+    if (config_find(map, key) && !has_word(map, key, "auto"))
+        return true;
+    const char *assignment = arena_format(memory, err, "%s=%s", key, value);
+    return assignment && config_assign(map, assignment, memory, err);
+}
+
+/* Stored settings name these keys since checkpoint format 5. Older ones may leave them out, and
+ * then mean what was the default when their weights were trained. */
+static bool name_older_defaults(config_node *root, arena *memory, error *err) {
+    const config_node *features = config_find(root, "features");
+    for (config_node *f = features ? features->children : NULL; f; f = f->next)
+        if (has_word(f, "type", "number") && !config_find(f, "transform") &&
+            !config_assign(f, "transform=none", memory, err))
+            return false;
+    if (!config_find(root, "model") && !config_assign(root, "model={}", memory, err))
+        return false;
+    config_node *model = config_find(root, "model");
+    return assign_if_unnamed(model, "hidden", "[256, 128]", memory, err) &&
+           assign_if_unnamed(model, "target_product", "false", memory, err) &&
+           (!has_word(model, "type", "din") ||
+            assign_if_unnamed(model, "activation", "dice", memory, err));
+}
+
+static config_node *parse_tree(span text, const char *origin, arena *memory, error *err) {
+    const field *table = model_settings_fields;
+    config_node *root = config_parse(text, origin, memory, err);
+    return root && config_check_keys(root, &table, 1, err) ? root : NULL;
+}
+
+model_settings *model_settings_of_config(span text, const char *origin, error *err) {
+    arena memory = {0};
+    const config_node *root = parse_tree(text, origin, &memory, err);
+    model_settings *s = root ? model_settings_bind(root, err) : NULL;
+    arena_free(&memory);
+    return s;
+}
+
 model_settings *model_settings_parse(span json, const char *origin, error *err) {
     arena memory = {0};
-    const field *table = model_settings_fields;
-    const config_node *root = config_parse(json, origin, &memory, err);
+    config_node *root = parse_tree(json, origin, &memory, err);
     model_settings *s =
-        root && config_check_keys(root, &table, 1, err) ? model_settings_bind(root, err) : NULL;
+        root && name_older_defaults(root, &memory, err) ? bind_tree(NULL, root, err) : NULL;
     arena_free(&memory);
     return s;
 }

@@ -15,37 +15,59 @@ typedef struct {
 
 static const optimizer_default optimizer_defaults[] = {
     /* adam, adagrad, sgd, rmsprop, ftrl */
-    {KEY(lr), {0.0015, 0.02, 0.03, 0.001, 0.05}},
+    {KEY(lr), {0.0015, 0.014, 0.03, 0.001, 0.05}},
     {KEY(l2), {0, 0, 0, 0, 0}},
     {KEY(epsilon), {1e-8, 1e-10, NAN, 1e-8, NAN}},
     {KEY(beta1), {0.9, NAN, NAN, NAN, NAN}},
     {KEY(beta2), {0.999, NAN, NAN, NAN, NAN}},
-    {KEY(initial_accumulator), {NAN, 1e-5, NAN, NAN, NAN}},
+    {KEY(initial_accumulator), {NAN, 0.05, NAN, NAN, NAN}}, /* over the batch size squared */
     {KEY(alpha), {NAN, NAN, NAN, 0.99, NAN}},
     {KEY(beta), {NAN, NAN, NAN, NAN, 0.01}},
     {KEY(l1), {NAN, NAN, NAN, NAN, 0}},
     {0},
 };
 
-static bool finish_optimizer(void *value, arena *memory, error *err) {
+static double *value_of(optimizer_settings *settings, const optimizer_default *d) {
+    return (double *)((char *)settings + d->offset);
+}
+
+static bool check_optimizer(void *value, arena *memory, error *err) {
     (void)memory;
     optimizer_kind type = ((optimizer_settings *)value)->type;
-    for (const optimizer_default *d = optimizer_defaults; d->key; d++) {
-        double *given = (double *)((char *)value + d->offset);
-        if (isnan(*given))
-            *given = d->by_type[type];
-        else if (isnan(d->by_type[type]))
+    for (const optimizer_default *d = optimizer_defaults; d->key; d++)
+        if (!isnan(*value_of(value, d)) && isnan(d->by_type[type]))
             return fail(err, ERROR_USAGE, "%s has no %s", optimizers[type], d->key);
-    }
     return true;
 }
 
-/* A row has a gradient from few of a batch's examples, and SGD alone does not make up for that. */
-static bool finish_embedding_optimizer(void *value, arena *memory, error *err) {
-    optimizer_settings *settings = value;
-    if (settings->type == OPTIMIZER_SGD && isnan(settings->lr))
-        settings->lr = 0.3;
-    return finish_optimizer(value, memory, err);
+/* An example's gradient is divided by the batch size, and the accumulator adds up its squares. */
+static void fill_defaults(optimizer_settings *settings, double batch_size) {
+    bool has_accumulator = !isnan(settings->initial_accumulator);
+    for (const optimizer_default *d = optimizer_defaults; d->key; d++)
+        if (isnan(*value_of(settings, d)))
+            *value_of(settings, d) = d->by_type[settings->type];
+    if (!has_accumulator)
+        settings->initial_accumulator /= batch_size * batch_size;
+}
+
+static void prefer_rate(optimizer_settings *settings, optimizer_kind type, double lr) {
+    if (settings->type == type && isnan(settings->lr))
+        settings->lr = lr;
+}
+
+void train_fill_optimizers(train_settings *t, const network_settings *n) {
+    /* A linear model's weights reach the logit with no layer to magnify them. */
+    if (network_is_linear(n)) {
+        prefer_rate(&t->optimizer, OPTIMIZER_ADAM, 0.025);
+        prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD, 0.055);
+    }
+    /* These read products of vectors, which tell little until the vectors have grown. */
+    if (n->type == ARCHITECTURE_DIN || n->type == ARCHITECTURE_DLRM)
+        prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD, 0.03);
+    /* A row has a gradient from few of a batch's examples, and SGD does not make up for that. */
+    prefer_rate(&t->embedding_optimizer, OPTIMIZER_SGD, 0.3);
+    fill_defaults(&t->optimizer, t->batch_size);
+    fill_defaults(&t->embedding_optimizer, t->batch_size);
 }
 
 #define OPTIMIZER_FIELDS(default_type)                                                             \
@@ -93,7 +115,7 @@ bool finish_train(void *value, arena *memory, error *err) {
 }
 
 const field train_fields[] = {
-    {FIELD(train_settings, batch_size, FIELD_COUNT), .fallback = "32", .min = 1, .max = 1 << 18},
+    {FIELD(train_settings, batch_size, FIELD_COUNT), .fallback = "64", .min = 1, .max = 1 << 18},
     {FIELD(train_settings, micro_batches, FIELD_COUNT), .fallback = "1", .min = 1, .max = 1 << 18,
      .zero_word = "auto"},
     {FIELD(train_settings, memory_budget, FIELD_SIZE), .min = 0x1p10, .max = 0x1p40},
@@ -113,13 +135,14 @@ const field train_fields[] = {
     {FIELD(train_settings, decay, FIELD_CHOICE), .fallback = "auto", .choices = decays},
     {FIELD(train_settings, decay_steps, FIELD_COUNT), .min = 1, .max = UINT32_MAX},
     {FIELD(train_settings, decay_to, FIELD_REAL), .fallback = "0.1", .max = 1},
+    {FIELD(train_settings, average, FIELD_SWITCH), .fallback = "true"},
     {FIELD(train_settings, admit_after, FIELD_COUNT), .min = 1, .max = MOST_SIGHTINGS},
     {FIELD(train_settings, admit_memory, FIELD_SIZE), .min = 0x1p10, .max = 0x1p30},
     {FIELD(train_settings, expire_after, FIELD_DURATION), .min = 1e3, .max = 3650 * 864e5,
      .zero_word = "never", .omits_zero = true},
-    {FIELD(train_settings, optimizer, FIELD_SECTION), .fallback = "{beta1: 0.99}",
-     .fields = dense_optimizer_fields, .finish = finish_optimizer},
+    {FIELD(train_settings, optimizer, FIELD_SECTION), .fields = dense_optimizer_fields,
+     .finish = check_optimizer},
     {FIELD(train_settings, embedding_optimizer, FIELD_SECTION),
-     .fields = embedding_optimizer_fields, .finish = finish_embedding_optimizer},
+     .fields = embedding_optimizer_fields, .finish = check_optimizer},
     {0},
 };

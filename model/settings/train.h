@@ -4,6 +4,7 @@
 #include "base/config/bind.h"
 #include "kernels/formulas/optimizers.h"
 #include "kernels/formulas/precision.h"
+#include "model/settings/network.h"
 
 /* A key that the type has no use for is NaN. */
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     uint32_t warmup_steps, decay_steps;
     decay_kind decay;
     double decay_to;
+    bool average;
     optimizer_settings optimizer, embedding_optimizer;
 
     /* What bounds the tables. Each is 0 while it is off, and then left out of JSON. */
@@ -53,3 +55,6 @@ static inline bool train_bounds_tables(const train_settings *t) {
 /* For the binder. */
 extern const field train_fields[];
 bool finish_train(void *value, arena *memory, error *err);
+
+/* Gives the bound optimizers the values that the config left out. */
+void train_fill_optimizers(train_settings *t, const network_settings *n);

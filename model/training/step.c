@@ -2,14 +2,18 @@
 
 #include "model/initial_values.h"
 #include "model/network/micro_batches.h"
-#include "model/optimizer.h"
+#include "model/training/number_scales.h"
 
 /* The gradients are cleared, and their squares summed, as one matrix of this many columns. */
 enum { GRADIENT_COLUMNS = 1024 };
 
+enum { USUAL_RUNNING_MEMORY = 32, LONGEST_RUNNING_MEMORY = 1 << 16 };
+
 void step_memory_free(step_memory *memory, const backend *device) {
     transfer_free(&memory->new_rows, device);
     device_buffer_free(&memory->gradients, device);
+    device_buffer_free(&memory->trained, device);
+    free(memory->judged_scores.items);
 }
 
 static size_t dense_gradient_rows(const pass *p) {
@@ -41,43 +45,111 @@ static bool place_gradients(step *s, bool clears_all, error *err) {
     return true;
 }
 
+static void copy_floats(const step *s, const float *source, float *out, size_t count) {
+    if (count > 0)
+        s->work->pass.device->copy_rows(
+            s->work->stream,
+            &(copy_rows_args){.source = source, .out = out, .count = 1, .width = (uint32_t)count});
+}
+
+static const float *constant_at(const step *s, size_t place) {
+    return (const float *)s->work->constants.device + place;
+}
+
+/* The statistics start as they were, but for the numbers' scales, which the host has worked out. */
 static void prepare_results(step *s) {
     workspace *w = s->work;
     const pass *p = &w->pass;
-    size_t statistics = p->network->statistic_floats, first = p->network->floats - statistics;
+    const network *n = p->network;
+    size_t scales = number_scale_floats(n), first = n->floats - n->statistic_floats;
     *(uint32_t *)w->not_finite.host = 0;
     if (!p->device->shares_host_memory)
         p->device->upload(w->stream, w->not_finite.device, w->not_finite.host, sizeof(uint32_t));
-    if (statistics > 0)
-        p->device->copy_rows(w->stream, &(copy_rows_args){.source = w->weights->values + first,
-                                                          .out = s->next->values + first,
-                                                          .count = 1,
-                                                          .width = (uint32_t)statistics});
+    copy_floats(s, constant_at(s, INTERCEPT_SHIFTS), s->next->values + first, scales);
+    copy_floats(s, w->weights->values + first + scales, s->next->values + first + scales,
+                n->statistic_floats - scales);
+}
+
+static bool averages(const step *s) {
+    return s->settings->train.average;
+}
+
+/* Adds `count` of the constants, from `first` on, to the intercept and then to its lead. */
+static void shift_intercept(const step *s, float *values, size_t first, uint32_t count) {
+    const pass *p = &s->work->pass;
+    p->device->map(p->stream, &(map_args){.rule.kind = MAP_COPY,
+                                          .in = {{constant_at(s, first), .stride = 1}},
+                                          .out = values + p->network->intercept->offset,
+                                          .out_stride = network_leads(p->network),
+                                          .rows = count,
+                                          .columns = 1,
+                                          .accumulate = true});
+}
+
+static bool find_trained_weights(step *s, error *err) {
+    const pass *p = &s->work->pass;
+    const float *served = p->weights->values;
+    size_t count = p->network->weight_count;
+    if (!device_buffer_reserve(&s->memory->trained, p->stream, count * sizeof(float), err))
+        return false;
+    p->device->map(p->stream, &(map_args){.rule.kind = MAP_ADD,
+                                          .in = {{served}, {served + network_leads(p->network)}},
+                                          .out = s->memory->trained.data,
+                                          .rows = 1,
+                                          .columns = (uint32_t)count});
+    if (s->pace->constants.items[SHIFT_TRAINED] != 0)
+        shift_intercept(s, s->memory->trained.data, SHIFT_TRAINED, 1);
+    return true;
 }
 
 static bool trains_as_it_scores(const step *s) {
-    return s->precision == s->work->precision && s->settings->model.dropout == 0 &&
-           !network_normalizes(s->work->pass.network);
+    return !averages(s) && s->precision == s->work->precision && s->settings->model.dropout == 0 &&
+           !s->work->pass.network->normalizes;
+}
+
+/* The intercept is corrected by scores in training's precision, since scoring's may change no step.
+ */
+static bool judges_apart(const step *s) {
+    return averages(s) && s->precision != s->work->precision;
 }
 
 static bool scores_apart(const step *s) {
-    return s->wants_scores && !trains_as_it_scores(s);
+    return (s->wants_scores && !trains_as_it_scores(s)) || (averages(s) && !judges_apart(s));
 }
 
 static mirrored training_logits(const step *s) {
     return scores_apart(s) ? s->work->training_logits : s->work->logits;
 }
 
-static void learn_part(step *s, uint32_t batch_rows) {
+static mirrored judged_logits(const step *s) {
+    return judges_apart(s) ? s->work->judged_logits : s->work->logits;
+}
+
+/* The running statistics serve the averaged weights, so they are averaged over the same steps. On
+ * ranks they are those of the leader's groups. */
+static float running_memory(const step *s) {
+    const team *ranks = s->work->shards.ranks;
+    if (!averages(s))
+        return USUAL_RUNNING_MEMORY;
+    size_t groups =
+        divide_up(s->pace->rows, (size_t)s->settings->model.norm_group * (ranks ? ranks->size : 1));
+    return fminf((float)groups / s->pace->average_rate, LONGEST_RUNNING_MEMORY);
+}
+
+static void learn_part(step *s) {
     workspace *w = s->work;
     pass *p = &w->pass;
     if (scores_apart(s))
-        workspace_score_part(w);
+        workspace_score_part(w, w->precision, w->logits);
+    if (judges_apart(s))
+        workspace_score_part(w, s->precision, w->judged_logits);
     p->mode = (pass_mode){.training = true,
                           .precision = s->precision,
+                          .trained = averages(s) ? s->memory->trained.data : NULL,
                           .drop_rate = (float)s->settings->model.dropout,
                           .drop_seed = hash_at(s->settings->train.seed, s->next->step),
                           .next_values = s->next->values,
+                          .running_memory = running_memory(s),
                           .not_finite = w->not_finite.device};
     p->values[TENSOR_LOGIT] = (float *)training_logits(s).device + p->first_row;
     pass_forward(p);
@@ -85,7 +157,7 @@ static void learn_part(step *s, uint32_t batch_rows) {
                        &(logloss_args){.logits = p->values[TENSOR_LOGIT],
                                        .labels = (float *)w->labels.device + p->first_row,
                                        .weights = (float *)w->example_weights.device + p->first_row,
-                                       .scale = (float)s->loss_scale / (float)batch_rows,
+                                       .scale = (float)s->loss_scale / (float)s->pace->full_rows,
                                        .gradient = p->gradients[TENSOR_LOGIT],
                                        .count = p->sets[EXAMPLES].count});
     pass_backward(p);
@@ -93,15 +165,18 @@ static void learn_part(step *s, uint32_t batch_rows) {
 
 static bool compute_gradients(step *s, const batch *b, error *err) {
     batch_part part = first_micro_batch(s->settings, b, s->work->shards.ranks, &s->work->pass);
-    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, part.first_row > 0, err))
+    s->work->given =
+        (step_inputs){s->pace->counted.items, s->pace->constants.items, s->pace->constants.count};
+    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, part.first_row > 0, err) ||
+        (averages(s) && !find_trained_weights(s, err)))
         return false;
     prepare_results(s);
     if (part.rows > 0)
-        learn_part(s, b->rows);
+        learn_part(s);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(s->work, &part, err))
             return false;
-        learn_part(s, b->rows);
+        learn_part(s);
     }
     return true;
 }
@@ -177,16 +252,24 @@ static void optimize(step *s) {
     const pass *p = &w->pass;
     const train_settings *train = &s->settings->train;
     optimize_args args = {
-        .rule = optimizer_rule_at(&train->optimizer, train, s->next->step, s->loss_scale),
+        .rule = optimizer_rule_at(&train->optimizer, train, s->pace->time, s->loss_scale),
         .in = w->weights->values,
         .gradient = p->dense_gradient,
         .out = s->next->values,
         .rows = 1,
         .width = (uint32_t)p->network->weight_count,
         .squares = train->clip_norm > 0 ? total_of_squares(p) : NULL,
-        .not_finite = w->not_finite.device};
+        .not_finite = w->not_finite.device,
+        .averaged = true};
+    args.rule.average_rate = s->pace->average_rate;
+    args.rule.rate *= (float)s->pace->lr_share;
     p->device->optimize(w->stream, &args);
-    args.rule = optimizer_rule_at(&train->embedding_optimizer, train, s->next->step, s->loss_scale);
+    if (averages(s))
+        shift_intercept(s, s->next->values, SHIFT_SERVED, 2);
+    /* A row moves only when its id comes, and as far for that as in a full batch. */
+    step_time of_rows = {fmax(s->pace->time.end, 1), .share = 1};
+    args.rule = optimizer_rule_at(&train->embedding_optimizer, train, of_rows, s->loss_scale);
+    args.averaged = false;
     args.width = row_weight_count(s->settings);
     args.in = args.out = workspace_own_rows(w).device;
     args.gradient = p->table_gradient + (size_t)w->own_keys.first * args.width;
@@ -205,7 +288,8 @@ static bool all_finite(mirrored logits, uint32_t count) {
 static step_outcome outcome_of(const step *s, uint32_t rows) {
     if (scores_apart(s) && !all_finite(s->work->logits, rows))
         return STEP_SCORES_OVERFLOW;
-    if (!all_finite(training_logits(s), rows))
+    if (!all_finite(training_logits(s), rows) ||
+        (judges_apart(s) && !all_finite(s->work->judged_logits, rows)))
         return STEP_FORWARD_OVERFLOWS;
     return *(const uint32_t *)s->work->not_finite.host ? STEP_UPDATE_OVERFLOWS : STEP_FINITE;
 }
@@ -216,9 +300,19 @@ static bool pool_outcome(step *s, error *err) {
     uint64_t faults = *(uint32_t *)w->not_finite.host;
     bool ok =
         (!scores_apart(s) || sharding_pool_examples(&w->shards, w->training_logits.host, err)) &&
+        (!judges_apart(s) || sharding_pool_examples(&w->shards, w->judged_logits.host, err)) &&
         team_total(w->shards.ranks, &faults, err);
     *(uint32_t *)w->not_finite.host = faults > 0;
     return ok;
+}
+
+static bool keep_judged_scores(step *s, uint32_t rows, error *err) {
+    const float *logits = judged_logits(s).host;
+    if (!array_reserve(&s->memory->judged_scores, rows, err))
+        return false;
+    for (uint32_t i = 0; i < rows; i++)
+        s->memory->judged_scores.items[i] = sigmoid(logits[i]);
+    return true;
 }
 
 bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err) {
@@ -228,5 +322,5 @@ bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err) {
     if (!workspace_finish(s->work, ok, err) || (s->work->shards.ranks && !pool_outcome(s, err)))
         return false;
     *outcome = outcome_of(s, b->rows);
-    return true;
+    return !averages(s) || keep_judged_scores(s, b->rows, err);
 }

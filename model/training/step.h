@@ -3,12 +3,15 @@
  */
 #pragma once
 
+#include "model/training/pace.h"
 #include "model/workspace.h"
 
 /* What is reused from step to step. All zeros is empty. */
 typedef struct {
     transfer new_rows;
     device_buffer gradients;
+    device_buffer trained; /* the served parameters plus their leads */
+    ARRAY(float) judged_scores;
 } step_memory;
 
 void step_memory_free(step_memory *memory, const backend *device);
@@ -17,6 +20,7 @@ typedef struct {
     workspace *work;
     step_memory *memory;
     const model_settings *settings;
+    const step_pace *pace;
     dense_weights *next; /* with its step number set */
     precision_kind precision;
     double loss_scale;
@@ -31,4 +35,5 @@ typedef enum {
     STEP_UPDATE_OVERFLOWS,  /* a gradient, a new weight or its state */
 } step_outcome;
 
+/* With `train.average`, it leaves the scores for step_pace_keep in the memory's `judged_scores`. */
 bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err);

@@ -14,6 +14,7 @@ struct trainer {
     bool wants_scores;
     step_veto veto;
     step_memory memory;
+    step_pace pace;
     admission admission;
     sweep_memory sweep;
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
@@ -23,7 +24,7 @@ struct trainer {
 trainer *trainer_create(model *m, unsigned threads, error *err) {
     trainer *t = memory_zeroed(1, sizeof *t, err);
     if (t && workspace_init(&t->work, m, threads, true, err) &&
-        admission_init(&t->admission, m, err)) {
+        admission_init(&t->admission, m, err) && step_pace_init(&t->pace, m, err)) {
         t->progress = m->opened_at;
         t->progress.ids_waiting = t->admission.seen.count;
         t->wants_scores = true;
@@ -40,6 +41,7 @@ void trainer_destroy(trainer *t) {
     background_commit_wait(&t->committing, &ignored);
     workspace_free(&t->work);
     step_memory_free(&t->memory, t->work.model->device);
+    step_pace_free(&t->pace);
     admission_free(&t->admission);
     sweep_memory_free(&t->sweep);
     model_settings_free(t->changed_settings);
@@ -126,6 +128,8 @@ static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
     if (!plan_rows(t, b, time, &expiry, err) || !update_rows(t, err))
         return false;
     admission_record(&t->admission, &t->work);
+    step_pace_keep(&t->pace, &trainer_settings(t)->train, b, t->memory.judged_scores.items,
+                   &t->progress.pace);
     t->progress.step++;
     t->progress.rows = t->progress.rows + t->admission.admitted - t->sweep.idle.count;
     t->progress.ids_waiting = t->admission.seen.count;
@@ -170,15 +174,14 @@ static bool compute_in_fp16(step *s, const batch *b, computed_step *done, error 
 
 static bool compute(trainer *t, const batch *b, computed_step *done, error *err) {
     const model_settings *settings = trainer_settings(t);
-    step s = {&t->work,
-              &t->memory,
-              settings,
-              t->next,
-              settings->train.precision,
-              .loss_scale = 1,
-              .wants_scores = t->wants_scores};
+    step s = {&t->work,        &t->memory,
+              settings,        &t->pace,
+              t->next,         settings->train.precision,
+              .loss_scale = 1, .wants_scores = t->wants_scores};
     t->next->step = t->progress.step + 1;
     done->scaling = t->progress.loss_scale;
+    if (!step_pace_plan(&t->pace, &t->progress, &settings->train, b, err))
+        return false;
     return s.precision == PRECISION_FP16 ? compute_in_fp16(&s, b, done, err)
                                          : step_compute(&s, b, &done->outcome, err);
 }

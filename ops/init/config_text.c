@@ -97,7 +97,7 @@ static void print_data(const guess *g, FILE *out) {
 
 /* A sum over a long list can be large enough to upset training. libffm's fields are sums. */
 static size_t print_feature(const guess *g, const column_guess *c, FILE *out) {
-    static const char *const types[] = {[FEATURE_NUMBER] = "number, transform: log",
+    static const char *const types[] = {[FEATURE_NUMBER] = "number, transform: auto",
                                         [FEATURE_ID] = "id",
                                         [FEATURE_IDS] = "ids",
                                         [FEATURE_SEQUENCE] = "sequence"};
@@ -124,7 +124,7 @@ static void print_features(const guess *g, FILE *out) {
         fputs("  # f0 is field 0's indexes, and value_f0 the sum of its values.\n", out);
     else if (!g->is_criteo)
         fputs("  # Integers are taken for ids unless their names say otherwise. For a count or an\n"
-              "  # amount, write `type: number, transform: log`.\n",
+              "  # amount, write `type: number`.\n",
               out);
     for (const column_guess *c = g->columns; c < g->columns + g->count;)
         c += c->use == AS_FEATURE ? print_feature(g, c, out) : 1;

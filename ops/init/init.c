@@ -17,7 +17,7 @@ static bool write_text(const guess *g, char **text, error *err) {
 
 /* Binding it first means that a config which train would refuse is never printed. */
 static bool print_config(const invocation *run, const char *text, error *err) {
-    model_settings *settings = model_settings_parse(span_of(text), "the guessed config", err);
+    model_settings *settings = model_settings_of_config(span_of(text), "the guessed config", err);
     if (!settings) {
         err->kind = ERROR_INVALID;
         return false;

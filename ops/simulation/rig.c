@@ -5,7 +5,7 @@
 bool rig_open(rig *r, rig_options options, error *err) {
     *r = (rig){0};
     model_settings *settings =
-        model_settings_parse(span_of(options.config), "built-in config", err);
+        model_settings_of_config(span_of(options.config), "built-in config", err);
     row_store *store = settings ? stored_model_create_untrained(NULL, settings, err) : NULL;
     model_settings_free(settings);
     r->model = model_open(

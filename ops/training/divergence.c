@@ -143,7 +143,7 @@ advice divergence_advice(const divergence_watch *w, const model_settings *settin
     advice a;
     snprintf(a.text, sizeof a.text,
              "lower the learning rates, set train.clip_norm, or give large numbers `transform: "
-             "log`%s",
+             "auto`%s",
              cause);
     return a;
 }

@@ -54,6 +54,7 @@ bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, e
         if (!(p->by_origin ? sorter_add(p->by_origin, record, err) : print_score(p, record, err)))
             return false;
     }
+    label_order_add(&p->order, &b->examples);
     p->hash = hash_at(p->hash, hash_bytes(scores, bytes));
     return quality_meter_add(&p->meter, &b->examples, scores, err) &&
            (!p->keeps_scores || spool_append(&p->kept, scores, bytes, err));
@@ -124,7 +125,8 @@ static bool finish_printing(first_pass *p, uint64_t input_rows, error *err) {
 
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err) {
     quality measured;
-    bool ok = (!p->printer.file || finish_printing(p, input_rows, err)) &&
+    bool ok = label_order_check(&p->order, err) &&
+              (!p->printer.file || finish_printing(p, input_rows, err)) &&
               quality_meter_read(&p->meter, &measured, err);
     return ok ? quality_to_json(measured) : NULL;
 }

@@ -6,11 +6,13 @@
 #include "base/spool.h"
 #include "model/metrics/meter.h"
 #include "ops/cli/offline.h"
+#include "ops/training/label_order.h"
 #include "ops/training/shuffle.h"
 
 /* All zeros is one that is closed. */
 typedef struct {
     quality_meter meter;
+    label_order order;
     score_printer printer; /* has no file without --scores */
     sorter *by_origin;     /* brings shuffled scores back to the input's order */
 
@@ -39,5 +41,6 @@ bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpo
 bool first_pass_save(first_pass *p, const char *folder, const char *previous,
                      uint64_t previous_rows, error *err);
 
-/* Completes --scores, with a line for each of the input's rows, and returns the metrics. */
+/* Completes --scores, with a line for each of the input's rows, and returns the metrics. It fails
+ * if the rows were sorted by label. */
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err);

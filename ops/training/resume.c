@@ -63,11 +63,11 @@ static bool check_epochs(const run_folder *folder, const run_state *state,
 }
 
 /* Those that the same command would start with, so that a key taken out of the config is noticed.
- */
+ * But a run that an earlier release began keeps the defaults that it had. */
 static model_settings *wanted_settings(const invocation *run, const run_folder *folder,
                                        const run_state *state, const manifest *from, error *err) {
-    if (!state->from.text[0] && config_find(run->config, "features") &&
-        run->args.flags[FLAG_CONFIG])
+    if (!state->from.text[0] && state->began_in == CHECKPOINT_FORMAT &&
+        config_find(run->config, "features") && run->args.flags[FLAG_CONFIG])
         return model_settings_bind(run->config, err);
     return model_settings_override((from->settings ? from : &folder->held)->settings, run->config,
                                    MORE_FEATURES, "repeat the run's command", err);
@@ -125,6 +125,7 @@ static void begin_afresh(const arguments *args, run_folder *folder, run_state *s
     manifest replaced;
     error ignored;
     state->from = from->digest;
+    state->began_in = CHECKPOINT_FORMAT;
     state->ranks = folder->ranks ? folder->ranks->size : 1;
     if (manifest_is_unfinished(from))
         log_warning("%s is of an unfinished run, and --from reads the data from its start; "

@@ -21,7 +21,7 @@ static json_t *validation_to_json(const run_state *s) {
 }
 
 json_t *run_state_to_json(const run_state *s) {
-    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI}", "finished", s->finished,
+    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI}", "finished", s->finished,
                      "epochs", (json_int_t)s->place.epochs, "rows", (json_int_t)s->place.rows,
                      "steps", (json_int_t)s->steps, "steps_skipped", (json_int_t)s->steps_skipped,
                      "steps_in_fp32", (json_int_t)s->steps_in_fp32, "rows_skipped",
@@ -29,7 +29,7 @@ json_t *run_state_to_json(const run_state *s) {
                      s->from.text[0] ? s->from.text : NULL, "data", fingerprint_to_json(s->data),
                      "first_pass", s->first_pass, "scores_hash", json_hex(s->scores_hash),
                      "wrote_scores", s->wrote_scores, "valid", validation_to_json(s), "ranks",
-                     (json_int_t)s->ranks);
+                     (json_int_t)s->ranks, "began_in", (json_int_t)s->began_in);
 }
 
 static bool take_word(const json_t *object, const char *key, uint64_t *word, error *err) {
@@ -68,6 +68,7 @@ bool run_state_from_json(const json_t *value, run_state *s, error *err) {
                      .blown_up = json_is_true(json_object_get(value, "blown_up")),
                      .wrote_scores = json_is_true(json_object_get(value, "wrote_scores"))};
     s->ranks = size_max((size_t)json_integer_value(json_object_get(value, "ranks")), 1);
+    s->began_in = (uint64_t)json_integer_value(json_object_get(value, "began_in"));
     snprintf(s->from.text, sizeof s->from.text, "%s", from ? from : "");
     return json_take_count(value, "epochs", &s->place.epochs, err) &&
            json_take_count(value, "rows", &s->place.rows, err) &&

@@ -26,10 +26,11 @@ static inline bool run_place_equal(run_place a, run_place b) {
 typedef struct {
     run_place place;
     bool finished;
-    bool blown_up;    /* these weights are not worth protecting */
-    digest_text from; /* empty without --from */
-    uint64_t ranks;   /* that it began on */
-    fingerprint data; /* of as much as has been read */
+    bool blown_up;     /* these weights are not worth protecting */
+    digest_text from;  /* empty without --from */
+    uint64_t ranks;    /* that it began on */
+    uint64_t began_in; /* the checkpoint format of that time; 0 for any before 5 */
+    fingerprint data;  /* of as much as has been read */
     uint64_t steps, steps_skipped, steps_in_fp32, rows_skipped;
 
     json_t *first_pass;   /* its metrics; NULL until it is complete */

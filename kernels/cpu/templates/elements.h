@@ -27,6 +27,7 @@ ALWAYS_INLINE void map_by_kind(bool accumulate, const map_args *block) {
         MAP_CASE(MAP_ZERO);
         MAP_CASE(MAP_COPY);
         MAP_CASE(MAP_NEGATE);
+        MAP_CASE(MAP_ADD);
         MAP_CASE(MAP_SUBTRACT);
         MAP_CASE(MAP_MULTIPLY);
         MAP_CASE(MAP_MULTIPLY_ADD);
@@ -40,6 +41,7 @@ ALWAYS_INLINE void map_by_kind(bool accumulate, const map_args *block) {
         MAP_CASE(MAP_GATED_LOGIT_GRADIENT);
         MAP_CASE(MAP_ROUND_BF16);
         MAP_CASE(MAP_ROUND_FP16);
+        MAP_CASE(MAP_STANDARDIZE);
     case MAP_KIND_COUNT:
         break;
     }
@@ -53,11 +55,11 @@ static void map_block(const map_args *block) {
 }
 
 /* The range counts weights over all rows: the dense weights are one long row. */
-ALWAYS_INLINE void optimize_rows(optimizer_kind kind, const optimize_args *args, size_t begin,
-                                 size_t end) {
+ALWAYS_INLINE void optimize_rows(optimizer_kind kind, bool averaged, const optimize_args *args,
+                                 size_t begin, size_t end) {
     const optimize_args a = *args;
     float factor = gradient_factor(a.rule, a.squares);
-    size_t width = a.width, stride = width * (1 + optimizer_slots(kind));
+    size_t width = a.width, stride = width * optimized_parts(kind, averaged);
     uint32_t finite = 1;
     for (size_t row = begin / width; row * width < end; row++) {
         const float *in = a.in + row * stride, *gradient = a.gradient + row * width;
@@ -65,34 +67,43 @@ ALWAYS_INLINE void optimize_rows(optimizer_kind kind, const optimize_args *args,
         size_t first = size_max(begin, row * width) - row * width;
         size_t last = size_min(end - row * width, width);
         INDEPENDENT for (size_t c = first; c < last; c++) {
-            finite &= optimize_element(kind, a.rule, in + c, gradient[c] * factor, out + c, width);
+            finite &= optimize_element(kind, averaged, a.rule, in + c, gradient[c] * factor,
+                                       out + c, width);
         }
     }
     if (!finite)
         __atomic_store_n(a.not_finite, 1, __ATOMIC_RELAXED);
 }
 
-static void optimize_range(const void *context, size_t begin, size_t end) {
-    const optimize_args *a = context;
+ALWAYS_INLINE void optimize_by_kind(bool averaged, const optimize_args *a, size_t begin,
+                                    size_t end) {
     switch (a->rule.kind) {
     case OPTIMIZER_ADAM:
-        optimize_rows(OPTIMIZER_ADAM, a, begin, end);
+        optimize_rows(OPTIMIZER_ADAM, averaged, a, begin, end);
         break;
     case OPTIMIZER_ADAGRAD:
-        optimize_rows(OPTIMIZER_ADAGRAD, a, begin, end);
+        optimize_rows(OPTIMIZER_ADAGRAD, averaged, a, begin, end);
         break;
     case OPTIMIZER_SGD:
-        optimize_rows(OPTIMIZER_SGD, a, begin, end);
+        optimize_rows(OPTIMIZER_SGD, averaged, a, begin, end);
         break;
     case OPTIMIZER_RMSPROP:
-        optimize_rows(OPTIMIZER_RMSPROP, a, begin, end);
+        optimize_rows(OPTIMIZER_RMSPROP, averaged, a, begin, end);
         break;
     case OPTIMIZER_FTRL:
-        optimize_rows(OPTIMIZER_FTRL, a, begin, end);
+        optimize_rows(OPTIMIZER_FTRL, averaged, a, begin, end);
         break;
     case OPTIMIZER_KIND_COUNT:
         break;
     }
+}
+
+static void optimize_range(const void *context, size_t begin, size_t end) {
+    const optimize_args *a = context;
+    if (a->averaged)
+        optimize_by_kind(true, a, begin, end);
+    else
+        optimize_by_kind(false, a, begin, end);
 }
 
 ALWAYS_INLINE void sum_columns(const column_sum_args *a, size_t column, size_t chunks,

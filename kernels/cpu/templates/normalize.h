@@ -124,8 +124,9 @@ static void fold_range(const void *context, size_t begin, size_t end) {
             continue;
         const float *own = a.statistics + g * GROUP_STATISTICS * a.columns;
         INDEPENDENT for (size_t c = begin; c < end; c++) {
-            finite &= fold_group(a.next_running + c, a.columns, own[GROUP_MEAN * a.columns + c],
-                                 own[GROUP_VARIANCE * a.columns + c], rows);
+            finite &=
+                fold_group(a.next_running + c, a.columns, a.memory, own[GROUP_MEAN * a.columns + c],
+                           own[GROUP_VARIANCE * a.columns + c], rows);
         }
     }
     if (!finite)

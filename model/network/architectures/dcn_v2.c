@@ -23,7 +23,7 @@ void wire_dcn_v2(network *n, const network_settings *settings) {
         add_perceptron(n, crossed);
         return;
     }
-    add_linear(n, (linear_options){.name = "cross.out", .input = crossed, .output = LOGIT});
+    add_linear(n, (linear_options){"cross.out", crossed, LOGIT, .start = START_OUTER});
     if (settings->hidden.count > 0)
         add_perceptron(n, x);
 }

@@ -3,6 +3,11 @@
 
 #include "model/network/wiring.h"
 
+/* numbers.c: this is no layer of a pass, since a batch can have several passes. The numbers of a
+ * whole batch are standardised once, in place, by the pass's `weights`. */
+void add_standardizing(network *n);
+void standardize_numbers(const pass *p, float *numbers, uint32_t rows);
+
 /* lookup.c */
 
 /* A bias, a weight for each of the wide part's numbers, and its fields' pooled wide weights. */
@@ -18,7 +23,7 @@ slice vector_of(const network *n, const feature_settings *f);
 slice deep_numbers(const network *n);
 bool deep_numbers_are_context(const network *n);
 
-/* The vectors, then those numbers. */
+/* The vectors, then any products of histories and their targets, then those numbers. */
 slice add_embedding(network *n);
 
 /* attention.c: fills in the vectors of a sequence that attends to a target, and of the later ones
@@ -36,13 +41,17 @@ void add_pair_products(network *n, slice input, uint32_t width, slice output);
 
 /* linear.c */
 
+/* How wide the random weights start. Rows' vectors are small, and learn in step with the weights
+ * between them and the logit, so the layers at both ends start wide. */
+typedef enum { START_INNER, START_OUTER, START_NARROW, START_AT_ZERO } start_kind;
+
 typedef struct {
     const char *name;
     slice input, output;
     activation_kind activation;
     bool bias; /* only for the first layer that writes the output */
     float bias_start;
-    bool from_zero; /* else the weights start at random */
+    start_kind start;
 } linear_options;
 
 void add_linear(network *n, linear_options options);
@@ -57,6 +66,7 @@ void add_dropout(network *n, slice values, uint32_t number);
 
 /* arithmetic.c */
 void add_copy(network *n, slice input, slice output);
+void add_multiply(network *n, slice first, slice second, slice output);
 
 /* first * factor + carried, element by element. */
 slice add_multiply_add(network *n, slice first, slice factor, slice carried);

@@ -14,7 +14,7 @@ static matrix transposed(matrix m) {
 /* W's first columns. */
 static matrix weights_of(const layer *self, const pass *p, uint32_t columns) {
     const parameter *w = self->weight;
-    return (matrix){p->weights->values + w->offset, w->rows, columns, .stride = w->columns};
+    return (matrix){pass_parameters(p) + w->offset, w->rows, columns, .stride = w->columns};
 }
 
 static matrix packed(const layer *self, const pass *p, matrix b) {
@@ -31,12 +31,12 @@ static gemm_args product(const pass *p, matrix a, matrix b, view out) {
                        .scratch = p->scratch};
 }
 
-/* The weights are packed once a step for scoring; training in another precision packs its own. */
+/* The weights are packed once a step for scoring; training packs any that differ from those. */
 static matrix packed_stretch(const layer *self, const pass *p, product_stretch s, uint32_t number) {
-    if (p->mode.precision == p->weights->pool->precision)
+    if (!p->mode.trained && p->mode.precision == p->weights->pool->precision)
         return p->weights->packed[self - p->network->layers][number];
-    return p->device->pack(p->stream, dense_weights_stretch(p->weights, self, s), s.precision,
-                           p->packing);
+    return p->device->pack(p->stream, dense_weights_stretch(pass_parameters(p), self, s),
+                           s.precision, p->packing);
 }
 
 static bool is_once(const pass *p, slice s) {
@@ -101,12 +101,28 @@ static void backward(const layer *self, pass *p) {
     backward_to_input(self, p, dy);
 }
 
+static float start_range(start_kind start, slice input) {
+    /* The inner gain is He's, the root of 6, which keeps a signal's size through ReLU. */
+    static const float gains[] = {
+        [START_INNER] = 2.4494898f, [START_OUTER] = 5, [START_NARROW] = 1};
+    return start == START_AT_ZERO ? 0.0f : gains[start] / sqrtf((float)input.width);
+}
+
+/* A number may be far larger than a vector's values, so its weights start narrow. */
+static narrow_columns numbers_among(const network *n, slice input) {
+    const tensor *t = &n->tensors[input.tensor];
+    float range = start_range(START_NARROW, input);
+    if (input.tensor == TENSOR_NUMBERS)
+        return (narrow_columns){0, input.width, range};
+    return (narrow_columns){t->numbers_first, t->numbers_width, range};
+}
+
 void add_linear(network *n, linear_options options) {
     static const layer_kind kind = {forward, backward};
     parameter weight = {.rows = options.output.width,
                         .columns = options.input.width,
-                        .range =
-                            options.from_zero ? 0.0f : 1.0f / sqrtf((float)options.input.width),
+                        .range = start_range(options.start, options.input),
+                        .numbers = numbers_among(n, options.input),
                         .row_names = column_names(n, options.output),
                         .column_names = column_names(n, options.input)};
     parameter bias = {

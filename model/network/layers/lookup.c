@@ -1,6 +1,7 @@
 /* The layers that read embedding rows, and give them their gradient. */
 #include "model/network/layers/layers.h"
 
+#include "base/hash.h"
 #include "model/network/views.h"
 
 static const feature_settings *field_at(const network *n, size_t place) {
@@ -89,7 +90,8 @@ void add_wide(network *n) {
     static const layer_kind kind = {wide_forward, wide_backward};
     slice numbers = {TENSOR_NUMBERS, count_numbers(n, USE_DEEP),
                      count_numbers(n, USE_BOTH) + count_numbers(n, USE_WIDE)};
-    add_linear(n, (linear_options){"wide", numbers, LOGIT, .bias = true, .from_zero = true});
+    add_linear(n, (linear_options){"wide", numbers, LOGIT, .bias = true, .start = START_AT_ZERO});
+    n->intercept = n->layers[n->layer_count - 1].bias;
     for (uint32_t place = 0; place < n->settings->fields.count; place++)
         if (field_at(n, place)->use != USE_DEEP)
             extend_runs(n, &n->wide_runs, place, true);
@@ -157,6 +159,13 @@ static uint32_t width_of_context(const network *n) {
     return width;
 }
 
+/* A feature can give several stretches of columns, and each needs a name of its own. */
+typedef enum { OF_FEATURE, OF_BUCKET, OF_PRODUCT } column_source;
+
+static uint64_t column_name(const feature_settings *f, column_source source) {
+    return hash_bytes(f->name, strlen(f->name)) + source;
+}
+
 slice add_vectors(network *n, uint32_t spare) {
     static const layer_kind kind = {vectors_forward, vectors_backward};
     uint32_t width = plan_vectors(n);
@@ -165,16 +174,38 @@ slice add_vectors(network *n, uint32_t spare) {
     add_layer(n, (layer){.kind = &kind, .output = all});
     for (size_t place = 0; place < n->settings->fields.count; place++) {
         const feature_settings *f = field_at(n, place);
-        name_columns_after(n, vector_of(n, f), f->name);
+        name_columns(n, vector_of(n, f), column_name(f, f->bucket_of ? OF_BUCKET : OF_FEATURE));
         if (f->attends && n->fields[place].domain == EXAMPLES)
             add_attention(n, f);
     }
     return all;
 }
 
+static uint32_t product_width(const network *n, const feature_settings *f) {
+    return n->settings->model.target_product && f->attends ? f->width : 0;
+}
+
+/* A perceptron is slow to learn products, and they tell whether a history is like its target. */
+static void add_target_products(network *n, slice products) {
+    for (uint32_t place = 0, column = 0; place < n->settings->fields.count; place++) {
+        const feature_settings *f = field_at(n, place);
+        slice own = slice_part(products, column, product_width(n, f));
+        if (own.width == 0)
+            continue;
+        name_columns(n, own, column_name(f, OF_PRODUCT));
+        add_multiply(n, vector_of(n, f), vector_of(n, f->attends), own);
+        column += own.width;
+    }
+}
+
 slice add_embedding(network *n) {
-    slice numbers = deep_numbers(n), all = add_vectors(n, numbers.width);
+    uint32_t products = 0;
+    for (uint32_t place = 0; place < n->settings->fields.count; place++)
+        products += product_width(n, field_at(n, place));
+    slice numbers = deep_numbers(n), all = add_vectors(n, products + numbers.width);
     uint32_t vectors = all.width - numbers.width;
+    if (!n->failed)
+        add_target_products(n, slice_part(all, vectors - products, products));
     tensor *t = &n->tensors[all.tensor];
     t->gradient_width = t->numbers_first = vectors;
     t->context_width = width_of_context(n);

@@ -16,6 +16,7 @@ static void normalize(const layer *self, pass *p, view x, const float *gradient,
         args.group_count = p->group_count;
         args.statistics = p->values[self->kept.tensor];
         args.next_running = p->mode.next_values + self->running->offset;
+        args.memory = p->mode.running_memory;
         args.not_finite = p->mode.not_finite;
     }
     p->device->normalize(p->stream, &args);
@@ -44,6 +45,7 @@ slice add_normalization(network *n, const char *name, slice input) {
     layer added = {&kind, input, .output = add_tensor_like(n, input)};
     added.kept = add_tensor(n, (tensor){.width = GROUP_STATISTICS * input.width, .by_group = true});
     added.running = add_running(n, name, input.width);
+    n->normalizes = true;
     add_layer(n, added);
     return added.output;
 }

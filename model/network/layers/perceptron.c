@@ -2,13 +2,13 @@
 #include "model/network/layers/layers.h"
 
 /* Normalising would cancel a bias, and a plain ReLU is fused into the product. */
-static slice add_hidden(network *n, const char *name, slice input, uint32_t width,
+static slice add_hidden(network *n, const char *name, slice input, uint32_t width, start_kind start,
                         stack_options options) {
     bool fused = options.units == UNIT_RELU && !options.batch_norm;
     slice values = add_tensor_beside(n, input, width);
     n->tensors[values.tensor].once = options.of_context;
     add_linear(n, (linear_options){name, input, values, fused ? ACTIVATION_RELU : ACTIVATION_NONE,
-                                   .bias = !options.batch_norm});
+                                   .bias = !options.batch_norm, .start = start});
     if (options.batch_norm)
         values = add_batch_norm(n, name_within(name, "norm").text, values);
     return fused ? values : add_units(n, name, values, options.units);
@@ -17,7 +17,7 @@ static slice add_hidden(network *n, const char *name, slice input, uint32_t widt
 slice add_stack(network *n, slice input, stack_options options) {
     for (uint32_t i = 0; i < options.widths.count; i++) {
         input = add_hidden(n, name_numbered(options.name, i).text, input, options.widths.items[i],
-                           options);
+                           i == 0 ? START_OUTER : START_INNER, options);
         if (options.dropout)
             add_dropout(n, input, i);
     }
@@ -30,5 +30,7 @@ void add_perceptron(network *n, slice input) {
     slice last = add_stack(n, input,
                            (stack_options){"deep", settings->hidden, settings->activation,
                                            settings->batch_norm, .dropout = true});
-    add_linear(n, (linear_options){.name = "deep.out", .input = last, .output = LOGIT});
+    /* Normalised units are large from the first step on. */
+    start_kind start = settings->batch_norm ? START_NARROW : START_OUTER;
+    add_linear(n, (linear_options){"deep.out", last, LOGIT, .start = start});
 }

@@ -24,6 +24,7 @@ static double formula(map_rule rule, uint64_t position, const double *in) {
         [MAP_ZERO] = 0.0,
         [MAP_COPY] = x,
         [MAP_NEGATE] = -x,
+        [MAP_ADD] = x + in[1],
         [MAP_SUBTRACT] = x - in[1],
         [MAP_MULTIPLY] = x * in[1],
         [MAP_MULTIPLY_ADD] = x * in[1] + in[2],
@@ -37,6 +38,7 @@ static double formula(map_rule rule, uint64_t position, const double *in) {
         [MAP_GATED_LOGIT_GRADIENT] = in[3] * (x - in[2] * x) * (gate - gate * gate),
         [MAP_ROUND_BF16] = reference_round(x, PRECISION_BF16),
         [MAP_ROUND_FP16] = reference_round(x, PRECISION_FP16),
+        [MAP_STANDARDIZE] = in[2] > 0 && !isnan(x) ? fmax(-4, fmin((x - in[1]) / in[2], 4)) / 2 : 0,
     };
     return by_kind[rule.kind];
 }
@@ -80,16 +82,17 @@ static void step_weight(optimizer_rule rule, double gradient, const float *in, f
                         size_t width) {
     gradient += (double)rule.l2 * in[0];
     double direction = gradient, beta1 = 1.0 - rule.mean_rate, beta2 = 1.0 - rule.square_rate;
+    double share = 1.0 / rule.to_full_batch, square = gradient * gradient / share;
     if (rule.kind == OPTIMIZER_ADAM) {
-        out[width] = (float)(beta1 * in[width] + (1.0 - beta1) * gradient);
-        out[2 * width] = (float)(beta2 * in[2 * width] + (1.0 - beta2) * gradient * gradient);
+        out[width] = (float)(beta1 * in[width] + (1.0 - beta1) * gradient / share);
+        out[2 * width] = (float)(beta2 * in[2 * width] + (1.0 - beta2) * square);
         double size = sqrt((double)out[2 * width]) * rule.root_correction;
         direction = out[width] / (size + rule.epsilon);
     } else if (rule.kind != OPTIMIZER_SGD) {
-        out[width] = (float)(rule.kind == OPTIMIZER_ADAGRAD
-                                 ? in[width] + gradient * gradient
-                                 : beta2 * in[width] + (1.0 - beta2) * gradient * gradient);
-        direction = gradient / (sqrt((double)out[width]) + rule.epsilon);
+        out[width] =
+            (float)(rule.kind == OPTIMIZER_ADAGRAD ? in[width] + gradient * gradient
+                                                   : beta2 * in[width] + (1.0 - beta2) * square);
+        direction = gradient / share / (sqrt((double)out[width]) + rule.epsilon);
     }
     out[0] = (float)(in[0] - rule.rate * direction);
 }
@@ -102,6 +105,24 @@ static double clipping(const optimize_args *a) {
     return isfinite(norm) ? fmin(1.0, a->rule.longest_norm / (norm + 1e-6)) : NAN;
 }
 
+/* Takes a weight's floats out, steps them, and puts them back. */
+static void step_element(const optimize_args *a, double gradient, size_t at, size_t parts) {
+    float in[4] = {0}, out[4] = {0};
+    for (size_t i = 0; i < parts; i++)
+        in[i] = a->in[at + i * a->width];
+    double average = in[0], rate = a->rule.average_rate;
+    if (a->averaged)
+        in[0] += in[parts - 1];
+    (a->rule.kind == OPTIMIZER_FTRL ? step_ftrl : step_weight)(a->rule, gradient, in, out, 1);
+    if (a->averaged) {
+        average = (1 - rate) * average + rate * out[0];
+        out[parts - 1] = (float)(out[0] - average);
+        out[0] = (float)average;
+    }
+    for (size_t i = 0; i < parts; i++)
+        a->out[at + i * a->width] = out[i];
+}
+
 void reference_optimize(stream *s, const optimize_args *a) {
     (void)s;
     static const size_t floats_per_weight[OPTIMIZER_KIND_COUNT] = {[OPTIMIZER_ADAM] = 3,
@@ -109,12 +130,11 @@ void reference_optimize(stream *s, const optimize_args *a) {
                                                                    [OPTIMIZER_SGD] = 1,
                                                                    [OPTIMIZER_RMSPROP] = 2,
                                                                    [OPTIMIZER_FTRL] = 3};
-    size_t stride = a->width * floats_per_weight[a->rule.kind];
+    size_t parts = floats_per_weight[a->rule.kind] + a->averaged, stride = a->width * parts;
     for (size_t r = 0; r < a->rows; r++) {
         for (size_t c = 0; c < a->width; c++) {
             double gradient = clipping(a) * a->rule.unscale * a->gradient[r * a->width + c];
-            (a->rule.kind == OPTIMIZER_FTRL ? step_ftrl : step_weight)(
-                a->rule, gradient, a->in + r * stride + c, a->out + r * stride + c, a->width);
+            step_element(a, gradient, r * stride + c, parts);
         }
     }
     for (size_t i = 0; i < a->rows * stride; i++)

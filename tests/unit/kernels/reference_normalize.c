@@ -18,7 +18,7 @@ static double deviation(const normalize_args *a, slice s) {
 static void remember(const normalize_args *a, slice s, double mean) {
     float *means = a->next_running + s.column, *variances = means + a->columns;
     float *count = variances + a->columns;
-    *count = fminf(*count + 1.0f, 32.0f);
+    *count = fminf(*count + 1.0f, a->memory);
     *means = (float)(*means + (mean - *means) / *count);
     *variances =
         (float)((*variances * (*count - 1.0) + *s.variance / (1.0 - 1.0 / s.rows)) / *count);

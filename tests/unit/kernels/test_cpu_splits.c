@@ -133,6 +133,7 @@ static void normalize(stream *s, part p, results *r) {
                            .groups = own_groups,
                            .group_count = p.group_count,
                            .statistics = statistics,
+                           .memory = 32,
                            .next_running = r->next_running[0],
                            .not_finite = &not_finite};
     s->backend->normalize(s, &args);

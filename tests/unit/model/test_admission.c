@@ -123,16 +123,6 @@ TEST(changed_settings_keep_the_rows_and_as_many_counts_as_fit) {
     scene_close(&s);
 }
 
-static void check_brief(const char *yaml, const char *unbounded_yaml) {
-    arena memory = {0};
-    model_settings *bounded = new_settings(yaml), *unbounded = new_settings(unbounded_yaml);
-    assert_string_equal(model_settings_brief(bounded, &memory),
-                        model_settings_brief(unbounded, &memory));
-    model_settings_free(bounded);
-    model_settings_free(unbounded);
-    arena_free(&memory);
-}
-
 TEST(earlier_releases_meet_no_key_that_is_off_and_their_clients_none_at_all) {
     model_settings *s = new_settings(IDS_MODEL("admit_after: 1, expire_after: never"));
     assert_true(!strstr(s->json, "admit") && !strstr(s->json, "expire"));

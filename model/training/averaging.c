@@ -1,0 +1,104 @@
+#include "model/training/averaging.h"
+
+#include <math.h>
+
+/* Amounts of evidence. */
+#define AVERAGED_OVER 800.0
+#define RECENT 128.0
+#define QUICKEST_CORRECTION 500.0 /* that of a new model, which slows as it learns */
+#define SLOWEST_CORRECTION 4000.0
+
+/* Large batches are averaged over this many, though fewer hold enough evidence. */
+#define FEWEST_BATCHES 16.0
+
+/* A new model's average is over this share of all that it has seen. */
+#define SHARE_OF_A_SHORT_LIFE 0.4
+
+/* Recent clicks that miss the scores by more deviations show a change, not chance. */
+#define SURPRISING 3.0
+
+/* A wider miss is a change too, and the average follows that by itself. */
+#define WIDEST_CORRECTED_MISS 0.1
+
+/* Until the rarer label has weighed this much, a new model's intercept is the base rate. */
+#define BASE_RATE_WEIGHT 16.0f
+
+static bool seeks_base_rate(const averaging_state *s) {
+    return s->began_untrained && fminf(s->label_weights[0], s->label_weights[1]) < BASE_RATE_WEIGHT;
+}
+
+static double base_logit(const averaging_state *s) {
+    return log((s->label_weights[1] + 0.5) / (s->label_weights[0] + 0.5));
+}
+
+/* Returns how far the batch moves the base rate's logit. */
+static float follow_base_rate(averaging_state *s, weighed_batch b) {
+    double before = base_logit(s);
+    for (uint32_t i = 0; i < b.batch->rows; i++)
+        s->label_weights[b.batch->labels.items[i] > 0] += b.counted[i];
+    double others = s->label_weights[0] + 0.5, clicks = s->label_weights[1] + 0.5;
+    s->evidence = (float)(clicks * others / (clicks + others) / b.click_weight);
+    s->recent_evidence = s->evidence;
+    s->recent_examples += (float)b.batch->rows;
+    return (float)(base_logit(s) - before);
+}
+
+static double usual_evidence(const averaging_state *s, weighed_batch b) {
+    return (double)b.batch->rows * s->recent_evidence / fmaxf(s->recent_examples, 1);
+}
+
+/* The inverse of the number of such steps that the average is over. */
+static double averaging_speed(const averaging_state *s, weighed_batch b, double evidence) {
+    double speed = fmin(evidence / AVERAGED_OVER, b.share / FEWEST_BATCHES);
+    double deviations = fabsf(s->recent_miss) / sqrt(s->miss_variance + 1.0);
+    speed = fmax(speed, (deviations - SURPRISING) * evidence / RECENT);
+    if (s->began_untrained && s->evidence > 0)
+        speed = fmax(speed, evidence / (SHARE_OF_A_SHORT_LIFE * s->evidence));
+    return speed;
+}
+
+/* Averaged weights score a little low: noise lifts the mean of a rare event's scores, so training
+ * makes up for noise that the average lacks. This step of the served intercept mends that. */
+static float correction_step(const averaging_state *s, double evidence) {
+    if (evidence == 0)
+        return 0;
+    double miss = s->recent_miss / s->recent_evidence, over = SLOWEST_CORRECTION;
+    if (s->began_untrained)
+        over = fmin(over, QUICKEST_CORRECTION + s->evidence);
+    miss = fmax(-WIDEST_CORRECTED_MISS, fmin(miss, WIDEST_CORRECTED_MISS));
+    return (float)(miss * fmin(evidence / over, 1 / FEWEST_BATCHES));
+}
+
+averaging_plan averaging_advance(averaging_state *s, weighed_batch b) {
+    averaging_plan plan = {.base_shift = seeks_base_rate(s) ? follow_base_rate(s, b) : 0};
+    double evidence = usual_evidence(s, b);
+    float step = correction_step(s, evidence);
+    plan.rate = (float)-expm1(-averaging_speed(s, b, evidence));
+    /* Averaging takes `rate` of the correction so far back out. */
+    plan.served_shift = plan.rate * s->correction + step;
+    s->correction += step;
+    /* Adam's steps keep their size however little a batch tells. */
+    plan.lr_share = s->recent_examples > 0 ? fmin(evidence / b.share, 1) : 1;
+    return plan;
+}
+
+void averaging_note_scores(averaging_state *s, weighed_batch b, const float *scores) {
+    bool scored_untrained = s->began_untrained && s->recent_examples == (float)b.batch->rows;
+    if (seeks_base_rate(s) || scored_untrained)
+        return;
+    double misses = 0, squares = 0, evidence = 0;
+    for (uint32_t i = 0; i < b.batch->rows; i++) {
+        double p = scores[i], miss = b.batch->labels.items[i] - p;
+        double weight = b.counted[i] / b.click_weight;
+        misses += weight * miss;
+        squares += weight * weight * miss * miss;
+        /* Both terms have one mean if p is right. The second keeps a wrong model learning. */
+        evidence += weight * (p * (1 - p) + miss * miss) / 2;
+    }
+    double kept = exp(-usual_evidence(s, b) / RECENT);
+    s->recent_evidence = (float)(s->recent_evidence * kept + evidence);
+    s->recent_examples = (float)(s->recent_examples * kept + b.batch->rows);
+    s->recent_miss = (float)(s->recent_miss * kept + misses);
+    s->miss_variance = (float)(s->miss_variance * kept * kept + squares);
+    s->evidence += (float)evidence;
+}

@@ -1,0 +1,70 @@
+#include "model/training/pace.h"
+
+#include "model/training/number_scales.h"
+#include "model/training/weighing.h"
+
+static size_t scale_bytes(const step_pace *p) {
+    return number_scale_floats(p->network) * sizeof(float);
+}
+
+bool step_pace_init(step_pace *p, const model *m, error *err) {
+    const network *n = p->network = m->network;
+    p->constants.count = INTERCEPT_SHIFTS + number_scale_floats(n);
+    p->scales = memory_zeroed(number_scale_floats(n) + 1, sizeof(float), err);
+    if (p->scales && n->number_scales)
+        memcpy(p->scales, m->dense_on_host + n->number_scales->offset, scale_bytes(p));
+    return p->scales && array_reserve(&p->constants, p->constants.count, err);
+}
+
+void step_pace_free(step_pace *p) {
+    free(p->scales);
+    free(p->counted.items);
+    free(p->constants.items);
+}
+
+static weighed_batch weighed(const step_pace *p, const batch *b) {
+    return (weighed_batch){b, p->counted.items, weight_of_a_click(&p->after.weighing),
+                           p->time.share};
+}
+
+static void plan_time(step_pace *p, uint64_t steps_done, uint32_t rows, uint32_t batch_size) {
+    p->rows = rows;
+    p->full_rows = (uint32_t)size_max(rows, batch_size);
+    p->after.unfilled += (uint64_t)(p->full_rows - rows) * BATCH_PARTS / p->full_rows;
+    p->time = (step_time){.end = (double)(steps_done + 1) - (double)p->after.unfilled / BATCH_PARTS,
+                          .share = (double)rows / p->full_rows};
+}
+
+static void plan_averaging(step_pace *p, const batch *b, bool averages) {
+    averaging_plan plan = {.rate = 1, .lr_share = 1};
+    if (averages)
+        plan = averaging_advance(&p->after.averaging, weighed(p, b));
+    else
+        p->after.averaging = (averaging_state){0};
+    p->average_rate = plan.rate;
+    p->lr_share = plan.lr_share;
+    p->constants.items[SHIFT_TRAINED] = plan.base_shift;
+    p->constants.items[SHIFT_SERVED] = plan.base_shift + plan.served_shift;
+    p->constants.items[SHIFT_LEAD] = -plan.served_shift;
+}
+
+bool step_pace_plan(step_pace *p, const progress *done, const train_settings *train, const batch *b,
+                    error *err) {
+    if (!array_reserve(&p->counted, b->rows, err))
+        return false;
+    p->after = done->pace;
+    plan_time(p, done->step, b->rows, train->batch_size);
+    weigh_examples(&p->after.weighing, b, p->counted.items);
+    plan_averaging(p, b, train->average);
+    float *scales = memcpy(p->constants.items + INTERCEPT_SHIFTS, p->scales, scale_bytes(p));
+    number_scales_update(p->network, b, scales);
+    return true;
+}
+
+void step_pace_keep(step_pace *p, const train_settings *train, const batch *b, const float *scores,
+                    pace_state *kept) {
+    if (train->average)
+        averaging_note_scores(&p->after.averaging, weighed(p, b), scores);
+    memcpy(p->scales, p->constants.items + INTERCEPT_SHIFTS, scale_bytes(p));
+    *kept = p->after;
+}

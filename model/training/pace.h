@@ -1,0 +1,37 @@
+/* Sizes a step by the evidence in its batch. This is the host's part of a step: what each example
+ * counts, the optimizers' time, how the served weights follow, and the numbers' scales. */
+#pragma once
+
+#include "model/model.h"
+#include "model/optimizer.h"
+#include "model/training/averaging.h"
+
+/* The first of the floats that a step takes to the device. The numbers' scales follow them. */
+enum { SHIFT_TRAINED, SHIFT_SERVED, SHIFT_LEAD, INTERCEPT_SHIFTS };
+
+/* All zeros is empty. */
+typedef struct {
+    const network *network;
+    float *scales; /* of the numbers, as they are served */
+
+    /* Of the step at hand. */
+    pace_state after;
+    step_time time;
+    uint32_t rows, full_rows; /* the second is what the loss is divided by */
+    float average_rate;
+    double lr_share;
+    ARRAY(float) counted, constants;
+} step_pace;
+
+/* The model must not have been trained since it was opened. Free it even if this fails. */
+bool step_pace_init(step_pace *p, const model *m, error *err);
+void step_pace_free(step_pace *p);
+
+/* Plans the step that follows `done`, and changes nothing that outlasts it. */
+bool step_pace_plan(step_pace *p, const progress *done, const train_settings *train, const batch *b,
+                    error *err);
+
+/* Once the step is applied. `scores` are those of the served weights, in the precision of training;
+ * they are read only if `train` averages. */
+void step_pace_keep(step_pace *p, const train_settings *train, const batch *b, const float *scores,
+                    pace_state *kept);
