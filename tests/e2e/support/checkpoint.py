@@ -4,12 +4,13 @@ A tensor is named by its file and its own name: "dense/wide.bias", "table-0000/i
 """
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import safetensors.numpy
 import xxhash
 
+FORMAT = 5
 BLANK_CHECKSUM = "0" * 16
 STATES = {
     "sgd": [],
@@ -19,7 +20,9 @@ STATES = {
     "ftrl": [".linear", ".sum"],
 }
 ROW_FACTS = ("/ids", "/count", "/trained_at")
-STATISTICS = (".running_mean", ".running_var", ".running_groups")
+NUMBER_SCALES = ("/numbers.mean", "/numbers.deviation", "/numbers.count")
+STATISTICS = (".running_mean", ".running_var", ".running_groups", *NUMBER_SCALES)
+LEAD = ".lead"
 
 
 @dataclass
@@ -27,6 +30,7 @@ class Checkpoint:
     settings: dict
     tensors: dict
     step: int = 0
+    pace: dict = field(default_factory=dict)  # if empty it is left out, which means all zeros
 
     @classmethod
     def read(cls, folder):
@@ -36,7 +40,7 @@ class Checkpoint:
             for file in manifest["files"]
             for name, values in safetensors.numpy.load_file(folder / file).items()
         }
-        return cls(manifest["settings"], tensors, manifest["step"])
+        return cls(manifest["settings"], tensors, manifest["step"], manifest.get("pace", {}))
 
     @classmethod
     def untrained(cls, settings, weights):
@@ -46,7 +50,7 @@ class Checkpoint:
             if name.endswith("/ids"):
                 for fact in ("count", "trained_at"):
                     tensors[name.removesuffix("ids") + fact] = np.zeros(len(values), np.uint32)
-            elif not name.endswith(STATISTICS):
+            elif not name.endswith((*STATISTICS, LEAD)):
                 role = "optimizer" if name.startswith("dense/") else "embedding_optimizer"
                 states = starting_state(settings["train"][role], values)
                 tensors |= {name + state: start for state, start in states.items()}
@@ -54,6 +58,10 @@ class Checkpoint:
 
     def changed(self, tensors):
         return replace(self, tensors=self.tensors | tensors)
+
+    def trained(self, name):
+        """The weights that training steps. The tensor itself is their average, which scores."""
+        return self.tensors[name] + self.tensors.get(name + LEAD, 0)
 
     def file(self, stem):
         return {
@@ -85,7 +93,8 @@ class Checkpoint:
     def digest(self):
         total = xxhash.xxh3_128_intdigest(self.step.to_bytes(8, "little"))
         for name, values in self.file("dense").items():
-            total += xxhash.xxh3_128_intdigest(values.tobytes(), text_hash(name))
+            if values.any() or not name.endswith(LEAD):
+                total += xxhash.xxh3_128_intdigest(values.tobytes(), text_hash(name))
         total += sum(sum(self.row_hashes(name)) for name in self.table_stems())
         return f"{total % 2**128:032x}"
 
@@ -97,7 +106,7 @@ class Checkpoint:
             for stem in ["dense", *self.table_stems().values()]
         }
         manifest = {
-            "format": 2,
+            "format": FORMAT,
             "written_by": "clickd's tests",
             "step": self.step,
             "rows": self.row_count(),
@@ -106,12 +115,12 @@ class Checkpoint:
             "settings": self.settings,
             "files": files,
         }
-        write_manifest(folder, manifest)
+        write_manifest(folder, manifest | ({"pace": self.pace} if self.pace else {}))
         return folder
 
 
 def gives_ids(feature):
-    return feature["type"] != "number" or feature.get("transform") == "bucket"
+    return feature["type"] != "number" or feature.get("transform") in ("bucket", "auto")
 
 
 def table_name(feature, features):

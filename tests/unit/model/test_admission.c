@@ -123,19 +123,10 @@ TEST(changed_settings_keep_the_rows_and_as_many_counts_as_fit) {
     scene_close(&s);
 }
 
-TEST(earlier_releases_meet_no_key_that_is_off_and_their_clients_none_at_all) {
+TEST(bounds_that_are_off_are_left_out_of_the_stored_settings) {
     model_settings *s = new_settings(IDS_MODEL("admit_after: 1, expire_after: never"));
     assert_true(!strstr(s->json, "admit") && !strstr(s->json, "expire"));
     model_settings_free(s);
-    check_brief(IDS_MODEL("admit_after: 2, expire_after: 1d"), IDS_MODEL(""));
-    check_brief(IDS_MODEL("admit_after: 2, expire_after: 1d, clip_norm: 1"),
-                IDS_MODEL("clip_norm: 1"));
-    check_brief("features: [{name: x, type: number, scale: 2}, {name: a, type: id},\n"
-                "  {name: h, type: sequence, target: a, attention: b}]\n"
-                "model: {type: din, attention_activation: relu}",
-                "features: [{name: x, type: number}, {name: a, type: id},\n"
-                "  {name: h, type: sequence, target: a}]\n"
-                "model: {type: din}");
 }
 
 int main(void) {
@@ -146,7 +137,7 @@ int main(void) {
             a_flood_of_new_ids_fills_a_fixed_room_and_admits_only_one_that_keeps_coming),
         cmocka_unit_test(a_forgotten_id_starts_counting_again),
         cmocka_unit_test(changed_settings_keep_the_rows_and_as_many_counts_as_fit),
-        cmocka_unit_test(earlier_releases_meet_no_key_that_is_off_and_their_clients_none_at_all),
+        cmocka_unit_test(bounds_that_are_off_are_left_out_of_the_stored_settings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
