@@ -15,6 +15,7 @@ from clickd.checkpoint._digest import digest_of
 from clickd.checkpoint._draft import draft_of, write_file
 from clickd.checkpoint._layout import Layout
 from clickd.checkpoint._manifest import (
+    FORMAT,
     MANIFEST,
     CheckpointError,
     blamed_on,
@@ -22,8 +23,15 @@ from clickd.checkpoint._manifest import (
     parse_manifest,
 )
 from clickd.checkpoint._optimizers import Array, Tensors
-from clickd.checkpoint._settings import Settings
-from clickd.checkpoint._shapes import Shapes, blocks, check_tensors, dense_shapes, table_shapes
+from clickd.checkpoint._settings import Settings, stored_settings
+from clickd.checkpoint._shapes import (
+    LEAD,
+    Shapes,
+    blocks,
+    check_tensors,
+    dense_shapes,
+    table_shapes,
+)
 from clickd.checkpoint._tensor_file import map_file, read_tensors, tensor_file_pieces
 
 DENSE, SIGHTINGS, SINCE = "dense.safetensors", "sightings.safetensors", "since"
@@ -51,7 +59,8 @@ def _companions_in(folder: Path) -> Tensors:
 class Checkpoint:
     """The arrays have the names, types and shapes of docs/checkpoints.md, and may be changed.
 
-    `tables` goes by the table's name. `manifest` is the one that was read, if any.
+    `tables` goes by the table's name. `manifest` is the one that was read, if any. A key that
+    `settings` leaves out has its default, as in a config.
     """
 
     settings: Settings
@@ -70,7 +79,7 @@ class Checkpoint:
             raise CheckpointError(f"{path}: there is no such checkpoint folder")
         with blamed_on(folder / MANIFEST):
             manifest = parse_manifest((folder / MANIFEST).read_bytes())
-            layout = Layout(manifest["settings"])
+            layout = Layout(stored_settings(manifest["settings"]))
 
             def load(name: str) -> Tensors:
                 listed = manifest["files"][name]
@@ -125,7 +134,7 @@ class Checkpoint:
             for name, content in companions.items():
                 write_file(draft / name, (block.tobytes() for block in blocks(content)))
             members = {
-                "format": layout.format,
+                "format": FORMAT,
                 "written_by": f"clickd for Python {clickd.__version__}",
                 "step": int(self.step),
                 "rows": self.rows,
@@ -159,6 +168,17 @@ class Checkpoint:
                 check_tensors(tensors, shapes)
         return digest_of(layout, self.step, self.dense, self.tables)
 
+    def _pace_of_changed_weights(self) -> dict[str, Any]:
+        """What it says of the examples still holds, but not what it says of the weights."""
+        pace: dict[str, Any] = dict(self.manifest["pace"])
+        pace |= {"began_untrained": False, "recent_miss": 0.0, "miss_variance": 0.0}
+        # The correction is a part of the intercept's lead, and `unfilled` a part of the steps.
+        if not np.any(self.dense.get(f"wide.bias{LEAD}", 0)):
+            pace["correction"] = 0.0
+        if self.step != self.manifest["step"]:
+            pace["unfilled"] = 0
+        return pace
+
     def _progress(
         self, layout: Layout, digest: str, since: datetime | str | None, keep_position: bool
     ) -> tuple[dict[str, Any], Tensors]:
@@ -166,6 +186,8 @@ class Checkpoint:
         read, is_same = self.manifest, digest == self.manifest.get("digest")
         progress = {"loss_scale": read.get("loss_scale"), "position": None}
         companions = dict(self._companions) if is_same else {}
+        if "pace" in read:
+            progress["pace"] = read["pace"] if is_same else self._pace_of_changed_weights()
         if is_same and "run" in read:
             progress["run"] = read["run"]
         # By the old clock, a row that was trained elsewhere would look idle.

@@ -7,7 +7,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
 
 from clickd.checkpoint._layout import Layout
 from clickd.checkpoint._optimizers import Tensors
-from clickd.checkpoint._shapes import block_starts, row_shapes
+from clickd.checkpoint._shapes import LEAD, block_starts, row_shapes
 
 
 def _sum_of_rows(layout: Layout, name: str, table: Tensors) -> int:
@@ -26,6 +26,7 @@ def _sum_of_rows(layout: Layout, name: str, table: Tensors) -> int:
 def digest_of(layout: Layout, step: int, dense: Tensors, tables: Mapping[str, Tensors]) -> str:
     total = xxh3_128_intdigest(int(step).to_bytes(8, "little"))
     for name, values in dense.items():
-        total += xxh3_128_intdigest(values.tobytes(), xxh3_64_intdigest(name.encode()))
+        if not name.endswith(LEAD) or values.any():
+            total += xxh3_128_intdigest(values.tobytes(), xxh3_64_intdigest(name.encode()))
     total += sum(_sum_of_rows(layout, name, table) for name, table in tables.items())
     return f"{total % 2**128:032x}"

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from clickd.checkpoint._optimizers import Optimizer
-from clickd.checkpoint._settings import Settings, read_settings
+from clickd.checkpoint._settings import Settings, settings_to_store
 
+USUAL_BATCH_SIZE = 64
 MODEL_DEFAULTS: Settings = {
     "type": "deepfm",
     "dim": 16,
-    "hidden": [256, 128],
     "batch_norm": False,
     "norm_group": 64,
     "dropout": 0.0,
@@ -24,6 +24,8 @@ MODEL_DEFAULTS: Settings = {
 
 @dataclass(frozen=True)
 class Feature:
+    """A number with `transform: auto` is two of one name: the number, and its buckets."""
+
     name: str
     type: str
     use: str
@@ -38,7 +40,7 @@ class Feature:
     serve_as: str | None = None
     target: str = ""
     attention: str = ""  # empty unless attention pools it
-    table: str = ""  # empty for a plain number
+    table: str = ""  # empty unless it gives ids
     width: int = 0  # the floats that it gives the deep part
 
 
@@ -54,36 +56,42 @@ def _given(section: Settings) -> Settings:
 
 
 def _gives_ids(feature: Settings) -> bool:
-    return bool(feature["type"] != "number" or feature.get("transform") == "bucket")
+    return bool(feature["type"] != "number" or feature["transform"] in ("auto", "bucket"))
+
+
+def _gives_a_number(feature: Settings) -> bool:
+    return bool(feature["type"] == "number" and feature["transform"] != "bucket")
 
 
 class Layout:
     """Raises ValueError for settings that describe no model."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        self.settings = read_settings(config)
+        self.settings = settings_to_store(config)
         self.data: Settings = self.settings.get("data", {})
         self.train: Settings = self.settings.get("train", {})
         self.model = MODEL_DEFAULTS | _given(self.settings.get("model", {}))
-        self.model.setdefault("activation", "dice" if self.model["type"] == "din" else "relu")
         self.model.setdefault("attention_activation", self.model["activation"])
-        self.optimizer = Optimizer.of(self.train.get("optimizer", {}), "adam")
-        self.row_optimizer = Optimizer.of(self.train.get("embedding_optimizer", {}), "adagrad")
+        self.batch_size: int = self.train.get("batch_size", USUAL_BATCH_SIZE)
+        self.optimizer = self._optimizer("optimizer", "adam")
+        self.row_optimizer = self._optimizer("embedding_optimizer", "adagrad")
 
         self._is_linear = self.model["type"] == "wide_deep" and not self.model["hidden"]
         self._given = {feature["name"]: feature for feature in self.settings["features"]}
-        features = [self._feature(given) for given in self._given.values()]
+        features = [f for given in self._given.values() for f in self._features(given)]
         self.tables = self._tables(features)
-        self.features = {f.name: replace(f, width=self._width(f)) for f in features}
+        self.features = [replace(f, width=self._width(f)) for f in features]
 
-        ordered = sorted(self.features.values(), key=lambda f: (not f.context, f.type == "cross"))
+        ordered = sorted(self.features, key=lambda f: (not f.context, f.type == "cross"))
         self.fields = [f for f in ordered if f.table]
-        numbers = [f for f in self.features.values() if not f.table]
+        numbers = [f for f in self.features if not f.table]
         self.numbers = sorted(numbers, key=lambda f: ("deep", "both", "wide").index(f.use))
+        self.standardized = [i for i, f in enumerate(self.numbers) if f.transform == "auto"]
         self.vectors = [f for f in self.fields if f.width]
+        self.products = [f for f in self.vectors if f.attention and self.model["target_product"]]
         self.deep_numbers = [f for f in self.numbers if f.width]
         self.wide_numbers = [f for f in self.numbers if f.use != "deep"]
-        self.width = sum(f.width for f in self.features.values())
+        self.width = sum(f.width for f in self.features + self.products)
         self.attentions: dict[str, list[Feature]] = {}
         for f in self.vectors:
             if f.attention:
@@ -98,22 +106,15 @@ class Layout:
     def expires(self) -> bool:
         return bool(self.train.get("expire_after", "never") != "never")
 
-    @property
-    def format(self) -> int:
-        """The oldest checkpoint format that has all of its keys."""
-        keys = {
-            key for part in (self.settings.get("model", {}), *self._given.values()) for key in part
-        }
-        if keys & {"scale", "attention_activation"} or any(
-            "attention" in f for f in self._given.values()
-        ):
-            return 4
-        return 3 if self.train.keys() & {"admit_after", "admit_memory", "expire_after"} else 2
+    def _optimizer(self, key: str, usual_type: str) -> Optimizer:
+        # An example's gradient is divided by the batch size, and the accumulator adds up squares.
+        usual = {"type": usual_type, "initial_accumulator": 0.05 / max(self.batch_size, 1) ** 2}
+        return Optimizer.of(usual | self.train.get(key, {}))
 
     def _use(self, given: Settings) -> str:
         has_wide_part = self.model["type"] in ("wide_deep", "deepfm")
         is_shallow = has_wide_part and not self.model["hidden"]
-        feeds_nothing = is_shallow and (self._is_linear or not _gives_ids(given))
+        feeds_nothing = is_shallow and (self._is_linear or _gives_a_number(given))
         use: str = given.get("use", "auto")
         if use == "deep" and feeds_nothing:
             raise ValueError(f"feature {given['name']}: `use: deep` needs hidden layers")
@@ -130,6 +131,12 @@ class Layout:
                 f"and not a {unfit_type}"
             )
         return found
+
+    def _features(self, given: Settings) -> list[Feature]:
+        feature = self._feature(given)
+        if feature.transform != "auto":
+            return [feature]
+        return [replace(feature, table=""), replace(feature, pooling="mean")]
 
     def _feature(self, given: Settings) -> Feature:
         name, use, owner = given["name"], self._use(given), given
@@ -182,6 +189,7 @@ class Layout:
             raise ValueError("dlrm needs a number, or two features with vectors to multiply")
         if kind == "din" and self.width and not self.attentions:
             raise ValueError("din needs a feature of the type sequence with a target")
+        widths = {f.name: f.width for f in self.fields}
         for f in self.vectors:
-            if f.attention and self.features[f.target].width != f.width:
+            if f.attention and widths[f.target] != f.width:
                 raise ValueError(f"feature {f.name}: its target needs a vector of the same dim")

@@ -9,7 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 MANIFEST = "manifest.json"
-NEWEST_FORMAT = 4
+FORMAT = 5  # it is written, and every format up to it is read
 CHECKSUM_KEY = "manifest_xxh3"
 BLANK_CHECKSUM = "0" * 16
 
@@ -40,9 +40,9 @@ def _with_last_replaced(text: bytes, old: str, new: str) -> bytes:
 
 def parse_manifest(text: bytes) -> dict[str, Any]:
     manifest: dict[str, Any] = json.loads(text)
-    if manifest["format"] not in range(1, NEWEST_FORMAT + 1):
+    if manifest["format"] not in range(1, FORMAT + 1):
         raise ValueError(
-            f"it has format {manifest['format']}, and this package reads up to {NEWEST_FORMAT}"
+            f"it has format {manifest['format']}, and this package reads up to {FORMAT}"
         )
     checksum = manifest[CHECKSUM_KEY]
     if xxh3_64_hexdigest(_with_last_replaced(text, checksum, BLANK_CHECKSUM)) != checksum:

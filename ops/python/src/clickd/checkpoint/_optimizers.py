@@ -17,16 +17,15 @@ class Optimizer:
     """Only the keys that its state depends on. All but the first two are FTRL's."""
 
     type: str
-    initial_accumulator: float = 1e-5
+    initial_accumulator: float
     lr: float = 0.05
     beta: float = 0.01
     l1: float = 0.0
     l2: float = 0.0
 
     @classmethod
-    def of(cls, given: Settings, usual_type: str) -> Self:
-        known = {f.name: given[f.name] for f in fields(cls) if f.name in given}
-        return cls(known.pop("type", usual_type), **known)
+    def of(cls, given: Settings) -> Self:
+        return cls(**{f.name: given[f.name] for f in fields(cls) if f.name in given})
 
     @property
     def states(self) -> tuple[str, ...]:

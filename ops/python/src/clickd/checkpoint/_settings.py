@@ -99,7 +99,7 @@ def _names(values: Any) -> list[str]:
 
 _FEATURE = _section(
     type=_choice("number", "id", "ids", "sequence", "cross"),
-    transform=_choice("none", "log", "bucket"),
+    transform=_choice("auto", "none", "log", "bucket"),
     pooling=_choice("auto", "sum", "mean"),
     use=_choice("auto", "wide", "deep", "both"),
     boundaries=_list(float),
@@ -112,15 +112,16 @@ _FEATURE = _section(
 
 
 # Who may have a key. A checkpoint has some keys everywhere, with the values of _IDLE.
-_WITH_IDS = ("bucket", "id", "ids", "sequence", "cross")
+_PLAIN, _WITH_BUCKETS = ("transform none", "transform log"), ("transform auto", "transform bucket")
+_WITH_IDS = (*_WITH_BUCKETS, "id", "ids", "sequence", "cross")
 _FEATURE_KEYS = {
-    "transform": ("number", "bucket"),
-    "boundaries": ("bucket",),
-    "scale": ("number",),
+    "transform": (*_PLAIN, *_WITH_BUCKETS),
+    "boundaries": _WITH_BUCKETS,
+    "scale": _PLAIN,
     "separator": ("ids", "sequence"),
     "pooling": ("ids", "sequence", "cross"),
     "of": ("cross",),
-    "serve_as": ("number", "bucket", "id", "ids", "sequence"),
+    "serve_as": (*_PLAIN, *_WITH_BUCKETS, "id", "ids", "sequence"),
     **dict.fromkeys(["target", "attention", "max_length"], ("sequence",)),
     **dict.fromkeys(["table", "dim", "hash_size"], _WITH_IDS),
 }
@@ -144,13 +145,19 @@ def _check_keys(given: Settings, kind: str, owners: Mapping[str, tuple[str, ...]
             raise ValueError(f"{of}: {key} is not for {kind}, only for {', '.join(owners[key])}")
 
 
+def _transform(number: Settings) -> str:
+    """Whoever gives a number a scale has chosen how the network gets it."""
+    return str(number.get("transform", "none" if "scale" in number else "auto"))
+
+
 def _features(values: Any) -> list[Settings]:
     features: dict[str, Settings] = {}
     for feature in _list(_FEATURE)(values):
         if "name" not in feature or "type" not in feature:
             raise ValueError(f"{feature} needs a name and a type")
-        is_bucket = (feature["type"], feature.get("transform")) == ("number", "bucket")
-        kind = "bucket" if is_bucket else feature["type"]
+        kind = (
+            feature["type"] if feature["type"] != "number" else f"transform {_transform(feature)}"
+        )
         _check_keys(feature, kind, _FEATURE_KEYS, feature["name"])
         for name in expand(feature["name"]):
             if name in features:
@@ -165,6 +172,7 @@ _MODEL = _section(
     activation=_UNITS,
     attention_activation=_UNITS,
     batch_norm=_switch,
+    target_product=_switch,
     dropout=float,
     cross_rank=_count_or("full"),
     structure=_choice("parallel", "stacked"),
@@ -180,6 +188,7 @@ _TRAIN = _section(
     micro_batches=_count_or("auto"),
     checkpoint_every=_count_or("never"),
     shuffle=_switch,
+    average=_switch,
     precision=_choice("fp32", "bf16", "fp16"),
     decay=_choice("auto", "none", "linear", "cosine", "exponential"),
     optimizer=_OPTIMIZER,
@@ -204,4 +213,38 @@ def read_settings(config: Mapping[str, Any]) -> Settings:
         raise ValueError(f"{label} is the label, so it cannot be a feature")
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", settings.get("name", "default")):
         raise ValueError("name: use letters, digits, '_', '-' and '.'")
+    return settings
+
+
+def _name_model_keys(settings: Settings, **defaults: Any) -> None:
+    model = settings.setdefault("model", {})
+    model |= {key: value for key, value in defaults.items() if model.get(key, "auto") == "auto"}
+
+
+def _numbers(settings: Settings) -> list[Settings]:
+    return [feature for feature in settings["features"] if feature["type"] == "number"]
+
+
+def _is_din(settings: Settings) -> bool:
+    return bool(settings.get("model", {}).get("type") == "din")
+
+
+def settings_to_store(config: Mapping[str, Any]) -> Settings:
+    """They name the defaults that have changed, which a reader would take for the older ones."""
+    settings = read_settings(config)
+    for number in _numbers(settings):
+        number["transform"] = _transform(number)
+    _name_model_keys(
+        settings, hidden=[192, 96], activation="relu", target_product=_is_din(settings)
+    )
+    return settings
+
+
+def stored_settings(stored: Mapping[str, Any]) -> Settings:
+    """A key that a manifest leaves out means what was the default before format 5."""
+    settings = read_settings(stored)
+    for number in _numbers(settings):
+        number.setdefault("transform", "none")
+    activation = "dice" if _is_din(settings) else "relu"
+    _name_model_keys(settings, hidden=[256, 128], activation=activation, target_product=False)
     return settings

@@ -1,6 +1,6 @@
 """The tensors that a model's settings call for, and checking arrays against them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -9,8 +9,12 @@ from clickd.checkpoint._optimizers import Array, Optimizer
 
 Shapes = dict[str, tuple[int, ...]]
 
-STATISTICS = ("running_mean", "running_var", "running_groups")
-NEVER_NEGATIVE = ("sum", "square_avg", "exp_avg_sq", "running_var", "running_groups")
+RUNNING = ("running_mean", "running_var", "running_groups")
+NUMBER_SCALES = ("numbers.mean", "numbers.deviation", "numbers.count")
+STATISTICS = RUNNING + NUMBER_SCALES  # the endings of the tensors that no optimizer steps
+LEAD = ".lead"  # of a trained weight over its average, which scores; zeros where it is absent
+SQUARES = ("sum", "square_avg", "exp_avg_sq")
+NEVER_NEGATIVE = (*SQUARES, "running_var", "running_groups", "deviation", "count")
 WHOLE_NUMBERS = {"ids": "<u8", "sightings": "<u8", "count": "<u4", "trained_at": "<u4"}
 BLOCK_BYTES = 1 << 22
 
@@ -30,7 +34,7 @@ def _stack(name: str, widths: list[int], activation: str, batch_norm: bool = Fal
     vectors = ["norm.weight", "norm.bias"] if batch_norm else ["bias"]
     vectors += ["slope"] * (activation != "relu")
     norms = ["norm"] * batch_norm + ["dice"] * (activation == "dice")
-    vectors += [f"{norm}.{statistic}" for norm in norms for statistic in STATISTICS]
+    vectors += [f"{norm}.{statistic}" for norm in norms for statistic in RUNNING]
     shapes: Shapes = {}
     for i, units in enumerate(widths[1:]):
         shapes[f"{name}.{i}.weight"] = (units, widths[i])
@@ -74,14 +78,20 @@ def has_perceptron(layout: Layout) -> bool:
     return bool(layout.width and (needs_one or model["hidden"]))
 
 
-def _with_states(weights: Shapes, optimizer: Optimizer) -> Shapes:
+def _beside_trained(weights: Shapes, endings: Iterable[str]) -> Shapes:
     trained = {name: shape for name, shape in weights.items() if not name.endswith(STATISTICS)}
-    return weights | {f"{n}.{s}": shape for s in optimizer.states for n, shape in trained.items()}
+    return {name + ending: shape for ending in endings for name, shape in trained.items()}
+
+
+def _with_states(weights: Shapes, optimizer: Optimizer) -> Shapes:
+    return weights | _beside_trained(weights, [f".{state}" for state in optimizer.states])
 
 
 def dense_shapes(layout: Layout) -> Shapes:
     model, inputs = layout.model, layout.width
     shapes: Shapes = {"wide.weight": (1, len(layout.wide_numbers)), "wide.bias": (1,)}
+    if layout.standardized:
+        shapes |= dict.fromkeys(NUMBER_SCALES, (len(layout.standardized),))
     shapes |= _attention(layout)
     if model["type"] == "dcn_v2" and layout.width:
         shapes |= _cross(layout)
@@ -92,7 +102,7 @@ def dense_shapes(layout: Layout) -> Shapes:
         widths = [inputs, *model["hidden"]]
         shapes |= _stack("deep", widths, model["activation"], model["batch_norm"])
         shapes["deep.out.weight"] = (1, widths[-1])
-    return _with_states(shapes, layout.optimizer)
+    return _with_states(shapes, layout.optimizer) | _beside_trained(shapes, [LEAD])
 
 
 def row_shapes(layout: Layout, table: str, rows: int) -> Shapes:
@@ -126,6 +136,8 @@ def check_tensors(tensors: Mapping[str, Array], shapes: Shapes) -> None:
     if extra := tensors.keys() - shapes.keys():
         raise ValueError(f"the settings call for no tensor {min(extra)}")
     for name, shape in shapes.items():
+        if name not in tensors and name.endswith(LEAD):
+            continue
         if name not in tensors:
             raise ValueError(f"the tensor {name} is missing")
         values, dtype = tensors[name], np.dtype(WHOLE_NUMBERS.get(name, "<f4"))

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from clickd.checkpoint._shapes import dlrm_widths
 from clickd.torch._inputs import Inputs
-from clickd.torch._layers import Affine, CrossFactor, Perceptron, Scorer
+from clickd.torch._layers import OUTER_GAIN, Affine, CrossFactor, Perceptron, Scorer
 from clickd.torch._model import Model, pool
 
 
@@ -61,14 +61,19 @@ class DIN(Model):
             vectors |= {f.name: pool(f, histories[f], scores * key) for f, key in keys.items()}
         return vectors
 
+    def _deep_terms(self, vectors: list[Tensor], numbers: Tensor) -> Tensor:
+        by_name = {f.name: v for f, v in zip(self._layout.vectors, vectors, strict=True)}
+        products = [by_name[f.name] * by_name[f.target] for f in self._layout.products]
+        return super()._deep_terms(vectors + products, numbers)
+
 
 class DLRM(Model):
     """`dlrm`: the numbers become a vector, and a perceptron reads it and each pair's product."""
 
     def _add_deep_part(self) -> None:
         bottom, top = dlrm_widths(self._layout)
-        self.bottom = Perceptron(bottom, "relu") if bottom else None
-        self._add_perceptron(top)
+        self.bottom = Perceptron(bottom, "relu", numbers=slice(None)) if bottom else None
+        self._add_perceptron(top, numbers=slice(bottom[-1] if bottom else 0))
 
     def _deep_terms(self, vectors: list[Tensor], numbers: Tensor) -> Tensor:
         bottom = [] if self.bottom is None else [self.bottom(numbers)]
@@ -81,12 +86,12 @@ class DCNv2(Model):
     """`dcn_v2`: cross layers, beside or under a perceptron."""
 
     def _add_deep_part(self) -> None:
-        model, width = self._layout.model, self._layout.width
+        model, width, numbers = self._layout.model, self._layout.width, self._number_columns()
         rank = None if model["cross_rank"] == "full" else model["cross_rank"]
-        factors = {str(i): CrossFactor(width, rank) for i in range(model["cross_layers"])}
+        factors = {str(i): CrossFactor(width, rank, numbers) for i in range(model["cross_layers"])}
         self.cross = nn.ModuleDict(factors)
         if model["structure"] == "parallel":
-            self.cross["out"] = Affine(width, 1, bias=None)
+            self.cross["out"] = Affine(width, 1, None, OUTER_GAIN, numbers)
         super()._add_deep_part()
 
     def _deep_terms(self, vectors: list[Tensor], numbers: Tensor) -> Tensor:

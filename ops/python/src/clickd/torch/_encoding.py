@@ -13,6 +13,7 @@ from clickd.torch._cells import Column, as_column, ids_of, numbers_of, refuse_ro
 from clickd.torch._inputs import IdLists, Inputs
 
 LARGEST_NUMBER, LARGEST_WEIGHT, MOST_IDS_IN_A_CROSS = 1e15, 1e9, 1 << 14
+FIRST_COARSE_BUCKET, MISSING_BUCKET = 1 << 16, 1 << 17
 
 Ragged = tuple[Array, Array]  # all ids, and how many each row has
 
@@ -54,26 +55,37 @@ def _find_column(columns: Any, name: str) -> Column | None:
         return as_column(values)
 
 
-def _plain_numbers(column: Column, feature: Feature) -> Array:
+def _signed_log(x: Array) -> Array:
+    logs: Array = np.copysign(np.log1p(np.abs(x), dtype=float), x).astype(np.float32)
+    return logs
+
+
+def _numbers(column: Column, feature: Feature) -> Array:
+    """Those that the model is still to standardise are NaN where they are missing."""
+    if feature.transform == "auto":
+        return _signed_log(numbers_of(column))
     x = np.nan_to_num(numbers_of(column), nan=0.0)
     if feature.transform == "log":
-        x = np.copysign(np.log1p(np.abs(x), dtype=float), x)
-    scaled: Array = x.astype(np.float32).astype(float) * np.float32(feature.scale)
+        x = _signed_log(x)
+    scaled: Array = x.astype(float) * np.float32(feature.scale)
     refuse_rows(
-        np.abs(scaled) > LARGEST_NUMBER, x, "is too large to learn from; set transform: log"
+        np.abs(scaled) > LARGEST_NUMBER, x, "is too large to learn from; set transform: auto"
     )
     return scaled
 
 
+def _leading_bits(x: Array, count: int) -> Array:
+    return np.where(x == 0, 0, x.view(np.uint32) >> (32 - count))
+
+
 def _buckets(column: Column, feature: Feature) -> Ragged:
-    numbers = numbers_of(column)
-    present = ~np.isnan(numbers)
-    x = numbers[present]
-    if feature.boundaries:
-        ids = np.searchsorted(np.array(feature.boundaries, np.float32), x, side="right")
-    else:
-        ids = np.where(x == 0, 0, x.view(np.uint32) >> 22)
-    return ids.astype(np.uint64), present.astype(np.int64)
+    """Each row has room for two ids: its bucket, and the coarse one of `transform: auto`."""
+    x, is_auto = numbers_of(column), feature.transform == "auto"
+    missing, boundaries = np.isnan(x), np.array(feature.boundaries, np.float32)
+    fine = np.searchsorted(boundaries, x, "right") if feature.boundaries else _leading_bits(x, 10)
+    ids = [np.where(missing, MISSING_BUCKET, fine), FIRST_COARSE_BUCKET + _leading_bits(x, 8)]
+    kept = np.column_stack([~missing | is_auto, ~missing & (is_auto and not feature.boundaries)])
+    return np.column_stack(ids)[kept].astype(np.uint64), kept.sum(1, dtype=np.int64)
 
 
 def _crossed(parts: list[Ragged], rows: int) -> Ragged:
@@ -108,9 +120,9 @@ def _outcomes(layout: Layout, given: dict[str, Column]) -> tuple[torch.Tensor, t
 
 def _gather(layout: Layout, columns: Any, labelled: bool) -> tuple[dict[str, Column], int]:
     """The columns that are read, with `serve_as` filled in, and their length."""
-    features = [f for f in layout.features.values() if f.type != "cross"]
+    features = [f for f in layout.features if f.type != "cross"]
     fixed = {f.name: f.serve_as for f in features if f.serve_as is not None and not labelled}
-    names = [f.name for f in features if f.name not in fixed]
+    names = [*dict.fromkeys(f.name for f in features if f.name not in fixed)]
     if labelled:
         names += filter(None, [layout.data.get("label", "label"), layout.data.get("weight")])
     given = {}
@@ -134,7 +146,7 @@ def encode(layout: Layout, columns: Any, labelled: bool | None) -> Inputs:
     numbers = np.zeros((rows, len(layout.numbers)), np.float32)
     for place, f in enumerate(layout.numbers):
         with _in_column(f.name):
-            numbers[:, place] = _plain_numbers(given[f.name], f)
+            numbers[:, place] = _numbers(given[f.name], f)
     fields: dict[str, Ragged] = {}
     for f in sorted(layout.fields, key=lambda f: f.type == "cross"):
         with _in_column(f.name):

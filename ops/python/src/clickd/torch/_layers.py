@@ -6,14 +6,30 @@ from torch.nn import functional
 
 EPSILON, FEWEST_NORMALIZED_ROWS, RUNNING_MEMORY = 1e-5, 8, 32
 
+# How wide weights start. Rows' vectors are small, so the layers at both ends start wide.
+INNER_GAIN, OUTER_GAIN, NARROW_GAIN = 6**0.5, 5.0, 1.0
+NO_COLUMNS = slice(0)
+
 
 class Affine(nn.Module):
-    """nn.Linear with clickd's starting values, and with no warning where it has no inputs."""
+    """nn.Linear with clickd's starting values, and with no warning where it has no inputs.
 
-    def __init__(self, inputs: int, outputs: int, bias: float | None = 0.0) -> None:
+    The inputs at `numbers` may be far larger than a vector's values, so their weights start narrow.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        bias: float | None = 0.0,
+        gain: float = INNER_GAIN,
+        numbers: slice = NO_COLUMNS,
+    ) -> None:
         super().__init__()
-        reach = max(inputs, 1) ** -0.5
-        self.weight = nn.Parameter(torch.empty(outputs, inputs).uniform_(-reach, reach))
+        reach = torch.full([inputs], gain)
+        reach[numbers] = NARROW_GAIN
+        reach /= max(inputs, 1) ** 0.5
+        self.weight = nn.Parameter(torch.empty(outputs, inputs).uniform_(-1, 1) * reach)
         self.bias = None if bias is None else nn.Parameter(torch.full([outputs], bias))
 
     def extra_repr(self) -> str:
@@ -62,8 +78,16 @@ class Normalization(nn.Module):
 
 
 class Hidden(Affine):
-    def __init__(self, inputs: int, units: int, activation: str, batch_norm: bool) -> None:
-        super().__init__(inputs, units, None if batch_norm else 0.0)
+    def __init__(
+        self,
+        inputs: int,
+        units: int,
+        activation: str,
+        batch_norm: bool,
+        gain: float,
+        numbers: slice,
+    ) -> None:
+        super().__init__(inputs, units, None if batch_norm else 0.0, gain, numbers)
         self.norm = Normalization(units, affine=True) if batch_norm else None
         self.dice = Normalization(units, affine=False) if activation == "dice" else None
         self.slope = None if activation == "relu" else nn.Parameter(torch.full([units], 0.25))
@@ -82,12 +106,20 @@ class Perceptron(nn.Module):
     """The layers "0", "1" and so on. The first of `widths` is the input's."""
 
     def __init__(
-        self, widths: list[int], activation: str, batch_norm: bool = False, dropout: float = 0.0
+        self,
+        widths: list[int],
+        activation: str,
+        batch_norm: bool = False,
+        dropout: float = 0.0,
+        numbers: slice = NO_COLUMNS,
     ) -> None:
         super().__init__()
         self._depth, self._dropout = len(widths) - 1, dropout
         for i in range(self._depth):
-            self.add_module(str(i), Hidden(widths[i], widths[i + 1], activation, batch_norm))
+            start = (OUTER_GAIN, numbers) if i == 0 else (INNER_GAIN, NO_COLUMNS)
+            self.add_module(
+                str(i), Hidden(widths[i], widths[i + 1], activation, batch_norm, *start)
+            )
 
     def forward(self, x: Tensor, groups: list[int] | None = None) -> Tensor:
         for i in range(self._depth):
@@ -105,10 +137,13 @@ class Scorer(Perceptron):
         activation: str,
         batch_norm: bool = False,
         dropout: float = 0.0,
+        numbers: slice = NO_COLUMNS,
+        *,
         bias: float | None = None,
+        gain: float = INNER_GAIN,
     ) -> None:
-        super().__init__(widths, activation, batch_norm, dropout)
-        self.out = Affine(widths[-1], 1, bias)
+        super().__init__(widths, activation, batch_norm, dropout, numbers)
+        self.out = Affine(widths[-1], 1, bias, gain, NO_COLUMNS if self._depth else numbers)
 
     def forward(self, x: Tensor, groups: list[int] | None = None) -> Tensor:
         return self.out.forward(super().forward(x, groups))
@@ -117,9 +152,9 @@ class Scorer(Perceptron):
 class CrossFactor(Affine):
     """W c + b, where W may have a low rank."""
 
-    def __init__(self, width: int, rank: int | None) -> None:
-        super().__init__(rank or width, width)
-        self.down = Affine(width, rank, bias=None) if rank else None
+    def __init__(self, width: int, rank: int | None, numbers: slice) -> None:
+        super().__init__(rank or width, width, numbers=NO_COLUMNS if rank else numbers)
+        self.down = Affine(width, rank, bias=None, numbers=numbers) if rank else None
 
     def forward(self, x: Tensor) -> Tensor:
         return super().forward(x if self.down is None else self.down(x))

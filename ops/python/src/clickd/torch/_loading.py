@@ -8,6 +8,7 @@ from clickd.checkpoint import Checkpoint
 from clickd.checkpoint._layout import Layout
 from clickd.checkpoint._settings import Settings, read_settings
 from clickd.torch._architectures import DIN, DLRM, DCNv2, DeepFM, WideDeep
+from clickd.torch._layers import FEWEST_NORMALIZED_ROWS
 from clickd.torch._model import Model
 
 Config = Mapping[str, Any] | str | os.PathLike[str]
@@ -61,12 +62,42 @@ def new_settings(config: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def _idle_setting(layout: Layout) -> str | None:
+    """Why a setting cannot act, if one cannot."""
+    model = layout.model
+    hidden, attention = model["hidden"], model["attention"] if model["type"] == "din" else []
+    acts_on_hidden = {
+        "dropout": model["dropout"] > 0,
+        "batch_norm": model["batch_norm"],
+        "activation": model["activation"] != "relu" and not attention,
+    }
+    for key, acts in acts_on_hidden.items():
+        if acts and not hidden:
+            return f"model.{key} acts on hidden layers, and model.hidden is empty"
+    if not attention and model["attention_activation"] != model["activation"]:
+        return "model.attention_activation acts on attention layers, and model.attention is empty"
+    normalizes = (hidden and (model["batch_norm"] or model["activation"] == "dice")) or (
+        attention and model["attention_activation"] == "dice"
+    )
+    if normalizes and layout.batch_size < FEWEST_NORMALIZED_ROWS:
+        return "model.batch_norm and `dice` need a train.batch_size of at least 8"
+    return None
+
+
+def new_layout(settings: Settings) -> Layout:
+    """Refuses an idle setting, as the program does in a config but not in a checkpoint."""
+    layout = Layout(settings)
+    if reason := _idle_setting(layout):
+        raise ValueError(reason)
+    return layout
+
+
 def from_config(config: Config, *, sparse: bool = False) -> Model:
     """An untrained model with empty tables, from a clickd config: a YAML file, or its content.
 
     With `sparse`, the tables have sparse gradients, as for `torch.optim.SparseAdam`.
     """
-    layout = Layout(new_settings(read_config(config)))
+    layout = new_layout(new_settings(read_config(config)))
     return ARCHITECTURES[layout.model["type"]](layout, sparse)
 
 

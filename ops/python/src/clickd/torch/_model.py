@@ -14,10 +14,11 @@ from clickd.checkpoint import Checkpoint
 from clickd.checkpoint._layout import Feature, Layout
 from clickd.checkpoint._optimizers import Array, Tensors
 from clickd.checkpoint._settings import Settings
-from clickd.checkpoint._shapes import STATISTICS, has_perceptron
+from clickd.checkpoint._shapes import LEAD, STATISTICS, has_perceptron
 from clickd.torch._encoding import encode
 from clickd.torch._inputs import IdLists, Inputs
-from clickd.torch._layers import Affine, Scorer
+from clickd.torch._layers import NARROW_GAIN, OUTER_GAIN, Affine, Scorer
+from clickd.torch._number_scales import NumberScales
 from clickd.torch._table import Table, as_array
 
 SCORED_AT_ONCE = 4096
@@ -43,6 +44,19 @@ def pool(feature: Feature, lists: IdLists, values: Tensor) -> Tensor:
     return sums / lists.lengths.clamp(min=1)[:, None] if feature.pooling == "mean" else sums
 
 
+def _is_part_of(part: Tensors, whole: Tensors) -> bool:
+    return all(np.array_equal(values, whole[name]) for name, values in part.items())
+
+
+def _as_trained(dense: Tensors) -> Tensors:
+    """A copy with the trained weights, which the optimizer's state is of, for their averages."""
+    return {
+        name: values + dense[name + LEAD] if name + LEAD in dense else values.copy()
+        for name, values in dense.items()
+        if not name.endswith(LEAD)
+    }
+
+
 class Model(nn.Module):
     """Made by `from_config` or `from_checkpoint`. Calling it on `Inputs` gives their logits."""
 
@@ -53,6 +67,7 @@ class Model(nn.Module):
         seed = layout.train.get("seed", 1)
         # A module's name may hold no dot, and a table's may; so they go by number.
         self.tables = nn.ModuleList(Table(t, seed, sparse) for t in layout.tables.values())
+        self.numbers = NumberScales(layout.standardized) if layout.standardized else None
         self.wide = Affine(len(layout.wide_numbers), 1)
         nn.init.zeros_(self.wide.weight)
         self.deep: Scorer | None = None
@@ -80,8 +95,11 @@ class Model(nn.Module):
     def grow(self, inputs: Inputs) -> int:
         """Gives a row to each new id that occurs `train.admit_after` times. Returns how many.
 
-        The tables' parameters change their shapes, so make the optimizer afterwards.
+        It also takes the numbers into the scales that standardise them. The tables' parameters
+        change their shapes, so make the optimizer afterwards.
         """
+        if self.numbers is not None:
+            self.numbers.take_in(inputs._numbers)
         added = 0
         for name in self._layout.tables:
             seen = [inputs._lists[f.name].ids for f in self._layout.fields if f.table == name]
@@ -93,6 +111,8 @@ class Model(nn.Module):
     def forward(self, inputs: Inputs) -> Tensor:
         inputs = inputs.to(self.wide.weight.device)
         numbers, layout = inputs._numbers.to(self.wide.weight.dtype), self._layout
+        if self.numbers is not None:
+            numbers = self.numbers(numbers)
         logits = self.wide.forward(numbers[:, len(layout.numbers) - len(layout.wide_numbers) :])
         for f in layout.fields:
             if f.use != "deep":
@@ -115,24 +135,37 @@ class Model(nn.Module):
         return scores
 
     def to_checkpoint(self) -> Checkpoint:
-        """A copy of the weights, with all else that the checkpoint it came from held."""
+        """A copy of the weights, with all else that the checkpoint it came from held.
+
+        Once anything has changed, the leads are left out: clickd trains on from these weights.
+        """
         layout, origin = self._layout, self._origin
-        dense: Tensors = {name: v.copy() for name, v in origin.dense.items()} if origin else {}
-        for name, tensor in self._dense_tensors().items():
-            if name.endswith(STATISTICS):
-                dense[name] = as_array(tensor)
-            elif origin:
-                layout.optimizer.set_weights(dense, name, as_array(tensor))
-            else:
-                dense |= layout.optimizer.starting(name, as_array(tensor))
+        weights = {name: as_array(tensor) for name, tensor in self._dense_tensors().items()}
         old_tables = origin.tables if origin else {}
         tables = {
             name: self.table(name)._tensors(old_tables.get(name), layout.row_optimizer)
             for name in layout.tables
         }
-        if origin:
-            return replace(origin, settings=self.settings, dense=dense, tables=tables)
-        return Checkpoint(self.settings, dense, tables)
+        if not origin:
+            return Checkpoint(self.settings, self._with_state(weights, {}), tables)
+        if _is_part_of(weights, origin.dense) and all(
+            _is_part_of(tables[name], old_tables[name]) for name in tables
+        ):
+            dense = {name: values.copy() for name, values in origin.dense.items()}
+        else:
+            dense = self._with_state(weights, _as_trained(origin.dense))
+        return replace(origin, settings=self.settings, dense=dense, tables=tables)
+
+    def _with_state(self, weights: Tensors, dense: Tensors) -> Tensors:
+        """Puts them into `dense`, where those that are new get fresh state."""
+        for name, values in weights.items():
+            if name.endswith(STATISTICS):
+                dense[name] = values
+            elif name in dense:
+                self._layout.optimizer.set_weights(dense, name, values)
+            else:
+                dense |= self._layout.optimizer.starting(name, values)
+        return dense
 
     def _take(self, checkpoint: Checkpoint) -> None:
         self._origin = checkpoint
@@ -151,11 +184,17 @@ class Model(nn.Module):
             return []
         return [int(part.sum()) for part in torch.split(lengths, self._layout.model["norm_group"])]
 
-    def _add_perceptron(self, inputs: int) -> None:
+    def _number_columns(self) -> slice:
+        """Of the deep part's input."""
+        return slice(self._layout.width - len(self._layout.deep_numbers), None)
+
+    def _add_perceptron(self, inputs: int, numbers: slice) -> None:
         model = self._layout.model
         if has_perceptron(self._layout):
-            widths = [inputs, *model["hidden"]]
-            self.deep = Scorer(widths, model["activation"], model["batch_norm"], model["dropout"])
+            layers = (model["activation"], model["batch_norm"], model["dropout"])
+            # Normalised units are large from the first step on.
+            gain = NARROW_GAIN if model["batch_norm"] else OUTER_GAIN
+            self.deep = Scorer([inputs, *model["hidden"]], *layers, numbers, gain=gain)
 
     def _perceptron(self, x: Tensor) -> Tensor:
         if self.deep is None:
@@ -165,7 +204,7 @@ class Model(nn.Module):
     # An architecture overrides some of these three.
 
     def _add_deep_part(self) -> None:
-        self._add_perceptron(self._layout.width)
+        self._add_perceptron(self._layout.width, self._number_columns())
 
     def _vectors(self, inputs: Inputs) -> dict[str, Tensor]:
         """The pooled vectors of the deep part's features."""

@@ -13,7 +13,7 @@ from clickd.torch._encoding import mix
 
 # With this bit flipped, int64 sorts ids as a checkpoint does.
 SIGN_BIT = -(2**63)
-STARTING_RANGE = np.float32(0.017320508)
+STARTING_RANGE = np.float32(0.0017320508)
 
 
 def as_array(values: Tensor) -> Array:

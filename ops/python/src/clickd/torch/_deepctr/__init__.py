@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from clickd.checkpoint import Checkpoint
-from clickd.checkpoint._layout import Layout
 from clickd.torch._deepctr.check import check_sample
 from clickd.torch._deepctr.numbers import read_scaler
 from clickd.torch._deepctr.rows import read_tables
 from clickd.torch._deepctr.settings import settings_of
 from clickd.torch._deepctr.source import Source
 from clickd.torch._deepctr.weights import dense_tensors
-from clickd.torch._loading import Config, from_checkpoint
+from clickd.torch._loading import Config, from_checkpoint, new_layout
 from clickd.torch._model import Model
 
 
@@ -40,7 +39,7 @@ def from_deepctr(
     source = Source(model)
     tables = read_tables(source, vocabularies or {}, missing)
     scales, offsets = read_scaler(source, scaler)
-    layout = Layout(settings_of(source, tables, scales, config or {}))
+    layout = new_layout(settings_of(source, tables, scales, config or {}))
     dense = dense_tensors(source, layout, tables, offsets)
     rows = {name: tables[name].tensors(source, layout, tables) for name in layout.tables}
     imported = from_checkpoint(Checkpoint(layout.settings, dense, rows))

@@ -14,7 +14,7 @@ OPEN_KEYS = {"context", "separator", "serve_as", "transform", "scale", "dropout"
 
 
 def _model(source: Source) -> Settings:
-    model: Settings = {"type": source.architecture, "hidden": []}
+    model: Settings = {"type": source.architecture, "hidden": [], "target_product": False}
     if dims := [source.dim_of(each.table) for each in source.deep if each.table]:
         model["dim"] = dims[0]
     if (dnn := source.dnn) is not None:
@@ -47,6 +47,8 @@ def _feature(source: Source, each: Input, is_wide: bool, usual_dim: int) -> Sett
     is_deep = each in source.deep
     use = "both" if is_wide and is_deep else "deep" if is_deep else "wide"
     feature: Settings = {"name": each.name, "type": each.type, "use": use}
+    if each.type == "number":
+        feature["transform"] = "none"
     if each.table and (each.table != each.name or each.name in source.targets):
         feature["table"] = each.table
     if each.table and is_deep and source.dim_of(each.table) != usual_dim:
@@ -60,10 +62,8 @@ def _feature(source: Source, each: Input, is_wide: bool, usual_dim: int) -> Sett
 
 def _overlaid(place: str, own: Settings, given: Settings) -> Settings:
     for key, value in given.items():
-        if (key not in OPEN_KEYS and own.get(key) != value) or (key, value) == (
-            "transform",
-            "bucket",
-        ):
+        adds_buckets = key == "transform" and value in ("auto", "bucket")
+        if adds_buckets or (key not in OPEN_KEYS and own.get(key) != value):
             needed = f"{own[key]!r}" if key in own else "none"
             refuse(f"the config gives {place} the {key} {value!r}, where the model needs {needed}")
     return own | given

@@ -7,7 +7,7 @@ import numpy as np
 
 from clickd.checkpoint._layout import Layout
 from clickd.checkpoint._optimizers import Array, Tensors
-from clickd.checkpoint._shapes import STATISTICS
+from clickd.checkpoint._shapes import RUNNING, STATISTICS
 from clickd.torch._deepctr.rows import Rows
 from clickd.torch._deepctr.settings import ATTENTION
 from clickd.torch._deepctr.source import Source, values_of
@@ -26,7 +26,7 @@ def _reordered(weight: Array, widths: Mapping[Any, int], order: Sequence[Hashabl
 def _statistics(name: str, mean: Array, variance: Array) -> Tensors:
     """`variance` includes its epsilon."""
     values = (mean, np.maximum(variance - EPSILON, 0), np.full_like(mean, RUNNING_MEMORY))
-    return {f"{name}.{key}": value for key, value in zip(STATISTICS, values, strict=True)}
+    return {f"{name}.{key}": value for key, value in zip(RUNNING, values, strict=True)}
 
 
 def _dice(dice: Any) -> tuple[Tensors, Array]:
@@ -77,7 +77,8 @@ def _perceptron(name: str, dnn: Any, out: Any, weight: Array, bias: Array) -> Te
 def _attention(source: Source, layout: Layout) -> Tensors:
     """DeepCTR has all histories' q, then their k and so on; clickd goes history by history."""
     unit, quarters = source.model.attention.local_att, range(4)
-    widths = {(name, q): layout.features[name].width for q in quarters for name in source.targets}
+    dims = {f.name: f.width for f in layout.vectors}
+    widths = {(name, q): dims[name] for q in quarters for name in source.targets}
     order = [(f.name, q) for f in layout.attentions[ATTENTION] for q in quarters]
     first = unit.dnn.linears[0]
     weight = _reordered(values_of(first.weight), widths, order)
