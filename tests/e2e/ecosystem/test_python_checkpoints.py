@@ -15,10 +15,11 @@ from offline.made_up import folder_content
 
 from support import checkpoint as reference
 from support.program import ROOT
-from support.traffic import make_rows
+from support.traffic import make_rows, offline_scores, train
 
 FIXTURES = sorted((ROOT / "tests" / "fixtures").glob("checkpoint-*"))
 PLAIN, BOUNDED = FIXTURES[0] / "model", FIXTURES[2] / "model"
+WEIGHTED = ["--set", "data.weight=weight"]
 
 
 def tensors_of(checkpoint):
@@ -38,8 +39,8 @@ def test_each_format_is_read_and_written_back_whole(clickd, tmp_path, fixture):
     scores = clickd.predict("copy", fixture / "rows.csv")
     assert scores == pytest.approx(np.loadtxt(fixture / "scores.txt"), abs=1e-6)
     copy = reference.read_manifest(tmp_path / "copy")
-    assert copy["format"] == max(2, manifest["format"])
-    for key in ("step", "position", "loss_scale", "expiry", "ids_waiting", "run"):
+    assert copy["format"] == reference.FORMAT
+    for key in ("step", "position", "loss_scale", "pace", "expiry", "ids_waiting", "run"):
         assert copy.get(key) == manifest.get(key), key
     assert folder_content(tmp_path / "copy").keys() == folder_content(fixture / "model").keys()
 
@@ -59,6 +60,90 @@ def test_changed_arrays_reach_the_program_and_not_the_files_they_came_from(click
     before, after = (clickd.predict(m, PLAIN.parent / "rows.csv") for m in (PLAIN, model))
     assert after / (1 - after) == pytest.approx(np.e * before / (1 - before), rel=1e-5)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def logits_of(clickd, model, rows):
+    scores = offline_scores(clickd, model, rows)
+    return np.log(scores / (1 - scores))
+
+
+def test_a_changed_bias_holds_in_further_training(clickd, config, tmp_path):
+    rows = make_rows(320)
+    train(clickd, rows, "-c", config, out="plain")
+    changed = Checkpoint.read(tmp_path / "plain")
+    assert changed.dense["wide.bias.lead"].any()
+    changed.dense["wide.bias"] += 1
+    changed.write(tmp_path / "raised")
+    for name in ("plain", "raised"):
+        rates = [f"--set=train.{key}.lr=0" for key in ("optimizer", "embedding_optimizer")]
+        train(clickd, rows, "--from", name, *rates, out=f"{name}-on")
+    gaps = logits_of(clickd, "raised-on", rows) - logits_of(clickd, "plain-on", rows)
+    assert gaps == pytest.approx(1, abs=0.05)
+
+
+def test_changed_weights_are_not_taken_for_untrained_ones(clickd, config, tmp_path):
+    """An untrained model's intercept jumps to the base rate, which here is far below 0."""
+    rows = [row | {"label": 0} for row in make_rows(32)]
+    (tmp_path / "header.csv").write_text(",".join(rows[0]))
+    clickd.run("train", "-c", config, "header.csv", "--out", "new")
+    model, biases = Checkpoint.read(tmp_path / "new"), []
+    for bias in (0, -2):
+        model.dense["wide.bias"].fill(bias)
+        model.write(tmp_path / "set")
+        train(clickd, rows, "--from", "set", out=f"from{bias}")
+        biases.append(Checkpoint.read(tmp_path / f"from{bias}").dense["wide.bias"].item())
+    assert biases[0] < -3 and biases[1] == pytest.approx(-2, abs=0.05)
+
+
+def test_changed_weights_keep_the_pace_that_the_examples_set(clickd, config, tmp_path):
+    train(clickd, [row | {"weight": 5} for row in make_rows(200)], "-c", config, *WEIGHTED)
+    model = Checkpoint.read(tmp_path / "trained")
+    before = model.manifest["pace"]
+    assert before["unit"] == 5 and before["unfilled"] and before["correction"]
+    model.dense["wide.bias"] += 1
+    model.write(tmp_path / "raised")
+    kept = reference.read_manifest(tmp_path / "raised")["pace"]
+    assert kept == before | {"began_untrained": False, "recent_miss": 0, "miss_variance": 0}
+
+    del model.dense["wide.bias.lead"]
+    replace(model, step=0).write(tmp_path / "reset")
+    assert clickd.json("inspect", "reset")["step"] == 0
+    reset = reference.read_manifest(tmp_path / "reset")["pace"]
+    assert reset == kept | {"unfilled": 0, "correction": 0}
+
+
+def test_a_lead_of_zeros_is_the_same_as_none(clickd, tmp_path):
+    model = Checkpoint.read(PLAIN)
+    model.dense["wide.bias.lead"] = np.zeros(1, np.float32)
+    assert model.write(tmp_path / "zero") == model.manifest["digest"]
+    model.dense["wide.bias.lead"] += 1
+    assert model.write(tmp_path / "one") == clickd.json("inspect", "one")["digest"]
+    assert model.digest() != model.manifest["digest"]
+
+
+OLDER_DEFAULTS = """
+features:
+  - {name: price, type: number, transform: none}
+  - {name: item, type: id}
+  - {name: tags, type: sequence, target: item}
+model: {type: din, dim: 2, hidden: [256, 128], activation: dice, target_product: false}
+"""
+
+
+def test_keys_that_stored_settings_leave_out_have_the_older_defaults(clickd, tmp_path):
+    rows, model = make_rows(64), tmp_path / "trained"
+    (tmp_path / "older.yaml").write_text(OLDER_DEFAULTS)
+    train(clickd, rows, "-c", "older.yaml")
+    settings = reference.read_manifest(model)["settings"]
+    brief = {
+        "features": [f.copy() for f in settings["features"]],
+        "model": {"type": "din", "dim": 2},
+    }
+    del brief["features"][0]["transform"]
+    sign_with(model, format=4, settings=settings | brief)
+    Checkpoint.read(model).write(tmp_path / "copy")
+    assert clickd.json("inspect", "copy")["settings"] == settings
+    np.testing.assert_equal(*(offline_scores(clickd, m, rows) for m in (model, "copy")))
 
 
 def flip_last_bit(path):
@@ -103,6 +188,10 @@ MISTAKES = {
     r"call for float32 of shape \[9": lambda c: c.settings["model"].update(hidden=[9]),
     'nearest known key is "seed"': lambda c: c.settings["train"].update(sed=1),
     "user: max_length is not for id": lambda c: c.settings["features"][0].update(max_length=1),
+    "wide.bias.lead is float64": lambda c: c.dense.update({"wide.bias.lead": np.zeros(1)}),
+    "age: scale is not for transform auto": lambda c: c.settings["features"].append(
+        {"name": "age", "type": "number", "transform": "auto", "scale": 2}
+    ),
     "name: use letters": lambda c: c.settings.update(name="a b"),
 }
 

@@ -53,9 +53,9 @@ def given():
         "place_0": draw.normal(3, 1, ROWS).tolist(),
         "place_1": draw.normal(size=ROWS).tolist(),
     }
-    numbers = pd.DataFrame(raw)[["place_0", "price", "place_1"]].fillna(0)
-    scaler = StandardScaler().fit(numbers)
-    scaled = scaler.transform(numbers)
+    dense = pd.DataFrame(raw)[["place_0", "price", "place_1"]].fillna(0)
+    scaler = StandardScaler().fit(dense)
+    scaled = scaler.transform(dense)
     inputs = {
         "user": np.array(raw["user"]),
         "site": SITES.transform([site or "?" for site in raw["site"]]),
@@ -89,6 +89,10 @@ def imported(model, given, **changes):
 
 def context(**types):
     return {"features": [{"name": n, "type": t, "context": True} for n, t in types.items()]}
+
+
+def numbers(**keys):
+    return {"features": [{"name": "price", "type": "number", **keys}]}
 
 
 MODELS = {
@@ -166,6 +170,8 @@ MISTAKES = {
     "Give its `scaler`": {"scaler": None},
     "does more to price than multiply": {"scaler": CLIPPING},
     "the dim 8, where the model needs 4": {"config": {"model": {"dim": 8}}},
+    "the transform 'auto', where the model needs 'none'": {"config": numbers(transform="auto")},
+    "target_product True, where": {"config": {"model": {"target_product": True}}},
     "the feature shop, which the model does not read": {"config": context(shop="id")},
     "`sample`: there is no column": {"sample": {"user": [1]}},
     "`inputs` lacks the column": {"inputs": {}},
@@ -185,10 +191,10 @@ def test_weights_that_are_not_finite_are_refused(given):
         imported(model, given)
 
 
-def test_a_config_gives_the_transform_that_the_inputs_had(given):
+@pytest.mark.parametrize(("keys", "as_input"), [({"transform": "log"}, np.log1p), ({}, np.copy)])
+def test_a_config_gives_the_transform_that_the_inputs_had_or_none(keys, as_input):
     model = shaken(WDL([PRICE], [PRICE], **SMALL))
-    prices = np.array([0.0, 3, 1e6])
-    config = {"features": [{"name": "price", "type": "number", "transform": "log"}]}
-    inputs = {"price": np.log1p(prices)}
-    ours = from_deepctr(model, sample={"price": prices}, inputs=inputs, config=config)
+    prices = np.array([0.0, 0.5, 3, 1e6])
+    inputs = {"price": as_input(prices)}
+    ours = from_deepctr(model, sample={"price": prices}, inputs=inputs, config=numbers(**keys))
     assert_close(ours.predict({"price": prices}), model.predict(inputs).ravel(), 1e-6)

@@ -49,7 +49,6 @@ def test_a_deepfm_is_imported_hot_loaded_and_goes_on_learning(clickd, serve, mon
     for name, rows in zip(("train", "online", "test"), criteo_rows(), strict=True):
         rows.to_csv(f"{name}.tsv", sep="\t", header=False, index=False)
     config = ROOT / "ops" / "examples" / "criteo.yaml"
-    Path("criteo.yaml").write_text(config.read_text().replace(", transform: log", ""))
     daemon = serve(clickd, "--cold-start", "-c", config)
     example = run_example("Importing from DeepCTR-Torch")
     assert daemon.command("load", "imported")["version"] == daemon.status()["version"]

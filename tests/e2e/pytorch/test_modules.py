@@ -2,6 +2,7 @@
 
 import csv
 import io
+import runpy
 
 import numpy as np
 import pandas as pd
@@ -11,17 +12,19 @@ from clickd.checkpoint import Checkpoint
 from clickd.torch import DIN, DLRM, DCNv2, DeepFM, WideDeep, from_checkpoint, from_config
 from offline.golden_cases import (
     CASES,
+    GOLDEN,
     SCORE_DATA,
     TRAIN_DATA,
     Golden,
     assert_close,
     assert_tensors_close,
 )
-from torch.nn.functional import binary_cross_entropy_with_logits
+from pytorch.fitting import fit, loss_of
 
 from support.program import ROOT
 from support.traffic import make_rows, offline_scores
 
+FIXTURES = sorted(ROOT.glob("tests/fixtures/checkpoint-*"))
 ROUND_TRIPS = {
     "wide_deep-ftrl-ftrl": WideDeep,
     "deepfm-adam-ftrl": DeepFM,
@@ -31,25 +34,11 @@ ROUND_TRIPS = {
 }
 
 
+Weighing = runpy.run_path(GOLDEN / "reference" / "weighing.py")["Weighing"]
+
+
 def rows_of(path):
     return list(csv.DictReader(path.read_text().splitlines()))
-
-
-def loss_of(model, batch):
-    return binary_cross_entropy_with_logits(model(batch), batch.labels, batch.weights)
-
-
-def fit(model, rows, steps=10):
-    inputs = model.encode(rows)
-    model.grow(inputs)
-    optimizer, losses = torch.optim.Adam(model.parameters(), 0.01), []
-    for _ in range(steps):
-        optimizer.zero_grad()
-        losses.append(loss_of(model, inputs))
-        losses[-1].backward()
-        optimizer.step()
-    assert losses[-1] < losses[0]
-    return losses
 
 
 def gradients_of(model):
@@ -63,17 +52,39 @@ def gradients_of(model):
     return {f"{stem}/{name}": v for stem, file in files.items() for name, v in file.items()}
 
 
+def first_step_of(start):
+    """The model and the batch of which clickd's first step takes the gradient."""
+    for name in [name for name in start.dense if name.endswith(".lead")]:
+        start.dense[name.removesuffix(".lead")] += start.dense.pop(name)
+    model, weighing = from_checkpoint(start), Weighing()
+    batch = model.encode(rows_of(TRAIN_DATA))[: start.settings["train"]["batch_size"]]
+    outcomes = zip(batch.labels.bool().tolist(), batch.weights.tolist(), strict=True)
+    batch.weights = torch.tensor([weighing.count(*outcome) for outcome in outcomes])
+    if start.step == 0 and start.manifest.get("pace", {}).get("began_untrained"):
+        clicks, others = (batch.weights[batch.labels == label].sum() + 0.5 for label in (1, 0))
+        model.wide.bias.data += (clicks / others).log()
+    return model, batch
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_scores_and_gradients_are_the_golden_ones(tmp_path, case):
     golden = Golden.read(case)
-    model, train = from_checkpoint(golden.start().write(tmp_path / "m")), golden.settings["train"]
-    assert_close(model.predict(rows_of(SCORE_DATA)), golden.tensors["scores/start"], 1e-6)
+    start, train = Checkpoint.read(golden.start().write(tmp_path / "m")), golden.settings["train"]
+    scores = from_checkpoint(start).predict(rows_of(SCORE_DATA))
+    assert_close(scores, golden.tensors["scores/start"], 1e-6)
     if "dropout" in golden.settings["model"] or "precision" in train:
         return  # PyTorch draws and rounds in its own way
-    loss_of(model, model.encode(rows_of(TRAIN_DATA))[: train["batch_size"]]).backward()
+    model, batch = first_step_of(start)
+    loss_of(model, batch).backward()
     torch.nn.utils.clip_grad_norm_(model.parameters(), train.get("clip_norm", np.inf))
     gradients, expected = gradients_of(model), golden.part("gradient")
     assert_tensors_close({name: gradients[name] for name in expected}, expected, 2e-5)
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+def test_each_format_keeps_its_scores(fixture):
+    scores = from_checkpoint(fixture / "model").predict(rows_of(fixture / "rows.csv"))
+    assert_close(scores, np.loadtxt(fixture / "scores.txt"), 1e-6)
 
 
 @pytest.mark.parametrize("case", ROUND_TRIPS)
@@ -107,16 +118,18 @@ def test_each_architecture_goes_to_a_daemon_and_back(clickd, serve, tmp_path, ca
 @pytest.mark.parametrize("optimizer", ["adam", "ftrl"])
 def test_clickd_goes_on_from_the_new_weights_and_the_old_state(clickd, tmp_path, optimizer):
     golden = Golden.read(f"wide_deep-{optimizer}-{optimizer}")
-    golden.ten_steps_by(clickd)
+    golden.ten_steps_by(clickd, average=True)
     before, model = Checkpoint.read(tmp_path / "end"), from_checkpoint(tmp_path / "end")
+    model.wide.bias.requires_grad = False  # its lead goes too
     fit(model, rows_of(SCORE_DATA))
     after = model.to_checkpoint()
     assert after.rows > before.rows and after.step == before.step
+    assert before.dense["wide.bias.lead"].any() and "wide.bias.lead" not in after.dense
     state = "wide.sum" if optimizer == "ftrl" else "wide.exp_avg"
     for name, table in before.tables.items():
         old = np.isin(after.tables[name]["ids"], table["ids"])
         np.testing.assert_equal(after.tables[name][state][old], table[state])
-    after.settings["train"]["warmup_steps"] = 10**9
+    after.settings["train"].update(warmup_steps=10**9, average=False)
     after.write(tmp_path / "night")
     clickd.run("train", "--from", "night", "-", "--out", "next", input=golden.first_batch())
     stepped = dict(from_checkpoint(tmp_path / "next").named_parameters())
