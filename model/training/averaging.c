@@ -5,7 +5,7 @@
 /* Amounts of evidence. */
 #define AVERAGED_OVER 800.0
 #define RECENT 128.0
-#define QUICKEST_CORRECTION 500.0 /* that of a new model, which slows as it learns */
+#define QUICKEST_CORRECTION 100.0 /* that of a new model, which slows as it learns */
 #define SLOWEST_CORRECTION 4000.0
 
 /* Large batches are averaged over this many, though fewer hold enough evidence. */
@@ -15,10 +15,10 @@
 #define SHARE_OF_A_SHORT_LIFE 0.4
 
 /* Recent clicks that miss the scores by more deviations show a change, not chance. */
-#define SURPRISING 3.0
+#define SURPRISING 3.5
 
 /* A wider miss is a change too, and the average follows that by itself. */
-#define WIDEST_CORRECTED_MISS 0.1
+#define WIDEST_CORRECTED_MISS 0.2
 
 /* Until the rarer label has weighed this much, a new model's intercept is the base rate. */
 #define BASE_RATE_WEIGHT 16.0f
@@ -57,20 +57,23 @@ static double averaging_speed(const averaging_state *s, weighed_batch b, double 
     return speed;
 }
 
-/* Averaged weights score a little low: noise lifts the mean of a rare event's scores, so training
- * makes up for noise that the average lacks. This step of the served intercept mends that. */
+/* Averaged weights score a little low. Noise lifts the mean of a rare event's scores, so training
+ * makes up for noise that the average lacks; and new rows sink faster than the average follows.
+ * This step of the served intercept mends that. Both causes fade as the root of a model's age. */
 static float correction_step(const averaging_state *s, double evidence) {
     if (evidence == 0)
         return 0;
-    double miss = s->recent_miss / s->recent_evidence, over = SLOWEST_CORRECTION;
-    if (s->began_untrained)
-        over = fmin(over, QUICKEST_CORRECTION + s->evidence);
+    double age = s->began_untrained ? QUICKEST_CORRECTION + s->evidence : INFINITY;
+    double miss = s->recent_miss / s->recent_evidence;
     miss = fmax(-WIDEST_CORRECTED_MISS, fmin(miss, WIDEST_CORRECTED_MISS));
-    return (float)(miss * fmin(evidence / over, 1 / FEWEST_BATCHES));
+    double gain = fmin(evidence / fmin(age, SLOWEST_CORRECTION), 1 / FEWEST_BATCHES);
+    double fading = fmin(evidence / age, 1 / FEWEST_BATCHES) / 2;
+    return (float)(gain * miss - fading * s->correction);
 }
 
 averaging_plan averaging_advance(averaging_state *s, weighed_batch b) {
-    averaging_plan plan = {.base_shift = seeks_base_rate(s) ? follow_base_rate(s, b) : 0};
+    averaging_plan plan = {.wants_scores = !seeks_base_rate(s)};
+    plan.base_shift = plan.wants_scores ? 0 : follow_base_rate(s, b);
     double evidence = usual_evidence(s, b);
     float step = correction_step(s, evidence);
     plan.rate = (float)-expm1(-averaging_speed(s, b, evidence));
@@ -83,9 +86,6 @@ averaging_plan averaging_advance(averaging_state *s, weighed_batch b) {
 }
 
 void averaging_note_scores(averaging_state *s, weighed_batch b, const float *scores) {
-    bool scored_untrained = s->began_untrained && s->recent_examples == (float)b.batch->rows;
-    if (seeks_base_rate(s) || scored_untrained)
-        return;
     double misses = 0, squares = 0, evidence = 0;
     for (uint32_t i = 0; i < b.batch->rows; i++) {
         double p = scores[i], miss = b.batch->labels.items[i] - p;

@@ -21,11 +21,12 @@ typedef struct {
     float base_shift;   /* of both intercepts, before the step */
     float served_shift; /* of the served intercept alone, after it */
     double lr_share;    /* of the dense optimizer's rate */
+    bool wants_scores;  /* not while the intercept is still the base rate */
 } averaging_plan;
 
 /* Before a step. The rates go by the evidence that such a batch usually has. If they went by the
  * batch's own, the average would favour the weights that a click has just lifted. */
 averaging_plan averaging_advance(averaging_state *state, weighed_batch b);
 
-/* After it, with the scores that the served weights gave before it. */
+/* After a step whose plan wants them, with the scores that the served weights gave before it. */
 void averaging_note_scores(averaging_state *state, weighed_batch b, const float *scores);

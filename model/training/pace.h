@@ -20,6 +20,7 @@ typedef struct {
     uint32_t rows, full_rows; /* the second is what the loss is divided by */
     float average_rate;
     double lr_share;
+    bool wants_scores;
     ARRAY(float) counted, constants;
 } step_pace;
 
@@ -32,6 +33,5 @@ bool step_pace_plan(step_pace *p, const progress *done, const train_settings *tr
                     error *err);
 
 /* Once the step is applied. `scores` are those of the served weights, in the precision of training;
- * they are read only if `train` averages. */
-void step_pace_keep(step_pace *p, const train_settings *train, const batch *b, const float *scores,
-                    pace_state *kept);
+ * they are read only if the step averages. */
+void step_pace_keep(step_pace *p, const batch *b, const float *scores, pace_state *kept);

@@ -128,8 +128,7 @@ static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
     if (!plan_rows(t, b, time, &expiry, err) || !update_rows(t, err))
         return false;
     admission_record(&t->admission, &t->work);
-    step_pace_keep(&t->pace, &trainer_settings(t)->train, b, t->memory.judged_scores.items,
-                   &t->progress.pace);
+    step_pace_keep(&t->pace, b, t->memory.judged_scores.items, &t->progress.pace);
     t->progress.step++;
     t->progress.rows = t->progress.rows + t->admission.admitted - t->sweep.idle.count;
     t->progress.ids_waiting = t->admission.seen.count;
