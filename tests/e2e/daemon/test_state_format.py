@@ -1,4 +1,8 @@
-"""State folders that earlier builds wrote. tests/fixtures/make_state.py tells their history."""
+"""State folders that earlier builds wrote. tests/fixtures/make_state.py tells their history.
+
+Each must open to the scores and the digest that its own build gave. What it learns from there is
+compared with `clickd train`, since releases may differ in their steps.
+"""
 
 import json
 import shutil
@@ -7,7 +11,7 @@ import tarfile
 import pytest
 
 from support import wire
-from support.checkpoint import read_manifest
+from support.checkpoint import LEAD, Checkpoint, read_manifest
 from support.daemon import ANY_PORTS
 from support.impressions import LONG_WINDOW, clicks, close_windows, impressions
 from support.program import ROOT
@@ -33,6 +37,15 @@ def unpack(folder, number):
     return json.loads((FIXTURES / f"state-{number}.json").read_text())
 
 
+def amend_state(folder, **members):
+    file = folder / "state" / "state.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | members))
+
+
+def all_kept(rows):
+    return [row | {"weight": 1} for row in rows]
+
+
 def half_kept(rows):
     """With the weights that a negative sample rate of 0.5 gives."""
     return [row | {"weight": 1 if row["label"] else 2} for row in rows]
@@ -43,18 +56,32 @@ def exported_users(clickd):
     return [json.loads(line)["features"]["user"] for line in lines]
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_a_state_of_each_format_resumes_to_its_known_scores(
-    serve, clickd_on_each_device, tmp_path, number
+def assert_opened_whole(daemon, known):
+    """Leaves the model in the checkpoint `opened`."""
+    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert daemon.command("save", "opened")["digest"] == known["digest"]
+
+
+def assert_learned_the_backlog(daemon, last_rows):
+    """That of make_state.py: a batch and a flushed one, and then batches of 8."""
+    train(daemon.clickd, ROWS[48:69], "--from=opened", out="flushed")
+    smaller = "--set=train.batch_size=8"
+    assert daemon.digest() == offline_digest(daemon, "flushed", last_rows, smaller, WEIGHTED)
+
+
+@pytest.mark.parametrize(("number", "weigh"), [(1, all_kept), (2, half_kept)])
+def test_a_state_of_each_format_opens_whole_and_learns_its_backlog(
+    serve, clickd_on_each_device, tmp_path, number, weigh
 ):
     known = unpack(tmp_path, number)
     daemon = serve(clickd_on_each_device)
     status = daemon.status()
     assert (status["learning"], status["step"], status["backlog"]) == ("paused", 2, 53)
     assert daemon.send([{"label": 1, "item": 1}], batch_id=b"first").duplicates == 1
+    assert_opened_whole(daemon, known)
     daemon.command("resume")
     assert daemon.wait_for(backlog=0)["step"] == 8
-    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert_learned_the_backlog(daemon, weigh(ROWS[69:101]))
     daemon.command("rollback")
     assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
 
@@ -66,7 +93,7 @@ def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_eac
     stored = {"learning": "paused", "step": 2, "backlog": 68, "examples_dropped": 3}
     stored |= {"impressions_labelled": 9, "impressions_waiting": 12, "clicks_waiting": 1}
     assert (stored | {"rows_forgotten": 1}).items() <= daemon.status().items()
-    daemon.command("save", "paused")
+    assert_opened_whole(daemon, known)
     daemon.call("SendFeedback", impressions(known["rows"], [30, 0, 22]))
     daemon.call("SendFeedback", clicks([20, 21]))
     joined = {"impressions_repeated": 2, "clicks_repeated": 1, "clicks_early": 1}
@@ -77,9 +104,7 @@ def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_eac
     labels = [0, 1, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1]
     opened = zip(ROWS[110:122] + known["rows"][:1], labels, strict=True)
     later = half_kept(ROWS[69:110] + [row | {"label": label} for row, label in opened])
-    train(daemon.clickd, ROWS[48:69], "--from=paused", out="flushed")
-    smaller = "--set=train.batch_size=8"
-    assert daemon.digest() == offline_digest(daemon, "flushed", later, smaller, WEIGHTED)
+    assert_learned_the_backlog(daemon, later)
     daemon.command("rollback")
     assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
 
@@ -105,9 +130,12 @@ def test_an_earlier_journal_that_was_trimmed_knows_what_it_lacks(serve, clickd, 
     known = unpack(tmp_path, "2-trimmed")
     assert exported_users(clickd) == USERS[32:69]
     assert "no longer holds all" in clickd.error("export", "--state=state", "--since=0")
+    amend_state(tmp_path, paused=True)
     daemon = serve(clickd)
+    assert_opened_whole(daemon, known)
+    daemon.command("resume")
     daemon.wait_for(examples_accepted=69, examples_learned=64, backlog=5)
-    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert daemon.digest() == offline_digest(daemon, "opened", ROWS[32:64])
     assert "no longer holds all" in daemon.command_error("export", "--since=0")
 
 
@@ -149,15 +177,38 @@ def test_a_store_with_pending_rows_serves_them_and_settles_them(serve, clickd, t
     daemon = serve(clickd)
     stored = {"learning": "paused", "step": 1, "backlog": 0, "rows": 33_000}
     assert stored.items() <= daemon.status().items()
-    assert daemon.scores(known["rows"]) == pytest.approx(known["scores"], abs=TOLERANCE)
+    assert_opened_whole(daemon, known)
     assert known["scores"][0] == known["scores"][1] > known["scores"][2]
-    digest = daemon.digest()
-    assert clickd.json("inspect", "saved")["rows"] == 33_000
+    assert clickd.json("inspect", "opened")["rows"] == 33_000
     daemon.crash_and_restart()
-    assert daemon.digest() == digest
+    assert daemon.digest() == known["digest"]
 
 
-def test_a_model_that_the_first_release_could_have_is_described_in_its_keys(serve, clickd):
+def test_a_store_of_format_3_has_its_leads_scales_and_pace(serve, clickd_on_each_device, tmp_path):
+    known = unpack(tmp_path, "averaged")
+    daemon = serve(clickd_on_each_device)
+    assert_opened_whole(daemon, known)
+    opened = Checkpoint.read(tmp_path / "opened")
+    assert opened.pace == known["pace"] and opened.pace["unfilled"] > 0
+    assert any(values.any() for name, values in opened.tensors.items() if name.endswith(LEAD))
+    prices = sum(row["price"] is not None for row in ROWS[:165])
+    assert opened.tensors["dense/numbers.count"].tolist() == [prices]
+    daemon.command("resume")
+    daemon.wait_for(backlog=0)
+    assert daemon.digest() == offline_digest(daemon, "opened", half_kept(ROWS[165:197]), WEIGHTED)
+
+
+def test_a_config_that_names_no_transform_keeps_the_stored_one(serve, clickd):
+    model = FIXTURES / "checkpoint-1" / "model"
+    features = read_manifest(model)["settings"]["features"]
+    unnamed = [{key: value for key, value in f.items() if key != "transform"} for f in features]
+    daemon = serve(clickd, "--from", model)
+    daemon.restart(*daemon.words, f"--set=features={json.dumps(unnamed)}")
+    assert "the config" not in daemon.log
+    assert daemon.digest() == read_manifest(model)["digest"]
+
+
+def test_a_model_of_the_first_release_is_described_with_all_its_settings(serve, clickd):
     model = FIXTURES / "checkpoint-1" / "model"
     daemon = serve(clickd, "--from", model)
 
@@ -165,16 +216,14 @@ def test_a_model_that_the_first_release_could_have_is_described_in_its_keys(serv
         request = wire.MESSAGES["clickd.v1.DescribeRequest"]()
         return json.loads(daemon.call("Describe", request).settings_json)
 
-    first = read_manifest(model)["settings"]
-    assert described() == first | {"train": first["train"] | {"micro_batches": 1}}
+    assert described() == clickd.json("inspect", model)["settings"]
     daemon.command("load", model, "--set=model.dropout=0.5")
     assert described()["model"]["dropout"] == 0.5
 
 
 def test_a_state_of_a_later_format_is_refused(clickd, tmp_path):
     unpack(tmp_path, 2)
-    file = tmp_path / "state" / "state.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 1000}))
+    amend_state(tmp_path, format=1000)
     message = clickd.error("serve", "--state", "state", *ANY_PORTS, timeout=120)
     assert "state.json" in message
     assert "1000" in message
