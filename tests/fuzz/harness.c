@@ -30,10 +30,17 @@ const model_settings *settings_in(const char *path) {
     return settings;
 }
 
-static void check_batch(const batch *b, const columns *input) {
+/* Under `transform: auto`, a missing number stays NaN until the network standardises it. */
+static bool is_sound_number(const feature_settings *f, float x) {
+    return isfinite(x) || (isnan(x) && f->transform == TRANSFORM_AUTO);
+}
+
+static void check_batch(const model_settings *settings, const batch *b, const columns *input) {
     require(b->rows == input->rows, "each row is encoded");
     for (size_t i = 0; !b->shares_context && i < (size_t)b->rows * b->numbers_per_row; i++)
-        require(isfinite(b->numbers.items[i]), "numbers are finite");
+        require(
+            is_sound_number(settings->numbers.items[i % b->numbers_per_row], b->numbers.items[i]),
+            "numbers are sound");
     for (size_t i = 0; i < (size_t)b->rows * b->fields; i++)
         require(b->offsets.items[i] <= b->offsets.items[i + 1], "offsets rise");
     for (size_t row = 0; input->labels && row < b->rows; row++) {
@@ -49,7 +56,7 @@ bool encode(const model_settings *settings, const columns *input, bool is_reques
     batch b = batch_empty(settings);
     bool ok = (is_request ? encoder_take_request : encoder_append)(e, input, &b, &err);
     if (ok)
-        check_batch(&b, input);
+        check_batch(settings, &b, input);
     else
         require_refusal(&err);
     batch_free(&b);

@@ -92,7 +92,9 @@ def test_resuming_vouches_for_what_waits(tripped, trained):
     tripped.send(LATER)
     tripped.command("resume")
     assert tripped.wait_for(backlog=0)["breaker_trips"] == 1
-    assert_has_learned(tripped, trained, SOUND + FLOOD + LATER)
+    train(tripped.clickd, SOUND, "--from", trained, out="sound")
+    train(tripped.clickd, FLOOD, "--from=sound", out="flooded")  # one file would count as sorted
+    assert_has_learned(tripped, "flooded", LATER)
 
 
 def test_it_trips_again_if_the_fault_goes_on_after_a_skip(tripped, trained):

@@ -1,12 +1,13 @@
 """The counts by feature of what scoring requests held, against counting in Python."""
 
+import itertools
 import math
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 from support import wire
 from support.metrics import parsed_metrics
-from support.traffic import make_rows, train
+from support.traffic import buckets_of, make_rows, train
 
 CONFIG = """\
 features:
@@ -15,10 +16,11 @@ features:
   - {name: tags, type: ids}
   - {name: user, type: id, context: true}
   - {name: hour, type: number, context: true}
+  - {name: bid, type: number, transform: log}
 model: {dim: 4, hidden: [8]}
 """
-NUMBERS, IDS = ("price", "hour"), ("item", "tags", "user")
-LEARNED = [row | {"hour": 1} for row in make_rows(12, seed=5)]
+BUCKETED, IDS = ("price", "hour"), ("item", "tags", "user")
+LEARNED = [row | {"hour": 1, "bid": 2} for row in make_rows(12, seed=5)]
 
 
 def values_of(row, name):
@@ -26,17 +28,20 @@ def values_of(row, name):
     return [] if value is None else value if isinstance(value, list) else [value]
 
 
+def ids_of(row, name):
+    return values_of(row, name) if name in IDS else buckets_of(row.get(name))
+
+
 def expected_counts(rows):
     counts = Counter()
-    for name in NUMBERS + IDS:
-        known = {value for row in LEARNED for value in values_of(row, name)}
-        for row in rows:
-            values = values_of(row, name)
-            counts["values", name] += 1
-            counts["missing", name] += not values
-            if name in IDS:
-                counts["ids", name] += len(values)
-                counts["unknown_ids", name] += sum(value not in known for value in values)
+    for name, row in itertools.product(("bid", *BUCKETED, *IDS), rows):
+        counts["values", name] += 1
+        counts["missing", name] += not values_of(row, name)
+    for name in BUCKETED + IDS:
+        known = {one for row in LEARNED for one in ids_of(row, name)}
+        ids = [one for row in rows for one in ids_of(row, name)]
+        counts["ids", name] = len(ids)
+        counts["unknown_ids", name] = sum(one not in known for one in ids)
     return {(f"clickd_feature_{kind}_total", name): n for (kind, name), n in counts.items()}
 
 

@@ -13,6 +13,7 @@ from support.program import ROOT, Clickd
 from support.traffic import BATCH, continuous, json_event, make_rows, train, write_csv
 
 CRITEO_COLUMNS = [f"I{i}" for i in range(1, 14)] + [f"C{i}" for i in range(1, 27)]
+DEFAULT_BATCH = 64
 
 # A cache this large never fills its write buffer, which would call for a commit.
 NO_COMMITS = "--set=runtime.cache_size=256MiB"
@@ -41,8 +42,8 @@ def criteo(real_data, tmp_path_factory):
         for label, *features in cells
     ]
     report = Clickd(tmp_path_factory.mktemp("criteo")).json("train", "-c", config, path, "--out=m")
-    assert report["step"] * 32 == len(rows) == 24_000
-    return ClickLog("criteo", config, 32, rows, report["digest"])
+    assert report["step"] * DEFAULT_BATCH == len(rows) == 24_000
+    return ClickLog("criteo", config, DEFAULT_BATCH, rows, report["digest"])
 
 
 @pytest.fixture

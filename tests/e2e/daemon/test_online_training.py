@@ -18,14 +18,15 @@ ROWS = make_rows(8 * BATCH)
 FEATURES = """\
 name: shop
 features:
-  - {name: price, type: number, transform: bucket}
+  - {name: price, type: number}
   - {name: user, type: id, context: true, hash_size: 50}
   - {name: item, type: id}
   - {name: tags, type: sequence, target: item, max_length: 2}
-  - {name: user_x_item, type: cross, of: [user, item], use: wide}
+  - {name: user_x_price, type: cross, of: [user, price], use: wide}
 """
 MODELS = {
-    "din": "{type: din, dim: 4, hidden: [8], attention: [4], norm_group: 8, dropout: 0.2}",
+    "din": "{type: din, dim: 4, hidden: [8], attention: [4], activation: dice, norm_group: 8, "
+    "dropout: 0.2}",
     "dlrm": "{type: dlrm, dim: 4, hidden: [8], batch_norm: true, norm_group: 8}",
     "dcn_v2": "{type: dcn_v2, dim: 4, hidden: [8], cross_rank: 2}",
 }
@@ -146,10 +147,12 @@ def test_a_load_adds_features_that_are_given_by_set(daemon, clickd, checkpoint):
 
 @pytest.fixture
 def fragile(serve, clickd, config):
-    return serve(clickd, "--cold-start", "-c", config, "--set=features.0.transform=none")
+    """Each cross layer multiplies by the raw price once more."""
+    settings = ("features.0.transform=none", "model.type=dcn_v2", "model.cross_layers=3")
+    return serve(clickd, "--cold-start", "-c", config, *(f"--set={each}" for each in settings))
 
 
-OVERFLOWING = [row | {"price": 1e15, "weight": 1e9, "label": 1} for row in ROWS[:BATCH]]
+OVERFLOWING = [row | {"price": 1e15} for row in ROWS[:BATCH]]
 
 
 def test_steps_that_keep_being_dropped_show_as_a_problem(fragile):

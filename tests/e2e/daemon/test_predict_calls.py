@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 from support import wire
-from support.traffic import BATCH, assert_same_scores, continuous, make_rows, offline_scores, train
+from support.traffic import (
+    BATCH,
+    assert_same_scores,
+    buckets_of,
+    continuous,
+    make_rows,
+    offline_scores,
+    train,
+)
 from support.wire import Column, PredictRequest
 
 ROWS = make_rows(20)
@@ -41,12 +49,12 @@ def test_ids_tokens_and_numbers_mean_the_same(daemon):
         return daemon.call("Predict", two_rows(*columns))
 
     expected = reply(ids=[0, 7])
-    assert expected.unknown_ids == 0
+    assert expected.unknown_ids == len(buckets_of(0))  # no price was 0
     assert expected.scores[0] != expected.scores[1]
     assert reply(tokens=[b"0", b"7"]) == expected
     assert reply(tokens=[b"0.0", b"7.0"]) == expected
     assert reply(numbers=[0, 7]) == expected
-    assert reply(tokens=[b"00", b"07"]).unknown_ids == 2
+    assert reply(tokens=[b"00", b"07"]).unknown_ids == expected.unknown_ids + 2
 
 
 def test_every_way_to_leave_a_value_out_gives_one_score(daemon):
@@ -203,13 +211,13 @@ def test_repeated_context_ids_take_no_room_for_rows(serve, clickd, config):
     before = data_bytes(daemon)
     tags = {"name": "tags", "ids": range(500), "lengths": [500]}
     request = wire.MESSAGES["clickd.v1.PredictRequest"](rows=1000, context=[tags])
-    assert daemon.call("Predict", request).unknown_ids == 500
+    assert daemon.call("Predict", request).unknown_ids == 500 + len(buckets_of(None))
     assert data_bytes(daemon) - before < 200 << 20  # a row for every use would take 2 GB
 
 
 def test_a_long_history_for_many_candidates_is_scored_in_bounded_memory(serve, clickd, config):
     history = "--set=features.tags={name: tags, type: sequence, target: item, max_length: 400}"
-    model = "--set=model={type: din, dim: 4, hidden: [4], attention: [512], activation: relu}"
+    model = "--set=model={type: din, dim: 4, hidden: [16], attention: [512], activation: relu}"
     daemon = serve(clickd, "--cold-start", "-c", config, history, model)
     daemon.learn(make_rows(4 * BATCH))
     tags = [Column(name="tags", tokens=200 * [b"a", b"b"], lengths=[400])]

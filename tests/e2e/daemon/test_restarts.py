@@ -13,6 +13,7 @@ from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(4 * BATCH)
 NEW_SETTINGS = ["train.optimizer.lr=0.1", "train.embedding_optimizer.lr=0.5", "train.batch_size=8"]
+NEW_SETTINGS += ["train.average=false"]
 
 
 def refused_start(clickd, *words, status=2):

@@ -101,13 +101,21 @@ def test_bad_feedback_is_refused_whole_and_counted(daemon, checkpoint):
 
 
 def test_extreme_numbers_are_learned_or_refused_by_value(serve, clickd_on_each_device, config):
-    config = config.read_text().replace(", transform: log", "")
+    config = config.read_text().replace("type: number", "type: number, transform: none")
     (clickd_on_each_device.folder / "raw.yaml").write_text(config)
     daemon = serve(clickd_on_each_device, "-c", "raw.yaml", "--cold-start")
     assert "5e+19" in wire.refusal(daemon.send, [ROWS[0] | {"price": 5e19}])[1]
     daemon.learn([row | {"price": price} for row in ROWS[:16] for price in (1e-30, 1e15)])
     assert all(0 <= score <= 1 for score in daemon.scores(ROWS))
     assert daemon.digest() == daemon.clickd.json("inspect", "saved")["digest"]
+
+
+def test_by_default_any_float_is_learned(daemon_on_each_device, checkpoint):
+    daemon, prices = daemon_on_each_device, (-3e38, 1e-38, 5e19, 3e38)
+    rows = [row | {"price": price} for row in ROWS[:16] for price in prices]
+    assert daemon.learn(rows)["steps_skipped"] == 0
+    assert all(0.01 < score < 0.99 for score in daemon.scores(rows + ROWS))
+    assert daemon.digest() == offline_digest(daemon, checkpoint, rows)
 
 
 def test_a_partial_batch_waits_when_nothing_flushes_it(daemon):

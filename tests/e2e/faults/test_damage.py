@@ -19,7 +19,7 @@ def test_a_flipped_byte_or_a_cut_anywhere_in_a_checkpoint_is_refused(serve, clic
     daemon, bad = serve(clickd, "--from", "trained"), clickd.folder / "bad"
     before = daemon.predict(make_rows(9))
     files = sorted(path.name for path in shutil.copytree(clickd.folder / "trained", bad).iterdir())
-    assert len(files) == 6
+    assert len(files) == 7
     for name in files:
         whole = (bad / name).read_bytes()
         places = [0, 9, len(whole) // 3, len(whole) // 2, len(whole) - 3]

@@ -7,13 +7,27 @@ import pytest
 
 from support import wire
 from support.daemon import Daemon
-from support.fleet import QUICK, frozen, wait_for_link
+from support.fleet import QUICK, Fleet, frozen, wait_for_link
 from support.program import wait_until
-from support.traffic import BATCH, assert_same_scores, json_event, make_rows, train
+from support.traffic import (
+    BATCH,
+    NORMALIZED_DIN,
+    assert_same_scores,
+    buckets_of,
+    json_event,
+    make_rows,
+    train,
+)
 
 
 def lookups(daemon, tier):
     return daemon.metric(f'clickd_row_lookups_total{{tier="{tier}"}}')
+
+
+def ids_in(rows):
+    ids = {(name, row[name]) for row in rows for name in ("user", "item")}
+    ids |= {("tags", tag) for row in rows for tag in row["tags"]}
+    return ids | {("price", bucket) for row in rows for bucket in buckets_of(row["price"])}
 
 
 def wait_until_held(replica, rows):
@@ -57,9 +71,7 @@ def test_a_frozen_redis_degrades_ids_and_none_of_that_is_remembered(make_fleet, 
     wait_until(lambda: fleet.agrees(replica, known), "the first rows")
     wait_until_held(replica, known)
     before = replica.status()["degraded_ids"]
-    ids = {(k, v) for row in wanted for k in ("user", "item") for v in [row[k]]}
-    ids |= {("tags", tag) for row in wanted for tag in row["tags"]}
-    new = [(k, v) for k, v in ids if not any(v in (r[k] if k == "tags" else [r[k]]) for r in known)]
+    new = ids_in(wanted) - ids_in(known)
 
     with frozen(redis.process):
         replies = [replica.predict(wanted) for _ in range(3)]
@@ -104,6 +116,17 @@ def test_a_small_cache_and_many_commits_change_no_score(make_fleet):
         fleet.send(batches=20)
         fleet.converge()
     fleet.replicas[0].crash_and_restart()
+    fleet.converge()
+
+
+def test_it_serves_the_learners_scales_statistics_and_averages(serve, clickd, redis):
+    (clickd.folder / "din.yaml").write_text(NORMALIZED_DIN)
+    train(clickd, make_rows(4 * BATCH), "-c", "din.yaml")
+    fleet = Fleet(serve, clickd, redis.url, "trained")
+    fleet.send(batches=6)
+    fleet.converge()
+    fleet.replicas[0].restart()
+    fleet.send()
     fleet.converge()
 
 

@@ -17,7 +17,7 @@ CONFIG = """\
 name: shop
 features:
   - {name: user, type: id, context: true}
-  - {name: price, type: number, transform: log}
+  - {name: price, type: number}
   - {name: item, type: id}
   - {name: tags, type: sequence, table: item, target: item, max_length: 3}
 model: {type: din, dim: 2, hidden: [2], attention: [2]}

@@ -20,9 +20,10 @@ from support.traffic import make_rows, offline_scores, train, write_csv
 SGD = [f"--set=train.{key}={{type: sgd, lr: 0.1}}" for key in ("optimizer", "embedding_optimizer")]
 HISTORY = """\
 features:
+  - {name: price, type: number}
   - {name: item, type: id}
   - {name: tags, type: sequence, table: item, target: item}
-model: {type: din, dim: 4, hidden: [8], norm_group: 8}
+model: {type: din, dim: 4, hidden: [8], activation: dice, norm_group: 8}
 train: {batch_size: 32}
 """
 

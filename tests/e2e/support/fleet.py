@@ -30,7 +30,7 @@ def frozen(process):
 
 def wait_for_link(replica):
     """Whatever its budget, a new worker passes Redis over until its first ping is answered."""
-    stranger = [{"user": "nobody"}]
+    stranger = [{"user": "nobody", "price": -1}]  # a missing price would have a row
     wait_until(lambda: replica.predict(stranger).degraded_ids == 0, "an answer from Redis")
 
 

@@ -18,11 +18,22 @@ BATCH = 16
 CONFIG = f"""\
 name: shop
 features:
-  - {{name: price, type: number, transform: log}}
+  - {{name: price, type: number}}
   - {{name: user, type: id}}
   - {{name: item, type: id}}
   - {{name: tags, type: ids, pooling: mean}}
 model: {{type: deepfm, dim: 4, hidden: [8]}}
+train: {{batch_size: {BATCH}}}
+"""
+# It has every kind of dense state: scales of numbers, running statistics, and leads.
+NORMALIZED_DIN = f"""\
+name: shop
+features:
+  - {{name: price, type: number}}
+  - {{name: user, type: id}}
+  - {{name: item, type: id}}
+  - {{name: tags, type: sequence, target: item}}
+model: {{type: din, dim: 4, hidden: [8], attention: [4], activation: dice, batch_norm: true}}
 train: {{batch_size: {BATCH}}}
 """
 
@@ -41,6 +52,14 @@ def make_row(chance):
 def make_rows(count, seed=1):
     chance = random.Random(seed)
     return [make_row(chance) for _ in range(count)]
+
+
+def buckets_of(number):
+    """The ids of `transform: auto`: two buckets to a doubling, and one to a factor of four."""
+    if number is None:
+        return ["missing"]
+    bits = int(np.float32(number).view(np.uint32))
+    return [("fine", bits >> 22), ("coarse", bits >> 24)]
 
 
 def write_csv(path, rows):
