@@ -14,10 +14,17 @@ static slice add_hidden(network *n, const char *name, slice input, uint32_t widt
     return fused ? values : add_units(n, name, values, options.units);
 }
 
+/* Layers that read dropped units start narrow. Wide ones would magnify the noise of dropping,
+ * layer by layer, until it hides the inputs. */
+static bool drops_units(const network *n) {
+    return n->settings->model.dropout > 0;
+}
+
 slice add_stack(network *n, slice input, stack_options options) {
+    start_kind inner = options.dropout && drops_units(n) ? START_NARROW : START_INNER;
     for (uint32_t i = 0; i < options.widths.count; i++) {
         input = add_hidden(n, name_numbered(options.name, i).text, input, options.widths.items[i],
-                           i == 0 ? START_OUTER : START_INNER, options);
+                           i == 0 ? START_OUTER : inner, options);
         if (options.dropout)
             add_dropout(n, input, i);
     }
@@ -31,6 +38,6 @@ void add_perceptron(network *n, slice input) {
                            (stack_options){"deep", settings->hidden, settings->activation,
                                            settings->batch_norm, .dropout = true});
     /* Normalised units are large from the first step on. */
-    start_kind start = settings->batch_norm ? START_NARROW : START_OUTER;
+    start_kind start = settings->batch_norm || drops_units(n) ? START_NARROW : START_OUTER;
     add_linear(n, (linear_options){"deep.out", last, LOGIT, .start = start});
 }
