@@ -6,13 +6,15 @@
 #include "model/optimizer.h"
 #include "model/stored_model.h"
 
+#include <math.h>
+
 /* LMDB keeps a transaction's pages in memory. */
 enum { BYTES_PER_TRANSACTION = 64 << 20 };
 
 /* Of rows, biases, and all else that starts as a constant. */
 #define SMALL_RANGE 0.1f
 
-/* √6 times a matrix's starting range keeps the size of what passes through it and a ReLU. */
+/* A range of √(6 / inputs) keeps the size of what passes through a matrix and a ReLU. */
 #define MATRIX_GAIN 2.449f
 
 /* Odd multiples of a small step within `range` of 0, and so never 0 itself. */
@@ -22,9 +24,14 @@ static float nonzero_uniform(uint64_t seed, uint64_t position, float range) {
 
 static void fill_parameter(const parameter *p, uint32_t seed, float *values) {
     uint64_t own_seed = hash_at(hash_bytes(p->name, strlen(p->name)), seed);
-    float range = p->range > 0.0f ? p->range * MATRIX_GAIN : SMALL_RANGE;
+    float range = p->range > 0.0f ? MATRIX_GAIN / sqrtf((float)p->columns) : SMALL_RANGE;
     for (size_t i = 0; i < parameter_size(p); i++)
         values[p->offset + i] = p->start + nonzero_uniform(own_seed, i, range);
+}
+
+/* The other statistics are counts, or the scales of numbers, and stay as in a new model. */
+static bool is_of_units(const parameter *statistic) {
+    return strstr(statistic->name, ".running_mean") || strstr(statistic->name, ".running_var");
 }
 
 static void fill_dense(const network *n, float *values) {
@@ -33,7 +40,7 @@ static void fill_dense(const network *n, float *values) {
     for (uint32_t i = 0; i < n->parameter_count; i++)
         fill_parameter(&n->parameters[i], train->seed, values);
     for (uint32_t i = 0; i < n->statistic_count; i++)
-        if (!strstr(n->statistics[i].name, ".running_groups"))
+        if (is_of_units(&n->statistics[i]))
             fill_parameter(&n->statistics[i], train->seed, values);
     optimizer_start_state(&train->optimizer, values, n->weight_count);
 }

@@ -25,7 +25,12 @@ CONFIG = {
         {"name": "C1..C26", "type": "id"},
     ],
     "model": {"type": "wide_deep", "hidden": []},
-    "train": {"batch_size": 256, "optimizer": {"lr": 0.01}, "embedding_optimizer": {"lr": 0.05}},
+    "train": {
+        "batch_size": 256,
+        "average": False,  # nor does Vowpal Wabbit
+        "optimizer": {"lr": 0.01},
+        "embedding_optimizer": {"lr": 0.05, "initial_accumulator": 1e-5},
+    },
     "runtime": {"device": "cpu", "threads": 1},
 }
 

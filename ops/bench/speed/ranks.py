@@ -71,7 +71,8 @@ def run(workshop: Workshop) -> Report:
         workshop.kept(name, lambda path: split_log(workshop, path)),
         contenders(workshop),
     )
-    config = REFERENCE.config() | {"train": {"batch_size": BATCH_ROWS}}
+    config = REFERENCE.config()
+    config["train"]["batch_size"] = BATCH_ROWS
     config["data"] = {"columns": ["label", f"I1..I{NUMBERS}", f"C1..C{IDS}"]}
     rates: dict[str, dict[str, list[float]]] = {n: {"train": [], "eval": []} for n in commands}
     aucs = {}

@@ -15,6 +15,13 @@ HISTORY, HISTORY_TARGET = 50, CONTEXT_IDS  # DIN's; it shares the first candidat
 # A prime above any table's size. Multiplying by it scatters the popular rows over their table.
 SCATTER = 2654435761
 
+# No peer averages its weights. The rates are named so that they stay when the defaults change.
+TRAIN: dict[str, Any] = {
+    "average": False,
+    "optimizer": {"lr": 0.0015, "beta1": 0.99},
+    "embedding_optimizer": {"lr": 0.02, "initial_accumulator": 1e-5},
+}
+
 
 @dataclass(frozen=True)
 class Model:
@@ -42,13 +49,23 @@ class Model:
         features = [feature | {"context": self.context} for feature in user]
         features.append({"name": f"C{CONTEXT_IDS + 1}..C{IDS}", "type": "id"})
         model = self.network | {"dim": DIM}
-        return {"features": features, "model": model, "train": {"batch_size": BATCH.rows}}
+        return {"features": features, "model": model, "train": TRAIN | {"batch_size": BATCH.rows}}
 
 
 REFERENCE = Model("deepfm", "DeepFM 3 x 400", {"type": "deepfm", "hidden": [400, 400, 400]})
 SMALL = Model("small", "DeepFM [256, 128]", {"type": "deepfm", "hidden": [256, 128]})
 DLRM = Model("dlrm", "DLRM", {"type": "dlrm", "bottom": [512, 256, 64], "hidden": [512, 256]})
-DIN = Model("din", "DIN", {"type": "din", "attention": [64, 32], "hidden": [200, 80]})
+DIN = Model(
+    "din",
+    "DIN",
+    {
+        "type": "din",
+        "attention": [64, 32],
+        "hidden": [200, 80],
+        "activation": "dice",
+        "target_product": False,
+    },
+)
 MODELS = [REFERENCE, SMALL, DLRM, DIN]
 
 
