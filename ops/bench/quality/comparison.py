@@ -1,30 +1,30 @@
-"""Runs clickd and its peers on the three data sets, and prints the tables of docs/quality.md."""
+"""Runs clickd and its peers on the data sets, and prints the tables of docs/quality.md."""
 
 import multiprocessing
 import os
-import resource
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from . import torch_peer, vowpal_peer
-from .data_sets import DataSet, find_data_sets
-from .measures import Floats, Quality, markdown_table, measure
-from .program import trained
+from . import cpu_time, torch_peer, vowpal_peer
+from .data_sets import ROWS_BETWEEN_STOPS, DataSet, DataSets, unpack_data_sets
+from .measures import Floats, Trials, markdown_table, measure, normalized_entropy
+from .program import describe_build, new_model
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-COLUMNS = {
-    "criteo": ["Criteo"],
-    "avazu": ["Avazu", "Avazu, second half"],
-    "amazon": ["Amazon"],
-}
-SEEDS = range(1, 6)
+OTHER_SEEDS = range(2, 6)  # the default is 1
 
-# Gives the scores for each of the settings that it tries.
-Trainer = Callable[[DataSet], dict[str, Floats]]
+# KuaiRand has no history, so DIN attends to a video's tags.
+DIN_OVER_TAGS = (
+    *("model.type=din", "features.tag.type=sequence"),
+    *("features.tag.target=video_id", "features.tag.table=tag"),
+)
+
+Trainer = Callable[[DataSet], Trials]
+Cells = dict[str, str]  # by column
 
 
 class Entry(NamedTuple):
@@ -33,42 +33,54 @@ class Entry(NamedTuple):
     data_sets: list[DataSet]
 
 
-class Result(NamedTuple):
-    settings: str
-    cells: dict[str, Quality]  # by column
-
-
-def run_clickd(settings: tuple[str, ...], data: DataSet) -> dict[str, Floats]:
-    with trained(EXAMPLES / f"{data.name}.yaml", data.train, settings) as model:
-        return {"": model.predict(data.test) if data.test else model.scores_before_learning}
+def run_clickd(settings: tuple[str, ...], data: DataSet) -> Trials:
+    with new_model(data.config, [f"data.label={data.label}", "train.epochs=1", *settings]) as model:
+        if not data.test:
+            return {"": [model.score_and_learn(data.pieces[0])]}
+        stops = []
+        for piece in data.pieces:
+            model.learn(piece)
+            stops.append(model.predict(data.test))
+        return {"": stops}
 
 
 def clickd(*settings: str) -> Trainer:
     return partial(run_clickd, settings)
 
 
-def entries(ads: list[DataSet], reviews: list[DataSet]) -> list[Entry]:
-    numeric = [data for data in ads if data.numbers]
+def peer_entries(sets: DataSets) -> list[Entry]:
+    ads, reviews = [sets.criteo, sets.avazu], [sets.amazon]
+    common, numeric = [*ads, *sets.kuairand], [sets.criteo, *sets.kuairand]
+    wabbit, history = vowpal_peer.run, torch_peer.run_history
+    wide_deep, deepfm = (partial(torch_peer.run_wide_deep, pairs=p) for p in (False, True))
+    return [
+        Entry("Vowpal Wabbit", partial(wabbit, buckets=False), ads),
+        Entry("Vowpal Wabbit, with buckets", partial(wabbit, buckets=True), numeric + sets.stops),
+        Entry("PyTorch Wide&Deep", partial(wide_deep, buckets=False), ads),
+        Entry("PyTorch DeepFM", partial(deepfm, buckets=False), common + sets.stops),
+        Entry("PyTorch DeepFM, with buckets", partial(deepfm, buckets=True), numeric),
+        Entry("PyTorch, mean-pooled history", partial(history, attend=False), reviews),
+        Entry("PyTorch DIN", partial(history, attend=True), reviews),
+    ]
+
+
+def clickd_entries(sets: DataSets) -> list[Entry]:
+    ads, videos, reviews = [sets.criteo, sets.avazu], sets.kuairand + sets.stops, [sets.amazon]
     wide_deep, dcn = "model.type=wide_deep", "model.type=dcn_v2"
     bf16, fp16 = "train.precision=bf16", "train.precision=fp16"
     return [
-        Entry("Vowpal Wabbit", partial(vowpal_peer.run, buckets=False), ads),
-        Entry("Vowpal Wabbit, with buckets too", partial(vowpal_peer.run, buckets=True), numeric),
-        Entry("PyTorch Wide&Deep", partial(torch_peer.run_wide_deep, pairs=False), ads),
-        Entry("PyTorch DeepFM", partial(torch_peer.run_wide_deep, pairs=True), ads),
-        Entry(
-            "PyTorch, mean-pooled history", partial(torch_peer.run_history, attend=False), reviews
-        ),
-        Entry("PyTorch DIN", partial(torch_peer.run_history, attend=True), reviews),
-        Entry("clickd logistic regression", clickd(wide_deep, "model.hidden=[]"), ads),
-        Entry("clickd FM", clickd("model.hidden=[]"), ads),
-        Entry("clickd Wide&Deep", clickd(wide_deep), ads),
-        Entry("clickd DeepFM, the default", clickd(), ads),
+        Entry("clickd DeepFM, the default", clickd(), ads + videos),
+        *(Entry(f"seed {n}", clickd(f"train.seed={n}"), ads + videos) for n in OTHER_SEEDS),
+        Entry("`train.average: false`", clickd("train.average=false"), ads + videos),
         Entry("clickd DeepFM, bf16", clickd(bf16), ads),
         Entry("clickd DeepFM, fp16", clickd(fp16), ads),
-        Entry("clickd DLRM", clickd("model.type=dlrm"), ads),
-        Entry("clickd DCNv2", clickd(dcn), ads),
+        Entry("clickd logistic regression", clickd(wide_deep, "model.hidden=[]"), ads + videos),
+        Entry("clickd FM", clickd("model.hidden=[]"), ads + videos),
+        Entry("clickd Wide&Deep", clickd(wide_deep), ads + videos),
+        Entry("clickd DLRM", clickd("model.type=dlrm"), ads + videos),
+        Entry("clickd DCNv2", clickd(dcn), ads + videos),
         Entry("clickd DCNv2, rank 32", clickd(dcn, "model.cross_rank=32"), ads),
+        Entry("clickd DIN over the tags", clickd(*DIN_OVER_TAGS), videos),
         Entry("clickd, mean-pooled history", clickd(wide_deep), reviews),
         Entry("clickd DIN", clickd(), reviews),
         Entry("clickd DIN, bf16", clickd(bf16), reviews),
@@ -76,64 +88,90 @@ def entries(ads: list[DataSet], reviews: list[DataSet]) -> list[Entry]:
     ]
 
 
-def best_result(trainer: Trainer, data: DataSet) -> Result:
-    """A peer gets the settings whose logloss is best on the very rows that it is measured on."""
-    labels, tried = data.scored_labels(), trainer(data)
-    settings = min(tried, key=lambda settings: measure(labels, tried[settings]).logloss)
-    spans = zip(COLUMNS[data.name], (0, len(labels) // 2), strict=False)
-    cells = {column: measure(labels[start:], tried[settings][start:]) for column, start in spans}
-    return Result(settings, cells)
+def calibration_cells(labels: Floats, stops: list[Floats]) -> Cells:
+    cells = {
+        f"{count * ROWS_BETWEEN_STOPS:,}": f"{scores.mean() / labels.mean():.2f}"
+        for count, scores in enumerate(stops, start=1)
+    }
+    return cells | {"Normalized entropy": f"{normalized_entropy(labels, stops[-1]):.3f}"}
 
 
-def run_all(rows: list[Entry]) -> dict[str, dict[str, Quality]]:
-    """Each entry's cells. Every run has one thread, and as many run at once as there are cores."""
-    cells: dict[str, dict[str, Quality]] = {entry.name: {} for entry in rows}
+def cells_of(data: DataSet, labels: Floats, stops: list[Floats]) -> Cells:
+    if data.name == "amazon":
+        passes = zip(("One pass", "Two passes"), stops, strict=True)
+        return {column: str(measure(labels, scores)) for column, scores in passes}
+    if len(stops) > 1:
+        return calibration_cells(labels, stops)
+    cells = {data.title: str(measure(labels, stops[0]))}
+    if not data.test:
+        half = len(labels) // 2
+        cells[f"{data.title}, second half"] = str(measure(labels[half:], stops[0][half:]))
+    return cells
+
+
+def best_trial(trainer: Trainer, data: DataSet) -> tuple[str, Cells]:
+    """A peer gets the settings whose last logloss is best on the very rows that measure it."""
+    labels, trials = data.scored_labels(), trainer(data)
+    settings = min(trials, key=lambda settings: measure(labels, trials[settings][-1]).logloss)
+    return settings, cells_of(data, labels, trials[settings])
+
+
+Results = dict[tuple[str, DataSet], Cells]  # by the entry's name
+
+
+def run_all(entries: list[Entry]) -> Results:
+    """Every run has one thread, and as many run at once as there are cores."""
+    results: Results = {}
     cores = len(os.sched_getaffinity(0))
     with ProcessPoolExecutor(cores, multiprocessing.get_context("spawn")) as pool:
         runs = {
-            pool.submit(best_result, entry.trainer, data): (entry.name, data.name)
-            for entry in rows
+            pool.submit(best_trial, entry.trainer, data): (entry.name, data)
+            for entry in entries
             for data in entry.data_sets
         }
         try:
             for count, run in enumerate(as_completed(runs), start=1):
-                (name, data_name), result = runs[run], run.result()
-                cells[name] |= result.cells
-                best = result.settings and f", best with {result.settings}"
-                figures = result.cells[COLUMNS[data_name][0]]
-                progress = f"{count}/{len(runs)} {name} on {data_name}: {figures}{best}"
+                (name, data), (settings, cells) = runs[run], run.result()
+                results[name, data] = cells
+                figures = ", ".join(cells.values()) + (settings and f", best with {settings}")
+                progress = f"{count}/{len(runs)} {name} on {data.title}: {figures}"
                 print(f"bench: {progress}", file=sys.stderr)
         finally:
             pool.shutdown(cancel_futures=True)
-    return cells
+    return results
 
 
-def table(cells: dict[str, dict[str, Quality]]) -> str:
-    columns = [column for names in COLUMNS.values() for column in names]
-    columns = [column for column in columns if any(column in row for row in cells.values())]
-    rows = [[name, *(row.get(column, "") for column in columns)] for name, row in cells.items()]
-    return markdown_table(["AUC / logloss", *columns], rows)
+def table(corner: str, entries: list[Entry], data_sets: list[DataSet], results: Results) -> str:
+    """Has the entries that ran on any of the data sets."""
+    rows: dict[str, Cells] = {entry.name: {} for entry in entries}
+    columns: Cells = {}
+    for data in data_sets:
+        for name, row in rows.items():
+            row |= results.get((name, data), {})
+            columns |= row
+    body = [[name, *(row.get(key, "") for key in columns)] for name, row in rows.items() if row]
+    return markdown_table([corner, *columns], body)
 
 
-def cpu_seconds(data: DataSet, batch_size: int) -> float:
-    """Over several epochs, so that starting and saving count for little."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    settings = [f"train.batch_size={batch_size}", "train.epochs=10"]
-    with trained(EXAMPLES / f"{data.name}.yaml", data.train, settings):
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def print_tables(sets: DataSets) -> None:
+    entries = peer_entries(sets) + clickd_entries(sets)
+    results = run_all(entries)
+    for corner, data_sets in [
+        ("AUC / logloss", [sets.criteo, sets.avazu, *sets.kuairand]),
+        ("AUC / logloss on Amazon", [sets.amazon]),
+        *((f"Calibration of `{data.label}`, by rows learned", [data]) for data in sets.stops),
+    ]:
+        print(table(corner, entries, data_sets, results), end="\n\n", flush=True)
 
 
-def main(folder: Path) -> None:
-    criteo, avazu, amazon = find_data_sets(folder)
-    models = entries([criteo, avazu], [amazon])
-    seeds = [Entry(f"seed {n}", clickd(f"train.seed={n}"), [criteo, avazu]) for n in SEEDS]
-    cells = run_all(models + seeds)
-    for rows in (models, seeds):
-        print(table({entry.name: cells[entry.name] for entry in rows}), end="\n\n", flush=True)
-    ratio = cpu_seconds(criteo, 32) / cpu_seconds(criteo, 256)
-    print(f"Training on Criteo at batch 32 takes {ratio:.1f} times the CPU time of batch 256.")
+def main(folder: Path, earlier: Path | None = None) -> None:
+    print(describe_build(), end="\n\n", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        sets = unpack_data_sets(folder, Path(scratch))
+        print_tables(sets)
+        if earlier:
+            print(cpu_time.table(earlier, [sets.criteo, sets.avazu, sets.kuairand[0]]))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*map(Path, sys.argv[1:]))

@@ -3,12 +3,13 @@
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .made_up_clicks import Clicks, Truth
 from .measures import Quality, markdown_table, measure, sigmoid
-from .program import trained
+from .program import new_model
 
 CONFIG = Path(__file__).with_suffix(".yaml")
 BATCH_SIZE, STEPS, TEST_ROWS = 16384, 40, 50_000
@@ -21,8 +22,10 @@ class Run(NamedTuple):
     report: dict[str, Any]
 
 
-def run(folder: Path, truth: Truth, precision: str) -> Run:
-    with trained(CONFIG, folder / "train.csv", [f"train.precision={precision}"]) as model:
+def run(folder: Path, truth: Truth, batch_size: int, precision: str) -> Run:
+    settings = [f"train.batch_size={batch_size}", f"train.precision={precision}"]
+    with new_model(CONFIG, settings) as model:
+        model.learn(folder / "train.csv")
         return Run(measure(truth.labels, model.predict(folder / "test.csv")), model.report)
 
 
@@ -43,13 +46,13 @@ def faults(fp32: Run, fp16: Run, wide_only_auc: float) -> list[str]:
     return [fault for fault, passed in checks.items() if not passed]
 
 
-def main() -> None:
+def main(batch_size: int = BATCH_SIZE) -> None:
     print(f"bench: {STEPS} steps in fp32 and in fp16, which takes minutes", file=sys.stderr)
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor() as pool:
         folder, clicks = Path(name), Clicks(seed=1)
-        clicks.write(folder / "train.csv", STEPS * BATCH_SIZE)
+        clicks.write(folder / "train.csv", STEPS * batch_size)
         truth = clicks.write(folder / "test.csv", TEST_ROWS)
-        fp32, fp16 = pool.map(lambda precision: run(folder, truth, precision), ["fp32", "fp16"])
+        fp32, fp16 = pool.map(partial(run, folder, truth, batch_size), ["fp32", "fp16"])
 
     wide_only_auc = measure(truth.labels, sigmoid(truth.wide_logits)).auc
     blank = [""] * len(COUNTS)
@@ -65,4 +68,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -9,6 +9,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 Floats = NDArray[np.float64]
 
+# For each of the settings that a trainer tries, its scores at each stop.
+Trials = dict[str, list[Floats]]
+
 
 class Quality(NamedTuple):
     auc: float
@@ -21,6 +24,11 @@ class Quality(NamedTuple):
 def measure(labels: Floats, scores: Floats) -> Quality:
     """Raises ValueError unless there is one finite score for each label."""
     return Quality(float(roc_auc_score(labels, scores)), float(log_loss(labels, scores)))
+
+
+def normalized_entropy(labels: Floats, scores: Floats) -> float:
+    """The logloss, over that of the best constant score."""
+    return float(log_loss(labels, scores) / log_loss(labels, np.full_like(labels, labels.mean())))
 
 
 def sigmoid(logits: Floats) -> Floats:

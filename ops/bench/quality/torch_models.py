@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 DIM, HIDDEN, ATTENTION = 16, (256, 128), (64, 32)
-NO_ID = 0  # pads a history
+NO_ID = 0  # pads a list
 
 
 def table(rows: int, dim: int, deviation: float = 0.01) -> nn.Embedding:
@@ -21,18 +21,25 @@ def perceptron(*widths: int) -> nn.Sequential:
 
 
 class WideDeep(nn.Module):
-    """With `pairs`, DeepFM."""
+    """With `pairs`, DeepFM. Any columns after the first `ids` are one list, which is summed."""
 
-    def __init__(self, rows: int, ids: int, numbers: int, pairs: bool) -> None:
+    def __init__(self, rows: int, ids: int, has_list: bool, numbers: int, pairs: bool) -> None:
         super().__init__()
-        self.pairs = pairs
+        self.ids, self.has_list, self.pairs = ids, has_list, pairs
         self.vectors, self.wide_ids = table(rows, DIM), table(rows, 1, deviation=0)
         self.wide_numbers = nn.Parameter(torch.zeros(numbers))
-        self.deep = perceptron(ids * DIM + numbers, *HIDDEN)
+        self.deep = perceptron((ids + has_list) * DIM + numbers, *HIDDEN)
+
+    def fields(self, embedding: nn.Embedding, ids: Tensor) -> Tensor:
+        found = embedding(ids)
+        if not self.has_list:
+            return found
+        listed = found[:, self.ids :] * (ids[:, self.ids :, None] != NO_ID)
+        return torch.cat([found[:, : self.ids], listed.sum(1, keepdim=True)], 1)
 
     def forward(self, ids: Tensor, numbers: Tensor) -> Tensor:
-        vectors = self.vectors(ids)
-        logits = self.wide_ids(ids).sum((1, 2)) + numbers @ self.wide_numbers
+        vectors = self.fields(self.vectors, ids)
+        logits = self.fields(self.wide_ids, ids).sum((1, 2)) + numbers @ self.wide_numbers
         logits = logits + self.deep(torch.cat([vectors.flatten(1), numbers], 1)).squeeze(1)
         if self.pairs:
             logits = logits + (vectors.sum(1).square() - vectors.square().sum(1)).sum(1) / 2
