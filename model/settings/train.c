@@ -15,7 +15,7 @@ typedef struct {
 
 static const optimizer_default optimizer_defaults[] = {
     /* adam, adagrad, sgd, rmsprop, ftrl */
-    {KEY(lr), {0.0015, 0.014, 0.03, 0.001, 0.05}},
+    {KEY(lr), {0.0015, 0.015, 0.03, 0.001, 0.05}},
     {KEY(l2), {0, 0, 0, 0, 0}},
     {KEY(epsilon), {1e-8, 1e-10, NAN, 1e-8, NAN}},
     {KEY(beta1), {0.9, NAN, NAN, NAN, NAN}},
