@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <float.h>
 #include <math.h>
 
 /* A uint64_t member that JSON holds under its own name. */
@@ -165,7 +164,7 @@ static bool read_pace(const json_t *value, uint64_t step, pace_state *pace, erro
         double figure;
         if (!json_take(value, err, "{sF}", pace_figures[i].key, &figure))
             return false;
-        if (fabs(figure) > FLT_MAX || figure < pace_figures[i].least)
+        if (isinf((float)figure) || figure < pace_figures[i].least)
             return fail(err, ERROR_INVALID, "%s is out of range", pace_figures[i].key);
         *(float *)((char *)pace + pace_figures[i].offset) = (float)figure;
     }
