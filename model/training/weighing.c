@@ -49,7 +49,7 @@ static float weigh(weighing_state *s, bool click, float weight) {
         follow(&s->unit, &s->units_seen, weight);
     else if (s->units_seen > 0)
         follow(&s->click_weight, &s->clicks_seen, ratio);
-    return s->click_weight > 0 ? ratio / fminf(s->click_weight, 1) : ratio;
+    return s->click_weight > 0 ? ratio / fmaxf(fminf(s->click_weight, 1), 1 / WIDEST_RATIO) : ratio;
 }
 
 void weigh_examples(weighing_state *state, const batch *b, float *counted) {
