@@ -61,7 +61,7 @@ static void check_refusal(void **state, const uint32_t header[3], const char *me
 }
 
 TEST(a_store_of_another_format_is_refused) {
-    check_refusal(state, (uint32_t[]){3, 2, 1}, "rows.mdb has format 3, and this clickd reads");
+    check_refusal(state, (uint32_t[]){4, 2, 1}, "rows.mdb has format 4, and this clickd reads");
 }
 
 TEST(a_store_that_contradicts_its_header_is_refused) {

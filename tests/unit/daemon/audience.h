@@ -11,9 +11,9 @@
 #define HOUR (60 * MINUTE)
 #define DAY (24 * HOUR)
 
-#define AUDIENCE_FEATURES                                                                          \
+#define AUDIENCE_FEATURES(price_transform)                                                         \
     "features: [{name: user, type: id}, {name: item, type: id}, {name: site, type: id},\n"         \
-    "           {name: price, type: number}]\n"
+    "           {name: price, type: number, transform: " price_transform "}]\n"
 
 enum { MOST_SHOWN = 1024 };
 

@@ -23,9 +23,11 @@ static void note_step(void *context, const example_set *examples, const step_res
     breaker_note_step(r->breaker, examples, result->scores);
 }
 
+#define NETWORK "model: {type: deepfm, dim: 4, hidden: [8]}\ntrain: {batch_size: 64}"
+
 void rig_open(rig *r, const char *folder, sender how) {
-    static const char settings[] =
-        AUDIENCE_FEATURES "model: {type: deepfm, dim: 4, hidden: [8]}\ntrain: {batch_size: 64}";
+    const char *settings =
+        how.prices_are_raw ? AUDIENCE_FEATURES("none") NETWORK : AUDIENCE_FEATURES("auto") NETWORK;
     path_buffer path;
     *r = (rig){.sender = how, .now = DAY, .model = new_model(settings, NULL, CACHE_BYTES)};
     assert_ok(config_bind(NULL, feedback_settings_fields, &r->settings, &r->memory, &err) &&

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t every;       /* the time between two messages */
     bool delays_are_even; /* over the window; else exponential, with a mean of an eighth of it */
     bool clicks_are_lost;
+    bool prices_are_raw; /* the model reads them with no transform */
 } sender;
 
 typedef struct {

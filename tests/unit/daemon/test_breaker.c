@@ -41,11 +41,12 @@ static void break_a_feature(audience *a) {
     a->price_error = 3;
 }
 
-static void expect_halt(const char *folder, sending_way way, void (*fault)(audience *),
+static void expect_halt(const char *folder, sender how, void (*fault)(audience *),
                         const char *cause) {
     audience sound = audience_of(0.1, 20), a = sound;
     error why;
-    rig_open(&r, folder, (sender){way, .every = 5 * SECOND});
+    how.every = 5 * SECOND;
+    rig_open(&r, folder, how);
     rig_run(&r, &a, 45 * MINUTE);
     assert_false(rig_has_tripped(&r));
     double before = rig_mean_score(&r, &sound).score;
@@ -60,17 +61,19 @@ static void expect_halt(const char *folder, sending_way way, void (*fault)(audie
 
 TEST(it_halts_when_clicks_stop_before_scores_have_moved_a_tenth) {
     for (sending_way way = 0; way < WAY_COUNT; way++)
-        expect_halt(*state, way, stall, "clicks have stalled");
+        expect_halt(*state, (sender){.way = way}, stall, "clicks have stalled");
 }
 
 TEST(it_halts_when_all_is_clicked_before_scores_have_moved_a_tenth) {
     for (sending_way way = 0; way < WAY_COUNT; way++)
-        expect_halt(*state, way, flood, "clicks flood in");
+        expect_halt(*state, (sender){.way = way}, flood, "clicks flood in");
 }
 
+/* A standardised price could not throw the scores off by more than the limit. */
 TEST(it_halts_when_a_feature_breaks_and_the_click_rate_stays) {
     for (sending_way way = 0; way < WAY_COUNT; way++)
-        expect_halt(*state, way, break_a_feature, "where the scores predicted");
+        expect_halt(*state, (sender){way, .prices_are_raw = true}, break_a_feature,
+                    "where the scores predicted");
 }
 
 static double mean_calibration(audience *a, uint64_t duration) {

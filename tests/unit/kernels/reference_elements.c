@@ -115,7 +115,7 @@ static void step_element(const optimize_args *a, double gradient, size_t at, siz
         in[0] += in[parts - 1];
     (a->rule.kind == OPTIMIZER_FTRL ? step_ftrl : step_weight)(a->rule, gradient, in, out, 1);
     if (a->averaged) {
-        average = (1 - rate) * average + rate * out[0];
+        average = out[0] - (1 - rate) * (out[0] - average);
         out[parts - 1] = (float)(out[0] - average);
         out[0] = (float)average;
     }

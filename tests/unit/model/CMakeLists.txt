@@ -1,10 +1,13 @@
 add_library(model_fixture STATIC fixture.c)
 target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
 
-foreach(name test_admission test_bounded_replay test_context test_encoder test_expiry test_forgetting
-    test_large_commit test_metrics test_request_memory test_scoring test_training test_values)
+foreach(name test_admission test_averaging test_bounded_replay test_context test_encoder test_expiry
+    test_forgetting test_large_commit test_metrics test_number_scales test_pace test_request_memory
+    test_scoring test_training test_values test_weighing)
   clickd_unit_test(${name} model_fixture)
 endforeach()
+clickd_unit_test(test_label_order model_fixture)
+target_sources(test_label_order PRIVATE ${PROJECT_SOURCE_DIR}/ops/training/label_order.c)
 target_link_options(test_request_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
 clickd_repeat_on_cuda(test_bounded_replay)

@@ -4,7 +4,7 @@
 #include "tests/unit/kernels/backends.h"
 
 const char SMALL_MODEL[] = "features:\n"
-                           "  - {name: x, type: number}\n"
+                           "  - {name: x, type: number, transform: none}\n"
                            "  - {name: user, type: id}\n"
                            "  - {name: item, type: id}\n"
                            "  - {name: tags, type: ids, pooling: mean}\n"
@@ -13,7 +13,7 @@ const char SMALL_MODEL[] = "features:\n"
 
 model_settings *new_settings(const char *yaml) {
     error err;
-    model_settings *settings = model_settings_parse(span_of(yaml), "test.yaml", &err);
+    model_settings *settings = model_settings_of_config(span_of(yaml), "test.yaml", &err);
     assert_ok(settings);
     return settings;
 }

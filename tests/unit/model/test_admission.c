@@ -56,11 +56,12 @@ static bool always(void *context, const batch *b, const float *scores) {
 TEST(a_dropped_or_vetoed_step_is_no_sighting_and_takes_no_time) {
     error err;
     step_result dropped, vetoed;
-    scene s = scene_open(IDS_MODEL("admit_after: 2, expire_after: 1h"));
+    scene s = scene_open("features: [{name: a, type: ids}, {name: x, type: number, scale: 1}]\n"
+                         "train: {admit_after: 2, expire_after: 1h}");
     batch b = batch_of_ids(s.model, 7, 1);
-    b.weights.items[0] = 1e30f;
+    b.numbers.items[0] = INFINITY;
     assert_ok(trainer_step(s.trainer, &b, 100, &dropped, &err));
-    b.weights.items[0] = 1;
+    b.numbers.items[0] = 1;
     trainer_set_veto(s.trainer, (step_veto){.objects = always});
     assert_ok(trainer_step(s.trainer, &b, 100, &vetoed, &err));
     assert_true(!dropped.applied && vetoed.vetoed && s.progress->expiry.now == 0);

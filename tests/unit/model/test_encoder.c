@@ -32,8 +32,9 @@ static void note(void *context, feature_mismatch mismatch, span name) {
 
 static int set_up(void **state) {
     (void)state;
-    settings = new_settings("features: [{name: x, type: number}, {name: user, type: id},"
-                            "  {name: y, type: number, transform: log}, {name: tags, type: ids}]");
+    settings = new_settings("features: [{name: x, type: number, transform: none},"
+                            "  {name: user, type: id}, {name: y, type: number, transform: log},"
+                            "  {name: tags, type: ids}]");
     coder = encoder_create(settings, (feature_watcher){note, NULL}, &err);
     out = batch_empty(settings);
     notices[0] = '\0';

@@ -121,7 +121,8 @@ static row_facts stored_row(scene *s, uint64_t id, float *values) {
 /* With the dense weights held still, a new row depends on nothing that came before. */
 TEST(an_expired_id_that_comes_back_is_like_one_that_never_came) {
     float returned[64] = {0}, fresh[64] = {0};
-    const char *yaml = IDS_MODEL("expire_after: 80s, optimizer: {type: sgd, lr: 0}");
+    const char *yaml =
+        IDS_MODEL("expire_after: 80s, average: false, optimizer: {type: sgd, lr: 0}");
     scene s = scene_open(yaml, START), other = scene_open(yaml, START);
     learn_ids(s.trainer, s.model, ROWS, 1, START);
     stored_row(&s, ROWS, returned);

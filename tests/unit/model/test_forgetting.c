@@ -5,7 +5,7 @@
 #include "tests/unit/scratch.h"
 
 static const char NAMED[] = "features:\n"
-                            "  - {name: price, type: number}\n"
+                            "  - {name: price, type: number, transform: log}\n"
                             "  - {name: age, type: number, transform: bucket}\n"
                             "  - {name: user, type: id, hash_size: 1000}\n"
                             "  - {name: item, type: id, table: goods}\n"
@@ -58,6 +58,7 @@ TEST(what_names_no_row_is_refused) {
     check_refusal(NAMED, "pair", "1", "pair is a cross");
     check_refusal(NAMED, "pairs", "1", "pair is a cross");
     check_refusal(NAMED, "user", "", "an empty id");
+    check_refusal("features: [{name: x, type: number}]", "x", "1", "x is a number");
     check_refusal("features: [{name: x, type: number}]", "y", "1", "no feature of this model");
 }
 

@@ -98,13 +98,14 @@ TEST(a_steady_step_waits_at_most_twice_and_allocates_nothing) {
 }
 
 #define TWO_LAYERS(precision)                                                                      \
-    "features: [{name: x, type: number}, {name: user, type: id, context: true},\n"                 \
-    "           {name: item, type: id}]\n"                                                         \
+    "features: [{name: x, type: number, transform: none},\n"                                       \
+    "           {name: user, type: id, context: true}, {name: item, type: id}]\n"                  \
     "model: {dim: 6, hidden: [20, 12]}\n"                                                          \
     "train: {precision: " precision "}"
 
 /* Three products go forward through the hidden layers, the context's being one, and four back. Only
- * the layers with one output stay in fp32: two forward, and three back. */
+ * the layers with one output stay in fp32: two forward, and three back. A step goes forward twice:
+ * with the served weights, and with the trained ones. */
 TEST(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more) {
     static const char *const configs[] = {TWO_LAYERS("bf16"), TWO_LAYERS("fp16")};
     setenv(EMULATOR_CARD_VARIABLE, "80", 1);
@@ -117,7 +118,7 @@ TEST(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more) {
         trainer_want_scores(s.trainer, false);
         learn(s.trainer, &s.batch);
         calls = calls_made(&s);
-        assert_true(calls.tensor_products == 3 + 4 && calls.products == 3 + 4 + 2 + 3);
+        assert_true(calls.tensor_products == 2 * 3 + 4 && calls.products == 2 * (3 + 2) + 4 + 3);
         assert_in_range(calls.synchronizations, 1, 2);
         assert_int_equal(calls.allocations + calls.releases, 0);
         scene_close(&s);

@@ -98,8 +98,8 @@ TEST(a_commit_holds_the_step_that_it_froze_though_it_failed_at_first) {
     assert_int_equal(finish(t, m), fingerprint_after(STEPS));
 }
 
-/* The batch has a known id, a new one, and a row with this number and weight. */
-static void check_dropped_step(float number, float weight) {
+/* The batch has a known id, a new one, and this number with both labels. */
+static void check_dropped_step(float number) {
     error err;
     step_result result;
     model *m = new_model(SMALL_MODEL, NULL, ROOMY);
@@ -107,10 +107,10 @@ static void check_dropped_step(float number, float weight) {
     learn_steps(t, m, 0, 5);
     batch b = made_up_batch(m, 0, 1, IDS);
     add_example(&b, 1, number, (uint64_t[]){1000}, 1);
-    b.weights.items[1] = weight;
+    add_example(&b, 0, number, NULL, 0);
     progress expected = *trainer_progress(t);
     expected.counts.steps_skipped++;
-    expected.counts.examples_skipped += 2;
+    expected.counts.examples_skipped += 3;
     assert_ok(trainer_step(t, &b, 7, &result, &err));
     assert_false(result.applied);
     assert_memory_equal(trainer_progress(t), &expected, sizeof expected);
@@ -120,11 +120,11 @@ static void check_dropped_step(float number, float weight) {
 }
 
 TEST(a_step_whose_scores_are_not_finite_changes_nothing_but_its_counts) {
-    check_dropped_step(INFINITY, 1);
+    check_dropped_step(INFINITY);
 }
 
 TEST(a_step_whose_optimizer_state_overflows_changes_nothing_but_its_counts) {
-    check_dropped_step(0, 1e30f);
+    check_dropped_step(1e25f);
 }
 
 TEST(a_step_reports_the_scores_that_serving_gave_before_it) {

@@ -73,7 +73,7 @@ model_settings *settings_from(const char *config) {
     error err;
     if (!config)
         config = "features: [{name: n, type: number}, {name: c, type: id}]";
-    model_settings *settings = model_settings_parse(span_of(config), "config", &err);
+    model_settings *settings = model_settings_of_config(span_of(config), "config", &err);
     assert_ok(settings);
     return settings;
 }
