@@ -13,7 +13,10 @@ def cross(*parts: str, **keys: Any) -> Settings:
     return feature("_x_".join(parts), "cross", of=parts, **keys)
 
 
-PRICE, VIEWS = feature("price", "number"), feature("views", "number", transform="log")
+PRICE = feature("price", "number", transform="none")
+RATING = feature("rating", "number", transform="none")
+VIEWS = feature("views", "number", transform="log")
+AUTO = {"transform": "auto"}
 AGE = feature("age", "number", transform="bucket", boundaries=[0.1, 18, 30])
 SPEND = feature("spend", "number", transform="bucket")
 ITEMS = feature("past_items", "sequence", target="item", max_length=4)
@@ -48,11 +51,11 @@ SHARED = [
 ]
 # Each part of the model reads these in an order of its own.
 USES = [
-    feature("price", "number", use="wide"),
+    PRICE | {"use": "wide"},
     feature("site", use="wide"),
     VIEWS | {"use": "both"},
     feature("genre", use="deep"),
-    feature("rating", "number", use="deep"),
+    RATING | {"use": "deep"},
     feature("tags", "ids", pooling="mean", use="both"),
 ]
 CROSSES = [
@@ -69,11 +72,21 @@ REQUEST = [
     feature("site", context=True),
     AGE | {"context": True, "use": "wide"},
     PRICE | {"context": True},
-    feature("rating", "number", serve_as=0.5),
+    RATING | {"serve_as": 0.5},
     cross("position", "site", use="wide"),
 ]
 USERS_HISTORY = [feature("item"), feature("site", context=True), ITEMS | {"context": True}]
 WIDTHS_4_AND_16 = [feature("genre", dim=4), feature("site", dim=16), feature("user", use="wide")]
+AUTO_NUMBERS = [VIEWS | AUTO, feature("site"), PRICE | AUTO]
+AUTO_HISTORY = [feature("item"), ITEMS, VIEWS | AUTO]
+# The statistics are in the order views, age, rating, and a plain number stands between them.
+AUTO_USES = [
+    RATING | AUTO | {"use": "wide", "serve_as": 0.5},
+    VIEWS | AUTO | {"use": "deep", "hash_size": 5},
+    PRICE,
+    AGE | AUTO | {"context": True},
+    cross("age", "rating", use="wide"),
+]
 
 # Two of each type with every key given, so that no case depends on a default: a usual one, and one
 # in which each key is large enough to show.

@@ -3,11 +3,13 @@
     pip install -r tests/golden/requirements.txt && python tests/golden/make_golden.py
 
 train.csv is ten batches. score.csv also has ids that have no row. Each case's file in results/ has
-its settings as metadata, and these tensors, named as in a checkpoint:
+as metadata its settings with the step and pace that it starts from, and these tensors, named as in
+a checkpoint:
 
     start/...      ids, weights and running statistics, exact in 16 bits to keep the file small
     gradient/...   of the first batch, after any clipping
-    end/...        weights, optimizer state and running statistics after the ten steps
+    end/...        served weights, leads that are not zero, optimizer state and statistics after the
+                   ten steps
     scores/...     of score.csv at the start and the end, and of train.csv before each step
 """
 
@@ -65,28 +67,31 @@ def check_that_the_keys_took_effect(trainer: Trainer, settings: Settings) -> Non
         assert ends.any() and not ends.all(), "let l1 hold some weights at zero, and not all"
 
 
-def train(model: Model, settings: Settings, rows: list[Row]) -> Arrays:
-    trainer, scores = Trainer(model, settings), []
+def train(trainer: Trainer, rows: list[Row]) -> Arrays:
+    model, scores = trainer.model, []
     for first in range(0, len(rows), BATCH_SIZE):
         batch = rows[first : first + BATCH_SIZE]
-        scores.append(model.scores(batch))
+        scores.append(trainer.scores(batch))
         trainer.step(batch)
         if first == 0:
             gradients = arrays("gradient", {name: w.grad for name, w in model.weights().items()})
-    check_that_the_keys_took_effect(trainer, settings)
-    end = arrays("end", model.weights() | model.statistics() | trainer.saved_state())
+    end = arrays("end", trainer.saved_tensors())
     return gradients | end | arrays("scores", {"training": torch.cat(scores)})
 
 
-def run_case(settings: Settings, train_rows: list[Row], score_rows: list[Row]) -> Arrays:
+def run_case(
+    settings: Settings, start: Settings, train_rows: list[Row], score_rows: list[Row]
+) -> Arrays:
     model = starting_model(settings, train_rows)
     served = model.features.as_served(score_rows)
     results = arrays("start", model.weights() | model.statistics(), np.float16)
     for file, table in model.table_files().items():
         results[f"start/{file}/ids"] = np.array(table.ids, np.uint64)
     results |= arrays("scores", {"start": model.scores(served)})
-    results |= train(model, settings, train_rows)
-    results |= arrays("scores", {"end": model.scores(served)})
+    trainer = Trainer(model, settings, **start)
+    results |= train(trainer, train_rows)
+    check_that_the_keys_took_effect(trainer, settings)
+    results |= arrays("scores", {"end": trainer.scores(served)})
     assert all(np.isfinite(values).all() for values in results.values())
     return results
 
@@ -98,11 +103,11 @@ def main() -> None:
     score_rows = write_rows(FOLDER / "score.csv", SCORE_ROWS, ["77", "99"])
     shutil.rmtree(FOLDER / "results", ignore_errors=True)
     (FOLDER / "results").mkdir()
-    for name, settings in CASES.items():
+    for name, (settings, start) in CASES.items():
         print(name)
-        results = run_case(settings, train_rows, score_rows)
+        results = run_case(settings, start, train_rows, score_rows)
         path = FOLDER / "results" / f"{name}.safetensors"
-        save_file(results, path, {"settings": json.dumps(settings)})
+        save_file(results, path, {"case": json.dumps({"settings": settings} | start)})
 
 
 if __name__ == "__main__":

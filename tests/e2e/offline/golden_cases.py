@@ -2,12 +2,12 @@
 
 import json
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from safetensors import safe_open
 
-from support.checkpoint import ROW_FACTS, Checkpoint
+from support.checkpoint import LEAD, ROW_FACTS, Checkpoint
 from support.program import ROOT
 
 GOLDEN = ROOT / "tests" / "golden"
@@ -20,15 +20,17 @@ GRADIENT_KEEPER = {"type": "adam", "lr": 0.001, "beta1": 0, "l2": 0}
 
 @dataclass
 class Golden:
-    settings: dict
     tensors: dict
+    settings: dict
+    step: int
+    pace: dict
 
     @classmethod
     def read(cls, case):
         with safe_open(GOLDEN / "results" / f"{case}.safetensors", "numpy") as file:
             names = file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-            return cls(json.loads(file.metadata()["settings"]), tensors)
+            return cls(tensors, **json.loads(file.metadata()["case"]))
 
     def part(self, part):
         return {
@@ -41,7 +43,8 @@ class Golden:
 
     def start(self, **train):
         settings = self.settings | {"train": self.settings["train"] | train}
-        return Checkpoint.untrained(settings, self.part("start"))
+        untrained = Checkpoint.untrained(settings, self.part("start"))
+        return replace(untrained, step=self.step, pace=self.pace)
 
     def first_batch(self):
         lines = TRAIN_DATA.read_text().splitlines(keepends=True)
@@ -61,9 +64,17 @@ class Golden:
         start = self.start(**train).write(clickd.folder / "start")
         clickd.run("train", "--from", start, TRAIN_DATA, "--out", "end", "--scores", "scores")
         end = Checkpoint.read(clickd.folder / "end")
-        assert end.step == 10
+        assert end.step == self.step + 10
         learned = {n: values for n, values in end.tensors.items() if not n.endswith(ROW_FACTS)}
-        return learned, np.loadtxt(clickd.folder / "scores")
+        return with_trained_weights(learned), np.loadtxt(clickd.folder / "scores")
+
+
+def with_trained_weights(tensors):
+    """In place of the leads, which are small differences and so have fewer digits. A lead of zeros
+    is the same as none."""
+    leads = {name.removesuffix(LEAD): v for name, v in tensors.items() if name.endswith(LEAD)}
+    trained = {f"{name}, trained": tensors[name] + v for name, v in leads.items() if v.any()}
+    return {name: v for name, v in tensors.items() if not name.endswith(LEAD)} | trained
 
 
 def step_from(clickd, start, data, *flags):

@@ -65,6 +65,22 @@ def test_buckets_are_two_to_a_doubling_and_a_missing_number_has_none(clickd):
     assert list(counts(clickd, 0).values()) == [2, 1, 1, 1, 1, 2, 2, 2, 1]
 
 
+def test_a_number_gives_by_default_a_fine_and_a_coarse_bucket_or_one_for_missing(clickd):
+    train(clickd, "label,x\n1,2\n0,3\n1,\n0,0\n", config=config_of("{name: x, type: number}"))
+    fine, coarse, missing = {0: 1, 256: 1, 257: 1}, {2**16: 1, 2**16 + 64: 2}, {2**17: 1}
+    assert counts(clickd, 0) == fine | coarse | missing
+
+
+def test_a_number_is_standardised_by_the_signed_logs_of_the_values_that_came(clickd):
+    values = np.random.default_rng(1).normal(50, 100, 200).round()
+    data = "label,x\n1,\n" + "".join(f"{n % 2},{x}\n" for n, x in enumerate(values))
+    train(clickd, data, config=config_of("{name: x, type: number}"))
+    dense = Checkpoint.read(clickd.folder / "model").file("dense")
+    logs = np.sign(values) * np.log1p(np.abs(values))
+    saved = [dense[f"numbers.{name}"].item() for name in ("mean", "deviation", "count")]
+    assert saved == pytest.approx([logs.mean(), logs.std(), 200], rel=1e-5)
+
+
 def test_a_bucket_counts_the_boundaries_up_to_its_value(clickd):
     config = config_of("{name: x, type: number, transform: bucket, boundaries: [-1, 0.1, 18]}")
     train(clickd, "label,x\n1,-5\n1,-1\n1,0\n1,0.1\n1,17.9\n1,18\n", config=config)
@@ -141,7 +157,7 @@ def test_eval_uses_a_served_features_logged_value(clickd):
     assert served[0] == served[1] == scores(clickd, "1", header="ad")[0]
 
 
-A, B, N = "{name: a, type: id}", "{name: b, type: id}", "{name: n, type: number}"
+A, B, N = "{name: a, type: id}", "{name: b, type: id}", "{name: n, type: number, transform: log}"
 
 
 @pytest.mark.parametrize(
@@ -149,15 +165,19 @@ A, B, N = "{name: a, type: id}", "{name: b, type: id}", "{name: n, type: number}
     [
         ([A, "{name: x, type: cross, of: [a]}"], "{}", "a list of 2 to 8 features"),
         ([A, "{name: x, type: cross, of: [a, z]}"], "{}", 'feature x: there is no feature "z"'),
-        ([A, N, "{name: x, type: cross, of: [a, n]}"], "{}", "give it `transform: bucket`"),
+        ([A, N, "{name: x, type: cross, of: [a, n]}"], "{}", "give it `transform: auto` or"),
         ([A, "{name: x, type: cross, of: [a, x]}"], "{}", "x is a cross itself"),
         ([A, B, "{name: x, type: cross, of: [a, b], context: true}"], "{}", "because a is not"),
         (["{name: h, type: sequence, target: h}"], "{}", "must not be a sequence"),
         (["{name: a, type: id, max_length: 3}"], "{}", "only a sequence has"),
-        (["{name: n, type: number, dim: 3}"], "{}", "a number has no table"),
+        (["{name: n, type: number, transform: log, dim: 3}"], "{}", "a number has no table"),
         (["{name: n, type: number, transform: bucket, boundaries: [2, 1]}"], "{}", "must rise"),
         (["{name: n, type: number, serve_as: top}"], "{}", 'serve_as: "top" is not a number'),
-        (["{name: n, type: number, serve_as: 1e20}"], "{}", "serve_as: 1e+20 is too large"),
+        (
+            ["{name: n, type: number, scale: 1, serve_as: 1e20}"],
+            "{}",
+            "serve_as: 1e+20 is too large",
+        ),
         (["{name: h, type: ids, serve_as: 1|2}"], "{}", "serve_as is one id"),
         (
             ["{name: a, type: id, dim: 2}", "{name: b, type: id, table: a, dim: 3}"],

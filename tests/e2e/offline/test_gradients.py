@@ -1,23 +1,20 @@
 """The backward pass against clickd's own forward pass, and how new weights and rows start."""
 
-import csv
 import json
 
 import numpy as np
 import pytest
 from golden_cases import Golden, assert_close, assert_tensors_close, step_from
 
-from support.checkpoint import Checkpoint
+from support.checkpoint import STATES, Checkpoint
 
 # Large enough to stand clear of fp32's rounding, and small enough to cross few of ReLU's corners.
 NUDGE = 2e-3
 
 
 def batch_loss(clickd, checkpoint, data):
-    """eval divides by the sum of the weights, and training by the number of examples."""
-    weights = [float(row["weight"]) for row in csv.DictReader(data.splitlines())]
     folder = checkpoint.write(clickd.folder / "nudged")
-    return clickd.json("eval", folder, "-", input=data)["logloss"] * np.mean(weights)
+    return clickd.json("eval", folder, "-", input=data)["logloss"]
 
 
 def pick_direction(gradient, random):
@@ -38,7 +35,9 @@ def measure_slope(clickd, golden, name, direction):
 
 @pytest.mark.parametrize("case", ["din-adagrad-adam", "deepfm-adam-ftrl"])
 def test_every_tensors_gradient_is_the_slope_of_the_loss(clickd_on_each_device, case):
+    """Without weights, which training counts relative to one another and eval does not."""
     golden, random = Golden.read(case), np.random.default_rng(1)
+    del golden.settings["data"]["weight"]
     gradients = golden.gradients_by(clickd_on_each_device)
     assert gradients.keys() == golden.part("gradient").keys()
     for name, gradient in sorted(gradients.items()):
@@ -103,18 +102,80 @@ def starting_value(name):
     return 1 if is_one else 0.25 if name.endswith(".slope") else 0
 
 
-@pytest.mark.parametrize("case", ["din-ftrl-adagrad", "dlrm-ftrl-rmsprop", "dcn_v2-adagrad-sgd"])
-def test_a_new_model_starts_as_the_docs_say(clickd, tmp_path, case):
-    golden = Golden.read(case)
-    (tmp_path / "config.yaml").write_text(json.dumps(golden.settings))
-    header = golden.first_batch().splitlines(keepends=True)[0]
-    clickd.run("train", "-c", "config.yaml", "-", "--out", "new", input=header)
-    new = Checkpoint.read(tmp_path / "new")
-    weights = {n: new.tensors[n] for n in golden.part("start") if n.startswith("dense/")}
+NARROW, INNER, OUTER = 1, 6**0.5, 5
+
+# A matrix starts uniform within its gain over the root of its inputs. Columns that read numbers are
+# narrow. For each case: the model's other keys, and each matrix's gain and narrow columns.
+STARTS = {
+    "din-defaults": (
+        {"attention": [64, 64]},
+        {
+            "attention.past_items.0": (OUTER, []),
+            "attention.past_items.1": (INNER, []),
+            "attention.past_items.out": (INNER, []),
+            "deep.0": (OUTER, [-1]),
+            "deep.1": (INNER, []),
+            "deep.out": (OUTER, []),
+        },
+    ),
+    "dlrm-ftrl-rmsprop": (
+        {"bottom": [64], "dim": 16, "batch_norm": True},
+        {
+            "bottom.0": (NARROW, []),
+            "bottom.1": (INNER, []),
+            "deep.0": (OUTER, range(16)),
+            "deep.1": (INNER, []),
+            "deep.out": (NARROW, []),
+        },
+    ),
+    "dcn_v2-adagrad-sgd": (
+        {"cross_layers": 1, "cross_rank": 64, "dim": 16, "dropout": 0.1, "activation": "prelu"},
+        {
+            "cross.0.down": (INNER, [-2, -1]),
+            "cross.0": (INNER, []),
+            "cross.out": (OUTER, [-2, -1]),
+            "deep.0": (OUTER, [-2, -1]),
+            "deep.1": (NARROW, []),
+            "deep.out": (NARROW, []),
+        },
+    ),
+}
+
+
+def check_range(name, matrix, gain, numbers):
+    sizes = np.abs(matrix) * matrix.shape[1] ** 0.5
+    wide, narrow = np.delete(sizes, numbers, axis=1), sizes[:, numbers]
+    assert 0.8 * gain < wide.max() <= gain * 1.000001, name
+    assert narrow.all() and narrow.max(initial=0) <= NARROW * 1.000001, name
+
+
+def new_model(clickd, golden, model, data):
+    model = golden.settings["model"] | {"hidden": [64, 64]} | model
+    (clickd.folder / "config.yaml").write_text(json.dumps(golden.settings | {"model": model}))
+    held_still = "--set=train.embedding_optimizer.lr=0"
+    clickd.run("train", "-c", "config.yaml", "-", "--out", "new", held_still, input=data)
+    return Checkpoint.read(clickd.folder / "new")
+
+
+@pytest.mark.parametrize("case", STARTS)
+def test_a_new_model_starts_as_the_docs_say(clickd, case):
+    golden, (model, ranges) = Golden.read(case), STARTS[case]
+    new = new_model(clickd, golden, model, golden.first_batch().splitlines(keepends=True)[0])
+    states = tuple(STATES[golden.settings["train"]["optimizer"]["type"]])
+    weights = {name: v for name, v in new.file("dense").items() if not name.endswith(states)}
+    random = {f"{layer}.weight": start for layer, start in ranges.items()}
+    assert random.keys() < weights.keys()
     for name, values in weights.items():
-        if values.ndim == 2 and name != "dense/wide.weight":
-            assert 0.3 < np.abs(values).max() * values.shape[1] ** 0.5 <= 1, name
+        if name in random:
+            check_range(name, values, *random[name])
         else:
             assert (values == starting_value(name)).all(), name
-    with_state = Checkpoint.untrained(golden.settings, weights)
+    with_state = Checkpoint.untrained(new.settings, {f"dense/{n}": v for n, v in weights.items()})
     assert_tensors_close(new.file("dense"), with_state.file("dense"), 1e-6)
+
+
+def test_a_new_vector_starts_with_a_deviation_of_a_thousandth(clickd):
+    golden = Golden.read("deepfm-defaults")
+    rows = new_model(clickd, golden, {"dim": 64}, golden.first_batch()).table("views")
+    assert rows["vector"].std() == pytest.approx(0.001, rel=0.1)
+    assert not rows["wide"].any()

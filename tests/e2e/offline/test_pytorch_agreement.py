@@ -1,11 +1,21 @@
 """Scores, gradients and ten steps against PyTorch's, on each CPU path and on CUDA."""
 
+import json
 from pathlib import Path
 
+import made_up
 import pytest
-from golden_cases import CASES, SCORE_DATA, Golden, assert_close, assert_tensors_close
+from golden_cases import (
+    CASES,
+    SCORE_DATA,
+    TRAIN_DATA,
+    Golden,
+    assert_close,
+    assert_tensors_close,
+    with_trained_weights,
+)
 
-from support.checkpoint import STATES
+from support.checkpoint import STATES, read_manifest
 
 # Widest first.
 CPU_FLAGS = {
@@ -25,6 +35,7 @@ ON_NARROWER_PATHS = [
     "dcn_v2-rmsprop-adagrad",
     "wide_deep-fp16",
     "dcn_v2-bf16",
+    "din-defaults",
 ]
 IN_16_BITS = [case for case in CASES if case.endswith(("bf16", "fp16"))]
 ARCHITECTURES = ["wide_deep", "deepfm", "din", "dlrm", "dcn_v2"]
@@ -42,7 +53,7 @@ def check_gradients(clickd, golden, **train):
 def check_ten_steps(clickd, golden, **train):
     for_scores, for_tensors = TOLERANCES[golden.settings["train"].get("precision", "fp32")]
     learned, training_scores = golden.ten_steps_by(clickd, **train)
-    assert_tensors_close(learned, golden.part("end"), for_tensors)
+    assert_tensors_close(learned, with_trained_weights(golden.part("end")), for_tensors)
     assert_close(training_scores, golden.tensors["scores/training"], for_scores)
     assert_close(clickd.predict("end", SCORE_DATA), golden.tensors["scores/end"], for_scores)
 
@@ -82,3 +93,26 @@ def test_the_cases_pair_every_architecture_with_every_optimizer(role):
     settings = [Golden.read(case).settings for case in CASES]
     pairs = {(s["model"]["type"], s["train"][role]["type"]) for s in settings}
     assert pairs == {(model, optimizer) for model in ARCHITECTURES for optimizer in STATES}
+
+
+def formulas_of(settings):
+    model, training = settings["model"], settings["train"]
+    return (
+        [f["transform"] for f in settings["features"] if f["type"] == "number"],
+        (model.get("activation", "relu"), model.get("target_product", False)),
+        (
+            training["average"],
+            training["optimizer"]["type"],
+            training["embedding_optimizer"]["type"],
+        ),
+    )
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_default_cases_have_what_a_config_gets_by_default(clickd, architecture):
+    """But for sizes and rates, which change no formula."""
+    case = Golden.read(f"{architecture}-defaults").settings
+    features = [{k: v for k, v in f.items() if v != "auto"} for f in case["features"]]
+    config = json.dumps({"features": features, "model": {"type": architecture}})
+    made_up.train(clickd, TRAIN_DATA.read_text().splitlines(keepends=True)[0], config=config)
+    assert formulas_of(read_manifest(clickd.folder / "model")["settings"]) == formulas_of(case)

@@ -123,10 +123,13 @@ def test_fp16_keeps_up_with_fp32_when_activations_pass_65504(clickd):
     for number, cells in enumerate(lines):
         cells[2] = "1e6" if number % 200 == 199 else "0.5"
     data = HEADER + "".join(map(",".join, lines))
-    model = f"--set=model.hidden={[1024] * 7}", "--set=features.1={name: price, type: number}"
+    model = (
+        f"--set=model.hidden={[1024] * 7}",
+        "--set=features.1={name: price, type: number, transform: none}",
+    )
 
     def outcome(precision):
-        flags = sets(precision=precision, batch_size=64, loss_scale=2**29)
+        flags = sets(precision=precision, batch_size=64, loss_scale=2**26)
         flags += ["--set=train.optimizer={lr: 0.0001}", "--set=model.type=wide_deep"]
         report = train(clickd, data, *model, *flags)
         return report, clickd.json("eval", "model", "-", input=data)["auc"]
@@ -134,7 +137,7 @@ def test_fp16_keeps_up_with_fp32_when_activations_pass_65504(clickd):
     (half, half_auc), (full, full_auc) = outcome("fp16"), outcome("fp32")
     assert full["steps_skipped"] == 0 < half["steps_skipped"] < 5
     assert half["steps_in_fp32"] == 3
-    assert half["loss_scale"] == 2 ** (29 - half["steps_skipped"])
+    assert half["loss_scale"] == 2 ** (26 - half["steps_skipped"])
     assert full_auc > 0.7
     assert half_auc == pytest.approx(full_auc, abs=0.003)
 
@@ -161,7 +164,7 @@ def with_more_columns(count):
 @pytest.mark.parametrize("architecture", MODELS)
 def test_added_features_change_no_score_until_they_are_learned(clickd, architecture):
     old = train(clickd, clicks(512), *sets(batch_size=64), config=noisy_config(architecture))
-    more, data = noisy_config(architecture, MORE_FEATURES), with_more_columns(2048)
+    more, data = noisy_config(architecture, MORE_FEATURES), with_more_columns(4096)
     grown = train(clickd, with_more_columns(0), "--from=model", config=more, out="grown")
     assert (grown["step"], grown["rows"]) == (old["step"], old["rows"])
     before = clickd.predict("model", "-", input=data)

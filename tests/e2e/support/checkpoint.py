@@ -23,6 +23,11 @@ ROW_FACTS = ("/ids", "/count", "/trained_at")
 NUMBER_SCALES = ("/numbers.mean", "/numbers.deviation", "/numbers.count")
 STATISTICS = (".running_mean", ".running_var", ".running_groups", *NUMBER_SCALES)
 LEAD = ".lead"
+FIGURES_OF_PACE = """
+    unfilled unit units_seen click_weight clicks_seen heaviest_0 heaviest_1 ceiling_0 ceiling_1
+    weight_0 weight_1 evidence recent_evidence recent_examples recent_miss miss_variance correction
+"""
+ZERO_PACE = {"began_untrained": False} | dict.fromkeys(FIGURES_OF_PACE.split(), 0)
 
 
 @dataclass
@@ -30,7 +35,7 @@ class Checkpoint:
     settings: dict
     tensors: dict
     step: int = 0
-    pace: dict = field(default_factory=dict)  # if empty it is left out, which means all zeros
+    pace: dict = field(default_factory=dict)  # a member that it lacks is written as zero
 
     @classmethod
     def read(cls, folder):
@@ -111,11 +116,12 @@ class Checkpoint:
             "step": self.step,
             "rows": self.row_count(),
             "digest": digest or self.digest(),
+            "pace": ZERO_PACE | self.pace,
             "position": None,
             "settings": self.settings,
             "files": files,
         }
-        write_manifest(folder, manifest | ({"pace": self.pace} if self.pace else {}))
+        write_manifest(folder, manifest)
         return folder
 
 

@@ -70,7 +70,9 @@ class DIN(nn.Module):
         for name, features in self.histories.items():
             widths = [4 * sum(shape.dims[f] for f in features), *model["attention"]]
             self.attention[name] = Stack(widths, plain, nn.Linear(widths[-1], 1))
-        self.deep = deep_stack(shape.width, model, style)
+        self.multiplied = {f: f.target for f in shape.dims if f.target and model["target_product"]}
+        products = sum(shape.dims[f] for f in self.multiplied)
+        self.deep = deep_stack(shape.width + products, model, style)
 
     def attended(self, name: str, inputs: Inputs) -> dict[Feature, Tensor]:
         counts = torch.stack([inputs.lists[f].mask.sum(1) for f in self.histories[name]]).amin(0)
@@ -88,9 +90,9 @@ class DIN(nn.Module):
         vectors = dict(zip(inputs.lists, inputs.vectors(), strict=True))
         for name in self.histories:
             vectors |= self.attended(name, inputs)
-        return self.deep(
-            torch.cat([*vectors.values(), inputs.numbers], 1), seed=inputs.dropout_seed
-        )
+        products = [vectors[f] * vectors[target] for f, target in self.multiplied.items()]
+        x = torch.cat([*vectors.values(), *products, inputs.numbers], 1)
+        return self.deep(x, seed=inputs.dropout_seed)
 
 
 class DLRM(nn.Module):

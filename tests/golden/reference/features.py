@@ -8,11 +8,20 @@ from itertools import product
 from . import Row, Settings
 from .hashes import crossed, id_of, mix
 
+FIRST_COARSE_BUCKET, MISSING_BUCKET = 2**16, 2**17
+
 
 def bucket_of(value: float, boundaries: list[float] | None) -> int:
     if boundaries:
         return bisect_right(boundaries, value)
     return int.from_bytes(struct.pack(">f", value), "big") >> 22 if value else 0
+
+
+def auto_buckets(text: str, boundaries: list[float] | None) -> list[int]:
+    if not text:
+        return [MISSING_BUCKET]
+    bucket = bucket_of(float(text), boundaries)
+    return [bucket] if boundaries else [bucket, FIRST_COARSE_BUCKET + bucket // 4]
 
 
 def usual_use(feature: Settings, model: Settings) -> str:
@@ -27,8 +36,11 @@ class Feature:
         self.keys, self.all = keys, all_
         self.name, self.type = keys["name"], keys["type"]
         self.use = keys.get("use", usual_use(keys, model))
-        self.gives_ids = self.type != "number" or keys.get("transform") == "bucket"
-        self.pooling = keys.get("pooling", "mean" if self.type == "sequence" else "sum")
+        self.transform = keys["transform"] if self.type == "number" else None
+        self.gives_ids = self.transform in (None, "bucket", "auto")
+        self.gives_number = self.transform in ("none", "log", "auto")
+        is_averaged = self.type == "sequence" or self.transform == "auto"
+        self.pooling = keys.get("pooling", "mean" if is_averaged else "sum")
 
     @property
     def target(self) -> "Feature | None":
@@ -40,7 +52,7 @@ class Feature:
 
     def number(self, row: Row) -> float:
         value = float(row[self.name] or 0)
-        if self.keys.get("transform") == "log":
+        if self.transform in ("log", "auto"):
             value = math.copysign(math.log1p(abs(value)), value)
         return value * float(self.keys.get("scale", 1))
 
@@ -52,6 +64,8 @@ class Feature:
         if self.type == "cross":
             parts = [self.all[name].ids(row) for name in self.keys["of"]]
             return [crossed(ids) for ids in product(*parts)]
+        if self.transform == "auto":
+            return auto_buckets(row[self.name], self.keys.get("boundaries"))
         if not row[self.name]:
             return []
         if self.type == "number":
@@ -77,7 +91,7 @@ class Features:
         self.deep_numbers = self.numbers("deep") + self.numbers("both")
 
     def numbers(self, use: str) -> list[Feature]:
-        return [f for f in self.all.values() if not f.gives_ids and f.use == use]
+        return [f for f in self.all.values() if f.gives_number and f.use == use]
 
     def as_served(self, rows: list[Row]) -> list[Row]:
         fixed = {n: str(f.keys["serve_as"]) for n, f in self.all.items() if "serve_as" in f.keys}

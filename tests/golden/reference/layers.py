@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from .hashes import at
 
-LEAST_GROUP, MOST_RUNNING_GROUPS = 8, 32
+LEAST_GROUP, USUAL_RUNNING_MEMORY = 8, 32
 HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -55,6 +55,7 @@ class Norm(nn.Module):
     def __init__(self, units: int, group: int, affine: bool) -> None:
         super().__init__()
         self.group = group
+        self.memory: float = USUAL_RUNNING_MEMORY  # in groups
         self.weight = nn.Parameter(torch.rand(units) + 0.5) if affine else None
         self.bias = nn.Parameter(torch.randn(units) * 0.2) if affine else None
         self.running_mean = nn.Buffer(torch.randn(units) * 0.2)
@@ -71,7 +72,7 @@ class Norm(nn.Module):
     def normalize(self, rows: Tensor, before: tuple[Tensor, Tensor]) -> Tensor:
         if not self.training or len(rows) < LEAST_GROUP:
             return functional.batch_norm(rows, *before, self.weight, self.bias)
-        self.running_groups.add_(1).clamp_(max=MOST_RUNNING_GROUPS)
+        self.running_groups.add_(1).clamp_(max=self.memory)
         running, share = (self.running_mean, self.running_var), 1 / float(self.running_groups[0])
         return functional.batch_norm(rows, *running, self.weight, self.bias, True, share)
 

@@ -1,24 +1,20 @@
 """A whole model: its tables, its wide term and its architecture."""
 
-import torch
 from torch import Tensor, nn
 
 from . import Row, Settings
 from .architectures import ARCHITECTURES, Inputs, Shape
 from .features import Feature, Features
 from .layers import Style
+from .numbers import Numbers
 from .tables import Lists, Table
-
-
-def numbers_of(features: list[Feature], rows: list[Row]) -> Tensor:
-    return torch.tensor([[feature.number(row) for feature in features] for row in rows])
 
 
 def style_of(settings: Settings) -> Style:
     model = settings["model"]
     return Style(
         precision=settings["train"].get("precision", "fp32"),
-        activation=model.get("activation", "dice" if model["type"] == "din" else "relu"),
+        activation=model.get("activation", "relu"),
         norm_group=model.get("norm_group", 64),
         batch_norm=model.get("batch_norm", False),
         dropout=model.get("dropout", 0),
@@ -36,6 +32,7 @@ class Model:
         shape = Shape(dims, len(self.features.deep_numbers))
         self.network = ARCHITECTURES[model["type"]](shape, model, style_of(settings))
         self.network.wide = nn.Linear(len(self.features.wide_numbers), 1)
+        self.network.numbers = Numbers(self.features.deep_numbers + self.features.numbers("wide"))
 
     def make_table(self, name: str, usual_dim: int, rows: list[Row]) -> Table:
         users = [feature for feature in self.features.with_ids if feature.table == name]
@@ -66,10 +63,10 @@ class Model:
         return table.look_up(table.get_parameter(part), feature, rows)
 
     def logits(self, rows: list[Row], dropout_seed: int = 0) -> Tensor:
-        wide = self.network.wide(numbers_of(self.features.wide_numbers, rows))
+        wide = self.network.wide(self.network.numbers(self.features.wide_numbers, rows))
         wide = wide + sum(self.look_up("wide", f, rows).pooled() for f in self.features.wide_ids)
         lists = {feature: self.look_up("vector", feature, rows) for feature in self.with_vectors}
-        inputs = Inputs(lists, numbers_of(self.features.deep_numbers, rows), dropout_seed)
+        inputs = Inputs(lists, self.network.numbers(self.features.deep_numbers, rows), dropout_seed)
         return (wide + self.network(inputs)).squeeze(1)
 
     def scores(self, rows: list[Row]) -> Tensor:

@@ -49,28 +49,64 @@ def torch_optimizer(keys: Settings, weights: list[Tensor]) -> Any:
     return FTRL(weights, lr, keys["beta"], keys["l1"], l2)
 
 
+def partial_adam_step(keys: Settings, w: Tensor, state: Settings, lr: float, share: float) -> None:
+    g, (beta1, beta2) = w.grad + share * keys["l2"] * w.data, (keys["beta1"], keys["beta2"])
+    mean = state["exp_avg"].lerp_(g / share, 1 - beta1**share)
+    square = state["exp_avg_sq"].lerp_(g**2 / share, 1 - beta2**share)
+    time = state["step"].add_(share)
+    root = (square / (1 - beta2**time)).sqrt()
+    w.data -= share * lr * mean / (1 - beta1**time) / (root + keys["epsilon"])
+
+
+def partial_rmsprop_step(
+    keys: Settings, w: Tensor, state: Settings, lr: float, share: float
+) -> None:
+    g = w.grad + share * keys["l2"] * w.data
+    square = state["square_avg"].lerp_(g**2 / share, 1 - keys["alpha"] ** share)
+    w.data -= lr * g / (square.sqrt() + keys["epsilon"])
+
+
+# For the other optimizers, a partial batch's smaller gradient and l2 make the smaller step.
+PARTIAL_STEPS = {"adam": partial_adam_step, "rmsprop": partial_rmsprop_step}
+ZERO_STATES = {"adam": ["exp_avg", "exp_avg_sq"], "rmsprop": ["square_avg"]}
+
+
 class Optimizer:
-    """Steps named weights. For lazy rows it steps whole tables, and then puts idle rows back."""
+    """Steps named weights. Its clock counts full batches, so it may stand at a fraction."""
 
     def __init__(self, keys: Settings, weights: dict[str, Tensor]) -> None:
-        self.lr, self.weights = keys["lr"], weights
+        self.keys, self.weights = keys, weights
         self.inner = torch_optimizer(keys, list(weights.values()))
+        for w in weights.values():
+            for key in ZERO_STATES.get(keys["type"], []):
+                self.inner.state[w][key] = torch.zeros_like(w)
 
     def state_of(self, weights: Tensor) -> dict[str, Tensor]:
         return {key: values for key, values in self.inner.state[weights].items() if key != "step"}
 
-    def step(self, rate_factor: float, idle_rows: dict[Tensor, Tensor]) -> None:
-        self.inner.param_groups[0]["lr"] = self.lr * rate_factor
+    def step(self, rate_factor: float, time: float, share: float = 1) -> None:
+        """By `share` of a full batch, which ends at `time`."""
+        lr = self.keys["lr"] * rate_factor
+        for state in self.inner.state.values():
+            state["step"] = torch.tensor(time - share)
+        if share < 1 and self.keys["type"] in PARTIAL_STEPS:
+            for w, state in self.inner.state.items():
+                PARTIAL_STEPS[self.keys["type"]](self.keys, w, state, lr, share)
+        else:
+            self.inner.param_groups[0].update(lr=lr, weight_decay=self.keys["l2"] * share)
+            self.inner.step()
+
+    def step_rows(self, rate_factor: float, time: float, idle_rows: dict[Tensor, Tensor]) -> None:
+        """Steps whole tables as for a full batch, and then puts idle rows back."""
         before = {
             w: (w.data[idle], {key: values[idle] for key, values in self.state_of(w).items()})
             for w, idle in idle_rows.items()
         }
-        self.inner.step()
+        self.step(rate_factor, time)
         for w, (rows, state) in before.items():
             w.data[idle_rows[w]] = rows
             for key, values in self.state_of(w).items():
-                # A state that the first step creates starts from zero.
-                values[idle_rows[w]] = state.get(key, 0)
+                values[idle_rows[w]] = state[key]
 
     def saved_state(self) -> dict[str, Tensor]:
         saved: dict[str, Tensor] = {}
@@ -82,13 +118,13 @@ class Optimizer:
         return saved
 
 
-def rate_factor(train: Settings, step: int) -> float:
+def rate_factor(train: Settings, time: float) -> float:
     warmup: int = train.get("warmup_steps", 0)
-    if step < warmup:
-        return step / warmup
+    if time < warmup:
+        return time / warmup
     if "decay" not in train:
         return 1
-    u, end = min((step - warmup) / train["decay_steps"], 1), train["decay_to"]
+    u, end = min((time - warmup) / train["decay_steps"], 1), train["decay_to"]
     factors: dict[str, float] = {
         "linear": 1 - (1 - end) * u,
         "cosine": end + (1 - end) * (1 + math.cos(math.pi * u)) / 2,
