@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 AVERAGED_OVER, RECENT = 800, 128
@@ -125,7 +124,6 @@ class Average:
         for weights in (self.trained, self.plain):
             weights[INTERCEPT].data += shift
 
-    @torch.no_grad()
     def follow(self, rate: float) -> None:
         for name, average in self.plain.items():
-            average.lerp_(self.trained[name], rate)
+            average.lerp_(self.trained[name].data, rate)
