@@ -54,4 +54,4 @@ def test_the_walk_through_trains_serves_learns_and_loads(clickd, real_data):
     assert "version: v2-" in last_status
     assert "examples_learned: 4001\n" in last_status
     assert "events_rejected: 0\n" in last_status
-    assert "stopped at step 750" in (clickd.folder / "clickd.log").read_text()
+    assert "stopped at step 375" in (clickd.folder / "clickd.log").read_text()

@@ -45,7 +45,7 @@ def assert_admitted(folder, counts, after):
     assert sorted(model.tensors["sightings/sightings"].tolist()) == sorted(waiting)
     manifest = read_manifest(folder)
     assert (manifest["rows"], manifest["ids_waiting"]) == (len(held), len(waiting))
-    assert (manifest["format"], manifest["digest"]) == (3, model.digest())
+    assert manifest["digest"] == model.digest()
 
 
 @pytest.mark.parametrize("after", [2, 5])
@@ -59,7 +59,6 @@ def test_the_defaults_change_no_byte_and_expiry_no_weight_offline(clickd, tmp_pa
     plain = train(clickd, data)
     train(clickd, data, *sets(admit_after=1, expire_after="never"), out="spelt_out")
     assert folder_content(tmp_path / "spelt_out") == folder_content(tmp_path / "model")
-    assert read_manifest(tmp_path / "model")["format"] == 2
     assert train(clickd, data, *sets(expire_after="1s"))["digest"] == plain["digest"]
 
 
@@ -99,14 +98,11 @@ def test_a_checkpoint_of_format_3_opens_and_goes_on_counting(clickd_on_each_devi
     assert_admitted(tmp_path / "model", count_ids(2 * rows.read_text().splitlines()[1:]), 3)
 
 
-def test_with_both_turned_off_a_model_is_of_format_2_again(clickd, tmp_path):
+def test_with_both_turned_off_a_model_keeps_its_digest_and_no_counts(clickd, tmp_path):
     off = sets(admit_after=1, expire_after="never")
     clickd.run("train", "--from", FIXTURE / "model", "-", "--out=model", *off, input=HEADER)
     manifest = read_manifest(tmp_path / "model")
-    assert (manifest["format"], manifest["digest"]) == (
-        2,
-        read_manifest(FIXTURE / "model")["digest"],
-    )
+    assert manifest["digest"] == read_manifest(FIXTURE / "model")["digest"]
     assert not {"ids_waiting", "expiry", SIGHTINGS} & {*manifest, *manifest["files"]}
 
 

@@ -20,7 +20,7 @@ def draw_features(draw, architecture):
 
     own_width = {} if one_width else {"dim": [1, 3, 17]}
     optional = [
-        feature("x", "number", transform=["none", "log", "bucket"]),
+        feature("x", "number", transform=["none", "log", "bucket", "auto"]),
         feature("y", "number", context=[False, True]),
         feature("user", "id", hash_size=[3, 1000], context=[False, True], **own_width),
         feature("shop", "id", table=["ad", "shop"]),
@@ -38,22 +38,23 @@ def draw_config(draw):
     own_keys = {
         "wide_deep": {},
         "deepfm": {},
-        "din": {"attention": [[], [1], [5, 3]]},
+        "din": {"attention": [[], [1], [5, 3]], "target_product": [False, True]},
         "dlrm": {"bottom": [[], [1], [5, 3]]},
         "dcn_v2": {"cross_rank": ["full", 1, 2], "structure": ["parallel", "stacked"]},
     }
     architecture = draw.choice(list(own_keys))
-    model = own_keys[architecture] | {
-        "type": [architecture],
-        "dim": [1, 4],
-        "hidden": [[], [1], [19, 4]],
-        "activation": ["relu", "prelu", "dice"],
-        "batch_norm": [False, True],
-        "norm_group": [8, 13],
-        "dropout": [0, 0.2],
-    }
+    hidden = draw.choice([[], [1], [19, 4]])
+    model = own_keys[architecture] | {"type": [architecture], "dim": [1, 4], "hidden": [hidden]}
+    if hidden:
+        model |= {
+            "activation": ["relu", "prelu", "dice"],
+            "batch_norm": [False, True],
+            "norm_group": [8, 13],
+            "dropout": [0, 0.2],
+        }
     training = {
-        "batch_size": [7, 45],
+        "batch_size": [8 if hidden else 7, 45],
+        "average": [False, True],
         "precision": ["fp32", "bf16", "fp16"],
         "loss_scale": [256],
         "clip_norm": [0, 0.05],

@@ -6,7 +6,7 @@ from made_up import HEADER, clicks, train, training_error, write_logit_model
 
 from support.checkpoint import Checkpoint, text_hash
 
-PLAIN_NUMBER = "features: [{name: x, type: number}]\nmodel: {hidden: [8]}"
+PLAIN_NUMBER = "features: [{name: x, type: number, transform: none}]\nmodel: {hidden: [8]}"
 
 
 def learned(clickd, data, *flags, **options):
@@ -33,7 +33,7 @@ def test_a_tiny_number_is_learned_and_a_huge_one_is_refused_by_value(clickd):
     assert is_finite(model)
     message = training_error(clickd, "label,x\n1,1e-30\n0,5e19\n", config=PLAIN_NUMBER)
     assert "data.csv:3: column x: 5e+19" in message
-    assert "transform: log" in message
+    assert "transform: auto" in message
 
 
 def test_a_huge_number_is_learned_under_the_log_transform(clickd_on_each_device):

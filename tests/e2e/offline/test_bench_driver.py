@@ -39,7 +39,8 @@ def write_json_lines(path, checkpoint, traffic):
 def test_a_made_checkpoint_is_sound_and_has_no_weight_of_zero(clickd, workshop):
     made = workshop.checkpoint(workload.SMALL)
     assert clickd.json("inspect", made.path)["rows"] == sum(made.sizes) == ROWS
-    weights = [values for name, values in made.dense.items() if "exp_avg" not in name]
+    state = ("exp_avg", "exp_avg_sq", "lead")
+    weights = [values for name, values in made.dense.items() if not name.endswith(state)]
     for values in (*weights, made.fused("vector"), made.fused("wide")):
         assert np.all(values != 0)
     other = workshop.checkpoint(workload.SMALL, seed=2)

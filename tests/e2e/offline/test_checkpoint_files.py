@@ -49,8 +49,22 @@ def test_a_checkpoint_of_format_2_opens_and_its_run_resumes(clickd_on_each_devic
     )
     report = clickd.json("train", "-c", fixture / "config.yaml", rows, "--out=model", "--resume")
     assert (report["examples"], report["step"]) == (96, 12)
-    expected = np.loadtxt(fixture / "resumed-scores.txt")
-    assert clickd.predict("model", rows) == pytest.approx(expected, abs=1e-3)
+    assert clickd.json("inspect", "model")["digest"] == report["digest"]
+
+    header, *lines = (fixture / "rows.csv").read_text().splitlines(keepends=True)
+    rest = {"input": "".join([header, *lines[64:], *lines])}
+    words = ["train", "--from", fixture / "model", "-", "--set=train.epochs=1"]
+    assert clickd.json(*words, "--out=same", **rest)["digest"] == report["digest"]
+
+
+def test_a_run_that_a_release_began_keeps_its_defaults_each_time_it_resumes(clickd, tmp_path):
+    fixture = FIXTURE.with_name("checkpoint-2")
+    shutil.copytree(fixture / "model", tmp_path / "model")
+    words = ["train", "-c", fixture / "config.yaml", fixture / "rows.csv", "--out=model"]
+    for epochs in (2, 3):
+        assert clickd.json(*words, "--resume", f"--set=train.epochs={epochs}")["step"] == 6 * epochs
+    model = clickd.json("inspect", "model")["settings"]["model"]
+    assert (model["activation"], model["target_product"]) == ("dice", False)
 
 
 @pytest.mark.parametrize("rows", ["adam", "adagrad"])
@@ -74,6 +88,7 @@ def test_count_is_how_often_an_id_occurred(clickd, tmp_path):
 def test_loading_and_saving_changes_no_tensor(clickd_on_each_device, model, tmp_path):
     clickd_on_each_device.run("train", "--from", model, "-", "--out", "copy", input=clicks(0))
     before, after = (Checkpoint.read(folder).tensors for folder in (model, tmp_path / "copy"))
+    assert not any(after.pop(name).any() for name in set(after) - set(before) if ".lead" in name)
     np.testing.assert_equal(after, before)
 
 
@@ -139,7 +154,7 @@ def test_a_missing_or_extra_tensor_is_refused(clickd, model):
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
-        ({"format": 5}, "it has format 5, and this clickd reads up to format 4; upgrade"),
+        ({"format": 6}, "it has format 6, and this clickd reads up to format 5; upgrade"),
         ({"digest": "f" * 32}, "not what it says"),
         ({"step": 14}, "not what it says"),
         ({"rows": 1}, "not what it says"),

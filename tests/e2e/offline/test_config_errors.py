@@ -7,11 +7,12 @@ FEATURE = "features: [{name: ad, type: id}]\n"
 DEFAULT_MODEL = {
     "type": "deepfm",
     "dim": 16,
-    "hidden": [256, 128],
+    "hidden": [192, 96],
     "activation": "relu",
     "batch_norm": False,
     "norm_group": 64,
     "dropout": 0,
+    "target_product": False,
     "cross_rank": "full",
     "structure": "parallel",
 }
@@ -69,7 +70,7 @@ def test_a_mistake_is_named_with_its_line(clickd, rest, message):
         ("features:\n- {name: ad}", "config.yaml:2: features.type is required"),
         ("features:\n- {name: ad, tpye: id}", 'config.yaml:2: unknown key "tpye"'),
         ("features:\n- {name: ad, type: id, transform: log}", "only a number has a transform"),
-        ("features:\n- {name: ad, type: id, scale: 2}", "only a number without `transform: bu"),
+        ("features:\n- {name: ad, type: id, scale: 2}", "only a number with the transform `none`"),
         ("features:\n- {name: ad, type: number, scale: 0}", "scale: 0 is out of range"),
         ("features:\n- {name: ad, type: sequence, attention: a}", "only a sequence with a target"),
         ("features:\n- {name: C9..C1, type: id}", '"C9..C1" is not a range'),
@@ -93,7 +94,7 @@ def test_only_features_are_required(clickd):
     assert settings["data"]["label"] == "label"
     assert settings["model"] == DEFAULT_MODEL
     training = settings["train"]
-    assert (training["batch_size"], training["epochs"], training["seed"]) == (32, 1, 1)
+    assert (training["batch_size"], training["epochs"], training["seed"]) == (64, 1, 1)
     assert training["optimizer"]["type"] == "adam"
     assert training["embedding_optimizer"]["type"] == "adagrad"
 

@@ -1,7 +1,5 @@
 """Training that goes wrong stops with advice, and spoils no checkpoint."""
 
-import json
-
 import pytest
 from made_up import HEADER, click_lines, clicks, folder_content, train, training_error
 from runs import TRAIN, sets, write_files
@@ -36,11 +34,12 @@ def test_a_run_that_blows_up_does_not_replace_a_sound_checkpoint(clickd, tmp_pat
 
 
 def test_with_nothing_to_protect_the_weights_are_saved_and_the_cause_named(clickd, tmp_path):
-    write_files(tmp_path, config="features: [{name: price, type: number}]\nmodel: {hidden: [8]}")
+    config = "features: [{name: price, type: number, transform: none}]\nmodel: {hidden: [8]}"
+    write_files(tmp_path, config=config)
     (tmp_path / "data.csv").write_text("label,price\n" + "0,1e6\n1,1e6\n0,-1e6\n1,-1e6\n" * 50)
     for _ in range(2):
         done = clickd.run(*TRAIN, "--out=model", "--json")
-        assert "`transform: log` (price holds 1e+06)" in done.stderr
+        assert "`transform: auto` (price holds 1e+06)" in done.stderr
 
 
 def test_a_model_that_is_certain_and_right_has_not_diverged(clickd, tmp_path):
@@ -55,10 +54,9 @@ def test_a_model_that_is_certain_and_right_has_not_diverged(clickd, tmp_path):
 def test_data_sorted_by_label_is_not_taken_for_divergence(clickd, tmp_path, rows):
     write_files(tmp_path)
     (tmp_path / "data.csv").write_text(HEADER + "".join(sorted(click_lines(rows))))
-    done = clickd.run(
-        *TRAIN, "--out=model", *sets(**{"optimizer.lr": 0.1, "checkpoint_every": 70}), "--json"
-    )
-    assert (json.loads(done.stdout)["steps_skipped"], done.stderr) == (0, "")
+    flags = sets(**{"optimizer.lr": 0.1, "checkpoint_every": 70})
+    (message,) = clickd.error(*TRAIN, "--out=model", *flags).splitlines()
+    assert "sorted by label" in message
 
 
 def write_rows_that_end_in_noise(folder):

@@ -77,7 +77,7 @@ def test_every_format_gives_the_same_guess(clickd, write):
     text, settings = init(clickd, write(ROWS))
     assert types(settings) == TYPES
     assert (settings["data"]["label"], settings["model"]["type"]) == ("clk", "din")
-    assert "{name: x, type: number, transform: log}" in text
+    assert "{name: x, type: number, transform: auto}" in text
     assert "{name: hist_items, type: sequence, target: item_id" in text
     assert '# "id" is left out: a row id' in text
     assert '# "event_time" is left out: a timestamp' in text
@@ -126,7 +126,7 @@ def test_raw_criteo_is_known_even_from_one_row_with_gaps_and_an_odd_cell(clickd,
     cells = ["0", "", *"123456789012", "odd", *["00000012"] * 24, ""]
     text, _ = init(clickd, ("\t".join(cells) + end).encode())
     assert "columns: [label, I1..I13, C1..C26]" in text
-    assert "- {name: I1..I13, type: number, transform: log}\n  - {name: C1..C26, type: id}" in text
+    assert "- {name: I1..I13, type: number, transform: auto}\n  - {name: C1..C26, type: id}" in text
 
 
 def test_libffm_keeps_the_values_that_are_not_one(clickd):

@@ -57,9 +57,10 @@ def test_a_real_file_trains_by_its_guessed_config_as_another_readers_rows_do(
     (clickd.folder / "config.json").write_text(config)
     (clickd.folder / "rows.json").write_bytes(writers.as_json_lines(read(path)))
     words = ["train", "-c", "config.json", "--out", "model", "--set=model.hidden=[8]"]
-    report = clickd.json(*words, path, "--set=train.batch_size=64")
+    words.append("--set=train.shuffle=true")  # SST-2 is sorted by label
+    report = clickd.json(*words, path)
     assert report["examples"] == rows
-    assert report == clickd.json(*words, "rows.json", "--set=train.batch_size=64")
+    assert report == clickd.json(*words, "rows.json")
 
 
 def guessed(clickd, path):

@@ -99,14 +99,17 @@ def test_another_seed_gives_other_weights_and_other_rows(clickd, tmp_path):
 
 
 def test_starting_values_are_as_documented_whatever_the_order_of_the_ids(clickd, tmp_path):
-    config = CONFIG.replace("16}", "64, optimizer: {lr: 0}, embedding_optimizer: {lr: 0}}")
+    config = CONFIG.replace(
+        "16}", "64, average: false, optimizer: {lr: 0}, embedding_optimizer: {lr: 0}}"
+    )
     lines = click_lines(1000, users=1000)
     train(clickd, HEADER + "".join(lines), "--set=model.hidden=[99]", config=config, out="a")
     train(clickd, HEADER + "".join(lines[::-1]), "--set=model.hidden=[99]", config=config, out="b")
     first, second = (Checkpoint.read(tmp_path / name).tensors for name in "ab")
     assert np.array_equal(first["table-0000/vector"], second["table-0000/vector"])
-    assert first["table-0000/vector"].std() == pytest.approx(0.01, rel=0.05)
-    assert 0.98 < np.abs(first["dense/deep.0.weight"]).max() * np.sqrt(3 * 4 + 1) <= 1
+    assert first["table-0000/vector"].std() == pytest.approx(0.001, rel=0.05)
+    widest = np.abs(first["dense/deep.0.weight"]).max(axis=0) * np.sqrt(3 * 4 + 1)
+    assert widest == pytest.approx([5] * 12 + [1], rel=0.08)
     for name in ("table-0000/wide", "dense/wide.weight", "dense/wide.bias", "dense/deep.0.bias"):
         assert not first[name].any(), name
 

@@ -43,10 +43,7 @@ def test_the_same_rows_shuffle_alike_in_any_files_and_among_bad_rows(clickd, tmp
 def test_data_sorted_by_label_and_far_larger_than_the_buffer_comes_out_mixed(clickd):
     lines = click_lines(4000)
     data = HEADER + "".join(sorted(lines))
-    # The default's long momentum still lags behind the last rows, and errs the other way.
-    train(clickd, data, *sets(optimizer="{beta1: 0.9}"), out="in_order")
     train(clickd, data, *SHUFFLE, *sets(shuffle_rows=64))
-    assert clickd.json("eval", "in_order", "-", input=data)["calibration"] > 1.2
     assert clickd.json("eval", "model", "-", input=data)["calibration"] == pytest.approx(1, abs=0.1)
 
 
