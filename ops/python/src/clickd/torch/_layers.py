@@ -115,8 +115,9 @@ class Perceptron(nn.Module):
     ) -> None:
         super().__init__()
         self._depth, self._dropout = len(widths) - 1, dropout
+        inner_gain = NARROW_GAIN if dropout else INNER_GAIN
         for i in range(self._depth):
-            start = (OUTER_GAIN, numbers) if i == 0 else (INNER_GAIN, NO_COLUMNS)
+            start = (OUTER_GAIN, numbers) if i == 0 else (inner_gain, NO_COLUMNS)
             self.add_module(
                 str(i), Hidden(widths[i], widths[i + 1], activation, batch_norm, *start)
             )

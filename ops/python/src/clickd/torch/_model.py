@@ -193,7 +193,7 @@ class Model(nn.Module):
         if has_perceptron(self._layout):
             layers = (model["activation"], model["batch_norm"], model["dropout"])
             # Normalised units are large from the first step on.
-            gain = NARROW_GAIN if model["batch_norm"] else OUTER_GAIN
+            gain = NARROW_GAIN if model["batch_norm"] or model["dropout"] else OUTER_GAIN
             self.deep = Scorer([inputs, *model["hidden"]], *layers, numbers, gain=gain)
 
     def _perceptron(self, x: Tensor) -> Tensor:
