@@ -47,5 +47,5 @@ install(FILES ${deploy}/systemd/clickd.default DESTINATION ${data}/clickd)
 install(DIRECTORY protos/clickd DESTINATION ${data}/clickd/protos)
 install(DIRECTORY ops/examples ${deploy}/kubernetes ${deploy}/monitoring DESTINATION ${data}/clickd
         PATTERN __pycache__ EXCLUDE)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -4,6 +4,6 @@ features:
   - {name: user, type: id, context: true}
   - {name: interests, type: ids, context: true}
   - {name: ad, type: id}
-  - {name: price, type: number, transform: log}
+  - {name: price, type: number}
 model:
   type: deepfm
