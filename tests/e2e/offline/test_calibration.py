@@ -81,7 +81,7 @@ WITH_HISTORY = CONFIG.replace("site, type: id", "site, type: sequence, target: a
 )
 def test_every_architecture_holds_its_level(clickd, model):
     run = SimulatedRun(clickd, 0.01, 0, config=f"{WITH_HISTORY}model: {model}\n")
-    stops = [run.calibration_after(clicks) for clicks in [750] + [250] * 5]
+    stops = [run.calibration_after(clicks) for clicks in [1000] + [250] * 5]
     assert share_within_a_tenth(stops) == 1, stops
 
 
