@@ -132,6 +132,7 @@ static const struct {
     PACE_FIGURE("units_seen", weighing.units_seen, 0),
     PACE_FIGURE("click_weight", weighing.click_weight, 0),
     PACE_FIGURE("clicks_seen", weighing.clicks_seen, 0),
+    PACE_FIGURE("own_click_weight", weighing.own_click_weight, 0),
     PACE_FIGURE("heaviest_0", weighing.heaviest[0], 0),
     PACE_FIGURE("heaviest_1", weighing.heaviest[1], 0),
     PACE_FIGURE("ceiling_0", weighing.ceiling[0], 0),
@@ -144,6 +145,7 @@ static const struct {
     PACE_FIGURE("recent_miss", averaging.recent_miss, -INFINITY),
     PACE_FIGURE("miss_variance", averaging.miss_variance, 0),
     PACE_FIGURE("correction", averaging.correction, -INFINITY),
+    PACE_FIGURE("speed_put_off", averaging.speed_put_off, 0),
 };
 
 static const counter pace_counters[] = {COUNTER(pace_state, unfilled), {0}};

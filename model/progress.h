@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     float unit, units_seen;          /* the usual weight of a non-click, and of how many */
     float click_weight, clicks_seen; /* the same for a click, in that unit */
+    float own_click_weight;          /* the same, not in the unit */
     float heaviest[2], ceiling[2];   /* by label, in that unit */
 } weighing_state;
 
@@ -49,6 +50,7 @@ typedef struct {
     float recent_evidence, recent_examples;
     float recent_miss, miss_variance; /* the clicks less their scores */
     float correction;                 /* that the served intercept has, beyond its average */
+    float speed_put_off;              /* of steps that were too small to move the average */
 } averaging_state;
 
 /* What sizes the next steps. All zeros suits any trained weights. The members are floats since

@@ -52,7 +52,7 @@ static bool derive(model_settings *s, const model_settings *have, error *err) {
         if (!feature_settle_transform(f, have ? model_feature(have, f->name) : NULL, err))
             return false;
     }
-    train_fill_optimizers(&s->train, &s->model);
+    train_fill_optimizers(&s->train, &s->model, s->features.count);
     if (!check_weight(&s->data, err) || !derive_fields(s, err))
         return false;
     json_t *document = config_to_json(model_settings_fields, s);

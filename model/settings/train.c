@@ -11,11 +11,14 @@ typedef struct {
     double by_type[OPTIMIZER_KIND_COUNT];
 } optimizer_default;
 
+#define ADAGRAD_RATE 0.015
+enum { FEATURES_AT_FULL_RATE = 50 };
+
 #define KEY(member) #member, offsetof(optimizer_settings, member)
 
 static const optimizer_default optimizer_defaults[] = {
     /* adam, adagrad, sgd, rmsprop, ftrl */
-    {KEY(lr), {0.0015, 0.015, 0.03, 0.001, 0.05}},
+    {KEY(lr), {0.0015, ADAGRAD_RATE, 0.03, 0.001, 0.05}},
     {KEY(l2), {0, 0, 0, 0, 0}},
     {KEY(epsilon), {1e-8, 1e-10, NAN, 1e-8, NAN}},
     {KEY(beta1), {0.9, NAN, NAN, NAN, NAN}},
@@ -55,7 +58,7 @@ static void prefer_rate(optimizer_settings *settings, optimizer_kind type, doubl
         settings->lr = lr;
 }
 
-void train_fill_optimizers(train_settings *t, const network_settings *n) {
+void train_fill_optimizers(train_settings *t, const network_settings *n, size_t features) {
     /* A linear model's weights reach the logit with no layer to magnify them. */
     if (network_is_linear(n)) {
         prefer_rate(&t->optimizer, OPTIMIZER_ADAM, 0.025);
@@ -64,6 +67,10 @@ void train_fill_optimizers(train_settings *t, const network_settings *n) {
     /* These read products of vectors, which tell little until the vectors have grown. */
     if (n->type == ARCHITECTURE_DIN || n->type == ARCHITECTURE_DLRM)
         prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD, 0.03);
+    /* The sum over all pairs of features moves by the square of their number times the rate. */
+    if (n->type == ARCHITECTURE_DEEPFM && features > FEATURES_AT_FULL_RATE)
+        prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD,
+                    ADAGRAD_RATE * FEATURES_AT_FULL_RATE / (double)features);
     /* A row has a gradient from few of a batch's examples, and SGD does not make up for that. */
     prefer_rate(&t->embedding_optimizer, OPTIMIZER_SGD, 0.3);
     fill_defaults(&t->optimizer, t->batch_size);

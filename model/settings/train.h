@@ -57,4 +57,4 @@ extern const field train_fields[];
 bool finish_train(void *value, arena *memory, error *err);
 
 /* Gives the bound optimizers the values that the config left out. */
-void train_fill_optimizers(train_settings *t, const network_settings *n);
+void train_fill_optimizers(train_settings *t, const network_settings *n, size_t features);

@@ -4,6 +4,7 @@
 
 /* Amounts of evidence. */
 #define AVERAGED_OVER 800.0
+#define AVERAGED_OVER_AT_LEAST 256.0 /* after a change, which may be clicks that are late */
 #define RECENT 128.0
 #define QUICKEST_CORRECTION 100.0 /* that of a new model, which slows as it learns */
 #define SLOWEST_CORRECTION 4000.0
@@ -15,10 +16,13 @@
 #define SHARE_OF_A_SHORT_LIFE 0.4
 
 /* Recent clicks that miss the scores by more deviations show a change, not chance. */
-#define SURPRISING 3.5
+#define SURPRISING 2.5
 
 /* A wider miss is a change too, and the average follows that by itself. */
 #define WIDEST_CORRECTED_MISS 0.2
+
+/* A smaller move of the average could be lost in rounding, so it waits for the next steps. */
+#define LEAST_SPEED 0.00025
 
 /* Until the rarer label has weighed this much, a new model's intercept is the base rate. */
 #define BASE_RATE_WEIGHT 16.0f
@@ -47,11 +51,10 @@ static double usual_evidence(const averaging_state *s, weighed_batch b) {
     return (double)b.batch->rows * s->recent_evidence / fmaxf(s->recent_examples, 1);
 }
 
-/* The inverse of the number of such steps that the average is over. */
 static double averaging_speed(const averaging_state *s, weighed_batch b, double evidence) {
     double speed = fmin(evidence / AVERAGED_OVER, b.share / FEWEST_BATCHES);
     double deviations = fabsf(s->recent_miss) / sqrt(s->miss_variance + 1.0);
-    speed = fmax(speed, (deviations - SURPRISING) * evidence / RECENT);
+    speed = fmax(speed, fmin(deviations - SURPRISING, 1) * evidence / AVERAGED_OVER_AT_LEAST);
     if (s->began_untrained && s->evidence > 0)
         speed = fmax(speed, evidence / (SHARE_OF_A_SHORT_LIFE * s->evidence));
     return speed;
@@ -61,8 +64,6 @@ static double averaging_speed(const averaging_state *s, weighed_batch b, double 
  * makes up for noise that the average lacks; and new rows sink faster than the average follows.
  * This step of the served intercept mends that. Both causes fade as the root of a model's age. */
 static float correction_step(const averaging_state *s, double evidence) {
-    if (evidence == 0)
-        return 0;
     double age = s->began_untrained ? QUICKEST_CORRECTION + s->evidence : INFINITY;
     double miss = s->recent_miss / s->recent_evidence;
     miss = fmax(-WIDEST_CORRECTED_MISS, fmin(miss, WIDEST_CORRECTED_MISS));
@@ -75,11 +76,17 @@ averaging_plan averaging_advance(averaging_state *s, weighed_batch b) {
     averaging_plan plan = {.wants_scores = !seeks_base_rate(s)};
     plan.base_shift = plan.wants_scores ? 0 : follow_base_rate(s, b);
     double evidence = usual_evidence(s, b);
-    float step = correction_step(s, evidence);
-    plan.rate = (float)-expm1(-averaging_speed(s, b, evidence));
-    /* Averaging takes `rate` of the correction so far back out. */
-    plan.served_shift = plan.rate * s->correction + step;
-    s->correction += step;
+    plan.speed = averaging_speed(s, b, evidence);
+    double due = plan.speed + s->speed_put_off;
+    bool moves = plan.speed > 0 && due >= LEAST_SPEED;
+    s->speed_put_off = moves ? 0 : (float)due;
+    if (moves) {
+        float step = correction_step(s, evidence * due / plan.speed);
+        plan.rate = (float)-expm1(-due);
+        /* Averaging takes `rate` of the correction so far back out. */
+        plan.served_shift = plan.rate * s->correction + step;
+        s->correction += step;
+    }
     /* Adam's steps keep their size however little a batch tells. */
     plan.lr_share = s->recent_examples > 0 ? fmin(evidence / b.share, 1) : 1;
     return plan;

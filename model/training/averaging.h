@@ -3,7 +3,7 @@
  *
  * Time is counted in evidence, which is what examples can tell about the click rate: about 1 for
  * each click where clicks are rare. So the average is as steady at 0.1% clicks as at 10%.
- * docs/training.md has the formulas. */
+ * docs/calibration.md has the formulas. */
 #pragma once
 
 #include "model/features/batch.h"
@@ -17,6 +17,7 @@ typedef struct {
 } weighed_batch;
 
 typedef struct {
+    double speed;       /* the inverse of the number of such steps that the average is over */
     float rate;         /* the share of the way that the average goes to the trained weights */
     float base_shift;   /* of both intercepts, before the step */
     float served_shift; /* of the served intercept alone, after it */

@@ -42,6 +42,7 @@ static void plan_averaging(step_pace *p, const batch *b, bool averages) {
     else
         p->after.averaging = (averaging_state){0};
     p->average_rate = plan.rate;
+    p->average_speed = plan.speed;
     p->lr_share = plan.lr_share;
     p->wants_scores = plan.wants_scores;
     p->constants.items[SHIFT_TRAINED] = plan.base_shift;

@@ -19,7 +19,7 @@ typedef struct {
     step_time time;
     uint32_t rows, full_rows; /* the second is what the loss is divided by */
     float average_rate;
-    double lr_share;
+    double average_speed, lr_share;
     bool wants_scores;
     ARRAY(float) counted, constants;
 } step_pace;

@@ -133,8 +133,9 @@ static float running_memory(const step *s) {
         return USUAL_RUNNING_MEMORY;
     size_t groups =
         divide_up(s->pace->rows, (size_t)s->settings->model.norm_group * (ranks ? ranks->size : 1));
-    float rate = s->pace->average_rate; /* 0, of either sign, until a pace has evidence */
-    return rate > 0 ? fminf((float)groups / rate, LONGEST_RUNNING_MEMORY) : LONGEST_RUNNING_MEMORY;
+    double rate = -expm1(-s->pace->average_speed); /* 0 until a pace has evidence */
+    return (float)(rate > 0 ? fmin((double)groups / rate, LONGEST_RUNNING_MEMORY)
+                            : LONGEST_RUNNING_MEMORY);
 }
 
 static void learn_part(step *s) {

@@ -19,12 +19,15 @@
 /* No ratio of weights is taken to be further from 1, so that squared gradients stay floats. */
 #define WIDEST_RATIO 1e9f
 
-static void follow(float *usual, float *seen, float weight) {
-    *seen = fminf(*seen + 1, USUAL_OF);
+static float count_one_more(float *seen) {
+    return *seen = fminf(*seen + 1, USUAL_OF);
+}
+
+static void follow(float *usual, float seen, float weight) {
     if (*usual == 0)
         *usual = weight;
     else if (weight != *usual)
-        *usual = (float)(*usual * pow((double)weight / *usual, 1.0 / *seen));
+        *usual = (float)(*usual * pow((double)weight / *usual, 1.0 / seen));
 }
 
 static float highest_ceiling(const weighing_state *s, bool click) {
@@ -43,13 +46,27 @@ static float limited_ratio(weighing_state *s, bool click, float weight) {
     return ratio;
 }
 
+/* In the unit, and at most 1. When the unit changes, only the next clicks tell whether theirs has
+ * too, as with a common factor, or not, as with a new sample rate. Until then this takes the
+ * larger, so that no example counts too much. */
+static float lighter_usual_weight(const weighing_state *s) {
+    if (s->click_weight == 0)
+        return 1;
+    float click = fmaxf(s->click_weight, s->own_click_weight / s->unit);
+    return fmaxf(fminf(click, 1), 1 / WIDEST_RATIO);
+}
+
+/* An example is measured against those before it. The first click has only itself. */
 static float weigh(weighing_state *s, bool click, float weight) {
-    float ratio = limited_ratio(s, click, weight);
-    if (!click)
-        follow(&s->unit, &s->units_seen, weight);
-    else if (s->units_seen > 0)
-        follow(&s->click_weight, &s->clicks_seen, ratio);
-    return s->click_weight > 0 ? ratio / fmaxf(fminf(s->click_weight, 1), 1 / WIDEST_RATIO) : ratio;
+    float ratio = limited_ratio(s, click, weight), lighter = lighter_usual_weight(s);
+    bool knew_clicks = s->clicks_seen > 0;
+    if (!click) {
+        follow(&s->unit, count_one_more(&s->units_seen), weight);
+    } else if (s->units_seen > 0) {
+        follow(&s->click_weight, count_one_more(&s->clicks_seen), ratio);
+        follow(&s->own_click_weight, s->clicks_seen, fminf(weight, ratio * s->unit));
+    }
+    return ratio / (knew_clicks ? lighter : lighter_usual_weight(s));
 }
 
 void weigh_examples(weighing_state *state, const batch *b, float *counted) {

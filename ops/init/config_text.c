@@ -140,7 +140,7 @@ static void print_model(const guess *g, FILE *out) {
     fputs(has_target ? "model:\n  type: din  # attends to each history by its target\n"
                      : "# model:\n#   type: dcn_v2  # wide_deep, deepfm, din, dlrm or dcn_v2\n",
           out);
-    fputs("# train:\n#   epochs: 2\n", out);
+    fputs("# train:\n#   shuffle: true  # unless the rows are in time order\n", out);
 }
 
 void config_text_print(const guess *g, FILE *out) {

@@ -4,7 +4,7 @@
 
 /* A streak is measured by the rows of the other label that it lacks: so many would be among its
  * rows if they were shuffled. Chance lacks 16 once in millions of streaks. */
-enum { LACKED_BY_LONG_STREAK = 16, LACKED_BY_HARMFUL_END = 128 };
+enum { LACKED_BY_LONG_STREAK = 16, LACKED_BY_HARMFUL_END = 64 };
 
 static const char *const row_names[] = {"rows without a click", "clicks"};
 
@@ -60,6 +60,7 @@ bool label_order_check(const label_order *order, error *err) {
     return order->length == 0 ||
            lacked(order, order->label, (double)order->length) < LACKED_BY_HARMFUL_END ||
            fail(err, ERROR_INVALID,
-                "the data is sorted by label: it ends with %" PRIu64 " %s" ADVICE, order->length,
-                row_names[order->label]);
+                "the data is sorted by label, or its last labels are still to come: it ends with "
+                "%" PRIu64 " %s" ADVICE ", or leave those rows out",
+                order->length, row_names[order->label]);
 }

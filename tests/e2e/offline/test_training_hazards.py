@@ -1,5 +1,7 @@
 """Data that would ruin a model trains as well as plain data, or is refused."""
 
+import json
+
 import numpy as np
 import pytest
 from made_up import CONFIG as SMALL_CONFIG
@@ -84,6 +86,15 @@ def test_rows_sorted_by_label_give_no_checkpoint_unless_they_are_shuffled(clickd
     )
 
 
+def test_a_log_whose_last_clicks_are_missing_is_refused_before_that_does_much_harm(clickd, market):
+    columns = market.examples(10_000)
+    columns["label"][-150:] = 0
+    train(clickd, columns)
+    assert clickd.predict("model", "test.csv").mean() == pytest.approx(market.rate, rel=0.15)
+    columns["label"][-400:] = 0
+    assert "labels are still to come" in train(clickd, columns, status=1).stderr
+
+
 def test_rare_clicks_that_come_in_bursts_are_not_taken_for_sorted(clickd, market):
     labels = np.arange(6000) % 1000 >= 992
     train(clickd, market.impressions(6000) | {"label": labels.astype(int)})
@@ -139,3 +150,11 @@ def test_a_number_whose_values_share_one_bucket_is_learned_too(clickd, tmp_path)
     write(tmp_path / "test.csv", latitudes(2000))
     train(clickd, latitudes(8000), config="features: [{name: latitude, type: number}]")
     assert clickd.json("eval", "model", "test.csv")["normalized_entropy"] < 0.76  # at best 0.72
+
+
+def test_hundreds_of_numbers_do_not_upset_the_default_model(clickd):
+    random = np.random.default_rng(1)
+    columns = {f"n{i}": random.integers(0, 50, 640) for i in range(300)}
+    columns["label"] = (random.random(640) < 0.1).astype(int)
+    done = train(clickd, columns, "--json", config="features: [{name: n0..n299, type: number}]")
+    assert json.loads(done.stdout)["logloss"] < 0.5  # 0.33 is the best possible

@@ -26,6 +26,7 @@ LEAD = ".lead"
 FIGURES_OF_PACE = """
     unfilled unit units_seen click_weight clicks_seen heaviest_0 heaviest_1 ceiling_0 ceiling_1
     weight_0 weight_1 evidence recent_evidence recent_examples recent_miss miss_variance correction
+    own_click_weight speed_put_off
 """
 ZERO_PACE = {"began_untrained": False} | dict.fromkeys(FIGURES_OF_PACE.split(), 0)
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-AVERAGED_OVER, RECENT = 800, 128
+AVERAGED_OVER, AVERAGED_OVER_AT_LEAST, RECENT = 800, 256, 128
+LEAST_SPEED = 1 / 4000
 QUICKEST_CORRECTION, SLOWEST_CORRECTION = 100, 4000
 FEWEST_BATCHES = 16
 SHARE_OF_A_SHORT_LIFE = 0.4
-SURPRISING = 3.5
+SURPRISING = 2.5
 WIDEST_CORRECTED_MISS = 0.2
 BASE_RATE_WEIGHT = 16
 
@@ -42,6 +43,7 @@ class Evidence:
     recent_miss: float = 0
     miss_variance: float = 0
     correction: float = 0
+    speed_put_off: float = 0
 
     def seeks_base_rate(self) -> bool:
         return self.began_untrained and min(self.weight_0, self.weight_1) < BASE_RATE_WEIGHT
@@ -62,25 +64,30 @@ class Evidence:
     def expected(self, batch: Batch) -> float:
         return len(batch) * self.recent_evidence / max(self.recent_examples, 1)
 
-    def average_rate(self, batch: Batch) -> float:
+    def speed(self, batch: Batch) -> float:
         e, deviations = (
             self.expected(batch),
             abs(self.recent_miss) / (self.miss_variance + 1) ** 0.5,
         )
         steady = min(e / AVERAGED_OVER, batch.share / FEWEST_BATCHES)
-        surprised = (deviations - SURPRISING) * e / RECENT
+        surprised = min(deviations - SURPRISING, 1) * e / AVERAGED_OVER_AT_LEAST
         young = e / (SHARE_OF_A_SHORT_LIFE * self.evidence) if self.began_untrained else 0
-        return 1 - math.exp(-max(steady, surprised, young))
+        return max(steady, surprised, young)
+
+    def speed_due(self, speed: float) -> float:
+        """With that of the tiny steps before; 0 while it is still tiny."""
+        self.speed_put_off += speed
+        due = self.speed_put_off if speed and self.speed_put_off >= LEAST_SPEED else 0
+        self.speed_put_off -= due
+        return due
 
     def share_of_lr(self, batch: Batch) -> float:
         return min(self.expected(batch) / batch.share, 1) if self.recent_examples else 1
 
-    def correct(self, batch: Batch) -> None:
-        if not self.recent_evidence:
-            return
+    def correct(self, evidence: float) -> None:
         age = QUICKEST_CORRECTION + self.evidence if self.began_untrained else math.inf
-        gain = min(self.expected(batch) / min(age, SLOWEST_CORRECTION), 1 / FEWEST_BATCHES)
-        self.correction *= 1 - min(self.expected(batch) / age, 1 / FEWEST_BATCHES) / 2
+        gain = min(evidence / min(age, SLOWEST_CORRECTION), 1 / FEWEST_BATCHES)
+        self.correction *= 1 - min(evidence / age, 1 / FEWEST_BATCHES) / 2
         miss = self.recent_miss / self.recent_evidence
         self.correction += gain * math.copysign(min(abs(miss), WIDEST_CORRECTED_MISS), miss)
 

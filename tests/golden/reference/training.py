@@ -80,11 +80,12 @@ class Trainer:
         scores, seeks_base_rate = self.scores(rows), self.evidence.seeks_base_rate()
         if seeks_base_rate:
             self.average.shift_intercepts(self.evidence.follow_base_rate(batch))
-        rate = self.evidence.average_rate(batch)
-        self.match_running_statistics_to(rate, len(rows))
+        speed = self.evidence.speed(batch)
+        self.match_running_statistics_to(1 - math.exp(-speed), len(rows))
         self.step_trained(rows, batch, self.evidence.share_of_lr(batch))
-        self.average.follow(rate)
-        self.evidence.correct(batch)
+        if due := self.evidence.speed_due(speed):
+            self.average.follow(1 - math.exp(-due))
+            self.evidence.correct(self.evidence.expected(batch) * due / speed)
         if not seeks_base_rate:
             self.evidence.note(batch, scores)
 

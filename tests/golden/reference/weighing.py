@@ -42,6 +42,7 @@ class Weighing:
 
     def __init__(self) -> None:
         self.non_click, self.click = Usual(), Usual()  # the second in units of the first
+        self.own_click = Usual()
         self.limits = [Limit(), Limit()]
 
     def count(self, is_click: bool, weight: float) -> float:
@@ -50,11 +51,16 @@ class Weighing:
             limit.rise()
         unit = self.non_click.value if self.non_click.seen else weight
         ratio = self.limits[is_click].cut(weight / unit)
+        lighter = self.lighter_usual_weight() if self.click.seen else None
         if is_click:
             self.click.add(ratio)
+            self.own_click.add(ratio * unit)
         else:
             self.non_click.add(weight)
-        return ratio / min(self.click.value, 1)
+        return ratio / (lighter or self.lighter_usual_weight())
+
+    def lighter_usual_weight(self) -> float:
+        return min(max(self.click.value, self.own_click.value / self.non_click.value), 1)
 
     def unit_of_evidence(self) -> float:
         return max(self.click.value, 1)

@@ -46,7 +46,7 @@ static void assert_near(double got, double expected, double share) {
 
 static double clicks_averaged_over(uint32_t rows, uint32_t click_every) {
     traffic t = traffic_of(rows, click_every);
-    return (double)rows / click_every / show_clicks(&t, 1000).rate;
+    return (double)rows / click_every / show_clicks(&t, 1000).speed;
 }
 
 TEST(the_average_is_over_as_many_clicks_at_any_click_rate_and_batch_size) {
@@ -54,6 +54,17 @@ TEST(the_average_is_over_as_many_clicks_at_any_click_rate_and_batch_size) {
     assert_near(clicks_averaged_over(64, 1000), usual, 0.03);
     assert_near(clicks_averaged_over(4, 100), usual, 0.03);
     assert_near(clicks_averaged_over(512, 100), usual, 0.03);
+}
+
+TEST(tiny_steps_move_the_average_together_so_that_rounding_loses_none) {
+    traffic t = traffic_of(1, 1000);
+    double speed = show_clicks(&t, 200).speed, moved = 0;
+    for (int step = 0; step < 20000; step++) {
+        float rate = take_step(&t).rate;
+        assert_true(rate == 0 || rate > 1e-4f);
+        moved += rate;
+    }
+    assert_near(moved, 20000 * speed, 0.02);
 }
 
 TEST(large_batches_are_still_averaged_over_several) {
@@ -77,11 +88,12 @@ TEST(the_dense_rate_shrinks_only_where_a_batch_holds_less_than_a_click) {
     assert_true(show_clicks(&common, 500).lr_share == 1);
 }
 
-TEST(the_average_hurries_when_clicks_keep_missing_the_scores) {
+TEST(the_average_hurries_within_a_limit_when_clicks_keep_missing_the_scores) {
     traffic t = traffic_of(64, 100);
     float calm = show_clicks(&t, 1000).rate;
     t.score *= 2;
-    assert_true(show_clicks(&t, 200).rate > 10 * calm);
+    float hurried = show_clicks(&t, 200).rate;
+    assert_true(hurried > 3 * calm && hurried < 6 * calm);
     t.score /= 2;
     assert_near(show_clicks(&t, 2000).rate, calm, 0.03);
 }
@@ -110,10 +122,11 @@ TEST(the_correction_mends_scores_that_are_a_little_off) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_average_is_over_as_many_clicks_at_any_click_rate_and_batch_size),
+        cmocka_unit_test(tiny_steps_move_the_average_together_so_that_rounding_loses_none),
         cmocka_unit_test(large_batches_are_still_averaged_over_several),
         cmocka_unit_test(a_batchs_own_clicks_do_not_size_its_step),
         cmocka_unit_test(the_dense_rate_shrinks_only_where_a_batch_holds_less_than_a_click),
-        cmocka_unit_test(the_average_hurries_when_clicks_keep_missing_the_scores),
+        cmocka_unit_test(the_average_hurries_within_a_limit_when_clicks_keep_missing_the_scores),
         cmocka_unit_test(only_a_new_models_intercept_starts_at_the_base_rate_and_only_at_first),
         cmocka_unit_test(the_correction_mends_scores_that_are_a_little_off),
     };

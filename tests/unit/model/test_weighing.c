@@ -73,6 +73,23 @@ TEST(a_new_common_factor_is_soon_forgotten) {
     assert_near(counted[LAST_CLICK], 1);
 }
 
+TEST(when_sampling_ends_or_begins_no_example_counts_more_than_it_should) {
+    const float of_others[] = {1000, 1, 1000};
+    for (size_t before = 0; before < 2; before++) {
+        float after = of_others[before + 1];
+        fill(of_others[before], 1);
+        weigh_rows(0, ROWS);
+        for (size_t i = 0; i < ROWS; i++) {
+            labels[i] = i == LAST_CLICK;
+            weights[i] = i == LAST_CLICK ? 1 : after;
+        }
+        weigh_rows(0, ROWS);
+        for (size_t i = 0; i < ROWS; i++)
+            assert_true(counted[i] < 4 * weights[i]);
+        assert_near(counted[LAST_OTHER] / counted[LAST_CLICK], after);
+    }
+}
+
 TEST(a_weight_of_zero_counts_nothing_and_leaves_no_trace) {
     fill(0, FLT_TRUE_MIN);
     weigh_rows(0, ROWS);
@@ -105,6 +122,7 @@ int main(void) {
         cmocka_unit_test(the_lighter_label_counts_1_and_the_other_keeps_its_ratio),
         cmocka_unit_test(a_stray_heavy_example_counts_4_and_one_that_recurs_counts_in_full),
         cmocka_unit_test(a_new_common_factor_is_soon_forgotten),
+        cmocka_unit_test(when_sampling_ends_or_begins_no_example_counts_more_than_it_should),
         cmocka_unit_test(a_weight_of_zero_counts_nothing_and_leaves_no_trace),
         cmocka_unit_test(batches_change_no_bit_and_weights_of_every_size_count_something_finite),
     };
