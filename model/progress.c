@@ -181,6 +181,14 @@ bool pace_from_json(const json_t *value, uint64_t step, pace_state *pace, error 
     return !value || read_pace(value, step, pace, err) || fail_at(err, "pace");
 }
 
+#define SAME(member) (memcmp(&a->member, &b->member, sizeof a->member) == 0)
+
+/* The pace changes only with the step. */
+bool progress_equal(const progress *a, const progress *b) {
+    return SAME(step) && SAME(rows) && SAME(ids_waiting) && SAME(loss_scale) && SAME(expiry) &&
+           SAME(position) && SAME(counts);
+}
+
 json_t *progress_to_json(const progress *p) {
     json_t *object = json_pack("{so so so}", "pace", pace_to_json(&p->pace), "position",
                                journal_position_to_json(p->position), "loss_scale",

@@ -89,5 +89,7 @@ bool table_bounds_from_json(const json_t *object, progress *p, error *err);
 json_t *pace_to_json(const pace_state *pace);
 bool pace_from_json(const json_t *value, uint64_t step, pace_state *pace, error *err);
 
+bool progress_equal(const progress *a, const progress *b);
+
 json_t *progress_to_json(const progress *p);
 bool progress_from_json(const json_t *value, progress *p, error *err);

@@ -76,9 +76,9 @@ static bool freeze_with_notes(learning *l, error *err) {
 static bool freeze(learning *l, error *err) {
     learning_hold(l);
     monitor_enter(&l->lock);
-    bool ok = (!l->notes_changed && !l->buffer_full &&
-               memcmp(&l->learned, &l->committed, sizeof l->learned) == 0) ||
-              freeze_with_notes(l, err);
+    bool ok =
+        (!l->notes_changed && !l->buffer_full && progress_equal(&l->learned, &l->committed)) ||
+        freeze_with_notes(l, err);
     l->bytes_frozen = l->bytes_learned;
     l->commit_at = clock_seconds() + (double)l->context->settings->commit_every / 1000;
     learning_publish(l);

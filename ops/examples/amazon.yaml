@@ -8,5 +8,3 @@ features:
   - {name: category_history, type: sequence, target: category, max_length: 20}
 model:
   type: din
-train:
-  epochs: 2

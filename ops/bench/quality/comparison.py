@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 def run_clickd(settings: tuple[str, ...], data: DataSet) -> Trials:
-    with new_model(data.config, [f"data.label={data.label}", "train.epochs=1", *settings]) as model:
+    with new_model(data.config, [f"data.label={data.label}", *settings]) as model:
         if not data.test:
             return {"": [model.score_and_learn(data.pieces[0])]}
         stops = []

@@ -111,7 +111,7 @@ def test_the_other_optimizers_learn_criteo_at_their_defaults(clickd, real_data, 
 def test_din_predicts_the_next_review_after_one_pass(clickd, real_data):
     if sanitized():
         pytest.skip("takes minutes under the sanitizers, and smaller tests run the same code")
-    train(clickd, "amazon", real_data / "amazon-beauty" / "train.csv.gz", "train.epochs=1")
+    train(clickd, "amazon", real_data / "amazon-beauty" / "train.csv.gz")
     result = clickd.json("eval", "model", real_data / "amazon-beauty" / "test.csv.gz")
     assert result["examples"] == 44726
     assert result["auc"] >= 0.802

@@ -21,7 +21,7 @@ static traffic traffic_of(uint32_t rows, uint32_t click_every) {
 static averaging_plan take_step(traffic *t) {
     static float labels[MOST_ROWS], counted[MOST_ROWS], scores[MOST_ROWS];
     for (uint32_t i = 0; i < t->rows; i++) {
-        labels[i] = ++t->shown % t->click_every == 0;
+        labels[i] = ++t->shown % t->click_every == 0 ? 1.0f : 0.0f;
         counted[i] = 1;
         scores[i] = t->score;
     }

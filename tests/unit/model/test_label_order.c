@@ -16,7 +16,7 @@ static void add_streak(label_order *order, float label, uint32_t count) {
 
 static void add_shuffled(label_order *order, float click_rate, uint32_t count, uint64_t seed) {
     for (uint32_t i = 0; i < count; i++)
-        add_streak(order, hash_uniform(hash_mix(seed), i) < click_rate, 1);
+        add_streak(order, hash_uniform(hash_mix(seed), i) < click_rate ? 1.0f : 0.0f, 1);
 }
 
 TEST(shuffled_rows_pass_at_any_click_rate_and_length) {

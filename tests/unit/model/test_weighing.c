@@ -13,7 +13,7 @@ static weighing_state weighing;
 static void fill(float of_others, float of_clicks) {
     weighing = (weighing_state){0};
     for (size_t i = 0; i < ROWS; i++) {
-        labels[i] = i % CLICK_EVERY == CLICK_EVERY - 1;
+        labels[i] = i % CLICK_EVERY == CLICK_EVERY - 1 ? 1.0f : 0.0f;
         weights[i] = labels[i] > 0 ? of_clicks : of_others;
     }
 }
@@ -80,7 +80,7 @@ TEST(when_sampling_ends_or_begins_no_example_counts_more_than_it_should) {
         fill(of_others[before], 1);
         weigh_rows(0, ROWS);
         for (size_t i = 0; i < ROWS; i++) {
-            labels[i] = i == LAST_CLICK;
+            labels[i] = i == LAST_CLICK ? 1.0f : 0.0f;
             weights[i] = i == LAST_CLICK ? 1 : after;
         }
         weigh_rows(0, ROWS);
