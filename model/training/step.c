@@ -92,12 +92,12 @@ static bool find_trained_weights(step *s, error *err) {
     size_t count = p->network->weight_count;
     if (!device_buffer_reserve(&s->memory->trained, p->stream, count * sizeof(float), err))
         return false;
-    p->device->map(p->stream,
-                   &(map_args){.rule.kind = MAP_ADD,
-                               .in = {{served, 0}, {served + network_leads(p->network), 0}},
-                               .out = s->memory->trained.data,
-                               .rows = 1,
-                               .columns = (uint32_t)count});
+    p->device->map(p->stream, &(map_args){.rule.kind = MAP_ADD,
+                                          .in = {{served, .stride = 0},
+                                                 {served + network_leads(p->network), .stride = 0}},
+                                          .out = s->memory->trained.data,
+                                          .rows = 1,
+                                          .columns = (uint32_t)count});
     if (s->pace->constants.items[SHIFT_TRAINED] != 0)
         shift_intercept(s, s->memory->trained.data, SHIFT_TRAINED, 1);
     return true;
