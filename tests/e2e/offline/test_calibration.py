@@ -5,7 +5,7 @@ import gzip
 import numpy as np
 import pytest
 
-from support.known_rates import CONFIG, Market, write
+from support.known_rates import CONFIG, FairMarket, Market, write
 from support.program import ROOT
 
 pytestmark = pytest.mark.bulky
@@ -24,10 +24,10 @@ class Run:
 
 
 class SimulatedRun(Run):
-    def __init__(self, clickd, rate, seed, *settings, config=CONFIG):
+    def __init__(self, clickd, market, *settings, config=CONFIG):
         (clickd.folder / "config.yaml").write_text(config)
         super().__init__(clickd, "config.yaml", *settings)
-        self.market = Market(rate, seed)
+        self.market = market
         self.probe = self.market.impressions(5000)
         write(clickd.folder / "probe.csv", self.probe)
 
@@ -51,7 +51,7 @@ def share_within_a_tenth(calibrations):
 def test_the_mean_score_is_the_true_rate_and_follows_its_doubling(clickd, rate, seeds):
     stops, doubled = [], []
     for seed in range(seeds):
-        run = SimulatedRun(clickd, rate, seed)
+        run = SimulatedRun(clickd, Market(rate, seed))
         stops += run.stops(last=3000)
         run.market.set_rate(2 * rate)
         doubled.append(run.calibration_after(1500))
@@ -60,7 +60,7 @@ def test_the_mean_score_is_the_true_rate_and_follows_its_doubling(clickd, rate, 
 
 
 def test_the_trained_weights_alone_would_not_do(clickd):
-    run = SimulatedRun(clickd, 0.01, 0, "train.average=false")
+    run = SimulatedRun(clickd, FairMarket(0.01), "train.average=false")
     assert share_within_a_tenth(run.stops(last=2000)) < 0.8
 
 
@@ -80,8 +80,9 @@ WITH_HISTORY = CONFIG.replace("site, type: id", "site, type: sequence, target: a
     ],
 )
 def test_every_architecture_holds_its_level(clickd, model):
-    run = SimulatedRun(clickd, 0.01, 0, config=f"{WITH_HISTORY}model: {model}\n")
-    stops = [run.calibration_after(clicks) for clicks in [1000] + [250] * 5]
+    """In one short run, luck alone could take a sound model 10% off."""
+    run = SimulatedRun(clickd, FairMarket(0.01), config=f"{WITH_HISTORY}model: {model}\n")
+    stops = [run.calibration_after(clicks) for clicks in [500] + [250] * 6]
     assert share_within_a_tenth(stops) == 1, stops
 
 

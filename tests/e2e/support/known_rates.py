@@ -51,6 +51,19 @@ class Market:
         return rows | {"label": (self.random.random(count) < self.chances(rows)).astype(int)}
 
 
+class FairMarket(Market):
+    """Without luck: each 5,000 impressions have the clicks that they should, give or take one."""
+
+    def examples(self, count):
+        rows = self.impressions(count)
+        chances, labels = self.chances(rows), np.zeros(count, int)
+        for start in range(0, count, 5000):
+            places = start + self.random.permutation(min(5000, count - start))
+            due = np.floor(self.random.random() + np.cumsum(chances[places]))
+            labels[places] = np.diff(due, prepend=0)
+        return rows | {"label": labels}
+
+
 def write(path, columns):
     csv.write_csv(pa.table(columns), path)
     return path
