@@ -9,9 +9,7 @@ typedef struct {
     double count, mean, squares; /* the sum of the squared distances from the mean */
 } moments;
 
-/* Sums are taken from the old mean, or else the first value, so that a large offset costs no
- * digits.
- */
+/* Sums start from the old mean, or else the first value, so a large offset costs no digits. */
 static moments with_column(moments m, const batch *b, size_t place) {
     double sum = 0;
     for (size_t row = 0; row < b->rows; row++) {

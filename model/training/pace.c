@@ -41,10 +41,7 @@ static void plan_averaging(step_pace *p, const batch *b, bool averages) {
         plan = averaging_advance(&p->after.averaging, weighed(p, b));
     else
         p->after.averaging = (averaging_state){0};
-    p->average_rate = plan.rate;
-    p->average_speed = plan.speed;
-    p->lr_share = plan.lr_share;
-    p->wants_scores = plan.wants_scores;
+    p->averaging = plan;
     p->constants.items[SHIFT_TRAINED] = plan.base_shift;
     p->constants.items[SHIFT_SERVED] = plan.base_shift + plan.served_shift;
     p->constants.items[SHIFT_LEAD] = -plan.served_shift;
@@ -64,7 +61,7 @@ bool step_pace_plan(step_pace *p, const progress *done, const train_settings *tr
 }
 
 void step_pace_keep(step_pace *p, const batch *b, const float *scores, pace_state *kept) {
-    if (p->wants_scores)
+    if (p->averaging.wants_scores)
         averaging_note_scores(&p->after.averaging, weighed(p, b), scores);
     memcpy(p->scales, p->constants.items + INTERCEPT_SHIFTS, scale_bytes(p));
     *kept = p->after;

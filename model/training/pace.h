@@ -18,9 +18,7 @@ typedef struct {
     pace_state after;
     step_time time;
     uint32_t rows, full_rows; /* the second is what the loss is divided by */
-    float average_rate;
-    double average_speed, lr_share;
-    bool wants_scores;
+    averaging_plan averaging;
     ARRAY(float) counted, constants;
 } step_pace;
 

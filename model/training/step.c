@@ -98,7 +98,7 @@ static bool find_trained_weights(step *s, error *err) {
                                           .out = s->memory->trained.data,
                                           .rows = 1,
                                           .columns = (uint32_t)count});
-    if (s->pace->constants.items[SHIFT_TRAINED] != 0)
+    if (s->pace->averaging.base_shift != 0)
         shift_intercept(s, s->memory->trained.data, SHIFT_TRAINED, 1);
     return true;
 }
@@ -134,7 +134,7 @@ static float running_memory(const step *s) {
         return USUAL_RUNNING_MEMORY;
     size_t groups =
         divide_up(s->pace->rows, (size_t)s->settings->model.norm_group * (ranks ? ranks->size : 1));
-    double rate = -expm1(-s->pace->average_speed); /* 0 until a pace has evidence */
+    double rate = -expm1(-s->pace->averaging.speed); /* 0 until a pace has evidence */
     return (float)(rate > 0 ? fmin((double)groups / rate, LONGEST_RUNNING_MEMORY)
                             : LONGEST_RUNNING_MEMORY);
 }
@@ -264,8 +264,8 @@ static void optimize(step *s) {
         .squares = train->clip_norm > 0 ? total_of_squares(p) : NULL,
         .not_finite = w->not_finite.device,
         .averaged = true};
-    args.rule.average_rate = s->pace->average_rate;
-    args.rule.rate *= (float)s->pace->lr_share;
+    args.rule.average_rate = s->pace->averaging.rate;
+    args.rule.rate *= (float)s->pace->averaging.lr_share;
     p->device->optimize(w->stream, &args);
     if (averages(s))
         shift_intercept(s, s->next->values, SHIFT_SERVED, 2);
