@@ -5,11 +5,23 @@
 #include "model/settings/network.h"
 #include "model/settings/train.h"
 
+/* What values mean; docs/values.md has both. A model keeps the rules that it began with. */
+enum { FIRST_VALUE_RULES = 1, CURRENT_VALUE_RULES = 2 };
+
+/* As data.encoding: text is not decoded, as it was not for models of the first value rules. */
+#define NO_ENCODING "bytes"
+
 typedef struct {
     const char *label;
     const char *weight; /* may be NULL */
+    const char *count;  /* may be NULL */
     name_list columns;  /* of files without a header, ranges expanded; may be empty */
+    const char *encoding;
+    const char *separator; /* "auto", or one character */
+    const char *decimal;   /* "auto", "." or "," */
     double negative_sample_rate;
+    uint32_t max_ids; /* in the lists and crosses of one example that is to be learned */
+    uint32_t value_rules;
 } data_settings;
 
 typedef struct {

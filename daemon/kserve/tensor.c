@@ -61,7 +61,7 @@ static int64_t integer_at(const char *element, size_t size, bool is_signed) {
 }
 
 static bool take_booleans(column *c, const char *elements, size_t size, arena *memory, error *err) {
-    static const token words[] = {{"false", 5, false}, {"true", 4, false}};
+    static const token words[] = {{"false", 5, TOKEN_TEXT}, {"true", 4, TOKEN_TEXT}};
     token *tokens = arena_allocate(memory, c->count, sizeof *tokens, err);
     for (size_t i = 0; tokens && i < c->count; i++)
         tokens[i] = words[integer_at(elements + i * size, size, false) != 0];
@@ -119,7 +119,7 @@ static bool take_strings(input_tensor *t, span bytes, arena *memory, error *err)
             return fail(err, ERROR_INVALID,
                         "value %zu is cut short; each must follow its length, in 4 bytes", count);
         if (count < room)
-            tokens[count] = (token){bytes.data, size, false};
+            tokens[count] = (token){bytes.data, size, TOKEN_TEXT};
     }
     t->values = (column){t->values.name, VALUES_TOKENS, .tokens = tokens, .count = count};
     return tensor_check_count(t, count, err);

@@ -7,12 +7,23 @@
 
 enum { MOST_MESSAGE_ROWS = 65536, MOST_MESSAGE_COLUMNS = 4096 };
 
+/* What its writer held a token as. A float may have been rounded. */
+typedef enum { TOKEN_TEXT, TOKEN_DOUBLE, TOKEN_SINGLE } token_origin;
+
 /* A value that came as text. */
 typedef struct {
     const char *data;
     uint32_t size;
-    bool is_float; /* it is a JSON number that is no 64-bit integer, so it may have been rounded */
+    token_origin origin;
 } token;
+
+static inline token token_of(span text) {
+    return (token){text.data, (uint32_t)text.size, TOKEN_TEXT};
+}
+
+static inline span token_text(token t) {
+    return (span){t.data, t.size};
+}
 
 typedef enum { VALUES_TOKENS, VALUES_IDS, VALUES_NUMBERS, VALUES_DOUBLES } values_kind;
 
@@ -31,6 +42,7 @@ typedef struct {
     size_t count;
     const uint32_t *lengths; /* values per row; with none, each row has one, or all are missing */
     size_t length_count;
+    const float *id_weights; /* one for each value; or NULL, for all 1 */
 } column;
 
 static inline size_t column_value_size(const column *c) {
@@ -44,6 +56,10 @@ typedef struct {
     size_t feature_count;
     const column *labels, *weights; /* NULL when there are none */
     double negative_sample_rate;    /* the share of negatives that were kept; 0 for all */
+    /* Rows of an export say two things of themselves. */
+    const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
+    uint64_t until;              /* the latest time at which one's export ends; or 0 */
+    bool is_acknowledged;        /* the journal holds it, so its size is no reason to refuse it */
     /* Errors name "FILE:LINE" when these are set, and else the row. */
     const char *file;
     const uint64_t *lines;

@@ -103,7 +103,7 @@ bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, e
         const feature_settings *f = e->settings->fields.items[place];
         if (plain.ids) {
             out->ids.items[end++] = (uint64_t)plain.ids[row];
-        } else if (text && !text->is_float) {
+        } else if (text && text->origin == TOKEN_TEXT) {
             if (text->size > 0)
                 out->ids.items[end++] = id_of_text((span){text->data, text->size});
         } else {

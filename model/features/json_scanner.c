@@ -91,7 +91,8 @@ bool json_scan_scalar(json_scanner *s, json_scalar *scalar, error *err) {
         text.size = s->at - start;
     bool is_float =
         kind == JSON_SCALAR_REAL || (kind == JSON_SCALAR_INTEGER && !fits_64_bits(text));
-    *scalar = (json_scalar){kind, {text.data, (uint32_t)text.size, is_float}};
+    *scalar =
+        (json_scalar){kind, {text.data, (uint32_t)text.size, is_float ? TOKEN_DOUBLE : TOKEN_TEXT}};
     return true;
 }
 

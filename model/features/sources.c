@@ -13,7 +13,7 @@ static uint16_t *find_name(const feature_sources *s, span name) {
 }
 
 static void fix_column(const feature_settings *f, fixed_column *fixed) {
-    fixed->value = (token){f->serve_as, (uint32_t)strlen(f->serve_as), false};
+    fixed->value = (token){f->serve_as, (uint32_t)strlen(f->serve_as), TOKEN_TEXT};
     fixed->column = (column){.tokens = &fixed->value, .count = 1, .shared = true};
 }
 

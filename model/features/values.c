@@ -100,7 +100,7 @@ bool value_as_id(const column *c, size_t index, uint64_t *id, bool *present, err
     }
     const token *t = &c->tokens[index];
     double value;
-    if (t->is_float && parse_real(text_of(t), &value))
+    if (t->origin != TOKEN_TEXT && parse_real(text_of(t), &value))
         return id_of_float(value, text_of(t), id, present, err);
     *present = t->size > 0;
     *id = *present ? id_of_text(text_of(t)) : 0;

@@ -11,7 +11,7 @@ bool column_view_tokens(column *out, const ProtobufCBinaryData *values, size_t c
     if (!tokens)
         return false;
     for (size_t i = 0; i < count; i++)
-        tokens[i] = (token){(const char *)values[i].data, (uint32_t)values[i].len, false};
+        tokens[i] = (token){(const char *)values[i].data, (uint32_t)values[i].len, TOKEN_TEXT};
     out->kind = VALUES_TOKENS;
     out->tokens = tokens;
     out->count = count;

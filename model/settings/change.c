@@ -86,6 +86,8 @@ static const char *different_network(const network_settings *a, const network_se
 }
 
 static const char *different_shape(const model_settings *a, const model_settings *b) {
+    if (a->data.value_rules != b->data.value_rules)
+        return "data.value_rules";
     if (a->train.optimizer.type != b->train.optimizer.type)
         return "train.optimizer.type";
     if (a->train.embedding_optimizer.type != b->train.embedding_optimizer.type)

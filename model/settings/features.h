@@ -33,6 +33,9 @@ typedef struct feature_settings {
     double scale;                   /* number that gives no id; NaN for 1 */
     pooling_kind pooling;
     const char *separator;   /* ids, sequence: between the values in a file's cell */
+    name_list missing;       /* as given: `items` is NULL for the default words */
+    bool verbatim;           /* id, ids, sequence: no two spellings are one id */
+    const char *weights;     /* id, ids: the column with a number for each id; may be NULL */
     const char *target;      /* sequence; may be NULL */
     const char *attention;   /* sequence with a target, as given: may be NULL */
     uint32_t max_length;     /* sequence */

@@ -20,13 +20,44 @@ static bool finish_name(void *value, arena *memory, error *err) {
     return model_name_check(*(const char **)value, err);
 }
 
+static bool is_one_character(const char *text) {
+    size_t size = text[0] ? 1 : 0;
+    while (((unsigned char)text[size] & 0xc0) == 0x80)
+        size++;
+    return size > 0 && text[size] == '\0';
+}
+
+/* A shell and unquoted YAML both leave the backslash of \t in place. */
+static bool finish_separator(void *value, arena *memory, error *err) {
+    (void)memory;
+    const char **text = value;
+    if (strcmp(*text, "\\t") == 0)
+        *text = "\t";
+    return strcmp(*text, "auto") == 0 || (is_one_character(*text) && !strchr("\"\r\n", **text)) ||
+           fail(err, ERROR_USAGE, "use auto, or one character that is no quote or line break");
+}
+
+static bool finish_decimal(void *value, arena *memory, error *err) {
+    (void)memory;
+    span text = span_of(*(const char **)value);
+    return span_is(text, "auto") || span_is(text, ".") || span_is(text, ",") ||
+           fail(err, ERROR_USAGE, "use auto, \".\" or \",\"");
+}
+
 static const field data_fields[] = {
     {FIELD(data_settings, label, FIELD_TEXT), .fallback = "label"},
     {FIELD(data_settings, weight, FIELD_TEXT)},
+    {FIELD(data_settings, count, FIELD_TEXT)},
     {FIELD(data_settings, columns, FIELD_LIST), .max = MOST_NAMED_COLUMNS, .item = &name_item,
      .item_size = sizeof(const char *), .finish = finish_names},
+    {FIELD(data_settings, encoding, FIELD_TEXT), .fallback = "utf-8"},
+    {FIELD(data_settings, separator, FIELD_TEXT), .fallback = "auto", .finish = finish_separator},
+    {FIELD(data_settings, decimal, FIELD_TEXT), .fallback = "auto", .finish = finish_decimal},
     {FIELD(data_settings, negative_sample_rate, FIELD_REAL), .fallback = "1", .min = 1e-6,
      .max = 1},
+    {FIELD(data_settings, max_ids, FIELD_COUNT), .fallback = "10000", .min = 1, .max = 1 << 25},
+    {FIELD(data_settings, value_rules, FIELD_COUNT), .fallback = "2", .min = FIRST_VALUE_RULES,
+     .max = CURRENT_VALUE_RULES},
     {0},
 };
 
@@ -41,9 +72,11 @@ const field model_settings_fields[] = {
     {0},
 };
 
-static bool check_weight(const data_settings *data, error *err) {
-    return !data->weight || strcmp(data->weight, data->label) != 0 ||
-           fail(err, ERROR_USAGE, "%s is the label, so it cannot be the weight", data->label);
+static bool check_outcomes(const data_settings *data, error *err) {
+    if (data->weight && strcmp(data->weight, data->label) == 0)
+        return fail(err, ERROR_USAGE, "%s is the label, so it cannot be the weight", data->label);
+    return !data->count || strcmp(data->count, data->label) != 0 ||
+           fail(err, ERROR_USAGE, "%s is the label, so it cannot be the count", data->label);
 }
 
 static bool derive(model_settings *s, const model_settings *have, error *err) {
@@ -53,7 +86,7 @@ static bool derive(model_settings *s, const model_settings *have, error *err) {
             return false;
     }
     train_fill_optimizers(&s->train, &s->model, s->features.count);
-    if (!check_weight(&s->data, err) || !derive_fields(s, err))
+    if (!check_outcomes(&s->data, err) || !derive_fields(s, err))
         return false;
     json_t *document = config_to_json(model_settings_fields, s);
     s->json = json_text(document, false, &s->memory, err);
@@ -120,9 +153,13 @@ static bool assign_if_unnamed(config_node *map, const char *key, const char *val
     return assignment && config_assign(map, assignment, memory, err);
 }
 
-/* Stored settings name these keys since checkpoint format 5. Older ones may leave them out, and
- * then mean what was the default when their weights were trained. */
+/* Stored settings name these keys since checkpoint formats 5 and 6. Older ones may leave them out,
+ * and then mean what was the default when their weights were trained. */
 static bool name_older_defaults(config_node *root, arena *memory, error *err) {
+    if (!config_find(config_find(root, "data"), "value_rules") &&
+        !(config_assign(root, "data.value_rules=1", memory, err) &&
+          config_assign(root, "data.encoding=" NO_ENCODING, memory, err)))
+        return false;
     const config_node *features = config_find(root, "features");
     for (config_node *f = features ? features->children : NULL; f; f = f->next)
         if (has_word(f, "type", "number") && !config_find(f, "transform") &&

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "ops/init/clues.h"
+#include "ops/readers/formats.h"
 
 /* In fewer rows, values may all differ by chance. */
 enum { ROWS_TO_TRUST = 1000, ROWS_TO_COMPARE = 30 };

@@ -1,5 +1,7 @@
 #include "ops/init/config_text.h"
 
+#include "ops/readers/formats.h"
+
 #include <ctype.h>
 
 enum { SHORTEST_RANGE = 3 };

@@ -2,6 +2,7 @@
 
 #include "ops/init/clues.h"
 #include "ops/init/column_use.h"
+#include "ops/readers/formats.h"
 
 enum { CRITEO_NUMBERS = 13, CRITEO_IDS = 26, CRITEO_COLUMNS = 1 + CRITEO_NUMBERS + CRITEO_IDS };
 

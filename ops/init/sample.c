@@ -46,7 +46,7 @@ static bool add_values(sample *s, sample_column *c, const token *values, size_t 
         return false;
     for (const token *value = values; value < values + count; value++) {
         span text = {value->data, value->size};
-        if (text.size == 0 || (value->is_float && span_is_any_case(text, "nan")))
+        if (text.size == 0 || (value->origin != TOKEN_TEXT && span_is_any_case(text, "nan")))
             continue;
         text.data = arena_copy(&s->memory, text, err);
         if (!text.data)

@@ -107,7 +107,8 @@ static bool is_literal(const event_text *t, token value) {
  * which is their hash. */
 static void write_token(const event_text *t, token value, FILE *out) {
     span text = {value.data, value.size};
-    if (text.size == 0 || (value.is_float && !span_is_digits(span_after(text, text.size - 1))))
+    if (text.size == 0 ||
+        (value.origin != TOKEN_TEXT && !span_is_digits(span_after(text, text.size - 1))))
         fputs("null", out);
     else if (is_literal(t, value))
         fwrite(text.data, 1, text.size, out);

@@ -8,12 +8,6 @@ add_custom_command(
   COMMENT "Embedding the Parquet script"
   VERBATIM)
 
-add_library(clickd_readers STATIC
-  block_builder.c data_file.c file_set.c matcher.c named_row.c reader.c wanted.c
-  binary/frames.c binary/parquet.c binary/pyarrow_child.c binary/records.c binary/value_lists.c
-  ${embedded}
-  bytes/byte_source.c bytes/gzip.c bytes/zstd.c
-  csv/decimal_mark.c csv/delimited.c csv/layout.c csv/survey.c
-  text/json_lines.c text/libffm.c text/libffm_line.c text/list_cell.c text/record.c
-  text/splitter.c text/text_source.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(clickd_readers STATIC ${sources} ${embedded})
 target_link_libraries(clickd_readers PUBLIC clickd_model PRIVATE PkgConfig::ZLIB PkgConfig::ZSTD)

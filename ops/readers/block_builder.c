@@ -65,7 +65,7 @@ static inline bool add_token(column_store *store, token value, error *err) {
 }
 
 static inline bool add_text(column_store *store, span text, error *err) {
-    return add_token(store, (token){text.data, (uint32_t)text.size, false}, err);
+    return add_token(store, (token){text.data, (uint32_t)text.size, TOKEN_TEXT}, err);
 }
 
 /* The row's list is the tokens from `first` on. */
@@ -122,12 +122,12 @@ static bool copy_token(block_builder *b, token *value, bool is_id, error *err) {
     column alone = {.kind = VALUES_TOKENS, .tokens = value, .count = 1};
     uint64_t id;
     bool present;
-    if (!is_id || !value->is_float || !value_as_id(&alone, 0, &id, &present, err)) {
+    if (!is_id || value->origin == TOKEN_TEXT || !value_as_id(&alone, 0, &id, &present, err)) {
         value->data = arena_copy(&b->text, (span){value->data, value->size}, err);
         return value->data != NULL;
     }
     const char *text = present ? arena_format(&b->text, err, "%" PRIu64, id) : "";
-    *value = (token){text, text ? (uint32_t)strlen(text) : 0, false};
+    *value = (token){text, text ? (uint32_t)strlen(text) : 0, TOKEN_TEXT};
     return text != NULL;
 }
 

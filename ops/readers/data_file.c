@@ -1,23 +1,16 @@
 #include "ops/readers/data_file.h"
 
+#include "ops/readers/formats.h"
+
 const char *name_of_path(const char *path) {
     return is_standard_input(path) ? "standard input" : path;
 }
 
-static const row_format *recognise(const row_format *const *formats, span start) {
-    while (*formats && !(*formats)->recognises(start))
-        formats++;
-    return *formats;
-}
-
 bool data_file_open(data_file *f, const char *path, error *err) {
-    static const row_format *const binary[] = {&parquet_format, &tfrecord_format, &ofrecord_format,
-                                               NULL};
-    static const row_format *const textual[] = {&json_lines_format, &libffm_format, NULL};
     *f = (data_file){.name = name_of_path(path), .bytes = byte_source_open(path, err)};
     if (!f->bytes)
         return fail_at(err, "%s", f->name);
-    f->format = recognise(binary, byte_source_head(f->bytes));
+    f->format = binary_format_of(byte_source_head(f->bytes));
     if (f->format)
         return true;
     f->text = text_source_open(f->bytes, err);
@@ -27,7 +20,7 @@ bool data_file_open(data_file *f, const char *path, error *err) {
     if (!f->lines ||
         !splitter_preview(f->lines, PREVIEW_LINES, &f->preview, &f->preview_is_all, err))
         return false;
-    f->format = recognise(textual, without_byte_order_mark(f->preview));
+    f->format = text_format_of(without_byte_order_mark(f->preview));
     return true;
 }
 

@@ -16,7 +16,7 @@ typedef enum {
 
 typedef struct data_file data_file;
 
-/* A format whose rows are named cells. To add one, list it in data_file.c. */
+/* A format whose rows are named cells. To add one, list it in formats.c. */
 typedef struct {
     const char *name;
     bool has_every_column; /* it has no way to name a column that is always missing */
@@ -28,9 +28,6 @@ typedef struct {
     row_outcome (*next)(void *state, named_row *row, error *err);
     void (*close)(void *state);
 } row_format;
-
-extern const row_format json_lines_format, libffm_format;
-extern const row_format parquet_format, tfrecord_format, ofrecord_format;
 
 struct data_file {
     const char *name;

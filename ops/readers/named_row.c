@@ -34,7 +34,7 @@ bool named_row_add_value(named_row *row, token value, error *err) {
 }
 
 bool named_row_add_text(named_row *row, span text, error *err) {
-    return named_row_add_value(row, (token){text.data, (uint32_t)text.size, false}, err);
+    return named_row_add_value(row, (token){text.data, (uint32_t)text.size, TOKEN_TEXT}, err);
 }
 
 /* By hand, since snprintf would take most of the time that a record costs. */
@@ -53,14 +53,16 @@ bool named_row_add_integer(named_row *row, int64_t value, error *err) {
 }
 
 bool named_row_add_real(named_row *row, double value, bool is_single, error *err) {
-    if (value == floor(value) && fabs(value) <= 0x1p53)
+    if (value == floor(value) && fabs(value) < (is_single ? 0x1p24 : 0x1p53))
         return named_row_add_integer(row, (int64_t)value, err);
     char *text = arena_allocate(&row->memory, LONGEST_NUMBER, 1, err);
     if (!text)
         return false;
-    int digits = is_single ? FLT_DIG : DBL_DIG, size;
+    /* The shortest text of a large whole one would be another integer. */
+    int digits = value == floor(value) ? DBL_DECIMAL_DIG : is_single ? FLT_DIG : DBL_DIG, size;
     do
         size = snprintf(text, LONGEST_NUMBER, "%.*g", digits++, value);
     while (isfinite(value) && (is_single ? strtof(text, NULL) : strtod(text, NULL)) != value);
-    return named_row_add_value(row, (token){text, (uint32_t)size, true}, err);
+    return named_row_add_value(
+        row, (token){text, (uint32_t)size, is_single ? TOKEN_SINGLE : TOKEN_DOUBLE}, err);
 }

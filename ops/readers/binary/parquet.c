@@ -1,12 +1,12 @@
 /* Parquet, from the batches of text that parquet_to_text.py describes. */
 #include "ops/readers/binary/pyarrow_child.h"
-#include "ops/readers/data_file.h"
+#include "ops/readers/formats.h"
 
 #include <inttypes.h>
 
 typedef struct {
     named_cell cell;
-    bool is_float;
+    token_origin origin;
     const uint64_t *row_ends, *value_bounds; /* these and the text: of the batch at hand */
     const char *text;
 } parquet_column;
@@ -35,7 +35,10 @@ static bool add_column(parquet *p, span message, error *err) {
         cell.fault = "a struct, a map or a list of lists is not a value (flatten it)";
     if (kind != 'U')
         p->columns.items[p->columns.count++] =
-            (parquet_column){.cell = cell, .is_float = kind == 'F'};
+            (parquet_column){.cell = cell,
+                             .origin = kind == 'F'   ? TOKEN_SINGLE
+                                       : kind == 'D' ? TOKEN_DOUBLE
+                                                     : TOKEN_TEXT};
     return true;
 }
 
@@ -95,7 +98,7 @@ static bool add_cell(const parquet_column *c, size_t at, named_row *row, error *
     size_t first = is_list && at > 0 ? c->row_ends[at - 1] : at;
     for (size_t i = first; i < (is_list ? c->row_ends[at] : at + 1); i++) {
         uint32_t size = (uint32_t)(c->value_bounds[i + 1] - c->value_bounds[i]);
-        token value = {c->text + c->value_bounds[i], size, c->is_float && size > 0};
+        token value = {c->text + c->value_bounds[i], size, size > 0 ? c->origin : TOKEN_TEXT};
         if (!named_row_add_value(row, value, err))
             return false;
     }

@@ -3,7 +3,8 @@
 The arguments name the columns to send, in any case; with none, all are sent. The output is a
 series of pieces, each a 64-bit size and that many bytes. A piece's first byte says what it is:
 
-  C  a column: its kind (Text, Value, Float, Nested or Unwanted), L for a list or -, and its name
+  C  a column: its kind (Text, Value, Float, Double, Nested or Unwanted), L for a list or -,
+     and its name
   S  the schema is complete; how many rows there are
   B  a batch; how many rows it has. For each column that is sent, three bare pieces follow: where
      each row's values end (nothing unless a list), where each value starts and ends, and the text
@@ -58,7 +59,7 @@ def kind_of(type_: Any) -> str:
     if pa.types.is_nested(item) or pa.types.is_map(type_):
         return "N"
     if pa.types.is_floating(item):
-        return "F"
+        return "D" if item == pa.float64() else "F"
     return "T" if "string" in str(item) or "binary" in str(item) else "V"
 
 

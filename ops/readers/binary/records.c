@@ -2,7 +2,7 @@
  * after the other, equally many for each. */
 #include "ops/readers/binary/frames.h"
 #include "ops/readers/binary/value_lists.h"
-#include "ops/readers/data_file.h"
+#include "ops/readers/formats.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* JSON Lines: an object a line, either flat or a feedback event with "features". */
 #include "model/features/json_scanner.h"
-#include "ops/readers/data_file.h"
+#include "ops/readers/formats.h"
 
 enum { DEEPEST_NESTING = 64, LINES_JUDGED = 16 };
 

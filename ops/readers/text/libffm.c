@@ -2,7 +2,7 @@
  * feature of that name gets the field's indexes, and a number gets its value. The column value_f3
  * is the sum of its values. */
 #include "base/log.h"
-#include "ops/readers/data_file.h"
+#include "ops/readers/formats.h"
 #include "ops/readers/text/libffm_line.h"
 
 #include <inttypes.h>

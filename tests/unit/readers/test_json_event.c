@@ -21,9 +21,8 @@ static void assert_refused(const char *text, const char *message) {
 }
 
 static void assert_token(token t, span text, bool is_float) {
-    if (!span_equal((span){t.data, t.size}, text) || t.is_float != is_float)
-        fail_msg("\"%.*s\" (is_float %d) is not \"%s\"", (int)t.size, t.data, t.is_float,
-                 text.data);
+    if (!span_equal((span){t.data, t.size}, text) || (t.origin != TOKEN_TEXT) != is_float)
+        fail_msg("\"%.*s\" (origin %d) is not \"%s\"", (int)t.size, t.data, t.origin, text.data);
 }
 
 static const char *event_with_value(const char *value) {

@@ -1,0 +1,11 @@
+/* The formats whose rows are named cells, and which of them a file's start shows. */
+#pragma once
+
+#include "ops/readers/data_file.h"
+
+extern const row_format json_lines_format, libffm_format;
+extern const row_format parquet_format, tfrecord_format, ofrecord_format;
+
+/* Both give NULL if it is none of theirs. */
+const row_format *binary_format_of(span head);
+const row_format *text_format_of(span preview);
