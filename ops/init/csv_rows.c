@@ -17,7 +17,7 @@ typedef struct {
     size_t width, lines;
 } usual_width;
 
-static usual_width find_usual_width(survey *s, char separator) {
+static usual_width find_usual_width(survey *s, cell_separator separator) {
     size_t widths[PREVIEW_LINES];
     usual_width best = {1, 0};
     for (size_t line = 0; line < s->line_count; line++) {
@@ -49,7 +49,7 @@ static bool is_about_as_wide(const record *row, size_t width) {
 
 /* Every row has a label, so the first line with one is a row. The header is the line above it,
  * or a line further up that names the label. */
-static layout guess_header(survey *s, char separator, size_t width) {
+static layout guess_header(survey *s, cell_separator separator, size_t width) {
     layout found = {separator, s->skipped_lines, false, false};
     for (size_t line = 0; line < s->line_count; line++) {
         if (!survey_split(s, line, separator) || !is_about_as_wide(&s->row, width))
@@ -69,13 +69,13 @@ static bool guess_layout(csv_rows *c, size_t *width, error *err) {
     survey s;
     if (!survey_start(&s, c->file, NULL, err))
         return false;
-    char separator = s.separators[0];
+    cell_separator separator = s.separators[0];
     usual_width best = {1, 0};
-    for (const char *trial = s.separators; *trial; trial++) {
-        usual_width usual = find_usual_width(&s, *trial);
+    for (size_t i = 0; i < s.separator_count; i++) {
+        usual_width usual = find_usual_width(&s, s.separators[i]);
         if (usual.lines > best.lines) {
             best = usual;
-            separator = *trial;
+            separator = s.separators[i];
         }
     }
     c->layout = guess_header(&s, separator, *width = best.width);
@@ -162,7 +162,7 @@ bool csv_rows_lack_header(const void *state) {
     return !((const csv_rows *)state)->layout.has_header;
 }
 
-char csv_rows_separator(const void *state) {
+cell_separator csv_rows_separator(const void *state) {
     return ((const csv_rows *)state)->layout.separator;
 }
 

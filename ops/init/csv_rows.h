@@ -7,4 +7,4 @@ extern const row_format csv_rows_format;
 
 /* Of what the format's `open` returned. */
 bool csv_rows_lack_header(const void *state);
-char csv_rows_separator(const void *state);
+cell_separator csv_rows_separator(const void *state);

@@ -102,7 +102,7 @@ static bool read_file(sampler *s, data_file *file, error *err) {
     if (!out->format) {
         out->format = format;
         out->lacks_header = !file->format && csv_rows_lack_header(state);
-        out->allows_decimal_commas = !file->format && csv_rows_separator(state) != ',';
+        out->allows_decimal_commas = !file->format && !separator_is(csv_rows_separator(state), ',');
     }
     bool ok = read_rows(s, file, format, state, err);
     format->close(state);
@@ -111,13 +111,14 @@ static bool read_file(sampler *s, data_file *file, error *err) {
 
 bool sample_read(sample *out, const char *const *paths, size_t count, error *err) {
     *out = (sample){0};
+    const data_settings dialect = {.encoding = "utf-8", .separator = "auto", .decimal = "auto"};
     sampler s = {.sample = out};
     file_set set;
     bool ok = file_set_gather(&set, paths, count, err);
     for (size_t i = 0; ok && i < set.files.count && !is_full(&s); i++) {
         data_file file;
         listed_file listed = set.files.items[i];
-        ok = data_file_open(&file, listed.path, err) &&
+        ok = data_file_open(&file, listed.path, &dialect, err) &&
              ((listed.may_be_empty && data_file_is_blank(&file)) || read_file(&s, &file, err));
         data_file_close(&file);
     }

@@ -6,8 +6,9 @@ const char *name_of_path(const char *path) {
     return is_standard_input(path) ? "standard input" : path;
 }
 
-bool data_file_open(data_file *f, const char *path, error *err) {
-    *f = (data_file){.name = name_of_path(path), .bytes = byte_source_open(path, err)};
+bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err) {
+    *f = (data_file){
+        .name = name_of_path(path), .settings = settings, .bytes = byte_source_open(path, err)};
     if (!f->bytes)
         return fail_at(err, "%s", f->name);
     f->format = binary_format_of(byte_source_head(f->bytes));

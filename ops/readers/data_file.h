@@ -31,6 +31,7 @@ typedef struct {
 
 struct data_file {
     const char *name;
+    const data_settings *settings;
     byte_source *bytes;
     const row_format *format; /* NULL for CSV and TSV */
     uint64_t jumped_to;       /* the position, in a format that does not read through `bytes` */
@@ -45,8 +46,9 @@ struct data_file {
 /* "standard input" for "-". */
 const char *name_of_path(const char *path);
 
-/* Borrows the path. Close the file even if this fails. */
-bool data_file_open(data_file *f, const char *path, error *err);
+/* Borrows the path and the settings, of which `encoding`, `separator` and `decimal` must be set.
+ * Close the file even if this fails. */
+bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err);
 void data_file_close(data_file *f);
 
 /* Whether it holds nothing but white space. */

@@ -88,7 +88,7 @@ void reader_close(reader *r) {
 
 static bool open_file(reader *r, error *err) {
     listed_file listed = r->set.files.items[r->current];
-    if (data_file_open(&r->file, listed.path, err)) {
+    if (data_file_open(&r->file, listed.path, &r->wanted.settings->data, err)) {
         if (listed.may_be_empty && data_file_is_blank(&r->file))
             return true;
         if (r->file.format)

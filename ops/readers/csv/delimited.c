@@ -65,7 +65,7 @@ static bool start(delimited *d, const data_file *file, error *err) {
     d->positions = memory_zeroed(d->wanted->count, sizeof *d->positions, err);
     if (!d->positions || !layout_detect(&d->layout, file, d->wanted, err))
         return false;
-    d->marks = decimal_marks_survey(file->preview, d->layout.separator);
+    d->marks = decimal_marks_survey(file->preview, d->layout.separator.text[0]);
     splitter_skip(d->records, d->layout.skipped_lines);
     return d->layout.has_header ? read_header(d, err) : use_configured_names(d, err);
 }
@@ -138,7 +138,7 @@ static bool tidy_numbers(delimited *d, error *err) {
             continue;
         span *cell = &d->row.cells.items[d->positions[i]];
         *cell = span_trim(*cell);
-        if (d->layout.separator != ',' &&
+        if (!separator_is(d->layout.separator, ',') &&
             !decimal_marks_settle(&d->marks, (char *)cell->data, cell->size, err))
             return fail_at(err, "column %s", d->wanted->items[i].name.data);
     }

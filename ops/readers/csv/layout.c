@@ -4,32 +4,34 @@
 
 typedef struct {
     size_t line, named, width;
-    char separator;
+    cell_separator separator;
 } header_guess;
 
-static bool splits_a_feature(const survey *s, char separator) {
+static bool splits_a_feature(const survey *s, cell_separator separator) {
     for (size_t i = 0; i < s->wanted->count; i++)
-        if (s->wanted->items[i].separator && strchr(s->wanted->items[i].separator, separator))
+        if (s->wanted->items[i].separator && strstr(s->wanted->items[i].separator, separator.text))
             return true;
     return false;
 }
 
 /* A file of one column shows no separator. A comma at least exposes rows that have more. */
-static char default_separator(const survey *s) {
-    if (s->separators[1] == 0)
+static cell_separator default_separator(const survey *s) {
+    if (s->separator_count == 1)
         return s->separators[0];
-    return splits_a_feature(s, ',') ? '\t' : ',';
+    const cell_separator comma = {","}, tab = {"\t"};
+    return splits_a_feature(s, comma) ? tab : comma;
 }
 
 static header_guess guess_line(survey *s, size_t line) {
     header_guess best = {.line = line, .separator = default_separator(s)};
-    for (const char *separator = s->separators; *separator; separator++) {
-        if (!survey_split(s, line, *separator))
+    for (size_t i = 0; i < s->separator_count; i++) {
+        cell_separator separator = s->separators[i];
+        if (!survey_split(s, line, separator))
             continue;
         size_t width = s->row.cells.count;
         size_t named = wanted_count_named(s->wanted, s->row.cells.items, width);
         if (named > best.named || (named == best.named && width > best.width))
-            best = (header_guess){line, named, width, *separator};
+            best = (header_guess){line, named, width, separator};
     }
     if (best.width == 1)
         best.separator = default_separator(s);
@@ -76,7 +78,7 @@ static size_t first_row_above(survey *s, header_guess header) {
     return line;
 }
 
-static size_t count_fitting_rows(survey *s, char separator) {
+static size_t count_fitting_rows(survey *s, cell_separator separator) {
     size_t width = s->wanted->settings->data.columns.count, fitting = 0;
     size_t least = size_max(s->wanted->labelled ? width : width - 1, 2);
     for (size_t line = 0; line < s->line_count; line++)
@@ -85,18 +87,19 @@ static size_t count_fitting_rows(survey *s, char separator) {
     return fitting;
 }
 
-static char separator_of_rows(survey *s) {
+static cell_separator separator_of_rows(survey *s) {
     size_t width = s->wanted->settings->data.columns.count, best_score = 0;
-    char best = default_separator(s);
+    cell_separator best = default_separator(s);
     if (width > 2)
         best = guess_line(s, 0).separator;
-    for (const char *separator = s->separators; *separator; separator++) {
-        bool doubtful = splits_a_feature(s, *separator);
-        size_t fitting = doubtful && width <= 2 ? 0 : count_fitting_rows(s, *separator);
+    for (size_t i = 0; i < s->separator_count; i++) {
+        cell_separator separator = s->separators[i];
+        bool doubtful = splits_a_feature(s, separator);
+        size_t fitting = doubtful && width <= 2 ? 0 : count_fitting_rows(s, separator);
         size_t score = 2 * fitting + !doubtful;
         if (fitting > 0 && score > best_score) {
             best_score = score;
-            best = *separator;
+            best = separator;
         }
     }
     return best;
@@ -104,7 +107,7 @@ static char separator_of_rows(survey *s) {
 
 /* Rows without the label but with a trailing separator are as wide as whole ones. They show by a
  * last cell that is always empty, and by other values where the label should be. */
-static bool rows_lack_label(survey *s, char separator) {
+static bool rows_lack_label(survey *s, cell_separator separator) {
     const data_settings *data = &s->wanted->settings->data;
     size_t width = data->columns.count, label_at = 0;
     while (label_at < width &&

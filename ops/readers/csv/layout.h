@@ -4,7 +4,7 @@
 #include "ops/readers/data_file.h"
 
 typedef struct {
-    char separator;
+    cell_separator separator;
     size_t skipped_lines; /* before the header, or before the rows if there is none */
     bool has_header;      /* it may lack columns; locating them says which */
     bool lacks_label;     /* without a header: the rows leave out the label of data.columns */

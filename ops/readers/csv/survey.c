@@ -1,5 +1,7 @@
 #include "ops/readers/csv/survey.h"
 
+#include <stdio.h>
+
 /* Excel's "sep=;", which other programs quote or pad with separators when they save it again. */
 static bool obey_separator_line(survey *s, span line) {
     if (line.size > 0 && line.data[0] == '"')
@@ -8,8 +10,8 @@ static bool obey_separator_line(survey *s, span line) {
         span_has_only((span){line.data + 4, 1}, "\"") || line.data[4] == 0 ||
         !span_has_only((span){line.data + 5, line.size - 5}, "\t;,|\" "))
         return false;
-    s->separators[0] = line.data[4];
-    s->separators[1] = 0;
+    s->separators[0] = (cell_separator){{line.data[4]}};
+    s->separator_count = 1;
     return true;
 }
 
@@ -28,7 +30,7 @@ static size_t list_lines(survey *s, span text) {
     return skipped;
 }
 
-bool survey_split(survey *s, size_t line, char separator) {
+bool survey_split(survey *s, size_t line, cell_separator separator) {
     error problem = {.kind = ERROR_INVALID};
     if (record_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE)
         return true;
@@ -42,8 +44,14 @@ bool survey_split(survey *s, size_t line, char separator) {
 bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted, error *err) {
     *s = (survey){.wanted = wanted,
                   .is_all = file->preview_is_all,
-                  .separators = USUAL_SEPARATORS,
+                  .separators = {{"\t"}, {";"}, {","}, {"|"}},
+                  .separator_count = COUNT_OF(s->separators),
                   .err = err};
+    if (strcmp(file->settings->separator, "auto") != 0) {
+        snprintf(s->separators[0].text, sizeof s->separators[0].text, "%s",
+                 file->settings->separator);
+        s->separator_count = 1;
+    }
     s->skipped_lines = list_lines(s, file->preview);
     return s->line_count > 0 ||
            fail(err, ERROR_INVALID, "%s: %s (check the step that wrote it)", file->name,

@@ -3,13 +3,11 @@
 
 #include "ops/readers/data_file.h"
 
-/* A tie goes to the earlier, since cells hold commas and pipes more often than the others. */
-#define USUAL_SEPARATORS "\t;,|"
-
 typedef struct {
     const wanted_columns *wanted; /* NULL when there is no config yet */
     bool is_all;
-    char separators[sizeof USUAL_SEPARATORS];
+    cell_separator separators[4]; /* the one that is stated, or else the usual ones */
+    size_t separator_count;
     size_t skipped_lines; /* a "sep=" line, with the blank ones above it */
     struct {
         span text; /* from the line's start to the end of the preview */
@@ -26,4 +24,4 @@ bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted
 
 /* Fills `row`. A line that is malformed under this separator is no evidence for it, and no error
  * yet. */
-bool survey_split(survey *s, size_t line, char separator);
+bool survey_split(survey *s, size_t line, cell_separator separator);

@@ -5,7 +5,7 @@ enum { SEARCH_WINDOW = 512 };
 typedef struct {
     const char *at, *line_end, *end;
     bool is_last;
-    char separator;
+    span separator;
 } cursor;
 
 /* Searches a window at a time, or each line of a CR file would cost a search of all for an LF. */
@@ -36,7 +36,7 @@ span take_line(span *text) {
 }
 
 static bool is_padding(const cursor *c, char character) {
-    return (character == ' ' || character == '\t') && character != c->separator;
+    return (character == ' ' || character == '\t') && character != c->separator.data[0];
 }
 
 static const char *skip_padding(const cursor *c, const char *at) {
@@ -45,11 +45,16 @@ static const char *skip_padding(const cursor *c, const char *at) {
     return at;
 }
 
+static inline const char *find_separator(span text, span separator) {
+    return separator.size == 1 ? memchr(text.data, separator.data[0], text.size)
+                               : memmem(text.data, text.size, separator.data, separator.size);
+}
+
 static inline span take_plain_cell(cursor *c) {
     const char *start = c->at;
     if (start >= c->line_end)
         return (span){start, 0};
-    const char *stop = memchr(start, c->separator, (size_t)(c->line_end - start));
+    const char *stop = find_separator((span){start, (size_t)(c->line_end - start)}, c->separator);
     c->at = stop = stop ? stop : c->line_end;
     while (stop > start && is_padding(c, stop[-1]))
         stop--;
@@ -89,9 +94,10 @@ static scan_result take_quoted_cell(record *r, cursor *c, span *cell, error *err
     if (!closing)
         return refuse_open_quote(r, err);
     *cell = (span){start, (size_t)(closing - start)};
-    if (after < c->end && *after != c->separator && *after != '\n' && *after != '\r') {
+    if (after < c->end && *after != '\n' && *after != '\r' &&
+        !span_starts_with((span){after, (size_t)(c->end - after)}, c->separator)) {
         /* As in `"Heroes" live`: the quotes are text, unless that would move the cell's end. */
-        if (closing > c->line_end || memchr(cell->data, c->separator, cell->size))
+        if (closing > c->line_end || find_separator(*cell, c->separator))
             return refuse_open_quote(r, err);
         *cell = take_plain_cell(c);
         return SCAN_DONE;
@@ -110,7 +116,7 @@ static bool make_room_for_cell(record *r, error *err) {
 }
 
 static scan_result take_cells(record *r, cursor *c, error *err) {
-    for (;; c->at++) {
+    for (;; c->at += c->separator.size) {
         if (!make_room_for_cell(r, err))
             return SCAN_FAILED;
         span *cell = &r->cells.items[r->cells.count];
@@ -128,12 +134,12 @@ static scan_result take_cells(record *r, cursor *c, error *err) {
     }
 }
 
-scan_result record_scan(record *r, span text, bool is_last, char separator, error *err) {
+scan_result record_scan(record *r, span text, bool is_last, cell_separator separator, error *err) {
     /* Any record may have a mark, since files get concatenated. */
     cursor c = {.at = without_byte_order_mark(text).data,
                 .end = text.data + text.size,
                 .is_last = is_last,
-                .separator = separator};
+                .separator = span_of(separator.text)};
     c.line_end = find_line_end(c.at, c.end);
     r->text.data = text.data;
     r->has_open_quote = false;
@@ -174,20 +180,20 @@ size_t record_filled_width(const record *r) {
     return width;
 }
 
-static size_t count_pieces(span line, char separator) {
+static size_t count_pieces(span line, span separator) {
     size_t pieces = 1;
     for (size_t i = 0; i < line.size; i++)
-        pieces += line.data[i] == separator;
+        pieces += span_starts_with(span_after(line, i), separator);
     return pieces;
 }
 
-bool record_hides_rows(const record *r, char separator) {
+bool record_hides_rows(const record *r, cell_separator separator) {
     /* With two columns, honest text that has one separator a line is too likely. */
     if (r->inner_breaks == 0 || r->cells.count < 3)
         return false;
     for (span rest = r->text; rest.size > 0;) {
         span line = take_line(&rest);
-        if (line.size > 0 && count_pieces(line, separator) != r->cells.count)
+        if (line.size > 0 && count_pieces(line, span_of(separator.text)) != r->cells.count)
             return false;
     }
     return true;

@@ -8,6 +8,15 @@
 
 enum { LONGEST_RECORD = 4 << 20, MOST_CELLS = 100000 };
 
+/* One character, as UTF-8 with a terminator. */
+typedef struct {
+    char text[8];
+} cell_separator;
+
+static inline bool separator_is(cell_separator s, char character) {
+    return s.text[0] == character;
+}
+
 /* All zeros is ready for use, and one record serves for any number of scans. */
 typedef struct {
     span text;               /* with its final line break */
@@ -21,7 +30,7 @@ typedef enum { SCAN_DONE, SCAN_NEEDS_MORE, SCAN_FAILED } scan_result;
 
 /* Finds the cells of the record that starts `text`, and borrows them from it. `is_last` says that
  * no more text follows. */
-scan_result record_scan(record *r, span text, bool is_last, char separator, error *err);
+scan_result record_scan(record *r, span text, bool is_last, cell_separator separator, error *err);
 
 /* Undoes doubled quotes in place, so the text must be writable and is not to be scanned again. */
 void record_unescape(record *r);
@@ -30,7 +39,7 @@ void record_unescape(record *r);
 size_t record_filled_width(const record *r);
 
 /* Whether it has several lines that would each be a row as wide as it if quotes were text. */
-bool record_hides_rows(const record *r, char separator);
+bool record_hides_rows(const record *r, cell_separator separator);
 
 void record_free(record *r);
 

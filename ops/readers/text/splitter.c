@@ -98,7 +98,7 @@ static bool is_blank(const record *row) {
            (row->cells.count > 1 || !memchr(row->text.data, '"', row->text.size));
 }
 
-bool splitter_next(splitter *s, char separator, record *row, uint64_t *line, error *err) {
+bool splitter_next(splitter *s, cell_separator separator, record *row, uint64_t *line, error *err) {
     while (s->unread.size > 0 || !s->ended) {
         scan_result result = record_scan(row, s->unread, s->ended, separator, err);
         if (result == SCAN_FAILED)

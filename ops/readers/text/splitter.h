@@ -22,7 +22,7 @@ void splitter_skip(splitter *s, size_t lines);
 
 /* Fills `row` with the next record that is not blank, or with no cells at the end. Its text is
  * writable. `line` is the record's first. */
-bool splitter_next(splitter *s, char separator, record *row, uint64_t *line, error *err);
+bool splitter_next(splitter *s, cell_separator separator, record *row, uint64_t *line, error *err);
 
 /* Instead of splitter_next: the next line that is not blank, or nothing at the end. It has no
  * spaces around it, and is valid until the next call. */
