@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/privacy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,7 +77,7 @@ static int open_with_map(database *db, size_t map, unsigned flags, unsigned most
         mdb_env_set_maxdbs(db->environment, most_tables);
         mdb_env_set_maxreaders(db->environment, MOST_READERS);
         mdb_env_set_mapsize(db->environment, map);
-        code = mdb_env_open(db->environment, db->path.text, flags, 0666);
+        code = mdb_env_open(db->environment, db->path.text, flags, PRIVATE_FILE);
     }
     return code;
 }
@@ -87,7 +88,7 @@ static bool reserve_lock_file(const database *db, error *err) {
     path_buffer lock;
     if (!path_format(&lock, err, "%s" LOCK_SUFFIX, db->path.text))
         return false;
-    int descriptor = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int descriptor = open(lock.text, O_RDWR | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
     if (descriptor < 0)
         return fail_errno(err, "%s", lock.text);
     int code = posix_fallocate(descriptor, 0, LOCK_FILE_BYTES);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/privacy.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -116,7 +117,7 @@ bool file_read_whole(const char *path, size_t limit, arena *memory, span *conten
 }
 
 static bool write_synced(const char *path, span content, error *err) {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, privacy_mode(path, 0666));
     if (descriptor < 0)
         return fail_errno(err, "%s", path);
     bool ok = file_write_at(descriptor, content.data, content.size, 0, err) &&
@@ -157,7 +158,7 @@ bool file_copy(const char *from, const char *to, error *err) {
     uint64_t size;
     if (!file_open(from, &source, &size, err))
         return false;
-    int copy = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int copy = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, privacy_mode(to, 0666));
     bool ok = ((copy >= 0 && copy_bytes(source, copy, size)) || fail_errno(err, "%s", to)) &&
               folder_sync_entry(to, err);
     close(source);
@@ -177,7 +178,7 @@ bool folder_create(const char *path, error *err) {
         return fail_errno(err, "%s", path);
     if (!path_format(&parent, err, "%s", path) || !folder_create(dirname(parent.text), err))
         return false;
-    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+    if (mkdir(path, privacy_mode(path, 0777)) != 0 && errno != EEXIST)
         return fail_errno(err, "cannot create the folder %s", path);
     return folder_sync_entry(path, err);
 }

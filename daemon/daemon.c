@@ -3,6 +3,7 @@
 
 #include "base/damage.h"
 #include "base/log.h"
+#include "base/privacy.h"
 #include "base/stop_signal.h"
 #include "base/supervisor.h"
 #include "daemon/descriptors.h"
@@ -81,7 +82,10 @@ static bool start_admin(running_daemon *d, error *err) {
     rpc_server_options options = admin_server_options(&d->service);
     options.address = address.text;
     unlinkat(d->service.state.descriptor, ADMIN_SOCKET, 0);
+    /* gRPC makes the socket, and a chmod afterwards would leave a moment in which to connect. */
+    mode_t usual_mask = umask(OTHER_USERS);
     d->admin = rpc_server_start(&options, err);
+    umask(usual_mask);
     return d->admin || fail_at(err, "%s/" ADMIN_SOCKET, d->service.state.path.text);
 }
 

@@ -1,5 +1,7 @@
 #include "daemon/versions/state_folder.h"
 
+#include "base/privacy.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -47,10 +49,15 @@ admin_address admin_address_in(int folder_descriptor) {
     return address;
 }
 
+/* Another user's folder must not pass for an empty one. */
+static bool may_exist(const char *file) {
+    return path_exists(file) || errno == EACCES;
+}
+
 bool state_folder_exists(const char *path) {
     path_buffer file;
     error too_long;
-    return path_format(&file, &too_long, "%s/" STATE_FILE, path) && path_exists(file.text);
+    return path_format(&file, &too_long, "%s/" STATE_FILE, path) && may_exist(file.text);
 }
 
 static json_t *version_to_json(const version_record *v) {
@@ -97,13 +104,31 @@ static bool read_state(state_folder *s, const json_t *document, error *err) {
            read_start(s, start, err);
 }
 
+static bool fail_as_stranger(const state_folder *s, error *err) {
+    return fail(err, ERROR_FAILED,
+                "%s: Permission denied; a state folder is open only to the daemon's user, so run "
+                "this as that user or as root",
+                s->path.text);
+}
+
 static bool lock_folder(state_folder *s, error *err) {
     s->descriptor = open(s->path.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (s->descriptor >= 0 && flock(s->descriptor, LOCK_EX | LOCK_NB) == 0)
         return true;
     if (errno == EWOULDBLOCK)
         return fail(err, ERROR_FAILED, "%s is in use by another clickd", s->path.text);
+    if (errno == EACCES)
+        return fail_as_stranger(s, err);
     return fail_errno(err, "cannot lock %s", s->path.text);
+}
+
+/* The journal holds ids as they were sent. Files of other names are the user's, and stay as they
+ * are. */
+static bool make_private(const state_folder *s, error *err) {
+    static const char *const ours[] = {
+        "*.mdb", "*.mdb-lock", STATE_FILE "*", REPLICA_FILE "*", "watched.json*", "snapshots", NULL,
+    };
+    return privacy_begin(s->path.text, ours, err);
 }
 
 static bool set_path(state_folder *s, const char *path, error *err) {
@@ -115,9 +140,11 @@ static bool set_path(state_folder *s, const char *path, error *err) {
 
 static bool read_state_file(state_folder *s, error *err) {
     path_buffer file = state_folder_file(s, STATE_FILE);
-    s->is_new = !path_exists(file.text);
+    s->is_new = !may_exist(file.text);
     if (s->is_new)
         return true;
+    if (access(file.text, R_OK) != 0 && errno == EACCES)
+        return fail_as_stranger(s, err);
     json_t *document = json_parse_file(file.text, err);
     bool ok = document && (read_state(s, document, err) || fail_at(err, "%s", file.text));
     json_decref(document);
@@ -126,7 +153,7 @@ static bool read_state_file(state_folder *s, error *err) {
 
 bool state_folder_open(state_folder *s, const char *path, error *err) {
     return set_path(s, path, err) && folder_create(s->path.text, err) && lock_folder(s, err) &&
-           read_state_file(s, err);
+           read_state_file(s, err) && make_private(s, err);
 }
 
 bool state_folder_visit(state_folder *s, const char *path, error *err) {
@@ -136,8 +163,10 @@ bool state_folder_visit(state_folder *s, const char *path, error *err) {
 }
 
 void state_folder_close(state_folder *s) {
-    if (s->descriptor >= 0)
+    if (s->descriptor >= 0) {
+        privacy_end();
         close(s->descriptor);
+    }
     model_settings_free(s->started_settings);
 }
 

@@ -35,8 +35,8 @@ typedef struct {
 
 bool state_folder_exists(const char *path);
 
-/* Creates the folder if need be, locks it, and reads state.json if it is there. Close it even if
- * this fails. */
+/* Creates the folder if need be, locks it, reads state.json if it is there, and closes the folder
+ * to other users, as base/privacy.h describes. Close it even if this fails. */
 bool state_folder_open(state_folder *s, const char *path, error *err);
 
 /* The same for reading only, whether or not a daemon runs there. It must have state.json. */
