@@ -13,6 +13,9 @@ size_t text_character_size(span text);
 /* The same for a text that is not empty, along with the character's code. */
 size_t text_decode(span text, uint32_t *code);
 
+/* Writes a character's one to four bytes, and returns how many. */
+size_t text_encode(uint32_t code, char *out);
+
 /* Both ranges of controls, the line and paragraph separators, and the overrides of direction. */
 bool text_steers(uint32_t code);
 

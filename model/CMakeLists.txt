@@ -10,7 +10,8 @@ add_library(clickd_model STATIC
   checkpoint/manifest.c checkpoint/safetensors.c checkpoint/save.c checkpoint/share.c
   checkpoint/sightings_file.c
   features/batch.c features/batch_index.c features/encode_fields.c features/encode_numbers.c
-  features/encoder.c features/json_event.c features/json_request.c features/json_scanner.c
+  features/encoder.c features/id_text.c features/list_columns.c features/list_text.c
+  features/json_event.c features/json_request.c features/json_scanner.c
   features/json_string.c features/json_values.c features/row_key.c
   features/sources.c features/values.c features/wire_columns.c
   metrics/curves.c metrics/meter.c metrics/quality.c metrics/ranking.c metrics/team_meter.c

@@ -28,6 +28,7 @@ typedef struct {
     const char *name;
     uint32_t dim;       /* 0 if only the wide part reads it */
     uint32_t hash_size; /* 0 for a row for every id */
+    bool verbatim;
 } table_settings;
 
 typedef CONFIG_LIST(const feature_settings *) feature_order;
@@ -71,7 +72,7 @@ uint32_t model_table_number(const model_settings *s, const char *name);
 
 typedef enum {
     SAME_ENCODING, /* for a model that is open, whose encoders are at work */
-    SAME_FEATURES, /* a max_length and a serve_as may differ */
+    SAME_FEATURES, /* max_length, serve_as, missing and weights may differ */
     MORE_FEATURES, /* and features may be added, anywhere in the list */
 } feature_leeway;
 

@@ -58,7 +58,8 @@ bool event_from_message(const Clickd__V1__Feedback *m, arena *memory, feedback_e
     uint64_t *hashes = arena_allocate(memory, shown + m->n_click_ids, sizeof *hashes, err);
     *event = (feedback_event){.ids = {(uint32_t)shown, (uint32_t)m->n_click_ids, .hashes = hashes},
                               .batch_id = {(const char *)m->batch_id.data, m->batch_id.len},
-                              .model = m->model};
+                              .model = m->model,
+                              .weights_are_final = m->weights_are_final};
     if (!hashes || !hash_ids(m->impression_ids, shown, "impression_ids", hashes, err) ||
         !hash_ids(m->click_ids, m->n_click_ids, "click_ids", hashes + shown, err))
         return false;
@@ -73,8 +74,11 @@ static bool decode_json(span text, arena *memory, feedback_event *event, error *
     if (!hashes || !json_event_parse(text, memory, &parsed, err))
         return false;
     bool shown = parsed.impression.size > 0, clicked = parsed.click.size > 0;
-    *event =
-        (feedback_event){parsed.examples, {shown, clicked, .hashes = hashes}, parsed.batch_id, ""};
+    *event = (feedback_event){parsed.examples,
+                              {shown, clicked, .hashes = hashes},
+                              parsed.batch_id,
+                              "",
+                              parsed.weight_is_final};
     if (shown)
         hashes[0] = hash_bytes(parsed.impression.data, parsed.impression.size);
     if (clicked)

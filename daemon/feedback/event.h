@@ -12,7 +12,8 @@ typedef struct {
     columns examples; /* labelled 0 if they are impressions; none if there are only clicks */
     event_ids ids;
     span batch_id;
-    const char *model; /* empty when the event names none */
+    const char *model;      /* empty when the event names none */
+    bool weights_are_final; /* no sampling rate applies to them */
 } feedback_event;
 
 /* An empty arena with a limit that any sound event fits in. */

@@ -15,7 +15,8 @@ bool intake_validate(service *s, unsigned lane_number, const feedback_event *eve
     record->rows = event->ids.impressions > 0 ? 0 : event->examples.rows;
     record->ids = event->ids;
     record->batch_id = event->batch_id;
-    record->negative_sample_rate = s->context.learning.settings->negative_sample_rate;
+    record->negative_sample_rate =
+        event->weights_are_final ? 1 : s->context.learning.settings->negative_sample_rate;
     return ok;
 }
 

@@ -1,6 +1,6 @@
 #include "daemon/kserve/grpc_request.h"
 
-#include "model/features/values.h"
+#include "model/features/id_text.h"
 #include "model/features/wire_columns.h"
 
 typedef Inference__ModelInferRequest__InferInputTensor wire_tensor;

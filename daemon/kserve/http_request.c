@@ -3,8 +3,8 @@
 #include "daemon/kserve/http_request.h"
 
 #include "daemon/kserve/json_tensor.h"
+#include "model/features/id_text.h"
 #include "model/features/json_values.h"
-#include "model/features/values.h"
 
 typedef enum { UNSAID, SAID_NO, SAID_YES } wish;
 

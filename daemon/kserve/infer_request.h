@@ -4,17 +4,11 @@
 #include "daemon/kserve/tensor.h"
 #include "daemon/service.h"
 
-/* A tensor of integers has no null, so a request may name an id that stands for none. */
-typedef struct {
-    bool is_set;
-    uint64_t id;
-} id_marker;
-
 typedef struct {
     const char *model, *version;
     input_tensor *inputs;
     size_t input_count;
-    id_marker missing, padding; /* in features of one id, and in lists */
+    id_marker missing, padding; /* for want of a null among integers */
 } infer_request;
 
 /* The marker that a parameter of that name sets, or NULL. */
@@ -26,8 +20,7 @@ input_tensor *infer_request_add_input(infer_request *r, arena *memory, error *er
 bool infer_check_output(span name, error *err);
 
 /* The columns borrow from the request and the arena. */
-bool infer_request_view(const infer_request *r, const feature_list *features, arena *memory,
-                        columns *out, error *err);
+bool infer_request_view(const infer_request *r, arena *memory, columns *out, error *err);
 
 /* The same for the version that serves, which must be the one that the request names. */
 bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,

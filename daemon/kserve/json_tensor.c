@@ -1,5 +1,6 @@
 #include "daemon/kserve/json_tensor.h"
 
+#include "model/features/id_text.h"
 #include "model/features/json_values.h"
 #include "model/features/values.h"
 

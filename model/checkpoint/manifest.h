@@ -6,7 +6,7 @@
 #include "model/settings.h"
 
 /* It is written, and every format up to it is read. */
-enum { CHECKPOINT_FORMAT = 5 };
+enum { CHECKPOINT_FORMAT = 6 };
 
 typedef struct {
     uint64_t format; /* as it was read */

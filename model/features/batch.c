@@ -11,6 +11,21 @@ void batch_free(batch *b) {
     free(b->offsets.items);
     free(b->labels.items);
     free(b->weights.items);
+    free(b->id_weights.items);
+}
+
+void batch_fill_id_weights(batch *b, size_t first, size_t count) {
+    for (size_t i = 0; b->has_id_weights && i < count; i++)
+        b->id_weights.items[first + i] = 1.0f;
+}
+
+bool batch_expect_id_weights(batch *b, bool are_coming, error *err) {
+    b->has_id_weights &= b->rows > 0;
+    if (b->has_id_weights || !are_coming)
+        return true;
+    b->has_id_weights = array_reserve(&b->id_weights, batch_id_count(b), err);
+    batch_fill_id_weights(b, 0, batch_id_count(b));
+    return b->has_id_weights;
 }
 
 bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
@@ -20,6 +35,7 @@ bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
         return fail(err, ERROR_INVALID, "a batch may hold at most %d values", MOST_BATCH_VALUES);
     if (!array_reserve(&b->numbers, rows * b->numbers_per_row, err) ||
         !array_reserve(&b->ids, ids, err) ||
+        (b->has_id_weights && !array_reserve(&b->id_weights, ids, err)) ||
         !array_reserve(&b->offsets, rows * b->fields + 1, err) ||
         !array_reserve(&b->labels, rows, err) || !array_reserve(&b->weights, rows, err))
         return false;
@@ -33,8 +49,14 @@ bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count,
     const uint32_t *offsets = source->offsets.items + (size_t)first * b->fields;
     size_t cells = (size_t)count * b->fields, ids = offsets[cells] - offsets[0];
     size_t ids_before = batch_id_count(b), width = b->numbers_per_row;
-    if (!batch_reserve(b, count, ids, err))
+    if (!batch_expect_id_weights(b, source->has_id_weights, err) ||
+        !batch_reserve(b, count, ids, err))
         return false;
+    if (source->has_id_weights)
+        memcpy(b->id_weights.items + ids_before, source->id_weights.items + offsets[0],
+               ids * sizeof(float));
+    else
+        batch_fill_id_weights(b, ids_before, ids);
     memcpy(b->ids.items + ids_before, source->ids.items + offsets[0], ids * sizeof(uint64_t));
     for (size_t i = 1; i <= cells; i++)
         b->offsets.items[(size_t)b->rows * b->fields + i] =

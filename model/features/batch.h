@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "model/settings.h"
 
+#include <math.h>
+
 /* Keeps every position in a batch within 32 bits. */
 enum { MOST_BATCH_VALUES = 1 << 28 };
 
@@ -14,6 +16,8 @@ typedef struct {
     ARRAY(uint64_t) ids;
     ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
     ARRAY(float) labels, weights;
+    ARRAY(float) id_weights; /* one for each id, but only with has_id_weights */
+    bool has_id_weights;
     /* Only a request's batch, which is only scored, shares its context: all rows have the same,
      * and the ids of its fields, which are these first ones, are in row 0 alone. */
     bool shares_context;
@@ -30,6 +34,15 @@ static inline float pooling_share(const feature_settings *f, uint32_t ids) {
     return f->pooling == POOLING_MEAN && ids > 0 ? 1.0f / (float)ids : 1.0f;
 }
 
+/* The same for a cell of a batch whose ids have weights, by which the share is then multiplied. */
+static inline float weighted_pooling_share(const batch *b, const feature_settings *f,
+                                           const uint32_t *cell) {
+    float total = 0;
+    for (uint32_t i = cell[0]; f->pooling == POOLING_MEAN && i < cell[1]; i++)
+        total += fabsf(b->id_weights.items[i]);
+    return total > 0 ? 1.0f / total : 1.0f;
+}
+
 /* An empty batch for a model's features. */
 batch batch_empty(const model_settings *settings);
 void batch_free(batch *b);
@@ -38,6 +51,13 @@ void batch_free(batch *b);
 static inline size_t batch_id_count(const batch *b) {
     return b->rows > 0 ? b->offsets.items[(size_t)b->rows * b->fields] : 0;
 }
+
+/* Call it before adding rows, with whether their ids have weights. If any in the batch do, all get
+ * one, and whoever adds ids must write theirs. */
+bool batch_expect_id_weights(batch *b, bool are_coming, error *err);
+
+/* Gives so many ids, from `first` on, the weight 1. Does nothing unless the batch has weights. */
+void batch_fill_id_weights(batch *b, size_t first, size_t count);
 
 /* Makes room for so many more. The rows count once `rows` is raised. */
 bool batch_reserve(batch *b, size_t rows, size_t ids, error *err);

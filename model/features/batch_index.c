@@ -68,6 +68,16 @@ static void list_weights(const model_settings *settings, const batch *b, float *
                 weights[i] = pooling_share(settings->fields.items[place], offset[1] - offset[0]);
 }
 
+static void list_given_weights(const model_settings *settings, const batch *b, float *weights) {
+    const uint32_t *cell = b->offsets.items;
+    for (uint32_t row = 0; row < b->rows; row++)
+        for (uint32_t place = 0; place < b->fields; place++, cell++) {
+            float share = weighted_pooling_share(b, settings->fields.items[place], cell);
+            for (uint32_t i = cell[0]; i < cell[1]; i++)
+                weights[i] = share * b->id_weights.items[i];
+        }
+}
+
 bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
                        error *err) {
     size_t ids = batch_id_count(b), places = power_of_two_from(2 * ids + 1);
@@ -93,9 +103,9 @@ index_lists batch_index_list(const batch_index *index, const model_settings *set
     size_t ids = batch_id_count(b);
     index_lists lists = {.offsets = transfer_put(input, b->offsets.items, cell_count(b) + 1)};
     lists.items = transfer_put(input, index->numbers.items, ids);
-    if (takes_a_mean(settings)) {
+    if (b->has_id_weights || takes_a_mean(settings)) {
         lists.weights = transfer_take(input, ids);
-        list_weights(settings, b, lists.weights.host);
+        (b->has_id_weights ? list_given_weights : list_weights)(settings, b, lists.weights.host);
     }
     return lists;
 }

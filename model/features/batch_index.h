@@ -12,8 +12,8 @@ typedef struct {
     ARRAY(uint32_t) places;  /* open addressing over `keys` */
 } batch_index;
 
-/* The lists of a gather_sum, within a transfer. `weights` is NULL unless some field takes a mean.
- */
+/* The lists of a gather_sum, within a transfer. `weights` is NULL unless ids have weights, or some
+ * field takes a mean. */
 typedef struct {
     mirrored offsets, items, weights;
 } index_lists;

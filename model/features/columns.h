@@ -7,6 +7,9 @@
 
 enum { MOST_MESSAGE_ROWS = 65536, MOST_MESSAGE_COLUMNS = 4096 };
 
+/* A context column is repeated for every row, so a small message can stand for very many ids. */
+enum { MOST_IDS_IN_A_BLOCK = 1 << 25 };
+
 /* What its writer held a token as. A float may have been rounded. */
 typedef enum { TOKEN_TEXT, TOKEN_DOUBLE, TOKEN_SINGLE } token_origin;
 
@@ -50,12 +53,23 @@ static inline size_t column_value_size(const column *c) {
     return sizes[c->kind];
 }
 
+static inline size_t column_row_length(const column *c, uint32_t row) {
+    return c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
+}
+
+/* An id that stands for a missing value in one request. */
+typedef struct {
+    bool is_set;
+    uint64_t id;
+} id_marker;
+
 typedef struct {
     uint32_t rows;
     const column *features;
     size_t feature_count;
-    const column *labels, *weights; /* NULL when there are none */
-    double negative_sample_rate;    /* the share of negatives that were kept; 0 for all */
+    const column *labels, *weights;   /* NULL when there are none */
+    double negative_sample_rate;      /* the share of negatives that were kept; 0 for all */
+    id_marker missing_id, padding_id; /* for `id` features, and for lists */
     /* Rows of an export say two things of themselves. */
     const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
     uint64_t until;              /* the latest time at which one's export ends; or 0 */

@@ -1,8 +1,15 @@
 /* The features that reach the network as ids: plain ones, lists, buckets and crosses. */
 #include "model/features/derived_ids.h"
 #include "model/features/encoder_internal.h"
+#include "model/features/id_text.h"
 
 enum { MOST_IDS_IN_A_CROSS = 1 << 14 };
+
+/* Pairs of vectors are multiplied, so far larger ones would overflow. */
+#define LARGEST_ID_WEIGHT 1e9f
+
+/* So that the reciprocal of a list's total is a float. */
+#define SMALLEST_ID_WEIGHT 1e-30f
 
 /* From here on, `cell` is a field's bounds in the batch's ids: it starts at cell[0], and each new
  * id raises cell[1]. */
@@ -13,32 +20,70 @@ static void encode_auto_buckets(const feature_settings *f, float x, uint64_t *id
         ids[cell[1]++] = coarse_bucket_id(x);
 }
 
-static bool encode_bucket(feature_source *s, uint32_t row, const feature_settings *f, uint64_t *ids,
-                          uint32_t *cell, error *err) {
+static bool encode_bucket(const encoder *e, feature_source *s, uint32_t row,
+                          const feature_settings *f, uint64_t *ids, uint32_t *cell, error *err) {
     float x;
     if (f->bucket_of)
         encode_auto_buckets(f, s->number, ids, cell);
-    else if (!take_number(s, row, f, &x, err))
+    else if (!take_number(e, s, row, f, &x, err))
         return false;
     else if (!isnan(x))
         ids[cell[1]++] = bucket_id(f, x);
     return true;
 }
 
-static bool encode_ids(feature_source *s, uint32_t row, const feature_settings *f, uint64_t *ids,
-                       uint32_t *cell, error *err) {
+static bool check_id_weight(float weight, error *err) {
+    return fabsf(weight) <= LARGEST_ID_WEIGHT ||
+           fail(err, ERROR_INVALID, "an id's weight is %g; its size may be up to %g", weight,
+                LARGEST_ID_WEIGHT);
+}
+
+static bool weigh_id(float weight, float *out, bool *present, error *err) {
+    weight = isnan(weight) ? 1.0f : weight;
+    *present = fabsf(weight) >= SMALLEST_ID_WEIGHT;
+    *out = *present ? weight : 1.0f;
+    return check_id_weight(weight, err);
+}
+
+static bool encode_ids(const encoder *e, const feature_settings *f, const columns *input,
+                       uint32_t row, batch *out, uint32_t *cell, error *err) {
+    feature_source *s = source_of(&e->sources, f);
+    const value_rules *rules = rules_of(&e->sources, s);
+    id_marker marker = marker_of(input, f);
+    uint64_t *ids = out->ids.items;
     size_t count;
     if (!take_values(s, row, f, &count, err))
         return false;
     for (size_t i = s->next - count; i < s->next; i++) {
         bool present;
-        if (!value_as_id(s->column, i, &ids[cell[1]], &present, err))
+        if (!value_as_id(rules, s->column, i, &ids[cell[1]], &present, err))
+            return false;
+        present &= !marker.is_set || ids[cell[1]] != marker.id;
+        if (present && s->column->id_weights &&
+            !weigh_id(s->column->id_weights[i], &out->id_weights.items[cell[1]], &present, err))
             return false;
         cell[1] += present;
     }
     if (f->type == FEATURE_SEQUENCE && cell[1] - cell[0] > f->max_length) {
         memmove(ids + cell[0], ids + cell[1] - f->max_length, f->max_length * sizeof *ids);
         cell[1] = cell[0] + f->max_length;
+    }
+    return true;
+}
+
+static bool weigh_cross(const uint32_t *const *parts, size_t part_count, batch *out,
+                        const uint32_t *cell, error *err) {
+    float *weights = out->id_weights.items;
+    for (uint32_t at = cell[0]; at < cell[1]; at++) {
+        double product = 1;
+        for (size_t i = part_count, choice = at - cell[0]; i-- > 0;) {
+            size_t choices = parts[i][1] - parts[i][0];
+            product *= weights[parts[i][0] + choice % choices];
+            choice /= choices;
+        }
+        weights[at] = fabs(product) < SMALLEST_ID_WEIGHT ? 0.0f : (float)product;
+        if (!check_id_weight(weights[at], err))
+            return false;
     }
     return true;
 }
@@ -70,26 +115,39 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, ui
             crossed[at] = crossed_id(crossed[at / choices], out->ids.items[part[0] + at % choices]);
     }
     cell[1] += (uint32_t)product;
-    return true;
+    return !out->has_id_weights || weigh_cross(parts, f->of.count, out, cell, err);
 }
 
-static bool encode_field(encoder *e, const feature_settings *f, uint32_t row, uint32_t rows,
+static bool encode_field(encoder *e, const feature_settings *f, const columns *input, uint32_t row,
                          batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
     cell[1] = cell[0];
     if (repeats(s, row)) {
         const uint32_t *above = cell - out->fields;
-        for (uint32_t i = above[0]; i < above[1]; i++)
-            out->ids.items[cell[1]++] = out->ids.items[i];
+        for (uint32_t i = above[0]; i < above[1]; i++, cell[1]++) {
+            out->ids.items[cell[1]] = out->ids.items[i];
+            if (out->has_id_weights)
+                out->id_weights.items[cell[1]] = out->id_weights.items[i];
+        }
         return true;
     }
-    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, rows, out, cell, err)
-              : f->type == FEATURE_NUMBER ? encode_bucket(s, row, f, out->ids.items, cell, err)
-                                          : encode_ids(s, row, f, out->ids.items, cell, err);
+    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, input->rows, out, cell, err)
+              : f->type == FEATURE_NUMBER ? encode_bucket(e, s, row, f, out->ids.items, cell, err)
+                                          : encode_ids(e, f, input, row, out, cell, err);
     uint32_t hash_size = e->settings->tables.items[f->table_number].hash_size;
     for (uint32_t i = cell[0]; hash_size > 0 && i < cell[1]; i++)
         out->ids.items[i] = hashed_id(out->ids.items[i], hash_size);
     return ok;
+}
+
+/* False if the value needs more than this: it may be missing, a boolean or a spelt number. */
+static inline bool take_plain_id(plain_ids plain, uint32_t row, uint64_t *id) {
+    if (plain.ids)
+        *id = (uint64_t)plain.ids[row];
+    else if (plain.tokens[row].origin != TOKEN_TEXT ||
+             !id_of_plain_text(token_text(plain.tokens[row]), id))
+        return false;
+    return !id_may_be_special(plain.rules, *id);
 }
 
 bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
@@ -99,20 +157,19 @@ bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, e
         cell[place + 1] = end;
     for (uint32_t fields = out->fields; place < fields; cell[++place] = end) {
         plain_ids plain = e->sources.plain[place];
-        const token *text = plain.tokens ? &plain.tokens[row] : NULL;
-        const feature_settings *f = e->settings->fields.items[place];
-        if (plain.ids) {
-            out->ids.items[end++] = (uint64_t)plain.ids[row];
-        } else if (text && text->origin == TOKEN_TEXT) {
-            if (text->size > 0)
-                out->ids.items[end++] = id_of_text((span){text->data, text->size});
-        } else {
-            if (text)
-                source_of(&e->sources, f)->next = row;
-            if (!encode_field(e, f, row, input->rows, out, cell + place, err))
-                return encoder_fail_in_row(input, row, "feature ", f->name, err);
-            end = cell[place + 1];
+        bool is_plain = plain.ids || plain.tokens;
+        if (plain.tokens && plain.tokens[row].size == 0)
+            continue;
+        if (is_plain && take_plain_id(plain, row, &out->ids.items[end])) {
+            end++;
+            continue;
         }
+        const feature_settings *f = e->settings->fields.items[place];
+        if (is_plain)
+            source_of(&e->sources, f)->next = row;
+        if (!encode_field(e, f, input, row, out, cell + place, err))
+            return fail_in_row(input, row, "feature ", f->name, err);
+        end = cell[place + 1];
     }
     return true;
 }

@@ -20,7 +20,7 @@ static inline bool encode_number(const encoder *e, feature_source *s, uint32_t r
     float x = s->numbers ? s->numbers[row] + 0.0f : 0.0f;
     if (!s->numbers || isinf(x)) {
         s->next = s->numbers ? row : s->next;
-        if (!take_number(s, row, f, &x, err))
+        if (!take_number(e, s, row, f, &x, err))
             return false;
     }
     s->number = x;
@@ -44,7 +44,7 @@ bool encode_numbers(encoder *e, const columns *input, uint32_t row, batch *out, 
         if (repeats(s, row))
             *number = *(number - out->numbers_per_row);
         else if (!encode_number(e, s, row, f, number, err))
-            return encoder_fail_in_row(input, row, "feature ", f->name, err);
+            return fail_in_row(input, row, "feature ", f->name, err);
     }
     return true;
 }
@@ -56,7 +56,7 @@ static bool check_served_numbers(const encoder *e, error *err) {
         feature_source fixed = {.column = &e->sources.fixed[i].column};
         float x;
         if (f->serve_as && f->type == FEATURE_NUMBER &&
-            !(feature_gives_ids(f) ? take_number(&fixed, 0, f, &x, err)
+            !(feature_gives_ids(f) ? take_number(e, &fixed, 0, f, &x, err)
                                    : encode_number(e, &fixed, 0, f, &x, err))) {
             err->kind = ERROR_USAGE;
             return fail_at(err, "feature %s: serve_as", f->name);

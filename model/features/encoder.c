@@ -1,17 +1,15 @@
 #include "model/features/derived_ids.h"
 #include "model/features/encoder_internal.h"
 
-#include <inttypes.h>
-
-/* A context column is repeated for every row, so a small message can stand for very many ids. */
-enum { MOST_IDS_IN_A_BLOCK = 1 << 25 };
-
 bool encoder_reserve(encoder *e, size_t rows, size_t more_ids, batch *out, error *err) {
     e->ids_reserved += more_ids;
     if (e->ids_reserved > MOST_IDS_IN_A_BLOCK)
         return fail(err, ERROR_INVALID, "the rows hold %zu ids, context included; the limit is %d",
                     e->ids_reserved, MOST_IDS_IN_A_BLOCK);
-    return batch_reserve(out, rows, e->ids_reserved, err);
+    if (!batch_reserve(out, rows, e->ids_reserved, err))
+        return false;
+    batch_fill_id_weights(out, batch_id_count(out) + e->ids_reserved - more_ids, more_ids);
+    return true;
 }
 
 /* A cross is reckoned at one id a row, and reserves any more itself. */
@@ -26,14 +24,8 @@ static bool reserve_block(encoder *e, uint32_t rows, batch *out, error *err) {
             ids += f->type == FEATURE_CROSS ? rows : !c ? 0 : c->count * (c->shared ? rows : 1);
     }
     e->ids_reserved = 0;
-    return encoder_reserve(e, rows, ids, out, err);
-}
-
-bool encoder_fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
-                         error *err) {
-    if (input->file)
-        return fail_at(err, "%s:%" PRIu64 ": column %s", input->file, input->lines[row], name);
-    return fail_at(err, "row %u: %s%s", row, kind, name);
+    return batch_expect_id_weights(out, e->sources.has_id_weights, err) &&
+           encoder_reserve(e, rows, ids, out, err);
 }
 
 /* Beyond it, a gradient's square is no longer a float. */
@@ -56,11 +48,11 @@ static bool encode_outcome(const encoder *e, const columns *input, uint32_t row,
     *label = 0.0f;
     *weight = 1.0f;
     if (input->labels && !value_as_label(input->labels, row, label, err))
-        return encoder_fail_in_row(input, row, "", input->file ? names->label : "label", err);
+        return fail_in_row(input, row, "", input->file ? names->label : "label", err);
     if (input->weights && !encode_weight(input->weights, row, weight, err))
-        return encoder_fail_in_row(input, row, "",
-                                   input->file ? input->weights->name.data : "weight", err);
-    if (input->labels && *label == 0.0f && input->negative_sample_rate > 0)
+        return fail_in_row(input, row, "", input->file ? input->weights->name.data : "weight", err);
+    bool is_final = input->weight_is_final && input->weight_is_final[row];
+    if (input->labels && *label == 0.0f && input->negative_sample_rate > 0 && !is_final)
         *weight = (float)(*weight / input->negative_sample_rate);
     return true;
 }
@@ -68,6 +60,33 @@ static bool encode_outcome(const encoder *e, const columns *input, uint32_t row,
 static bool check_outcomes(const column *c, const char *name, uint32_t rows, error *err) {
     return !c || c->count == rows ||
            fail(err, ERROR_INVALID, "there are %zu %s for %u rows", c->count, name, rows);
+}
+
+/* A step holds the rows of all its ids, so this bounds its memory. A sequence has its max_length.
+ */
+static bool check_size(const encoder *e, const columns *input, uint32_t row, const batch *out,
+                       error *err) {
+    const uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
+    uint32_t limit = e->settings->data.max_ids, total = 0, most = 0;
+    if (cell[out->fields] - cell[0] <= limit || !input->labels || input->is_acknowledged)
+        return true;
+    const char *longest = "";
+    for (uint32_t place = 0; place < out->fields; place++) {
+        const feature_settings *f = e->settings->fields.items[place];
+        bool counts = f->type == FEATURE_IDS || f->type == FEATURE_CROSS;
+        uint32_t ids = counts ? cell[place + 1] - cell[place] : 0;
+        total += ids;
+        longest = ids > most ? f->name : longest;
+        most = ids > most ? ids : most;
+    }
+    if (total <= limit)
+        return true;
+    error_set(
+        err, ERROR_INVALID,
+        "the example has %u ids in its lists and crosses, and data.max_ids is %u (raise that, "
+        "or keep the newest with type: sequence)",
+        total, limit);
+    return fail_in_row(input, row, "feature ", longest, err);
 }
 
 static bool encode(encoder *e, const columns *input, bool may_share, batch *out, error *err) {
@@ -84,7 +103,7 @@ static bool encode(encoder *e, const columns *input, bool may_share, batch *out,
         out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
     for (uint32_t row = 0; row < input->rows; row++)
         if (!encode_outcome(e, input, row, out, err) || !encode_numbers(e, input, row, out, err) ||
-            !encode_fields(e, input, row, out, err))
+            !encode_fields(e, input, row, out, err) || !check_size(e, input, row, out, err))
             return false;
     out->rows += input->rows;
     return true;

@@ -16,10 +16,6 @@ struct encoder {
 /* Makes room in `out` for the block's rows, and for more ids than so far. */
 bool encoder_reserve(encoder *e, size_t rows, size_t more_ids, batch *out, error *err);
 
-/* Puts the place before the message: a file's line and column, or a request's row. */
-bool encoder_fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
-                         error *err);
-
 /* Fails if a feature's serve_as is a number that could not be encoded. */
 bool encoder_prepare_numbers(encoder *e, error *err);
 
@@ -31,7 +27,7 @@ bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, e
 static inline bool take_values(feature_source *s, uint32_t row, const feature_settings *f,
                                size_t *count, error *err) {
     const column *c = s->column;
-    *count = !c ? 0 : c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
+    *count = c ? column_row_length(c, row) : 0;
     s->next += *count;
     return *count <= 1 || feature_is_list(f) ||
            fail(err, ERROR_INVALID, "has %zu values; only the types ids and sequence take several",
@@ -39,12 +35,13 @@ static inline bool take_values(feature_source *s, uint32_t row, const feature_se
 }
 
 /* NaN when it is missing. */
-static inline bool take_number(feature_source *s, uint32_t row, const feature_settings *f, float *x,
-                               error *err) {
+static inline bool take_number(const encoder *e, feature_source *s, uint32_t row,
+                               const feature_settings *f, float *x, error *err) {
     size_t count;
     *x = NAN;
     return take_values(s, row, f, &count, err) &&
-           (count == 0 || value_as_number(s->column, s->next - 1, x, err));
+           (count == 0 || value_as_feature_number(rules_of(&e->sources, source_of(&e->sources, f)),
+                                                  s->column, s->next - 1, x, err));
 }
 
 /* A shared column is encoded for the first row, and copied from the row above after that. */

@@ -9,11 +9,13 @@ typedef enum {
     KEY_BATCH_ID,
     KEY_IMPRESSION,
     KEY_CLICK,
+    KEY_WEIGHT_IS_FINAL,
+    KEY_UNTIL,
     KEY_COUNT
 } event_key;
 
-static const char *const key_names[KEY_COUNT] = {"label",    "features",   "weight",
-                                                 "batch_id", "impression", "click"};
+static const char *const key_names[KEY_COUNT] = {
+    "label", "features", "weight", "batch_id", "impression", "click", "weight_is_final", "until"};
 
 typedef struct {
     json_scanner in;
@@ -38,6 +40,15 @@ static bool read_single(json_scanner *in, event_key key, const column **single, 
     return true;
 }
 
+static bool read_switch(json_scanner *in, bool *value, error *err) {
+    json_scalar scalar;
+    if (!json_scan_scalar(in, &scalar, err))
+        return false;
+    *value = span_is(token_text(scalar.value), "true");
+    return scalar.kind == JSON_SCALAR_BOOLEAN || scalar.kind == JSON_SCALAR_NULL ||
+           fail(err, ERROR_INVALID, "use true or false");
+}
+
 static bool read_field(parser *p, event_key key, error *err) {
     json_event *e = p->event;
     switch (key) {
@@ -49,6 +60,10 @@ static bool read_field(parser *p, event_key key, error *err) {
         return json_scan_id(&p->in, &e->batch_id, err);
     case KEY_IMPRESSION:
         return json_scan_id(&p->in, &e->impression, err);
+    case KEY_WEIGHT_IS_FINAL:
+        return read_switch(&p->in, &e->weight_is_final, err);
+    case KEY_UNTIL: /* an exported line has it for `clickd train` */
+        return json_scan_skip(&p->in, err);
     default:
         return json_scan_id(&p->in, &e->click, err);
     }

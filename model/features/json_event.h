@@ -15,6 +15,7 @@ typedef struct {
     span batch_id;
     span impression;
     span click;
+    bool weight_is_final;
 } json_event;
 
 /* The event borrows from the text and from the arena. Bad text is ERROR_INVALID, and the message

@@ -4,15 +4,6 @@
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00 };
 
-static size_t utf8_write(uint32_t code, char *out) {
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(leads[size] | code);
-    return size;
-}
-
 static bool take_hex_unit(json_scanner *s, uint32_t *unit, error *err) {
     *unit = 0;
     for (int i = 0; i < 4; i++, s->at++) {
@@ -98,7 +89,7 @@ static bool unescape(span *content, arena *memory, error *err) {
         if (!take_word(&s, "\\"))
             out[size++] = s.text.data[s.at++];
         else if (take_escape(&s, &code, err))
-            size += utf8_write(code, out + size);
+            size += text_encode(code, out + size);
         else
             return false;
     }

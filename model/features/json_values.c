@@ -1,12 +1,47 @@
 #include "model/features/json_values.h"
 
-bool column_add_token(column *c, token value, arena *memory, error *err) {
+#include "model/features/values.h"
+
+static bool put_weight(column *c, size_t index, float weight, arena *memory, error *err) {
+    float *weights = arena_make_room(memory, (float *)c->id_weights, index, sizeof *weights, err);
+    if (weights)
+        weights[index] = weight;
+    c->id_weights = weights;
+    return weights != NULL;
+}
+
+static bool add_weighted(column *c, token value, float weight, arena *memory, error *err) {
+    size_t first = c->id_weights ? c->count : 0;
+    for (size_t i = first; (c->id_weights || weight != 1.0f) && i <= c->count; i++)
+        if (!put_weight(c, i, i < c->count ? 1.0f : weight, memory, err))
+            return false;
     token *tokens = arena_make_room(memory, (token *)c->tokens, c->count, sizeof *tokens, err);
     if (!tokens)
         return false;
     tokens[c->count++] = value;
     c->tokens = tokens;
     return true;
+}
+
+bool column_add_token(column *c, token value, arena *memory, error *err) {
+    return add_weighted(c, value, 1.0f, memory, err);
+}
+
+bool json_scan_weighted_id(json_scanner *s, token *id, float *weight, error *err) {
+    span key;
+    json_scalar scalar;
+    if (!json_scan_key(s, &key, err))
+        return false;
+    *id = token_of(key);
+    int next = json_scan_peek(s);
+    bool is_number = next != '{' && next != '[' && next != '"';
+    if (!is_number)
+        return fail(err, ERROR_INVALID,
+                    "an object is a value only with a number for each id, which \"%s\" lacks "
+                    "(flatten it)",
+                    span_printable(key).text);
+    return json_scan_scalar(s, &scalar, err) &&
+           value_as_id_weight(&(column){.tokens = &scalar.value, .count = 1}, 0, weight, err);
 }
 
 bool json_scan_id(json_scanner *s, span *id, error *err) {
@@ -39,8 +74,18 @@ static bool read_value(void *context, error *err) {
            column_add_token(list->values, scalar.value, list->in->memory, err);
 }
 
+static bool read_weighted_id(void *context, error *err) {
+    value_list *list = context;
+    token id;
+    float weight;
+    return json_scan_weighted_id(list->in, &id, &weight, err) &&
+           add_weighted(list->values, id, weight, list->in->memory, err);
+}
+
 bool json_scan_values(json_scanner *s, column *c, error *err) {
     value_list list = {s, c};
+    if (json_scan_take(s, '{'))
+        return json_scan_items(s, '}', read_weighted_id, &list, err);
     return json_scan_take(s, '[') ? json_scan_items(s, ']', read_value, &list, err)
                                   : read_value(&list, err);
 }
@@ -67,8 +112,8 @@ static bool read_feature(void *context, error *err) {
     column c = {.kind = VALUES_TOKENS, .shared = o->shared};
     if (!json_scan_key(o->in, &c.name, err))
         return false;
-    bool is_array = json_scan_peek(o->in) == '[';
-    if (!json_scan_values(o->in, &c, err) || (is_array && !make_one_row(&c, memory, err)))
+    bool is_list = json_scan_peek(o->in) == '[' || json_scan_peek(o->in) == '{';
+    if (!json_scan_values(o->in, &c, err) || (is_list && !make_one_row(&c, memory, err)))
         return fail_at(err, "feature %s", span_printable(c.name).text);
     column *features =
         arena_make_room(memory, (column *)o->out->features, o->out->feature_count, sizeof c, err);

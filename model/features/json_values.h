@@ -9,7 +9,10 @@ bool column_add_token(column *c, token value, arena *memory, error *err);
 /* Takes a string, an integer as its digits, or null as empty text. */
 bool json_scan_id(json_scanner *s, span *id, error *err);
 
-/* Takes a value, or an array of them, and adds it to the column. */
+/* Takes one member of an object of ids and their weights. */
+bool json_scan_weighted_id(json_scanner *s, token *id, float *weight, error *err);
+
+/* Takes a value, an array of them, or an object of weighted ids, and adds it to the column. */
 bool json_scan_values(json_scanner *s, column *c, error *err);
 
 /* Takes an object of names and values, or null, which is how Go writes a map that was never filled.

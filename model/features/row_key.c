@@ -55,7 +55,12 @@ bool model_row_key(const model_settings *s, const char *feature_or_table, span i
     column values = {.kind = VALUES_TOKENS, .tokens = &text, .count = 1};
     uint64_t id;
     bool present;
-    if (!f || !value_as_id(&values, 0, &id, &present, err))
+    value_rules rules;
+    if (!f || !value_rules_init(&rules, &s->data, f, err))
+        return false;
+    /* The id may have got its row before `missing` named it, or through another feature. */
+    rules.missing_count = 0;
+    if (!value_as_id(&rules, &values, 0, &id, &present, err))
         return false;
     if (!present)
         return fail(err, ERROR_INVALID, "an empty id is a missing value, which has no row");

@@ -5,34 +5,48 @@
 
 #include <inttypes.h>
 
-static uint16_t *find_name(const feature_sources *s, span name) {
-    size_t at = (name.size > 0 ? hash_bytes(name.data, name.size) : 0) & s->name_mask;
-    while (s->by_name[at] && !span_is(name, s->settings->features.items[s->by_name[at] - 1].name))
+/* Names that differ only in case start at the same place. */
+static size_t first_place(const feature_sources *s, span name) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < name.size; i++)
+        sum = sum * 131 + ((unsigned char)name.data[i] | 0x20);
+    return hash_mix(sum) & s->name_mask;
+}
+
+static void add_name(feature_sources *s, const char *name, size_t entry) {
+    size_t at = first_place(s, span_of(name));
+    while (s->by_name[at])
         at = (at + 1) & s->name_mask;
-    return &s->by_name[at];
+    s->by_name[at] = (uint16_t)entry;
 }
 
 static void fix_column(const feature_settings *f, fixed_column *fixed) {
-    fixed->value = (token){f->serve_as, (uint32_t)strlen(f->serve_as), TOKEN_TEXT};
+    fixed->value = token_of(span_of(f->serve_as));
     fixed->column = (column){.tokens = &fixed->value, .count = 1, .shared = true};
 }
 
 bool sources_init(feature_sources *s, const model_settings *settings, feature_watcher watcher,
                   error *err) {
-    size_t count = settings->features.count, places = power_of_two_from(4 * count);
-    *s = (feature_sources){settings,
-                           watcher,
-                           memory_zeroed(count, sizeof *s->items, err),
-                           memory_zeroed(count, sizeof *s->fixed, err),
-                           memory_zeroed(count, sizeof *s->plain, err),
-                           memory_zeroed(places, sizeof *s->by_name, err),
-                           places - 1};
-    if (!s->items || !s->fixed || !s->plain || !s->by_name)
+    size_t count = settings->features.count, places = power_of_two_from(8 * count);
+    *s = (feature_sources){.settings = settings,
+                           .watcher = watcher,
+                           .items = memory_zeroed(count, sizeof *s->items, err),
+                           .fixed = memory_zeroed(count, sizeof *s->fixed, err),
+                           .rules = memory_zeroed(count, sizeof *s->rules, err),
+                           .lists = memory_zeroed(count, sizeof *s->lists, err),
+                           .plain = memory_zeroed(count, sizeof *s->plain, err),
+                           .by_name = memory_zeroed(places, sizeof *s->by_name, err),
+                           .name_mask = places - 1};
+    if (!s->items || !s->fixed || !s->rules || !s->lists || !s->plain || !s->by_name)
         return false;
     for (size_t i = 0; i < count; i++) {
         const feature_settings *f = &settings->features.items[i];
+        if (!value_rules_init(&s->rules[i], &settings->data, f, err))
+            return false;
         if (feature_has_column(f, true))
-            *find_name(s, span_of(f->name)) = (uint16_t)(i + 1);
+            add_name(s, f->name, 2 * i + 1);
+        if (f->weights)
+            add_name(s, f->weights, 2 * i + 2);
         if (f->serve_as)
             fix_column(f, &s->fixed[i]);
     }
@@ -40,10 +54,21 @@ bool sources_init(feature_sources *s, const model_settings *settings, feature_wa
 }
 
 void sources_free(feature_sources *s) {
+    for (size_t i = 0; s->lists && i < s->settings->features.count; i++)
+        list_column_free(&s->lists[i]);
     free(s->items);
     free(s->fixed);
+    free(s->rules);
+    free(s->lists);
     free(s->plain);
     free(s->by_name);
+}
+
+bool fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
+                 error *err) {
+    if (input->file)
+        return fail_at(err, "%s:%" PRIu64 ": column %s", input->file, input->lines[row], name);
+    return fail_at(err, "row %u: %s%s", row, kind, name);
 }
 
 static void notice(const feature_sources *s, feature_mismatch mismatch, span name) {
@@ -69,55 +94,144 @@ static bool check_shape(const column *c, uint32_t rows, error *err) {
                 total);
 }
 
-static bool attach(feature_sources *s, const feature_settings *f, const column *c, uint32_t rows,
+/* JSON's candidates each name their own features, and need not agree on the case. */
+static bool fills_a_gap(const column *c, const column *exact, uint32_t rows) {
+    for (uint32_t row = 0; c->length_count == rows && exact->length_count == rows && row < rows;
+         row++)
+        if (c->lengths[row] > 0 && exact->lengths[row] == 0)
+            return true;
+    return false;
+}
+
+/* Gives the column to all that go by its name: exactly, or else in another case. */
+static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t rows, bool *is_known,
                    error *err) {
-    if (source_of(s, f)->column)
-        return fail(err, ERROR_INVALID, "feature %s is given twice", f->name);
-    if (!check_shape(c, rows, err))
-        return fail_at(err, "feature %s", f->name);
-    bool one_each = c->count > 0 && c->length_count == 0 && !c->shared;
-    bool plain = (c->kind == VALUES_IDS || c->kind == VALUES_TOKENS) && one_each &&
-                 f->type != FEATURE_NUMBER && !s->settings->tables.items[f->table_number].hash_size;
-    *source_of(s, f) =
-        (feature_source){c, .numbers = c->kind == VALUES_NUMBERS && one_each ? c->numbers : NULL};
-    if (plain)
-        s->plain[f->place] =
-            c->kind == VALUES_IDS ? (plain_ids){.ids = c->ids} : (plain_ids){.tokens = c->tokens};
+    *is_known = false;
+    for (size_t at = first_place(s, c->name); s->by_name[at]; at = (at + 1) & s->name_mask) {
+        size_t number = (s->by_name[at] - 1U) / 2;
+        bool is_own = s->by_name[at] % 2;
+        const feature_settings *f = &s->settings->features.items[number];
+        const char *name = is_own ? f->name : f->weights;
+        const column **place = is_own ? &s->items[number].column : &s->items[number].weights;
+        if (!(exactly ? span_is(c->name, name) : span_is_any_case(c->name, name)))
+            continue;
+        if (*place && !exactly && span_is((*place)->name, name) && !fills_a_gap(c, *place, rows))
+            continue;
+        if (*place)
+            return fail(err, ERROR_INVALID, "feature %s is given twice%s", name,
+                        exactly ? "" : ", in different cases");
+        if (!check_shape(c, rows, err))
+            return fail_at(err, "feature %s", name);
+        *place = c;
+        *is_known = true;
+    }
     return true;
 }
 
-static void settle_the_rest(feature_sources *s, bool labelled) {
-    for (size_t i = 0; i < s->settings->features.count; i++) {
-        const feature_settings *f = &s->settings->features.items[i];
-        if (f->serve_as && !labelled) {
-            s->items[i] = (feature_source){.column = &s->fixed[i].column};
-            if (feature_gives_ids(f))
-                s->plain[f->place] = (plain_ids){0};
-        } else if (!s->items[i].column && feature_has_column(f, labelled)) {
-            notice(s, FEATURE_ABSENT, span_of(f->name));
-        }
+static bool has_exact_match(const feature_sources *s, span name) {
+    for (size_t at = first_place(s, name); s->by_name[at]; at = (at + 1) & s->name_mask) {
+        const feature_settings *f = &s->settings->features.items[(s->by_name[at] - 1U) / 2];
+        if (span_is(name, s->by_name[at] % 2 ? f->name : f->weights))
+            return true;
     }
+    return false;
+}
+
+static bool attach_all(feature_sources *s, const columns *input, error *err) {
+    const column *end = input->features + input->feature_count;
+    size_t known = 0;
+    bool is_known;
+    for (const column *c = input->features; c < end; c++, known += is_known)
+        if (!attach(s, c, true, input->rows, &is_known, err))
+            return false;
+    for (const column *c = input->features; c < end && known < input->feature_count; c++) {
+        if (has_exact_match(s, c->name))
+            continue;
+        is_known = false;
+        if (s->settings->data.value_rules != FIRST_VALUE_RULES &&
+            !attach(s, c, false, input->rows, &is_known, err))
+            return false;
+        known += is_known;
+        if (!is_known)
+            notice(s, FEATURE_UNKNOWN, c->name);
+    }
+    return known > 0 ||
+           fail(err, ERROR_INVALID, "none of the model's features is given (the first is %s)",
+                s->settings->features.items[0].name);
+}
+
+static bool rewrite_list(feature_sources *s, const feature_settings *f, const columns *input,
+                         error *err) {
+    feature_source *source = source_of(s, f);
+    bool splits = feature_is_list(f) && s->settings->data.value_rules != FIRST_VALUE_RULES;
+    list_input in = {f, source->column, source->weights, splits, input->rows};
+    list_column *list = &s->lists[source - s->items];
+    uint32_t row;
+    if (f->weights && !source->weights)
+        notice(s, FEATURE_ABSENT, span_of(f->weights));
+    if (!(splits || source->weights) || !list_column_is_needed(&in))
+        return true;
+    source->column = &list->view;
+    return list_column_build(list, &in, &row, err) ||
+           fail_in_row(input, row, "feature ", f->name, err);
+}
+
+static bool check_unweighted(const feature_settings *f, const column *c, const columns *input,
+                             error *err) {
+    for (size_t row = 0, at = 0; at < c->count; row++)
+        for (size_t end = at + column_row_length(c, (uint32_t)row); at < end; at++)
+            if (c->id_weights[at] != 1.0f) {
+                error_set(err, ERROR_INVALID, "only the types id and ids take weights");
+                return fail_in_row(input, (uint32_t)row, "feature ", f->name, err);
+            }
+    return true;
+}
+
+static void choose_fast_path(feature_sources *s, const feature_settings *f, const columns *input) {
+    feature_source *source = source_of(s, f);
+    const column *c = source->column;
+    const value_rules *rules = rules_of(s, source);
+    if (c->count == 0 || c->length_count > 0 || c->shared || c->id_weights)
+        return;
+    if (f->type == FEATURE_NUMBER)
+        source->numbers =
+            c->kind == VALUES_NUMBERS && rules->missing_count == 0 ? c->numbers : NULL;
+    else if (!s->settings->tables.items[f->table_number].hash_size && !marker_of(input, f).is_set)
+        s->plain[f->place] = (plain_ids){c->kind == VALUES_IDS ? c->ids : NULL,
+                                         c->kind == VALUES_TOKENS ? c->tokens : NULL, rules};
+}
+
+static bool settle(feature_sources *s, const feature_settings *f, const columns *input,
+                   error *err) {
+    feature_source *source = source_of(s, f);
+    bool labelled = input->labels != NULL;
+    if (f->serve_as && !labelled) {
+        *source = (feature_source){.column = &s->fixed[source - s->items].column};
+        return true;
+    }
+    if (!source->column) {
+        if (feature_has_column(f, labelled))
+            notice(s, FEATURE_ABSENT, span_of(f->name));
+        return true;
+    }
+    if (!rewrite_list(s, f, input, err))
+        return false;
+    choose_fast_path(s, f, input);
+    if (!source->column->id_weights)
+        return true;
+    s->has_id_weights = true;
+    return feature_takes_weights(f) || check_unweighted(f, source->column, input, err);
 }
 
 bool sources_match(feature_sources *s, const columns *input, error *err) {
     const feature_list *features = &s->settings->features;
     memset(s->items, 0, features->count * sizeof *s->items);
     memset(s->plain, 0, s->settings->fields.count * sizeof *s->plain);
-    bool any_known = false;
-    for (size_t i = 0; i < input->feature_count; i++) {
-        const column *c = &input->features[i];
-        size_t number = *find_name(s, c->name);
-        any_known |= number > 0;
-        if (number == 0)
-            notice(s, FEATURE_UNKNOWN, c->name);
-        else if (!attach(s, &features->items[number - 1], c, input->rows, err))
-            return false;
-    }
-    if (!any_known)
-        return fail(err, ERROR_INVALID, "none of the model's features is given (the first is %s)",
-                    features->items[0].name);
-    settle_the_rest(s, input->labels != NULL);
-    return true;
+    s->has_id_weights = false;
+    bool ok = attach_all(s, input, err);
+    for (size_t i = 0; ok && i < features->count; i++)
+        ok = settle(s, &features->items[i], input, err);
+    return ok;
 }
 
 bool sources_share_context(const feature_sources *s, uint32_t *fields) {

@@ -1,8 +1,8 @@
 /* Finds each feature's column in a block, for the encoder. */
 #pragma once
 
-#include "model/features/columns.h"
-#include "model/settings.h"
+#include "model/features/list_columns.h"
+#include "model/features/values.h"
 
 typedef enum { FEATURE_UNKNOWN, FEATURE_ABSENT } feature_mismatch;
 
@@ -14,17 +14,19 @@ typedef struct {
 
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
-    const column *column; /* NULL when absent */
-    const float *numbers; /* if it has one float per row, the usual case for a number */
-    size_t next;          /* its first value that is still to be read */
-    float number;         /* of a number: the last that was read, for its bucket */
-    uint32_t missing;     /* of a plain number: the values read so far that were missing */
+    const column *column;  /* NULL when absent */
+    const column *weights; /* NULL unless its `weights` column has come */
+    const float *numbers;  /* if it has one float per row, the usual case for a number */
+    size_t next;           /* its first value that is still to be read */
+    float number;          /* of a number: the last that was read, for its bucket */
+    uint32_t missing;      /* of a plain number: the values read so far that were missing */
 } feature_source;
 
 /* The usual case, a field with one value per row and no hash_size, has one of these. */
 typedef struct {
     const int64_t *ids;
     const token *tokens;
+    const value_rules *rules;
 } plain_ids;
 
 /* A `serve_as` value, as a column that stands for every row. */
@@ -38,8 +40,13 @@ typedef struct {
     feature_watcher watcher;
     feature_source *items; /* by feature */
     fixed_column *fixed;   /* by feature */
+    value_rules *rules;    /* by feature */
+    list_column *lists;    /* by feature */
     plain_ids *plain;      /* by field */
-    uint16_t *by_name;     /* open addressing; a feature's number plus 1, or 0 */
+    bool has_id_weights;   /* some column of the block at hand has */
+    /* Open addressing over the names of columns: 0, or 2 * the feature's number, plus 1 for its own
+     * column or 2 for that of its weights. */
+    uint16_t *by_name;
     size_t name_mask;
 } feature_sources;
 
@@ -51,9 +58,22 @@ void sources_free(feature_sources *s);
 /* Checks the columns' shapes too. The sources borrow from the block. */
 bool sources_match(feature_sources *s, const columns *input, error *err);
 
+/* Puts the place before the message: a file's line and column, or a request's row. */
+bool fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
+                 error *err);
+
 /* Whether there are context features, and each is one row or absent. If so, gives their fields. */
 bool sources_share_context(const feature_sources *s, uint32_t *fields);
 
 static inline feature_source *source_of(const feature_sources *s, const feature_settings *f) {
     return &s->items[(f->bucket_of ? f->bucket_of : f) - s->settings->features.items];
+}
+
+static inline const value_rules *rules_of(const feature_sources *s, const feature_source *source) {
+    return &s->rules[source - s->items];
+}
+
+/* The id that this request has for the feature's missing values. */
+static inline id_marker marker_of(const columns *input, const feature_settings *f) {
+    return feature_is_list(f) ? input->padding_id : input->missing_id;
 }

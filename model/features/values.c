@@ -1,123 +1,143 @@
 #include "model/features/values.h"
 
-#include "base/hash.h"
+#include "base/formula.h"
+#include "base/memory.h"
+#include "model/features/id_text.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { LONGEST_NUMBER = 400 };
+static const char *const missing_words[] = {"\\N",  "NULL", "null", "None", "NA",   "N/A", "n/a",
+                                            "#N/A", "<NA>", "nan",  "NaN",  "-nan", "NaT"};
 
-#define LARGEST_EXACT_FLOAT 0x1p53
+/* Those for 1 are at the odd places. With their hashes, so that a client may send either. */
+static const struct {
+    const char *text;
+    uint64_t id;
+} booleans[] = {
+    {"false", 0x43e71bbe0316e682}, {"true", 0x40bbd512750b7629},  {"False", 0xb360509dad716399},
+    {"True", 0x5a10ddd172b77dc9},  {"FALSE", 0xa098f0488294c1b0}, {"TRUE", 0x1cdef5c0b639748e},
+    {"f", 0x33c155909ff3ba9a},     {"t", 0x76033e85f0acf92d},
+};
 
-static span text_of(const token *t) {
-    return (span){t->data, t->size};
+const value_rules verbatim_values = {.verbatim = true};
+
+bool is_missing_word(span text) {
+    for (size_t i = 0; i < COUNT_OF(missing_words); i++)
+        if (span_is(text, missing_words[i]))
+            return true;
+    return false;
 }
 
-/* A plain decimal integer that fits int64 or uint64: no leading zero, and perhaps ".0" after it. */
-static bool parse_integer(span text, uint64_t *magnitude, bool *negative) {
-    if (text.size > 2 && text.data[text.size - 2] == '.' && text.data[text.size - 1] == '0')
-        text.size -= 2;
-    *negative = text.size > 0 && text.data[0] == '-';
-    size_t i = *negative;
-    if (i == text.size || (text.data[i] == '0' && i + 1 < text.size))
-        return false;
-    for (*magnitude = 0; i < text.size; i++) {
-        unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
-        if (digit > 9 || __builtin_mul_overflow(*magnitude, 10U, magnitude) ||
-            __builtin_add_overflow(*magnitude, digit, magnitude))
-            return false;
-    }
-    return !*negative || *magnitude <= (uint64_t)1 << 63;
+static bool is_listed_as_missing(const value_rules *r, uint64_t bits) {
+    for (uint32_t i = 0; i < r->missing_count; i++)
+        if (r->missing[i] == bits)
+            return true;
+    return false;
 }
 
-/* NaN and infinity parse. Hexadecimal, which strtod would take, does not. */
-static bool parse_real(span text, double *value) {
-    char copy[LONGEST_NUMBER + 1], *end;
-    if (text.size == 0 || text.size > LONGEST_NUMBER)
-        return false;
-    memcpy(copy, text.data, text.size);
-    copy[text.size] = '\0';
-    *value = strtod(copy, &end);
-    return end == copy + text.size && !strpbrk(copy, "xX");
+/* 2^24 itself is what 2^24 + 1 rounds to. */
+static bool check_unrounded(const value_rules *r, double value, bool is_single, error *err) {
+    is_single &= !r->takes_rounded_floats;
+    double size = fabs(value), limit = is_single ? 0x1p24 : 0x1p53;
+    return size < limit || (size == limit && r->takes_rounded_floats) ||
+           fail(err, ERROR_INVALID,
+                "the id %.17g came as a %sfloat, which loses digits above 2^%d; send it as an "
+                "integer or as text",
+                value, is_single ? "32-bit " : "", is_single ? 24 : 53);
 }
 
-/* False for most hashed ids, with one branch where parsing would take a wrong one at some digit. */
-static bool may_be_integer(span text) {
-    uint64_t start;
-    if (text.size < sizeof start)
-        return true;
-    memcpy(&start, text.data, sizeof start);
-    return (start & 0xc0c0c0c0c0c0c0c0) == 0;
-}
-
-uint64_t id_of_text(span text) {
-    uint64_t magnitude;
-    bool negative;
-    if (may_be_integer(text) && parse_integer(text, &magnitude, &negative))
-        return negative ? 0 - magnitude : magnitude;
-    return hash_bytes(text.data, text.size);
-}
-
-/* A fraction is an id like any other text. */
-static bool id_of_float(double value, span text, uint64_t *id, bool *present, error *err) {
+/* `text` is the float as it was written; empty if it came in binary. */
+static bool id_of_float(const value_rules *r, double value, bool is_single, span text, uint64_t *id,
+                        bool *present, error *err) {
     *present = !isnan(value);
-    if (fabs(value) > LARGEST_EXACT_FLOAT)
-        return fail(err, ERROR_INVALID,
-                    "the id %s came as a float above 2^53, so its last digits are lost; send it "
-                    "as an integer or as text",
-                    span_printable(text).text);
-    *id = value == floor(value) ? (uint64_t)(int64_t)value : id_of_text(text);
-    return true;
-}
-
-/* The shortest text that reads back as the same value, which is how a file would hold it. */
-static printable text_of_float(double value, bool is_single) {
-    printable out;
-    int digits = 0;
-    do
-        snprintf(out.text, sizeof out.text, "%.*g", ++digits, value);
-    while (digits < 17 && (is_single ? strtof(out.text, NULL) : strtod(out.text, NULL)) != value);
-    return out;
-}
-
-static bool id_of_number(double value, bool is_single, uint64_t *id, bool *present, error *err) {
-    if (isnan(value) || (value == floor(value) && fabs(value) <= LARGEST_EXACT_FLOAT))
-        return id_of_float(value, span_of(""), id, present, err);
-    printable text = text_of_float(value, is_single);
-    return id_of_float(value, span_of(text.text), id, present, err);
-}
-
-bool value_as_id(const column *c, size_t index, uint64_t *id, bool *present, error *err) {
-    if (c->kind == VALUES_NUMBERS)
-        return id_of_number(c->numbers[index], true, id, present, err);
-    if (c->kind == VALUES_DOUBLES)
-        return id_of_number(c->doubles[index], false, id, present, err);
-    if (c->kind == VALUES_IDS) {
-        *id = (uint64_t)c->ids[index];
-        *present = true;
+    *id = 0;
+    if (!*present)
         return true;
-    }
-    const token *t = &c->tokens[index];
-    double value;
-    if (t->origin != TOKEN_TEXT && parse_real(text_of(t), &value))
-        return id_of_float(value, text_of(t), id, present, err);
-    *present = t->size > 0;
-    *id = *present ? id_of_text(text_of(t)) : 0;
+    if (!check_unrounded(r, value, is_single, err))
+        return false;
+    if (value == floor(value))
+        *id = (uint64_t)(int64_t)value;
+    else if (!r->verbatim)
+        *id = id_of_fraction(value);
+    else
+        *id = id_of_text(text.size > 0 ? text : span_of(text_of_float(value, is_single).text));
     return true;
+}
+
+/* It has more digits than a float would have kept, so it is text even as a number of JSON. */
+static bool is_long_fraction(span text, double value) {
+    span digits;
+    return isfinite(value) && value != floor(value) && span_has_only(text, "-.0123456789") &&
+           spelling_of(text, &digits) == SPELLS_NO_NUMBER;
+}
+
+static bool id_of_token(const value_rules *r, token t, uint64_t *id, bool *present, error *err) {
+    span text = token_text(t), digits;
+    double value;
+    *present = t.size > 0;
+    *id = 0;
+    if (t.origin != TOKEN_TEXT && parse_real(text, &value) && !is_long_fraction(text, value))
+        return id_of_float(r, value, t.origin == TOKEN_SINGLE, text, id, present, err);
+    if (!*present || id_of_plain_text(text, id) || r->verbatim)
+        return true;
+    if (spelling_of(text, &digits) == SPELLS_INTEGER)
+        *id = id_of_text(digits);
+    else if (parse_real(text, &value))
+        return id_of_float(r, value, false, text, id, present, err);
+    return true;
+}
+
+static bool bits_of_value(const value_rules *r, const column *c, size_t index, uint64_t *id,
+                          bool *present, error *err) {
+    if (c->kind == VALUES_TOKENS)
+        return id_of_token(r, c->tokens[index], id, present, err);
+    if (c->kind == VALUES_NUMBERS)
+        return id_of_float(r, c->numbers[index], true, span_of(""), id, present, err);
+    if (c->kind == VALUES_DOUBLES)
+        return id_of_float(r, c->doubles[index], false, span_of(""), id, present, err);
+    *id = (uint64_t)c->ids[index];
+    *present = true;
+    return true;
+}
+
+static uint64_t merged_with_booleans(const value_rules *r, uint64_t id) {
+    for (size_t i = 0; !r->verbatim && i < COUNT_OF(booleans); i++)
+        if (booleans[i].id == id)
+            return i % 2;
+    return id;
+}
+
+bool value_as_id(const value_rules *r, const column *c, size_t index, uint64_t *id, bool *present,
+                 error *err) {
+    if (!bits_of_value(r, c, index, id, present, err))
+        return false;
+    if (*present && id_may_be_special(r, *id)) {
+        *id = merged_with_booleans(r, *id);
+        *present = !is_listed_as_missing(r, *id);
+    }
+    return true;
+}
+
+static bool parse_boolean(span text, double *value) {
+    for (size_t i = 0; i < COUNT_OF(booleans); i++) {
+        *value = (double)(i % 2);
+        if (span_is_any_case(text, booleans[i].text))
+            return true;
+    }
+    return false;
 }
 
 static bool number_of_text(span text, double *value, error *err) {
     uint64_t magnitude;
     bool negative;
     text = span_trim(text);
-    if (text.size == 0)
-        *value = NAN;
-    else if (parse_integer(text, &magnitude, &negative))
+    if (parse_integer(text, &magnitude, &negative))
         *value = negative ? -(double)magnitude : (double)magnitude;
-    else if (span_is_any_case(text, "true") || span_is_any_case(text, "false"))
-        *value = text.size == 4;
-    else if (!parse_real(text, value))
+    else if (parse_real(text, value) || parse_boolean(text, value))
+        return true;
+    else if (text.size == 0 || is_missing_word(text))
+        *value = NAN;
+    else
         return fail(err, ERROR_INVALID, "\"%s\" is not a number", span_printable(text).text);
     return true;
 }
@@ -146,11 +166,23 @@ bool value_as_number(const column *c, size_t index, float *number, error *err) {
         return true;
     if (c->kind != VALUES_TOKENS)
         value = binary_number(c, index);
-    else if (!number_of_text(text_of(&c->tokens[index]), &value, err))
+    else if (!number_of_text(token_text(c->tokens[index]), &value, err))
         return false;
     /* Adding 0 turns -0 into 0, so that the two cannot give different bits. */
     *number = (float)value + 0.0f;
     return !isinf(*number) || fail(err, ERROR_INVALID, "%g is not finite as a 32-bit float", value);
+}
+
+bool value_as_feature_number(const value_rules *r, const column *c, size_t index, float *number,
+                             error *err) {
+    bool is_number = value_as_number(c, index, number, err);
+    if (r->missing_count == 0 || (!is_number && c->kind != VALUES_TOKENS))
+        return is_number;
+    if (!is_listed_as_missing(r, is_number ? bits_of_float(*number)
+                                           : id_of_text(span_trim(token_text(c->tokens[index])))))
+        return is_number;
+    *number = NAN;
+    return true;
 }
 
 bool value_as_label(const column *c, size_t index, float *label, error *err) {
@@ -162,7 +194,51 @@ bool value_as_label(const column *c, size_t index, float *label, error *err) {
         *label = value == 1 ? 1.0f : 0.0f;
         return true;
     }
-    printable shown = c->kind == VALUES_TOKENS ? span_printable(text_of(&c->tokens[index]))
+    printable shown = c->kind == VALUES_TOKENS ? span_printable(token_text(c->tokens[index]))
                                                : text_of_float(value, true);
     return fail(err, ERROR_INVALID, "\"%s\" is not a label; use 0 or 1", shown.text);
+}
+
+bool value_as_id_weight(const column *c, size_t index, float *weight, error *err) {
+    if (!value_as_number(c, index, weight, err))
+        return fail_at(err, "an id's weight");
+    *weight = isnan(*weight) ? 1.0f : *weight;
+    return true;
+}
+
+static void mark_special(value_rules *r, uint64_t id) {
+    r->special[id % SPECIAL_FILTER_BITS / 64] |= (uint64_t)1 << id % 64;
+}
+
+static bool add_missing(value_rules *r, const feature_settings *f, span text, error *err) {
+    token word = token_of(text);
+    column alone = {.kind = VALUES_TOKENS, .tokens = &word, .count = 1};
+    uint64_t bits = id_of_text(text);
+    bool present;
+    float number;
+    if (f->type != FEATURE_NUMBER && !value_as_id(r, &alone, 0, &bits, &present, err))
+        return false;
+    if (f->type == FEATURE_NUMBER && value_as_number(&alone, 0, &number, err))
+        bits = bits_of_float(number);
+    r->missing[r->missing_count++] = bits;
+    mark_special(r, bits);
+    return true;
+}
+
+bool value_rules_init(value_rules *r, const data_settings *data, const feature_settings *f,
+                      error *err) {
+    _Static_assert(COUNT_OF(missing_words) <= MOST_MISSING_VALUES, "the default list fits");
+    bool is_first = data->value_rules == FIRST_VALUE_RULES;
+    *r = (value_rules){.verbatim = is_first || f->verbatim, .takes_rounded_floats = is_first};
+    for (size_t i = 0; !r->verbatim && i < COUNT_OF(booleans); i++)
+        mark_special(r, booleans[i].id);
+    name_list words = f->missing;
+    if (!words.items && !is_first && f->type != FEATURE_NUMBER)
+        words = (name_list){(const char **)missing_words, COUNT_OF(missing_words)};
+    for (size_t i = 0; i < words.count; i++)
+        if (!add_missing(r, f, span_of(words.items[i]), err)) {
+            err->kind = ERROR_USAGE;
+            return fail_at(err, "feature %s: missing", f->name);
+        }
+    return true;
 }

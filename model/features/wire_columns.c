@@ -24,7 +24,11 @@ static bool view_column(const Clickd__V1__Column *wire, bool shared, arena *memo
                     .count = wire->n_ids + wire->n_tokens + wire->n_numbers,
                     .lengths = wire->lengths,
                     .length_count = wire->n_lengths,
+                    .id_weights = wire->n_weights > 0 ? wire->weights : NULL,
                     .shared = shared};
+    if (wire->n_weights > 0 && wire->n_weights != out->count)
+        return fail(err, ERROR_INVALID, "feature %s: has %zu values, but %zu weights",
+                    span_printable(out->name).text, out->count, wire->n_weights);
     if ((wire->n_ids > 0) + (wire->n_tokens > 0) + (wire->n_numbers > 0) > 1)
         return fail(err, ERROR_INVALID, "feature %s: set only one of ids, tokens and numbers",
                     span_printable(out->name).text);
@@ -91,6 +95,8 @@ static bool wire_column(const column *c, arena *memory, Clickd__V1__Column *wire
     wire->name = arena_copy(memory, c->name, err);
     wire->n_lengths = c->length_count;
     wire->lengths = (uint32_t *)c->lengths;
+    wire->n_weights = c->id_weights ? c->count : 0;
+    wire->weights = (float *)c->id_weights;
     if (c->kind == VALUES_IDS) {
         wire->n_ids = c->count;
         wire->ids = (int64_t *)c->ids;

@@ -99,6 +99,7 @@ typedef struct {
     uint32_t *next; /* by bucket: while counting its size, one place on; then where to write */
     uint32_t *items;
     float *weights;
+    const float *id_weights; /* NULL if the batch has none */
 } use_sorter;
 
 /* A cell's uses in one list. Their gradients start at `item`, and are `item_step` apart. */
@@ -115,7 +116,7 @@ static inline void sort_cell(const use_sorter *s, const uint32_t *cell, cell_use
         if (s->items)
             s->items[at] = uses.item;
         if (s->weights)
-            s->weights[at] = uses.weight;
+            s->weights[at] = s->id_weights ? uses.weight * s->id_weights[i] : uses.weight;
     }
 }
 
@@ -133,7 +134,8 @@ static void sort_row(const use_sorter *s, uint32_t row, uint32_t *history_rows) 
     for (size_t place = 0; place < n->settings->fields.count; place++, cell++) {
         const feature_settings *f = n->settings->fields.items[place];
         field_plan plan = n->fields[place];
-        float share = pooling_share(f, cell[1] - cell[0]);
+        float share = s->id_weights ? weighted_pooling_share(s->part->batch, f, cell)
+                                    : pooling_share(f, cell[1] - cell[0]);
         if (f->use != USE_DEEP)
             sort_cell(s, cell, (cell_uses){n->widths.count, logit, 0, share});
         if (plan.domain != EXAMPLES) {
@@ -166,7 +168,8 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     mirrored items = transfer_take(input, bounds[buckets + 1]);
     if (p->by_field.weights)
         weights = transfer_take(input, bounds[buckets + 1]);
-    sort_uses(&(use_sorter){part, p, bounds + 1, items.host, weights.host});
+    const float *id_weights = part->batch->has_id_weights ? part->batch->id_weights.items : NULL;
+    sort_uses(&(use_sorter){part, p, bounds + 1, items.host, weights.host, id_weights});
     p->by_key = (sparse_index){offsets.device, items.device, weights.device};
 }
 

@@ -9,6 +9,13 @@ static bool same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+static bool same_words(name_list a, name_list b) {
+    for (size_t i = 0; a.count == b.count && i < a.count; i++)
+        if (!same_text(a.items[i], b.items[i]))
+            return false;
+    return a.count == b.count && !a.items == !b.items;
+}
+
 static bool same_name(const feature_settings *a, const feature_settings *b) {
     return a && b ? strcmp(a->name, b->name) == 0 : a == b;
 }
@@ -50,6 +57,7 @@ static const char *different_feature(const model_settings *have, const feature_s
         {"type", a->type == b->type},
         {"transform", a->transform == b->transform},
         {"scale", a->factor == b->factor},
+        {"verbatim", a->verbatim == b->verbatim},
         {"pooling", a->pooling == b->pooling},
         {"use", a->use == b->use},
         {"boundaries", SAME_LIST(a->boundaries, b->boundaries)},
@@ -59,6 +67,8 @@ static const char *different_feature(const model_settings *have, const feature_s
         {"context", leeway == MORE_FEATURES || a->context == b->context},
         {"max_length", leeway != SAME_ENCODING || a->max_length == b->max_length},
         {"serve_as", leeway != SAME_ENCODING || same_text(a->serve_as, b->serve_as)},
+        {"`missing`", leeway != SAME_ENCODING || same_words(a->missing, b->missing)},
+        {"weights", leeway != SAME_ENCODING || same_text(a->weights, b->weights)},
         {0},
     });
     if (key || !feature_field(a))

@@ -54,6 +54,14 @@ static const char *misplaced_key(const feature_settings *f) {
         return "only a cross has `of`";
     if (f->type == FEATURE_CROSS && f->serve_as)
         return "a cross has no serve_as; give that to the features that it crosses";
+    if (f->type == FEATURE_CROSS && f->missing.items)
+        return "a cross has no `missing`; give that to the features that it crosses";
+    if (f->verbatim && f->type != FEATURE_ID && !feature_is_list(f))
+        return "only the types id, ids and sequence can be verbatim";
+    if (f->weights && !feature_takes_weights(f))
+        return "only the types id and ids have weights";
+    if (f->weights && strcmp(f->weights, f->name) == 0)
+        return "its weights must be another column";
     if (!has_rows && (f->table || f->dim || f->hash_size))
         return "a number has no table, dim or hash_size, unless its transform is `auto` or "
                "`bucket`";
@@ -129,7 +137,7 @@ static const field feature_fields[] = {
     {FIELD(feature_settings, scale, FIELD_REAL), .min = 1e-30, .max = 1e15},
     {FIELD(feature_settings, pooling, FIELD_CHOICE), .choices = poolings},
     {FIELD(feature_settings, separator, FIELD_TEXT)},
-    {FIELD(feature_settings, missing, FIELD_LIST), .max = 100, .item = &name_item,
+    {FIELD(feature_settings, missing, FIELD_LIST), .max = MOST_MISSING_VALUES, .item = &name_item,
      .item_size = sizeof(const char *)},
     {FIELD(feature_settings, verbatim, FIELD_SWITCH)},
     {FIELD(feature_settings, weights, FIELD_TEXT)},

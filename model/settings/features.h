@@ -4,6 +4,7 @@
 #include "base/config/bind.h"
 
 enum { MOST_FEATURES = 2000, LONGEST_NAME = 200, MOST_CROSS_PARTS = 8, WIDEST_VECTOR = 1024 };
+enum { MOST_MISSING_VALUES = 32 };
 
 typedef CONFIG_LIST(const char *) name_list;
 
@@ -69,6 +70,10 @@ static inline const feature_settings *feature_field(const feature_settings *f) {
 
 static inline bool feature_is_list(const feature_settings *f) {
     return f->type == FEATURE_IDS || f->type == FEATURE_SEQUENCE;
+}
+
+static inline bool feature_takes_weights(const feature_settings *f) {
+    return f->type == FEATURE_ID || f->type == FEATURE_IDS;
 }
 
 /* Sequences whose attention has the same name are scored together. */

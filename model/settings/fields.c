@@ -88,9 +88,12 @@ static bool join_table(model_settings *s, feature_settings *f, error *err) {
     f->table_number = model_table_number(s, name);
     if (f->table_number == NO_TABLE) {
         f->table_number = (uint32_t)s->tables.count++;
-        s->tables.items[f->table_number] = (table_settings){.name = name};
+        s->tables.items[f->table_number] = (table_settings){.name = name, .verbatim = f->verbatim};
     }
     table_settings *table = &s->tables.items[f->table_number];
+    if (table->verbatim != f->verbatim)
+        return fail(err, ERROR_USAGE, "all features of the table %s must be verbatim, or none",
+                    name);
     return agree(&table->dim, f->dim, "dim", name, err) &&
            agree(&table->hash_size, f->hash_size, "hash_size", name, err);
 }
@@ -172,6 +175,8 @@ bool derive_fields(model_settings *s, error *err) {
         feature_settings *f = inputs.items[i];
         if (strcmp(f->name, s->data.label) == 0)
             return fail(err, ERROR_USAGE, "%s is the label, so it cannot be a feature", f->name);
+        if (f->weights && strcmp(f->weights, s->data.label) == 0)
+            return fail(err, ERROR_USAGE, "%s is the label, so it cannot weigh ids", f->weights);
         if (!link_feature(s, f, err))
             return fail_at(err, "feature %s", f->name);
     }

@@ -2,11 +2,11 @@
 
 /* The arrays follow, those of 8 bytes an item first. */
 typedef struct {
-    uint64_t rows_skipped, has_ended;
+    uint64_t rows_skipped, has_ended, has_id_weights;
     uint32_t rows, ids;
 } block_header;
 
-enum { GROUPS, IDS, OFFSETS, NUMBERS, LABELS, WEIGHTS, ARRAYS };
+enum { GROUPS, IDS, OFFSETS, NUMBERS, LABELS, WEIGHTS, ID_WEIGHTS, ARRAYS };
 
 typedef struct {
     size_t of[ARRAYS], all;
@@ -35,7 +35,8 @@ static array_sizes sizes_of(block_header h, const pooled_block *block) {
                                 [OFFSETS] = rows ? (rows * b->fields + 1) * sizeof(uint32_t) : 0,
                                 [NUMBERS] = rows * b->numbers_per_row * sizeof(float),
                                 [LABELS] = rows * sizeof(float),
-                                [WEIGHTS] = rows * sizeof(float)}};
+                                [WEIGHTS] = rows * sizeof(float),
+                                [ID_WEIGHTS] = h.has_id_weights ? h.ids * sizeof(float) : 0}};
     for (int i = 0; i < ARRAYS; i++)
         sizes.all += sizes.of[i];
     return sizes;
@@ -43,14 +44,16 @@ static array_sizes sizes_of(block_header h, const pooled_block *block) {
 
 static bool pack(block_pool *p, const pooled_block *block, error *err) {
     const batch *b = block->examples;
-    block_header h = {block->rows_skipped, block->has_ended, b->rows, (uint32_t)batch_id_count(b)};
+    block_header h = {block->rows_skipped, block->has_ended, b->has_id_weights, b->rows,
+                      (uint32_t)batch_id_count(b)};
     array_sizes sizes = sizes_of(h, block);
     const void *arrays[ARRAYS] = {block->groups ? block->groups->items : NULL,
                                   b->ids.items,
                                   b->offsets.items,
                                   b->numbers.items,
                                   b->labels.items,
-                                  b->weights.items};
+                                  b->weights.items,
+                                  b->id_weights.items};
     parcels_clear(&p->out);
     char *out = parcels_add(&p->out, sizeof h + sizes.all, err);
     if (!out)
@@ -77,7 +80,9 @@ static bool append(pooled_block *block, const block_header *h, error *err) {
                   .offsets.items = (uint32_t *)arrays[OFFSETS],
                   .numbers.items = (float *)arrays[NUMBERS],
                   .labels.items = (float *)arrays[LABELS],
-                  .weights.items = (float *)arrays[WEIGHTS]};
+                  .weights.items = (float *)arrays[WEIGHTS],
+                  .id_weights.items = (float *)arrays[ID_WEIGHTS],
+                  .has_id_weights = h->has_id_weights};
     block->rows_skipped += h->rows_skipped;
     return batch_append(all, &sent, 0, h->rows, err);
 }

@@ -59,7 +59,8 @@ static bool encode_groups(example_source *s, error *err) {
     uint64_t *ids = s->groups.items;
     for (uint32_t row = 0; row < s->block.rows; row++) {
         bool present;
-        if (!value_as_id(reader_groups(s->reader), row, &ids[row], &present, err) ||
+        if (!value_as_id(&verbatim_values, reader_groups(s->reader), row, &ids[row], &present,
+                         err) ||
             !(present || fail(err, ERROR_INVALID, "the group is missing")))
             return fail_at(err, "%s:%" PRIu64 ": column %s", s->block.file, s->block.lines[row],
                            s->data.group);

@@ -59,8 +59,8 @@ static bool note_value(profile *p, const sample *s, span text, error *err) {
     token value = {text.data, (uint32_t)text.size, false};
     bool present;
     if (!array_reserve(&p->ids, p->ids.count + 1, err) ||
-        !value_as_id(&(column){.tokens = &value, .count = 1}, 0, &p->ids.items[p->ids.count++],
-                     &present, err))
+        !value_as_id(&verbatim_values, &(column){.tokens = &value, .count = 1}, 0,
+                     &p->ids.items[p->ids.count++], &present, err))
         return false;
     p->count++;
     p->dates += is_date(text);

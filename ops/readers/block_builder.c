@@ -1,6 +1,5 @@
 #include "ops/readers/block_builder.h"
 
-#include "base/log.h"
 #include "model/features/values.h"
 #include "ops/readers/text/list_cell.h"
 
@@ -8,8 +7,10 @@
 
 typedef struct {
     ARRAY(token) tokens;
-    ARRAY(uint32_t) lengths; /* only for a column with a separator */
-    bool has_warned;
+    ARRAY(uint32_t) lengths; /* none if each row has one token */
+    ARRAY(float) id_weights; /* one for each token, or none */
+    value_rules rules;       /* only for a column of ids */
+    bool splits_cells;       /* the encoder does not, under the first value rules */
 } column_store;
 
 struct block_builder {
@@ -19,7 +20,20 @@ struct block_builder {
     bool has_own_weights; /* they are in the spare store */
     arena text;
     ARRAY(uint64_t) lines;
+    ARRAY(bool) weight_is_final; /* one for each row, or none */
+    uint64_t until;
 };
+
+static bool prepare_stores(block_builder *b, error *err) {
+    const data_settings *data = &b->wanted->settings->data;
+    for (size_t i = 0; i < b->wanted->count; i++) {
+        const feature_settings *f = b->wanted->items[i].ids_of;
+        b->stores[i].splits_cells = f && f->separator && data->value_rules == FIRST_VALUE_RULES;
+        if (f && !value_rules_init(&b->stores[i].rules, data, f, err))
+            return false;
+    }
+    return true;
+}
 
 block_builder *block_builder_create(const wanted_columns *wanted, error *err) {
     block_builder *b = memory_zeroed(1, sizeof *b, err);
@@ -28,7 +42,7 @@ block_builder *block_builder_create(const wanted_columns *wanted, error *err) {
     b->wanted = wanted;
     b->stores = memory_zeroed(wanted->count + 1, sizeof *b->stores, err);
     b->views = memory_zeroed(wanted->count + 1, sizeof *b->views, err);
-    if (b->stores && b->views)
+    if (b->stores && b->views && prepare_stores(b, err))
         return b;
     block_builder_destroy(b);
     return NULL;
@@ -40,18 +54,21 @@ void block_builder_destroy(block_builder *b) {
     for (size_t i = 0; b->stores && i <= b->wanted->count; i++) {
         free(b->stores[i].tokens.items);
         free(b->stores[i].lengths.items);
+        free(b->stores[i].id_weights.items);
     }
     free(b->stores);
     free(b->views);
     arena_free(&b->text);
     free(b->lines.items);
+    free(b->weight_is_final.items);
     free(b);
 }
 
 void block_builder_clear(block_builder *b) {
     for (size_t i = 0; i <= b->wanted->count; i++)
-        b->stores[i].tokens.count = b->stores[i].lengths.count = 0;
-    b->lines.count = 0;
+        b->stores[i].tokens.count = b->stores[i].lengths.count = b->stores[i].id_weights.count = 0;
+    b->lines.count = b->weight_is_final.count = 0;
+    b->until = 0;
     b->has_own_weights = false;
     arena_reset(&b->text);
 }
@@ -76,21 +93,9 @@ static bool end_list(column_store *store, size_t first, error *err) {
     return true;
 }
 
-static void warn_of_printed_list(column_store *store, const wanted_column *use, span cell) {
-    if (store->has_warned || !is_in_brackets(cell) ||
-        !(memchr(cell.data, ',', cell.size) || memchr(cell.data, ' ', cell.size)))
-        return;
-    store->has_warned = true;
-    log_warning("column %s: the brackets of \"%s\" are read as part of its ids (if it is a list, "
-                "give the feature separator: \"" PRINTED_LIST "\")",
-                use->name.data, span_printable(cell).text);
-}
-
 static bool add_split(column_store *store, const wanted_column *use, span cell, error *err) {
     size_t first = store->tokens.count;
     list_cell list = list_cell_of(cell, span_of(use->separator));
-    if (!list.is_printed)
-        warn_of_printed_list(store, use, cell);
     for (span value; (value = list_cell_take(&list)).size > 0;)
         if (!add_text(store, value, err))
             return false;
@@ -109,8 +114,8 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
     for (size_t i = 0; i < b->wanted->count; i++) {
         const wanted_column *use = &b->wanted->items[i];
         span cell = cells[positions[i]];
-        if (!(use->separator ? add_split(&b->stores[i], use, cell, err)
-                             : add_text(&b->stores[i], cell, err)))
+        column_store *store = &b->stores[i];
+        if (!(store->splits_cells ? add_split(store, use, cell, err) : add_text(store, cell, err)))
             return false;
     }
     return end_row(b, line, err);
@@ -118,11 +123,12 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
 
 /* An id that came as a float becomes the integer that it stands for, since a message to a daemon
  * cannot mark a token as a float. One that is too large stays, for the encoder to refuse. */
-static bool copy_token(block_builder *b, token *value, bool is_id, error *err) {
+static bool copy_token(block_builder *b, token *value, const value_rules *of_ids, error *err) {
     column alone = {.kind = VALUES_TOKENS, .tokens = value, .count = 1};
     uint64_t id;
     bool present;
-    if (!is_id || value->origin == TOKEN_TEXT || !value_as_id(&alone, 0, &id, &present, err)) {
+    if (!of_ids || value->origin == TOKEN_TEXT ||
+        !value_as_id(of_ids, &alone, 0, &id, &present, err)) {
         value->data = arena_copy(&b->text, (span){value->data, value->size}, err);
         return value->data != NULL;
     }
@@ -131,21 +137,57 @@ static bool copy_token(block_builder *b, token *value, bool is_id, error *err) {
     return text != NULL;
 }
 
-static bool add_cell(block_builder *b, column_store *store, const wanted_column *use,
-                     const named_row *row, const named_cell *cell, error *err) {
+/* Gives all tokens so far a weight. */
+static bool fill_id_weights(column_store *store, error *err) {
+    if (!array_reserve(&store->id_weights, store->tokens.count, err))
+        return false;
+    while (store->id_weights.count < store->tokens.count)
+        store->id_weights.items[store->id_weights.count++] = 1.0f;
+    return true;
+}
+
+static bool weigh_last_token(column_store *store, float weight, error *err) {
+    if (!fill_id_weights(store, err))
+        return false;
+    store->id_weights.items[store->tokens.count - 1] = weight;
+    return true;
+}
+
+static bool add_values(block_builder *b, column_store *store, const wanted_column *use,
+                       const named_row *row, const named_cell *cell, error *err) {
     size_t first = store->tokens.count;
     for (uint32_t i = 0; cell && i < cell->count; i++) {
         token value = row->values.items[cell->first + i];
-        if (!copy_token(b, &value, !use->is_numeric, err))
+        float weight = cell->shape == CELL_WEIGHTED ? row->weights.items[cell->first + i] : 1.0f;
+        if (!copy_token(b, &value, use->ids_of ? &store->rules : NULL, err))
             return false;
-        if (use->separator && cell->shape == CELL_TEXT)
-            return add_split(store, use, (span){value.data, value.size}, err);
-        if (value.size > 0 && !add_token(store, value, err))
+        if (store->splits_cells && cell->shape == CELL_TEXT)
+            return add_split(store, use, token_text(value), err);
+        if (!add_token(store, value, err) ||
+            (weight != 1.0f && !weigh_last_token(store, weight, err)))
             return false;
     }
     if (use->separator)
         return end_list(store, first, err);
     return store->tokens.count > first || add_text(store, span_of(""), err);
+}
+
+static bool add_cell(block_builder *b, column_store *store, const wanted_column *use,
+                     const named_row *row, const named_cell *cell, error *err) {
+    return add_values(b, store, use, row, cell, err) &&
+           (store->id_weights.count == 0 || fill_id_weights(store, err));
+}
+
+static bool note_export(block_builder *b, const named_row *row, error *err) {
+    b->until = size_max(b->until, row->until);
+    if (!row->weight_is_final && b->weight_is_final.count == 0)
+        return true;
+    if (!array_reserve(&b->weight_is_final, b->lines.count + 1, err))
+        return false;
+    while (b->weight_is_final.count < b->lines.count)
+        b->weight_is_final.items[b->weight_is_final.count++] = false;
+    b->weight_is_final.items[b->weight_is_final.count++] = row->weight_is_final;
+    return true;
 }
 
 bool block_builder_add_named(block_builder *b, const named_row *row,
@@ -157,7 +199,7 @@ bool block_builder_add_named(block_builder *b, const named_row *row,
                       chosen[i], err))
             return false;
     b->has_own_weights |= chosen[count] != NULL;
-    return end_row(b, row->place, err);
+    return note_export(b, row, err) && end_row(b, row->place, err);
 }
 
 size_t block_builder_held(const block_builder *b) {
@@ -185,6 +227,7 @@ static column view_store(const column_store *store, span name, uint32_t first, u
         start = sum(store->lengths.items, first);
     }
     view.tokens = view.count > 0 ? store->tokens.items + start : NULL;
+    view.id_weights = store->id_weights.count > 0 ? store->id_weights.items + start : NULL;
     return view;
 }
 
@@ -202,6 +245,9 @@ columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, cons
                      .feature_count = w->feature_count,
                      .labels = w->labelled ? &b->views[w->feature_count] : NULL,
                      .weights = weights,
+                     .weight_is_final =
+                         b->weight_is_final.count > 0 ? b->weight_is_final.items + first : NULL,
+                     .until = b->until,
                      .file = file,
                      .lines = rows > 0 ? b->lines.items + first : NULL};
 }

@@ -122,10 +122,13 @@ static void warn_of_unseen(matcher *m, const data_file *file, bool seen_elsewher
     }
 }
 
-static bool check_cell(const named_cell *cell, bool is_list, error *err) {
+/* `use` is NULL for an event's own weight. */
+static bool check_cell(const named_cell *cell, const wanted_column *use, error *err) {
     if (cell->fault)
         return fail(err, ERROR_INVALID, "%s", cell->fault);
-    return cell->count <= 1 || is_list ||
+    if (cell->shape == CELL_WEIGHTED && !(use && use->ids_of))
+        return fail(err, ERROR_INVALID, "only the types id and ids take ids with weights");
+    return cell->count <= 1 || (use && use->separator) ||
            fail(err, ERROR_INVALID, "has %u values; only the types ids and sequence take several",
                 cell->count);
 }
@@ -140,7 +143,7 @@ static bool check_cells(const matcher *m, const named_row *row, error *err) {
                     nearest.text[0] ? "\"" : "");
     }
     for (size_t i = 0; i <= w->count; i++)
-        if (m->chosen[i] && !check_cell(m->chosen[i], i < w->count && w->items[i].separator, err))
+        if (m->chosen[i] && !check_cell(m->chosen[i], i < w->count ? &w->items[i] : NULL, err))
             return fail_at(err, "column %s", span_printable(m->chosen[i]->name).text);
     return true;
 }

@@ -8,12 +8,15 @@ enum { LONGEST_NUMBER = 32 };
 
 void named_row_clear(named_row *row) {
     row->cells.count = row->values.count = 0;
+    row->weight_is_final = false;
+    row->until = 0;
     arena_reset(&row->memory);
 }
 
 void named_row_free(named_row *row) {
     free(row->cells.items);
     free(row->values.items);
+    free(row->weights.items);
     arena_free(&row->memory);
 }
 
@@ -31,6 +34,13 @@ bool named_row_add_value(named_row *row, token value, error *err) {
     row->values.items[row->values.count++] = value;
     row->cells.items[row->cells.count - 1].count++;
     return true;
+}
+
+bool named_row_add_weighted(named_row *row, token id, float weight, error *err) {
+    if (!array_reserve(&row->weights, row->values.count + 1, err))
+        return false;
+    row->weights.items[row->values.count] = weight;
+    return named_row_add_value(row, id, err);
 }
 
 bool named_row_add_text(named_row *row, span text, error *err) {

@@ -7,9 +7,10 @@
 #include "model/features/columns.h"
 
 typedef enum {
-    CELL_TEXT,  /* as in CSV: a list feature splits it at its separator */
-    CELL_VALUE, /* one value, never split */
+    CELL_TEXT,  /* as in CSV: a list feature splits it, even under the first value rules */
+    CELL_VALUE, /* one value */
     CELL_LIST,
+    CELL_WEIGHTED, /* a list whose ids have weights */
 } cell_shape;
 
 /* Feedback events and libffm say which cell is the label, whatever the config calls it. */
@@ -28,6 +29,9 @@ typedef struct {
     uint64_t place; /* its line in a text file, and else its number, from 1 */
     ARRAY(named_cell) cells;
     ARRAY(token) values;
+    ARRAY(float) weights; /* at the places of the values of a CELL_WEIGHTED */
+    bool weight_is_final; /* this and the next: what an exported line says of itself */
+    uint64_t until;
     arena memory; /* for text that is not borrowed from the file's buffer */
 } named_row;
 
@@ -37,6 +41,7 @@ void named_row_free(named_row *row);
 /* The values added after a cell are that cell's. */
 bool named_row_add_cell(named_row *row, named_cell cell, error *err);
 bool named_row_add_value(named_row *row, token value, error *err);
+bool named_row_add_weighted(named_row *row, token id, float weight, error *err);
 bool named_row_add_text(named_row *row, span text, error *err);
 bool named_row_add_integer(named_row *row, int64_t value, error *err);
 

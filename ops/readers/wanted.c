@@ -43,15 +43,16 @@ static bool is_wanted_exactly(const wanted_columns *w, span name) {
     return c && span_equal(c->name, name);
 }
 
-static void add_column(wanted_columns *w, const char *text, const char *role, bool is_numeric,
-                       const char *separator) {
+static wanted_column *add_column(wanted_columns *w, const char *text, const char *role,
+                                 bool is_numeric, const char *separator) {
     span name = span_of(text);
     size_t first = is_wanted_exactly(w, name) ? wanted_find(w, name)->first_of_name : w->count;
     size_t at = first_place(w, name);
     while (w->by_name[at])
         at = (at + 1) & w->name_mask;
-    w->items[w->count++] = (wanted_column){name, role, is_numeric, separator, first};
+    w->items[w->count++] = (wanted_column){name, role, is_numeric, separator, NULL, first};
     w->by_name[at] = (uint16_t)w->count;
+    return &w->items[w->count - 1];
 }
 
 /* The group may be a feature too, in another case. */
@@ -60,20 +61,30 @@ static const char *known_spelling(const wanted_columns *w, const char *name) {
     return c ? c->name.data : name;
 }
 
+static void add_features(wanted_columns *w) {
+    const feature_list *all = &w->settings->features;
+    for (const feature_settings *f = all->items; f < all->items + all->count; f++) {
+        bool is_number = f->type == FEATURE_NUMBER;
+        if (feature_has_column(f, w->labelled))
+            add_column(w, f->name, "feature", is_number, f->separator)->ids_of =
+                is_number ? NULL : f;
+    }
+    for (const feature_settings *f = all->items; f < all->items + all->count; f++)
+        if (f->weights && feature_has_column(f, w->labelled) &&
+            !is_wanted_exactly(w, span_of(f->weights)))
+            add_column(w, f->weights, "weights", !f->separator, f->separator);
+}
+
 bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelled,
                  const char *group, error *err) {
     *w = (wanted_columns){.settings = settings, .labelled = labelled};
-    size_t most = settings->features.count + 3;
+    size_t most = 2 * settings->features.count + 3;
     w->name_mask = power_of_two_from(4 * most) - 1;
     w->items = memory_zeroed(most, sizeof *w->items, err);
     w->by_name = memory_zeroed(w->name_mask + 1, sizeof *w->by_name, err);
     if (!w->items || !w->by_name)
         return false;
-    for (size_t i = 0; i < settings->features.count; i++) {
-        const feature_settings *f = &settings->features.items[i];
-        if (feature_has_column(f, labelled))
-            add_column(w, f->name, "feature", f->type == FEATURE_NUMBER, f->separator);
-    }
+    add_features(w);
     w->feature_count = w->count;
     w->has_weight = labelled && settings->data.weight;
     if (labelled)

@@ -5,13 +5,15 @@
 
 typedef struct {
     span name;
-    const char *role;      /* for messages: "feature", "label", "weight" or "group" */
-    bool is_numeric;       /* it holds numbers, however they are spelt */
-    const char *separator; /* between the values in a cell; NULL if a cell is one value */
-    size_t first_of_name;  /* its own number, unless an earlier column has the same name */
+    const char *role;               /* for messages: "feature", "label", "weight" or "group" */
+    bool is_numeric;                /* it holds numbers, however they are spelt */
+    const char *separator;          /* between the values in a cell; NULL if a cell is one value */
+    const feature_settings *ids_of; /* the feature whose ids it holds; or NULL */
+    size_t first_of_name;           /* its own number, unless an earlier column has the same name */
 } wanted_column;
 
-/* The features in the settings' order, then those of label, weight and group that are wanted. */
+/* The features in the settings' order and the columns that weigh their ids, which together are
+ * `feature_count`. Then those of label, weight and group that are wanted. */
 typedef struct {
     const model_settings *settings;
     bool labelled;

@@ -1,5 +1,7 @@
 #include "ops/training/epoch.h"
 
+#include "base/formula.h"
+
 #include "base/clock.h"
 #include "base/stop_signal.h"
 #include "ops/cli/ticker.h"
@@ -50,6 +52,9 @@ static void add_to_fingerprint(fingerprint *f, const batch *b) {
         {(const char *)b->weights.items, rows * sizeof(float)}};
     for (size_t i = 0; rows > 0 && i < COUNT_OF(parts); i++)
         f->hash = hash_at(f->hash, hash_bytes(parts[i].data, parts[i].size));
+    for (size_t i = 0; b->has_id_weights && i < batch_id_count(b); i++)
+        if (b->id_weights.items[i] != 1.0f)
+            f->hash = hash_at(f->hash, i << 32 | bits_of_float(b->id_weights.items[i]));
     f->rows += rows;
 }
 

@@ -5,7 +5,8 @@
 /* Keeps the order apart from all else that the seed decides. It spells "shuffle". */
 #define SHUFFLE_SALT 0x73687566666c6500ULL
 
-/* A packed row is this, its numbers, each field's count of ids as a uint32_t, and the ids. */
+/* A packed row is this, its numbers, each field's count of ids as a uint32_t, the ids, and their
+ * weights if its batch had any. */
 typedef struct {
     uint64_t origin;
     float label, weight;
@@ -29,7 +30,8 @@ static size_t bytes_before_ids(const batch *b) {
 static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, error *err) {
     const uint32_t *offsets = b->offsets.items + row * b->fields;
     size_t id_bytes = (offsets[b->fields] - offsets[0]) * sizeof(uint64_t);
-    size_t size = bytes_before_ids(b) + id_bytes;
+    size_t weight_bytes = b->has_id_weights ? id_bytes / sizeof(uint64_t) * sizeof(float) : 0;
+    size_t size = bytes_before_ids(b) + id_bytes + weight_bytes;
     if (!array_reserve(&s->packed, size, err))
         return false;
     row_head head = {origin, b->labels.items[row], b->weights.items[row]};
@@ -38,7 +40,9 @@ static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, err
                  b->numbers_per_row * sizeof(float));
     for (uint32_t f = 0; f < b->fields; f++)
         at = mempcpy(at, &(uint32_t){offsets[f + 1] - offsets[f]}, sizeof(uint32_t));
-    memcpy(at, b->ids.items + offsets[0], id_bytes);
+    at = mempcpy(at, b->ids.items + offsets[0], id_bytes);
+    if (weight_bytes > 0)
+        memcpy(at, b->id_weights.items + offsets[0], weight_bytes);
     sort_record record = {hash_at(s->seed, s->added++), {s->packed.items, size}};
     return sorter_add(s->rows, record, err);
 }
@@ -55,10 +59,19 @@ static const char *unpack(void *to, const char *from, size_t size) {
     return from + size;
 }
 
+static size_t count_ids(const batch *b, span packed) {
+    const char *counts = packed.data + bytes_before_ids(b) - b->fields * sizeof(uint32_t);
+    size_t ids = 0;
+    for (uint32_t f = 0, count; f < b->fields; f++, ids += count)
+        counts = unpack(&count, counts, sizeof count);
+    return ids;
+}
+
 static bool append_row(placed_batch *placed, span packed, error *err) {
     batch *b = &placed->examples;
-    size_t row = b->rows, id_bytes = packed.size - bytes_before_ids(b);
-    if (!batch_reserve(b, 1, id_bytes / sizeof(uint64_t), err) ||
+    size_t row = b->rows, ids = count_ids(b, packed);
+    size_t weight_bytes = packed.size - bytes_before_ids(b) - ids * sizeof(uint64_t);
+    if (!batch_expect_id_weights(b, weight_bytes > 0, err) || !batch_reserve(b, 1, ids, err) ||
         !array_reserve(&placed->origins, row + 1, err))
         return false;
     uint32_t *offsets = b->offsets.items + row * b->fields;
@@ -67,7 +80,10 @@ static bool append_row(placed_batch *placed, span packed, error *err) {
     at =
         unpack(b->numbers.items + row * b->numbers_per_row, at, b->numbers_per_row * sizeof(float));
     at = unpack(offsets + 1, at, b->fields * sizeof(uint32_t));
-    unpack(b->ids.items + offsets[0], at, id_bytes);
+    at = unpack(b->ids.items + offsets[0], at, ids * sizeof(uint64_t));
+    batch_fill_id_weights(b, offsets[0], ids);
+    if (weight_bytes > 0)
+        unpack(b->id_weights.items + offsets[0], at, weight_bytes);
     for (uint32_t f = 0; f < b->fields; f++)
         offsets[f + 1] += offsets[f];
     placed->origins.items[row] = head.origin;

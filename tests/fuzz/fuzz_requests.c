@@ -26,7 +26,7 @@ static bool parse_infer(span bytes, arena *memory, columns *out, error *err) {
         message_unpack(&inference__model_infer_request__descriptor, bytes, memory, err);
     infer_request request;
     return message && infer_request_from_message(message, memory, &request, err) &&
-           infer_request_view(&request, &settings->features, memory, out, err);
+           infer_request_view(&request, memory, out, err);
 }
 
 /* The first line is the header that gives the JSON's length, unless it is empty. */
@@ -37,7 +37,7 @@ static bool parse_http_infer(span bytes, arena *memory, columns *out, error *err
     http_infer_request parsed;
     return http_infer_request_parse(body, line.size > 0 ? arena_copy(memory, line, err) : NULL,
                                     memory, &parsed, err) &&
-           infer_request_view(&parsed.request, &settings->features, memory, out, err);
+           infer_request_view(&parsed.request, memory, out, err);
 }
 
 void fuzz(unsigned choice, span bytes, arena *memory) {

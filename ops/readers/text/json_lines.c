@@ -1,5 +1,6 @@
 /* JSON Lines: an object a line, either flat or a feedback event with "features". */
-#include "model/features/json_scanner.h"
+#include "base/time_text.h"
+#include "model/features/json_values.h"
 #include "ops/readers/formats.h"
 
 enum { DEEPEST_NESTING = 64, LINES_JUDGED = 16 };
@@ -39,14 +40,28 @@ static bool read_value(void *context, error *err) {
     named_cell *cell = &p->row->cells.items[p->row->cells.count - 1];
     int next = json_scan_peek(&p->in);
     if (next == '{' || next == '[') {
-        cell->fault = "an object or a list of lists is not a value (flatten it)";
+        cell->fault = "a list of lists or of objects is not a value (flatten it)";
         return pass_value(p, err);
     }
-    /* A daemon does not split the strings of an event. */
+    /* Under the first value rules, a daemon does not split the strings of an event. */
     if (next == '"' && cell->shape == CELL_VALUE && !p->in_features)
         cell->shape = CELL_TEXT;
     json_scalar scalar;
     return json_scan_scalar(&p->in, &scalar, err) && named_row_add_value(p->row, scalar.value, err);
+}
+
+/* Any other object is a fault only if its column is wanted. */
+static bool read_weighted_id(void *context, error *err) {
+    parser *p = context;
+    named_cell *cell = &p->row->cells.items[p->row->cells.count - 1];
+    size_t start = p->in.at;
+    token id;
+    float weight;
+    if (!cell->fault && json_scan_weighted_id(&p->in, &id, &weight, err))
+        return named_row_add_weighted(p->row, id, weight, err);
+    cell->fault = "an object is a value only with a number for each id (flatten it)";
+    p->in.at = start;
+    return pass_member(p, err);
 }
 
 static bool read_member(void *context, error *err) {
@@ -62,22 +77,52 @@ static bool read_member(void *context, error *err) {
         p->in_features = false;
         return ok;
     }
+    if (json_scan_take(&p->in, '{')) {
+        cell.shape = CELL_WEIGHTED;
+        return named_row_add_cell(p->row, cell, err) &&
+               json_scan_items(&p->in, '}', read_weighted_id, p, err);
+    }
     cell.shape = json_scan_take(&p->in, '[') ? CELL_LIST : CELL_VALUE;
     return named_row_add_cell(p->row, cell, err) &&
            (cell.shape == CELL_LIST ? json_scan_items(&p->in, ']', read_value, p, err)
                                     : read_value(p, err));
 }
 
-static void mark_outcomes(const parser *p) {
-    for (size_t i = 0; i < p->row->cells.count; i++) {
-        named_cell *cell = &p->row->cells.items[i];
+static span only_value(const named_row *row, const named_cell *cell) {
+    return cell->count == 1 ? token_text(row->values.items[cell->first]) : span_of("");
+}
+
+static bool read_until(named_row *row, span text, error *err) {
+    const char *copy = arena_copy(&row->memory, text, err);
+    if (!copy || time_parse(copy, 0, &row->until, err))
+        return copy != NULL;
+    err->kind = ERROR_INVALID;
+    return fail_at(err, "until");
+}
+
+/* What an exported line says of itself is no column, so those cells lose their names. */
+static bool read_event_keys(const parser *p, error *err) {
+    named_row *row = p->row;
+    named_cell *until = NULL;
+    for (size_t i = 0; i < row->cells.count; i++) {
+        named_cell *cell = &row->cells.items[i];
         if (i >= p->first_feature && i < p->feature_end)
             continue;
-        if (span_is(cell->name, "label"))
+        if (span_is(cell->name, "label")) {
             cell->role = CELL_IS_LABEL;
-        else if (span_is(cell->name, "weight"))
+        } else if (span_is(cell->name, "weight")) {
             cell->role = CELL_IS_WEIGHT;
+        } else if (span_is(cell->name, "weight_is_final")) {
+            row->weight_is_final = span_is(only_value(row, cell), "true");
+            cell->name.size = 0;
+        } else if (span_is(cell->name, "until")) {
+            until = cell;
+        }
     }
+    if (!until || !row->weight_is_final)
+        return true;
+    until->name.size = 0;
+    return read_until(row, only_value(row, until), err);
 }
 
 static bool read_object(parser *p, error *err) {
@@ -85,8 +130,8 @@ static bool read_object(parser *p, error *err) {
         return json_scan_refuse(&p->in, "a JSON object", err);
     if (!json_scan_items(&p->in, '}', read_member, p, err))
         return false;
-    if (p->is_event)
-        mark_outcomes(p);
+    if (p->is_event && !read_event_keys(p, err))
+        return false;
     return json_scan_peek(&p->in) == JSON_SCAN_END ||
            json_scan_refuse(&p->in, "a line break after the object", err);
 }

@@ -1,11 +1,8 @@
-/* The values of a list that is written in one cell. */
+/* The values of a list in one cell, as models of the first value rules read them. For later ones
+ * the encoder splits, by model/features/list_text.h. */
 #pragma once
 
-#include "base/span.h"
-
-/* As a separator, this stands for lists as pandas, NumPy and DuckDB print them: [1, 2], [1 2] or
- * ['a', 'b']. */
-#define PRINTED_LIST "[]"
+#include "model/features/list_text.h"
 
 typedef struct {
     span rest, separator;

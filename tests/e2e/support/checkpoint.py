@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 import xxhash
 
-FORMAT = 5
+FORMAT = 6
 BLANK_CHECKSUM = "0" * 16
 STATES = {
     "sgd": [],

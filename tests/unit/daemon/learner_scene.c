@@ -150,7 +150,10 @@ void add_flush(scene *s) {
 void add_batch_size(scene *s, char digit) {
     char *yaml = strdup(SMALL_MODEL);
     *strrchr(yaml, '8') = digit;
-    add_record(s, RECORD_SETTINGS, 0, span_of(yaml));
+    model_settings *settings = model_settings_of_config(span_of(yaml), "the scene", &err);
+    assert_ok(settings);
+    add_record(s, RECORD_SETTINGS, 0, span_of(settings->json));
+    model_settings_free(settings);
     free(yaml);
 }
 

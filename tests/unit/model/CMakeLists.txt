@@ -2,7 +2,8 @@ add_library(model_fixture STATIC fixture.c)
 target_link_libraries(model_fixture PUBLIC clickd_model PkgConfig::CMOCKA)
 
 foreach(name test_admission test_averaging test_bounded_replay test_context test_encoder test_expiry
-    test_forgetting test_large_commit test_metrics test_number_scales test_pace test_request_memory
+    test_forgetting test_large_commit test_list_text test_metrics test_number_scales test_pace
+    test_request_memory
     test_scoring test_training test_values test_weighing)
   clickd_unit_test(${name} model_fixture)
 endforeach()

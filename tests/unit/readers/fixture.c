@@ -1,6 +1,7 @@
 #include "tests/unit/readers/fixture.h"
 
 #include "base/files.h"
+#include "model/features/list_columns.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -90,10 +91,22 @@ static void print_cell(const column *c, uint32_t row, size_t *next_token) {
     append(&rows_read, span_of(c->length_count > 0 ? "]" : ""));
 }
 
-static void print_block(const columns *block) {
+/* A list as the encoder splits it. Any other column, or a list that it refuses, stays as it is. */
+static const column *as_split(const model_settings *s, const column *c, uint32_t rows,
+                              list_column *list) {
+    const feature_settings *f = model_feature(s, c->name.data);
+    uint32_t row;
+    error err;
+    bool is_split = f && feature_is_list(f) && s->data.value_rules != FIRST_VALUE_RULES &&
+                    list_column_build(list, &(list_input){f, c, NULL, true, rows}, &row, &err);
+    return is_split ? &list->view : c;
+}
+
+static void print_block(const model_settings *settings, const columns *block) {
     enum { MOST_COLUMNS = 8 };
     const column *all[MOST_COLUMNS] = {0};
     size_t next_token[MOST_COLUMNS] = {0};
+    list_column lists[MOST_COLUMNS] = {0};
     size_t count = 0;
     if (block->labels)
         all[count++] = block->labels;
@@ -101,7 +114,7 @@ static void print_block(const columns *block) {
         all[count++] = block->weights;
     assert_true(count + block->feature_count <= MOST_COLUMNS);
     for (size_t i = 0; i < block->feature_count; i++)
-        all[count++] = &block->features[i];
+        all[count++] = as_split(settings, &block->features[i], block->rows, &lists[i]);
     for (uint32_t row = 0; row < block->rows; row++) {
         append_format(&rows_read, "%" PRIu64 ":", block->lines[row]);
         for (size_t i = 0; i < count; i++) {
@@ -111,6 +124,8 @@ static void print_block(const columns *block) {
     }
     for (size_t i = 0; i < count; i++)
         assert_int_equal(next_token[i], all[i]->count);
+    for (size_t i = 0; i < block->feature_count; i++)
+        list_column_free(&lists[i]);
 }
 
 read_result read_paths(const char *const *paths, size_t count, read_options options) {
@@ -123,7 +138,7 @@ read_result read_paths(const char *const *paths, size_t count, read_options opti
     columns block;
     while (r && !result.ok &&
            reader_next(r, options.block_rows ? options.block_rows : 1000, &block, &result.err)) {
-        print_block(&block);
+        print_block(settings, &block);
         result.ok = block.rows == 0;
     }
     reader_close(r);

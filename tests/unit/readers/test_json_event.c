@@ -145,7 +145,8 @@ TEST(errors_give_the_offset_and_the_cause) {
                    "byte 1: unknown key \"feature\"; the nearest is \"features\"");
     assert_refused("{\"features\": [1]}", "byte 13: expected an object");
     assert_refused("{\"label\": [1]}", "byte 10: label: expected a string, a number");
-    assert_refused(event_with_value("{}"), "byte 17: feature x: a nested object");
+    assert_refused(event_with_value("{\"a\": \"b\"}"),
+                   "feature x: an object is a value only with a number");
     assert_refused(event_with_value("[[1]]"), "byte 18: feature x: a nested array");
 }
 

@@ -1,0 +1,180 @@
+#include "model/features/list_columns.h"
+
+#include "model/features/list_text.h"
+#include "model/features/values.h"
+
+#include <math.h>
+
+typedef struct {
+    const list_input *in;
+    list_column *out;
+    bool is_weighted;
+    float weight;     /* of the value that is being split */
+    size_t weighed;   /* the next id that the column of weights gives one to */
+    size_t unmatched; /* the row's weights beyond its ids, other than padding */
+} builder;
+
+static span separator_of(const feature_settings *f) {
+    return span_of(f->separator ? f->separator : PRINTED_LIST);
+}
+
+bool list_column_is_needed(const list_input *in) {
+    if (in->weights && in->weights->count > 0)
+        return true;
+    if (!in->splits_ids || in->ids->kind != VALUES_TOKENS)
+        return false;
+    span separator = separator_of(in->feature);
+    for (size_t i = 0; i < in->ids->count; i++)
+        if (!list_text_is_one_value(token_text(in->ids->tokens[i]), separator))
+            return true;
+    return false;
+}
+
+static bool add_value(builder *b, const void *value, float weight, error *err) {
+    list_column *out = b->out;
+    size_t size = column_value_size(&out->view), count = out->view.count++;
+    if (count == MOST_IDS_IN_A_BLOCK)
+        return fail(err, ERROR_INVALID, "the rows hold over %d ids", MOST_IDS_IN_A_BLOCK);
+    if (!array_reserve(&out->values, (count + 1) * size, err) ||
+        !array_reserve(&out->id_weights, count + 1, err))
+        return false;
+    memcpy(out->values.items + count * size, value, size);
+    out->id_weights.items[count] = weight;
+    b->is_weighted |= weight != 1.0f;
+    return true;
+}
+
+static column column_of_token(const token *t) {
+    return (column){.kind = VALUES_TOKENS, .tokens = t, .count = 1};
+}
+
+/* An empty value holds its place only where weights go by place. */
+static bool take_id(void *context, span text, span weight_text, error *err) {
+    builder *b = context;
+    token id = token_of(text), given = token_of(weight_text);
+    column alone = column_of_token(&given);
+    float weight = 1.0f;
+    if (given.size > 0 && !value_as_id_weight(&alone, 0, &weight, err))
+        return false;
+    return (id.size == 0 && !b->in->weights) || add_value(b, &id, b->weight * weight, err);
+}
+
+static bool add_ids(builder *b, size_t index, error *err) {
+    const column *c = b->in->ids;
+    b->weight = c->id_weights ? c->id_weights[index] : 1.0f;
+    if (!b->in->splits_ids || c->kind != VALUES_TOKENS || c->tokens[index].origin != TOKEN_TEXT)
+        return add_value(b, (const char *)c->any + index * column_value_size(c), b->weight, err);
+    list_reader reader = {separator_of(b->in->feature), &b->out->text, take_id, b};
+    return list_text_split(&reader, token_text(c->tokens[index]), err);
+}
+
+static bool apply_weight(builder *b, const column *c, size_t index, error *err) {
+    float weight;
+    if (b->weighed >= b->out->view.count) {
+        b->weighed++;
+        if (!value_as_number(c, index, &weight, err))
+            return false;
+        b->unmatched += fabsf(weight) > 0;
+        return true;
+    }
+    if (!value_as_id_weight(c, index, &weight, err))
+        return false;
+    b->out->id_weights.items[b->weighed++] *= weight;
+    b->is_weighted |= weight != 1.0f;
+    return true;
+}
+
+static bool take_weight(void *context, span text, span no_weight, error *err) {
+    (void)no_weight;
+    token weight = token_of(text);
+    column alone = column_of_token(&weight);
+    return apply_weight(context, &alone, 0, err);
+}
+
+static bool add_weights(builder *b, size_t index, error *err) {
+    const column *c = b->in->weights;
+    if (c->kind != VALUES_TOKENS)
+        return apply_weight(b, c, index, err);
+    list_reader reader = {separator_of(b->in->feature), &b->out->text, take_weight, b};
+    return list_text_split(&reader, token_text(c->tokens[index]), err);
+}
+
+static bool is_blank(const column *c, size_t index) {
+    float number;
+    error ignored;
+    return value_as_number(c, index, &number, &ignored) && isnan(number);
+}
+
+/* A row may have no weights at all. Else each id needs one, but for empty values at the end. */
+static bool check_counts(builder *b, size_t first, error *err) {
+    column *view = &b->out->view;
+    size_t count = view->count;
+    view->any = b->out->values.items;
+    while (count > b->weighed && is_blank(view, count - 1))
+        count--;
+    return (b->unmatched == 0 && b->weighed >= count) ||
+           fail(err, ERROR_INVALID, "has %zu ids, but %s has %zu weights", count - first,
+                b->in->feature->weights, b->weighed - first);
+}
+
+typedef struct {
+    size_t first, end;
+} value_range;
+
+/* `above` is the range of the row above. */
+static value_range range_in_row(const column *c, uint32_t row, value_range above) {
+    size_t first = c->shared ? 0 : above.end;
+    return (value_range){first, first + column_row_length(c, row)};
+}
+
+static bool weigh_row(builder *b, size_t first, value_range weights, error *err) {
+    const column *c = b->in->weights;
+    size_t count = weights.end - weights.first;
+    if (count == 0 || (count == 1 && is_blank(c, weights.first)))
+        return true;
+    b->weighed = first;
+    b->unmatched = 0;
+    for (size_t i = weights.first; i < weights.end; i++)
+        if (!add_weights(b, i, err))
+            return false;
+    return check_counts(b, first, err);
+}
+
+static bool add_row(builder *b, value_range ids, value_range weights, error *err) {
+    list_column *out = b->out;
+    size_t first = out->view.count;
+    for (size_t i = ids.first; i < ids.end; i++)
+        if (!add_ids(b, i, err))
+            return false;
+    out->lengths.items[out->view.length_count++] = (uint32_t)(out->view.count - first);
+    return !b->in->weights || weigh_row(b, first, weights, err);
+}
+
+bool list_column_build(list_column *out, const list_input *in, uint32_t *row, error *err) {
+    bool shared = in->ids->shared && (!in->weights || in->weights->shared);
+    uint32_t rows = shared ? 1 : in->rows;
+    builder b = {.in = in, .out = out};
+    value_range ids = {0}, weights = {0};
+    out->view = (column){.name = in->ids->name, .kind = in->ids->kind, .shared = shared};
+    arena_reset(&out->text);
+    *row = 0;
+    if (!array_reserve(&out->lengths, rows, err))
+        return false;
+    for (; *row < rows; ++*row) {
+        ids = range_in_row(in->ids, *row, ids);
+        weights = in->weights ? range_in_row(in->weights, *row, weights) : weights;
+        if (!add_row(&b, ids, weights, err))
+            return false;
+    }
+    out->view.any = out->values.items;
+    out->view.lengths = out->lengths.items;
+    out->view.id_weights = b.is_weighted ? out->id_weights.items : NULL;
+    return true;
+}
+
+void list_column_free(list_column *c) {
+    free(c->values.items);
+    free(c->lengths.items);
+    free(c->id_weights.items);
+    arena_free(&c->text);
+}
