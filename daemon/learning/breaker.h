@@ -15,7 +15,9 @@ typedef struct breaker breaker;
 typedef struct {
     uint32_t tripped, kind; /* a bool, and a case_kind */
     evidence_case proof;
-    uint64_t time; /* when the first example that it holds back entered the journal */
+    /* When the first example that it holds back entered the journal. Stored without a trip, it is
+     * the time of a commit that was made during a doubt. */
+    uint64_t time;
 } breaker_trip;
 
 /* What outlasts a restart. Stored as it is. */

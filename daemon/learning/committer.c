@@ -9,14 +9,14 @@
  * of it decides a weight, so notes of another format are passed over. */
 static const uint64_t NOTES_FORMAT = 1;
 
-static bool write_notes(learning *l, span *notes, error *err) {
+static bool write_notes(learning *l, breaker_memory memory, span *notes, error *err) {
     char *bytes = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&bytes, &size);
     if (!out)
         return fail_errno(err, "cannot begin a commit");
     fwrite(&NOTES_FORMAT, sizeof NOTES_FORMAT, 1, out);
-    fwrite(breaker_recall(l->breaker), sizeof(breaker_memory), 1, out);
+    fwrite(&memory, sizeof memory, 1, out);
     live_save(l->live, out);
     bool failed = ferror(out);
     failed |= fclose(out) != 0;
@@ -35,6 +35,11 @@ bool learning_notes_show_trip(span notes) {
     return take_memory(&notes, &memory) && memory.trip.tripped;
 }
 
+bool learning_notes_show_doubt(span notes) {
+    breaker_memory memory;
+    return take_memory(&notes, &memory) && (memory.trip.tripped || memory.trip.time > 0);
+}
+
 bool learning_restore_notes(learning *l, error *err) {
     transaction t = {0};
     span notes;
@@ -42,6 +47,8 @@ bool learning_restore_notes(learning *l, error *err) {
     bool ok = transaction_read(&t, row_store_database(l->model->store), err) &&
               stored_model_get_notes(l->model->store, &t, &notes, err);
     if (ok && take_memory(&notes, &memory)) {
+        l->notes_show_doubt = !memory.trip.tripped && memory.trip.time > 0;
+        memory.trip.time = memory.trip.tripped ? memory.trip.time : 0;
         breaker_set_memory(l->breaker, memory);
         live_restore(l->live, notes);
     }
@@ -54,13 +61,21 @@ void learning_keep_notes(learning *l) {
     l->commit_at = 0;
 }
 
+/* The daemon finds such a doubt again when it restarts. It is stored for an export to read. */
+static bool is_in_doubt(const learning *l) {
+    return (l->doubt_since > 0 || learning_has_diverged(l)) && !l->breaker_shown.trip.tripped;
+}
+
 /* Without the lock meanwhile: the journal's writer needs it, and this thread can be very slow. */
 static bool freeze_with_notes(learning *l, error *err) {
     span notes = {0};
+    bool in_doubt = is_in_doubt(l);
+    breaker_memory memory = *breaker_recall(l->breaker);
+    memory.trip.time = in_doubt ? clock_wall_ms() : memory.trip.time;
     l->stepping = true;
     monitor_leave(&l->lock);
-    bool ok =
-        write_notes(l, &notes, err) && trainer_freeze(learner_trainer(l->learner), &l->frozen, err);
+    bool ok = write_notes(l, memory, &notes, err) &&
+              trainer_freeze(learner_trainer(l->learner), &l->frozen, err);
     monitor_enter(&l->lock);
     l->stepping = false;
     if (!ok) {
@@ -69,6 +84,7 @@ static bool freeze_with_notes(learning *l, error *err) {
     }
     l->frozen.notes = notes;
     l->notes_changed = false;
+    l->notes_show_doubt = in_doubt;
     return true;
 }
 
@@ -76,6 +92,7 @@ static bool freeze_with_notes(learning *l, error *err) {
 static bool freeze(learning *l, error *err) {
     learning_hold(l);
     monitor_enter(&l->lock);
+    l->notes_changed |= is_in_doubt(l) != l->notes_show_doubt;
     bool ok =
         (!l->notes_changed && !l->buffer_full && progress_equal(&l->learned, &l->committed)) ||
         freeze_with_notes(l, err);

@@ -83,3 +83,7 @@ live *learning_live(learning *l);
 
 /* Whether the notes of a stored model say that its breaker has tripped. */
 bool learning_notes_show_trip(span notes);
+
+/* Whether they say that it held its backlog back: by a trip, a doubt, or steps that are not finite.
+ */
+bool learning_notes_show_doubt(span notes);

@@ -27,7 +27,8 @@ struct learning {
     unsigned holds, skipped_in_a_row;
     progress learned, committed;
     breaker_memory breaker_shown;
-    bool notes_changed; /* though the progress has not */
+    bool notes_changed;    /* though the progress has not */
+    bool notes_show_doubt; /* those of the last commit */
     uint64_t bytes_learned, bytes_frozen;
     double flush_at, step_at, commit_at, retry_commit_at;
     double doubt_since, patient_until; /* 0 without a doubt */

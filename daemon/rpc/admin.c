@@ -44,6 +44,13 @@ static bool parse_time(const char *text, const char *name, uint64_t *time, error
                 time_format(now).text);
 }
 
+static bool parse_catch_up(const Clickd__V1__LoadRequest *request, load_options *o, error *err) {
+    bool never = strcmp(request->since, SINCE_NEVER) == 0;
+    o->catch_up = never ? CATCH_UP_NEVER : request->catch_up ? CATCH_UP_ALWAYS : CATCH_UP_AUTO;
+    o->has_since = request->since[0] && !never;
+    return never || parse_time(request->since, "since", &o->since, err);
+}
+
 static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *memory, error *err) {
     config_node changes = {.kind = NODE_MAP, .place = "--set"};
     const field *table = model_settings_fields;
@@ -52,11 +59,9 @@ static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *m
             return NULL;
     if (!check_path(request->path, err) || !config_check_keys(&changes, &table, 1, err))
         return NULL;
-    load_options options = {&changes, request->force, request->catch_up,
-                            .has_since = request->since[0] != '\0'};
-    return parse_time(request->since, "since", &options.since, err)
-               ? rollout_load(s, request->path, &options, err)
-               : NULL;
+    load_options options = {&changes, .force = request->force};
+    return parse_catch_up(request, &options, err) ? rollout_load(s, request->path, &options, err)
+                                                  : NULL;
 }
 
 static json_t *resume(service *s, const Clickd__V1__ResumeRequest *request, error *err) {

@@ -7,6 +7,10 @@
 
 enum { LONGEST_SINCE_FILE = 4096 };
 
+bool history_is_own(journal *j, const manifest *m) {
+    return m->progress.position.journal == journal_summarize(j).id;
+}
+
 const mark *history_find_load(const mark_list *marks, const manifest *m) {
     for (size_t i = marks->marks.count; i-- > 0;) {
         const mark *load = &marks->marks.items[i];
@@ -20,7 +24,7 @@ const mark *history_find_load(const mark_list *marks, const manifest *m) {
  * journal's very beginning. */
 static course history_course_of(journal *j, const mark_list *marks, const manifest *m) {
     uint64_t id = journal_summarize(j).id;
-    if (m->progress.position.journal == id)
+    if (history_is_own(j, m))
         return (course){.from = m->progress.position};
     const mark *load = history_find_load(marks, m);
     return load ? course_of_load(load) : (course){.from.journal = id, .keeps_settings = true};
@@ -45,14 +49,22 @@ static bool read_cut_off(const char *path, uint64_t *time, error *err) {
     return ok;
 }
 
+bool history_read_since(const char *checkpoint, bool *found, uint64_t *time, error *err) {
+    path_buffer file;
+    if (!path_format(&file, err, "%s/since", checkpoint))
+        return false;
+    *found = path_exists(file.text);
+    return !*found || read_cut_off(file.text, time, err);
+}
+
 bool history_course_to_catch_up(journal *j, const char *path, const manifest *m, course *c,
                                 error *err) {
-    path_buffer file;
-    uint64_t cut_off;
-    if (!path_format(&file, err, "%s/since", path))
+    bool has_since = false;
+    uint64_t since = 0;
+    if (!history_is_own(j, m) && !history_read_since(path, &has_since, &since, err))
         return false;
-    if (m->progress.position.journal != journal_summarize(j).id && path_exists(file.text))
-        return read_cut_off(file.text, &cut_off, err) && history_course_since(j, cut_off, c, err);
+    if (has_since)
+        return history_course_since(j, since, c, err);
     mark_list marks = {0};
     bool ok = marks_read(j, &marks, err);
     *c = history_course_of(j, &marks, m);

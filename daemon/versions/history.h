@@ -11,6 +11,12 @@ typedef struct {
     bool keeps_settings;    /* and passes over the changes that the journal holds */
 } course;
 
+/* Whether it is a save, a snapshot or a replay of this journal's daemon, and so knows its place. */
+bool history_is_own(journal *j, const manifest *m);
+
+/* The time at which a checkpoint's data ends, if its folder has a file `since` that says so. */
+bool history_read_since(const char *checkpoint, bool *found, uint64_t *time, error *err);
+
 /* When that checkpoint last took over in the daemon, or NULL. */
 const mark *history_find_load(const mark_list *marks, const manifest *m);
 

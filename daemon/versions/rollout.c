@@ -132,15 +132,27 @@ static bool pin_course(journal *j, const char *path, const manifest *m, const lo
         (journal_pin(j, needed) || journal_refuse_trimmed(j, err)))
         return true;
     if (!o->has_since && err->kind == ERROR_PRECONDITION)
-        error_set(err, err->kind, "%s; --since TIME chooses a later start", err->message);
+        error_set(err, err->kind, "%s; --since TIME chooses a later start, and --since never none",
+                  err->message);
     return fail_at(err, "cannot catch up");
+}
+
+static bool decide_to_catch_up(const char *path, const load_options *o, bool *catches_up,
+                               error *err) {
+    uint64_t since;
+    *catches_up = o->has_since || o->catch_up == CATCH_UP_ALWAYS;
+    return *catches_up || o->catch_up == CATCH_UP_NEVER ||
+           history_read_since(path, catches_up, &since, err);
 }
 
 static json_t *load_as_asked(service *s, const char *path, const manifest *m,
                              const model_settings *settings, const load_options *o, error *err) {
     course c = {0};
+    bool catches_up;
+    if (!decide_to_catch_up(path, o, &catches_up, err))
+        return NULL;
     swap_order order = {.digest = m->digest.text,
-                        .catch_up = o->catch_up || o->has_since ? &c : NULL,
+                        .catch_up = catches_up ? &c : NULL,
                         .gated = true,
                         .forced = o->force};
     if (order.catch_up && !pin_course(s->journal, path, m, o, &c, err))

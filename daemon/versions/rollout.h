@@ -3,13 +3,14 @@
 #pragma once
 
 #include "daemon/service.h"
+#include "daemon/versions/rollout_settings.h"
 
 json_t *rollout_save(service *s, const char *path, error *err);
 
 typedef struct {
     const config_node *changes; /* laid over the checkpoint's settings */
     bool force;                 /* whatever the quality gate says */
-    bool catch_up;              /* from the checkpoint's own place in the journal */
+    catch_up_choice catch_up;   /* from where the checkpoint's data ends */
     bool has_since;             /* or on all that was received from `since` on */
     uint64_t since;
     bool unattended; /* so a backlog that waits for an operator goes on waiting */

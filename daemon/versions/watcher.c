@@ -27,7 +27,8 @@ struct watcher {
 
 static bool load(watcher *w, const char *path, error *err) {
     config_node no_changes = {.kind = NODE_MAP, .place = "rollout.watch"};
-    load_options options = {&no_changes, .catch_up = w->settings->catch_up, .unattended = true};
+    load_options options = {&no_changes, .catch_up = rollout_settings_catch_up(w->settings),
+                            .unattended = true};
     json_t *report = rollout_load(w->service, path, &options, err);
     bool ok = report != NULL;
     json_decref(report);

@@ -59,7 +59,10 @@ static bool fill_load_request(const invocation *run, Clickd__V1__LoadRequest *re
     request->catch_up = args->flags[FLAG_CATCH_UP] != NULL;
     if (request->catch_up && args->flags[FLAG_SINCE])
         return fail(err, ERROR_USAGE, "give either --catch-up or --since, not both");
-    return pass_time(run, FLAG_SINCE, &request->since, err);
+    if (!args->flags[FLAG_SINCE] || strcmp(args->flags[FLAG_SINCE], SINCE_NEVER) != 0)
+        return pass_time(run, FLAG_SINCE, &request->since, err);
+    request->since = (char *)SINCE_NEVER;
+    return true;
 }
 
 bool command_load(invocation *run, error *err) {

@@ -168,5 +168,5 @@ void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, F
         write_key(span_of(t->absent.items[i]->name), i + t->rows->feature_count == 0, out);
         fputs(feature_is_list(t->absent.items[i]) ? "[]" : "null", out);
     }
-    fputs("}}\n", out);
+    fprintf(out, "}, \"weight_is_final\": true, \"until\": \"%s\"}\n", t->until.text);
 }

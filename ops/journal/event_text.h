@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/time_text.h"
 #include "model/features/columns.h"
 #include "model/settings.h"
 
@@ -13,9 +14,10 @@ typedef struct {
     bool is_list;
 } column_cursor;
 
-/* With `model` set and all else zeros, it is ready for event_text_begin. */
+/* With `model` and `until` set and all else zeros, it is ready for event_text_begin. */
 typedef struct {
     const model_settings *model; /* every row has its features, and its lists are always arrays */
+    time_text until;             /* where the export ends */
     const columns *rows;
     span json;
     uint32_t row;
@@ -28,5 +30,5 @@ typedef struct {
 bool event_text_begin(event_text *t, const columns *rows, span json, error *err);
 void event_text_free(event_text *t);
 
-/* Fastest with rows that rise. */
+/* The weight is final: it has been corrected for any sampling. Fastest with rows that rise. */
 void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, FILE *out);

@@ -1,20 +1,25 @@
 /* `clickd export`: the journal's examples with their final labels, for offline training. */
 #include "base/log.h"
 #include "base/time_text.h"
-#include "daemon/examples/walk.h"
 #include "daemon/feedback/event.h"
-#include "daemon/journal/search.h"
+#include "model/checkpoint/manifest.h"
 #include "model/features/values.h"
 #include "ops/cli/commands.h"
 #include "ops/journal/event_text.h"
+#include "ops/journal/export_name.h"
+#include "ops/journal/export_range.h"
 #include "ops/journal/output_file.h"
-#include "ops/journal/visit.h"
 
 #include <inttypes.h>
 #include <math.h>
 
+/* How long a running daemon gets to check its backlog, before the export ends ahead of that. */
+#define PATIENCE_SECONDS 10.0
+
 typedef struct {
-    uint64_t since, until;
+    export_wish wish;
+    const char *path; /* NULL for standard output */
+    compression compression;
     visit visit;
     walk walk;
     output_file out;
@@ -26,31 +31,6 @@ typedef struct {
     transaction reading;
     arena memory;
 } exporter;
-
-/* It ends before the first impression that may still be clicked, so that what it leaves out is
- * just what `--since` with its end would bring. */
-static bool find_range(exporter *x, bool has_since, error *err) {
-    journal *j = x->visit.journal;
-    journal_summary held = journal_summarize(j);
-    journal_position from = journal_start_of(held);
-    uint64_t first_open = UINT64_MAX;
-    walk_bounds bounds = WHOLE_JOURNAL;
-    if ((held.open_from != NO_RECORD && !journal_time_of(j, held.open_from, &first_open, err)) ||
-        (has_since && !journal_position_since(j, x->since, &from, err)))
-        return false;
-    if (!has_since && held.whole_since > 0 && x->until <= held.whole_since)
-        return journal_refuse_trimmed(j, err);
-    if (first_open < x->until)
-        log_info("impressions since %s may still be clicked, so the export ends there",
-                 time_format(first_open).text);
-    x->until = size_min(size_min(x->until, x->visit.opened_at), first_open);
-    x->until = size_max(x->until, x->since);
-    bounds.oldest_source = from.record;
-    bounds.gap_to = NO_RECORD;
-    bounds.passes_trimmed = !has_since;
-    x->walk = walk_from(j, from, bounds);
-    return journal_record_at(j, x->until, &x->walk.bounds.gap_from, err);
-}
 
 static bool read_source(exporter *x, uint64_t number, error *err) {
     if (x->source.number == number)
@@ -111,48 +91,66 @@ static bool write_all(exporter *x, error *err) {
     return true;
 }
 
-static void warn_of_traps(const exporter *x) {
-    double rate = x->text.model->data.negative_sample_rate;
-    if (rate < 1)
-        log_warning("the model has data.negative_sample_rate %g, but these weights are already "
-                    "corrected: train on them with --set data.negative_sample_rate=1",
-                    rate);
-    if (x->examples > 0 && x->visit.is_stopped && x->visit.learned < x->walk.at.examples)
-        log_warning("learning is paused or halted, and an export does not leave the backlog out; "
-                    "if that is bad, first drop it with `clickd resume --skip`");
-}
-
-static bool run_export(invocation *run, exporter *x, error *err) {
-    const char *path = run->args.flags[FLAG_OUT];
-    path = path && strcmp(path, "-") != 0 ? path : NULL;
-    x->text.model = visit_settings(&x->visit);
-    if (!find_range(x, run->args.flags[FLAG_SINCE] != NULL, err))
-        return false;
-    bool ok = output_file_open(&x->out, path, err) && write_all(x, err);
-    if (!output_file_finish(&x->out, ok, err))
-        return false;
-    warn_of_traps(x);
-    time_text until = time_format(x->until);
-    if (path)
+static bool report(invocation *run, const exporter *x, error *err) {
+    const char *until = x->text.until.text;
+    if (x->path)
         return invocation_report(run,
                                  json_pack("{sI sI ss}", "examples", (json_int_t)x->examples,
-                                           "clicks", (json_int_t)x->clicks, "until", until.text),
+                                           "clicks", (json_int_t)x->clicks, "until", until),
                                  err);
     log_info("exported %" PRIu64 " examples with %" PRIu64 " clicks, received before %s",
-             x->examples, x->clicks, until.text);
+             x->examples, x->clicks, until);
     return true;
 }
 
-bool command_export(invocation *run, error *err) {
-    exporter x = {.until = UINT64_MAX, .source.number = NO_RECORD, .memory = event_arena()};
-    if (!invocation_time(run, FLAG_SINCE, &x.since, err) ||
-        !invocation_time(run, FLAG_UNTIL, &x.until, err))
+static bool run_export(exporter *x, error *err) {
+    export_range range;
+    if (!export_range_find(&x->visit, x->wish, &range, err))
         return false;
-    if (x.until < x.since)
+    x->walk = walk_from(x->visit.journal, range.from, range.bounds);
+    x->text.model = visit_settings(&x->visit);
+    x->text.until = time_format(range.until);
+    bool ok = output_file_open_private(&x->out, x->path, x->compression, err) && write_all(x, err);
+    return output_file_finish(&x->out, ok, err);
+}
+
+/* Checkpoints are often named by their date, so a word can be both. */
+static bool parse_since(invocation *run, export_wish *wish, error *err) {
+    const char *word = run->args.flags[FLAG_SINCE];
+    bool is_checkpoint;
+    error unreadable;
+    wish->has_since = invocation_time(run, FLAG_SINCE, &wish->since, err);
+    if (!wish->has_since) {
+        wish->checkpoint = word;
+        return path_exists(word) ||
+               fail(err, ERROR_USAGE, "%s; nor is there a checkpoint of that name", err->message);
+    }
+    if (manifest_look_for(word, &is_checkpoint, &unreadable) && is_checkpoint)
+        return fail(err, ERROR_USAGE,
+                    "--since: \"%s\" is both a time and a checkpoint; write ./%s or %s", word, word,
+                    time_format(wish->since).text);
+    return true;
+}
+
+static bool parse_arguments(invocation *run, exporter *x, error *err) {
+    const char *path = run->args.flags[FLAG_OUT];
+    if ((run->args.flags[FLAG_SINCE] && !parse_since(run, &x->wish, err)) ||
+        !invocation_time(run, FLAG_UNTIL, &x->wish.until, err))
+        return false;
+    if (x->wish.until < x->wish.since)
         return fail(err, ERROR_USAGE, "--until is before --since");
-    if (run->args.flags[FLAG_OUT] && !run->args.flags[FLAG_OUT][0])
+    if (path && !path[0])
         return fail(err, ERROR_USAGE, "--out needs a file's name");
-    bool ok = visit_open(&x.visit, run->args.flags[FLAG_STATE], err) && run_export(run, &x, err);
+    x->path = path && strcmp(path, "-") != 0 ? path : NULL;
+    return !x->path || export_name_read(x->path, &x->compression, err);
+}
+
+bool command_export(invocation *run, error *err) {
+    exporter x = {.wish.until = UINT64_MAX, .source.number = NO_RECORD, .memory = event_arena()};
+    if (!parse_arguments(run, &x, err))
+        return false;
+    bool ok = visit_open(&x.visit, run->args.flags[FLAG_STATE], PATIENCE_SECONDS, err) &&
+              run_export(&x, err) && report(run, &x, err);
     transaction_end(&x.reading);
     walk_free(&x.walk);
     event_text_free(&x.text);

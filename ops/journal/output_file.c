@@ -1,8 +1,10 @@
 #include "ops/journal/output_file.h"
 
 #include "base/hash.h"
+#include "base/privacy.h"
 #include "base/stop_signal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -20,21 +22,44 @@ static bool name_draft(output_file *f, const char *path, error *err) {
                        folder, name, hash_entropy() >> 32);
 }
 
-bool output_file_open(output_file *f, const char *path, error *err) {
-    *f = (output_file){path ? NULL : stdout, .name = path ? path : "standard output"};
-    signal(SIGXFSZ, SIG_IGN);
-    if (!path)
-        return true;
+static FILE *create(const char *path, mode_t mode) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    if (!file && descriptor >= 0) {
+        close(descriptor);
+        unlink(path);
+    }
+    return file;
+}
+
+static bool open_path(output_file *f, const char *path, mode_t mode, error *err) {
     struct stat facts;
     if (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)) {
-        f->stream = fopen(path, "we");
+        f->file = fopen(path, "we");
     } else if (name_draft(f, path, err)) {
         stop_signal_catch();
-        f->stream = fopen(f->draft.text, "wxe");
+        f->file = create(f->draft.text, mode);
     } else {
         return false;
     }
-    return f->stream || fail_errno(err, "cannot write to %s", path);
+    return f->file || fail_errno(err, "cannot write to %s", path);
+}
+
+static bool open_as(output_file *f, const char *path, mode_t mode, compression kind, error *err) {
+    *f = (output_file){.file = path ? NULL : stdout, .name = path ? path : "standard output"};
+    signal(SIGXFSZ, SIG_IGN);
+    if (path && !open_path(f, path, mode, err))
+        return false;
+    f->stream = kind == COMPRESSION_NONE ? f->file : compression_open(f->file, kind, err);
+    return f->stream != NULL;
+}
+
+bool output_file_open(output_file *f, const char *path, error *err) {
+    return open_as(f, path, DEFFILEMODE, COMPRESSION_NONE, err);
+}
+
+bool output_file_open_private(output_file *f, const char *path, compression kind, error *err) {
+    return open_as(f, path, PRIVATE_FILE, kind, err);
 }
 
 bool output_file_check(const output_file *f, error *err) {
@@ -44,19 +69,22 @@ bool output_file_check(const output_file *f, error *err) {
 }
 
 static bool publish(const output_file *f, error *err) {
-    if (fsync(fileno(f->stream)) != 0 || rename(f->draft.text, f->target.text) != 0)
+    if (fsync(fileno(f->file)) != 0 || rename(f->draft.text, f->target.text) != 0)
         return fail_errno(err, "cannot write to %s", f->name);
     return folder_sync_entry(f->target.text, err);
 }
 
 bool output_file_finish(output_file *f, bool ok, error *err) {
-    if (!f->stream)
+    if (!f->file)
         return false;
     bool has_draft = f->draft.text[0] != '\0';
-    fflush(f->stream);
+    if (f->stream && f->stream != f->file && fclose(f->stream) != 0 && ok)
+        ok = fail_errno(err, "cannot write to %s", f->name);
+    f->stream = f->file;
+    fflush(f->file);
     ok = ok && output_file_check(f, err) && (!has_draft || publish(f, err));
-    if (f->stream != stdout)
-        fclose(f->stream);
+    if (f->file != stdout)
+        fclose(f->file);
     if (!ok && has_draft)
         unlink(f->draft.text);
     return ok;

@@ -57,7 +57,7 @@ static bool find_bounds(replay *r, error *err) {
 }
 
 static bool is_own(const replay *r) {
-    return r->checkpoint.progress.position.journal == journal_summarize(r->visit.journal).id;
+    return history_is_own(r->visit.journal, &r->checkpoint);
 }
 
 /* The serving weights come from a checkpoint's last load, unless earlier times are asked about. */
@@ -192,7 +192,7 @@ bool command_replay(invocation *run, error *err) {
     if (!parse_times(run, &r, err))
         return false;
     json_t *report =
-        visit_open(&r.visit, run->args.flags[FLAG_STATE], err) ? run_replay(run, &r, err) : NULL;
+        visit_open(&r.visit, run->args.flags[FLAG_STATE], 0, err) ? run_replay(run, &r, err) : NULL;
     learner_destroy(r.learner);
     model_close(r.model);
     marks_free(&r.marks);

@@ -5,18 +5,49 @@
 #include "model/stored_model.h"
 #include "ops/cli/admin_client.h"
 
-/* One that runs is ahead of its store. */
-static void ask_daemon(visit *v) {
+#define LOOK_AGAIN_SECONDS 0.02
+
+typedef struct {
+    bool is_running, is_halted;
+    bool has_breaker, breaker_holds, breaker_tripped;
+    uint64_t accepted, learned;
+} daemon_news;
+
+/* False if no daemon runs there. */
+static bool ask_daemon(const visit *v, daemon_news *news) {
     error no_daemon;
-    const char *state = "";
-    json_int_t accepted = 0, backlog = 0;
+    const char *state, *guard;
+    json_int_t accepted, backlog;
     json_t *status = admin_status(&(admin_target){.state = v->state.path.text}, &no_daemon);
-    if (status && json_take(status, &no_daemon, "{ss sI sI}", "learning", &state,
-                            "examples_accepted", &accepted, "backlog", &backlog)) {
-        v->is_stopped = strcmp(state, learning_state_name(LEARNING_RUNNING)) != 0;
-        v->learned = (uint64_t)(accepted - backlog);
-    }
+    bool ok =
+        status && json_take(status, &no_daemon, "{ss ss sI sI}", "learning", &state, "breaker",
+                            &guard, "examples_accepted", &accepted, "backlog", &backlog);
+    if (ok)
+        *news = (daemon_news){strcmp(state, learning_state_name(LEARNING_RUNNING)) == 0,
+                              strcmp(state, learning_state_name(LEARNING_HALTED)) == 0,
+                              strcmp(guard, "off") != 0,
+                              strcmp(guard, "holding") == 0,
+                              strcmp(guard, "tripped") == 0,
+                              (uint64_t)accepted,
+                              (uint64_t)(accepted - backlog)};
     json_decref(status);
+    return ok;
+}
+
+/* A daemon that runs is ahead of its store. A partial batch is not waited for: it is too small to
+ * prove a fault, and may never be filled. */
+static void follow_daemon(visit *v, double patience) {
+    double deadline = clock_seconds() + patience;
+    uint64_t goal = UINT64_MAX, batch_size = visit_settings(v)->train.batch_size;
+    for (daemon_news now; ask_daemon(v, &now); clock_sleep(LOOK_AGAIN_SECONDS)) {
+        goal = size_min(goal, now.accepted);
+        bool is_behind = now.is_running && now.has_breaker && now.learned + batch_size <= goal;
+        v->is_stopped = !now.is_running;
+        v->learned = now.learned;
+        v->doubts_backlog = is_behind || now.is_halted || now.breaker_holds || now.breaker_tripped;
+        if (!v->doubts_backlog || v->is_stopped || clock_seconds() >= deadline)
+            return;
+    }
 }
 
 /* A store that is lost is a reason for a replay, and so no error. */
@@ -32,6 +63,7 @@ static void ask_store(visit *v) {
                     : NULL;
     if (v->stored && stored_model_get_notes(store, &t, &notes, &lost)) {
         v->is_stopped = v->state.record.paused || learning_notes_show_trip(notes);
+        v->doubts_backlog = learning_notes_show_doubt(notes);
         v->learned = stored.position.examples;
     }
     transaction_end(&t);
@@ -39,14 +71,14 @@ static void ask_store(visit *v) {
 }
 
 /* The daemon is asked first, so that the journal is never the one behind. */
-bool visit_open(visit *v, const char *state, error *err) {
+bool visit_open(visit *v, const char *state, double patience, error *err) {
     *v = (visit){0};
     if (!state_folder_visit(&v->state, state, err))
         return false;
     ask_store(v);
-    ask_daemon(v);
     v->opened_at = clock_wall_ms() + 1;
     clock_sleep(0.002);
+    follow_daemon(v, patience);
     v->journal = journal_open(state_folder_journal(&v->state).text, JOURNAL_VISIT, err);
     return v->journal != NULL;
 }

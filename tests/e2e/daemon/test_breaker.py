@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from test_export import brief, export, exported
 from test_storage_limits import MIB, SMALL_JOURNAL, is_accepted
 
 from support import wire
@@ -117,6 +118,39 @@ def test_what_a_load_since_a_later_time_drops_stays_dropped(tripped, trained):
     tripped.command("load", trained, "--since", moment(), "--force")
     tripped.learn(LATER)
     assert tripped.command("export", "--out", "rows.jsonl")["examples"] == len(SOUND + LATER)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_an_export_ends_before_what_is_held_and_the_next_goes_on_there(serve, clickd, trained, way):
+    daemon = serve(clickd, "--from", trained, *WAYS[way])
+    trickle(daemon, SOUND, way)
+    settle(daemon)
+    daemon.send(FLOOD) if way == "labelled" else show(daemon, FLOOD, len(SOUND))
+    events, until = export(daemon)
+    assert brief(events) == brief(SOUND)
+    daemon.wait_for(breaker="tripped", impressions_waiting=0)
+    assert exported(daemon, "--until", moment()) == brief(SOUND)
+    daemon.command("pause")
+    assert exported(daemon) == brief(SOUND)
+    daemon.stop()
+    assert exported(daemon) == brief(SOUND)
+    daemon.start()
+    daemon.command("resume")
+    assert exported(daemon, "--since", until) == brief(FLOOD)
+
+
+def test_an_export_leaves_out_what_a_stopped_daemon_was_in_doubt_about(serve, clickd, trained):
+    daemon = serve(clickd, "--from", trained, "--set=feedback.breaker.patience=1h")
+    daemon.learn(LATER)
+    daemon.command("save", "committed")
+    daemon.send(FLOOD[: 3 * BATCH])
+    daemon.wait_for(breaker="holding")
+    daemon.stop()
+    assert exported(daemon) == brief(LATER)
+    daemon.start()
+    daemon.learn(SOUND)
+    daemon.stop()
+    assert exported(daemon) == brief(LATER + FLOOD[: 3 * BATCH] + SOUND)
 
 
 def test_a_watched_checkpoint_leaves_the_halt_to_the_operator(tripped, trained):

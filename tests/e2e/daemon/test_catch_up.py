@@ -1,14 +1,11 @@
 """`load --catch-up`, `load --since` and `replay`: going through the journal again."""
 
-import re
 import shutil
-import subprocess
 
 import pytest
 
 from support import wire
 from support.impressions import LONG_WINDOW, SHORT_WINDOW, close_windows, show
-from support.program import PROGRAM, ROOT
 from support.traffic import BATCH, continuous, make_rows, moment, offline_digest, train
 
 ROWS = make_rows(12 * BATCH)
@@ -153,20 +150,28 @@ def test_a_checkpoint_can_name_its_cut_off(daemon, other_checkpoint, form):
     assert daemon.digest() == offline_digest(daemon, other_checkpoint, B)
 
 
-def test_the_nightly_job_of_the_docs_learns_each_example_once(daemon, checkpoint):
-    script = re.search(r"```sh\n(set -e.*?)```", (ROOT / "docs/rollouts.md").read_text(), re.S)
-    clickd = daemon.clickd
-    nightly = shutil.copytree(checkpoint, clickd.folder / "nightly")
+@pytest.mark.parametrize(
+    ("setting", "flags", "learned"),
+    [("auto", (), B + C), ("no", ("--since", "never"), C)],
+    ids=["by itself", "never"],
+)
+def test_a_checkpoint_with_a_cut_off_catches_up_unless_told_not_to(
+    serve, clickd, checkpoint, other_checkpoint, setting, flags, learned
+):
+    folder = clickd.folder / "watched"
+    folder.mkdir()
+    watch = (f"watch={folder}", "watch_every=10ms", f"catch_up={setting}")
+    daemon = serve(clickd, "--from", checkpoint, *(f"--set=rollout.{each}" for each in watch))
+    nightly = shutil.copytree(other_checkpoint, clickd.folder / "nightly")
+    daemon.learn(A)
     (nightly / "since").write_text(moment())
-    path = f"{PROGRAM.parent}:{clickd.environment['PATH']}"
-    shutil.copytree(nightly, clickd.folder / "next")  # as a refused load leaves it
-    for rows in (A, [], B):
-        if rows:
-            daemon.learn(rows)
-        environment = clickd.environment | {"PATH": path}
-        subprocess.run(["sh", "-c", script[1]], cwd=clickd.folder, env=environment, check=True)
+    daemon.learn(B)
+    nightly = nightly.rename(folder / "nightly")
+    daemon.wait_for(watch_loads=1)
     daemon.learn(C)
-    assert daemon.digest() == offline_digest(daemon, checkpoint, A + B + C)
+    assert daemon.digest() == offline_digest(daemon, other_checkpoint, learned)
+    caught_up = daemon.command("load", nightly, *flags)["examples_caught_up"]
+    assert caught_up == (0 if flags else len(B + C))
 
 
 def test_a_range_that_is_trimmed_is_an_error(serve, clickd, checkpoint, other_checkpoint):

@@ -1,14 +1,18 @@
 """`clickd export`: the journal's examples, as data for offline training."""
 
+import gzip
 import json
 import math
 import os
 import random
 import resource
+import shutil
 import signal
+import stat
 import struct
 import subprocess
 
+import pyarrow as pa
 import pytest
 
 from support import wire
@@ -43,6 +47,8 @@ def export(daemon, *words):
     report = daemon.command("export", "--out", "out.jsonl", *words)
     events = parse((daemon.clickd.folder / "out.jsonl").read_text(encoding="utf-8"))
     assert (report["examples"], report["clicks"]) == (len(events), sum(e["label"] for e in events))
+    for event in events:
+        assert (event.pop("weight_is_final"), event.pop("until")) == (True, report["until"])
     return events, report["until"]
 
 
@@ -156,7 +162,7 @@ def test_a_model_with_settings_for_its_own_files_can_train_on_it(daemon, config)
     daemon.command("load", "sampled")
     daemon.learn(A)
     advice = "data.negative_sample_rate=1"
-    assert advice in daemon.clickd.run("export", "--state", "state", "--out", "out.jsonl").stderr
+    export(daemon)
     report = daemon.clickd.json("train", "out.jsonl", "--from=sampled", "--out=b", "--set", advice)
     assert report["digest"] == daemon.digest()
 
@@ -197,10 +203,9 @@ def test_exports_in_a_row_under_feedback_have_each_example_once(serve, clickd, c
     assert sorted(found + exported(daemon, "--since", since)) == sorted(brief(sent))
 
 
-def test_a_backlog_is_in_it_until_it_is_skipped_and_a_forgotten_id_stays(serve, clickd, checkpoint):
+def test_a_paused_backlog_is_in_it_until_it_is_skipped(serve, clickd, checkpoint):
     daemon = serve(clickd, "--from", checkpoint, SHORT_WINDOW)
     daemon.learn(A)
-    daemon.command("forget", "user", A[0]["user"])
     daemon.command("pause")
     began = moment()
     daemon.send(B[:5])
@@ -210,7 +215,6 @@ def test_a_backlog_is_in_it_until_it_is_skipped_and_a_forgotten_id_stays(serve, 
     daemon.send(C)
     done = clickd.run("export", "--state", "state")
     assert brief(parse(done.stdout)) == brief(A + B + C)
-    assert "resume --skip" in done.stderr
     daemon.command("resume", "--skip", "--until", ended)
     assert exported(daemon) == brief(A + C)
     daemon.kill()
@@ -245,7 +249,76 @@ def test_a_range_that_is_trimmed_is_an_error(serve, clickd, checkpoint):
         complaint = daemon.command_error("export", flag, early, "--out", "never")
         assert "the journal no longer holds all of that" in complaint
     assert not (clickd.folder / "never").exists()
+    assert "no longer holds all of that" in daemon.command_error("export", "--since", checkpoint)
     assert exported(daemon) == exported(daemon, "--since", late) == brief(B)
+    assert exported(daemon, "--since", "commits") == brief(B)
+
+
+def test_it_begins_where_a_checkpoints_data_ends(daemon, checkpoint, other_checkpoint):
+    daemon.send(A + B[:5])
+    daemon.wait_for(examples_learned=len(A))
+    daemon.command("save", "own")
+    daemon.learn(B[5:])
+    dated = shutil.copytree(checkpoint, daemon.clickd.folder / "2020-01-01")
+    (dated / "since").write_text(moment())
+    daemon.learn(C)
+    daemon.command("load", other_checkpoint)
+    daemon.learn(A)
+    assert exported(daemon, "--since", checkpoint) == brief(A + B + C + A)
+    assert exported(daemon, "--since", "own") == brief(B + C + A)
+    assert exported(daemon, "--since", dated) == brief(C + A)
+    assert exported(daemon, "--since", other_checkpoint) == brief(A)
+    complaint = daemon.command_error("export", "--since", dated.name, status=2)
+    assert (
+        "both a time and a checkpoint; write ./2020-01-01 or 2020-01-01T00:00:00.000Z" in complaint
+    )
+
+
+def test_it_never_ends_within_what_a_save_has_learned(serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW)
+    show(daemon, A)
+    close_windows(daemon)
+    daemon.wait_for(backlog=0)
+    daemon.restart("--from", checkpoint, LONG_WINDOW)
+    show(daemon, B, first_id=100)
+    after_b = moment()
+    daemon.learn(C)
+    daemon.command("save", "own")
+    assert exported(daemon, "--since", "own") == []
+    close_windows(daemon)
+    complaint = daemon.command_error("export", "--since", "own", "--until", after_b)
+    assert "would be learned twice" in complaint
+    assert exported(daemon, "--since", "own") == brief(B)
+
+
+@pytest.mark.parametrize(
+    ("name", "unpack"),
+    [
+        ("day.jsonl.gz", gzip.decompress),
+        ("DAY.GZ", gzip.decompress),
+        ("day.jsonl.zst", lambda data: pa.input_stream(pa.py_buffer(data), "zstd").read()),
+        ("day.2026-03-01", bytes),
+    ],
+)
+def test_the_file_is_what_its_name_says_and_its_owners_alone(daemon, clickd, name, unpack):
+    path = clickd.folder / name
+    path.touch(0o666)
+    words = ("export", "--state=state", "--until")
+    clickd.run(*words, moment(), "--out", name, umask=0)
+    assert unpack(path.read_bytes()) == b""
+    daemon.command("pause")
+    chance = random.Random(1)
+    daemon.send([{"label": 1, "user": chance.randbytes(1000).hex()} for _ in range(300)])
+    end = moment()
+    clickd.run(*words, end, "--out", name, umask=0)
+    assert unpack(path.read_bytes()).decode() == clickd.run(*words, end).stdout != ""
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_compressed_file_on_a_full_disk_is_an_error(daemon, clickd):
+    daemon.send(A)
+    (clickd.folder / "full.gz").symlink_to("/dev/full")
+    assert "full.gz: No space left" in daemon.command_error("export", "--out", "full.gz")
 
 
 def test_a_failed_write_leaves_what_was_there(daemon, clickd):
@@ -297,6 +370,10 @@ def test_a_link_and_a_pipe_are_written_through(daemon, clickd):
         ("--state a --since yesterday", 2, '--since: "yesterday" is not a time'),
         ("--state a --since 1h --until 2h", 2, "--until is before --since"),
         ("--state a --out=", 2, "--out needs"),
+        ("--state a --out day.csv", 2, "cannot be written as .csv"),
+        ("--state a --out day.Parquet", 2, "cannot be written as .parquet"),
+        ("--state a --out day.tsv.gz", 2, "cannot be written as .tsv"),
+        ("--state a --out day.jsonl.xz", 2, "cannot be written as .xz"),
         ("--out b", 2, "export needs --state"),
         ("--state a --out b", 1, "a is not a daemon's state folder"),
     ],
