@@ -72,7 +72,7 @@ uint32_t model_table_number(const model_settings *s, const char *name);
 
 typedef enum {
     SAME_ENCODING, /* for a model that is open, whose encoders are at work */
-    SAME_FEATURES, /* max_length, serve_as, missing and weights may differ */
+    SAME_FEATURES, /* the keys that only say how values are read may differ */
     MORE_FEATURES, /* and features may be added, anywhere in the list */
 } feature_leeway;
 

@@ -112,7 +112,7 @@ static bool check_counts(builder *b, size_t first, error *err) {
     view->any = b->out->values.items;
     while (count > b->weighed && is_blank(view, count - 1))
         count--;
-    return (b->unmatched == 0 && b->weighed >= count) ||
+    return b->weighed == first || (b->unmatched == 0 && b->weighed >= count) ||
            fail(err, ERROR_INVALID, "has %zu ids, but %s has %zu weights", count - first,
                 b->in->feature->weights, b->weighed - first);
 }
@@ -130,7 +130,7 @@ static value_range range_in_row(const column *c, uint32_t row, value_range above
 static bool weigh_row(builder *b, size_t first, value_range weights, error *err) {
     const column *c = b->in->weights;
     size_t count = weights.end - weights.first;
-    if (count == 0 || (count == 1 && is_blank(c, weights.first)))
+    if (count == 1 && is_blank(c, weights.first))
         return true;
     b->weighed = first;
     b->unmatched = 0;

@@ -68,6 +68,8 @@ static const char *different_feature(const model_settings *have, const feature_s
         {"max_length", leeway != SAME_ENCODING || a->max_length == b->max_length},
         {"serve_as", leeway != SAME_ENCODING || same_text(a->serve_as, b->serve_as)},
         {"`missing`", leeway != SAME_ENCODING || same_words(a->missing, b->missing)},
+        {"separator", leeway != SAME_ENCODING || same_text(a->separator, b->separator) ||
+                          have->data.value_rules == FIRST_VALUE_RULES},
         {"weights", leeway != SAME_ENCODING || same_text(a->weights, b->weights)},
         {0},
     });
@@ -136,6 +138,8 @@ static bool keeps_every_feature(const model_settings *have, const model_settings
 bool model_settings_fit(const model_settings *have, const model_settings *want,
                         feature_leeway leeway, error *err) {
     const char *difference = different_shape(have, want);
+    if (!difference && leeway == SAME_ENCODING && have->data.max_ids != want->data.max_ids)
+        difference = "data.max_ids";
     if (difference)
         return fail(err, ERROR_USAGE, "%s differs", difference);
     return leeway == MORE_FEATURES ? keeps_every_feature(have, want, err)

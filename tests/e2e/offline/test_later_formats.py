@@ -1,10 +1,10 @@
-"""Checkpoint formats 4 and 5, and the settings that came with them."""
+"""Checkpoint formats 4 to 6, and the settings that came with them."""
 
 import numpy as np
 import pytest
 from made_up import write_logit_model
 
-from support.checkpoint import read_manifest
+from support.checkpoint import FORMAT, read_manifest
 from support.program import ROOT
 
 FIXTURE = ROOT / "tests" / "fixtures" / "checkpoint-4"
@@ -17,7 +17,7 @@ PLAIN = {
 }
 
 
-@pytest.mark.parametrize("number", [4, 5])
+@pytest.mark.parametrize("number", [4, 5, 6])
 def test_a_checkpoint_still_opens_and_learns_on(clickd_on_each_device, number):
     clickd, fixture = clickd_on_each_device, FIXTURE.with_name(f"checkpoint-{number}")
     model, rows = fixture / "model", fixture / "rows.csv"
@@ -26,7 +26,7 @@ def test_a_checkpoint_still_opens_and_learns_on(clickd_on_each_device, number):
     assert scores == pytest.approx(np.loadtxt(fixture / "scores.txt"), abs=1e-6)
     report = clickd.json("train", "-c", fixture / "config.yaml", "--from", model, rows, "--out=on")
     facts = clickd.json("inspect", "on")
-    assert (facts["format"], facts["digest"]) == (5, report["digest"])
+    assert (facts["format"], facts["digest"]) == (FORMAT, report["digest"])
     assert report["step"] == 2 * read_manifest(model)["step"]
 
 
