@@ -1,20 +1,16 @@
 #include "ops/readers/data_file.h"
 
+#include "ops/readers/bytes/foreign_formats.h"
 #include "ops/readers/formats.h"
 
 const char *name_of_path(const char *path) {
     return is_standard_input(path) ? "standard input" : path;
 }
 
-bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err) {
-    *f = (data_file){
-        .name = name_of_path(path), .settings = settings, .bytes = byte_source_open(path, err)};
-    if (!f->bytes)
-        return fail_at(err, "%s", f->name);
-    f->format = binary_format_of(byte_source_head(f->bytes));
-    if (f->format)
-        return true;
-    f->text = text_source_open(f->bytes, err);
+static bool open_text(data_file *f, span head, error *err) {
+    bool is_json = text_format_of(without_byte_order_mark(head)) == &json_lines_format;
+    if (foreign_formats_check(head, err))
+        f->text = text_source_open(f->bytes, f->settings->encoding, is_json, err);
     if (!f->text)
         return fail_at(err, "%s", f->name);
     f->lines = splitter_create(f->text, f->name, err);
@@ -23,6 +19,21 @@ bool data_file_open(data_file *f, const char *path, const data_settings *setting
         return false;
     f->format = text_format_of(without_byte_order_mark(f->preview));
     return true;
+}
+
+bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err) {
+    *f = (data_file){.name = name_of_path(path), .settings = settings};
+    if (!text_encoding_check(settings->encoding, err))
+        return false;
+    f->bytes = byte_source_open(path, err);
+    if (!f->bytes)
+        return fail_at(err, "%s", f->name);
+    f->format = binary_format_of(byte_source_head(f->bytes));
+    return f->format || open_text(f, byte_source_head(f->bytes), err);
+}
+
+bool data_file_is_misencoded(const data_file *f) {
+    return f->text && text_source_is_misencoded(f->text);
 }
 
 void data_file_close(data_file *f) {

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { INPUT_SIZE = 64 << 10, HEAD_SIZE = 32 };
+enum { INPUT_SIZE = 64 << 10 };
 
 struct byte_source {
     int descriptor;
@@ -18,7 +18,7 @@ struct byte_source {
     void *decoder;
     codec_buffers buffers; /* its input is the unused part of `input`, compressed or not */
     size_t head_size, head_used;
-    char head[HEAD_SIZE], input[INPUT_SIZE];
+    char head[BYTE_SOURCE_HEAD_SIZE], input[INPUT_SIZE];
 };
 
 bool is_standard_input(const char *path) {
@@ -52,7 +52,7 @@ static bool open_descriptor(byte_source *s, const char *path, error *err) {
 }
 
 static bool choose_codec(byte_source *s, error *err) {
-    static const codec *const codecs[] = {&gzip_codec, &zstd_codec};
+    static const codec *const codecs[] = {&gzip_codec, &zlib_codec, &zstd_codec};
     for (size_t i = 0; i < COUNT_OF(codecs) && !s->codec; i++)
         if (codecs[i]->recognises(s->buffers.input))
             s->codec = codecs[i];
@@ -70,7 +70,7 @@ static void copy_input(codec_buffers *b) {
 static bool decode_input(byte_source *s, error *err) {
     codec_buffers before = s->buffers;
     if (!s->codec->step(s->decoder, &s->buffers, err))
-        return false;
+        return err->kind == ERROR_INVALID && fail_at(err, "the %s data is corrupt", s->codec->name);
     return before.input.size > 0 || s->buffers.room < before.room || !s->buffers.inside_frame ||
            fail(err, ERROR_INVALID, "the %s data is cut short (copy or download the file again)",
                 s->codec->name);

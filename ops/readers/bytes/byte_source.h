@@ -1,4 +1,4 @@
-/* The bytes of a file, of standard input or of a pipe, decompressed if they are gzip or zstd.
+/* The bytes of a file, of standard input or of a pipe, decompressed if they are gzip, zlib or zstd.
  * Errors do not name the file; the caller does. */
 #pragma once
 
@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+enum { BYTE_SOURCE_HEAD_SIZE = 16 << 10 };
+
 typedef struct byte_source byte_source;
 
 bool is_standard_input(const char *path);
@@ -14,7 +16,7 @@ bool is_standard_input(const char *path);
 byte_source *byte_source_open(const char *path, error *err);
 void byte_source_close(byte_source *s);
 
-/* The first few dozen bytes, for telling the format. They are still to be read. */
+/* The first bytes, for telling the format. They are still to be read. */
 span byte_source_head(const byte_source *s);
 
 /* Reads `capacity` bytes, or fewer if the input ends properly before that. */

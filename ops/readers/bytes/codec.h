@@ -15,8 +15,9 @@ typedef struct {
     const char *name;
     bool (*recognises)(span head);
     void *(*create)(error *err);
+    /* Corrupt input is ERROR_INVALID, and the caller says so before the message. */
     bool (*step)(void *state, codec_buffers *buffers, error *err);
     void (*destroy)(void *state);
 } codec;
 
-extern const codec gzip_codec, zstd_codec;
+extern const codec gzip_codec, zlib_codec, zstd_codec;

@@ -1,5 +1,6 @@
 /* gzip, and the bare zlib streams that TensorFlow can write. Wraps zlib. */
 #include "base/memory.h"
+#include "ops/readers/bytes/byte_kinds.h"
 #include "ops/readers/bytes/codec.h"
 
 #include <zlib.h>
@@ -7,12 +8,36 @@
 enum { EITHER_HEADER = 32 + MAX_WBITS };
 
 /* A file of records starts with a small 64-bit length, whose low bytes may be any magic number. */
-static bool recognises(span head) {
-    bool may_be_length = head.size > 8 && memcmp(head.data + 4, "\0\0\0", 4) == 0;
-    if (span_starts_with(head, span_of("\x78\x9c")))
-        return !may_be_length;
+static bool may_be_length(span head) {
+    return head.size > 8 && memcmp(head.data + 4, "\0\0\0", 4) == 0;
+}
+
+static bool is_gzip(span head) {
     return span_starts_with(head, span_of("\x1f\x8b")) &&
-           (!may_be_length || (head.data[2] == Z_DEFLATED && (head.data[8] & ~6) == 0));
+           (!may_be_length(head) || (head.data[2] == Z_DEFLATED && (head.data[8] & ~6) == 0));
+}
+
+/* Whether a stream ends within `head`, with the right checksum. */
+static bool inflates_whole(span head) {
+    z_stream stream = {.next_in = (Bytef *)head.data, .avail_in = (uInt)head.size};
+    Bytef discarded[4096];
+    int status = inflateInit(&stream);
+    while (status == Z_OK) {
+        stream.next_out = discarded;
+        stream.avail_out = sizeof discarded;
+        status = inflate(&stream, Z_NO_FLUSH);
+    }
+    inflateEnd(&stream);
+    return status == Z_STREAM_END;
+}
+
+/* The header has only two bytes, which text such as "x^" or "HK" may start with. So the rest must
+ * be binary, unless the stream is too short to show that. */
+static bool is_zlib(span head) {
+    const unsigned char *bytes = (const unsigned char *)head.data;
+    bool has_header =
+        head.size >= 2 && (bytes[0] & 0x8f) == Z_DEFLATED && (bytes[0] << 8 | bytes[1]) % 31 == 0;
+    return has_header && !may_be_length(head) && (bytes_look_binary(head) || inflates_whole(head));
 }
 
 static void *create(error *err) {
@@ -45,7 +70,7 @@ static bool step(void *state, codec_buffers *b, error *err) {
     if (status == Z_MEM_ERROR)
         return fail(err, ERROR_FAILED, "out of memory for gzip");
     return status == Z_OK || status == Z_BUF_ERROR ||
-           fail(err, ERROR_INVALID, "the gzip data is corrupt: %s (copy or compress it again)",
+           fail(err, ERROR_INVALID, "%s (copy or compress it again)",
                 stream->msg ? stream->msg : zError(status));
 }
 
@@ -54,4 +79,5 @@ static void destroy(void *state) {
     free(state);
 }
 
-const codec gzip_codec = {"gzip", recognises, create, step, destroy};
+const codec gzip_codec = {"gzip", is_gzip, create, step, destroy};
+const codec zlib_codec = {"zlib", is_zlib, create, step, destroy};

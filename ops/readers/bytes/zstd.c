@@ -32,8 +32,7 @@ static bool step(void *state, codec_buffers *b, error *err) {
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         return fail(err, ERROR_FAILED, "out of memory for zstd");
     return !ZSTD_isError(status) ||
-           fail(err, ERROR_INVALID, "the zstd data is corrupt: %s (copy or compress it again)",
-                ZSTD_getErrorName(status));
+           fail(err, ERROR_INVALID, "%s (copy or compress it again)", ZSTD_getErrorName(status));
 }
 
 static void destroy(void *state) {

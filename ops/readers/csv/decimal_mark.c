@@ -36,37 +36,66 @@ static marked_number find_mark(const char *text, const char *end) {
                            starts_like_thousands && decimals == 3 && rest == end};
 }
 
-static void note(decimal_marks *seen, marked_number number) {
-    seen->has_decimal_points |= number.mark == '.' && !number.may_group_thousands;
+char decimal_mark_shown(span cell) {
+    marked_number number = find_mark(cell.data, cell.data + cell.size);
+    if (number.may_group_thousands)
+        return 0;
+    return number.mark;
 }
 
-decimal_marks decimal_marks_survey(span text, char separator) {
-    /* Spreadsheets separate with semicolons where the comma is the decimal mark. */
-    decimal_marks seen = {.suggests_decimal_commas = separator == ';'};
-    const char *word = text.data;
-    for (const char *at = word; at < text.data + text.size && !seen.has_decimal_points; at++) {
-        if (*at == separator || *at == '\n' || *at == '\r' || *at == '"' || *at == ' ') {
-            note(&seen, find_mark(word, at));
-            word = at + 1;
-        }
+static bool has_decimal_point(span text) {
+    const char *cell = text.data, *end = text.data + text.size;
+    for (const char *at = cell; at <= end; at++) {
+        if (at < end && *at != ';' && *at != '\n' && *at != '\r' && *at != '"')
+            continue;
+        if (decimal_mark_shown(span_trim((span){cell, (size_t)(at - cell)})) == '.')
+            return true;
+        cell = at + 1;
     }
-    note(&seen, find_mark(word, text.data + text.size));
-    return seen;
+    return false;
+}
+
+decimal_marks decimal_marks_start(const char *decimal, span text, char separator) {
+    if (strcmp(decimal, "auto") != 0)
+        return (decimal_marks){.stated = decimal[0]};
+    return (decimal_marks){.has_semicolons = separator == ';',
+                           .has_decimal_points = separator == ';' && has_decimal_point(text)};
+}
+
+span decimal_comma_tidy_id(span cell) {
+    marked_number number = find_mark(cell.data, cell.data + cell.size);
+    bool is_whole =
+        number.mark == ',' && number.at > 0 && span_is(span_after(cell, number.at), ",0");
+    return is_whole ? (span){cell.data, number.at} : cell;
+}
+
+/* Spreadsheets separate with semicolons where the comma is the decimal mark. */
+static bool is_in_doubt(decimal_marks *seen, marked_number number) {
+    seen->has_decimal_commas |= number.mark == ',' && !number.may_group_thousands;
+    seen->has_decimal_points |= number.mark == '.' && !number.may_group_thousands;
+    seen->has_doubtful_points |= number.mark == '.' && number.may_group_thousands;
+    return seen->has_doubtful_points &&
+           (seen->has_decimal_commas || (seen->has_semicolons && !seen->has_decimal_points));
 }
 
 bool decimal_marks_settle(decimal_marks *seen, char *text, size_t size, error *err) {
     marked_number number = find_mark(text, text + size);
     if (number.mark == 0)
         return true;
-    note(seen, number);
-    if (number.mark == ',' && !number.may_group_thousands) {
-        seen->suggests_decimal_commas = true;
+    if (seen->stated && number.mark != seen->stated)
+        return fail(err, ERROR_INVALID,
+                    "\"%s\" has a %s, but data.decimal is \"%c\" (set data.decimal to the file's "
+                    "mark, and do not group thousands)",
+                    span_printable((span){text, size}).text, number.mark == ',' ? "comma" : "point",
+                    seen->stated);
+    if (!seen->stated && is_in_doubt(seen, number))
+        return fail(err, ERROR_INVALID,
+                    "the point in %s\"%s\" may group thousands, since the file has %s (set "
+                    "data.decimal, and do not group thousands)",
+                    number.mark == ',' ? "a number before " : "",
+                    span_printable((span){text, size}).text,
+                    seen->has_decimal_commas ? "decimal commas" : "semicolons");
+    if (seen->stated || !number.may_group_thousands)
         text[number.at] = '.';
-        return true;
-    }
-    return number.mark == ',' || seen->has_decimal_points || !seen->suggests_decimal_commas ||
-           fail(err, ERROR_INVALID,
-                "the point in \"%.*s\" may group thousands, since the file has semicolons or "
-                "decimal commas (save it without grouping, or with commas between cells)",
-                (int)size, text);
+    return true;
 }

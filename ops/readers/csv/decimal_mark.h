@@ -1,19 +1,27 @@
-/* Numbers in a file that commas do not separate, where either a comma or a point may be the decimal
- * mark, and the other may group thousands. */
+/* Numbers whose decimal mark may be a comma or a point, while the other may group thousands. */
 #pragma once
 
 #include "base/error.h"
 #include "base/span.h"
 
-/* What the file has shown so far. */
+/* ',' or '.' if the cell is a number whose mark cannot be grouping thousands, as in "3,5" and
+ * "0.125". Else 0. This is the evidence for a data.decimal. */
+char decimal_mark_shown(span cell);
+
+/* What is known of one file. All zeros is `auto`, with nothing seen yet. */
 typedef struct {
-    bool has_decimal_points;
-    bool suggests_decimal_commas;
+    char stated; /* by data.decimal, or 0 */
+    bool has_semicolons;
+    bool has_decimal_points, has_decimal_commas;
+    bool has_doubtful_points; /* as in "1.234" */
 } decimal_marks;
 
-/* Takes first evidence from the start of the file. */
-decimal_marks decimal_marks_survey(span text, char separator);
+/* `decimal` is data.decimal. For `auto`, takes first evidence from the start of the file. */
+decimal_marks decimal_marks_start(const char *decimal, span text, char separator);
 
-/* Rewrites "3,5" as "3.5", but leaves "1,234", which is no number to the encoder. Refuses "1.234",
- * which is one, if the file suggests decimal commas and has no sure decimal point. */
+/* pandas writes the id 12 as "12,0" in a column that has gaps. Other ids keep their commas. */
+span decimal_comma_tidy_id(span cell);
+
+/* Rewrites a decimal comma as a point. Leaves a comma that may group thousands, which is no number
+ * to the encoder. Fails if the cell puts the mark of the whole file in doubt. */
 bool decimal_marks_settle(decimal_marks *seen, char *text, size_t size, error *err);

@@ -65,7 +65,8 @@ static bool start(delimited *d, const data_file *file, error *err) {
     d->positions = memory_zeroed(d->wanted->count, sizeof *d->positions, err);
     if (!d->positions || !layout_detect(&d->layout, file, d->wanted, err))
         return false;
-    d->marks = decimal_marks_survey(file->preview, d->layout.separator.text[0]);
+    d->marks =
+        decimal_marks_start(file->settings->decimal, file->preview, d->layout.separator.text[0]);
     splitter_skip(d->records, d->layout.skipped_lines);
     return d->layout.has_header ? read_header(d, err) : use_configured_names(d, err);
 }
@@ -115,7 +116,7 @@ static bool refuse_width(const delimited *d, error *err) {
     const char *way_out = count > d->width ? "put quotes around a cell that holds the separator"
                                            : "keep the separator of an empty cell";
     if (count == 1)
-        way_out = "remove the line if it is no row";
+        way_out = "remove the line if it is no row, or set data.separator";
     if (d->row.inner_breaks > 0)
         way_out = "a quote makes it span several lines; close that quote";
     return fail(err, ERROR_INVALID, "the row has %zu cell%s, but %s has %zu (%s%s)", count,
@@ -132,15 +133,18 @@ static bool check_quotes(const delimited *d, error *err) {
                 d->line + d->row.inner_breaks);
 }
 
+/* A file in which the decimal mark is in doubt has no rows that are safe to keep. */
 static bool tidy_numbers(delimited *d, error *err) {
+    bool has_points_only = separator_is(d->layout.separator, ',') && d->marks.stated != ',';
     for (size_t i = 0; i < d->wanted->count; i++) {
-        if (!d->wanted->items[i].is_numeric)
+        const wanted_column *c = &d->wanted->items[i];
+        if (c->separator || (!c->is_numeric && d->marks.stated != ','))
             continue;
         span *cell = &d->row.cells.items[d->positions[i]];
-        *cell = span_trim(*cell);
-        if (!separator_is(d->layout.separator, ',') &&
+        *cell = c->is_numeric ? span_trim(*cell) : decimal_comma_tidy_id(*cell);
+        if (c->is_numeric && !has_points_only &&
             !decimal_marks_settle(&d->marks, (char *)cell->data, cell->size, err))
-            return fail_at(err, "column %s", d->wanted->items[i].name.data);
+            return fail_at(err, "column %s", c->name.data);
     }
     return true;
 }
@@ -175,9 +179,10 @@ row_outcome delimited_read(delimited *d, block_builder *block, error *err) {
     row_outcome outcome = next_row(d, err);
     if (outcome != ROW_READ)
         return outcome;
-    if (!(has_right_width(d) ? tidy_numbers(d, err) : refuse_width(d, err)))
+    if (!has_right_width(d) && !refuse_width(d, err))
         return refuse_row(d, ROW_BAD, err);
-    return block_builder_add(block, d->row.cells.items, d->positions, d->line, err)
+    return tidy_numbers(d, err) &&
+                   block_builder_add(block, d->row.cells.items, d->positions, d->line, err)
                ? ROW_READ
                : refuse_row(d, ROW_FAILED, err);
 }

@@ -1,5 +1,6 @@
 #include "ops/readers/csv/layout.h"
 
+#include "base/text.h"
 #include "ops/readers/csv/survey.h"
 
 typedef struct {
@@ -48,16 +49,20 @@ static header_guess guess_header(survey *s) {
     return best;
 }
 
-static bool looks_like_label(span cell) {
-    return (cell.size > 0 && span_has_only(cell, "01-.,")) || span_is_any_case(cell, "true") ||
-           span_is_any_case(cell, "false");
+static bool looks_like_label(const survey *s, span cell) {
+    const char *characters = s->wanted->settings->data.count ? "0123456789-.,eE+" : "01-.,eE+";
+    return (cell.size > 0 && span_has_only((span){cell.data, 1}, "0123456789-") &&
+            span_has_only(cell, characters)) ||
+           span_is_any_case(cell, "true") || span_is_any_case(cell, "false") ||
+           span_is(cell, "t") || span_is(cell, "f");
 }
 
-static bool looks_like_row(const record *row, size_t width, size_t label_at) {
+static bool looks_like_row(const survey *s, size_t width, size_t label_at) {
+    const record *row = &s->row;
     if (row->cells.count < width || record_filled_width(row) > width)
         return false;
     if (label_at < width)
-        return looks_like_label(row->cells.items[label_at]);
+        return looks_like_label(s, row->cells.items[label_at]);
     size_t filled = 0;
     for (size_t i = 0; i < width; i++)
         filled += row->cells.items[i].size > 0;
@@ -73,46 +78,96 @@ static size_t first_row_above(survey *s, header_guess header) {
     size_t label_at =
         find_name(s->row.cells.items, width, span_of(s->wanted->settings->data.label));
     while (line < header.line &&
-           !(survey_split(s, line, header.separator) && looks_like_row(&s->row, width, label_at)))
+           !(survey_split(s, line, header.separator) && looks_like_row(s, width, label_at)))
         line++;
     return line;
 }
 
-static size_t count_fitting_rows(survey *s, cell_separator separator) {
-    size_t width = s->wanted->settings->data.columns.count, fitting = 0;
-    size_t least = size_max(s->wanted->labelled ? width : width - 1, 2);
-    for (size_t line = 0; line < s->line_count; line++)
-        fitting += survey_split(s, line, separator) && s->row.cells.count >= least &&
-                   record_filled_width(&s->row) <= width;
-    return fitting;
+/* Among data.columns; their count if the label is not one of them. */
+static size_t label_position(const survey *s) {
+    const data_settings *data = &s->wanted->settings->data;
+    size_t at = 0;
+    while (at < data->columns.count &&
+           !span_is_any_case(span_of(data->columns.items[at]), data->label))
+        at++;
+    return at;
 }
 
-static cell_separator separator_of_rows(survey *s) {
-    size_t width = s->wanted->settings->data.columns.count, best_score = 0;
-    cell_separator best = default_separator(s);
-    if (width > 2)
-        best = guess_line(s, 0).separator;
-    for (size_t i = 0; i < s->separator_count; i++) {
-        cell_separator separator = s->separators[i];
-        bool doubtful = splits_a_feature(s, separator);
-        size_t fitting = doubtful && width <= 2 ? 0 : count_fitting_rows(s, separator);
-        size_t score = 2 * fitting + !doubtful;
-        if (fitting > 0 && score > best_score) {
+/* The lines that a separator splits into data.columns, and those of them that have a label. */
+typedef struct {
+    size_t rows, labels;
+} row_fit;
+
+static row_fit fit_rows(survey *s, cell_separator separator) {
+    size_t width = s->wanted->settings->data.columns.count, label_at = label_position(s);
+    size_t least = size_max(s->wanted->labelled ? width : width - 1, 2);
+    row_fit fit = {0};
+    for (size_t line = 0; line < s->line_count; line++) {
+        if (!survey_split(s, line, separator) || s->row.cells.count < least ||
+            record_filled_width(&s->row) > width)
+            continue;
+        fit.rows++;
+        fit.labels += label_at < width && looks_like_row(s, width, label_at);
+    }
+    return width <= 2 && splits_a_feature(s, separator) ? (row_fit){0} : fit;
+}
+
+/* The best fit wins. Of two that fit alike, the one that splits a list loses. */
+static bool choose_for_rows(survey *s, cell_separator *best, const char *name) {
+    size_t best_score = 0;
+    const cell_separator *rival = NULL;
+    *best = s->wanted->settings->data.columns.count > 2 ? guess_line(s, 0).separator
+                                                        : default_separator(s);
+    for (const cell_separator *trial = s->separators; trial < s->separators + s->separator_count;
+         trial++) {
+        row_fit fit = fit_rows(s, *trial);
+        size_t score = fit.rows ? 2 * (fit.rows + fit.labels) + !splits_a_feature(s, *trial) : 0;
+        if (score > best_score) {
             best_score = score;
-            best = separator;
+            *best = *trial;
+            rival = NULL;
+        } else if (score > 0 && score == best_score && !separator_is(*best, '\t')) {
+            rival = trial;
         }
     }
-    return best;
+    return !rival || fail(s->err, ERROR_INVALID,
+                          "%s: both \"%s\" and \"%s\" split the rows into data.columns (set "
+                          "data.separator)",
+                          name, best->text, rival->text);
+}
+
+/* Where a row may be one cell, any line would pass for a row, so a line that has a label before
+ * another separator is taken as the sign of another dialect. */
+static bool check_stated_for_rows(survey *s, const char *name) {
+    size_t width = s->wanted->settings->data.columns.count;
+    if (fit_rows(s, s->separators[0]).rows > 0)
+        return true;
+    bool fits = width == 1 ||
+                (width == 2 && (!s->wanted->labelled || splits_a_feature(s, s->separators[0])));
+    for (size_t i = 0; i < USUAL_SEPARATOR_COUNT; i++)
+        fits &= fit_rows(s, usual_separators[i]).labels == 0;
+    return fits || fail(s->err, ERROR_INVALID,
+                        "%s:%zu: data.separator is \"%s\", which does not split the rows into the "
+                        "%zu cells of data.columns (correct one of the two)",
+                        name, s->lines[0].index + 1,
+                        text_shown(span_of(s->separators[0].text)).text, width);
+}
+
+static bool refuse_header(const survey *s, const char *name) {
+    span rest = s->lines[0].text;
+    return fail(
+        s->err, ERROR_INVALID,
+        "%s:%zu: no column \"%s\", nor any other, is found in \"%s\" with data.separator "
+        "\"%s\" (set it to the file's separator, or set data.columns if there is no header)",
+        name, s->lines[0].index + 1, s->wanted->items[0].name.data,
+        span_printable(take_line(&rest)).text,
+        s->follows_settings ? text_shown(span_of(s->separators[0].text)).text : "auto");
 }
 
 /* Rows without the label but with a trailing separator are as wide as whole ones. They show by a
  * last cell that is always empty, and by other values where the label should be. */
 static bool rows_lack_label(survey *s, cell_separator separator) {
-    const data_settings *data = &s->wanted->settings->data;
-    size_t width = data->columns.count, label_at = 0;
-    while (label_at < width &&
-           !span_is_any_case(span_of(data->columns.items[label_at]), data->label))
-        label_at++;
+    size_t width = s->wanted->settings->data.columns.count, label_at = label_position(s);
     if (s->wanted->labelled || label_at == width || !survey_split(s, 0, separator))
         return false;
     if (s->row.cells.count != width)
@@ -124,7 +179,7 @@ static bool rows_lack_label(survey *s, cell_separator separator) {
         if (record_filled_width(&s->row) == width)
             return false;
         span label = s->row.cells.items[label_at];
-        has_other_values |= label.size > 0 && !looks_like_label(label);
+        has_other_values |= label.size > 0 && !looks_like_label(s, label);
     }
     return has_other_values;
 }
@@ -135,10 +190,14 @@ static bool decide(survey *s, layout *found, const char *name) {
     size_t first_row = is_convincing ? first_row_above(s, header) : header.line;
     if (s->wanted->settings->data.columns.count > 0 &&
         (!is_convincing || first_row < header.line)) {
-        found->separator = separator_of_rows(s);
+        if (!choose_for_rows(s, &found->separator, name) ||
+            (s->follows_settings && !check_stated_for_rows(s, name)))
+            return false;
         found->lacks_label = rows_lack_label(s, found->separator);
         return true;
     }
+    if (header.named == 0 && (header.width == 1 || s->follows_settings))
+        return refuse_header(s, name);
     *found = (layout){header.separator, s->lines[header.line].index, .has_header = true};
     return first_row == header.line ||
            fail(s->err, ERROR_INVALID,

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+const cell_separator usual_separators[] = {{"\t"}, {";"}, {","}, {"|"}};
+
 /* Excel's "sep=;", which other programs quote or pad with separators when they save it again. */
 static bool obey_separator_line(survey *s, span line) {
     if (line.size > 0 && line.data[0] == '"')
@@ -11,6 +13,7 @@ static bool obey_separator_line(survey *s, span line) {
         !span_has_only((span){line.data + 5, line.size - 5}, "\t;,|\" "))
         return false;
     s->separators[0] = (cell_separator){{line.data[4]}};
+    s->follows_settings = false;
     s->separator_count = 1;
     return true;
 }
@@ -42,14 +45,15 @@ bool survey_split(survey *s, size_t line, cell_separator separator) {
 }
 
 bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted, error *err) {
+    const char *stated = file->settings->separator;
     *s = (survey){.wanted = wanted,
                   .is_all = file->preview_is_all,
-                  .separators = {{"\t"}, {";"}, {","}, {"|"}},
-                  .separator_count = COUNT_OF(s->separators),
+                  .separator_count = USUAL_SEPARATOR_COUNT,
+                  .follows_settings = strcmp(stated, "auto") != 0,
                   .err = err};
-    if (strcmp(file->settings->separator, "auto") != 0) {
-        snprintf(s->separators[0].text, sizeof s->separators[0].text, "%s",
-                 file->settings->separator);
+    memcpy(s->separators, usual_separators, sizeof usual_separators);
+    if (s->follows_settings) {
+        snprintf(s->separators[0].text, sizeof s->separators[0].text, "%s", stated);
         s->separator_count = 1;
     }
     s->skipped_lines = list_lines(s, file->preview);

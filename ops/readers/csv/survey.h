@@ -3,12 +3,18 @@
 
 #include "ops/readers/data_file.h"
 
+/* What `auto` chooses among. A tie goes to the tab, which cells hardly ever hold. */
+enum { USUAL_SEPARATOR_COUNT = 4 };
+extern const cell_separator usual_separators[USUAL_SEPARATOR_COUNT];
+
 typedef struct {
     const wanted_columns *wanted; /* NULL when there is no config yet */
     bool is_all;
-    cell_separator separators[4]; /* the one that is stated, or else the usual ones */
+    cell_separator
+        separators[USUAL_SEPARATOR_COUNT]; /* the one that is stated, or else the usual ones */
     size_t separator_count;
-    size_t skipped_lines; /* a "sep=" line, with the blank ones above it */
+    bool follows_settings; /* data.separator is that one, and no "sep=" line overrules it */
+    size_t skipped_lines;  /* a "sep=" line, with the blank ones above it */
     struct {
         span text; /* from the line's start to the end of the preview */
         size_t index;

@@ -37,14 +37,26 @@ static bool renew_buffer(splitter *s, error *err) {
     return true;
 }
 
+/* Bytes that are in another encoding lie at the end of the unread text. */
+static bool refuse_unread(const splitter *s, error *err) {
+    if (!text_source_is_misencoded(s->source))
+        return fail_at(err, "%s", s->name);
+    uint64_t line = s->line;
+    for (span rest = s->unread; rest.size > 0;) {
+        size_t size = rest.size;
+        line += take_line(&rest).size < size;
+    }
+    return fail_at(err, "%s:%" PRIu64, s->name, line);
+}
+
 static bool read_more(splitter *s, error *err) {
     if (!renew_buffer(s, err))
         return fail_at(err, "%s", s->name);
     text_buffer *b = &s->buffer;
-    while (!s->ended && b->capacity - b->count >= LONGEST_CHARACTER) {
+    while (!s->ended && b->capacity - b->count >= LEAST_TEXT_READ) {
         size_t size;
         if (!text_source_read(s->source, b->items + b->count, b->capacity - b->count, &size, err))
-            return fail_at(err, "%s", s->name);
+            return refuse_unread(s, err);
         s->ended = size == 0;
         s->unread.size = b->count += size;
     }

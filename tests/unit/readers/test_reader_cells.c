@@ -89,8 +89,68 @@ TEST(doubtful_commas_stay) {
 TEST(a_point_that_may_group_thousands_needs_evidence) {
     assert_refuses("label;n;c\n1;2.184;a\n", "data.csv:2: column n: the point in \"2.184\"");
     assert_refuses("label\tn\tc\n1\t3,5\ta\n1\t2.184\ta\n", "data.csv:3: column n: the point");
+    assert_refuses("label\tn\tc\n1\t2.184\ta\n1\t3,5\ta\n", "data.csv:3: column n: the point");
+    assert_refuses("label;n;c\n1;3,5;4.4\n1;2.184;a\n", "(set data.decimal");
+    assert_refuses("label;n;c\n1;2.184;Android 4.4\n", "(set data.decimal");
     assert_reads("label;n;c\n1;2.184;a\n0;0.125;b\n", "2:1/2.184/a 3:0/0.125/b ");
     assert_reads("label\tn\tc\n1\t2.184\ta\n", "2:1/2.184/a ");
+}
+
+#define WITH(data)                                                                                 \
+    .config = "{data: {" data "}, features: [{name: n, type: number}, {name: c, type: id}]}"
+
+TEST(a_stated_decimal_mark_settles_what_is_doubtful) {
+    assert_reads("label;n;c\n1;1,234;1,5\n0;3,5;1.5\n", "2:1/1.234/1,5 3:0/3.5/1.5 ",
+                 WITH("decimal: ','"));
+    assert_reads("label,n,c\n1,\"1,234\",a\n", "2:1/1.234/a ", WITH("decimal: ','"));
+    assert_reads("label;n;c\n1;1.234;a\n", "2:1/1.234/a ", WITH("decimal: '.'"));
+}
+
+TEST(a_whole_id_may_have_the_stated_decimal_comma) {
+    assert_reads("label;n;c\n1;;12,0\n1;;a,0\n1;;,0\n", "2:1//12 3:1//a,0 4:1//,0 ",
+                 WITH("decimal: ','"));
+}
+
+TEST(the_other_decimal_mark_than_the_stated_one_is_refused) {
+    assert_refuses("label;n;c\n1;1.234;a\n",
+                   "data.csv:2: column n: \"1.234\" has a point, but data.decimal",
+                   WITH("decimal: ','"));
+    assert_refuses("label,n,c\n1,0.5,a\n", "has a point, but data.decimal", WITH("decimal: ','"));
+    assert_refuses("label;n;c\n1;3,5;a\n", "has a comma, but data.decimal", WITH("decimal: '.'"));
+}
+
+TEST(a_stated_separator_may_be_any_character) {
+    assert_reads("label\1n\1c\n1\1\1a,b\n\1\1\n", "2:1//a,b ", WITH("separator: \"\\x01\""));
+    assert_reads("label n c\n1  \"a b\"\n", "2:1//a b ", WITH("separator: ' '"));
+    assert_reads("label§n§c\n1§ \"2\" §\"a§b\"\n0§§¨\n", "2:1/2/a§b 3:0//¨ ", WITH("separator: §"));
+    assert_reads("1;2,a,b;c\n", "1:1;2/a/b;c ", WITH("separator: ',', columns: [label, n, c]"));
+}
+
+TEST(a_sep_line_overrules_the_stated_separator) {
+    assert_reads("sep=;\nlabel;n;c\n1;2;a\n", "3:1/2/a ", WITH("separator: ','"));
+}
+
+TEST(another_separator_than_the_stated_one_is_refused) {
+    assert_refuses("label;n;c\n1;2,5;a\n",
+                   "data.csv:1: no column \"n\", nor any other, is found in \"label;n;c\" with "
+                   "data.separator \",\"",
+                   WITH("separator: ','"));
+    assert_refuses("1;2,5;a\n", "data.csv:1: data.separator is \",\"",
+                   WITH("separator: ',', columns: [label, n, c]"));
+    const char *one_id =
+        "{data: {separator: ;, columns: [label, c]}, features: [{name: c, type: id}]}";
+    assert_refuses("1,a\n", "data.separator is \";\"", .config = one_id, .unlabelled = true);
+    assert_reads("Paris, France\n", "1:Paris, France ", .config = one_id, .unlabelled = true);
+}
+
+TEST(a_separator_that_auto_cannot_tell_is_asked_for) {
+    assert_refuses("label\1n\1c\n1\1\1a\n", "with data.separator \"auto\" (set it");
+    assert_refuses("1 2 a\n", "set data.separator", WITH("columns: [label, n, c]"));
+    assert_refuses("2,5;a\n",
+                   "both \";\" and \",\" split the rows into data.columns (set data.separator)",
+                   WITH("columns: [label, n, c]"), .unlabelled = true);
+    assert_reads("1,2,a;b;c\n", "1:1/2/a;b;c ", WITH("columns: [label, n, c]"));
+    assert_reads("2\ta,b\n", "1:2/a,b ", WITH("columns: [label, n, c]"), .unlabelled = true);
 }
 
 TEST(a_list_is_split_and_its_empty_values_dropped) {
@@ -119,6 +179,13 @@ int main(void) {
         cmocka_unit_test(sure_decimal_commas_become_points),
         cmocka_unit_test(doubtful_commas_stay),
         cmocka_unit_test(a_point_that_may_group_thousands_needs_evidence),
+        cmocka_unit_test(a_stated_decimal_mark_settles_what_is_doubtful),
+        cmocka_unit_test(a_whole_id_may_have_the_stated_decimal_comma),
+        cmocka_unit_test(the_other_decimal_mark_than_the_stated_one_is_refused),
+        cmocka_unit_test(a_stated_separator_may_be_any_character),
+        cmocka_unit_test(a_sep_line_overrules_the_stated_separator),
+        cmocka_unit_test(another_separator_than_the_stated_one_is_refused),
+        cmocka_unit_test(a_separator_that_auto_cannot_tell_is_asked_for),
         cmocka_unit_test(a_list_is_split_and_its_empty_values_dropped),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);

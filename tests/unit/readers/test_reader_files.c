@@ -55,7 +55,7 @@ TEST(utf16_is_read_in_either_order_with_or_without_a_mark) {
         assert_rows(read_list(&file), "2:1/2/\xc3\xa9\xf0\x9f\x98\x80 ");
         for (int cut = 0; cut < 3; cut++) {
             file.count--;
-            assert_refusal(read_list(&file), "data.csv: the UTF-16 text has a broken character");
+            assert_refusal(read_list(&file), "data.csv:2: the text from");
         }
         free(file.items);
     }
@@ -79,7 +79,6 @@ TEST(other_formats_are_named) {
     assert_refuses("PK\x03\x04...", "xlsx");
     assert_refuses("[\n {\"label\": 1}]", "not one object a line (convert it with: jq -c '.[]')");
     assert_refuses("{\n \"label\": 1\n}", "not one object a line (convert it with: jq -c '.')");
-    assert_refuses("\xff\xfe\0\0l\0\0\0", "UTF-32");
     assert_refuses("\x10\x02\0\0\0\0\0\0", "binary data");
 }
 
