@@ -23,6 +23,7 @@ _MESSAGES = {
         "bytes[] tokens",
         "float[] numbers",
         "uint32[] lengths",
+        "float[] weights",
     ],
     "PredictRequest": _ROWS,
     "PredictResponse": [
@@ -39,6 +40,7 @@ _MESSAGES = {
         "bytes[] click_ids",
         "float[] weights",
         "bytes batch_id",
+        "bool weights_are_final",
     ],
     "FeedbackResponse": ["uint32 accepted", "uint32 duplicates"],
     "DescribeRequest": ["string model"],

@@ -146,9 +146,17 @@ class Checkpoint:
             write_file(draft / MANIFEST, [manifest_text(members)])
         return digest
 
+    def _settings_with_rules(self) -> Settings:
+        """Settings that were replaced keep the rules that the rows were learned under."""
+        if "settings" not in self.manifest:
+            return self.settings
+        stored = stored_settings(self.manifest["settings"])["data"]
+        data = self.settings.get("data") or {}
+        return self.settings | {"data": {"value_rules": stored["value_rules"]} | data}
+
     def _layout(self) -> Layout:
         with blamed_on("the settings"):
-            layout = Layout(self.settings)
+            layout = Layout(self._settings_with_rules())
             if layout.tables.keys() != self.tables.keys():
                 raise ValueError(f"they have the tables {[*layout.tables]}, not {[*self.tables]}")
         return layout

@@ -35,6 +35,9 @@ class Feature:
     boundaries: tuple[float, ...] = ()
     scale: float = 1.0
     separator: str = "|"
+    missing: tuple[str, ...] | None = None  # None for the default words
+    verbatim: bool = False
+    weights: str = ""  # the column with a number for each id
     max_length: int = 50
     of: tuple[str, ...] = ()
     serve_as: str | None = None
@@ -68,7 +71,7 @@ class Layout:
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         self.settings = settings_to_store(config)
-        self.data: Settings = self.settings.get("data", {})
+        self.data: Settings = self.settings["data"]
         self.train: Settings = self.settings.get("train", {})
         self.model = MODEL_DEFAULTS | _given(self.settings.get("model", {}))
         self.model.setdefault("attention_activation", self.model["activation"])
@@ -155,6 +158,7 @@ class Layout:
             pooling=_given(given).get("pooling", pooling),
             boundaries=tuple(given.get("boundaries", ())),
             of=tuple(given.get("of", ())),
+            missing=tuple(given["missing"]) if "missing" in given else None,
             attention=given.get("attention", name) if attends else "",
             table=owner.get("table", owner["name"]) if _gives_ids(given) else "",
         )
@@ -170,6 +174,8 @@ class Layout:
         tables = {}
         for number, name in enumerate(dict.fromkeys(f.table for f in features if f.table)):
             readers = [f for f in features if f.table == name]
+            if len({f.verbatim for f in readers}) > 1:
+                raise ValueError(f"all features of the table {name} must be verbatim, or none")
             has_vectors = not self._is_linear and any(f.use != "wide" for f in readers)
             dim = self._shared(name, readers, "dim") or self.model["dim"]
             hash_size = self._shared(name, readers, "hash_size")

@@ -9,7 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 MANIFEST = "manifest.json"
-FORMAT = 5  # it is written, and every format up to it is read
+FORMAT = 6  # it is written, and every format up to it is read
 CHECKSUM_KEY = "manifest_xxh3"
 BLANK_CHECKSUM = "0" * 16
 

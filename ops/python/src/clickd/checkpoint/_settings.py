@@ -19,12 +19,15 @@ STATES = {
     "adam": ("exp_avg", "exp_avg_sq"),
     "ftrl": ("linear", "sum"),
 }
-PROCESS_SECTIONS = ("runtime", "feedback", "rollout")
+PROCESS_SECTIONS = ("runtime", "server", "feedback", "rollout", "fleet")
+FIRST_VALUE_RULES, CURRENT_VALUE_RULES = 1, 2
 
 _RANGE = re.compile(r"(.*?)([0-9]+)\.\.\1([0-9]{1,9})")
 
 
 def _text(value: Any) -> str:
+    if value is None:
+        raise ValueError("expected a value; put the word null in quotes")
     if isinstance(value, Mapping | list | tuple):
         raise ValueError("expected a single value")
     return str(value)
@@ -41,10 +44,10 @@ def _switch(value: Any) -> bool:
     return word in ("true", "yes", "on")
 
 
-def _choice(*words: str) -> Reader:
+def _choice(*words: object) -> Reader:
     def read(value: Any) -> Any:
         if value not in words:
-            raise ValueError(f"{value!r} is not one of: {', '.join(words)}")
+            raise ValueError(f"{value!r} is not one of: {', '.join(map(str, words))}")
         return value
 
     return read
@@ -63,23 +66,26 @@ def _list(item: Reader) -> Reader:
     return read
 
 
-def _section(**readers: Reader) -> Reader:
-    def read(given: Any) -> Settings:
+class _Section:
+    """A test holds each section's keys equal to the program's."""
+
+    def __init__(self, **readers: Reader) -> None:
+        self.readers = readers
+
+    def __call__(self, given: Any) -> Settings:
         if not isinstance(given, Mapping):
             raise ValueError('expected settings of the form "key: value"')
         section = {}
         for key, value in given.items():
-            if key not in readers:
-                (nearest,) = difflib.get_close_matches(str(key), readers, 1, 0)
+            if key not in self.readers:
+                (nearest,) = difflib.get_close_matches(str(key), self.readers, 1, 0)
                 raise ValueError(f'unknown key "{key}"; the nearest known key is "{nearest}"')
             try:
                 if value is not None:
-                    section[key] = readers[key](value)
+                    section[key] = self.readers[key](value)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"{key}: {error}") from None
         return section
-
-    return read
 
 
 def expand(name: str) -> list[str]:
@@ -97,7 +103,7 @@ def _names(values: Any) -> list[str]:
     return [name for item in _list(_text)(values) for name in expand(item)]
 
 
-_FEATURE = _section(
+_FEATURE = _Section(
     type=_choice("number", "id", "ids", "sequence", "cross"),
     transform=_choice("auto", "none", "log", "bucket"),
     pooling=_choice("auto", "sum", "mean"),
@@ -106,6 +112,9 @@ _FEATURE = _section(
     scale=float,
     of=_names,
     context=_switch,
+    verbatim=_switch,
+    missing=_list(_text),
+    weights=_text,
     **dict.fromkeys(["max_length", "dim", "hash_size"], _count),
     **dict.fromkeys(["name", "separator", "target", "attention", "table", "serve_as"], _text),
 )
@@ -121,7 +130,9 @@ _FEATURE_KEYS = {
     "separator": ("ids", "sequence"),
     "pooling": ("ids", "sequence", "cross"),
     "of": ("cross",),
-    "serve_as": (*_PLAIN, *_WITH_BUCKETS, "id", "ids", "sequence"),
+    "verbatim": ("id", "ids", "sequence"),
+    "weights": ("id", "ids"),
+    **dict.fromkeys(["serve_as", "missing"], (*_PLAIN, *_WITH_BUCKETS, "id", "ids", "sequence")),
     **dict.fromkeys(["target", "attention", "max_length"], ("sequence",)),
     **dict.fromkeys(["table", "dim", "hash_size"], _WITH_IDS),
 }
@@ -130,7 +141,8 @@ _MODEL_KEYS = {
     **dict.fromkeys(["attention", "attention_activation"], ("din",)),
     **dict.fromkeys(["cross_layers", "cross_rank", "structure"], ("dcn_v2",)),
 }
-_IDLE = {
+_IDLE: dict[str, tuple[object, ...]] = {
+    "verbatim": (False,),
     "transform": ("none",),
     "pooling": ("auto", "sum"),
     "cross_rank": ("full",),
@@ -167,7 +179,7 @@ def _features(values: Any) -> list[Settings]:
 
 
 _UNITS = _choice("auto", "relu", "prelu", "dice")
-_MODEL = _section(
+_MODEL = _Section(
     type=_choice("wide_deep", "deepfm", "din", "dlrm", "dcn_v2"),
     activation=_UNITS,
     attention_activation=_UNITS,
@@ -179,12 +191,12 @@ _MODEL = _section(
     **dict.fromkeys(["dim", "norm_group", "cross_layers"], _count),
     **dict.fromkeys(["hidden", "attention", "bottom"], _list(_count)),
 )
-_OPTIMIZER = _section(
+_OPTIMIZER = _Section(
     type=_choice(*STATES),
     **dict.fromkeys(["lr", "l1", "l2", "epsilon", "initial_accumulator"], float),
     **dict.fromkeys(["alpha", "beta", "beta1", "beta2"], float),
 )
-_TRAIN = _section(
+_TRAIN = _Section(
     micro_batches=_count_or("auto"),
     checkpoint_every=_count_or("never"),
     shuffle=_switch,
@@ -198,8 +210,29 @@ _TRAIN = _section(
     **dict.fromkeys(["loss_scale", "clip_norm", "decay_to"], float),
     **dict.fromkeys(["memory_budget", "admit_memory", "expire_after"], _text),
 )
-_DATA = _section(label=_text, weight=_text, columns=_names, negative_sample_rate=float)
-_SETTINGS = _section(name=_text, data=_DATA, features=_features, model=_MODEL, train=_TRAIN)
+_DATA = _Section(
+    columns=_names,
+    negative_sample_rate=float,
+    max_ids=_count,
+    value_rules=lambda value: _choice(FIRST_VALUE_RULES, CURRENT_VALUE_RULES)(_count(value)),
+    **dict.fromkeys(["label", "weight", "count", "encoding", "separator"], _text),
+    decimal=_choice("auto", ".", ","),
+)
+_SETTINGS = _Section(name=_text, data=_DATA, features=_features, model=_MODEL, train=_TRAIN)
+
+
+def _check_columns(data: Settings, features: list[Settings]) -> None:
+    label = data.get("label", "label")
+    for key in ("weight", "count"):
+        if data.get(key) == label:
+            raise ValueError(f"{label} is the label, so it cannot be the {key}")
+    for feature in features:
+        if feature["name"] == label:
+            raise ValueError(f"{label} is the label, so it cannot be a feature")
+        if feature.get("weights") == label:
+            raise ValueError(f"{label} is the label, so it cannot weigh ids")
+        if feature.get("weights") == feature["name"]:
+            raise ValueError(f"{feature['name']}: its weights must be another column")
 
 
 def read_settings(config: Mapping[str, Any]) -> Settings:
@@ -207,10 +240,9 @@ def read_settings(config: Mapping[str, Any]) -> Settings:
     settings: Settings = _SETTINGS({k: v for k, v in config.items() if k not in PROCESS_SECTIONS})
     if not settings.get("features"):
         raise ValueError("features is required")
-    model, label = settings.get("model", {}), settings.get("data", {}).get("label", "label")
+    model = settings.get("model", {})
     _check_keys(model, model.get("type", "deepfm"), _MODEL_KEYS, "model")
-    if any(feature["name"] == label for feature in settings["features"]):
-        raise ValueError(f"{label} is the label, so it cannot be a feature")
+    _check_columns(settings.get("data", {}), settings["features"])
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", settings.get("name", "default")):
         raise ValueError("name: use letters, digits, '_', '-' and '.'")
     return settings
@@ -232,6 +264,7 @@ def _is_din(settings: Settings) -> bool:
 def settings_to_store(config: Mapping[str, Any]) -> Settings:
     """They name the defaults that have changed, which a reader would take for the older ones."""
     settings = read_settings(config)
+    settings.setdefault("data", {}).setdefault("value_rules", CURRENT_VALUE_RULES)
     for number in _numbers(settings):
         number["transform"] = _transform(number)
     _name_model_keys(
@@ -241,8 +274,10 @@ def settings_to_store(config: Mapping[str, Any]) -> Settings:
 
 
 def stored_settings(stored: Mapping[str, Any]) -> Settings:
-    """A key that a manifest leaves out means what was the default before format 5."""
+    """A key that a manifest leaves out means what was the default before formats 5 and 6."""
     settings = read_settings(stored)
+    if "value_rules" not in settings.setdefault("data", {}):
+        settings["data"] |= {"value_rules": FIRST_VALUE_RULES, "encoding": "bytes"}
     for number in _numbers(settings):
         number.setdefault("transform", "none")
     activation = "dice" if _is_din(settings) else "relu"

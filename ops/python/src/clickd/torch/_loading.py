@@ -106,7 +106,7 @@ def from_checkpoint(source: Checkpoint | str | os.PathLike[str], *, sparse: bool
     if isinstance(source, Checkpoint):
         source.digest()  # verifies it, as reading does
     checkpoint = source if isinstance(source, Checkpoint) else Checkpoint.read(source)
-    layout = Layout(checkpoint.settings)
+    layout = checkpoint._layout()
     model = ARCHITECTURES[layout.model["type"]](layout, sparse)
     model._take(checkpoint)
     return model
