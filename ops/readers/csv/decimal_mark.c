@@ -58,7 +58,8 @@ static bool has_decimal_point(span text) {
 decimal_marks decimal_marks_start(const char *decimal, span text, char separator) {
     if (strcmp(decimal, "auto") != 0)
         return (decimal_marks){.stated = decimal[0]};
-    return (decimal_marks){.has_semicolons = separator == ';',
+    return (decimal_marks){.stated = separator == ',' ? '.' : 0,
+                           .has_semicolons = separator == ';',
                            .has_decimal_points = separator == ';' && has_decimal_point(text)};
 }
 
@@ -70,32 +71,37 @@ span decimal_comma_tidy_id(span cell) {
 }
 
 /* Spreadsheets separate with semicolons where the comma is the decimal mark. */
-static bool is_in_doubt(decimal_marks *seen, marked_number number) {
-    seen->has_decimal_commas |= number.mark == ',' && !number.may_group_thousands;
+static bool has_point_in_doubt(decimal_marks *seen, marked_number number) {
+    seen->has_decimal_commas |= number.mark == ',';
     seen->has_decimal_points |= number.mark == '.' && !number.may_group_thousands;
     seen->has_doubtful_points |= number.mark == '.' && number.may_group_thousands;
     return seen->has_doubtful_points &&
            (seen->has_decimal_commas || (seen->has_semicolons && !seen->has_decimal_points));
 }
 
+static bool check_mark(decimal_marks *seen, marked_number number, span cell, error *err) {
+    const char *mark = number.mark == ',' ? "comma" : "point";
+    if (seen->stated)
+        return number.mark == seen->stated ||
+               fail(err, ERROR_INVALID,
+                    "\"%s\" has a %s, but the decimal mark is \"%c\" (set data.decimal to the "
+                    "file's own, and do not group thousands)",
+                    span_printable(cell).text, mark, seen->stated);
+    if (!(number.mark == ',' && number.may_group_thousands) && !has_point_in_doubt(seen, number))
+        return true;
+    return fail(err, ERROR_INVALID,
+                "the %s in %s\"%s\" may be a decimal mark or group thousands (set data.decimal to "
+                "\".\" or \",\")",
+                number.may_group_thousands ? mark : "point",
+                number.may_group_thousands ? "" : "a number before ", span_printable(cell).text);
+}
+
 bool decimal_marks_settle(decimal_marks *seen, char *text, size_t size, error *err) {
     marked_number number = find_mark(text, text + size);
     if (number.mark == 0)
         return true;
-    if (seen->stated && number.mark != seen->stated)
-        return fail(err, ERROR_INVALID,
-                    "\"%s\" has a %s, but data.decimal is \"%c\" (set data.decimal to the file's "
-                    "mark, and do not group thousands)",
-                    span_printable((span){text, size}).text, number.mark == ',' ? "comma" : "point",
-                    seen->stated);
-    if (!seen->stated && is_in_doubt(seen, number))
-        return fail(err, ERROR_INVALID,
-                    "the point in %s\"%s\" may group thousands, since the file has %s (set "
-                    "data.decimal, and do not group thousands)",
-                    number.mark == ',' ? "a number before " : "",
-                    span_printable((span){text, size}).text,
-                    seen->has_decimal_commas ? "decimal commas" : "semicolons");
-    if (seen->stated || !number.may_group_thousands)
-        text[number.at] = '.';
+    if (!check_mark(seen, number, (span){text, size}, err))
+        return false;
+    text[number.at] = '.';
     return true;
 }

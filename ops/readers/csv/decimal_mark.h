@@ -10,7 +10,7 @@ char decimal_mark_shown(span cell);
 
 /* What is known of one file. All zeros is `auto`, with nothing seen yet. */
 typedef struct {
-    char stated; /* by data.decimal, or 0 */
+    char stated; /* by data.decimal, or by commas between the cells; else 0 */
     bool has_semicolons;
     bool has_decimal_points, has_decimal_commas;
     bool has_doubtful_points; /* as in "1.234" */
@@ -22,6 +22,6 @@ decimal_marks decimal_marks_start(const char *decimal, span text, char separator
 /* pandas writes the id 12 as "12,0" in a column that has gaps. Other ids keep their commas. */
 span decimal_comma_tidy_id(span cell);
 
-/* Rewrites a decimal comma as a point. Leaves a comma that may group thousands, which is no number
- * to the encoder. Fails if the cell puts the mark of the whole file in doubt. */
+/* Rewrites a decimal comma as a point. Fails for the other mark than the stated one, and for a
+ * mark that may group thousands. */
 bool decimal_marks_settle(decimal_marks *seen, char *text, size_t size, error *err);

@@ -133,20 +133,27 @@ static bool check_quotes(const delimited *d, error *err) {
                 d->line + d->row.inner_breaks);
 }
 
-/* A file in which the decimal mark is in doubt has no rows that are safe to keep. */
-static bool tidy_numbers(delimited *d, error *err) {
-    bool has_points_only = separator_is(d->layout.separator, ',') && d->marks.stated != ',';
+/* Where the mark is known, grouped thousands spoil only their row. A doubt about the mark is the
+ * file's, since its other numbers may be wrong by a factor of 1,000. */
+static bool spoils_only_its_row(const delimited *d, span number) {
+    return d->marks.stated && (decimal_mark_shown(number) == 0 ||
+                               (d->marks.stated == '.' && separator_is(d->layout.separator, ',')));
+}
+
+static row_outcome tidy_numbers(delimited *d, error *err) {
     for (size_t i = 0; i < d->wanted->count; i++) {
         const wanted_column *c = &d->wanted->items[i];
         if (c->separator || (!c->is_numeric && d->marks.stated != ','))
             continue;
         span *cell = &d->row.cells.items[d->positions[i]];
         *cell = c->is_numeric ? span_trim(*cell) : decimal_comma_tidy_id(*cell);
-        if (c->is_numeric && !has_points_only &&
-            !decimal_marks_settle(&d->marks, (char *)cell->data, cell->size, err))
-            return fail_at(err, "column %s", c->name.data);
+        if (c->is_numeric &&
+            !decimal_marks_settle(&d->marks, (char *)cell->data, cell->size, err)) {
+            error_add_place(err, "column %s", c->name.data);
+            return spoils_only_its_row(d, *cell) ? ROW_BAD : ROW_FAILED;
+        }
     }
-    return true;
+    return ROW_READ;
 }
 
 static row_outcome refuse_row(const delimited *d, row_outcome outcome, error *err) {
@@ -179,10 +186,10 @@ row_outcome delimited_read(delimited *d, block_builder *block, error *err) {
     row_outcome outcome = next_row(d, err);
     if (outcome != ROW_READ)
         return outcome;
-    if (!has_right_width(d) && !refuse_width(d, err))
-        return refuse_row(d, ROW_BAD, err);
-    return tidy_numbers(d, err) &&
-                   block_builder_add(block, d->row.cells.items, d->positions, d->line, err)
+    outcome = has_right_width(d) || refuse_width(d, err) ? tidy_numbers(d, err) : ROW_BAD;
+    if (outcome != ROW_READ)
+        return refuse_row(d, outcome, err);
+    return block_builder_add(block, d->row.cells.items, d->positions, d->line, err)
                ? ROW_READ
                : refuse_row(d, ROW_FAILED, err);
 }

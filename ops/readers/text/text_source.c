@@ -101,8 +101,8 @@ static bool check_start(text_source *s, span head, error *err) {
     s->is_ascii_so_far = s->decoder != NULL;
     return !bytes_look_binary(head) ||
            fail(err, ERROR_INVALID,
-                "this is binary data, but not Parquet, TFRecord or OFRecord, nor compressed by "
-                "gzip or zstd (unpack it, or export it as CSV)");
+                "this is binary data, with NUL or control bytes, but not Parquet, TFRecord, "
+                "OFRecord, gzip or zstd (unpack it, or export it as CSV without such bytes)");
 }
 
 text_source *text_source_open(byte_source *bytes, const char *encoding, bool is_json, error *err) {

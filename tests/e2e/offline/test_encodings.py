@@ -123,7 +123,13 @@ def test_bytes_pass_undecoded_but_utf16_is_still_read(clickd):
 
 
 @pytest.mark.parametrize(
-    ("decimal", "numbers"), [(",", ["7", "0.5"]), (".", ["1.234", "0,5"]), ("auto", ["7", "1.234"])]
+    ("decimal", "numbers"),
+    [
+        (",", ["7", "0.5"]),
+        (".", ["1.234", "0,5"]),
+        ("auto", ["7", "1.234"]),
+        ("auto", ["7", "1,234"]),
+    ],
 )
 def test_a_doubt_about_the_decimal_mark_is_not_skipped_as_a_bad_row(clickd, decimal, numbers):
     content = "label;price\n" + "".join(f"1;{number}\n" for number in numbers)
@@ -131,3 +137,15 @@ def test_a_doubt_about_the_decimal_mark_is_not_skipped_as_a_bad_row(clickd, deci
     message = refusal(clickd, content.encode(), "--skip-bad-rows", config=config)
     assert "data:3: column price: " in message
     assert "set data.decimal" in message
+
+
+@pytest.mark.parametrize(
+    ("decimal", "separator", "grouped"),
+    [(",", ";", "1.234"), (".", ";", "1,234"), ("auto", ",", '"1,5"')],
+)
+def test_a_grouped_number_is_a_bad_row_where_the_mark_is_known(clickd, decimal, separator, grouped):
+    config = f"data: {{decimal: '{decimal}'}}\nfeatures: [{{name: price, type: number}}]"
+    good = f"label{separator}price\n1{separator}7\n"
+    content = f"{good}0{separator}{grouped}\n".encode()
+    expected = digest_of(clickd, good.encode(), config=config)
+    assert digest_of(clickd, content, "--skip-bad-rows", config=config) == expected

@@ -93,7 +93,7 @@ FOREIGN = {
     "an HTML page": lambda: "\n<!DOCTYPE html>\n<p>Accès refusé".encode("cp1252"),
     "XML": lambda: b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>',
     "binary data": lambda: np.arange(99.0).tobytes(),
-    "binary data, but": lambda: random.Random(1).randbytes(300).replace(b"\0", b"x"),
+    "binary data, with": lambda: random.Random(1).randbytes(300).replace(b"\0", b"x"),
 }
 
 

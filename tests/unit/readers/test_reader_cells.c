@@ -80,10 +80,11 @@ TEST(sure_decimal_commas_become_points) {
                  .config = "{data: {weight: w}, features: [{name: n, type: number}]}");
 }
 
-TEST(doubtful_commas_stay) {
-    assert_reads("label;n;c\n1;1,234;a\n0;12,5,1;a\n0;1.234,5;a\n0;3,;a\n",
-                 "2:1/1,234/a 3:0/12,5,1/a 4:0/1.234,5/a 5:0/3,/a ");
-    assert_reads("label,n,c\n1,\"3,5\",a\n", "2:1/3,5/a ");
+TEST(doubtful_commas_are_refused_or_stay) {
+    assert_reads("label;n;c\n0;12,5,1;a\n0;1.234,5;a\n0;3,;a\n",
+                 "2:0/12,5,1/a 3:0/1.234,5/a 4:0/3,/a ");
+    assert_refuses("label;n;c\n1;1,234;a\n", "the comma in \"1,234\" may be a decimal mark");
+    assert_refuses("label,n,c\n1,\"3,5\",a\n", "(set data.decimal");
 }
 
 TEST(a_point_that_may_group_thousands_needs_evidence) {
@@ -113,10 +114,12 @@ TEST(a_whole_id_may_have_the_stated_decimal_comma) {
 
 TEST(the_other_decimal_mark_than_the_stated_one_is_refused) {
     assert_refuses("label;n;c\n1;1.234;a\n",
-                   "data.csv:2: column n: \"1.234\" has a point, but data.decimal",
+                   "data.csv:2: column n: \"1.234\" has a point, but the decimal mark",
                    WITH("decimal: ','"));
-    assert_refuses("label,n,c\n1,0.5,a\n", "has a point, but data.decimal", WITH("decimal: ','"));
-    assert_refuses("label;n;c\n1;3,5;a\n", "has a comma, but data.decimal", WITH("decimal: '.'"));
+    assert_refuses("label,n,c\n1,0.5,a\n", "has a point, but the decimal mark",
+                   WITH("decimal: ','"));
+    assert_refuses("label;n;c\n1;3,5;a\n", "has a comma, but the decimal mark",
+                   WITH("decimal: '.'"));
 }
 
 TEST(a_stated_separator_may_be_any_character) {
@@ -177,7 +180,7 @@ int main(void) {
         cmocka_unit_test(a_row_of_the_wrong_width_is_an_error),
         cmocka_unit_test(a_trailing_separator_must_be_the_files_habit),
         cmocka_unit_test(sure_decimal_commas_become_points),
-        cmocka_unit_test(doubtful_commas_stay),
+        cmocka_unit_test(doubtful_commas_are_refused_or_stay),
         cmocka_unit_test(a_point_that_may_group_thousands_needs_evidence),
         cmocka_unit_test(a_stated_decimal_mark_settles_what_is_doubtful),
         cmocka_unit_test(a_whole_id_may_have_the_stated_decimal_comma),
