@@ -59,7 +59,8 @@ static bool accept_entry(void *context, const char *name, error *err) {
                     folder->unreadable->message, name);
     if (!path_format(&path, err, "%s/%s", folder->path, name))
         return false;
-    bool is_known = is_checkpoint_file(name) || strcmp(name, STREAM_PLACE_FILE) == 0;
+    bool is_known = is_checkpoint_file(name) || strcmp(name, STREAM_PLACE_FILE) == 0 ||
+                    strcmp(name, SINCE_FILE) == 0;
     return (is_known && lstat(path.text, &facts) == 0 && !S_ISDIR(facts.st_mode)) ||
            fail(err, ERROR_PRECONDITION,
                 "%s holds \"%s\", which is no part of a checkpoint; choose another folder",
@@ -96,11 +97,15 @@ bool checkpoint_check_target(const char *path, error *err) {
            (access(parent, W_OK) == 0 || fail_errno(err, "cannot write in %s", parent));
 }
 
-bool checkpoint_draft_begin(checkpoint_draft *d, const char *path, error *err) {
+static bool name_draft(checkpoint_draft *d, const char *path, error *err) {
     d->path = path;
     return checkpoint_check_target(path, err) && path_absolute(&d->target, path, err) &&
            path_format(&d->folder, err, "%s" PARTIAL "%0*" PRIx64, d->target.text, DRAFT_DIGITS,
-                       hash_entropy() >> 32) &&
+                       hash_entropy() >> 32);
+}
+
+bool checkpoint_draft_begin(checkpoint_draft *d, const char *path, error *err) {
+    return name_draft(d, path, err) &&
            (folder_create(d->folder.text, err) || fail_at(err, "cannot save %s", path));
 }
 
@@ -109,6 +114,17 @@ bool checkpoint_draft_end(checkpoint_draft *d, bool ok, error *err) {
          publish(d->folder.text, d->target.text, err) && folder_sync_entry(d->target.text, err);
     path_remove(d->folder.text);
     return ok || fail_at(err, "cannot save %s", d->path);
+}
+
+bool checkpoint_remove(const char *path, error *err) {
+    checkpoint_draft d;
+    if (!name_draft(&d, path, err))
+        return false;
+    if (rename(d.target.text, d.folder.text) != 0)
+        return fail_errno(err, "cannot remove %s", path);
+    bool ok = folder_sync_entry(d.target.text, err);
+    path_remove(d.folder.text);
+    return ok;
 }
 
 static bool clear_draft(void *context, const char *name, error *err) {

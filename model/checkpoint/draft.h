@@ -8,6 +8,9 @@
 #define RUN_SCORES_FILE "first-epoch.f32"
 #define RUN_BEST_FOLDER "best"
 
+/* The time at which the data that a checkpoint has learned ends, if that is known. */
+#define SINCE_FILE "since"
+
 /* A fleet's snapshot has this too. */
 #define STREAM_PLACE_FILE "stream.json"
 
@@ -25,6 +28,9 @@ bool checkpoint_draft_begin(checkpoint_draft *d, const char *path, error *err);
 
 /* Publishes the folder if `ok`, and else removes it. True if it was published. */
 bool checkpoint_draft_end(checkpoint_draft *d, bool ok, error *err);
+
+/* Removes a checkpoint. A crash leaves it whole, or as a draft. */
+bool checkpoint_remove(const char *path, error *err);
 
 /* Removes the drafts that crashes left beside `path`, and puts back a checkpoint that one had moved
  * aside. Nobody may be saving to that path meanwhile. */

@@ -1,7 +1,7 @@
 #include "ops/cli/admin_client.h"
 
-#include "daemon/grpc/client.h"
 #include "daemon/versions/state_folder.h"
+#include "ops/cli/retry.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -13,6 +13,7 @@ bool admin_target_of(invocation *run, admin_target *target, error *err) {
         return fail(err, ERROR_USAGE, "%s needs --state DIR or --server ADDR%s", args->command,
                     target->state ? ", not both" : "");
     return credentials_admin_token(run, FLAG_SERVER, &target->token, err) &&
+           arguments_check_go_with(args, TLS_FLAGS, FLAG_SERVER, err) &&
            credentials_client_tls(run, &target->tls, err);
 }
 
@@ -26,11 +27,16 @@ static bool admin_path(const admin_target *target, const char *given, path_buffe
     return path_absolute(path, given, err);
 }
 
+/* Only Status is retried. Any other command may have acted though its reply was lost, and a full
+ * disk is something that its operator should hear of at once. */
 static json_t *ask(rpc_client *client, const char *method, const ProtobufCMessage *request,
                    error *err) {
+    const ProtobufCServiceDescriptor *admin = &clickd__v1__admin__descriptor;
     arena memory = {0};
-    const Clickd__V1__Report *report = (const Clickd__V1__Report *)rpc_client_call(
-        client, &clickd__v1__admin__descriptor, method, request, 0, &memory, err);
+    const Clickd__V1__Report *report =
+        (const void *)(strcmp(method, "Status") == 0
+                           ? retry_rpc(client, admin, method, request, 0, FIRST_CALL, &memory, err)
+                           : rpc_client_call(client, admin, method, request, 0, &memory, err));
     json_t *parsed = report ? json_parse(span_of(report->json), err) : NULL;
     arena_free(&memory);
     return parsed;

@@ -9,8 +9,10 @@ static const struct {
     [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write; for export, a file"},
     [FLAG_FROM] = {"--from", NULL, "CKPT", "start from this checkpoint"},
     [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each row's score from before it was learned"},
-    [FLAG_VALID] = {"--valid", NULL, "DATA", "stop early, and keep the epoch that is best on DATA"},
-    [FLAG_RESUME] = {"--resume", NULL, NULL, "go on from the checkpoint in --out, if there is one"},
+    [FLAG_VALID] = {"--valid", NULL, "DATA",
+                    "files, up to the next flag, that choose the best epoch"},
+    [FLAG_RESUME] = {"--resume", NULL, NULL, "go on with the run in --out, if there is one"},
+    [FLAG_START_OVER] = {"--start-over", NULL, NULL, "give up an unfinished run in --out"},
     [FLAG_GROUP] = {"--group", NULL, "COLUMN", "also measure the ranking within each group"},
     [FLAG_K] = {"--k", NULL, "5,10", "the ranks at which NDCG and MAP are cut"},
     [FLAG_REPORT] = {"--report", NULL, "FILE", "also write the plots, as one HTML file"},
@@ -71,6 +73,16 @@ static bool find_flag(span name, flag *found, error *err) {
                 span_printable(name).text, known[nearest].name);
 }
 
+/* A pattern cannot expand after "--valid=", and before the command the next word may be that. */
+static void take_valid_paths(char ***word, const char *first, arguments *args) {
+    bool takes_more = first == **word && args->command;
+    args->valid_paths[args->valid_count++] = first;
+    while (takes_more && (*word)[1] && (*word)[1][0] != '-') {
+        args->valid_paths[args->valid_count++] = *++*word;
+        args->valid_took_several = true;
+    }
+}
+
 /* Moves `*word` on if the value is the next word. argv ends with NULL. */
 static bool parse_flag(char ***word, arguments *args, error *err) {
     const char *equals = strchrnul(**word, '=');
@@ -84,6 +96,8 @@ static bool parse_flag(char ***word, arguments *args, error *err) {
         return fail(err, ERROR_USAGE, "%s needs a value: %s", known[f].name, known[f].value);
     if (f == FLAG_SET)
         args->assignments[args->assignment_count++] = value;
+    else if (f == FLAG_VALID)
+        take_valid_paths(word, value, args);
     else if (args->flags[f] && known[f].value)
         return fail(err, ERROR_USAGE, "%s is given twice", known[f].name);
     args->flags[f] = value;
@@ -92,8 +106,9 @@ static bool parse_flag(char ***word, arguments *args, error *err) {
 
 bool arguments_parse(int argc, char **argv, arguments *args, error *err) {
     *args = (arguments){.operands = memory_zeroed((size_t)argc, sizeof(char *), err),
-                        .assignments = memory_zeroed((size_t)argc, sizeof(char *), err)};
-    if (!args->operands || !args->assignments)
+                        .assignments = memory_zeroed((size_t)argc, sizeof(char *), err),
+                        .valid_paths = memory_zeroed((size_t)argc, sizeof(char *), err)};
+    if (!args->operands || !args->assignments || !args->valid_paths)
         return false;
     bool flags_ended = false;
     for (char **word = argv + 1; word < argv + argc; word++) {
@@ -113,6 +128,7 @@ bool arguments_parse(int argc, char **argv, arguments *args, error *err) {
 void arguments_free(arguments *args) {
     free(args->operands);
     free(args->assignments);
+    free(args->valid_paths);
 }
 
 const char *flag_name(flag f) {
@@ -127,6 +143,13 @@ bool arguments_check_flags(const arguments *args, flag_set allowed, flag_set req
             return fail(err, ERROR_USAGE, "%s needs %s %s", args->command, known[f].name,
                         known[f].value);
     }
+    return true;
+}
+
+bool arguments_check_go_with(const arguments *args, flag_set flags, flag needed, error *err) {
+    for (flag f = 0; f < FLAG_COUNT && !args->flags[needed]; f++)
+        if (args->flags[f] && (flags & FLAG_BIT(f)))
+            return fail(err, ERROR_USAGE, "%s goes with %s", known[f].name, known[needed].name);
     return true;
 }
 

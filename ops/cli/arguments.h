@@ -1,4 +1,5 @@
-/* The command line. Flags may stand anywhere, and "--" ends them. */
+/* The command line. Flags may stand anywhere, and "--" ends them. `--valid` takes all the words up
+ * to the next flag, so that the files of a shell pattern stay together. */
 #pragma once
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ typedef enum {
     FLAG_SCORES,
     FLAG_VALID,
     FLAG_RESUME,
+    FLAG_START_OVER,
     FLAG_GROUP,
     FLAG_K,
     FLAG_REPORT,
@@ -39,10 +41,10 @@ typedef enum {
     FLAG_UNTIL,
     FLAG_SKIP,
     FLAG_LEAVE_OUT,
-    /* Every command takes these. */
     FLAG_CONFIG,
     FLAG_SET,
     FLAG_JSON,
+    /* Every command takes these. */
     FLAG_LOG_FORMAT,
     FLAG_HELP,
     FLAG_VERSION,
@@ -53,12 +55,14 @@ typedef uint64_t flag_set;
 _Static_assert(FLAG_COUNT <= 64, "a flag_set needs a bit for each flag");
 
 #define FLAG_BIT(f) ((flag_set)1 << (f))
-#define COMMON_FLAGS (~(flag_set)0 << FLAG_CONFIG)
+#define COMMON_FLAGS (~(flag_set)0 << FLAG_LOG_FORMAT)
 
 typedef struct {
     const char *command; /* NULL when there is none */
-    const char **operands, **assignments;
-    size_t operand_count, assignment_count;
+    const char **operands, **assignments, **valid_paths;
+    size_t operand_count, assignment_count, valid_count;
+    bool valid_took_several;       /* after one --valid, where all but the first could be meant as
+                                      operands */
     const char *flags[FLAG_COUNT]; /* each one's value, "" if it takes none, NULL when absent */
 } arguments;
 
@@ -69,4 +73,8 @@ void arguments_free(arguments *args);
 const char *flag_name(flag f);
 
 bool arguments_check_flags(const arguments *args, flag_set allowed, flag_set required, error *err);
+
+/* Refuses any of the flags, unless `needed` is given too. */
+bool arguments_check_go_with(const arguments *args, flag_set flags, flag needed, error *err);
+
 void arguments_describe_flags(flag_set set, FILE *out);

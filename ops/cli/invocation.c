@@ -29,6 +29,32 @@ bool invocation_configure(invocation *run, error *err) {
            config_bind(run->config, process_fields, run, &run->memory, err);
 }
 
+static span section_of(const char *assignment) {
+    return (span){assignment, strcspn(assignment, ".=")};
+}
+
+static bool is_listed(span section, const char *list) {
+    for (const char *at = list; at && *at; at += strspn(at, ", ")) {
+        span listed = {at, strcspn(at, ",")};
+        if (span_equal(listed, section))
+            return true;
+        at += listed.size;
+    }
+    return false;
+}
+
+bool invocation_check_sections(const invocation *run, const char *sections, error *err) {
+    const arguments *args = &run->args;
+    for (size_t i = 0; i < args->assignment_count; i++) {
+        span section = section_of(args->assignments[i]);
+        if (!span_is(section, "runtime") && !is_listed(section, sections))
+            return fail(err, ERROR_USAGE, "--set %s would do nothing: %s reads %s%s",
+                        span_printable(span_of(args->assignments[i])).text, args->command,
+                        sections ? "only " : "no settings", sections ? sections : "");
+    }
+    return true;
+}
+
 const backend *invocation_device(const invocation *run, error *err) {
     return device_open(run->runtime.device, run->runtime.instructions, err);
 }
@@ -51,9 +77,8 @@ bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err) 
 }
 
 bool assignment_is_for_model(const char *assignment) {
-    span section = {assignment, strcspn(assignment, ".=")};
     for (const field *f = model_settings_fields; f->key; f++)
-        if (span_is(section, f->key))
+        if (span_is(section_of(assignment), f->key))
             return true;
     return false;
 }

@@ -25,6 +25,13 @@ typedef struct {
 /* Reads the config that the parsed arguments name. */
 bool invocation_configure(invocation *run, error *err);
 
+#define MODEL_SECTIONS "name, data, features, model, train"
+
+/* Refuses a --set outside the sections that the command reads: a list with commas, or NULL for
+ * none. `runtime` only bounds what this process may use, so a command that computes nothing obeys
+ * it too. */
+bool invocation_check_sections(const invocation *run, const char *sections, error *err);
+
 const backend *invocation_device(const invocation *run, error *err);
 
 /* From --redis or CLICKD_REDIS_URL; NULL with neither. */

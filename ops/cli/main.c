@@ -9,76 +9,86 @@
 
 enum { EXIT_USAGE = 2, MANY = 1 << 30 };
 
-#define REPLAY_FLAGS (FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_OUT))
+#define F(name) FLAG_BIT(FLAG_##name)
+#define CONFIGURED (F(CONFIG) | F(SET))
+#define OPERATING (ADMIN_TARGET_FLAGS | F(JSON))
+#define REPLAY_FLAGS (F(STATE) | F(FROM) | F(OUT))
+
+#define EVERY_SECTION MODEL_SECTIONS ", runtime, feedback, rollout, fleet, server"
 
 typedef struct {
     const char *name, *usage, *summary;
     command_function *run;
     size_t least_operands, most_operands;
     flag_set flags, required_flags;
+    const char *sections; /* of the config, that it reads; NULL if it takes no --set */
+    flag_set dependent;   /* flags that do nothing without `needed` */
+    flag needed;
 } command;
 
 static const command commands[] = {
-    {"init", "DATA...", "print a config guessed from the data", command_init, 1, MANY, 0, 0},
+    {"init", "DATA...", "print a config guessed from the data", command_init, 1, MANY,
+     CONFIGURED | F(JSON), .sections = "data"},
     {"train",
-     "-c CONFIG DATA... --out CKPT [--from CKPT] [--valid DATA] [--resume] [--scores FILE]",
+     "-c CONFIG DATA... --out CKPT [--from CKPT] [--valid DATA...] [--resume] [--scores FILE]",
      "train on data files, and write a checkpoint", command_train, 1, MANY,
-     FLAG_BIT(FLAG_OUT) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_SCORES) | FLAG_BIT(FLAG_VALID) |
-         FLAG_BIT(FLAG_RESUME) | FLAG_BIT(FLAG_SKIP_BAD_ROWS),
-     FLAG_BIT(FLAG_OUT)},
+     F(OUT) | F(FROM) | F(SCORES) | F(VALID) | F(RESUME) | F(START_OVER) | F(SKIP_BAD_ROWS) |
+         CONFIGURED | F(JSON),
+     F(OUT), .sections = MODEL_SECTIONS ", runtime"},
     {"eval", "CKPT DATA... [--group COLUMN] [--k 5,10] [--report FILE]",
      "measure a checkpoint's AUC, logloss, calibration and ranking", command_eval, 2, MANY,
-     FLAG_BIT(FLAG_GROUP) | FLAG_BIT(FLAG_K) | FLAG_BIT(FLAG_REPORT) | FLAG_BIT(FLAG_SKIP_BAD_ROWS),
-     0},
+     F(GROUP) | F(K) | F(REPORT) | F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),
+     .sections = MODEL_SECTIONS ", runtime"},
     {"predict", "(CKPT | --server ADDR) DATA...", "print one score per row", command_predict, 1,
-     MANY,
-     FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_PREDICT_TOKEN_FILE) | TLS_FLAGS |
-         FLAG_BIT(FLAG_SKIP_BAD_ROWS),
-     0},
+     MANY, F(SERVER) | F(PREDICT_TOKEN_FILE) | TLS_FLAGS | F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),
+     .sections = MODEL_SECTIONS ", runtime", .dependent = F(PREDICT_TOKEN_FILE) | TLS_FLAGS,
+     .needed = FLAG_SERVER},
     {"inspect", "CKPT", "verify a checkpoint, and print its settings, sizes and digest",
-     command_inspect, 1, 1, 0, 0},
+     command_inspect, 1, 1, .flags = F(JSON)},
     {"serve",
-     "[-c CONFIG] [--from CKPT | --cold-start | --replica] --state DIR [--listen ADDR] [--http "
-     "ADDR] "
-     "[--redis URL [--publish]] [--admin ADDR]",
+     "[-c CONFIG] [--from CKPT | --cold-start | --replica] --state DIR [--listen ADDR] "
+     "[--http ADDR] [--redis URL [--publish]] [--admin ADDR]",
      "run the daemon: score over gRPC, and learn from feedback", command_serve, 0, 0,
-     FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_FROM) | FLAG_BIT(FLAG_COLD_START) |
-         FLAG_BIT(FLAG_PUBLISH) | FLAG_BIT(FLAG_REPLICA) | FLAG_BIT(FLAG_LISTEN) |
-         FLAG_BIT(FLAG_HTTP) | FLAG_BIT(FLAG_REDIS) | FLAG_BIT(FLAG_ADMIN) |
-         FLAG_BIT(FLAG_ADMIN_TOKEN_FILE) | FLAG_BIT(FLAG_PREDICT_TOKEN_FILE) |
-         FLAG_BIT(FLAG_FEEDBACK_TOKEN_FILE) | FLAG_BIT(FLAG_MONITOR_TOKEN_FILE) | TLS_FLAGS,
-     FLAG_BIT(FLAG_STATE)},
+     F(STATE) | F(FROM) | F(COLD_START) | F(PUBLISH) | F(REPLICA) | F(LISTEN) | F(HTTP) | F(REDIS) |
+         F(ADMIN) | F(ADMIN_TOKEN_FILE) | F(PREDICT_TOKEN_FILE) | F(FEEDBACK_TOKEN_FILE) |
+         F(MONITOR_TOKEN_FILE) | TLS_FLAGS | CONFIGURED,
+     F(STATE), .sections = EVERY_SECTION},
     {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
      command_feed, 1, MANY,
-     FLAG_BIT(FLAG_SERVER) | FLAG_BIT(FLAG_FEEDBACK_TOKEN_FILE) | TLS_FLAGS | FLAG_BIT(FLAG_REDIS) |
-         FLAG_BIT(FLAG_SKIP_BAD_ROWS),
-     0},
+     F(SERVER) | F(FEEDBACK_TOKEN_FILE) | TLS_FLAGS | F(REDIS) | F(SKIP_BAD_ROWS) | CONFIGURED |
+         F(JSON),
+     .sections = MODEL_SECTIONS ", feedback", .dependent = F(FEEDBACK_TOKEN_FILE),
+     .needed = FLAG_SERVER},
     {"status", ADMIN_TARGET_USAGE, "show what a daemon serves and has learned", command_status, 0,
-     0, ADMIN_TARGET_FLAGS, 0},
+     0, .flags = OPERATING},
     {"save", "CKPT " ADMIN_TARGET_USAGE, "write a daemon's weights to a checkpoint", command_save,
-     1, 1, ADMIN_TARGET_FLAGS, 0},
+     1, 1, .flags = OPERATING},
     {"load", "CKPT " ADMIN_TARGET_USAGE " [--catch-up | --since TIME] [--force]",
      "swap a checkpoint into a running daemon", command_load, 1, 1,
-     ADMIN_TARGET_FLAGS | FLAG_BIT(FLAG_CATCH_UP) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_FORCE), 0},
+     OPERATING | F(CATCH_UP) | F(SINCE) | F(FORCE) | F(SET), .sections = MODEL_SECTIONS},
     {"rollback", ADMIN_TARGET_USAGE, "serve the previous version again, and pause learning",
-     command_rollback, 0, 0, ADMIN_TARGET_FLAGS, 0},
+     command_rollback, 0, 0, .flags = OPERATING},
     {"pause", ADMIN_TARGET_USAGE, "stop learning; feedback waits in the journal", command_pause, 0,
-     0, ADMIN_TARGET_FLAGS, 0},
+     0, .flags = OPERATING},
     {"resume", ADMIN_TARGET_USAGE " [--skip [--since TIME] [--until TIME]]",
      "go on learning, after a pause or a halt", command_resume, 0, 0,
-     ADMIN_TARGET_FLAGS | FLAG_BIT(FLAG_SKIP) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_UNTIL), 0},
+     .flags = OPERATING | F(SKIP) | F(SINCE) | F(UNTIL)},
     {"forget", "FEATURE ID... " ADMIN_TARGET_USAGE, "remove the rows of some ids from a daemon",
-     command_forget, 2, MANY, ADMIN_TARGET_FLAGS, 0},
+     command_forget, 2, MANY, .flags = OPERATING},
     {"replay", "--state DIR --from CKPT --out CKPT [--until TIME] [--leave-out FROM..TO]",
      "rebuild a daemon's weights from a checkpoint and its journal", command_replay, 0, 0,
-     REPLAY_FLAGS | FLAG_BIT(FLAG_UNTIL) | FLAG_BIT(FLAG_LEAVE_OUT), REPLAY_FLAGS},
+     REPLAY_FLAGS | F(UNTIL) | F(LEAVE_OUT) | CONFIGURED | F(JSON), REPLAY_FLAGS,
+     .sections = MODEL_SECTIONS ", runtime"},
     {"export", "--state DIR [--since TIME] [--until TIME] [--out FILE]",
      "write a journal's labelled and joined examples as JSON Lines", command_export, 0, 0,
-     FLAG_BIT(FLAG_STATE) | FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_UNTIL) | FLAG_BIT(FLAG_OUT),
-     FLAG_BIT(FLAG_STATE)},
-    {"selftest", "", "compare the GPU's results with the CPU's", command_selftest, 0, 0, 0, 0},
-    {"demo", "", "watch a daemon score and learn simulated ad traffic", command_demo, 0, 0, 0, 0},
-    {"bench", "", "measure scoring and training speed", command_bench, 0, 0, 0, 0},
+     F(STATE) | F(SINCE) | F(UNTIL) | F(OUT) | F(JSON), F(STATE), .dependent = F(JSON),
+     .needed = FLAG_OUT},
+    {"selftest", "", "compare the GPU's results with the CPU's", command_selftest, 0, 0,
+     CONFIGURED | F(JSON), .sections = "runtime"},
+    {"demo", "", "watch a daemon score and learn simulated ad traffic", command_demo, 0, 0,
+     F(SET) | F(JSON), .sections = EVERY_SECTION},
+    {"bench", "", "measure scoring and training speed", command_bench, 0, 0, CONFIGURED | F(JSON),
+     .sections = "runtime"},
 };
 
 static void print_overview(FILE *out) {
@@ -87,7 +97,9 @@ static void print_overview(FILE *out) {
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\nCommands also take these, though load and demo refuse a config:\n", out);
+    fputs("\nMany commands take these; the help of each tells:\n", out);
+    arguments_describe_flags(CONFIGURED | F(JSON), out);
+    fputs("\nEvery command takes these:\n", out);
     arguments_describe_flags(COMMON_FLAGS, out);
 }
 
@@ -109,13 +121,24 @@ static const command *find_command(const char *name, error *err) {
     return NULL;
 }
 
-/* A mistake leaves the command's usage in `usage`. */
-static bool check_usage(const command *c, const arguments *args, printable *usage, error *err) {
+static bool check_operands(const command *c, const arguments *args, error *err) {
     size_t count = args->operand_count;
+    if (count == 0 && args->valid_took_several)
+        return fail(err, ERROR_USAGE,
+                    "--valid takes every file up to the next flag, which leaves none to train on; "
+                    "name the training data before --valid");
+    return (count >= c->least_operands && count <= c->most_operands) ||
+           fail(err, ERROR_USAGE, "too %s arguments", count < c->least_operands ? "few" : "many");
+}
+
+/* A mistake leaves the command's usage in `usage`. --set is judged later, key by key. */
+static bool check_usage(const command *c, const arguments *args, printable *usage, error *err) {
+    if (args->flags[FLAG_CONFIG] && (c->flags & CONFIGURED) == F(SET))
+        return fail(err, ERROR_USAGE, "%s does not take --config; change a setting with --set",
+                    c->name);
     bool ok =
-        arguments_check_flags(args, c->flags | COMMON_FLAGS, c->required_flags, err) &&
-        ((count >= c->least_operands && count <= c->most_operands) ||
-         fail(err, ERROR_USAGE, "too %s arguments", count < c->least_operands ? "few" : "many"));
+        arguments_check_flags(args, c->flags | F(SET) | COMMON_FLAGS, c->required_flags, err) &&
+        arguments_check_go_with(args, c->dependent, c->needed, err) && check_operands(c, args, err);
     if (!ok)
         snprintf(usage->text, sizeof usage->text, "usage: clickd %s %s", c->name, c->usage);
     return ok;
@@ -151,7 +174,8 @@ static bool dispatch(invocation *run, printable *usage, error *err) {
     }
     bool spreads = c && (c->run == command_train || c->run == command_eval);
     return c && (!spreads || ranks_join(args, &run->ranks, err)) &&
-           check_usage(c, args, usage, err) && invocation_configure(run, err) && c->run(run, err);
+           check_usage(c, args, usage, err) && invocation_configure(run, err) &&
+           invocation_check_sections(run, c->sections, err) && c->run(run, err);
 }
 
 int main(int argc, char **argv) {

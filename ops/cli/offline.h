@@ -11,6 +11,9 @@ model *offline_model(const invocation *run, const char *checkpoint, error *err);
 /* The operands from `first` on, with --skip-bad-rows and --group. */
 path_list data_operands(const invocation *run, size_t first);
 
+/* The error for data whose rows, if it has any, all weigh 0. `purpose` is a verb. */
+bool fail_without_examples(uint64_t rows, const char *purpose, error *err);
+
 /* Scores, one a line with 9 significant digits, or as the list in {"scores": [...]}. */
 typedef struct {
     FILE *file;

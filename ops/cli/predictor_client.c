@@ -1,16 +1,16 @@
 #include "ops/cli/predictor_client.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
-#include "base/log.h"
+#include "ops/cli/retry.h"
 
 #define TIMEOUT_SECONDS 60.0
-#define PAUSE_SECONDS 0.1
+
+enum { BATCH_ID_WORDS = 2 };
 
 static const void *call(rpc_client *client, const char *method, const ProtobufCMessage *request,
-                        arena *memory, error *err) {
-    return rpc_client_call(client, &clickd__v1__predictor__descriptor, method, request,
-                           TIMEOUT_SECONDS, memory, err);
+                        call_turn turn, arena *memory, error *err) {
+    return retry_rpc(client, &clickd__v1__predictor__descriptor, method, request, TIMEOUT_SECONDS,
+                     turn, memory, err);
 }
 
 void allow_for_feedback_sampling(data_settings *data, double feedback_rate) {
@@ -22,7 +22,7 @@ model_settings *predictor_settings(rpc_client *client, const config_node *config
     arena memory = {0};
     Clickd__V1__DescribeRequest request = CLICKD__V1__DESCRIBE_REQUEST__INIT;
     const Clickd__V1__DescribeResponse *response =
-        call(client, "Describe", &request.base, &memory, err);
+        call(client, "Describe", &request.base, FIRST_CALL, &memory, err);
     model_settings *served =
         response ? model_settings_parse(span_of(response->settings_json), "the daemon's model", err)
                  : NULL;
@@ -44,7 +44,7 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
     request.n_candidates = input->feature_count;
     request.candidates = columns_to_wire(input, memory, err);
     const Clickd__V1__PredictResponse *response =
-        request.candidates ? call(client, "Predict", &request.base, memory, err) : NULL;
+        request.candidates ? call(client, "Predict", &request.base, LATER_CALL, memory, err) : NULL;
     if (!response || response->n_scores == input->rows)
         return response;
     error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u rows", response->n_scores,
@@ -63,22 +63,14 @@ bool feedback_message(const columns *input, const batch *encoded, arena *memory,
     message->labels = encoded->labels.items;
     message->n_weights = input->weights || is_sampled ? input->rows : 0;
     message->weights = encoded->weights.items;
-    return message->candidates != NULL;
+    uint64_t *id = arena_allocate(memory, BATCH_ID_WORDS, sizeof *id, err);
+    for (size_t i = 0; id && i < BATCH_ID_WORDS; i++)
+        id[i] = hash_entropy();
+    message->batch_id = (ProtobufCBinaryData){BATCH_ID_WORDS * sizeof *id, (uint8_t *)id};
+    return message->candidates && id;
 }
 
 bool predictor_send_feedback(rpc_client *client, Clickd__V1__Feedback message, arena *memory,
                              error *err) {
-    uint64_t id[2] = {hash_entropy(), hash_entropy()};
-    message.batch_id = (ProtobufCBinaryData){sizeof id, (uint8_t *)id};
-    double give_up_at = clock_seconds() + TIMEOUT_SECONDS;
-    for (bool first = true; !call(client, "SendFeedback", &message.base, memory, err);
-         first = false) {
-        if ((err->kind != ERROR_UNAVAILABLE && err->kind != ERROR_EXHAUSTED) ||
-            clock_seconds() > give_up_at)
-            return false;
-        if (first)
-            log_warning("retrying for up to %.0f s: %s", TIMEOUT_SECONDS, err->message);
-        clock_sleep(PAUSE_SECONDS);
-    }
-    return true;
+    return call(client, "SendFeedback", &message.base, LATER_CALL, memory, err) != NULL;
 }

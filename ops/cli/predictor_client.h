@@ -1,4 +1,5 @@
-/* Calls to a daemon's Predictor service, from columns. */
+/* Calls to a daemon's Predictor service, from columns. All retry while it is busy, and those after
+ * predictor_settings also while it restarts. */
 #pragma once
 
 #include "daemon/grpc/client.h"
@@ -17,10 +18,9 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
                                                      arena *memory, error *err);
 
 /* The features go as they are; labels and weights come from their encoded form. The message borrows
- * from all three. */
+ * from all three, and has a batch id of its own, so that a retry is not learned twice. */
 bool feedback_message(const columns *input, const batch *encoded, arena *memory,
                       Clickd__V1__Feedback *message, error *err);
 
-/* Gives the message a batch id, and retries while the daemon is busy or restarting. */
 bool predictor_send_feedback(rpc_client *client, Clickd__V1__Feedback message, arena *memory,
                              error *err);

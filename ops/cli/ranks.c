@@ -54,6 +54,8 @@ static uint64_t hash_of_command(const arguments *args) {
     uint64_t hash = hash_with(0, args->command);
     for (size_t i = 0; i < args->operand_count; i++)
         hash = hash_with(hash, args->operands[i]);
+    for (size_t i = 0; i < args->valid_count; i++)
+        hash = hash_with(hash, args->valid_paths[i]);
     for (flag f = 0; f < FLAG_CONFIG; f++)
         hash = hash_with(hash, args->flags[f]);
     return hash;

@@ -1,11 +1,11 @@
 /* feed and predict --server: files sent to a daemon. Each block is encoded here first, so that a
  * bad value is reported by its file and line. */
-#include "daemon/redis/client.h"
 #include "daemon/redis/keys.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/credentials.h"
 #include "ops/cli/offline.h"
 #include "ops/cli/predictor_client.h"
+#include "ops/cli/retry.h"
 #include "protos/message.h"
 
 #include <inttypes.h>
@@ -37,10 +37,6 @@ static bool connect_to_daemon(sender *s, error *err) {
     return s->settings != NULL;
 }
 
-static bool ask_redis(sender *s, redis_call call, error *err) {
-    return redis_ask(s->redis, call, err) || fail(err, err->kind, "Redis at %s", err->message);
-}
-
 static bool connect_to_redis(sender *s, error *err) {
     invocation *run = s->run;
     const redis_url *url;
@@ -58,7 +54,8 @@ static bool connect_to_redis(sender *s, error *err) {
     if (s->nodes)
         s->redis =
             redis_client_create(s->nodes, (redis_patience){REDIS_SILENCE_SECONDS, NULL}, err);
-    return s->redis && ask_redis(s, REDIS_CALL(s->keys.stream, span_of("PING")), err);
+    return s->redis &&
+           retry_redis(s->redis, REDIS_CALL(s->keys.stream, span_of("PING")), FIRST_CALL, err);
 }
 
 static void disconnect(sender *s, error *err) {
@@ -112,10 +109,10 @@ static bool feed_block(sender *s, const example_source *source, error *err) {
         return predictor_send_feedback(s->daemon, message, &s->memory, err);
     span bytes;
     return message_pack(&message.base, &s->memory, &bytes, err) &&
-           ask_redis(s,
-                     REDIS_CALL(s->keys.stream, span_of("XADD"), span_of(s->keys.stream),
-                                span_of("*"), span_of("pb"), bytes),
-                     err);
+           retry_redis(s->redis,
+                       REDIS_CALL(s->keys.stream, span_of("XADD"), span_of(s->keys.stream),
+                                  span_of("*"), span_of("pb"), bytes),
+                       LATER_CALL, err);
 }
 
 bool command_feed(invocation *run, error *err) {
@@ -124,6 +121,8 @@ bool command_feed(invocation *run, error *err) {
         return fail(err, ERROR_USAGE, "give either --server or --redis, not both");
     if (!flags[FLAG_SERVER] && (flags[FLAG_TLS_CA] || flags[FLAG_TLS_CERT] || flags[FLAG_TLS_KEY]))
         return fail(err, ERROR_USAGE, "the --tls flags go with --server; for Redis, use rediss://");
+    if (flags[FLAG_SERVER] && !invocation_check_sections(run, MODEL_SECTIONS, err))
+        return false;
     sender s = {.run = run, .token = TOKEN_FEEDBACK};
     bool ok = (flags[FLAG_SERVER] ? connect_to_daemon(&s, err) : connect_to_redis(&s, err)) &&
               send_files(&s, true, feed_block, err);

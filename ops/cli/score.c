@@ -3,6 +3,7 @@
 #include "ops/cli/block_scoring.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/offline.h"
+#include "ops/cli/outputs.h"
 #include "ops/report/report.h"
 
 enum { MOST_RANK_DIGITS = 9 };
@@ -32,6 +33,7 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
 typedef struct {
     team_meter meter;
     uint64_t rows_skipped;
+    bool has_weight;    /* some row's is above 0 */
     html_report *plots; /* NULL without --report */
 } evaluation;
 
@@ -58,6 +60,10 @@ static bool measure(void *context, const example_source *source, const float *sc
     evaluation *e = context;
     const batch *examples = &source->examples;
     e->rows_skipped = source->rows_skipped;
+    for (uint32_t row = 0; !e->has_weight && row < examples->rows; row++)
+        e->has_weight = examples->weights.items[row] > 0;
+    if (!scores && !e->has_weight)
+        return fail_without_examples(source->rows, "measure", err);
     return team_meter_add(&e->meter, examples, scores, source->groups.items, err) &&
            (!e->plots || html_report_add(e->plots, source, err));
 }
@@ -73,6 +79,18 @@ static json_t *figures_of(evaluation *e, error *err) {
     return json_joined(report, json_pack("{sI}", "rows_skipped", (json_int_t)e->rows_skipped));
 }
 
+static bool check_report_path(const invocation *run, error *err) {
+    const arguments *args = &run->args;
+    path_list data = data_operands(run, 1);
+    file_set files;
+    bool ok = file_set_gather(&files, data.paths, data.count, err) &&
+              output_spares_data(args, FLAG_REPORT, data.paths, data.count, &files, err) &&
+              output_spares_config(args, FLAG_REPORT, err) &&
+              output_spares_checkpoint(args, FLAG_REPORT, args->operands[0], err);
+    file_set_free(&files);
+    return ok;
+}
+
 static bool open_plots(const invocation *run, evaluation *e, error *err) {
     const char *path = run->args.flags[FLAG_REPORT];
     if (!path)
@@ -80,6 +98,8 @@ static bool open_plots(const invocation *run, evaluation *e, error *err) {
     if (run->ranks)
         return fail(err, ERROR_USAGE,
                     "--report needs all rows in one process; run it without mpirun");
+    if (!check_report_path(run, err))
+        return false;
     e->plots = html_report_open(path, run->args.operands[0], data_operands(run, 1), err);
     if (e->plots)
         e->meter.overall.listener = e->meter.by_group.listener = html_report_listener(e->plots);

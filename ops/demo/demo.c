@@ -182,8 +182,6 @@ static bool play(demo *d, error *err) {
 
 bool command_demo(invocation *run, error *err) {
     bool as_json = run->args.flags[FLAG_JSON] != NULL;
-    if (run->args.flags[FLAG_CONFIG])
-        return fail(err, ERROR_USAGE, "demo has a config of its own; change it with --set");
     demo d = {.story = as_json ? stderr : stdout,
               .report = json_pack("{s[] s[] s[]}", "auc_from_cold_start", "auc_after_shift",
                                   "auc_after_load")};

@@ -114,7 +114,7 @@ bool divergence_note(divergence_watch *w, const batch *b, step_result step, bool
     return true;
 }
 
-bool divergence_check(const divergence_watch *w, scorer *s, weight_health *health, error *err) {
+bool divergence_check(const divergence_watch *w, scorer *s, bool *is_suspect, error *err) {
     score_tally now = {0};
     bool blown_up = w->bad_windows > 0 || judge(w->tally) == VERDICT_BLOWN_UP;
     for (const batch *b = w->windows; b < w->windows + COUNT_OF(w->windows); b++) {
@@ -127,11 +127,9 @@ bool divergence_check(const divergence_watch *w, scorer *s, weight_health *healt
         blown_up |= !scores_are_finite(result.scores, b->rows, &ignored);
         tally_add(&now, b, result.scores);
     }
-    bool doubtful =
-        loses_twice_as_much_as_a_coin(w->last_tally) || loses_twice_as_much_as_a_coin(now);
-    *health = blown_up || judge(now) == VERDICT_BLOWN_UP ? WEIGHTS_BLOWN_UP
-              : doubtful                                 ? WEIGHTS_DOUBTFUL
-                                                         : WEIGHTS_SOUND;
+    *is_suspect = blown_up || judge(now) == VERDICT_BLOWN_UP ||
+                  loses_twice_as_much_as_a_coin(w->last_tally) ||
+                  loses_twice_as_much_as_a_coin(now);
     return true;
 }
 

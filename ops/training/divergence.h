@@ -36,11 +36,9 @@ bool divergence_wants_scores(const divergence_watch *w);
 bool divergence_note(divergence_watch *w, const batch *b, step_result step, bool *lasts,
                      error *err);
 
-/* Doubtful weights lose twice as much as a coin, which a model's first steps can do too. */
-typedef enum { WEIGHTS_SOUND, WEIGHTS_DOUBTFUL, WEIGHTS_BLOWN_UP } weight_health;
-
-/* Judges the weights as they are now, which no step has scored with yet. */
-bool divergence_check(const divergence_watch *w, scorer *s, weight_health *health, error *err);
+/* Judges the weights as they are now, which no step has scored with yet. This is stricter: it also
+ * objects to weights that lose twice as much as a coin. */
+bool divergence_check(const divergence_watch *w, scorer *s, bool *is_suspect, error *err);
 
 typedef struct {
     char text[256];

@@ -3,27 +3,18 @@
 #include "base/hash.h"
 #include "model/checkpoint/draft.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 enum { SCORES_IN_MEMORY = 1 << 16 };
 
-bool first_pass_open(first_pass *p, const char *scores_path, bool shuffled, bool keeps_scores,
-                     error *err) {
-    *p = (first_pass){.printer.name = scores_path, .keeps_scores = keeps_scores};
-    if (!scores_path)
-        return true;
-    p->printer.file = fopen(scores_path, "we");
-    if (!p->printer.file)
-        return fail_errno(err, "%s", scores_path);
-    p->by_origin = shuffled ? sorter_create(SCORES_IN_MEMORY, sizeof(float), err) : NULL;
-    return !shuffled || p->by_origin;
+bool first_pass_open(first_pass *p, const char *scores_path, bool keeps_scores, error *err) {
+    *p = (first_pass){.scores_path = scores_path, .keeps_scores = keeps_scores};
+    p->by_origin = scores_path ? sorter_create(SCORES_IN_MEMORY, sizeof(float), err) : NULL;
+    return !scores_path || p->by_origin;
 }
 
 void first_pass_close(first_pass *p) {
-    if (p->printer.file)
-        fclose(p->printer.file);
     if (p->has_saved_file)
         close(p->saved_file);
     quality_meter_free(&p->meter);
@@ -33,25 +24,11 @@ void first_pass_close(first_pass *p) {
     *p = (first_pass){0};
 }
 
-/* A row that was skipped gets nan, so that lines and rows stay together. */
-static bool print_skipped(first_pass *p, uint64_t origin, error *err) {
-    while (p->printer.count < origin)
-        if (!scores_print(&p->printer, &(float){NAN}, 1, err))
-            return false;
-    return true;
-}
-
-static bool print_score(first_pass *p, sort_record record, error *err) {
-    float score;
-    memcpy(&score, record.value.data, sizeof score);
-    return print_skipped(p, record.key, err) && scores_print(&p->printer, &score, 1, err);
-}
-
 bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, error *err) {
     size_t bytes = b->examples.rows * sizeof *scores;
-    for (uint32_t row = 0; p->printer.file && row < b->examples.rows; row++) {
+    for (uint32_t row = 0; p->by_origin && row < b->examples.rows; row++) {
         sort_record record = {b->origins.items[row], {(const char *)&scores[row], sizeof *scores}};
-        if (!(p->by_origin ? sorter_add(p->by_origin, record, err) : print_score(p, record, err)))
+        if (!sorter_add(p->by_origin, record, err))
             return false;
     }
     label_order_add(&p->order, &b->examples);
@@ -111,22 +88,13 @@ bool first_pass_save(first_pass *p, const char *folder, const char *previous,
     return ok || fail_at(err, RUN_SCORES_FILE);
 }
 
-/* Synced, since the next checkpoint says that the file is complete. A pipe cannot be. */
-static bool finish_printing(first_pass *p, uint64_t input_rows, error *err) {
-    const sort_record *record;
-    bool ok = true;
-    while (ok && p->by_origin && (ok = sorter_next(p->by_origin, &record, err)) && record)
-        ok = print_score(p, *record, err);
-    FILE *file = p->printer.file;
-    return ok && print_skipped(p, input_rows, err) &&
-           ((fflush(file) == 0 && (fsync(fileno(file)) == 0 || errno == EINVAL)) ||
-            fail_errno(err, "cannot write to %s", p->printer.name));
+bool first_pass_has_examples(const first_pass *p) {
+    return p->order.rows[0] + p->order.rows[1] > 0;
 }
 
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err) {
     quality measured;
-    bool ok = label_order_check(&p->order, err) &&
-              (!p->printer.file || finish_printing(p, input_rows, err)) &&
-              quality_meter_read(&p->meter, &measured, err);
+    bool ok = label_order_check(&p->order, err) && quality_meter_read(&p->meter, &measured, err) &&
+              (!p->scores_path || scores_file_write(p->scores_path, p->by_origin, input_rows, err));
     return ok ? quality_to_json(measured) : NULL;
 }

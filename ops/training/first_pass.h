@@ -7,14 +7,15 @@
 #include "model/metrics/meter.h"
 #include "ops/cli/offline.h"
 #include "ops/training/label_order.h"
+#include "ops/training/scores_file.h"
 #include "ops/training/shuffle.h"
 
 /* All zeros is one that is closed. */
 typedef struct {
     quality_meter meter;
     label_order order;
-    score_printer printer; /* has no file without --scores */
-    sorter *by_origin;     /* brings shuffled scores back to the input's order */
+    const char *scores_path; /* NULL without --scores */
+    sorter *by_origin;       /* with it: brings the scores into the input's order */
 
     bool keeps_scores;
     spool kept; /* in the order of learning */
@@ -27,8 +28,7 @@ typedef struct {
 
 /* `scores_path` may be NULL. Only with `keeps_scores` can it be saved. Close it even if this fails.
  */
-bool first_pass_open(first_pass *p, const char *scores_path, bool shuffled, bool keeps_scores,
-                     error *err);
+bool first_pass_open(first_pass *p, const char *scores_path, bool keeps_scores, error *err);
 void first_pass_close(first_pass *p);
 
 bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, error *err);
@@ -41,6 +41,9 @@ bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpo
 bool first_pass_save(first_pass *p, const char *folder, const char *previous,
                      uint64_t previous_rows, error *err);
 
-/* Completes --scores, with a line for each of the input's rows, and returns the metrics. It fails
+/* Whether any row so far has had a weight above 0. */
+bool first_pass_has_examples(const first_pass *p);
+
+/* Writes --scores, with a line for each of the input's rows, and returns the metrics. It fails
  * if the rows were sorted by label. */
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err);

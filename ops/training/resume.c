@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "model/checkpoint/checkpoint.h"
+#include "ops/cli/outputs.h"
 
 #include <inttypes.h>
 
@@ -11,9 +12,10 @@ static const char *const free_keys[] = {"epochs", "checkpoint_every", "shuffle_r
 
 bool run_differs(const run_folder *folder, const char *what, error *err) {
     return fail(err, ERROR_USAGE,
-                "cannot resume the run in %s: %s; repeat its command, or leave out --resume to "
-                "start again",
-                folder->path, what);
+                "cannot resume the run in %s: %s; repeat its command, or %s to start again",
+                folder->path, what,
+                folder->has_unfinished ? "give --start-over in place of --resume"
+                                       : "leave out --resume");
 }
 
 /* Appends to `key` the path to the first member of `a` that `b` lacks or has otherwise. */
@@ -110,7 +112,6 @@ static bool take_up(const invocation *run, run_folder *folder, run_state *state,
     if (!run_state_from_json(folder->held.run, state, err))
         return fail_at(err, "%s: its manifest's run", folder->path);
     folder->place = state->place;
-    folder->is_good = !state->blown_up;
     model_settings *wanted = check_flags(&run->args, folder, state, from, err)
                                  ? wanted_settings(run, folder, state, from, err)
                                  : NULL;
@@ -120,10 +121,13 @@ static bool take_up(const invocation *run, run_folder *folder, run_state *state,
     return ok;
 }
 
-static void begin_afresh(const arguments *args, run_folder *folder, run_state *state,
-                         const manifest *from) {
-    manifest replaced;
-    error ignored;
+static bool begin_afresh(const arguments *args, const run_folder *folder, run_state *state,
+                         const manifest *from, error *err) {
+    if (folder->has_unfinished && !args->flags[FLAG_START_OVER])
+        return fail(err, ERROR_PRECONDITION,
+                    "%s holds an unfinished run; go on with it by --resume, give it up by "
+                    "--start-over, or choose another --out",
+                    folder->path);
     state->from = from->digest;
     state->began_in = CHECKPOINT_FORMAT;
     state->ranks = folder->ranks ? folder->ranks->size : 1;
@@ -131,31 +135,33 @@ static void begin_afresh(const arguments *args, run_folder *folder, run_state *s
         log_warning("%s is of an unfinished run, and --from reads the data from its start; "
                     "--resume with that --out goes on where it stopped",
                     args->flags[FLAG_FROM]);
-    if (manifest_read(&replaced, folder->path, &ignored)) {
-        folder->is_good = !json_is_true(json_object_get(replaced.run, "blown_up"));
-        if (manifest_is_unfinished(&replaced) && !manifest_is_unfinished(from))
-            log_warning("%s holds an unfinished run, which this one will replace; --resume goes "
-                        "on with it",
-                        folder->path);
-    }
-    manifest_free(&replaced);
+    return true;
+}
+
+/* A run that is beside --out has left the model in it alone, so that can be its --from. */
+static bool check_resuming(const arguments *args, const run_folder *folder, error *err) {
+    if (args->flags[FLAG_START_OVER])
+        return fail(err, ERROR_USAGE, "give either --resume or --start-over, not both");
+    return folder->path != folder->out || !paths_are_same(args->flags[FLAG_FROM], folder->out) ||
+           fail(err, ERROR_USAGE,
+                "--resume needs an --out other than --from, or it could not tell its own run from "
+                "the one before");
 }
 
 bool run_begin(const invocation *run, run_folder *folder, run_state *state, error *err) {
     const char *const *flags = run->args.flags;
+    bool may_resume = flags[FLAG_RESUME] != NULL;
     manifest from = {0};
-    *folder = (run_folder){.path = flags[FLAG_OUT], .ranks = run->ranks};
-    bool ok = (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err)) &&
-              (!flags[FLAG_RESUME] || !team_leads(run->ranks) ||
-               checkpoint_clear_drafts(folder->path, err));
-    bool resumes = false;
-    ok = ok && (!flags[FLAG_RESUME] || manifest_look_for(folder->path, &resumes, err));
-    if (ok && resumes)
+    bool ok = run_folder_open(folder, flags[FLAG_OUT], run->ranks, may_resume, err) &&
+              (!may_resume || check_resuming(&run->args, folder, err)) &&
+              (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err));
+    if (ok && may_resume && (folder->has_unfinished || folder->keeps_model))
         ok = take_up(run, folder, state, &from, err);
     else if (ok)
-        begin_afresh(&run->args, folder, state, &from);
+        ok = begin_afresh(&run->args, folder, state, &from, err);
     manifest_free(&from);
-    uint64_t seen[] = {run_folder_holds_run(folder), folder->is_good, state->steps};
+    uint64_t seen[] = {run_folder_holds_run(folder), folder->is_good, folder->keeps_model,
+                       state->steps};
     return ok &&
            team_agree(run->ranks, hash_bytes(seen, sizeof seen), "what they see in --out", err);
 }

@@ -5,7 +5,8 @@
 #include "ops/training/run_folder.h"
 
 /* Looks at --out and --from. If there is a run to go on with, the folder holds it afterwards and
- * `state` is its state. Refuses other settings. Free both even if this fails. */
+ * `state` is its state. Refuses other settings, and a new run over an unfinished one. Free both
+ * even if this fails. */
 bool run_begin(const invocation *run, run_folder *folder, run_state *state, error *err);
 
 /* The error for a run that cannot go on because `what` is not as it was. */

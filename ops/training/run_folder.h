@@ -1,19 +1,37 @@
 /* --out, as a run's checkpoints replace one another in it. Each appears whole, with all that going
- * on needs: the state, the first epoch's scores while that lasts, and the best epoch so far. */
+ * on needs: the state, the first epoch's scores while that lasts, and the best epoch so far.
+ *
+ * Only a finished run replaces a finished model. While --out holds one, the run saves beside it. */
 #pragma once
 
+#include "base/files.h"
 #include "cache/row_store.h"
 #include "ops/training/first_pass.h"
 #include "ops/training/run_state.h"
 
+/* It may not move. */
 typedef struct {
-    const char *path;
+    const char *out;
+    path_buffer beside;
     const team *ranks; /* its leader writes; the others keep only the step of `held` up to date */
-    manifest held;     /* this run's last checkpoint; all zeros before the first */
-    run_place place;   /* of that */
-    bool is_good;      /* it holds a checkpoint, of any run, that is not blown up */
+    bool keeps_model;  /* `out` holds a finished one */
+    bool is_good;      /* either holds a checkpoint, of any run, that is not blown up */
+    bool has_run_beside;
+    bool has_unfinished; /* run, of any command, at `path` when the folder was opened */
+
+    const char *path; /* of the latest checkpoint: `out` or `beside` */
+    manifest held;    /* this run's last checkpoint; all zeros before the first */
+    run_place place;  /* of that */
     bool is_saved;
 } run_folder;
+
+/* Looks at what --out and the folder beside it hold. With `clears_drafts`, the leader first tidies
+ * up after crashes. */
+bool run_folder_open(run_folder *f, const char *out, const team *ranks, bool clears_drafts,
+                     error *err);
+
+/* Fails unless the run can save wherever it may have to. */
+bool run_folder_check_targets(const run_folder *f, error *err);
 
 static inline bool run_folder_holds_run(const run_folder *f) {
     return f->held.settings != NULL || f->is_saved;

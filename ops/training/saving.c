@@ -15,7 +15,7 @@ bool training_diverged(const training *t, error *err) {
               trainer_progress(t->trainer)->step + 1,
               divergence_advice(&t->watch, t->model->settings).text);
     if (!run_folder_holds_run(f))
-        return f->is_good && fail(err, ERROR_FAILED, "%s. %s is as it was", err->message, f->path);
+        return false;
     return fail(err, ERROR_FAILED, "%s. %s still holds step %" PRIu64 "%s", err->message, f->path,
                 f->held.progress.step,
                 run_folder_has_best_within(f, &t->state)
@@ -25,7 +25,7 @@ bool training_diverged(const training *t, error *err) {
 
 static bool save(training *t, error *err) {
     ticker waiting;
-    ticker_start(&waiting, "saving", t->folder.path);
+    ticker_start(&waiting, "saving", t->folder.out);
     bool ok = trainer_commit(t->trainer, err) &&
               run_folder_save(&t->folder, t->model->store, &t->state, &t->first_pass, err);
     ticker_stop(&waiting);
@@ -47,17 +47,14 @@ static bool are_validated(const run_state *s) {
     return run_is_best_at(s, s->place) && json_is_number(entropy) && json_number_value(entropy) < 1;
 }
 
-static bool judge_weights(training *t, weight_health *health, error *err) {
-    *health = WEIGHTS_SOUND;
-    if (!are_validated(&t->state) && !divergence_check(&t->watch, t->scorer, health, err))
-        return false;
-    t->state.blown_up = *health != WEIGHTS_SOUND;
-    return true;
+static bool judge_weights(training *t, error *err) {
+    t->state.blown_up = false;
+    return are_validated(&t->state) ||
+           divergence_check(&t->watch, t->scorer, &t->state.blown_up, err);
 }
 
 bool training_save_if_sound(training *t, error *err) {
-    weight_health health;
-    if (!judge_weights(t, &health, err))
+    if (!judge_weights(t, err))
         return false;
     if (t->state.blown_up && !t->is_withheld)
         warn_of_weights(t, ", so they are not saved");
@@ -69,7 +66,7 @@ bool training_save_if_sound(training *t, error *err) {
 static bool save_aside(training *t, error *err) {
     path_buffer out, aside;
     manifest saved = {0};
-    bool ok = path_absolute(&out, t->folder.path, err) &&
+    bool ok = path_absolute(&out, t->folder.out, err) &&
               path_format(&aside, err, "%s-suspect", out.text) && trainer_commit(t->trainer, err) &&
               checkpoint_save(t->model->store, aside.text, &saved, err);
     manifest_free(&saved);
@@ -82,12 +79,9 @@ static bool save_aside(training *t, error *err) {
 }
 
 bool training_save(training *t, error *err) {
-    weight_health health;
-    if (!judge_weights(t, &health, err))
+    if (!judge_weights(t, err))
         return false;
-    /* Doubt alone must not cost a whole run its result. */
-    bool has_no_other_result = health == WEIGHTS_DOUBTFUL && !run_folder_holds_run(&t->folder);
-    if (t->state.blown_up && t->folder.is_good && !has_no_other_result)
+    if (t->state.blown_up && t->folder.is_good)
         return save_aside(t, err);
     if (t->state.blown_up)
         warn_of_weights(t, "");

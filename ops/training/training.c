@@ -29,6 +29,10 @@ static bool take_step(training *t, const batch *b, step_result *step, error *err
     return !has_diverged || training_diverged(t, err);
 }
 
+static bool has_learned(const training *t) {
+    return t->state.place.epochs > 0 || first_pass_has_examples(&t->first_pass);
+}
+
 static bool learn_batch(training *t, const epoch *e, error *err) {
     run_state *s = &t->state;
     uint32_t every = train_of(t)->checkpoint_every;
@@ -42,7 +46,7 @@ static bool learn_batch(training *t, const epoch *e, error *err) {
         s->data = e->read;
         s->scores_hash = t->first_pass.hash;
     }
-    bool is_due = every > 0 && step.applied && s->steps % every == 0;
+    bool is_due = every > 0 && step.applied && s->steps % every == 0 && has_learned(t);
     return !is_due || training_save_if_sound(t, err);
 }
 
@@ -83,20 +87,23 @@ static bool learn_rows(training *t, error *err) {
     if (ok)
         t->state.rows_skipped = e.source.rows_skipped;
     epoch_close(&e);
-    return ok;
+    return ok && (has_learned(t) || fail_without_examples(t->state.data.rows, "learn", err));
 }
 
 static bool end_first_pass(training *t, error *err) {
     run_state *s = &t->state;
     s->first_pass = first_pass_finish(&t->first_pass, s->data.rows + s->rows_skipped, err);
+    if (!s->first_pass)
+        return false;
     s->wrote_scores = t->scores_path != NULL;
     first_pass_close(&t->first_pass);
-    return s->first_pass != NULL;
+    return true;
 }
 
 /* The state is whole wherever a stop signal is looked for, so it can be saved. */
 static bool stop(training *t, error *err) {
-    if (!run_place_equal(t->state.place, t->folder.place) && !training_save_if_sound(t, err))
+    bool has_news = has_learned(t) && !run_place_equal(t->state.place, t->folder.place);
+    if (t->can_stop && !t->data.ranks && has_news && !training_save_if_sound(t, err))
         return false;
     if (!run_folder_holds_run(&t->folder))
         return fail(err, ERROR_FAILED, "stopped by a signal, with nothing saved");
@@ -109,15 +116,13 @@ static bool learn_epoch(training *t, error *err) {
     run_state *s = &t->state;
     bool is_first = s->place.epochs == 0;
     const char *scores_path = team_leads(t->data.ranks) ? t->scores_path : NULL;
-    if (is_first &&
-        !first_pass_open(&t->first_pass, scores_path, train_of(t)->shuffle, t->can_stop, err))
+    if (is_first && !first_pass_open(&t->first_pass, scores_path, t->can_stop, err))
         return false;
     if (!learn_rows(t, err) ||
         (t->valid.count > 0 &&
-         !validation_measure(t->valid, t->model->settings, t->scorer, s, err)))
+         !validation_measure(t->valid, t->model->settings, t->scorer, s, err)) ||
+        (is_first && !end_first_pass(t, err)))
         return err->kind == ERROR_UNAVAILABLE && stop_signal_arrived() && stop(t, err);
-    if (is_first && !end_first_pass(t, err))
-        return false;
     s->place = (run_place){s->place.epochs + 1, 0};
     return !run_is_best_at(s, s->place) || run_is_over(s, train_of(t)) || training_save(t, err);
 }
@@ -153,7 +158,7 @@ static bool finish(training *t, error *err) {
     s->finished = true;
     if (s->best_epoch == 0 || run_is_best_at(s, s->place))
         return training_save(t, err);
-    s->blown_up = !t->folder.is_good;
+    s->blown_up = json_is_true(json_object_get(t->folder.held.run, "blown_up"));
     return run_folder_keep_best(&t->folder, s, err);
 }
 
@@ -161,8 +166,6 @@ static void log_outcome(const training *t) {
     const run_state *s = &t->state;
     if (s->steps_skipped > 0)
         log_warning("dropped %" PRIu64 " steps whose results were not finite", s->steps_skipped);
-    if (s->data.rows == 0)
-        log_warning("the data has no rows, so nothing was learned");
     if (s->best_epoch > 0)
         validation_log_outcome(s, train_of(t));
 }
@@ -182,6 +185,8 @@ bool training_run(training *t, error *err) {
     ok = ok && (s->finished || finish(t, err));
     if (ok)
         log_outcome(t);
+    else if (t->folder.keeps_model && !(t->folder.is_saved && t->folder.path == t->folder.out))
+        error_set(err, err->kind, "%s. %s is as it was", err->message, t->folder.out);
     first_pass_close(&t->first_pass);
     divergence_watch_free(&t->watch);
     return ok;

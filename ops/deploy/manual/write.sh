@@ -5,7 +5,7 @@ set -euo pipefail
 
 program=$1
 overview=$("$program" --help)
-common_flags=$(grep '^  -' <<<"$overview")
+common_flags=$(sed -n '/^Every command/,$p' <<<"$overview" | grep '^  -')
 
 escape() {
   sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/^[.']/\\\\\&&/"

@@ -64,11 +64,6 @@ def test_a_snapshot_after_a_rollback_replays_from_its_own_place(
     assert daemon.digest() == replay(daemon, "snapshot")["digest"] == digest
 
 
-def test_resume_says_that_it_passes_no_setting_on(daemon):
-    done = daemon.clickd.run("resume", "--state", daemon.state, "--set=train.seed=2")
-    assert "train.seed=2 does not reach the daemon" in done.stderr
-
-
 def test_a_pause_commits_what_was_learned(daemon):
     step = daemon.learn(A)["step"]
     daemon.command("pause")

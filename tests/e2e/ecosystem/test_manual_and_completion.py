@@ -97,5 +97,8 @@ def test_the_man_page_has_every_command_flag_and_variable(tmp_path):
 
     assert set(re.findall(r"^   (\w+)\n +clickd \1\b", done.stdout, re.M)) == COMMANDS
     assert set(re.findall(r"^ {7}(?:-., )?(--\S+)", done.stdout, re.M)) == FLAGS
+    common, *sections = re.split(r"^   (\w+)\n(?= +clickd \1\b)", done.stdout, flags=re.M)
+    for command, text in zip(sections[::2], sections[1::2], strict=True):
+        assert set(re.findall(r"^ {7}(?:-., )?(--\S+)", common + text, re.M)) == flags_of(command)
     assert re.search(r"--admin-token-file FILE\n +holds the token", done.stdout)
     assert set(re.findall(r"^ {7}([A-Z_]+)\b", done.stdout, re.M)) >= variables_read() > {"TMPDIR"}

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from made_up import HEADER, MASK, click_lines, folder_content, mix, train
+from made_up import HEADER, MASK, click_lines, folder_content, load_and_save, mix, train
 from runs import TRAIN, sets, write_files
 
 from support.checkpoint import Checkpoint, read_manifest, text_hash, write_manifest, write_tensors
@@ -100,7 +100,7 @@ def test_a_checkpoint_of_format_3_opens_and_goes_on_counting(clickd_on_each_devi
 
 def test_with_both_turned_off_a_model_keeps_its_digest_and_no_counts(clickd, tmp_path):
     off = sets(admit_after=1, expire_after="never")
-    clickd.run("train", "--from", FIXTURE / "model", "-", "--out=model", *off, input=HEADER)
+    load_and_save(clickd, FIXTURE / "model", "model", *off)
     manifest = read_manifest(tmp_path / "model")
     assert manifest["digest"] == read_manifest(FIXTURE / "model")["digest"]
     assert not {"ids_waiting", "expiry", SIGHTINGS} & {*manifest, *manifest["files"]}

@@ -140,7 +140,7 @@ def test_a_short_list_scores_the_same_beside_a_long_one(clickd_on_each_device):
     assert abs(beside[0] - alone[0]) > 1e-4
 
 
-@pytest.mark.parametrize(("rows", "steps"), [(0, 0), (1, 1), (256, 1), (257, 2)])
+@pytest.mark.parametrize(("rows", "steps"), [(1, 1), (256, 1), (257, 2)])
 def test_every_row_is_scored_and_learned_whatever_the_batch_size(
     clickd_on_each_device, rows, steps
 ):

@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from made_up import clicks, folder_content, train
+from made_up import clicks, folder_content, load_and_save, train
 
 from support.checkpoint import Checkpoint, file_entry, read_manifest, write_manifest
 from support.program import ROOT
@@ -86,7 +86,7 @@ def test_count_is_how_often_an_id_occurred(clickd, tmp_path):
 
 
 def test_loading_and_saving_changes_no_tensor(clickd_on_each_device, model, tmp_path):
-    clickd_on_each_device.run("train", "--from", model, "-", "--out", "copy", input=clicks(0))
+    load_and_save(clickd_on_each_device, model, "copy")
     before, after = (Checkpoint.read(folder).tensors for folder in (model, tmp_path / "copy"))
     assert not any(after.pop(name).any() for name in set(after) - set(before) if ".lead" in name)
     np.testing.assert_equal(after, before)

@@ -101,7 +101,7 @@ def test_only_features_are_required(clickd):
 
 def test_a_range_names_every_feature_in_it(clickd):
     config = "features: [{name: f08..f10, type: id}]"
-    train(clickd, "label,f08,f09,f10\n", config=config)
+    train(clickd, "label,f08,f09,f10\n1,a,b,c\n", config=config)
     features = clickd.json("inspect", "model")["settings"]["features"]
     assert [feature["name"] for feature in features] == ["f08", "f09", "f10"]
 

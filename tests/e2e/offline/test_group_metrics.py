@@ -17,7 +17,8 @@ HEADER = "user,label,logit,w\n"
 # A few logits, for ties; the outer ones score exactly 0 and 1.
 LOGITS = st.sampled_from([-200, -1, 0, 1, 200]) | st.floats(-8, 8, width=32)
 WEIGHTS = st.sampled_from([0, 0.125, 1, 1000]) | st.floats(2**-10, 2**10, width=32)
-ROWS = st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 1), LOGITS, WEIGHTS), max_size=14)
+ROW = st.tuples(st.sampled_from("abc"), st.integers(0, 1), LOGITS, WEIGHTS)
+ROWS = st.lists(ROW, max_size=14).filter(lambda rows: any(weight for *_, weight in rows))
 some_examples = settings(max_examples=30, deadline=None, derandomize=True, database=None)
 
 
@@ -38,7 +39,7 @@ def evaluate(clickd, rows, *words):
 
 
 @some_examples
-@given(ROWS.filter(len), st.lists(st.integers(1, 8), min_size=1, max_size=3))
+@given(ROWS, st.lists(st.integers(1, 8), min_size=1, max_size=3))
 @example([("a", 1, 0, 1)] * 3 + [("b", 1, 1, 2)], [2])
 @example([("a", 0, 0, 1)] * 3, [2])
 @example([("a", n % 2, n // 5, 1) for n in range(12)], [1, 3, 4, 8, 20])

@@ -68,13 +68,6 @@ def test_with_one_kind_of_label_what_is_undefined_is_null(clickd, label, calibra
     }
 
 
-@pytest.mark.parametrize("rows", [[], [(1, 0, 0), (0, 1, 0)]], ids=["no rows", "no weight"])
-def test_with_nothing_to_measure_every_figure_is_null(clickd, rows):
-    result = evaluate(clickd, rows, "--set=data.weight=w")
-    assert (result.pop("examples"), result.pop("rows_skipped")) == (len(rows), 0)
-    assert list(result.values()) == [None] * 7
-
-
 def test_a_tie_counts_half_in_any_order(clickd):
     for rows in permutations([(0, 0), (1, math.log(9)), (1, 0)]):
         assert evaluate(clickd, rows)["auc"] == 0.75

@@ -147,9 +147,9 @@ def test_groups_are_plotted_and_the_largest_named_in_a_file_that_stays_small(cli
     assert [number(row[-1]) for row in listed] == pytest.approx(aucs[:25], abs=5e-5)
 
 
-@pytest.mark.parametrize(("labels", "weight"), [([], 1), ([0, 0], 1), ([1], 1), ([0, 1], 0)])
-def test_data_without_a_curve_says_so(clickd, labels, weight):
-    columns = {"label": labels} | {name: [weight] * len(labels) for name in ("logit", "user", "w")}
+@pytest.mark.parametrize(("labels", "weights"), [([0, 0], [1, 1]), ([1], [1]), ([0, 1], [1, 0])])
+def test_data_without_a_curve_says_so(clickd, labels, weights):
+    columns = {"label": labels} | dict.fromkeys(("logit", "user", "w"), weights)
     page, _, _ = report(clickd, columns, "--group=user", "--set=data.weight=w")
     assert "no curve" in page.card("roc").find("p").text
     assert "nan" not in (clickd.folder / "report.html").read_text().lower()
@@ -179,7 +179,7 @@ def test_names_and_paths_stay_text_and_the_page_needs_nothing_else(clickd):
         ("absent/report.html", 1, "No such file or directory"),
         ("model", 1, "Is a directory"),
         ("x" * 300, 1, "File name too long"),
-        ("rows.csv", 2, "is not HTML"),
+        ("rows.csv", 2, "would overwrite the data"),
         ("-", 2, "give a file's name"),
     ],
 )
@@ -188,7 +188,7 @@ def test_a_path_that_cannot_take_the_report_fails_before_the_model_is_read(
 ):
     (clickd.folder / "rows.csv").write_text(ROWS)
     message = clickd.error("eval", "no-model", "rows.csv", "--report", path, status=status)
-    assert message.startswith("clickd: --report: ") and cause in message
+    assert message.startswith("clickd: --report") and cause in message
     assert sorted(os.listdir(clickd.folder)) == ["model", "rows.csv"]
     assert (clickd.folder / "rows.csv").read_text() == ROWS
 

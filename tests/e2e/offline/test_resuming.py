@@ -171,13 +171,24 @@ def test_only_a_run_can_be_resumed(clickd, tmp_path):
     assert "other than --from" in clickd.error(*TRAIN, *RESUME, "--from=./model/", status=2)
 
 
-def test_starting_from_or_over_an_unfinished_run_warns(clickd, tmp_path):
+def test_starting_from_an_unfinished_run_warns(clickd, tmp_path):
     stop_within_first_epoch(clickd, write_files(tmp_path))
     done = clickd.run("train", "data.csv", "--from=model", "--out=next", "--json")
     assert "model is of an unfinished run" in done.stderr
     assert json.loads(done.stdout)["step"] == 10 + 25
-    assert "holds an unfinished run" in clickd.run(*TRAIN, "--out=model").stderr
-    assert clickd.run("train", "data.csv", "--from=model", "--out=next").stderr == ""
+
+
+def test_an_unfinished_run_stays_until_it_is_given_up(clickd, tmp_path):
+    stop_within_first_epoch(clickd, write_files(tmp_path))
+    before = folder_content(tmp_path / "model")
+    for flags in ([], ["--from=model"]):
+        message = clickd.error(*TRAIN, "--out=model", *flags)
+        assert all(part in message for part in ("unfinished run", "--resume", "--start-over"))
+    assert "not both" in clickd.error(*TRAIN, *RESUME, "--start-over", status=2)
+    assert "no rows" in clickd.error(*PIPED, "--out=model", "--start-over", input=HEADER)
+    assert folder_content(tmp_path / "model") == before
+    anew = [*TRAIN, *sets(seed=2)]
+    assert clickd.json(*anew, "--out=model", "--start-over") == clickd.json(*anew, "--out=other")
 
 
 def test_a_checkpoint_of_the_user_s_own_named_best_is_never_replaced(clickd, tmp_path):

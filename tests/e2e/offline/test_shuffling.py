@@ -48,7 +48,7 @@ def test_data_sorted_by_label_and_far_larger_than_the_buffer_comes_out_mixed(cli
 
 
 @pytest.mark.parametrize("shuffle", ["true", "false"])
-@pytest.mark.parametrize("rows", [0, 1, 257])
+@pytest.mark.parametrize("rows", [1, 257])
 def test_every_row_gets_a_score_and_the_last_partial_batch_is_learned(
     clickd, tmp_path, rows, shuffle
 ):

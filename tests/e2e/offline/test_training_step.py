@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from made_up import CONFIG, HEADER, click_lines, clicks, train, training_error
+from made_up import CONFIG, HEADER, click_lines, clicks, load_and_save, train, training_error
 from runs import sets
 
 from support.checkpoint import Checkpoint, read_manifest
@@ -165,7 +165,7 @@ def with_more_columns(count):
 def test_added_features_change_no_score_until_they_are_learned(clickd, architecture):
     old = train(clickd, clicks(512), *sets(batch_size=64), config=noisy_config(architecture))
     more, data = noisy_config(architecture, MORE_FEATURES), with_more_columns(4096)
-    grown = train(clickd, with_more_columns(0), "--from=model", config=more, out="grown")
+    grown = load_and_save(clickd, "model", "grown", config=more)
     assert (grown["step"], grown["rows"]) == (old["step"], old["rows"])
     before = clickd.predict("model", "-", input=data)
     assert clickd.predict("grown", "-", input=data) == pytest.approx(before, abs=1e-6)
@@ -178,7 +178,7 @@ def test_a_first_deep_feature_changes_no_score_until_it_is_learned(clickd, archi
     wide = f"model: {{type: {architecture}}}\nfeatures:\n  - {{name: ad, type: id, use: wide}}\n"
     more, data = wide + "  - {name: price, type: number, transform: log}\n", clicks(64)
     train(clickd, data, config=wide)
-    train(clickd, HEADER, "--from=model", config=more, out="grown")
+    load_and_save(clickd, "model", "grown", config=more)
     before = clickd.predict("model", "-", input=data)
     assert np.array_equal(clickd.predict("grown", "-", input=data), before)
     train(clickd, data, "--from=grown", config=more, out="learned")
@@ -188,7 +188,7 @@ def test_a_first_deep_feature_changes_no_score_until_it_is_learned(clickd, archi
 def test_an_added_wider_table_leaves_every_old_tensor_and_its_state(clickd):
     train(clickd, clicks(64), "--set=model.type=wide_deep")
     more = CONFIG.replace("features:\n", "features:\n  - {name: site, type: id, dim: 9}\n")
-    train(clickd, with_more_columns(0), "--from=model", config=more, out="grown")
+    load_and_save(clickd, "model", "grown", config=more)
     old, grown = (Checkpoint.read(clickd.folder / name) for name in ("model", "grown"))
     for table in ("user", "ad", "tags"):
         np.testing.assert_equal(grown.table(table), old.table(table))

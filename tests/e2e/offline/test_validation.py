@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from unittest.mock import ANY
 
 import pytest
@@ -38,7 +39,8 @@ def test_fifty_epochs_on_little_data_stop_early_keep_the_best_and_say_so(
 def test_a_run_that_still_improves_keeps_its_last_epoch(clickd_on_each_device, tmp_path):
     write_files(tmp_path, rows=100)
     plain = clickd_on_each_device.json(*TRAIN, "--out=plain", *sets(epochs=2))
-    report = clickd_on_each_device.json(*TRAIN, "--out=model", "--valid=data.csv", *sets(epochs=2))
+    shutil.copy(tmp_path / "data.csv", tmp_path / "valid.csv")
+    report = clickd_on_each_device.json(*TRAIN, *VALID, *sets(epochs=2))
     assert report == plain | {"epochs": 2, "best_epoch": 2, "stopped_early": False, "valid": ANY}
 
 
@@ -51,8 +53,9 @@ def test_the_scoring_precision_has_no_say_in_which_epoch_is_kept(clickd, tmp_pat
 
 
 def test_an_epoch_that_is_only_as_good_is_not_better(clickd, tmp_path):
-    write_files(tmp_path, rows=0)
-    report = clickd.json(*TRAIN, *VALID, *sets(epochs=9, patience=2))
+    write_files(tmp_path, rows=16)
+    still = sets(**{"optimizer.lr": 1e-30, "embedding_optimizer.lr": 1e-30})
+    report = clickd.json(*TRAIN, *VALID, *still, *sets(epochs=9, patience=2))
     assert (report["best_epoch"], report["epochs"]) == (1, 3)
 
 
@@ -110,9 +113,56 @@ def test_a_checkpoint_is_not_written_into_a_folder_of_data(clickd, tmp_path, out
     assert f"put {out} outside days" in clickd.error(*TRAIN, "days", f"--out={out}", status=2)
 
 
-def test_validation_data_that_is_trained_on_too_is_warned_of(clickd, tmp_path):
+@pytest.fixture
+def parts(tmp_path):
+    """valid.csv's 300 rows, also as three files of a folder."""
     write_files(tmp_path)
-    (tmp_path / "days").mkdir()
-    (tmp_path / "days" / "last.csv").symlink_to("../valid.csv")
-    assert "trained on too" not in clickd.run(*TRAIN, *VALID).stderr
-    assert "valid.csv is trained on too" in clickd.run(*TRAIN, "days", *VALID).stderr
+    lines = (tmp_path / "valid.csv").read_text().splitlines(keepends=True)[1:]
+    (tmp_path / "parts").mkdir()
+    for part in range(3):
+        (tmp_path / f"parts/{part}.csv").write_text(HEADER + "".join(lines[part::3]))
+    return [f"parts/{part}.csv" for part in range(3)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "train data.csv --valid {0} {1} {2} -c config.yaml --out model",
+        "train -c config.yaml --out model data.csv --valid {0} {1} {2}",
+        "train --valid {0} {1} {2} -c config.yaml data.csv --out model",
+        "train -c config.yaml --out model --valid {0} {1} {2} -- data.csv",
+        "train -c config.yaml --out model --valid {0} {1} --valid={2} data.csv",
+        "--valid {0} train data.csv -c config.yaml --valid {1} --out model --valid {2}",
+    ],
+)
+def test_all_files_of_a_pattern_are_validated_and_none_is_learned(clickd, parts, line):
+    report = json.loads(clickd.run("--json", *line.format(*parts).split()).stdout)
+    assert (report["examples"], report["valid"]["examples"]) == (400, 300)
+    assert report["digest"] == clickd.json(*TRAIN, "--out=plain")["digest"]
+
+
+def test_a_list_that_leaves_nothing_to_train_on_is_refused(clickd, parts):
+    words = ["train", "-c", "config.yaml", "--out=model", "--valid", *parts, "data.csv"]
+    assert "name the training data before --valid" in clickd.error(*words, status=2)
+
+
+@pytest.mark.parametrize(
+    ("data", "valid"),
+    [
+        ("parts/1.csv", "./parts/1.csv"),
+        ("parts", "parts/1.csv"),
+        ("parts/1.csv", "parts"),
+        ("soft.csv", "parts"),
+        ("parts", "hard.csv"),
+        ("file_list.txt", "parts"),
+        ("-", "parts"),
+    ],
+)
+def test_no_file_is_both_learned_and_validated(clickd, tmp_path, parts, data, valid):
+    (tmp_path / "soft.csv").symlink_to(parts[1])
+    (tmp_path / "hard.csv").hardlink_to(tmp_path / parts[1])
+    (tmp_path / "file_list.txt").write_text(f"1\n{parts[1]}\n")
+    with open(tmp_path / parts[1]) as rows:
+        message = clickd.error(*TRAIN, data, "--valid", valid, "--out=model", stdin=rows, status=2)
+    assert "is in the training data too" in message
+    assert not (tmp_path / "model").exists()

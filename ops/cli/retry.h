@@ -1,0 +1,17 @@
+/* Calls that try again, for up to a minute, while their peer is busy or restarting. Repeating the
+ * call must do no harm. docs/serving.md says which errors are worth it. */
+#pragma once
+
+#include "daemon/grpc/client.h"
+#include "daemon/redis/client.h"
+
+/* Nobody listening means a wrong address at the first call, and a restart at any later one. */
+typedef enum { FIRST_CALL, LATER_CALL } call_turn;
+
+/* As rpc_client_call. The timeout is that of one try. */
+const ProtobufCMessage *retry_rpc(rpc_client *client, const ProtobufCServiceDescriptor *service,
+                                  const char *method, const ProtobufCMessage *request,
+                                  double timeout_seconds, call_turn turn, arena *memory,
+                                  error *err);
+
+bool retry_redis(redis_client *client, redis_call call, call_turn turn, error *err);
