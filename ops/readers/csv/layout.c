@@ -1,30 +1,15 @@
 #include "ops/readers/csv/layout.h"
 
 #include "base/text.h"
-#include "ops/readers/csv/survey.h"
+#include "ops/readers/csv/headerless.h"
 
 typedef struct {
     size_t line, named, width;
     cell_separator separator;
 } header_guess;
 
-static bool splits_a_feature(const survey *s, cell_separator separator) {
-    for (size_t i = 0; i < s->wanted->count; i++)
-        if (s->wanted->items[i].separator && strstr(s->wanted->items[i].separator, separator.text))
-            return true;
-    return false;
-}
-
-/* A file of one column shows no separator. A comma at least exposes rows that have more. */
-static cell_separator default_separator(const survey *s) {
-    if (s->separator_count == 1)
-        return s->separators[0];
-    const cell_separator comma = {","}, tab = {"\t"};
-    return splits_a_feature(s, comma) ? tab : comma;
-}
-
 static header_guess guess_line(survey *s, size_t line) {
-    header_guess best = {.line = line, .separator = default_separator(s)};
+    header_guess best = {.line = line, .separator = survey_default_separator(s)};
     for (size_t i = 0; i < s->separator_count; i++) {
         cell_separator separator = s->separators[i];
         if (!survey_split(s, line, separator))
@@ -35,7 +20,7 @@ static header_guess guess_line(survey *s, size_t line) {
             best = (header_guess){line, named, width, separator};
     }
     if (best.width == 1)
-        best.separator = default_separator(s);
+        best.separator = survey_default_separator(s);
     return best;
 }
 
@@ -49,26 +34,6 @@ static header_guess guess_header(survey *s) {
     return best;
 }
 
-static bool looks_like_label(const survey *s, span cell) {
-    const char *characters = s->wanted->settings->data.count ? "0123456789-.,eE+" : "01-.,eE+";
-    return (cell.size > 0 && span_has_only((span){cell.data, 1}, "0123456789-") &&
-            span_has_only(cell, characters)) ||
-           span_is_any_case(cell, "true") || span_is_any_case(cell, "false") ||
-           span_is(cell, "t") || span_is(cell, "f");
-}
-
-static bool looks_like_row(const survey *s, size_t width, size_t label_at) {
-    const record *row = &s->row;
-    if (row->cells.count < width || record_filled_width(row) > width)
-        return false;
-    if (label_at < width)
-        return looks_like_label(s, row->cells.items[label_at]);
-    size_t filled = 0;
-    for (size_t i = 0; i < width; i++)
-        filled += row->cells.items[i].size > 0;
-    return filled > size_max(width / 2, 1);
-}
-
 /* Shuffling or sorting a file moves its header down, and the rows above it are no title. Returns
  * the first of them, or else the header's line. */
 static size_t first_row_above(survey *s, header_guess header) {
@@ -78,79 +43,9 @@ static size_t first_row_above(survey *s, header_guess header) {
     size_t label_at =
         find_name(s->row.cells.items, width, span_of(s->wanted->settings->data.label));
     while (line < header.line &&
-           !(survey_split(s, line, header.separator) && looks_like_row(s, width, label_at)))
+           !(survey_split(s, line, header.separator) && survey_is_row(s, width, label_at)))
         line++;
     return line;
-}
-
-/* Among data.columns; their count if the label is not one of them. */
-static size_t label_position(const survey *s) {
-    const data_settings *data = &s->wanted->settings->data;
-    size_t at = 0;
-    while (at < data->columns.count &&
-           !span_is_any_case(span_of(data->columns.items[at]), data->label))
-        at++;
-    return at;
-}
-
-/* The lines that a separator splits into data.columns, and those of them that have a label. */
-typedef struct {
-    size_t rows, labels;
-} row_fit;
-
-static row_fit fit_rows(survey *s, cell_separator separator) {
-    size_t width = s->wanted->settings->data.columns.count, label_at = label_position(s);
-    size_t least = size_max(s->wanted->labelled ? width : width - 1, 2);
-    row_fit fit = {0};
-    for (size_t line = 0; line < s->line_count; line++) {
-        if (!survey_split(s, line, separator) || s->row.cells.count < least ||
-            record_filled_width(&s->row) > width)
-            continue;
-        fit.rows++;
-        fit.labels += label_at < width && looks_like_row(s, width, label_at);
-    }
-    return width <= 2 && splits_a_feature(s, separator) ? (row_fit){0} : fit;
-}
-
-/* The best fit wins. Of two that fit alike, the one that splits a list loses. */
-static bool choose_for_rows(survey *s, cell_separator *best, const char *name) {
-    size_t best_score = 0;
-    const cell_separator *rival = NULL;
-    *best = s->wanted->settings->data.columns.count > 2 ? guess_line(s, 0).separator
-                                                        : default_separator(s);
-    for (const cell_separator *trial = s->separators; trial < s->separators + s->separator_count;
-         trial++) {
-        row_fit fit = fit_rows(s, *trial);
-        size_t score = fit.rows ? 2 * (fit.rows + fit.labels) + !splits_a_feature(s, *trial) : 0;
-        if (score > best_score) {
-            best_score = score;
-            *best = *trial;
-            rival = NULL;
-        } else if (score > 0 && score == best_score && !separator_is(*best, '\t')) {
-            rival = trial;
-        }
-    }
-    return !rival || fail(s->err, ERROR_INVALID,
-                          "%s: both \"%s\" and \"%s\" split the rows into data.columns (set "
-                          "data.separator)",
-                          name, best->text, rival->text);
-}
-
-/* Where a row may be one cell, any line would pass for a row, so a line that has a label before
- * another separator is taken as the sign of another dialect. */
-static bool check_stated_for_rows(survey *s, const char *name) {
-    size_t width = s->wanted->settings->data.columns.count;
-    if (fit_rows(s, s->separators[0]).rows > 0)
-        return true;
-    bool fits = width == 1 ||
-                (width == 2 && (!s->wanted->labelled || splits_a_feature(s, s->separators[0])));
-    for (size_t i = 0; i < USUAL_SEPARATOR_COUNT; i++)
-        fits &= fit_rows(s, usual_separators[i]).labels == 0;
-    return fits || fail(s->err, ERROR_INVALID,
-                        "%s:%zu: data.separator is \"%s\", which does not split the rows into the "
-                        "%zu cells of data.columns (correct one of the two)",
-                        name, s->lines[0].index + 1,
-                        text_shown(span_of(s->separators[0].text)).text, width);
 }
 
 static bool refuse_header(const survey *s, const char *name) {
@@ -164,38 +59,12 @@ static bool refuse_header(const survey *s, const char *name) {
         s->follows_settings ? text_shown(span_of(s->separators[0].text)).text : "auto");
 }
 
-/* Rows without the label but with a trailing separator are as wide as whole ones. They show by a
- * last cell that is always empty, and by other values where the label should be. */
-static bool rows_lack_label(survey *s, cell_separator separator) {
-    size_t width = s->wanted->settings->data.columns.count, label_at = label_position(s);
-    if (s->wanted->labelled || label_at == width || !survey_split(s, 0, separator))
-        return false;
-    if (s->row.cells.count != width)
-        return s->row.cells.count == width - 1;
-    bool has_other_values = false;
-    for (size_t line = 0; line < s->line_count; line++) {
-        if (!survey_split(s, line, separator) || s->row.cells.count != width)
-            continue;
-        if (record_filled_width(&s->row) == width)
-            return false;
-        span label = s->row.cells.items[label_at];
-        has_other_values |= label.size > 0 && !looks_like_label(s, label);
-    }
-    return has_other_values;
-}
-
 static bool decide(survey *s, layout *found, const char *name) {
     header_guess header = guess_header(s);
     bool is_convincing = 2 * header.named > s->wanted->count;
     size_t first_row = is_convincing ? first_row_above(s, header) : header.line;
-    if (s->wanted->settings->data.columns.count > 0 &&
-        (!is_convincing || first_row < header.line)) {
-        if (!choose_for_rows(s, &found->separator, name) ||
-            (s->follows_settings && !check_stated_for_rows(s, name)))
-            return false;
-        found->lacks_label = rows_lack_label(s, found->separator);
-        return true;
-    }
+    if (s->wanted->settings->data.columns.count > 0 && (!is_convincing || first_row < header.line))
+        return headerless_layout(s, guess_line(s, 0).separator, found, name);
     if (header.named == 0 && (header.width == 1 || s->follows_settings))
         return refuse_header(s, name);
     *found = (layout){header.separator, s->lines[header.line].index, .has_header = true};

@@ -61,3 +61,37 @@ bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted
            fail(err, ERROR_INVALID, "%s: %s (check the step that wrote it)", file->name,
                 s->is_all ? "the file is empty" : "the file starts with too many blank lines");
 }
+
+bool survey_splits_a_list(const survey *s, cell_separator separator) {
+    for (size_t i = 0; i < s->wanted->count; i++)
+        if (s->wanted->items[i].separator && strstr(s->wanted->items[i].separator, separator.text))
+            return true;
+    return false;
+}
+
+cell_separator survey_default_separator(const survey *s) {
+    if (s->separator_count == 1)
+        return s->separators[0];
+    const cell_separator comma = {","}, tab = {"\t"};
+    return survey_splits_a_list(s, comma) ? tab : comma;
+}
+
+bool survey_is_label(const survey *s, span cell) {
+    const char *characters = s->wanted->settings->data.count ? "0123456789-.,eE+" : "01-.,eE+";
+    return (cell.size > 0 && span_has_only((span){cell.data, 1}, "0123456789-") &&
+            span_has_only(cell, characters)) ||
+           span_is_any_case(cell, "true") || span_is_any_case(cell, "false") ||
+           span_is(cell, "t") || span_is(cell, "f");
+}
+
+bool survey_is_row(const survey *s, size_t width, size_t label_at) {
+    const record *row = &s->row;
+    if (row->cells.count < width || record_filled_width(row) > width)
+        return false;
+    if (label_at < width)
+        return survey_is_label(s, row->cells.items[label_at]);
+    size_t filled = 0;
+    for (size_t i = 0; i < width; i++)
+        filled += row->cells.items[i].size > 0;
+    return filled > size_max(width / 2, 1);
+}

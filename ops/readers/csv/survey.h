@@ -31,3 +31,17 @@ bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted
 /* Fills `row`. A line that is malformed under this separator is no evidence for it, and no error
  * yet. */
 bool survey_split(survey *s, size_t line, cell_separator separator);
+
+/* The rest need `wanted`. */
+
+/* Whether the separator also stands between the values of a feature. */
+bool survey_splits_a_list(const survey *s, cell_separator separator);
+
+/* For a file of one column, which shows none. A comma at least exposes rows that have more. */
+cell_separator survey_default_separator(const survey *s);
+
+bool survey_is_label(const survey *s, span cell);
+
+/* Whether `row` looks like data, and not like a title. `label_at` is `width` if there is no label.
+ */
+bool survey_is_row(const survey *s, size_t width, size_t label_at);

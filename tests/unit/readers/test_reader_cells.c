@@ -126,7 +126,8 @@ TEST(a_stated_separator_may_be_any_character) {
     assert_reads("label\1n\1c\n1\1\1a,b\n\1\1\n", "2:1//a,b ", WITH("separator: \"\\x01\""));
     assert_reads("label n c\n1  \"a b\"\n", "2:1//a b ", WITH("separator: ' '"));
     assert_reads("label§n§c\n1§ \"2\" §\"a§b\"\n0§§¨\n", "2:1/2/a§b 3:0//¨ ", WITH("separator: §"));
-    assert_reads("1;2,a,b;c\n", "1:1;2/a/b;c ", WITH("separator: ',', columns: [label, n, c]"));
+    assert_reads("2,5;a\n", "1:2.5/a ", WITH("separator: ;, columns: [label, n, c]"),
+                 .unlabelled = true);
 }
 
 TEST(a_sep_line_overrules_the_stated_separator) {
@@ -140,6 +141,8 @@ TEST(another_separator_than_the_stated_one_is_refused) {
                    WITH("separator: ','"));
     assert_refuses("1;2,5;a\n", "data.csv:1: data.separator is \",\"",
                    WITH("separator: ',', columns: [label, n, c]"));
+    assert_refuses("1\t2\ta,b\n", "data.separator is",
+                   WITH("separator: ',', columns: [label, n, c]"), .unlabelled = true);
     const char *one_id =
         "{data: {separator: ;, columns: [label, c]}, features: [{name: c, type: id}]}";
     assert_refuses("1,a\n", "data.separator is \";\"", .config = one_id, .unlabelled = true);
