@@ -36,14 +36,17 @@ static bool is_listed_as_missing(const value_rules *r, uint64_t bits) {
 }
 
 /* 2^24 itself is what 2^24 + 1 rounds to. */
-static bool check_unrounded(const value_rules *r, double value, bool is_single, error *err) {
-    is_single &= !r->takes_rounded_floats;
-    double size = fabs(value), limit = is_single ? 0x1p24 : 0x1p53;
-    return size < limit || (size == limit && r->takes_rounded_floats) ||
-           fail(err, ERROR_INVALID,
-                "the id %.17g came as a %sfloat, which loses digits above 2^%d; send it as an "
-                "integer or as text",
-                value, is_single ? "32-bit " : "", is_single ? 24 : 53);
+static bool check_unrounded(const value_rules *r, double value, bool is_single, span text,
+                            error *err) {
+    bool is_short = is_single && !r->takes_rounded_floats;
+    double size = fabs(value), limit = is_short ? 0x1p24 : 0x1p53;
+    if (size < limit || (size == limit && r->takes_rounded_floats))
+        return true;
+    printable shown = text.size > 0 ? span_printable(text) : text_of_float(value, is_single);
+    return fail(err, ERROR_INVALID,
+                "the id %s came as a %s, so its last digits are lost; send it as an integer or as "
+                "text",
+                shown.text, is_short ? "32-bit float above 2^24" : "float above 2^53");
 }
 
 /* `text` is the float as it was written; empty if it came in binary. */
@@ -53,7 +56,7 @@ static bool id_of_float(const value_rules *r, double value, bool is_single, span
     *id = 0;
     if (!*present)
         return true;
-    if (!check_unrounded(r, value, is_single, err))
+    if (!check_unrounded(r, value, is_single, text, err))
         return false;
     if (value == floor(value))
         *id = (uint64_t)(int64_t)value;

@@ -59,7 +59,7 @@ def test_bad_requests_name_the_place(daemon):
         ('{"context": {"item": 1}}', 400, 'give either "candidates"'),
         ('{"candidate": []}', 400, 'unknown key "candidate"; the nearest is "candidates"'),
         ('{"candidates": {"item": [1]}}', 400, "byte 15: expected an array"),
-        ('{"candidates": [{}, {"item": {}}]}', 400, "candidate 1: feature item: a nested object"),
+        ('{"candidates": [{}, {"item": {"a": {}}}]}', 400, "candidate 1: feature item: an object"),
         ('{"candidates": [{"item": 1, "item": 2}]}', 400, "feature item is given twice"),
         ('{"context": {"item": 1}, "candidates": [{"item": 2}]}', 400, "item is given twice"),
         ('{"candidates": [{"price": 1}, {"price": "x"}]}', 400, 'row 1: feature price: "x" is'),

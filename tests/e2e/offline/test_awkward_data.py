@@ -58,7 +58,8 @@ def test_no_id_is_reserved(clickd_on_each_device):
 
 def test_an_id_is_a_plain_integers_bits_or_else_the_hash_of_its_text(clickd):
     integers = {"7": 7, "8.0": 8, '"9"': 9, " 10 ": 10, "-3": 2**64 - 3, str(2**64 - 1): 2**64 - 1}
-    texts = ["007", "+7", "7.5", "7.00", "1e3", "0x7", "é", str(2**64), str(-(2**63) - 1)]
+    integers["11.00"] = 11
+    texts = ["007", "+7", "7.5", "1e3", "0x7", "é", str(2**64), str(-(2**63) - 1)]
     data = HEADER + "".join(f"1,{cell},,,\n" for cell in [*integers, *texts, ""])
     expected = sorted([*integers.values(), *map(text_hash, texts)])
     assert learned(clickd, data).table("user")["ids"].tolist() == expected

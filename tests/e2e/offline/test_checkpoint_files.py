@@ -154,7 +154,7 @@ def test_a_missing_or_extra_tensor_is_refused(clickd, model):
 @pytest.mark.parametrize(
     ("members", "cause"),
     [
-        ({"format": 6}, "it has format 6, and this clickd reads up to format 5; upgrade"),
+        ({"format": 7}, "it has format 7, and this clickd reads up to format 6; upgrade"),
         ({"digest": "f" * 32}, "not what it says"),
         ({"step": 14}, "not what it says"),
         ({"rows": 1}, "not what it says"),

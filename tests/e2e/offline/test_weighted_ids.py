@@ -31,7 +31,7 @@ def make_rows(count):
 
 
 def as_objects(rows):
-    """The first rows and some later ones have no weights, so batches and blocks are of both kinds."""
+    """Each row that has weights holds them in its terms."""
     return as_json_lines(
         row | {"terms": dict(zip(row["terms"], row["sizes"], strict=True)), "sizes": None}
         if row["sizes"]
