@@ -28,6 +28,9 @@ static inline uint64_t coarse_bucket_id(float x) {
     return FIRST_COARSE_BUCKET + (x == 0.0f ? 0 : bits_of_float(x) >> 24);
 }
 
+/* Holds the place of a missing value in histories that are scored together: the hash of no text. */
+#define GAP_ID 0x2d06800538d394c2ULL
+
 enum { EMPTY_CROSS = 1 };
 
 /* The cross so far, with one more id. */

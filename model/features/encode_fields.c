@@ -45,10 +45,37 @@ static bool weigh_id(float weight, float *out, bool *present, error *err) {
     return check_id_weight(weight, err);
 }
 
+/* The same as value_as_id, for the request's own padding too. */
+static bool read_id(const encoder *e, const feature_source *s, size_t index, id_marker marker,
+                    uint64_t *id, bool *present, error *err) {
+    bool ok = value_as_id(rules_of(&e->sources, s), s->column, index, id, present, err);
+    *present = ok && *present && (!marker.is_set || *id != marker.id);
+    return ok;
+}
+
+/* Whether a history that is scored with `f` has an id `age` places before its newest. */
+static bool another_has_an_id(const encoder *e, const feature_settings *f, const columns *input,
+                              uint32_t row, size_t age) {
+    for (size_t place = 0; place < e->settings->fields.count; place++) {
+        const feature_settings *other = e->settings->fields.items[place];
+        const feature_source *s = source_of(&e->sources, other);
+        if (!features_attend_together(f, other) || !s->column)
+            continue;
+        size_t length = column_row_length(s->column, row);
+        size_t end = s->column->shared ? length : s->next + (place > f->place ? length : 0);
+        uint64_t id;
+        bool present;
+        error ignored;
+        if (age < length &&
+            read_id(e, s, end - 1 - age, input->padding_id, &id, &present, &ignored) && present)
+            return true;
+    }
+    return false;
+}
+
 static bool encode_ids(const encoder *e, const feature_settings *f, const columns *input,
                        uint32_t row, batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
-    const value_rules *rules = rules_of(&e->sources, s);
     id_marker marker = marker_of(input, f);
     uint64_t *ids = out->ids.items;
     size_t count;
@@ -56,9 +83,10 @@ static bool encode_ids(const encoder *e, const feature_settings *f, const column
         return false;
     for (size_t i = s->next - count; i < s->next; i++) {
         bool present;
-        if (!value_as_id(rules, s->column, i, &ids[cell[1]], &present, err))
+        if (!read_id(e, s, i, marker, &ids[cell[1]], &present, err))
             return false;
-        present &= !marker.is_set || ids[cell[1]] != marker.id;
+        if (!present && f->keeps_places && another_has_an_id(e, f, input, row, s->next - 1 - i))
+            ids[cell[1]++] = GAP_ID;
         if (present && s->column->id_weights &&
             !weigh_id(s->column->id_weights[i], &out->id_weights.items[cell[1]], &present, err))
             return false;
@@ -122,7 +150,7 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
                          batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
     cell[1] = cell[0];
-    if (repeats(s, row)) {
+    if (repeats(s, row) && !f->keeps_places) {
         const uint32_t *above = cell - out->fields;
         for (uint32_t i = above[0]; i < above[1]; i++, cell[1]++) {
             out->ids.items[cell[1]] = out->ids.items[i];
@@ -131,6 +159,8 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
         }
         return true;
     }
+    if (repeats(s, row))
+        s->next = 0;
     bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, input->rows, out, cell, err)
               : f->type == FEATURE_NUMBER ? encode_bucket(e, s, row, f, out->ids.items, cell, err)
                                           : encode_ids(e, f, input, row, out, cell, err);

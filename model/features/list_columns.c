@@ -48,7 +48,7 @@ static column column_of_token(const token *t) {
     return (column){.kind = VALUES_TOKENS, .tokens = t, .count = 1};
 }
 
-/* An empty value holds its place only where weights go by place. */
+/* An empty value holds its place only where weights, or another history, go by place. */
 static bool take_id(void *context, span text, span weight_text, error *err) {
     builder *b = context;
     token id = token_of(text), given = token_of(weight_text);
@@ -56,7 +56,8 @@ static bool take_id(void *context, span text, span weight_text, error *err) {
     float weight = 1.0f;
     if (given.size > 0 && !value_as_id_weight(&alone, 0, &weight, err))
         return false;
-    return (id.size == 0 && !b->in->weights) || add_value(b, &id, b->weight * weight, err);
+    return (id.size == 0 && !b->in->weights && !b->in->feature->keeps_places) ||
+           add_value(b, &id, b->weight * weight, err);
 }
 
 static bool add_ids(builder *b, size_t index, error *err) {

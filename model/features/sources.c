@@ -191,7 +191,7 @@ static void choose_fast_path(feature_sources *s, const feature_settings *f, cons
     feature_source *source = source_of(s, f);
     const column *c = source->column;
     const value_rules *rules = rules_of(s, source);
-    if (c->count == 0 || c->length_count > 0 || c->shared || c->id_weights)
+    if (c->count == 0 || c->length_count > 0 || c->shared || c->id_weights || f->keeps_places)
         return;
     if (f->type == FEATURE_NUMBER)
         source->numbers =
@@ -234,12 +234,20 @@ bool sources_match(feature_sources *s, const columns *input, error *err) {
     return ok;
 }
 
+/* Whether its ids decide which gaps a context history keeps. */
+static bool keeps_places_in_context(const model_settings *s, const feature_settings *f) {
+    for (size_t i = 0; f->keeps_places && i < s->features.count; i++)
+        if (s->features.items[i].context && features_attend_together(f, &s->features.items[i]))
+            return true;
+    return false;
+}
+
 bool sources_share_context(const feature_sources *s, uint32_t *fields) {
     uint32_t features = 0, with_ids = 0;
     for (size_t i = 0; i < s->settings->features.count; i++) {
         const feature_settings *f = &s->settings->features.items[i];
         const column *c = s->items[i].column;
-        if (f->context && c && !c->shared)
+        if ((f->context || keeps_places_in_context(s->settings, f)) && c && !c->shared)
             return false;
         features += f->context;
         with_ids += f->context && feature_field(f);

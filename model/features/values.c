@@ -238,7 +238,7 @@ bool value_rules_init(value_rules *r, const data_settings *data, const feature_s
     name_list words = f->missing;
     if (!words.items && !is_first && f->type != FEATURE_NUMBER)
         words = (name_list){(const char **)missing_words, COUNT_OF(missing_words)};
-    for (size_t i = 0; i < words.count; i++)
+    for (size_t i = 0; words.items && i < words.count; i++)
         if (!add_missing(r, f, span_of(words.items[i]), err)) {
             err->kind = ERROR_USAGE;
             return fail_at(err, "feature %s: missing", f->name);

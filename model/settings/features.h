@@ -28,6 +28,7 @@ typedef struct feature_settings {
     feature_type type;
     feature_use use;
     bool context;
+    bool verbatim;                  /* id, ids, sequence: no two spellings are one id */
     const char *serve_as;           /* NULL unless it is fixed when serving */
     const char *transform_word;     /* as given: may be NULL until it is settled */
     CONFIG_LIST(double) boundaries; /* bucket; may be empty */
@@ -35,7 +36,6 @@ typedef struct feature_settings {
     pooling_kind pooling;
     const char *separator;   /* ids, sequence: between the values in a file's cell */
     name_list missing;       /* as given: `items` is NULL for the default words */
-    bool verbatim;           /* id, ids, sequence: no two spellings are one id */
     const char *weights;     /* id, ids: the column with a number for each id; may be NULL */
     const char *target;      /* sequence; may be NULL */
     const char *attention;   /* sequence with a target, as given: may be NULL */
@@ -48,8 +48,9 @@ typedef struct feature_settings {
     transform_kind transform;
     uint32_t place; /* among the model's fields, or among its numbers */
     uint32_t table_number;
-    float factor;                            /* its scale, or 1 */
-    uint32_t width;                          /* the floats that it gives the deep part */
+    float factor;      /* its scale, or 1 */
+    uint32_t width;    /* the floats that it gives the deep part */
+    bool keeps_places; /* it is scored together with another sequence, place by place */
     const struct feature_settings *attends;  /* the target, if the architecture has attention */
     const struct feature_settings **crossed; /* one for each name in `of` */
     /* A number with TRANSFORM_AUTO has its bucket as a field that is in no list of features. */
@@ -79,6 +80,11 @@ static inline bool feature_takes_weights(const feature_settings *f) {
 /* Sequences whose attention has the same name are scored together. */
 static inline const char *feature_attention(const feature_settings *f) {
     return f->attention ? f->attention : f->name;
+}
+
+static inline bool features_attend_together(const feature_settings *a, const feature_settings *b) {
+    return a != b && a->attends && b->attends &&
+           strcmp(feature_attention(a), feature_attention(b)) == 0;
 }
 
 /* Whether its values come with the rows. Rows without labels are being served. */

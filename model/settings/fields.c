@@ -144,6 +144,13 @@ static void settle_widths(model_settings *s, input_list inputs) {
     }
 }
 
+static void mark_joint_histories(model_settings *s) {
+    feature_settings *first = s->features.items, *end = first + s->features.count;
+    for (feature_settings *f = first; s->data.value_rules != FIRST_VALUE_RULES && f < end; f++)
+        for (const feature_settings *other = first; f->attends && other < end; other++)
+            f->keeps_places |= features_attend_together(f, other);
+}
+
 static unsigned rank_of(const feature_settings *f) {
     if (feature_gives_ids(f))
         return 2 * !f->context + (f->type == FEATURE_CROSS);
@@ -180,6 +187,7 @@ bool derive_fields(model_settings *s, error *err) {
         if (!link_feature(s, f, err))
             return fail_at(err, "feature %s", f->name);
     }
+    mark_joint_histories(s);
     settle_widths(s, inputs);
     put_in_order(s, inputs);
     return true;

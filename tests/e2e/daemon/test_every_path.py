@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 import tritonclient.grpc
 import tritonclient.http
+from clickd import Client, encode_id
 from offline import writers
 from spellings import CONFIG, LISTS, SINGLES, Speller, features_of, make_examples
 from tritonclient.utils import np_to_triton_dtype
 
-from clickd import Client, encode_id
 from support import wire
 from support.wire import Column, Feedback, PredictRequest
 

@@ -57,6 +57,32 @@ def test_padding_is_not_learned_and_pushes_no_id_out(clickd):
     assert padded["digest"] == train(clickd, feature, "1|2", "3")["digest"]
 
 
+def test_a_gap_in_one_of_two_joint_histories_does_not_shift_it(serve, clickd):
+    (clickd.folder / "config.yaml").write_text("""\
+features:
+  - {name: item, type: id}
+  - {name: kind, type: id}
+  - {name: items, type: sequence, target: item, attention: past}
+  - {name: kinds, type: sequence, target: kind, attention: past}
+model: {type: din, dim: 4}
+train: {batch_size: 8, embedding_optimizer: {lr: 0.5}}
+""")
+    rows = "label,item,kind,items,kinds\n" + "1,1,a,1|2|3,a|b|c\n0,3,c,2|1,b|a\n" * 50
+    clickd.run("train", "-c", "config.yaml", "-", "--out", "model", input=rows)
+    daemon = serve(clickd, "--from", "model")
+
+    def score(items, kinds):
+        row = {"item": 1, "kind": "a", "items": items}
+        body = json.dumps({"context": {"kinds": kinds}, "candidates": [{"items": "2"}, row]})
+        (alone,) = scores_in_json(daemon, row | {"kinds": kinds})
+        assert daemon.post("/v1/predict", body)[1]["scores"][1] == alone
+        return alone
+
+    in_place = score("1|2|3", "a|never seen|c")
+    assert score("1|2|3", "a||c") == score([1, 2, 3, None], ["a", "NULL", "c", None]) == in_place
+    assert score("1|2|3", "a|c") != in_place
+
+
 def test_a_list_as_text_and_a_name_in_another_case_score_as_the_file(serve, clickd):
     train(clickd, "{name: x, type: ids}", "a|b", "[1, 2]", "X")
     daemon = serve(clickd, "--from", "model")
