@@ -111,9 +111,11 @@ static bool end_row(block_builder *b, uint64_t line, error *err) {
 
 bool block_builder_add(block_builder *b, const span *cells, const size_t *positions, uint64_t line,
                        error *err) {
+    if (b->wanted->has_some_in_path)
+        positions = b->wanted->positions;
     for (size_t i = 0; i < b->wanted->count; i++) {
         const wanted_column *use = &b->wanted->items[i];
-        span cell = cells[positions[i]];
+        span cell = positions[i] == NOT_IN_FILE ? use->path_value : cells[positions[i]];
         column_store *store = &b->stores[i];
         if (!(store->splits_cells ? add_split(store, use, cell, err) : add_text(store, cell, err)))
             return false;

@@ -12,7 +12,8 @@ void block_builder_destroy(block_builder *b);
 
 void block_builder_clear(block_builder *b);
 
-/* Borrows the cells' text. `positions` has the index among `cells` of each wanted column. */
+/* Borrows the cells' text. `positions` has the index among `cells` of each wanted column; if some
+ * are in the path, the wanted columns' own positions count instead. */
 bool block_builder_add(block_builder *b, const span *cells, const size_t *positions, uint64_t line,
                        error *err);
 

@@ -1,5 +1,8 @@
 #include "ops/readers/formats.h"
 
+#include "ops/readers/text/vw_line.h"
+#include "ops/readers/text/words.h"
+
 static const row_format *recognise(const row_format *const *formats, span start) {
     while (*formats && !(*formats)->recognises(start))
         formats++;
@@ -12,5 +15,31 @@ const row_format *binary_format_of(span head) {
 }
 
 const row_format *text_format_of(span preview) {
-    return recognise((const row_format *[]){&json_lines_format, &libffm_format, NULL}, preview);
+    return recognise((const row_format *[]){&json_lines_format, &libffm_format, &libsvm_format,
+                                            &vowpal_wabbit_format, NULL},
+                     preview);
+}
+
+static size_t count_cells(span line, char separator) {
+    size_t count = 0;
+    for (; line.data; count++)
+        take_before(&line, separator);
+    return count;
+}
+
+/* Such rows are 1<tab>12:30 and 1 | a, under no header. */
+bool is_table_by_settings(const data_file *file) {
+    bool is_libsvm = file->format == &libsvm_format;
+    if (!is_libsvm && file->format != &vowpal_wabbit_format)
+        return false;
+    span text = span_unwrap(file->preview), line = take_line(&text);
+    if (!is_libsvm && vw_line_is_unmistakable(line))
+        return false;
+    if (span_is(span_of(file->settings->separator), " "))
+        return true;
+    for (const char *mark = "\t,;|"; *mark; mark++)
+        if (has_byte(line, *mark) && (file->settings->separator[0] == *mark ||
+                                      count_cells(line, *mark) == file->settings->columns.count))
+            return true;
+    return false;
 }

@@ -102,7 +102,7 @@ static printable nearest_unused(const matcher *m, const named_row *row, span nam
 static void note_columns(matcher *m, const data_file *file, const named_row *row) {
     for (size_t i = 0; i < m->wanted->count; i++) {
         column_history *history = &m->histories[i];
-        if (m->chosen[i] || file->format->has_every_column)
+        if ((m->chosen[i] && !m->chosen[i]->is_implied) || file->format->has_every_column)
             history->seen = history->seen_in_file = true;
         else if (!m->first_file)
             history->nearest = nearest_unused(m, row, m->wanted->items[i].name);

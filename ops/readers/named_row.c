@@ -8,7 +8,7 @@ enum { LONGEST_NUMBER = 32 };
 
 void named_row_clear(named_row *row) {
     row->cells.count = row->values.count = 0;
-    row->weight_is_final = false;
+    row->is_event = row->weight_is_final = false;
     row->until = 0;
     arena_reset(&row->memory);
 }
@@ -18,6 +18,13 @@ void named_row_free(named_row *row) {
     free(row->values.items);
     free(row->weights.items);
     arena_free(&row->memory);
+}
+
+named_cell *named_row_find(const named_row *row, const char *name) {
+    for (size_t i = 0; i < row->cells.count; i++)
+        if (span_is_any_case(span_trim(row->cells.items[i].name), name))
+            return &row->cells.items[i];
+    return NULL;
 }
 
 bool named_row_add_cell(named_row *row, named_cell cell, error *err) {
@@ -45,6 +52,17 @@ bool named_row_add_weighted(named_row *row, token id, float weight, error *err) 
 
 bool named_row_add_text(named_row *row, span text, error *err) {
     return named_row_add_value(row, (token){text.data, (uint32_t)text.size, TOKEN_TEXT}, err);
+}
+
+bool named_row_add_id(named_row *row, span id, double weight, error *err) {
+    named_cell *cell = &row->cells.items[row->cells.count - 1];
+    if (weight == 0)
+        return true;
+    if (weight != 1 && !isnan(weight))
+        cell->shape = CELL_WEIGHTED;
+    /* One that is too large for a float stays too large, for the encoder to refuse. */
+    weight = isnan(weight) ? 1 : fmax(-FLT_MAX, fmin(weight, FLT_MAX));
+    return named_row_add_weighted(row, token_of(id), (float)weight, err);
 }
 
 /* By hand, since snprintf would take most of the time that a record costs. */

@@ -13,7 +13,7 @@ typedef enum {
     CELL_WEIGHTED, /* a list whose ids have weights */
 } cell_shape;
 
-/* Feedback events and libffm say which cell is the label, whatever the config calls it. */
+/* Feedback events and sparse text say which cell is the label, whatever the config calls it. */
 typedef enum { CELL_BY_NAME, CELL_IS_LABEL, CELL_IS_WEIGHT } cell_role;
 
 typedef struct {
@@ -22,6 +22,8 @@ typedef struct {
     cell_role role;
     const char *fault;     /* why it cannot be read, which matters only if it is wanted; or NULL */
     uint32_t first, count; /* among the row's values */
+    bool is_implied;       /* the row does not have it, and in its format that means 0 */
+    bool is_number;        /* its values are amounts, even if they are whole */
 } named_cell;
 
 /* All zeros is an empty one. */
@@ -30,6 +32,7 @@ typedef struct {
     ARRAY(named_cell) cells;
     ARRAY(token) values;
     ARRAY(float) weights; /* at the places of the values of a CELL_WEIGHTED */
+    bool is_event;        /* it is one example, whatever data.count says */
     bool weight_is_final; /* this and the next: what an exported line says of itself */
     uint64_t until;
     arena memory; /* for text that is not borrowed from the file's buffer */
@@ -38,11 +41,19 @@ typedef struct {
 void named_row_clear(named_row *row);
 void named_row_free(named_row *row);
 
+/* The first cell of this name but for case and spaces; or NULL. */
+named_cell *named_row_find(const named_row *row, const char *name);
+
 /* The values added after a cell are that cell's. */
 bool named_row_add_cell(named_row *row, named_cell cell, error *err);
 bool named_row_add_value(named_row *row, token value, error *err);
 bool named_row_add_weighted(named_row *row, token id, float weight, error *err);
 bool named_row_add_text(named_row *row, span text, error *err);
+
+/* The cell becomes a CELL_WEIGHTED with the first weight that is not 1. An id of weight 0 is left
+ * out. */
+bool named_row_add_id(named_row *row, span id, double weight, error *err);
+
 bool named_row_add_integer(named_row *row, int64_t value, error *err);
 
 /* As the shortest text that reads back the same, at 32 bits if it `is_single`. */

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "ops/readers/csv/delimited.h"
 #include "ops/readers/file_set.h"
+#include "ops/readers/formats.h"
 #include "ops/readers/matcher.h"
 
 #include <inttypes.h>
@@ -19,7 +20,9 @@ struct reader {
     matcher *matcher;
 
     data_file file; /* all zeros between files */
-    delimited *csv; /* one of this and the next reads it */
+    partition_list folders;
+    wanted_columns wanted_of_table; /* without those that the folders give */
+    delimited *csv;                 /* one of this and the next reads it */
     void *format_state;
     bool file_has_ended;
     named_row row;
@@ -70,6 +73,8 @@ static void close_file(reader *r) {
         r->file.format->close(r->format_state);
     delimited_close(r->csv);
     data_file_close(&r->file);
+    wanted_free(&r->wanted_of_table);
+    r->wanted_of_table = (wanted_columns){0};
     r->csv = r->format_state = NULL;
     r->file_has_ended = false;
 }
@@ -79,6 +84,7 @@ void reader_close(reader *r) {
         return;
     close_file(r);
     named_row_free(&r->row);
+    partitions_free(&r->folders);
     block_builder_destroy(r->block);
     matcher_destroy(r->matcher);
     wanted_free(&r->wanted);
@@ -86,15 +92,25 @@ void reader_close(reader *r) {
     free(r);
 }
 
+static void open_rows(reader *r, error *err) {
+    wanted_set_path(&r->wanted, &r->folders);
+    if (is_table_by_settings(&r->file))
+        r->file.format = NULL;
+    if (r->file.format)
+        r->format_state = r->file.format->open(&r->file, &r->wanted, err);
+    else if (!r->wanted.has_some_in_path)
+        r->csv = delimited_open(&r->file, &r->wanted, err);
+    else if (wanted_without_path(&r->wanted_of_table, &r->wanted, err))
+        r->csv = delimited_open(&r->file, &r->wanted_of_table, err);
+}
+
 static bool open_file(reader *r, error *err) {
     listed_file listed = r->set.files.items[r->current];
     if (data_file_open(&r->file, listed.path, &r->wanted.settings->data, err)) {
         if (listed.may_be_empty && data_file_is_blank(&r->file))
             return true;
-        if (r->file.format)
-            r->format_state = r->file.format->open(&r->file, &r->wanted, err);
-        else
-            r->csv = delimited_open(&r->file, &r->wanted, err);
+        if (partitions_of_path(&r->folders, listed.path, err))
+            open_rows(r, err);
     }
     if (!r->csv && !r->format_state)
         close_file(r);
@@ -106,6 +122,9 @@ static row_outcome read_row(reader *r, error *err) {
         return r->csv ? delimited_read(r->csv, r->block, err) : ROW_NONE;
     named_row_clear(&r->row);
     row_outcome outcome = r->file.format->next(r->format_state, &r->row, err);
+    if (outcome == ROW_READ && r->wanted.has_some_in_path &&
+        !partitions_add_to_row(&r->folders, &r->row, err))
+        return ROW_FAILED;
     if (outcome == ROW_READ)
         outcome = matcher_add(r->matcher, &r->file, &r->row, r->block, err);
     if (outcome == ROW_BAD)

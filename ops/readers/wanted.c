@@ -50,7 +50,11 @@ static wanted_column *add_column(wanted_columns *w, const char *text, const char
     size_t at = first_place(w, name);
     while (w->by_name[at])
         at = (at + 1) & w->name_mask;
-    w->items[w->count++] = (wanted_column){name, role, is_numeric, separator, NULL, first};
+    w->items[w->count++] = (wanted_column){.name = name,
+                                           .role = role,
+                                           .is_numeric = is_numeric,
+                                           .separator = separator,
+                                           .first_of_name = first};
     w->by_name[at] = (uint16_t)w->count;
     return &w->items[w->count - 1];
 }
@@ -75,14 +79,18 @@ static void add_features(wanted_columns *w) {
             add_column(w, f->weights, "weights", !f->separator, f->separator);
 }
 
-bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelled,
-                 const char *group, error *err) {
-    *w = (wanted_columns){.settings = settings, .labelled = labelled};
-    size_t most = 2 * settings->features.count + 3;
+static bool allocate(wanted_columns *w, size_t most, error *err) {
     w->name_mask = power_of_two_from(4 * most) - 1;
     w->items = memory_zeroed(most, sizeof *w->items, err);
     w->by_name = memory_zeroed(w->name_mask + 1, sizeof *w->by_name, err);
-    if (!w->items || !w->by_name)
+    w->positions = memory_zeroed(most, sizeof *w->positions, err);
+    return w->items && w->by_name && w->positions;
+}
+
+bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelled,
+                 const char *group, error *err) {
+    *w = (wanted_columns){.settings = settings, .labelled = labelled};
+    if (!allocate(w, 2 * settings->features.count + 4, err))
         return false;
     add_features(w);
     w->feature_count = w->count;
@@ -99,6 +107,37 @@ bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelle
 void wanted_free(wanted_columns *w) {
     free(w->items);
     free(w->by_name);
+    free(w->positions);
+}
+
+void wanted_set_path(wanted_columns *w, const partition_list *folders) {
+    w->has_some_in_path = false;
+    for (wanted_column *c = w->items; c < w->items + w->count; c++) {
+        c->is_in_path = false;
+        for (size_t i = 0; i < folders->items.count; i++) {
+            const partition *p = &folders->items.items[i];
+            const wanted_column *named = wanted_find(w, p->name);
+            if (named && span_equal(named->name, c->name)) {
+                c->is_in_path = w->has_some_in_path = true;
+                c->path_value = p->value;
+            }
+        }
+    }
+}
+
+bool wanted_without_path(wanted_columns *rest, const wanted_columns *whole, error *err) {
+    *rest = (wanted_columns){.settings = whole->settings, .whole = whole};
+    if (!allocate(rest, whole->count + 1, err))
+        return false;
+    rest->items[0].name = span_of(""); /* a table asks for it even if there is no column */
+    for (const wanted_column *c = whole->items; c < whole->items + whole->count; c++) {
+        if (c->is_in_path)
+            continue;
+        add_column(rest, c->name.data, c->role, c->is_numeric, c->separator)->ids_of = c->ids_of;
+        rest->feature_count += c < whole->items + whole->feature_count;
+        rest->labelled |= c == wanted_label(whole);
+    }
+    return true;
 }
 
 size_t find_name(const span *names, size_t count, span name) {
@@ -176,8 +215,10 @@ static bool locate(const wanted_columns *w, const wanted_column *c, const span *
                    names_origin origin, size_t *position, error *err) {
     bool exactly = next_match(w, names, count, 0, c->name, true) < count;
     *position = next_match(w, names, count, 0, c->name, exactly);
-    if (*position == count)
-        return refuse_absent(w, c, names, count, origin, err);
+    if (*position == count) {
+        *position = NOT_IN_FILE;
+        return c->is_in_path || refuse_absent(w, c, names, count, origin, err);
+    }
     size_t rival = next_match(w, names, count, *position + 1, c->name, exactly);
     return rival == count ||
            fail(err, ERROR_INVALID,
@@ -189,7 +230,7 @@ static bool locate(const wanted_columns *w, const wanted_column *c, const span *
 static bool check_unshared(const wanted_columns *w, const size_t *positions, size_t latest,
                            error *err) {
     for (size_t i = 0; i < latest; i++)
-        if (positions[i] == positions[latest] &&
+        if (positions[i] == positions[latest] && positions[i] != NOT_IN_FILE &&
             !span_equal(w->items[i].name, w->items[latest].name))
             return fail(err, ERROR_INVALID,
                         "column %zu could be \"%s\" or \"%s\" (spell it as the config does)",
@@ -203,5 +244,5 @@ bool wanted_locate(const wanted_columns *w, const span *names, size_t count, nam
         if (!locate(w, &w->items[i], names, count, origin, &positions[i], err) ||
             !check_unshared(w, positions, i, err))
             return false;
-    return true;
+    return !w->whole || wanted_locate(w->whole, names, count, origin, w->whole->positions, err);
 }

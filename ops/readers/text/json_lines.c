@@ -104,6 +104,7 @@ static bool read_until(named_row *row, span text, error *err) {
 static bool read_event_keys(const parser *p, error *err) {
     named_row *row = p->row;
     named_cell *until = NULL;
+    row->is_event = true;
     for (size_t i = 0; i < row->cells.count; i++) {
         named_cell *cell = &row->cells.items[i];
         if (i >= p->first_feature && i < p->feature_end)

@@ -1,11 +1,9 @@
 /* libffm's text. Field 3 is the column f3, or the fourth of data.columns beside the label. An id
- * feature of that name gets the field's indexes, and a number gets its value. The column value_f3
- * is the sum of its values. */
-#include "base/log.h"
+ * feature of that name gets the field's indexes, weighed by their values, and a number gets its
+ * value. The column value_f3 is the sum of its values. */
 #include "ops/readers/formats.h"
 #include "ops/readers/text/libffm_line.h"
-
-#include <inttypes.h>
+#include "ops/readers/text/words.h"
 
 static const char value_prefix[] = "value_";
 
@@ -14,7 +12,6 @@ typedef struct {
     const wanted_columns *wanted;
     ARRAY(const char *) field_names; /* from data.columns */
     ARRAY(libffm_entry) entries;
-    bool has_warned;
 } libffm;
 
 static const wanted_column *wanted_as(const libffm *f, span name) {
@@ -23,7 +20,7 @@ static const wanted_column *wanted_as(const libffm *f, span name) {
 
 static bool read_entries(libffm *f, span line, error *err) {
     f->entries.count = 0;
-    for (span word; (word = libffm_take_word(&line)).size > 0;) {
+    for (span word; (word = take_word(&line)).size > 0;) {
         if (!array_reserve(&f->entries, f->entries.count + 1, err))
             return false;
         libffm_entry *entry = &f->entries.items[f->entries.count++];
@@ -46,14 +43,10 @@ static int compare_entries(const void *left, const void *right) {
     return a->index.data < b->index.data ? -1 : 1;
 }
 
-static void warn_of_lost_value(libffm *f, const named_row *row, const libffm_entry *entry,
-                               span value_name) {
-    if (f->has_warned || !f->wanted || entry->value == 1 || wanted_as(f, value_name))
-        return;
-    f->has_warned = true;
-    log_warning("%s:%" PRIu64 ": an id has no value, so field %u's %g is not learned from (add "
-                "the feature {name: %s, type: number}, and so for other fields)",
-                f->file->name, row->place, entry->field, entry->value, value_name.data);
+/* Under the first value rules, values weighed nothing. A feature with `weights` gets them there. */
+static bool weighs_ids(const libffm *f, const wanted_column *use) {
+    return !f->wanted || (f->wanted->settings->data.value_rules != FIRST_VALUE_RULES && use &&
+                          use->ids_of && !use->ids_of->weights);
 }
 
 static bool add_field(libffm *f, named_row *row, const libffm_entry *entries, size_t count,
@@ -70,14 +63,10 @@ static bool add_field(libffm *f, named_row *row, const libffm_entry *entries, si
         return false;
     double sum = 0;
     for (const libffm_entry *e = entries; e < entries + count; e++) {
-        bool is_number = use && use->is_numeric;
+        double weight = weighs_ids(f, use) ? e->value : e->value != 0;
         sum += e->value;
-        /* To libffm, an index with the value 0 is one that is absent. */
-        if (!is_number && e->value == 0)
-            continue;
-        if (use && !is_number)
-            warn_of_lost_value(f, row, e, value_name);
-        if (!named_row_add_text(row, is_number ? e->value_text : e->index, err))
+        if (!(use && use->is_numeric ? named_row_add_text(row, e->value_text, err)
+                                     : named_row_add_id(row, e->index, weight, err)))
             return false;
     }
     return (f->wanted && !wanted_as(f, value_name)) ||
@@ -88,8 +77,10 @@ static bool add_field(libffm *f, named_row *row, const libffm_entry *entries, si
 static bool read_line(libffm *f, span line, named_row *row, error *err) {
     span label = libffm_take_label(&line);
     named_cell cell = {.name = span_of("label"), .shape = CELL_VALUE, .role = CELL_IS_LABEL};
-    if (!named_row_add_cell(row, cell, err) || !named_row_add_text(row, label, err) ||
-        !read_entries(f, line, err))
+    if (label.size > 0 &&
+        (!named_row_add_cell(row, cell, err) || !named_row_add_text(row, label, err)))
+        return false;
+    if (!read_entries(f, line, err))
         return false;
     const libffm_entry *entries = f->entries.items;
     if (f->entries.count > 1)
@@ -116,8 +107,7 @@ static bool names_a_field(const libffm *f, span name) {
     for (size_t i = 0; i < f->field_names.count; i++)
         if (span_is_any_case(name, f->field_names.items[i]))
             return true;
-    return f->field_names.count == 0 && name.size > 1 && (name.data[0] | 0x20) == 'f' &&
-           (name.size == 2 || name.data[1] != '0') && span_is_digits(span_after(name, 1));
+    return f->field_names.count == 0 && is_numbered_name(name);
 }
 
 static bool check_names(libffm *f, error *err) {
@@ -132,7 +122,8 @@ static bool check_names(libffm *f, error *err) {
         span prefix = span_of(value_prefix);
         bool is_value =
             span_starts_with(c->name, prefix) && names_a_field(f, span_after(c->name, prefix.size));
-        if (c != wanted_label(f->wanted) && !is_value && !names_a_field(f, c->name))
+        if (c != wanted_label(f->wanted) && !c->is_in_path && !is_value &&
+            !names_a_field(f, c->name))
             return fail(err, ERROR_INVALID,
                         "%s: libffm has no column \"%s\" (its fields are f0, f1 and so on, unless "
                         "data.columns names them)",

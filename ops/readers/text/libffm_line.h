@@ -12,10 +12,7 @@ typedef struct {
     double value;
 } libffm_entry;
 
-/* Removes the first word from the line, and returns it; nothing at the end. */
-span libffm_take_word(span *line);
-
-/* The same if that word is a label. Rows to be scored may have none. */
+/* Removes the line's first word if that is a label. Rows to be scored may have none. */
 span libffm_take_label(span *line);
 
 bool libffm_parse_entry(span word, libffm_entry *entry);

@@ -88,8 +88,8 @@ ROW = {"label": 1, "user": "u", "price": 1.0, "ad": 1, "tags": ["a"]}
         ('{"lable": 1}', 'the label is missing: the row has no "label"; the nearest is "lable"'),
         ('{"label": 1, "ad": 1, "ad": 2}', 'the row has "ad" twice'),
         ('{"label": 1, "ad": [1, 2]}', "column ad: has 2 values"),
-        ('{"label": 1, "ad": {"id": 1}}', "column ad: an object or a list of lists"),
-        ('{"label": 1, "ad": 1e17}', "column ad: the id 1e17 came as a float"),
+        ('{"label": 1, "ad": {"id": "x"}}', "column ad: an object is a value only with a number"),
+        ('{"label": 1, "ad": 1e17}', "column ad: the id 1e+17 came as a float"),
         ('{"label": 1, "x": ' + "[" * 99, "byte 85: values are nested more than 64 deep"),
     ],
 )

@@ -62,10 +62,10 @@ def test_a_printed_list_is_read_as_that_list(clickd, cell, values):
     assert digest_of(clickd, as_csv([{"label": 1, "tags": cell}]), config=config) == expected
 
 
-def test_a_printed_list_with_another_separator_is_warned_of_once(clickd):
+def test_a_printed_list_is_read_whatever_the_separator(clickd):
     config = 'features: [{name: tags, type: ids, separator: ","}]'
-    digest_of(clickd, b'label,tags\n1,"[1, 2]"\n0,"[2, 3]"\n', config=config)
-    assert clickd.run("eval", "model", "data").stderr.count('separator: "[]"') == 1
+    expected = digest_of(clickd, b'label,tags\n1,"1,2"\n0,"2,3"\n', config=config)
+    assert digest_of(clickd, b'label,tags\n1,"[1, 2]"\n0,"[2, 3]"\n', config=config) == expected
 
 
 def test_a_tfrecord_may_have_tensorflows_zlib_compression(clickd):
@@ -172,13 +172,34 @@ def test_libffm_gives_indexes_to_ids_and_values_to_numbers(clickd):
     assert clickd.predict("model", "-", input="1:9:-1\n") == clickd.predict("model", "data")[1]
 
 
-def test_libffm_warns_of_a_value_that_no_feature_reads(clickd):
-    config = "features: [{name: f0, type: ids}, {name: value_f0, type: number}]"
-    expected = digest_of(clickd, b"label,f0,value_f0\n1,4|5,0.75\n", config=config)
-    assert digest_of(clickd, b"1 0:4:0.5 0:5:0.25\n", config=config) == expected
+def test_libffms_values_weigh_its_ids(clickd):
+    config = (
+        "features: [{name: f0, type: ids}, {name: f1, type: id}, {name: value_f0, type: number}]"
+    )
+    rows = [
+        {"label": 1, "f0": {"4": 0.5, "5": 1, "6": 0.25}, "f1": {"9": -3}, "value_f0": 1.75},
+        {"label": 0, "f0": ["4"], "f1": 9, "value_f0": 1},
+    ]
+    expected = digest_of(clickd, writers.as_json_lines(rows), config=config)
+    lines = b"1 0:4:0.5 1:9:-3 0:5:1 0:6:0.25\n0 0:4:1 1:9:1 0:7:0\n"
+    assert digest_of(clickd, lines, config=config) == expected
     assert clickd.run("eval", "model", "data").stderr == ""
-    words = ["train", "data", "--out", "other", "--set=features=[{name: f0, type: ids}]"]
-    assert "data:1: an id has no value, so field 0's 0.5" in clickd.run(*words).stderr
+    assert digest_of(clickd, lines.replace(b"9:-3", b"9:1"), config=config) != expected
+
+
+def test_libffms_values_weigh_once_if_the_feature_names_them(clickd):
+    lines, config = b"1 0:4:0.5\n0 0:4:3\n", "features: [{name: f0, type: id}]"
+    digest_of(clickd, lines, config=config)
+    expected = clickd.predict("model", "data").tolist()
+    digest_of(clickd, lines, "--set=features.f0.weights=value_f0", config=config)
+    assert clickd.predict("model", "data").tolist() == expected
+    assert expected[0] != expected[1]
+
+
+def test_libffms_values_weigh_nothing_under_the_first_value_rules(clickd):
+    config = "data: {value_rules: 1}\nfeatures: [{name: f0, type: ids}]"
+    expected = digest_of(clickd, b"label,f0\n1,4|5\n", config=config)
+    assert digest_of(clickd, b"1 0:4:0.5 0:5:7 0:6:0\n", config=config) == expected
 
 
 def test_an_events_label_and_weight_count_whatever_the_config_calls_them(clickd):

@@ -15,9 +15,9 @@ CRITEO_COLUMNS = ["label", *(f"I{n}" for n in range(1, 14)), *(f"C{n}" for n in 
 def libffm_rows(path):
     for line in path.read_text().splitlines():
         label, *entries = line.split()
-        row = defaultdict(list, label=int(label))
+        row = defaultdict(dict, label=int(label))
         for field, index, value in (entry.split(":") for entry in entries):
-            row[f"f{field}"].append(int(index))
+            row[f"f{field}"][index] = float(value)
             row[f"value_f{field}"] = row.get(f"value_f{field}", 0) + float(value)
         yield row
 
