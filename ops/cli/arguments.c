@@ -11,6 +11,8 @@ static const struct {
     [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each row's score from before it was learned"},
     [FLAG_VALID] = {"--valid", NULL, "DATA",
                     "files, up to the next flag, that choose the best epoch"},
+    [FLAG_VALID_SAMPLE_RATE] = {"--valid-sample-rate", NULL, "RATE",
+                                "the share of rows without a click that those kept"},
     [FLAG_RESUME] = {"--resume", NULL, NULL, "go on with the run in --out, if there is one"},
     [FLAG_START_OVER] = {"--start-over", NULL, NULL, "give up an unfinished run in --out"},
     [FLAG_GROUP] = {"--group", NULL, "COLUMN", "also measure the ranking within each group"},

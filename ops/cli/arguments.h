@@ -13,6 +13,7 @@ typedef enum {
     FLAG_FROM,
     FLAG_SCORES,
     FLAG_VALID,
+    FLAG_VALID_SAMPLE_RATE,
     FLAG_RESUME,
     FLAG_START_OVER,
     FLAG_GROUP,

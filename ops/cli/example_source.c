@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/time_text.h"
 #include "model/features/values.h"
 #include "ops/cli/ticker.h"
 
@@ -68,9 +69,20 @@ static bool encode_groups(example_source *s, error *err) {
     return true;
 }
 
+static bool note_export(example_source *s, error *err) {
+    uint64_t until = s->block.until;
+    s->until = size_max(s->until, until);
+    return until == 0 || until > s->data.learned_until ||
+           fail(err, ERROR_PRECONDITION,
+                "%s: this export ends at %s, and the checkpoint of --from has already learned all "
+                "up to %s (export again with --since and that checkpoint; or to learn these rows "
+                "twice, remove its file \"since\")",
+                s->block.file, time_format(until).text, time_format(s->data.learned_until).text);
+}
+
 static bool encode_block(example_source *s, error *err) {
-    s->block.negative_sample_rate = s->settings->data.negative_sample_rate;
-    return (!s->data.group || encode_groups(s, err)) &&
+    return sampling_apply(s->data.sampling, &s->block, err) && note_export(s, err) &&
+           (!s->data.group || encode_groups(s, err)) &&
            encoder_append(s->encoder, &s->block, &s->examples, err);
 }
 
@@ -86,6 +98,18 @@ static bool suggest_skipping(error *err) {
     bool has_way_out = err->message[size - 1] == ')';
     return fail(err, ERROR_INVALID, "%.*s%sskip such rows with --skip-bad-rows)",
                 size - has_way_out, err->message, has_way_out ? "; or " : " (");
+}
+
+/* The model remembers the weight column of its training files, which others may not have. */
+static bool suggest_no_weights(const example_source *s, error *err) {
+    const char *weight = s->settings->data.weight;
+    char absent[ERROR_MESSAGE_SIZE];
+    if (!weight || err->kind != ERROR_INVALID)
+        return false;
+    snprintf(absent, sizeof absent, "column \"%s\"", weight);
+    return strstr(err->message, absent) &&
+           fail(err, ERROR_INVALID, "%s; if every row weighs 1, give --set data.weight=null",
+                err->message);
 }
 
 static void count_skipped(example_source *s, const error *cause) {
@@ -107,7 +131,7 @@ static bool read_good_rows(example_source *s, uint32_t most, error *err) {
         if (is_read && (s->block.rows == 0 || encode_block(s, err)))
             return true;
         if (!(is_read ? blames_a_row(s, err) : reader_refused_a_row(s->reader)))
-            return false;
+            return suggest_no_weights(s, err);
         if (!s->data.skip_bad_rows)
             return suggest_skipping(err);
         if (is_read && s->block.rows > 1) {
@@ -143,7 +167,7 @@ static bool read_together(example_source *s, uint32_t most, error *err) {
             return false;
         s->rows_skipped += block.rows_skipped;
     }
-    return !block.has_ended || reader_end_together(s->reader, err);
+    return !block.has_ended || reader_end_together(s->reader, err) || suggest_no_weights(s, err);
 }
 
 bool source_next_block(example_source *s, uint32_t most, error *err) {

@@ -3,6 +3,7 @@
 
 #include "model/features/encoder.h"
 #include "ops/cli/block_pool.h"
+#include "ops/cli/sampling.h"
 #include "ops/readers/reader.h"
 
 typedef struct {
@@ -12,6 +13,8 @@ typedef struct {
     const char *group; /* a column, feature or not, whose ids come beside the examples; or NULL */
     const team *ranks; /* that read them together; or NULL */
     bool keeps_order;  /* of all rows, even so */
+    file_sampling sampling;
+    uint64_t learned_until; /* an export that ends by this time is refused; or 0 */
 } path_list;
 
 typedef struct {
@@ -24,6 +27,7 @@ typedef struct {
     columns block;     /* the last one read, as text */
     uint64_t rows;     /* read so far, without the next */
     uint64_t rows_skipped;
+    uint64_t until; /* the latest end of an export among this rank's rows; or 0 */
     block_pool pool;
     bool quiet; /* set it after opening, not to log the skipped rows of data that is read again */
 

@@ -32,9 +32,10 @@ static const command commands[] = {
     {"train",
      "-c CONFIG DATA... --out CKPT [--from CKPT] [--valid DATA...] [--resume] [--scores FILE]",
      "train on data files, and write a checkpoint", command_train, 1, MANY,
-     F(OUT) | F(FROM) | F(SCORES) | F(VALID) | F(RESUME) | F(START_OVER) | F(SKIP_BAD_ROWS) |
-         CONFIGURED | F(JSON),
-     F(OUT), .sections = MODEL_SECTIONS ", runtime"},
+     F(OUT) | F(FROM) | F(SCORES) | F(VALID) | F(VALID_SAMPLE_RATE) | F(RESUME) | F(START_OVER) |
+         F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),
+     F(OUT), .sections = MODEL_SECTIONS ", runtime", .dependent = F(VALID_SAMPLE_RATE),
+     .needed = FLAG_VALID},
     {"eval", "CKPT DATA... [--group COLUMN] [--k 5,10] [--report FILE]",
      "measure a checkpoint's AUC, logloss, calibration and ranking", command_eval, 2, MANY,
      F(GROUP) | F(K) | F(REPORT) | F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),

@@ -13,12 +13,8 @@ static const void *call(rpc_client *client, const char *method, const ProtobufCM
                      turn, memory, err);
 }
 
-void allow_for_feedback_sampling(data_settings *data, double feedback_rate) {
-    if (data->negative_sample_rate < 1 && feedback_rate > 0)
-        data->negative_sample_rate /= feedback_rate;
-}
-
-model_settings *predictor_settings(rpc_client *client, const config_node *config, error *err) {
+model_settings *predictor_settings(rpc_client *client, const config_node *config,
+                                   double *feedback_rate, error *err) {
     arena memory = {0};
     Clickd__V1__DescribeRequest request = CLICKD__V1__DESCRIBE_REQUEST__INIT;
     const Clickd__V1__DescribeResponse *response =
@@ -30,8 +26,8 @@ model_settings *predictor_settings(rpc_client *client, const config_node *config
                                    ? model_settings_override(served, config, SAME_FEATURES,
                                                              "leave its shape to the daemon", err)
                                    : NULL;
-    if (settings)
-        allow_for_feedback_sampling(&settings->data, response->negative_sample_rate);
+    if (settings && feedback_rate)
+        *feedback_rate = response->negative_sample_rate > 0 ? response->negative_sample_rate : 1;
     model_settings_free(served);
     arena_free(&memory);
     return settings;
@@ -52,17 +48,24 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
     return NULL;
 }
 
+static bool has_weights(const batch *b) {
+    for (uint32_t row = 0; row < b->rows; row++)
+        if (b->weights.items[row] != 1)
+            return true;
+    return false;
+}
+
 bool feedback_message(const columns *input, const batch *encoded, arena *memory,
                       Clickd__V1__Feedback *message, error *err) {
-    bool is_sampled = input->negative_sample_rate > 0 && input->negative_sample_rate != 1;
     clickd__v1__feedback__init(message);
     message->rows = input->rows;
     message->n_candidates = input->feature_count;
     message->candidates = columns_to_wire(input, memory, err);
     message->n_labels = input->rows;
     message->labels = encoded->labels.items;
-    message->n_weights = input->weights || is_sampled ? input->rows : 0;
+    message->n_weights = has_weights(encoded) ? input->rows : 0;
     message->weights = encoded->weights.items;
+    message->weights_are_final = true;
     uint64_t *id = arena_allocate(memory, BATCH_ID_WORDS, sizeof *id, err);
     for (size_t i = 0; id && i < BATCH_ID_WORDS; i++)
         id[i] = hash_entropy();

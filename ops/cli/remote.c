@@ -19,6 +19,7 @@ enum { ROWS_PER_MESSAGE = 256 };
 typedef struct {
     invocation *run;
     model_settings *settings;
+    double feedback_rate; /* that the daemon applies to its ad servers' rows, as far as known */
     rpc_client *daemon;
     token_kind token;
     redis_map *nodes;
@@ -33,7 +34,8 @@ typedef bool block_sender(sender *s, const example_source *source, error *err);
 
 static bool connect_to_daemon(sender *s, error *err) {
     s->daemon = credentials_connect(s->run, s->token, err);
-    s->settings = s->daemon ? predictor_settings(s->daemon, s->run->config, err) : NULL;
+    s->settings =
+        s->daemon ? predictor_settings(s->daemon, s->run->config, &s->feedback_rate, err) : NULL;
     return s->settings != NULL;
 }
 
@@ -48,7 +50,7 @@ static bool connect_to_redis(sender *s, error *err) {
     s->settings = model_settings_bind(run->config, err);
     if (!s->settings)
         return false;
-    allow_for_feedback_sampling(&s->settings->data, run->feedback.negative_sample_rate);
+    s->feedback_rate = run->feedback.negative_sample_rate;
     if (redis_keys_of(s->settings->name, &run->feedback, &run->memory, &s->keys, err))
         s->nodes = redis_map_create(url, err);
     if (s->nodes)
@@ -70,7 +72,10 @@ static void disconnect(sender *s, error *err) {
 
 static bool send_files(sender *s, bool labelled, block_sender *send, error *err) {
     example_source source;
-    bool ok = source_open(&source, data_operands(s->run, 0), s->settings, labelled,
+    path_list data = data_operands(s->run, 0);
+    if (labelled)
+        data.sampling = sampling_of_operands(s->run, s->settings, s->feedback_rate);
+    bool ok = source_open(&source, data, s->settings, labelled,
                           labelled ? "feeding" : scoring_activity(), err);
     while (ok && (ok = source_next_block(&source, ROWS_PER_MESSAGE, err)) &&
            source.block.rows > 0) {

@@ -18,7 +18,10 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
     scorer *s = m ? scorer_create(m, run->runtime.threads, err) : NULL;
     example_source source = {0};
     const float *scores;
-    bool ok = s && source_open(&source, data_operands(run, 1), m->settings, labelled,
+    path_list data = data_operands(run, 1);
+    if (s && labelled)
+        data.sampling = sampling_of_operands(run, m->settings, 1);
+    bool ok = s && source_open(&source, data, m->settings, labelled,
                                labelled ? "evaluating" : scoring_activity(), err);
     do
         ok =

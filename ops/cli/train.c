@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+#define LEAST_SAMPLE_RATE 1e-6
+
 /* `why_again` says why the data will be read more than once, if it will. */
 static bool check_rereading(const file_set *set, const char *why_again, error *err) {
     for (size_t i = 0; why_again && i < set->files.count; i++) {
@@ -77,6 +79,49 @@ static bool open_model(training *t, const invocation *run, error *err) {
     return t->scorer != NULL;
 }
 
+/* A config's rate is that of the files which it trains on. A checkpoint's was that of others. */
+static void choose_data_rate(training *t, const invocation *run) {
+    double rate = t->model->settings->data.negative_sample_rate;
+    bool *is_unstated = &t->state.rate_is_unstated;
+    *is_unstated =
+        !sampling_is_configured(run) && (*is_unstated || !run_folder_holds_run(&t->folder));
+    t->data.sampling =
+        *is_unstated ? sampling_unstated(rate, RATE_BY_SET) : (file_sampling){.rate = rate};
+}
+
+static bool choose_valid_rate(training *t, const char *given, const manifest *from, error *err) {
+    file_sampling *chosen = &t->valid.sampling;
+    double trained = t->data.sampling.rate;
+    if (given) {
+        char *end;
+        chosen->rate = strtod(given, &end);
+        if (*end || !(chosen->rate >= LEAST_SAMPLE_RATE && chosen->rate <= 1))
+            return fail(err, ERROR_USAGE, "--valid-sample-rate %s: give a share from %g to 1",
+                        span_printable(span_of(given)).text, LEAST_SAMPLE_RATE);
+    } else if (run_folder_holds_run(&t->folder)) {
+        chosen->rate = t->state.valid_rate > 0 ? t->state.valid_rate : trained;
+    } else {
+        double stored = from->settings ? from->settings->data.negative_sample_rate : 1;
+        *chosen = sampling_unstated(trained < 1 ? trained : stored, "--valid-sample-rate=");
+    }
+    t->state.valid_rate = chosen->rate;
+    return true;
+}
+
+/* Joins or begins the run, and settles how its data is read. */
+static bool prepare(training *t, const invocation *run, error *err) {
+    const char *const *flags = run->args.flags;
+    manifest from = {0};
+    bool ok = (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err)) &&
+              run_begin(run, &from, &t->folder, &t->state, err) && open_model(t, run, err);
+    if (ok)
+        choose_data_rate(t, run);
+    ok = ok && choose_valid_rate(t, flags[FLAG_VALID_SAMPLE_RATE], &from, err);
+    t->data.learned_until = t->state.from_since;
+    manifest_free(&from);
+    return ok;
+}
+
 bool command_train(invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     training t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
@@ -84,10 +129,9 @@ bool command_train(invocation *run, error *err) {
     t.data.keeps_order = t.scores_path != NULL;
     t.valid.paths = run->args.valid_paths;
     t.valid.count = run->args.valid_count;
-    bool ok = check_outputs(&run->args, err) && run_begin(run, &t.folder, &t.state, err) &&
-              open_model(&t, run, err) && check_inputs(&run->args, &t, err) &&
-              check_targets(&t, err) && training_run(&t, err) &&
-              invocation_report(run, training_report(&t, err), err);
+    bool ok = check_outputs(&run->args, err) && prepare(&t, run, err) &&
+              check_inputs(&run->args, &t, err) && check_targets(&t, err) &&
+              training_run(&t, err) && invocation_report(run, training_report(&t, err), err);
     run_state_free(&t.state);
     manifest_free(&t.folder.held);
     scorer_destroy(t.scorer);

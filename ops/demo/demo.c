@@ -188,7 +188,7 @@ bool command_demo(invocation *run, error *err) {
     stop_signal_catch();
     model_settings *settings =
         child_daemon_start(&d.daemon, demo_config, run, err)
-            ? predictor_settings(d.daemon.client, &(config_node){.kind = NODE_EMPTY}, err)
+            ? predictor_settings(d.daemon.client, &(config_node){.kind = NODE_EMPTY}, NULL, err)
             : NULL;
     bool ok =
         settings && simulator_open(&d.traffic, settings, IDS_PER_FEATURE, err) && play(&d, err);

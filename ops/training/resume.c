@@ -1,6 +1,7 @@
 #include "ops/training/resume.h"
 
 #include "base/log.h"
+#include "daemon/versions/history.h"
 #include "model/checkpoint/checkpoint.h"
 #include "ops/cli/outputs.h"
 
@@ -135,7 +136,11 @@ static bool begin_afresh(const arguments *args, const run_folder *folder, run_st
         log_warning("%s is of an unfinished run, and --from reads the data from its start; "
                     "--resume with that --out goes on where it stopped",
                     args->flags[FLAG_FROM]);
-    return true;
+    bool has_since;
+    bool ok = !from->settings ||
+              history_read_since(args->flags[FLAG_FROM], &has_since, &state->from_since, err);
+    state->since = state->from_since;
+    return ok;
 }
 
 /* A run that is beside --out has left the model in it alone, so that can be its --from. */
@@ -148,18 +153,16 @@ static bool check_resuming(const arguments *args, const run_folder *folder, erro
                 "the one before");
 }
 
-bool run_begin(const invocation *run, run_folder *folder, run_state *state, error *err) {
+bool run_begin(const invocation *run, const manifest *from, run_folder *folder, run_state *state,
+               error *err) {
     const char *const *flags = run->args.flags;
     bool may_resume = flags[FLAG_RESUME] != NULL;
-    manifest from = {0};
     bool ok = run_folder_open(folder, flags[FLAG_OUT], run->ranks, may_resume, err) &&
-              (!may_resume || check_resuming(&run->args, folder, err)) &&
-              (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err));
+              (!may_resume || check_resuming(&run->args, folder, err));
     if (ok && may_resume && (folder->has_unfinished || folder->keeps_model))
-        ok = take_up(run, folder, state, &from, err);
+        ok = take_up(run, folder, state, from, err);
     else if (ok)
-        ok = begin_afresh(&run->args, folder, state, &from, err);
-    manifest_free(&from);
+        ok = begin_afresh(&run->args, folder, state, from, err);
     uint64_t seen[] = {run_folder_holds_run(folder), folder->is_good, folder->keeps_model,
                        state->steps};
     return ok &&

@@ -1,5 +1,6 @@
 #include "ops/training/run_folder.h"
 
+#include "base/time_text.h"
 #include "model/checkpoint/checkpoint.h"
 
 #define BESIDE_ENDING ".unfinished"
@@ -73,6 +74,14 @@ static bool share_best(const run_folder *f, const run_state *state, const char *
            checkpoint_share(best.text, to, run, copy, err);
 }
 
+static bool write_since(const char *folder, const run_state *state, error *err) {
+    path_buffer path;
+    char line[sizeof(time_text) + 1];
+    snprintf(line, sizeof line, "%s\n", time_format(state->since).text);
+    return state->since == 0 || (path_format(&path, err, "%s/" SINCE_FILE, folder) &&
+                                 file_replace(path.text, span_of(line), err));
+}
+
 static bool add_companions(const run_folder *f, const char *draft, const run_state *state,
                            first_pass *scores, error *err) {
     if (state->place.epochs == 0)
@@ -82,7 +91,7 @@ static bool add_companions(const run_folder *f, const char *draft, const run_sta
     path_buffer within;
     manifest copy = {0};
     bool ok = path_format(&within, err, "%s/" RUN_BEST_FOLDER, draft) &&
-              folder_create(within.text, err) &&
+              folder_create(within.text, err) && write_since(within.text, state, err) &&
               share_best(f, state, within.text, NULL, &copy, err);
     manifest_free(&copy);
     return ok;
@@ -97,9 +106,10 @@ static bool replace(run_folder *f, const char *target, const row_store *store,
         return false;
     const char *folder = draft.folder.text;
     json_t *run = run_state_to_json(state);
-    bool ok = run && (store ? add_companions(f, folder, state, scores, err) &&
-                                  checkpoint_write(store, folder, run, &saved, err)
-                            : share_best(f, state, folder, run, &saved, err));
+    bool ok = run && write_since(folder, state, err) &&
+              (store ? add_companions(f, folder, state, scores, err) &&
+                           checkpoint_write(store, folder, run, &saved, err)
+                     : share_best(f, state, folder, run, &saved, err));
     json_decref(run);
     ok = checkpoint_draft_end(&draft, ok, err);
     manifest_free(ok ? &f->held : &saved);

@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-/* A manifest rounds numbers to 15 digits, and the best logloss must compare as it did. */
+/* A manifest rounds numbers to 15 digits, and the best logloss and a rate must stay as they were.
+ */
 typedef union {
     double number;
     uint64_t bits;
@@ -15,21 +16,24 @@ static json_t *fingerprint_to_json(fingerprint f) {
 static json_t *validation_to_json(const run_state *s) {
     if (s->valid.rows == 0)
         return json_null();
-    return json_pack("{so sI so sO?}", "data", fingerprint_to_json(s->valid), "best_epoch",
+    return json_pack("{so so sI so sO?}", "data", fingerprint_to_json(s->valid), "sample_rate_bits",
+                     json_hex((double_word){s->valid_rate}.bits), "best_epoch",
                      (json_int_t)s->best_epoch, "best_logloss_bits",
                      json_hex((double_word){s->best_logloss}.bits), "best", s->best);
 }
 
 json_t *run_state_to_json(const run_state *s) {
-    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI}", "finished", s->finished,
-                     "epochs", (json_int_t)s->place.epochs, "rows", (json_int_t)s->place.rows,
-                     "steps", (json_int_t)s->steps, "steps_skipped", (json_int_t)s->steps_skipped,
-                     "steps_in_fp32", (json_int_t)s->steps_in_fp32, "rows_skipped",
-                     (json_int_t)s->rows_skipped, "blown_up", s->blown_up, "from",
+    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI sb sI sI}", "finished",
+                     s->finished, "epochs", (json_int_t)s->place.epochs, "rows",
+                     (json_int_t)s->place.rows, "steps", (json_int_t)s->steps, "steps_skipped",
+                     (json_int_t)s->steps_skipped, "steps_in_fp32", (json_int_t)s->steps_in_fp32,
+                     "rows_skipped", (json_int_t)s->rows_skipped, "blown_up", s->blown_up, "from",
                      s->from.text[0] ? s->from.text : NULL, "data", fingerprint_to_json(s->data),
                      "first_pass", s->first_pass, "scores_hash", json_hex(s->scores_hash),
                      "wrote_scores", s->wrote_scores, "valid", validation_to_json(s), "ranks",
-                     (json_int_t)s->ranks, "began_in", (json_int_t)s->began_in);
+                     (json_int_t)s->ranks, "began_in", (json_int_t)s->began_in, "rate_is_unstated",
+                     s->rate_is_unstated, "from_since", (json_int_t)s->from_since, "since",
+                     (json_int_t)s->since);
 }
 
 static bool take_word(const json_t *object, const char *key, uint64_t *word, error *err) {
@@ -51,13 +55,18 @@ static bool take_metrics(const json_t *object, const char *key, bool are_due, js
 }
 
 static bool take_validation(const json_t *valid, run_state *s, error *err) {
-    double_word logloss;
+    double_word logloss, rate = {0};
     if (!json_is_object(valid))
         return true;
     if (!take_fingerprint(valid, &s->valid, err) ||
         !json_take_count(valid, "best_epoch", &s->best_epoch, err) ||
-        !take_word(valid, "best_logloss_bits", &logloss.bits, err))
+        !take_word(valid, "best_logloss_bits", &logloss.bits, err) ||
+        (json_object_get(valid, "sample_rate_bits") &&
+         !take_word(valid, "sample_rate_bits", &rate.bits, err)))
         return false;
+    if (!(rate.number >= 0 && rate.number <= 1))
+        return fail(err, ERROR_INVALID, "\"sample_rate_bits\" is no rate");
+    s->valid_rate = rate.number;
     s->best_logloss = logloss.number;
     return take_metrics(valid, "best", s->best_epoch > 0, &s->best, err);
 }
@@ -69,6 +78,9 @@ bool run_state_from_json(const json_t *value, run_state *s, error *err) {
                      .wrote_scores = json_is_true(json_object_get(value, "wrote_scores"))};
     s->ranks = size_max((size_t)json_integer_value(json_object_get(value, "ranks")), 1);
     s->began_in = (uint64_t)json_integer_value(json_object_get(value, "began_in"));
+    s->rate_is_unstated = json_is_true(json_object_get(value, "rate_is_unstated"));
+    s->from_since = (uint64_t)json_integer_value(json_object_get(value, "from_since"));
+    s->since = (uint64_t)json_integer_value(json_object_get(value, "since"));
     snprintf(s->from.text, sizeof s->from.text, "%s", from ? from : "");
     return json_take_count(value, "epochs", &s->place.epochs, err) &&
            json_take_count(value, "rows", &s->place.rows, err) &&

@@ -26,11 +26,15 @@ static inline bool run_place_equal(run_place a, run_place b) {
 typedef struct {
     run_place place;
     bool finished;
-    bool blown_up;     /* these weights are not worth protecting */
-    digest_text from;  /* empty without --from */
-    uint64_t ranks;    /* that it began on */
-    uint64_t began_in; /* the checkpoint format of that time; 0 for any before 5 */
-    fingerprint data;  /* of as much as has been read */
+    bool blown_up;         /* these weights are not worth protecting */
+    digest_text from;      /* empty without --from */
+    uint64_t ranks;        /* that it began on */
+    uint64_t began_in;     /* the checkpoint format of that time; 0 for any before 5 */
+    fingerprint data;      /* of as much as has been read */
+    bool rate_is_unstated; /* of the data, so that only rows with final weights may come */
+    /* Times of exports, or 0: up to which --from had learned, and up to which these weights have.
+     */
+    uint64_t from_since, since;
     uint64_t steps, steps_skipped, steps_in_fp32, rows_skipped;
 
     json_t *first_pass;   /* its metrics; NULL until it is complete */
@@ -38,6 +42,7 @@ typedef struct {
     bool wrote_scores;
 
     fingerprint valid;   /* no rows without --valid */
+    double valid_rate;   /* its negative_sample_rate; 0 before format 6, for the training data's */
     uint64_t best_epoch; /* from 1; 0 until one is measured */
     double best_logloss;
     json_t *best; /* that epoch's metrics */

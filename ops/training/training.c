@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "base/time_text.h"
 #include "model/checkpoint/draft.h"
 #include "ops/training/resume.h"
 #include "ops/training/validation.h"
@@ -78,16 +79,25 @@ static bool catch_up(training *t, epoch *e, error *err) {
            fail(err, ERROR_INVALID, "%s/" RUN_SCORES_FILE ": it is damaged", t->folder.path);
 }
 
+/* Only once all rows are learned do the weights reach as far as their export. */
+static bool note_end_of_data(training *t, const example_source *source, error *err) {
+    uint64_t inverted = ~source->until; /* so that the least of all ranks' is the latest */
+    if (!team_least(t->data.ranks, &inverted, err))
+        return false;
+    t->state.since = size_max(t->state.since, ~inverted);
+    t->state.rows_skipped = source->rows_skipped;
+    return has_learned(t) || fail_without_examples(t->state.data.rows, "learn", err);
+}
+
 static bool learn_rows(training *t, error *err) {
     epoch e;
     bool ok = epoch_open(&e, t->data, t->model->settings, t->state.place.epochs, err) &&
               catch_up(t, &e, err);
     while (ok && (ok = epoch_next(&e, err)) && e.batch.examples.rows > 0)
         ok = learn_batch(t, &e, err);
-    if (ok)
-        t->state.rows_skipped = e.source.rows_skipped;
+    ok = ok && note_end_of_data(t, &e.source, err);
     epoch_close(&e);
-    return ok && (has_learned(t) || fail_without_examples(t->state.data.rows, "learn", err));
+    return ok;
 }
 
 static bool end_first_pass(training *t, error *err) {
@@ -166,6 +176,10 @@ static void log_outcome(const training *t) {
     const run_state *s = &t->state;
     if (s->steps_skipped > 0)
         log_warning("dropped %" PRIu64 " steps whose results were not finite", s->steps_skipped);
+    if (s->since > 0 && s->since == s->from_since)
+        log_info("the data is no export, so %s keeps the time in " SINCE_FILE
+                 ", %s, and a load learns the journal from there",
+                 t->folder.out, time_format(s->since).text);
     if (s->best_epoch > 0)
         validation_log_outcome(s, train_of(t));
 }

@@ -15,9 +15,6 @@ bool validation_check(path_list data, const model_settings *settings, fingerprin
         return fail(err, ERROR_INVALID,
                     "--valid %s has no rows%s, so it cannot tell the best epoch", data.paths[0],
                     survey.print.rows > 0 ? " with a weight above 0" : "");
-    if (settings->data.negative_sample_rate < 1)
-        log_info("data.negative_sample_rate is %g, so %s is taken to be sampled at that rate too",
-                 settings->data.negative_sample_rate, data.paths[0]);
     *print = survey.print;
     return true;
 }

@@ -118,7 +118,9 @@ def test_feedback_keeps_the_sample_rate_that_it_came_under(serve, clickd, config
 )
 def test_fed_files_are_corrected_for_sampling_once(serve, clickd, config, rates):
     daemon = serve(clickd, "-c", config, "--cold-start", *rates)
-    clickd.run("feed", write_csv(clickd.folder / "a.csv", ROWS), "--server", daemon.address)
+    feed = ("feed", write_csv(clickd.folder / "a.csv", ROWS), "--server", daemon.address)
+    assert "negative_sample_rate=1; if they are sampled alike" in clickd.error(*feed, status=2)
+    clickd.run(*feed, SAMPLED_FILES)
     daemon.wait_for(backlog=0)
     assert daemon.digest() == train(clickd, ROWS, "-c", config, SAMPLED_FILES)["digest"]
 

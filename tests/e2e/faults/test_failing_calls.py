@@ -19,8 +19,9 @@ from support.traffic import json_event, make_rows, write_csv
 pytestmark = pytest.mark.timeout(3600 if LONG else 300)
 
 SHUFFLED = ["--set=train.shuffle=true", "--set=train.epochs=2", "--set=train.admit_after=2"]
+ANEW = ["--out", "out", "--start-over"]
 COMMANDS = {
-    "train": ["train", "--from", "model", "a.csv", "--valid", "b.jsonl", "--out", "out", *SHUFFLED],
+    "train": ["train", "--from", "model", "a.csv", "--valid", "b.jsonl", *ANEW, *SHUFFLED],
     "eval": ["eval", "model", "a.csv", "b.jsonl", "--group", "item", "--report", "report.html"],
     "init": ["init", "a.csv"],
 }

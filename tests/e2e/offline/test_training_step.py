@@ -97,7 +97,8 @@ def test_sampled_negatives_give_the_click_rate_of_the_full_traffic(clickd):
     data = "label,ad\n" + "".join(f"{label},1\n" for label in kept)
     train(clickd, data, *sets(batch_size=128, epochs=1), config=config)
     assert clickd.predict("model", "-", input="ad\n1\n")[0] == pytest.approx(0.05, abs=0.01)
-    assert clickd.json("eval", "model", "-", input=data)["calibration"] == pytest.approx(1, abs=0.2)
+    measured = clickd.json("eval", "model", "-", "--set=data.negative_sample_rate=0.1", input=data)
+    assert measured["calibration"] == pytest.approx(1, abs=0.2)
 
 
 def test_the_loss_scale_comes_down_until_gradients_fit(clickd_on_each_device):

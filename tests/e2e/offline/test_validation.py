@@ -59,15 +59,6 @@ def test_an_epoch_that_is_only_as_good_is_not_better(clickd, tmp_path):
     assert (report["best_epoch"], report["epochs"]) == (1, 3)
 
 
-def test_the_sample_rate_weighs_the_validation_data_too(clickd, tmp_path):
-    write_files(tmp_path)
-    done = clickd.run(*TRAIN, *VALID, "--set=data.negative_sample_rate=0.1", "--json")
-    assert "valid.csv is taken to be sampled at that rate too" in done.stderr
-    unsampled = clickd.json("eval", "model", "valid.csv", "--set=data.negative_sample_rate=1")
-    loss = json.loads(done.stdout)["valid"]["logloss"]
-    assert loss == clickd.json("eval", "model", "valid.csv")["logloss"] != unsampled["logloss"]
-
-
 @pytest.mark.parametrize(
     ("valid", "message"),
     [

@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 
 from support.program import PROGRAM, ROOT, wait_until
 from support.ranks import Ranks
-from support.traffic import make_rows, offline_scores, train, write_csv
+from support.traffic import json_event, make_rows, offline_scores, train, write_csv
 
 # Adam would turn a gradient's rounding into a whole step wherever the gradient is all but 0.
 SGD = [f"--set=train.{key}={{type: sgd, lr: 0.1}}" for key in ("optimizer", "embedding_optimizer")]
@@ -76,10 +76,26 @@ def test_attention_is_normalised_in_the_same_groups(clickd):
 def test_rows_of_a_checkpoint_come_back_whole_and_in_order(clickd, config):
     rows = [row | {"user": i} for i, row in enumerate(make_rows(12_000))]
     start = train(clickd, rows, "-c", config, "--set=model.dim=64", "--set=train.batch_size=4096")
-    (clickd.folder / "none.csv").write_text("label,price,user,item,tags\n")
-    copy = Ranks(clickd, 3).json("train", "--from", "trained", "none.csv", "--out", "copy")
-    assert copy["digest"] == start["digest"]
+    # One example is one rank's share, so no sum has another order.
+    copy = train(Ranks(clickd, 3), rows[:1], "--from", "trained", out="copy")
+    assert copy["digest"] == train(clickd, rows[:1], "--from", "trained", out="alone")["digest"]
     assert copy["rows_by_rank"] == pytest.approx([start["rows"] / 3] * 3, rel=0.05)
+
+
+def test_ranks_keep_a_model_and_agree_on_the_end_of_its_data(clickd, config):
+    ranks, ends = Ranks(clickd, 2), ["2026-03-01T00:00:00.000Z", "2026-03-02T00:00:00.000Z"]
+    for name, until in zip("ab", ends, strict=True):
+        lines = (json_event(row, weight_is_final=True, until=until) for row in make_rows(40))
+        (clickd.folder / f"{name}.jsonl").write_text("\n".join(lines))
+    train(clickd, make_rows(16), "-c", config)
+    words = ["train", "--from=trained", "--out=trained", "--set=train.checkpoint_every=1"]
+    digest = ranks.json(*words, "a.jsonl", "b.jsonl")["digest"]
+    assert (clickd.folder / "trained/since").read_text() == ends[1] + "\n"
+    (clickd.folder / "none.csv").write_text("label,price,user,item,tags\n")
+    assert "trained is as it was" in ranks.error(*words, "none.csv")
+    assert "nothing to measure" in ranks.error("eval", "trained", "none.csv")
+    assert clickd.json("inspect", "trained")["digest"] == digest
+    assert not (clickd.folder / "trained.unfinished").exists()
 
 
 def test_validation_keeps_the_best_epoch(clickd, config):
