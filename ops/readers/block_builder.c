@@ -1,21 +1,20 @@
 #include "ops/readers/block_builder.h"
 
 #include "model/features/values.h"
+#include "ops/readers/column_store.h"
 #include "ops/readers/text/list_cell.h"
 
 #include <inttypes.h>
 
 typedef struct {
-    ARRAY(token) tokens;
-    ARRAY(uint32_t) lengths; /* none if each row has one token */
-    ARRAY(float) id_weights; /* one for each token, or none */
-    value_rules rules;       /* only for a column of ids */
-    bool splits_cells;       /* the encoder does not, under the first value rules */
-} column_store;
+    column_store values;
+    value_rules rules; /* only for a column of ids */
+    bool splits_cells; /* the encoder does not, under the first value rules */
+} block_column;
 
 struct block_builder {
     const wanted_columns *wanted;
-    column_store *stores; /* this and the next: one for each wanted column, and a spare */
+    block_column *stores; /* this and the next: one for each wanted column, and a spare */
     column *views;
     bool has_own_weights; /* they are in the spare store */
     arena text;
@@ -51,11 +50,8 @@ block_builder *block_builder_create(const wanted_columns *wanted, error *err) {
 void block_builder_destroy(block_builder *b) {
     if (!b)
         return;
-    for (size_t i = 0; b->stores && i <= b->wanted->count; i++) {
-        free(b->stores[i].tokens.items);
-        free(b->stores[i].lengths.items);
-        free(b->stores[i].id_weights.items);
-    }
+    for (size_t i = 0; b->stores && i <= b->wanted->count; i++)
+        column_store_free(&b->stores[i].values);
     free(b->stores);
     free(b->views);
     arena_free(&b->text);
@@ -64,42 +60,32 @@ void block_builder_destroy(block_builder *b) {
     free(b);
 }
 
-void block_builder_clear(block_builder *b) {
+static void keep_rows(block_builder *b, size_t rows) {
     for (size_t i = 0; i <= b->wanted->count; i++)
-        b->stores[i].tokens.count = b->stores[i].lengths.count = b->stores[i].id_weights.count = 0;
-    b->lines.count = b->weight_is_final.count = 0;
+        column_store_keep(&b->stores[i].values, rows);
+    b->lines.count = rows;
+    b->weight_is_final.count = size_min(b->weight_is_final.count, rows);
+}
+
+void block_builder_clear(block_builder *b) {
+    keep_rows(b, 0);
     b->until = 0;
     b->has_own_weights = false;
     arena_reset(&b->text);
 }
 
-static inline bool add_token(column_store *store, token value, error *err) {
-    if (store->tokens.count == store->tokens.capacity &&
-        !array_reserve(&store->tokens, store->tokens.count + 1, err))
-        return false;
-    store->tokens.items[store->tokens.count++] = value;
-    return true;
-}
-
-static inline bool add_text(column_store *store, span text, error *err) {
-    return add_token(store, (token){text.data, (uint32_t)text.size, TOKEN_TEXT}, err);
-}
-
-/* The row's list is the tokens from `first` on. */
-static bool end_list(column_store *store, size_t first, error *err) {
-    if (!array_reserve(&store->lengths, store->lengths.count + 1, err))
-        return false;
-    store->lengths.items[store->lengths.count++] = (uint32_t)(store->tokens.count - first);
-    return true;
+uint64_t block_builder_drop_last(block_builder *b) {
+    keep_rows(b, b->lines.count - 1);
+    return b->lines.items[b->lines.count];
 }
 
 static bool add_split(column_store *store, const wanted_column *use, span cell, error *err) {
     size_t first = store->tokens.count;
     list_cell list = list_cell_of(cell, span_of(use->separator));
     for (span value; (value = list_cell_take(&list)).size > 0;)
-        if (!add_text(store, value, err))
+        if (!column_store_add_weighted(store, token_of(value), 1.0f, err))
             return false;
-    return end_list(store, first, err);
+    return column_store_end_list(store, first, err);
 }
 
 static bool end_row(block_builder *b, uint64_t line, error *err) {
@@ -116,8 +102,9 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
     for (size_t i = 0; i < b->wanted->count; i++) {
         const wanted_column *use = &b->wanted->items[i];
         span cell = positions[i] == NOT_IN_FILE ? use->path_value : cells[positions[i]];
-        column_store *store = &b->stores[i];
-        if (!(store->splits_cells ? add_split(store, use, cell, err) : add_text(store, cell, err)))
+        column_store *store = &b->stores[i].values;
+        if (!(b->stores[i].splits_cells ? add_split(store, use, cell, err)
+                                        : column_store_add(store, token_of(cell), err)))
             return false;
     }
     return end_row(b, line, err);
@@ -139,56 +126,35 @@ static bool copy_token(block_builder *b, token *value, const value_rules *of_ids
     return text != NULL;
 }
 
-/* Gives all tokens so far a weight. */
-static bool fill_id_weights(column_store *store, error *err) {
-    if (!array_reserve(&store->id_weights, store->tokens.count, err))
-        return false;
-    while (store->id_weights.count < store->tokens.count)
-        store->id_weights.items[store->id_weights.count++] = 1.0f;
-    return true;
-}
-
-static bool weigh_last_token(column_store *store, float weight, error *err) {
-    if (!fill_id_weights(store, err))
-        return false;
-    store->id_weights.items[store->tokens.count - 1] = weight;
-    return true;
-}
-
-static bool add_values(block_builder *b, column_store *store, const wanted_column *use,
-                       const named_row *row, const named_cell *cell, error *err) {
+static bool add_cell(block_builder *b, block_column *to, const wanted_column *use,
+                     const named_row *row, const named_cell *cell, error *err) {
+    column_store *store = &to->values;
     size_t first = store->tokens.count;
     for (uint32_t i = 0; cell && i < cell->count; i++) {
         token value = row->values.items[cell->first + i];
         float weight = cell->shape == CELL_WEIGHTED ? row->weights.items[cell->first + i] : 1.0f;
-        if (!copy_token(b, &value, use->ids_of ? &store->rules : NULL, err))
+        if (!copy_token(b, &value, use->ids_of ? &to->rules : NULL, err))
             return false;
-        if (store->splits_cells && cell->shape == CELL_TEXT)
+        if (to->splits_cells && cell->shape == CELL_TEXT)
             return add_split(store, use, token_text(value), err);
-        if (!add_token(store, value, err) ||
-            (weight != 1.0f && !weigh_last_token(store, weight, err)))
+        if (!column_store_add_weighted(store, value, weight, err))
             return false;
     }
     if (use->separator)
-        return end_list(store, first, err);
-    return store->tokens.count > first || add_text(store, span_of(""), err);
+        return column_store_end_list(store, first, err);
+    return store->tokens.count > first ||
+           column_store_add_weighted(store, token_of(span_of("")), 1.0f, err);
 }
 
-static bool add_cell(block_builder *b, column_store *store, const wanted_column *use,
-                     const named_row *row, const named_cell *cell, error *err) {
-    return add_values(b, store, use, row, cell, err) &&
-           (store->id_weights.count == 0 || fill_id_weights(store, err));
-}
-
-static bool note_export(block_builder *b, const named_row *row, error *err) {
-    b->until = size_max(b->until, row->until);
-    if (!row->weight_is_final && b->weight_is_final.count == 0)
+static bool note_export(block_builder *b, bool weight_is_final, uint64_t until, error *err) {
+    b->until = size_max(b->until, until);
+    if (!weight_is_final && b->weight_is_final.count == 0)
         return true;
     if (!array_reserve(&b->weight_is_final, b->lines.count + 1, err))
         return false;
     while (b->weight_is_final.count < b->lines.count)
         b->weight_is_final.items[b->weight_is_final.count++] = false;
-    b->weight_is_final.items[b->weight_is_final.count++] = row->weight_is_final;
+    b->weight_is_final.items[b->weight_is_final.count++] = weight_is_final;
     return true;
 }
 
@@ -201,7 +167,52 @@ bool block_builder_add_named(block_builder *b, const named_row *row,
                       chosen[i], err))
             return false;
     b->has_own_weights |= chosen[count] != NULL;
-    return note_export(b, row, err) && end_row(b, row->place, err);
+    return note_export(b, row->weight_is_final, row->until, err) && end_row(b, row->place, err);
+}
+
+static bool repeat_cell(column_store *store, column cell, arena *copies, error *err) {
+    size_t first = store->tokens.count;
+    for (size_t i = 0; i < cell.count; i++) {
+        token value = cell.tokens[i];
+        if (copies)
+            value.data = arena_copy(copies, token_text(value), err);
+        if ((copies && !value.data) ||
+            !column_store_add_weighted(store, value, cell.id_weights ? cell.id_weights[i] : 1, err))
+            return false;
+    }
+    return !cell.lengths || column_store_end_list(store, first, err);
+}
+
+static bool repeat_row(block_builder *b, const block_builder *from, uint32_t row, arena *copies,
+                       error *err) {
+    for (size_t i = 0; i <= b->wanted->count; i++)
+        if (!repeat_cell(&b->stores[i].values,
+                         column_store_view(&from->stores[i].values, (span){0}, row, 1), copies,
+                         err))
+            return false;
+    b->has_own_weights |= from->has_own_weights;
+    bool is_final = from->weight_is_final.count > 0 && from->weight_is_final.items[row];
+    return note_export(b, is_final, from->until, err) && end_row(b, from->lines.items[row], err);
+}
+
+bool block_builder_copy_row(block_builder *b, const block_builder *from, uint32_t row, error *err) {
+    return repeat_row(b, from, row, &b->text, err);
+}
+
+static token *last_label(const block_builder *b) {
+    return &b->stores[b->wanted->feature_count].values.tokens.items[b->lines.count - 1];
+}
+
+bool block_builder_add_example(block_builder *b, const block_builder *from, uint32_t row,
+                               bool is_click, error *err) {
+    if (!repeat_row(b, from, row, NULL, err))
+        return false;
+    *last_label(b) = token_of(span_of(is_click ? "1" : "0"));
+    return true;
+}
+
+span block_builder_last_label(const block_builder *b) {
+    return token_text(*last_label(b));
 }
 
 size_t block_builder_held(const block_builder *b) {
@@ -212,34 +223,14 @@ uint32_t block_builder_rows(const block_builder *b) {
     return (uint32_t)b->lines.count;
 }
 
-static size_t sum(const uint32_t *lengths, uint32_t count) {
-    size_t total = 0;
-    for (uint32_t i = 0; i < count; i++)
-        total += lengths[i];
-    return total;
-}
-
-static column view_store(const column_store *store, span name, uint32_t first, uint32_t rows) {
-    column view = {.name = name, .kind = VALUES_TOKENS, .count = rows};
-    size_t start = first;
-    if (store->lengths.count > 0) {
-        view.lengths = store->lengths.items + first;
-        view.length_count = rows;
-        view.count = sum(view.lengths, rows);
-        start = sum(store->lengths.items, first);
-    }
-    view.tokens = view.count > 0 ? store->tokens.items + start : NULL;
-    view.id_weights = store->id_weights.count > 0 ? store->id_weights.items + start : NULL;
-    return view;
-}
-
 columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, const char *file) {
     const wanted_columns *w = b->wanted;
     for (size_t i = 0; i < w->count; i++)
-        b->views[i] = view_store(&b->stores[i], w->items[i].name, first, rows);
+        b->views[i] = column_store_view(&b->stores[i].values, w->items[i].name, first, rows);
     const column *weights = w->has_weight ? &b->views[w->feature_count + 1] : NULL;
     if (b->has_own_weights) {
-        b->views[w->count] = view_store(&b->stores[w->count], span_of("weight"), first, rows);
+        b->views[w->count] =
+            column_store_view(&b->stores[w->count].values, span_of("weight"), first, rows);
         weights = &b->views[w->count];
     }
     return (columns){.rows = rows,

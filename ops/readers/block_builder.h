@@ -22,6 +22,16 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
 bool block_builder_add_named(block_builder *b, const named_row *row,
                              const named_cell *const *chosen, error *err);
 
+/* Both add a row of another builder. The first copies its text. The second borrows the text, and
+ * gives the row a label of its own. */
+bool block_builder_copy_row(block_builder *b, const block_builder *from, uint32_t row, error *err);
+bool block_builder_add_example(block_builder *b, const block_builder *from, uint32_t row,
+                               bool is_click, error *err);
+
+/* Both need a row, and the first needs rows with labels. The second returns the row's line. */
+span block_builder_last_label(const block_builder *b);
+uint64_t block_builder_drop_last(block_builder *b);
+
 /* How much text it has copied. */
 size_t block_builder_held(const block_builder *b);
 

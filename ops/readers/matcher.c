@@ -99,10 +99,18 @@ static printable nearest_unused(const matcher *m, const named_row *row, span nam
     return span_printable(nearest);
 }
 
+/* An event needs neither a weight nor a count. */
+static bool has_column(const matcher *m, const data_file *file, const named_row *row, size_t at) {
+    const wanted_column *c = &m->wanted->items[at];
+    return (m->chosen[at] && !m->chosen[at]->is_implied) || file->format->has_every_column ||
+           (row->is_event && (c == wanted_example_count(m->wanted) ||
+                              (c != wanted_label(m->wanted) && wanted_is_outcome(m->wanted, c))));
+}
+
 static void note_columns(matcher *m, const data_file *file, const named_row *row) {
     for (size_t i = 0; i < m->wanted->count; i++) {
         column_history *history = &m->histories[i];
-        if ((m->chosen[i] && !m->chosen[i]->is_implied) || file->format->has_every_column)
+        if (has_column(m, file, row, i))
             history->seen = history->seen_in_file = true;
         else if (!m->first_file)
             history->nearest = nearest_unused(m, row, m->wanted->items[i].name);

@@ -1,10 +1,12 @@
 #include "ops/readers/reader.h"
 
 #include "base/hash.h"
+#include "ops/readers/counted_rows.h"
 #include "ops/readers/csv/delimited.h"
 #include "ops/readers/file_set.h"
 #include "ops/readers/formats.h"
 #include "ops/readers/matcher.h"
+#include "ops/readers/tallies.h"
 
 #include <inttypes.h>
 
@@ -28,6 +30,8 @@ struct reader {
     named_row row;
 
     block_builder *block;
+    counted_rows *counted; /* with data.count, rows go from `incoming` through this to `block` */
+    block_builder *incoming;
     uint32_t first_row, end_row; /* of the builder's rows, those handed out last */
     bool expects_bad_rows, refused_a_row;
     bool has_bad_row; /* it follows the builder's rows */
@@ -62,7 +66,10 @@ reader *reader_open(const char *const *paths, size_t count, const model_settings
         wanted_init(&r->wanted, settings, options.labelled, options.group, err))
         r->matcher = matcher_create(&r->wanted, err);
     r->block = r->matcher ? block_builder_create(&r->wanted, err) : NULL;
-    if (r->block)
+    if (r->block && r->wanted.has_count)
+        r->incoming = block_builder_create(&r->wanted, err);
+    r->counted = r->incoming ? counted_rows_create(&r->wanted, err) : NULL;
+    if (r->block && (r->counted || !r->wanted.has_count))
         return r;
     reader_close(r);
     return NULL;
@@ -86,6 +93,8 @@ void reader_close(reader *r) {
     named_row_free(&r->row);
     partitions_free(&r->folders);
     block_builder_destroy(r->block);
+    block_builder_destroy(r->incoming);
+    counted_rows_destroy(r->counted);
     matcher_destroy(r->matcher);
     wanted_free(&r->wanted);
     file_set_free(&r->set);
@@ -117,19 +126,39 @@ static bool open_file(reader *r, error *err) {
     return r->csv || r->format_state;
 }
 
-static row_outcome read_row(reader *r, error *err) {
+static row_outcome read_row(reader *r, block_builder *into, error *err) {
     if (!r->format_state)
-        return r->csv ? delimited_read(r->csv, r->block, err) : ROW_NONE;
+        return r->csv ? delimited_read(r->csv, into, err) : ROW_NONE;
     named_row_clear(&r->row);
     row_outcome outcome = r->file.format->next(r->format_state, &r->row, err);
     if (outcome == ROW_READ && r->wanted.has_some_in_path &&
         !partitions_add_to_row(&r->folders, &r->row, err))
         return ROW_FAILED;
     if (outcome == ROW_READ)
-        outcome = matcher_add(r->matcher, &r->file, &r->row, r->block, err);
+        outcome = matcher_add(r->matcher, &r->file, &r->row, into, err);
     if (outcome == ROW_BAD)
         error_add_place(err, "%s:%" PRIu64, r->file.name, r->row.place);
     return outcome;
+}
+
+static row_outcome read_counted_row(reader *r, error *err) {
+    block_builder_clear(r->incoming);
+    row_outcome outcome = read_row(r, r->incoming, err);
+    bool is_event = r->format_state && r->row.is_event;
+    if (outcome != ROW_READ ||
+        counted_rows_add(r->counted, r->incoming, is_event, r->file.name, err))
+        return outcome;
+    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+}
+
+static row_outcome read_plain_row(reader *r, error *err) {
+    row_outcome outcome = read_row(r, r->block, err);
+    const wanted_column *label = wanted_label(&r->wanted);
+    if (outcome != ROW_READ || !label ||
+        tally_check_absent(label->name, block_builder_last_label(r->block), err))
+        return outcome;
+    error_add_place(err, "%s:%" PRIu64, r->file.name, block_builder_drop_last(r->block));
+    return ROW_BAD;
 }
 
 static bool block_has_room(const reader *r, uint32_t most_rows) {
@@ -139,9 +168,9 @@ static bool block_has_room(const reader *r, uint32_t most_rows) {
 }
 
 static bool read_rows(reader *r, uint32_t most_rows, error *err) {
-    row_outcome outcome = ROW_READ;
-    while (outcome == ROW_READ && block_has_room(r, most_rows))
-        outcome = read_row(r, err);
+    row_outcome outcome = r->counted ? read_counted_row(r, err) : ROW_READ;
+    while (outcome == ROW_READ && !r->counted && block_has_room(r, most_rows))
+        outcome = read_plain_row(r, err);
     r->has_bad_row = outcome == ROW_BAD;
     if (r->has_bad_row)
         r->bad_row = *err;
@@ -158,6 +187,11 @@ static bool fill_block(reader *r, uint32_t most_rows, error *err) {
     block_builder_clear(r->block);
     r->end_row = 0;
     while (most_rows > 0 && block_builder_rows(r->block) == 0 && !r->has_bad_row) {
+        if (r->counted &&
+            !counted_rows_take(r->counted, r->file_has_ended, most_rows, r->block, err))
+            return false;
+        if (block_builder_rows(r->block) > 0)
+            break;
         if (r->file_has_ended) {
             r->finished_bytes += data_file_position(&r->file);
             close_file(r);
@@ -206,7 +240,8 @@ void reader_unread(reader *r) {
 }
 
 double reader_progress(const reader *r) {
-    double used = (double)(r->finished_bytes + data_file_position(&r->file));
+    double given = r->counted ? counted_rows_progress(r->counted) : 1;
+    double used = (double)r->finished_bytes + given * (double)data_file_position(&r->file);
     /* A file may have grown since it was measured. */
     return used >= r->set.bytes ? 1 : used / r->set.bytes;
 }

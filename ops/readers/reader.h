@@ -27,7 +27,8 @@ void reader_close(reader *r);
 
 /* Fills `block` with up to `most_rows` rows of one file; with none at the end of the last. It has
  * one column of tokens per feature, in the settings' order and under their names, and is valid
- * until the next call. Errors name the file and the line, or in a binary file the row. */
+ * until the next call. Errors name the file and the line, or in a binary file the row. With
+ * data.count, labelled rows come as the examples that they stand for, mixed. */
 bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err);
 
 /* Collective, once all ranks have ended: the checks that are of all files together. */

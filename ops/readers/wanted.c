@@ -95,10 +95,13 @@ bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelle
     add_features(w);
     w->feature_count = w->count;
     w->has_weight = labelled && settings->data.weight;
+    w->has_count = labelled && settings->data.count;
     if (labelled)
         add_column(w, settings->data.label, "label", true, NULL);
     if (w->has_weight)
         add_column(w, settings->data.weight, "weight", true, NULL);
+    if (w->has_count)
+        add_column(w, settings->data.count, "count", true, NULL);
     if (group)
         add_column(w, known_spelling(w, group), "group", false, NULL);
     return true;

@@ -6,7 +6,7 @@
 
 typedef struct {
     span name;
-    const char *role;               /* for messages: "feature", "label", "weight" or "group" */
+    const char *role;               /* for messages: "feature", "label", "group" and so on */
     bool is_numeric;                /* it holds numbers, however they are spelt */
     const char *separator;          /* between the values in a cell; NULL if a cell is one value */
     const feature_settings *ids_of; /* the feature whose ids it holds; or NULL */
@@ -16,13 +16,13 @@ typedef struct {
 } wanted_column;
 
 /* The features in the settings' order and the columns that weigh their ids, which together are
- * `feature_count`. Then those of label, weight and group that are wanted. */
+ * `feature_count`. Then those of label, weight, count and group that are wanted. */
 typedef struct wanted_columns {
     const model_settings *settings;
     bool labelled;
     wanted_column *items;
     size_t count, feature_count;
-    bool has_weight;
+    bool has_weight, has_count;
     uint16_t *by_name; /* open addressing; a column's number plus 1, or 0 */
     size_t name_mask;
     bool has_some_in_path;
@@ -38,6 +38,11 @@ void wanted_free(wanted_columns *w);
 /* NULL if the rows need no label. */
 static inline const wanted_column *wanted_label(const wanted_columns *w) {
     return w->labelled ? &w->items[w->feature_count] : NULL;
+}
+
+/* NULL if each row is one example. */
+static inline const wanted_column *wanted_example_count(const wanted_columns *w) {
+    return w->has_count ? wanted_label(w) + 1 + w->has_weight : NULL;
 }
 
 /* Whether it is the label or the example's weight. */
