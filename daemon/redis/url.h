@@ -2,9 +2,10 @@
  *
  *     redis://[[USER]:PASSWORD@]HOST[:PORT][,HOST...][/DATABASE][?OPTION=VALUE&...]
  *     redis+sentinel://[[USER]:PASSWORD@]HOST[:PORT][,HOST...]/PRIMARY[/DATABASE][?...]
- *     unix:///PATH
+ *     unix://[[USER]:PASSWORD@]/PATH[?...]
  *
- * with rediss in place of redis for TLS. */
+ * with rediss in place of redis for TLS. Messages show only parts that were parsed as a host, a
+ * path or a name, and a URL is refused where a password may have slipped into one of those. */
 #pragma once
 
 #include "base/address.h"

@@ -178,6 +178,7 @@ def test_a_key_of_the_wrong_type_is_reported_until_it_is_removed(follow, redis):
 
 def assert_password_is_hidden(daemon):
     assert "sesame" not in daemon.log + json.dumps(daemon.status()) + daemon.http("/metrics")[1]
+    assert "sesame" not in daemon.http("/page/figures")[1]
 
 
 def test_a_password_and_a_database_can_come_from_the_environment(
@@ -208,7 +209,13 @@ def test_a_refused_password_is_reported_without_being_shown(follow, redis, confi
 
 @pytest.mark.parametrize(
     "url",
-    ["https://:sesame@127.0.0.1", "redis://:sesame@127.0.0.1/x", "redis://:sesame", "sesame"],
+    [
+        "https://:sesame@127.0.0.1",
+        "redis://:sesame@127.0.0.1/x",
+        "redis://:sesame",
+        "sesame",
+        "unix:///nowhere.sock&password=sesame",
+    ],
 )
 def test_a_malformed_url_is_a_usage_error_that_does_not_repeat_it(clickd, url):
     message = clickd.error("serve", "--state", "state", "--redis", url, status=2)
@@ -257,3 +264,18 @@ def test_an_idle_daemon_does_not_make_redis_copy_entries(follow, redis):
 def test_redis_can_be_reached_through_a_unix_socket(follow, redis):
     add_batch(redis, 0)
     follow(url=f"unix://{redis.socket_path}").wait_for(examples_learned=BATCH)
+
+
+@pytest.mark.parametrize("form", ["unix://{}?db=3&password={}", "unix://:{1}@{0}?db=3"])
+def test_a_sockets_url_may_have_a_password_which_is_never_shown(follow, redis, config, form):
+    redis("CONFIG", "SET", "requirepass", PASSWORD)
+    url = form.format(redis.socket_path, ESCAPED_PASSWORD)
+    daemon = follow(url=url)
+    feed = ("feed", write_csv(daemon.clickd.folder / "a.csv", ROWS), "-c", config, "--redis", url)
+    daemon.clickd.run(*feed)
+    daemon.wait_for(examples_learned=len(ROWS))
+    assert redis.pipeline([("EXISTS", STREAM), ("SELECT", 3), ("EXISTS", STREAM)]) == [0, b"OK", 1]
+    redis.stop()
+    wait_for_problem(daemon, str(redis.socket_path))
+    assert_password_is_hidden(daemon)
+    assert "sesame" not in daemon.clickd.error(*feed)

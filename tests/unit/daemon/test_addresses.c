@@ -68,6 +68,8 @@ TEST(a_url_names_hosts_or_a_socket_and_perhaps_a_database) {
     assert_url(&m, "redis://cache:7000/", "cache:7000", ",,,");
     assert_url(&m, "redis://[::1]/12", "[::1]:6379", ",,12,");
     assert_url(&m, "unix:///some/where.sock", "/some/where.sock", ",,,");
+    assert_url(&m, "unix:///run/redis@ads/a%3Db", "/run/redis@ads/a=b", ",,,");
+    assert_url(&m, "redis://[fe80::1%eth0]", "[fe80::1%eth0]:6379", ",,,");
     assert_int_equal(assert_url(&m, "redis://a,b:1", "a:6379,b:1", ",,,").seed_count, 2);
     redis_url url = assert_url(&m, "rediss+sentinel://s/ads/2?sentinel_password=p%26&cacert=c.pem",
                                "s:26379", ",,2,");
@@ -83,6 +85,10 @@ TEST(credentials_are_decoded_but_never_shown) {
     assert_url(&m, "redis://ads:secret@cache/3", "cache:6379", "ads,secret,3,");
     assert_url(&m, "redis://a%3Ab:p%40%zz%4@cache", "cache:6379", "a:b,p@%zz%4,,");
     assert_url(&m, "redis://:p@s/s:@cache", "cache:6379", ",p@s/s:,,");
+    assert_url(&m, "redis://:what?@cache", "cache:6379", ",what?,,");
+    assert_url(&m, "redis://cache?password=se%40cret&db=2", "cache:6379", ",se@cret,2,");
+    assert_url(&m, "unix:///r.sock?username=ads&password=se@cret=", "/r.sock", "ads,se@cret=,,");
+    assert_url(&m, "unix://ads:se/cret@/r.sock?db=3", "/r.sock", "ads,se/cret,3,");
     arena_free(&m);
 }
 
@@ -101,8 +107,26 @@ TEST(a_bad_url_is_refused_without_repeating_its_password) {
     assert_bad_url("redis+sentinel://:secret@cache", "the primary's name");
     assert_bad_url("redis://ads:secret", "expected HOST:PORT");
     assert_bad_url("redis://:secret@", "expected HOST:PORT");
-    assert_bad_url("redis://cache/0?password=secret", "goes before an @");
+    assert_bad_url("redis://cache/0?auth=secret", "the options are");
+    assert_bad_url("redis://:secret@cache?password=secret", "its password is given twice");
+    assert_bad_url("unix:///r.sock?db=secret", "db must be");
+    assert_bad_url("unix://:secret@r.sock", "must begin with /");
     assert_bad_url("redis://cache/secret", "only a database's number");
+}
+
+TEST(a_password_cannot_slip_into_a_part_that_is_shown) {
+    assert_bad_url("redis://cache?password=a@secret", "where the host begins");
+    assert_bad_url("redis+sentinel://s/ads?sentinel_password=a@secret/b", "where the host begins");
+    assert_bad_url("redis://cache:6379,password=secret", "host number 2");
+    assert_bad_url("redis://cache;password=secret", "host number 1");
+    assert_bad_url("redis://ads%3Asecret%40cache", "host number 1");
+    assert_bad_url("redis://[ads:secret]", "host number 1");
+    assert_bad_url("redis+sentinel://s/ads&sentinel_password=secret", "the primary's name seems");
+    assert_bad_url("rediss://cache?cacert=c.pem?password=secret", "cacert seems");
+    assert_bad_url("unix:///r.sock&password=secret", "the socket's path seems");
+    assert_bad_url("unix:///r.sock#secret", "the socket's path seems");
+    assert_bad_url("unix:///secret@/r.sock", "the socket's path seems");
+    assert_bad_url("unix:///:secret@run/r.sock", "the socket's path seems");
 }
 
 int main(void) {
@@ -113,6 +137,7 @@ int main(void) {
         cmocka_unit_test(a_url_names_hosts_or_a_socket_and_perhaps_a_database),
         cmocka_unit_test(credentials_are_decoded_but_never_shown),
         cmocka_unit_test(a_bad_url_is_refused_without_repeating_its_password),
+        cmocka_unit_test(a_password_cannot_slip_into_a_part_that_is_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
