@@ -34,9 +34,12 @@ static const char **command_line(const child_daemon *d, const char *config_path,
 }
 
 /* The child has a process group of its own, so that Ctrl-C reaches it only through us. It must not
- * read the Redis that a real daemon on this machine uses. */
+ * take the Redis or the tokens of a real daemon on this machine. */
 static bool spawn(child_daemon *d, const char **words, error *err) {
     unsetenv("CLICKD_REDIS_URL");
+    unsetenv("CLICKD_PREDICT_TOKEN");
+    unsetenv("CLICKD_FEEDBACK_TOKEN");
+    unsetenv("CLICKD_MONITOR_TOKEN");
     d->pid = fork();
     if (d->pid != 0)
         return d->pid > 0 || fail_errno(err, "cannot start the daemon");

@@ -26,6 +26,7 @@ def processes_naming(folder):
 
 
 def test_the_demo_learns_recovers_and_loads_without_a_failed_request(clickd, scratch):
+    clickd.environment["CLICKD_PREDICT_TOKEN"] = "of-another-daemon"
     report = clickd.json("demo")
     cold, shifted = report["auc_from_cold_start"], report["auc_after_shift"]
     assert cold[0] + 0.1 < cold[-1]
