@@ -10,14 +10,19 @@ typedef struct {
     rpc_arrival arrival;
 } postponed_call;
 
-static bool check_tokens(const rpc_routes *routes, const rpc_route *route,
-                         const grpc_metadata_array *headers, error *err) {
-    span header = {0};
-    for (size_t i = headers->count; i-- > 0;)
+/* A call whose token has passed, and whose message is on its way. */
+typedef struct {
+    rpc_event received;
+    rpc_worker *worker;
+    const rpc_route *route;
+    rpc_arrival arrival;
+} awaited_call;
+
+static span authorization_in(const grpc_metadata_array *headers) {
+    for (size_t i = 0; i < headers->count; i++)
         if (span_is(core_span(&headers->metadata[i].key), RPC_TOKEN_HEADER))
-            header = core_span(&headers->metadata[i].value);
-    return token_ring_admits(&(token_ring){{routes->token}}, 1, header, err) &&
-           token_ring_admits(&routes->tokens, route ? route->tokens : 0, header, err);
+            return core_span(&headers->metadata[i].value);
+    return (span){0};
 }
 
 static void shed_what_must_go(rpc_worker *worker) {
@@ -42,10 +47,43 @@ static void postpone(rpc_worker *worker, const rpc_route *route, const rpc_arriv
     shed_what_must_go(worker);
 }
 
+static void serve_or_postpone(rpc_worker *worker, const rpc_route *route,
+                              const rpc_arrival *arrival) {
+    if (route->is_shed && worker->collects)
+        postpone(worker, route, arrival);
+    else
+        rpc_call_begin(worker, route, arrival);
+}
+
+static void on_message(void *owner, bool ok) {
+    (void)ok; /* without a message, the call is refused for that */
+    awaited_call *call = owner;
+    rpc_worker *worker = call->worker;
+    worker->open_calls--;
+    call->arrival.at = clock_seconds();
+    serve_or_postpone(worker, call->route, &call->arrival);
+    free(call);
+    rpc_worker_post_parked(worker);
+}
+
+static void await_message(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival) {
+    error err;
+    awaited_call *call = memory_zeroed(1, sizeof *call, &err);
+    if (!call) {
+        rpc_call_drop(arrival->call);
+        return;
+    }
+    *call = (awaited_call){{on_message, call}, worker, route, *arrival};
+    worker->open_calls++;
+    grpc_op receive = {.op = GRPC_OP_RECV_MESSAGE,
+                       .data.recv_message.recv_message = &call->arrival.request};
+    core_require(grpc_call_start_batch(arrival->call, &receive, 1, &call->received, NULL));
+}
+
 void rpc_dispatch(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival,
                   const grpc_metadata_array *headers) {
     error err;
-    if (!check_tokens(worker->routes, route, headers, &err)) {
+    if (!rpc_routes_admit(worker->routes, route, authorization_in(headers), &err)) {
         rpc_call_refuse(worker, NULL, arrival, GRPC_STATUS_UNAUTHENTICATED, &err);
     } else if (!route) {
         error_set(&err, ERROR_FAILED, "the method %s is not served here",
@@ -53,10 +91,10 @@ void rpc_dispatch(rpc_worker *worker, const rpc_route *route, const rpc_arrival 
         rpc_call_refuse(worker, NULL, arrival, GRPC_STATUS_UNIMPLEMENTED, &err);
     } else if (route->stream) {
         rpc_stream_begin(worker, route->stream, arrival->call);
-    } else if (route->is_shed && worker->collects) {
-        postpone(worker, route, arrival);
+    } else if (route->needs_token) {
+        await_message(worker, route, arrival);
     } else {
-        rpc_call_begin(worker, route, arrival);
+        serve_or_postpone(worker, route, arrival);
     }
     if (!route)
         grpc_call_details_destroy(&worker->unknown_call);

@@ -38,9 +38,12 @@ static bool add_route(rpc_routes *routes, grpc_server *server, const rpc_method 
     route.handle = method->handle;
     route.tokens = method->tokens;
     route.is_shed = method->is_shed;
-    route.registration = grpc_server_register_method(
-        server, path, NULL,
-        route.stream ? GRPC_SRM_PAYLOAD_NONE : GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER, 0);
+    route.needs_token = !rpc_routes_admit(routes, &route, (span){0}, &(error){0});
+    route.registration = grpc_server_register_method(server, path, NULL,
+                                                     rpc_route_is_read_ahead(&route)
+                                                         ? GRPC_SRM_PAYLOAD_READ_INITIAL_BYTE_BUFFER
+                                                         : GRPC_SRM_PAYLOAD_NONE,
+                                                     0);
     if (!route.registration)
         return fail(err, ERROR_USAGE, "the method %s is served twice", path);
     routes->items[routes->count++] = route;
@@ -53,6 +56,12 @@ bool rpc_catalog_has(const rpc_catalog *catalog, const char *service) {
         if (strcmp(catalog->services[i], service) == 0)
             return true;
     return false;
+}
+
+bool rpc_routes_admit(const rpc_routes *routes, const rpc_route *route, span authorization,
+                      error *err) {
+    return token_ring_admits(&(token_ring){{routes->token}}, 1, authorization, err) &&
+           token_ring_admits(&routes->tokens, route ? route->tokens : 0, authorization, err);
 }
 
 bool rpc_routes_register(rpc_routes *routes, grpc_server *server, const rpc_server_options *options,

@@ -34,6 +34,7 @@ typedef struct {
     rpc_observer *observe; /* may be NULL */
     unsigned tokens;
     bool is_shed;
+    bool needs_token; /* so its message is asked for only once the token has passed */
 } rpc_route;
 
 typedef struct {
@@ -44,6 +45,15 @@ typedef struct {
     token_ring tokens;
     double longest_wait;
 } rpc_routes;
+
+/* Whether a call to the route, which is NULL for an unknown method, passes with this header. */
+bool rpc_routes_admit(const rpc_routes *routes, const rpc_route *route, span authorization,
+                      error *err);
+
+/* Whether the core reads the route's message before it shows us the call. */
+static inline bool rpc_route_is_read_ahead(const rpc_route *route) {
+    return !route->stream && !route->needs_token;
+}
 
 /* Registers each route with a server that has not started. `routes` starts as zeros and may not
  * move; its arrays live in the arena. */

@@ -16,12 +16,17 @@ enum { CLOSING_SLOTS_PER_ROUTE = 256 };
 /* A worker that has not been idle for so long begins to collect calls, to see how many wait. */
 #define BUSY_SECONDS 0.02
 
+#define PARKED_SECONDS 0.001
+
 /* It serves one after so many events, even if more are there. */
 enum { EVENTS_BETWEEN_CALLS = 256 };
 
 /* An offer to take one call. The core gives all of a connection's calls to one worker for as long
  * as that one has a slot. So a worker has one for each route, and posts it again only after the
- * handler: with more, calls queue behind a busy worker while others are idle. */
+ * handler: with more, calls queue behind a busy worker while others are idle.
+ *
+ * A call with a token comes before its message. Its slot is parked until the handler has run, but
+ * only for a moment, since the message may be slow. */
 typedef struct rpc_slot {
     rpc_event arrived;
     rpc_worker *worker;
@@ -29,6 +34,7 @@ typedef struct rpc_slot {
     rpc_arrival arrival;
     gpr_timespec deadline;
     grpc_metadata_array metadata;
+    struct rpc_slot *next_parked;
 } rpc_slot;
 
 static void post(rpc_slot *slot) {
@@ -45,8 +51,8 @@ static void post(rpc_slot *slot) {
     }
     core_require(grpc_server_request_registered_call(
         worker->server, slot->route->registration, &arrival->call, &slot->deadline, &slot->metadata,
-        slot->route->stream ? NULL : &arrival->request, worker->queue, worker->queue,
-        &slot->arrived));
+        rpc_route_is_read_ahead(slot->route) ? &arrival->request : NULL, worker->queue,
+        worker->queue, &slot->arrived));
 }
 
 static void retire_slot(rpc_worker *worker) {
@@ -73,7 +79,22 @@ static void on_arrival(void *owner, bool ok) {
             slot->route ? slot->arrival.at + core_seconds_until(slot->deadline) : INFINITY;
         rpc_dispatch(slot->worker, slot->route, &slot->arrival, &slot->metadata);
     }
-    post_unless_closed(slot);
+    if (ok && slot->route && slot->route->needs_token) {
+        if (!slot->worker->parked)
+            slot->worker->parked_until = slot->arrival.at + PARKED_SECONDS;
+        slot->next_parked = slot->worker->parked;
+        slot->worker->parked = slot;
+    } else {
+        post_unless_closed(slot);
+    }
+}
+
+void rpc_worker_post_parked(rpc_worker *worker) {
+    while (worker->parked) {
+        rpc_slot *slot = worker->parked;
+        worker->parked = slot->next_parked;
+        post_unless_closed(slot);
+    }
 }
 
 static void report_phase(rpc_worker *worker) {
@@ -90,13 +111,29 @@ static grpc_event wait_for_event(rpc_worker *worker) {
     return grpc_completion_queue_next(worker->queue, core_never(), NULL);
 }
 
+/* False, with the parked slots posted, once their time is over or other calls wait. */
+static bool take_event_while_parked(rpc_worker *worker, grpc_event *event) {
+    double left = worker->parked_until - clock_seconds();
+    if (left > 0) {
+        gpr_timespec deadline =
+            worker->backlog.count > 0 ? gpr_inf_past(GPR_CLOCK_MONOTONIC) : core_deadline_in(left);
+        *event = grpc_completion_queue_next(worker->queue, deadline, NULL);
+        if (event->type != GRPC_QUEUE_TIMEOUT)
+            return true;
+    }
+    rpc_worker_post_parked(worker);
+    return false;
+}
+
 /* Times out only if the backlog has a call to serve. */
 static grpc_event next_event(rpc_worker *worker) {
+    grpc_event event;
+    if (worker->parked && take_event_while_parked(worker, &event))
+        return event;
     if (worker->backlog.count == 0 && clock_seconds() < worker->idle_at + BUSY_SECONDS)
         return wait_for_event(worker);
     worker->collects = true;
-    grpc_event event =
-        grpc_completion_queue_next(worker->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
+    event = grpc_completion_queue_next(worker->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
     if (event.type != GRPC_QUEUE_TIMEOUT || worker->backlog.count > 0)
         return event;
     event = wait_for_event(worker);

@@ -34,6 +34,8 @@ typedef struct {
 
     /* Of the worker's thread alone. */
     size_t open_slots, open_calls;
+    struct rpc_slot *parked;
+    double parked_until;
     grpc_call_details unknown_call; /* filled for the one slot that has no route */
     LIST_HEAD(, rpc_stream) streams;
     backlog backlog;
@@ -55,6 +57,9 @@ bool rpc_worker_init(rpc_worker *worker, unsigned index, grpc_server *server,
 
 /* After the server has started. */
 bool rpc_worker_start(rpc_worker *worker, error *err);
+
+/* On the worker's thread: offers again the slots of calls that came before their messages. */
+void rpc_worker_post_parked(rpc_worker *worker);
 
 /* Takes the calls that already wait, and no more. The server's shutdown must follow. */
 void rpc_worker_close(rpc_worker *worker);

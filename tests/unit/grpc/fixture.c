@@ -98,9 +98,10 @@ static void fixture_free(fixture *f) {
     free(f);
 }
 
-fixture *fixture_try(const char *address, unsigned workers, error *err) {
+static fixture *try_with(const char *address, unsigned workers, const rpc_token *token,
+                         error *err) {
     static const rpc_method methods[] = {
-        {PREDICTOR, "Predict", .handle = on_predict},
+        {PREDICTOR, "Predict", .handle = on_predict, .tokens = 1},
         {PREDICTOR, "SendFeedback", .handle = on_feedback},
     };
     fixture *f = memory_zeroed(1, sizeof *f, err);
@@ -111,6 +112,7 @@ fixture *fixture_try(const char *address, unsigned workers, error *err) {
     assert_non_null(f->feedback);
     rpc_server_options options = {address,           workers, methods,
                                   COUNT_OF(methods), on_end,  .context = f};
+    options.tokens.items[0] = token;
     f->server = rpc_server_start(&options, err);
     if (!f->server) {
         fixture_free(f);
@@ -121,6 +123,18 @@ fixture *fixture_try(const char *address, unsigned workers, error *err) {
         snprintf(f->address, sizeof f->address, "127.0.0.1:%d", f->port);
     else
         snprintf(f->address, sizeof f->address, "%s", address);
+    return f;
+}
+
+fixture *fixture_try(const char *address, unsigned workers, error *err) {
+    return try_with(address, workers, NULL, err);
+}
+
+fixture *fixture_start_guarded(unsigned workers) {
+    static const rpc_token token = {FIXTURE_TOKEN};
+    error err;
+    fixture *f = try_with(ANY_PORT, workers, &token, &err);
+    assert_ok(f);
     return f;
 }
 

@@ -18,6 +18,7 @@
 
 #define PREDICTOR (&clickd__v1__predictor__descriptor)
 #define PREDICT_PATH "/clickd.v1.Predictor/Predict"
+#define FIXTURE_TOKEN "secret"
 #define ANY_PORT "127.0.0.1:0"
 
 /* Longer than the test runner's time limit: a test that waits this out fails. */
@@ -45,6 +46,7 @@ typedef struct {
 /* NULL if the server does not start. */
 fixture *fixture_try(const char *address, unsigned workers, error *err);
 fixture *fixture_start(const char *address, unsigned workers);
+fixture *fixture_start_guarded(unsigned workers); /* Predict needs the token */
 
 /* Calls rpc_server_stop on another thread, and returns once the port is closed. */
 void fixture_begin_stop(fixture *f, double grace_seconds);

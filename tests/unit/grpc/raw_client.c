@@ -36,7 +36,11 @@ raw_call raw_start(raw_client *client, const char *path, double timeout_seconds)
                                          client->queue, grpc_slice_from_static_string(path), NULL,
                                          core_deadline_in(timeout_seconds), NULL),
     };
+    grpc_metadata token = {.key = grpc_slice_from_static_string(RPC_TOKEN_HEADER),
+                           .value = grpc_slice_from_static_string(RPC_TOKEN_SCHEME FIXTURE_TOKEN)};
     run_op(&call, (grpc_op){.op = GRPC_OP_SEND_INITIAL_METADATA,
+                            .data.send_initial_metadata = {.count = client->sends_token,
+                                                           .metadata = &token},
                             .flags = GRPC_INITIAL_METADATA_WAIT_FOR_READY});
     return call;
 }
@@ -116,5 +120,6 @@ grpc_status_code raw_send_oversize(raw_client *client) {
     span request = {.size = RPC_LARGEST_MESSAGE + 1};
     request.data = arena_allocate(&client->memory, request.size, 1, &err);
     assert_ok(request.data);
-    return raw_status_of(client, PREDICT_PATH, request);
+    return raw_status_of(
+        client, client->sends_token ? "/clickd.v1.Predictor/SendFeedback" : PREDICT_PATH, request);
 }

@@ -10,6 +10,7 @@ typedef struct {
     grpc_channel *channel;
     grpc_completion_queue *queue;
     arena memory;
+    bool sends_token;
 } raw_client;
 
 typedef struct {
@@ -39,5 +40,6 @@ raw_call raw_predict(raw_client *client, const char *model, double timeout_secon
 grpc_status_code raw_status_of(raw_client *client, const char *path, span request);
 
 /* Sends Predict a request one byte over the limit. The core refuses it without a worker, so this
- * also waits until the server has read all that was sent before. */
+ * also waits until the server has read all that was sent before. With a token it goes to
+ * SendFeedback, since a guarded method needs a worker. */
 grpc_status_code raw_send_oversize(raw_client *client);

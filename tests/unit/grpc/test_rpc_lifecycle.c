@@ -154,9 +154,9 @@ TEST(a_call_in_flight_is_answered_within_the_grace) {
     raw_disconnect(&raw);
 }
 
-TEST(calls_that_wait_for_a_worker_are_answered_too) {
-    fixture *f = fixture_start(ANY_PORT, 1);
+static void assert_stop_answers_waiting_calls(fixture *f, bool sends_token) {
     raw_client raw = raw_connect(f->address);
+    raw.sends_token = sends_token;
     raw_call calls[50];
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         calls[i] = raw_predict(&raw, "block", ENDLESS_SECONDS);
@@ -165,6 +165,24 @@ TEST(calls_that_wait_for_a_worker_are_answered_too) {
     fixture_open_gate(f);
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         assert_answered(&calls[i]);
+    raw_disconnect(&raw);
+    fixture_end(f);
+}
+
+TEST(calls_that_wait_for_a_worker_are_answered_too) {
+    assert_stop_answers_waiting_calls(fixture_start(ANY_PORT, 1), false);
+    assert_stop_answers_waiting_calls(fixture_start_guarded(1), true);
+}
+
+TEST(a_guarded_call_whose_message_never_comes_is_cut_off_after_the_grace) {
+    fixture *f = fixture_start_guarded(1);
+    raw_client raw = raw_connect(f->address);
+    raw.sends_token = true;
+    raw_call silent = raw_start(&raw, PREDICT_PATH, ENDLESS_SECONDS);
+    raw_call later = raw_predict(&raw, "", ENDLESS_SECONDS);
+    assert_answered(&later);
+    fixture_begin_stop(f, 0.01);
+    assert_int_equal(raw_finish(&silent), GRPC_STATUS_UNAVAILABLE);
     raw_disconnect(&raw);
     fixture_end(f);
 }
@@ -198,6 +216,7 @@ int main(void) {
         cmocka_unit_test(the_first_call_after_the_server_is_back_succeeds),
         cmocka_unit_test(a_call_in_flight_is_answered_within_the_grace),
         cmocka_unit_test(calls_that_wait_for_a_worker_are_answered_too),
+        cmocka_unit_test(a_guarded_call_whose_message_never_comes_is_cut_off_after_the_grace),
         cmocka_unit_test(after_the_grace_the_client_is_cut_off_but_the_handler_is_awaited),
         cmocka_unit_test(a_server_can_stop_as_soon_as_it_starts),
     };
