@@ -71,7 +71,7 @@ static bool start_predictor(running_daemon *d, error *err) {
     if (!d->predictor)
         return fail_at(err, "--listen");
     d->listen.port = (unsigned)rpc_server_port(d->predictor);
-    access_warn(&d->service.access, "--listen", &d->listen, FOR_PREDICT | FOR_FEEDBACK);
+    access_warn_of_plain_tokens(&d->service.access, "--listen", &d->listen);
     d->service.grpc_address = address_format(&d->listen);
     return true;
 }
@@ -89,13 +89,25 @@ static bool start_admin(running_daemon *d, error *err) {
     return d->admin || fail_at(err, "%s/" ADMIN_SOCKET, d->service.state.path.text);
 }
 
+/* HTTP needs all that gRPC does, so with both ports open, its error names every missing token. */
+static bool check_ports(running_daemon *d, error *err) {
+    const daemon_options *o = d->options;
+    const access_rules *access = &d->service.access;
+    network_address http;
+    if (!address_parse(span_of(o->http), NO_DEFAULT_PORT, &http, err) ||
+        !access_check_port(access, &http, FOR_PREDICT | FOR_FEEDBACK | FOR_MONITOR, err))
+        return fail_at(err, "--http %s", o->http);
+    if (!address_parse(span_of(o->listen), NO_DEFAULT_PORT, &d->listen, err) ||
+        !access_check_port(access, &d->listen, FOR_PREDICT | FOR_FEEDBACK, err))
+        return fail_at(err, "--listen %s", o->listen);
+    return !o->admin || admin_port_check(o->admin, &d->listen, err);
+}
+
 /* Finds what is wrong with the options before anything is created. */
 static bool prepare(running_daemon *d, error *err) {
     const daemon_options *o = d->options;
     service *s = &d->service;
-    if (!address_parse(span_of(o->listen), NO_DEFAULT_PORT, &d->listen, err))
-        return fail_at(err, "--listen %s", o->listen);
-    if (o->admin && !admin_port_check(o->admin, &d->listen, err))
+    if (!check_ports(d, err))
         return false;
     s->redis = o->redis ? redis_map_create(o->redis, err) : NULL;
     if (o->redis && !s->redis)
@@ -183,6 +195,7 @@ static void init_service(service *s, const daemon_options *options) {
     s->is_replica = options->is_replica;
     s->fleet = &options->fleet;
     s->access = options->access;
+    s->access.trusts_network = options->server.trust_network;
     s->server = &options->server;
     problem_init(&s->redis_problem, s->is_replica ? "following the learner" : "reading from Redis");
     problem_init(&s->fleet_problem, s->is_replica ? "committing" : "publishing");

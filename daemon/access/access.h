@@ -17,8 +17,14 @@ enum {
 typedef struct {
     token_ring tokens;
     const rpc_tls *tls; /* NULL for none */
+    bool trusts_network;
 } access_rules;
 
-/* Warns of what the port leaves open to other machines. It has routes for these tokens. */
-void access_warn(const access_rules *rules, const char *flag, const network_address *port,
-                 unsigned tokens);
+/* Fails if other machines could use the port without showing who they are, unless the network is
+ * trusted. The port has routes for these tokens, and needs each of them. */
+bool access_check_port(const access_rules *rules, const network_address *port, unsigned tokens,
+                       error *err);
+
+/* For a port that has passed that check, or that asks for a token of its own. */
+void access_warn_of_plain_tokens(const access_rules *rules, const char *flag,
+                                 const network_address *port);

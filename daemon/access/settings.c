@@ -7,5 +7,6 @@ const field server_settings_fields[] = {
      .max = DAY_MS, .zero_word = "never"},
     {FIELD(server_settings, connection_age, FIELD_DURATION), .fallback = "never", .min = 100,
      .max = 7 * DAY_MS, .zero_word = "never"},
+    {FIELD(server_settings, trust_network, FIELD_SWITCH), .fallback = "false"},
     {0},
 };

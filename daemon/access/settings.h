@@ -7,6 +7,7 @@
 
 typedef struct {
     uint64_t shed_after, connection_age;
+    bool trust_network;
 } server_settings;
 
 extern const field server_settings_fields[];

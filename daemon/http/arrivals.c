@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/http/call.h"
+#include "daemon/http/linger.h"
 
 #include <event2/buffer.h>
 #include <sys/socket.h>
@@ -15,11 +15,22 @@ typedef struct {
     size_t bytes;
     double since;
     bool is_hung_up;
+    doorway doorway;
 } arrival;
 
 static ARRAY(arrival) by_socket;
 static size_t total_bytes;
 static double next_warning;
+static doorway_rules rules;
+static bool has_doorways;
+static bool is_in_doorway; /* what is added to an input meanwhile has been counted before */
+
+void arrivals_begin(doorway_rules given) {
+    rules = given;
+    has_doorways = rules.access->tls && rules.access->tls->authorities;
+    for (size_t kind = 0; kind < MOST_TOKENS; kind++)
+        has_doorways |= rules.access->tokens.items[kind] != NULL;
+}
 
 /* NULL if memory is out. */
 static arrival *arrival_on(int socket) {
@@ -39,9 +50,13 @@ static void set_bytes(arrival *a, size_t bytes) {
 
 static void on_close(struct evhttp_connection *connection, void *context) {
     (void)context;
-    arrival *a = arrival_on(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)));
+    struct bufferevent *peer = evhttp_connection_get_bufferevent(connection);
+    arrival *a = arrival_on(bufferevent_getfd(peer));
     if (!a)
         return;
+    if (a->doorway.state == DOORWAY_SHUT)
+        linger_on(bufferevent_get_base(peer), bufferevent_getfd(peer));
+    doorway_clear(&a->doorway);
     set_bytes(a, 0);
     a->is_hung_up = false;
 }
@@ -71,7 +86,7 @@ static void await_close(struct bufferevent *peer) {
 
 /* Chunks leave the input but are kept, up to a body's limit; what passes that is discarded. */
 static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *peer) {
-    arrival *a = change->n_added > 0 ? arrival_on(bufferevent_getfd(peer)) : NULL;
+    arrival *a = change->n_added > 0 && !is_in_doorway ? arrival_on(bufferevent_getfd(peer)) : NULL;
     if (!a || a->is_hung_up)
         return;
     await_close(peer);
@@ -79,6 +94,11 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *chan
               size_min(a->bytes + change->n_added, HTTP_LARGEST_BODY + evbuffer_get_length(input)));
     while (total_bytes > MOST_BYTES)
         hang_up_on_the_oldest();
+    if (!has_doorways)
+        return;
+    is_in_doorway = true;
+    doorway_take_input(&a->doorway, &rules, peer);
+    is_in_doorway = false;
 }
 
 void arrivals_watch(struct bufferevent *peer) {
@@ -89,13 +109,19 @@ void arrivals_note_whole(struct evhttp_request *request) {
     struct bufferevent *peer =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
     arrival *a = arrival_on(bufferevent_getfd(peer));
-    if (!a || a->bytes == 0)
+    if (a && a->bytes > 0) {
+        set_bytes(a, 0);
+        set_bytes(a, evbuffer_get_length(bufferevent_get_input(peer)));
+    }
+    if (!a || !has_doorways)
         return;
-    set_bytes(a, 0);
-    set_bytes(a, evbuffer_get_length(bufferevent_get_input(peer)));
+    is_in_doorway = true;
+    doorway_next_request(&a->doorway, &rules, request);
+    is_in_doorway = false;
 }
 
 void arrivals_forget(void) {
+    linger_end_all();
     free(by_socket.items);
     memset(&by_socket, 0, sizeof by_socket);
 }

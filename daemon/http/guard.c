@@ -38,13 +38,17 @@ static bool check_token(http_call *call, unsigned tokens) {
 }
 
 /* libevent goes on without TLS if a session cannot be made, so that is looked for too. */
-static bool check_tls(http_call *call, bool is_guarded) {
-    const rpc_tls *tls = call->service->access.tls;
+static bool has_needed_tls(const rpc_tls *tls, struct bufferevent *peer, bool is_guarded) {
     if (!tls)
         return true;
-    const tls_session *session = bufferevent_openssl_get_ssl(
-        evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request)));
-    if (session && (!is_guarded || !tls->authorities || tls_session_knows_client(session)))
+    const tls_session *session = bufferevent_openssl_get_ssl(peer);
+    return session && (!is_guarded || !tls->authorities || tls_session_knows_client(session));
+}
+
+static bool check_tls(http_call *call, bool is_guarded) {
+    struct bufferevent *peer =
+        evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
+    if (has_needed_tls(call->service->access.tls, peer, is_guarded))
         return true;
     http_refuse(call, 403,
                 &(error){ERROR_INVALID, "this path needs TLS, with a client's certificate"});
@@ -63,4 +67,11 @@ static bool check_origin(http_call *call, route_kind kind) {
 bool http_guard(http_call *call, const http_route *route) {
     return check_tls(call, route->tokens != 0) && check_origin(call, route->kind) &&
            check_token(call, route->tokens);
+}
+
+bool http_guard_knows_sender(const access_rules *access, const http_route *route,
+                             struct bufferevent *peer, span authorization) {
+    error refusal;
+    return has_needed_tls(access->tls, peer, route->tokens != 0) &&
+           token_ring_admits(&access->tokens, route->tokens, authorization, &refusal);
 }

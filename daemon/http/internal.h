@@ -6,7 +6,10 @@
 #include "daemon/http/call.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/http.h>
+
+enum { HTTP_TIMEOUT_SECONDS = 30, HTTP_LARGEST_HEADERS = 16384 };
 
 struct http_call {
     work_item item;
@@ -29,10 +32,17 @@ void http_refuse(http_call *call, int status, const error *failure);
 /* False, with the call ended, unless it may go to that route. */
 bool http_guard(http_call *call, const http_route *route);
 
+/* The part of that which asks who is calling, for a request of which only the head has come. */
+bool http_guard_knows_sender(const access_rules *access, const http_route *route,
+                             struct bufferevent *peer, span authorization);
+
 /* A socket that listens at the address, whose port is filled in; or -1. */
 int http_listen(network_address *address, error *err);
 
-/* Fills in the call's parts. */
+/* NULL if the path has none. */
+const http_route *http_match_route(const http_route *const *lists, const char *path);
+
+/* The same, with an error. Fills in the call's parts. */
 const http_route *http_find_route(const http_route *const *lists, const char *path, http_call *call,
                                   error *err);
 

@@ -34,15 +34,21 @@ static bool keep_parts(const span *parts, http_call *call, error *err) {
     return true;
 }
 
+const http_route *http_match_route(const http_route *const *lists, const char *path) {
+    span parts[MOST_PATH_PARTS];
+    for (; *lists; lists++)
+        for (const http_route *route = *lists; route->path; route++)
+            if (matches(route->path, path, parts))
+                return route;
+    return NULL;
+}
+
 const http_route *http_find_route(const http_route *const *lists, const char *path, http_call *call,
                                   error *err) {
-    for (; *lists; lists++) {
-        for (const http_route *route = *lists; route->path; route++) {
-            span parts[MOST_PATH_PARTS] = {0};
-            if (matches(route->path, path, parts))
-                return keep_parts(parts, call, err) ? route : NULL;
-        }
-    }
+    const http_route *route = http_match_route(lists, path);
+    span parts[MOST_PATH_PARTS] = {0};
+    if (route && matches(route->path, path, parts))
+        return keep_parts(parts, call, err) ? route : NULL;
     error_set(err, ERROR_NOT_FOUND, "there is no %s; try /, /metrics, /v1/predict or /v2",
               span_printable(span_of(path)).text);
     return NULL;

@@ -6,8 +6,6 @@
 #include "daemon/http/internal.h"
 
 enum {
-    TIMEOUT_SECONDS = 30,
-    LARGEST_HEADERS = 16384,
     CALL_MEMORY = 16 * HTTP_LARGEST_BODY,
     MOST_WAITING_BYTES = 2 * HTTP_LARGEST_BODY, /* for each worker */
     LEAST_CALL_BYTES = 8192,
@@ -171,8 +169,8 @@ static bool start_core(http_server *server, const char *address, error *err) {
     if (!server->core)
         return fail(err, ERROR_FAILED, "out of memory");
     evhttp_set_allowed_methods(server->core, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST);
-    evhttp_set_timeout(server->core, TIMEOUT_SECONDS);
-    evhttp_set_max_headers_size(server->core, LARGEST_HEADERS);
+    evhttp_set_timeout(server->core, HTTP_TIMEOUT_SECONDS);
+    evhttp_set_max_headers_size(server->core, HTTP_LARGEST_HEADERS);
     evhttp_set_max_body_size(server->core, HTTP_LARGEST_BODY);
     evhttp_set_flags(server->core, EVHTTP_SERVER_LINGERING_CLOSE); /* so that a 413 arrives */
     evhttp_set_gencb(server->core, take_request, server);
@@ -182,7 +180,8 @@ static bool start_core(http_server *server, const char *address, error *err) {
     if (listener < 0)
         return false;
     server->service->http_address = address_format(&parsed);
-    access_warn(access, "--http", &parsed, FOR_PREDICT | FOR_FEEDBACK | FOR_MONITOR);
+    access_warn_of_plain_tokens(access, "--http", &parsed);
+    arrivals_begin((doorway_rules){access, server->routes});
     return http_accept_on(server->core, listener, server->tls, err);
 }
 

@@ -37,10 +37,6 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
         s->admin_address = address_format(&parsed);
     }
     log_info("taking operators' commands at %s", s->admin_address.text);
-    if (!address_is_loopback(&parsed) && !s->access.tls)
-        log_warning(
-            "--admin %s is open to other machines, and has no TLS: whoever sees its traffic "
-            "can read the token; give --tls-cert and --tls-key, or keep it to a private network",
-            s->admin_address.text);
+    access_warn_of_plain_tokens(&s->access, "--admin", &parsed);
     return server;
 }

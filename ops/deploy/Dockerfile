@@ -23,8 +23,8 @@ WORKDIR /var/lib/clickd
 VOLUME /var/lib/clickd
 ENV TMPDIR=/var/lib/clickd
 
-# Neither port asks who is calling. Whoever reaches gRPC (7070) or HTTP (7071) can score, and can send
-# feedback that the model learns; HTTP also shows /metrics and the status page.
+# Both ports are open to the container's network, so the daemon needs CLICKD_PREDICT_TOKEN,
+# CLICKD_FEEDBACK_TOKEN and CLICKD_MONITOR_TOKEN. Give them with `docker run --env-file`, never here.
 EXPOSE 7070 7071
 ENTRYPOINT ["clickd"]
 CMD ["serve", "--state", "/var/lib/clickd/state", "--from", "/models/first", \

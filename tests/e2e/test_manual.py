@@ -140,9 +140,11 @@ def test_remote_admin(reader, state):
 def test_a_fleet(redis, reader, clickd, checkpoint):
     here = {"redis://redis-0:6379,redis-1:6379": redis.url, "0.0.0.0:7070": "127.0.0.1:0"}
     (reader.folder / "model").symlink_to(checkpoint)
+    for kind in ("predict", "feedback"):
+        (reader.folder / f"{kind}.token").write_text(f"secret-for-{kind}")
     reader.follow("fleet.md", 0, here)
     expected = clickd.predict("model", "data.csv").tolist()
-    served = ("data.csv", "--server", reader.address)
+    served = ("data.csv", "--server", reader.address, "--predict-token-file", "predict.token")
     wait_until(lambda: clickd.predict(*served).tolist() == expected, "the replica's rows")
 
 

@@ -7,3 +7,5 @@ scrape_configs:
   - job_name: clickd
     static_configs:
       - targets: ["127.0.0.1:7071"]
+    # For a daemon with CLICKD_MONITOR_TOKEN, as any has whose HTTP port is open to other machines:
+    #authorization: {credentials_file: monitor.token}

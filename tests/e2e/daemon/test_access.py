@@ -5,7 +5,6 @@ import http.client
 import json
 import re
 import ssl
-import subprocess
 from contextlib import closing
 
 import grpc
@@ -119,28 +118,6 @@ def test_commands_and_python_send_their_tokens_and_no_secret_is_kept_or_shown(gu
     kept = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert len(kept) > 8 and not any(b"secret-for" in each for each in kept)
     assert "secret-for" not in json.dumps(status)
-
-
-def test_ports_beyond_loopback_are_warned_of_by_what_they_leave_open(clickd, checkpoint):
-    """In a network of its own, where nobody can reach them."""
-    alone = ["unshare", "--map-root-user", "--net"]
-    if subprocess.run([*alone, "true"], capture_output=True).returncode != 0:
-        pytest.skip("needs user namespaces")
-    ports = ["--listen", "0.0.0.0:7070", "--http", "0.0.0.0:7071"]
-    command = clickd.command_line("serve", "--from", checkpoint, "--state", "state", *ports)
-    options = {"cwd": clickd.folder, "stderr": subprocess.PIPE, "text": True}
-    environment = clickd.environment | {"CLICKD_PREDICT_TOKEN": "secret"}
-    with subprocess.Popen([*alone, *command], env=environment, **options) as daemon:
-        log = ""
-        while "serving " not in log and (line := daemon.stderr.readline()):
-            log += line
-        daemon.terminate()
-    assert re.findall(r"(--\w+) \S+ is open .* set CLICKD_(\w+)_TOKEN", log) == [
-        ("--http", "FEEDBACK"),
-        ("--http", "MONITOR"),
-        ("--listen", "FEEDBACK"),
-    ]
-    assert log.count("can read the tokens") == 2
 
 
 @pytest.mark.parametrize("mutual", [False, True])

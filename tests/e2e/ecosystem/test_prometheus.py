@@ -45,9 +45,10 @@ def daemon(serve, clickd, checkpoint, redis):
 
 
 @contextmanager
-def prometheus(daemon, folder):
+def prometheus(daemon, folder, has_token=False):
     """Runs the example config, faster. Yields a function that calls its API."""
-    config = yaml.safe_load((MONITORING / "prometheus.yml").read_text())
+    text = (MONITORING / "prometheus.yml").read_text()
+    config = yaml.safe_load(text.replace("#authorization", "authorization") if has_token else text)
     config["global"] = {"scrape_interval": "200ms", "evaluation_interval": "500ms"}
     config["rule_files"] = [str(MONITORING / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"] = [{"targets": [daemon.http_address]}]
@@ -159,3 +160,12 @@ def test_prometheus_scrapes_a_daemon_and_every_query_of_the_dashboard_has_data(d
 
         wait_until(lambda: "unknown" not in health(), "each rule's first evaluation")
         assert health() == ["ok"] * len(ALERTS)
+
+
+@needs_prometheus
+def test_the_example_config_can_send_the_monitors_token(serve, clickd, checkpoint, tmp_path):
+    (tmp_path / "monitor.token").write_text("secret\n")
+    daemon = serve(clickd, "--from", checkpoint, "--monitor-token-file", "monitor.token")
+    assert daemon.http("/metrics")[0] == 401
+    with prometheus(daemon, tmp_path, has_token=True) as ask:
+        assert wait_until(lambda: values(ask, "clickd_info"), "a scrape") == [1]

@@ -10,6 +10,7 @@ import subprocess
 import pytest
 import yaml
 
+from support.isolated import needs_own_network, start_isolated
 from support.program import PROGRAM, ROOT, sanitized
 from support.traffic import make_rows
 
@@ -77,6 +78,24 @@ def test_the_images_default_command_serves(serve, clickd, checkpoint):
     assert len(daemon.scores(make_rows(3))) == 3
 
 
+@needs_own_network
+@needs("openssl")
+def test_the_image_and_the_pod_start_with_the_manuals_tokens_and_not_without(clickd, checkpoint):
+    text = (DEPLOY / "Dockerfile").read_text().replace("\\\n", "")
+    stateful_set = yaml.safe_load((DEPLOY / "kubernetes/base/statefulset.yaml").read_text())
+    (container,) = stateful_set["spec"]["template"]["spec"]["containers"]
+    manual = (ROOT / "docs" / "deployment.md").read_text()
+    secret = re.search(r"create secret generic (\S+) --from-env-file=tokens.env", manual)[1]
+    assert container["envFrom"] == [{"secretRef": {"name": secret}}]
+    subprocess.run(re.search(r"^.*> tokens.env.*", manual, re.M)[0], shell=True, cwd=clickd.folder)
+    tokens = dict(line.split("=") for line in (clickd.folder / "tokens.env").read_text().split())
+    for words in (json.loads(re.search(r"^CMD (.*)", text, re.M)[1]), container["args"]):
+        here = " ".join(words).replace("/models/first", str(checkpoint))
+        words = here.replace("/var/lib/clickd/", "").split()
+        assert start_isolated(clickd, *words).status == 2
+        assert start_isolated(clickd, *words, **tokens).status == 0
+
+
 def test_the_pods_daemon_answers_its_probes_and_logs_json(serve, clickd, checkpoint):
     stateful_set = yaml.safe_load((DEPLOY / "kubernetes/base/statefulset.yaml").read_text())
     (container,) = stateful_set["spec"]["template"]["spec"]["containers"]
@@ -85,6 +104,7 @@ def test_the_pods_daemon_answers_its_probes_and_logs_json(serve, clickd, checkpo
     assert f"--listen=0.0.0.0:{ports['grpc']}" in container["args"]
 
     clickd.environment |= {each["name"]: each["value"] for each in container["env"]}
+    clickd.environment["CLICKD_MONITOR_TOKEN"] = "secret"
     daemon = serve(clickd, *local_words(container["args"], checkpoint))
     for probe in (container["livenessProbe"]["httpGet"], container["readinessProbe"]["httpGet"]):
         assert f"--http=0.0.0.0:{ports[probe['port']]}" in container["args"]

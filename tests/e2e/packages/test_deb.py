@@ -83,6 +83,7 @@ def test_it_serves_as_its_user_upgrades_and_keeps_the_model_at_a_purge(tmp_path)
         state = run_the_service(work, root, inside)
 
         settings = root / "etc/default/clickd"
+        assert settings.stat().st_mode & 0o007 == 0
         settings.write_text("CLICKD_ARGS=--cold-start\n")
         output(*install)
         assert settings.read_text() == "CLICKD_ARGS=--cold-start\n"

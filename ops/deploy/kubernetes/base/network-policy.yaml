@@ -1,5 +1,5 @@
-# Whoever reaches a port can teach the model, so only these may: pods of this namespace with the label
-# clickd-client=true, and for HTTP the namespace "monitoring". The cluster's network must enforce policies.
+# A second guard beside the tokens. It admits pods of this namespace with the label clickd-client=true,
+# and for HTTP the namespace "monitoring". It acts only where the cluster's network enforces policies.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

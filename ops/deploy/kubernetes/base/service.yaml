@@ -1,5 +1,4 @@
-# Keep it inside the cluster. Neither port has TLS or asks who is calling: both score and take feedback
-# that the model learns, and http also serves the status page, /metrics, /v1 and /v2.
+# Keep it inside the cluster. Both ports ask for tokens, but neither has TLS.
 apiVersion: v1
 kind: Service
 metadata:

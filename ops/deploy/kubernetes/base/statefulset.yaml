@@ -26,7 +26,6 @@ spec:
       containers:
         - name: clickd
           image: clickd:0.1.0
-          # Neither port asks who is calling; network-policy.yaml says who may.
           args:
             - serve
             - --state=/var/lib/clickd/state
@@ -36,13 +35,15 @@ spec:
             - --set=runtime.cache_size=1GiB
           env:
             - {name: CLICKD_LOG_FORMAT, value: json}
-          # For CLICKD_REDIS_URL.
+          # Yours to provide: CLICKD_PREDICT_TOKEN, CLICKD_FEEDBACK_TOKEN and CLICKD_MONITOR_TOKEN,
+          # without which the daemon does not start, and perhaps CLICKD_REDIS_URL.
           envFrom:
-            - secretRef: {name: clickd, optional: true}
+            - secretRef: {name: clickd}
           ports:
             - {name: grpc, containerPort: 7070}
             - {name: http, containerPort: 7071}
           # /healthz answers while a model loads, however long that takes, so there is no startup probe.
+          # Probes need no token.
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
