@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "daemon/feedback/stream_block.h"
 #include "daemon/fleet/stream_place.h"
+#include "daemon/versions/forgotten_copy.h"
 
 #define SILENCE_SECONDS 10.0
 
@@ -95,6 +96,27 @@ static bool copy_entries(copying *c, journal_position *start, error *err) {
            pass_examples(j, start, c->place.rows, err);
 }
 
+/* A request to forget leaves out the events that the journal holds when it is added, so these have
+ * to be there first. They are copied as they would be read, while they leave the journal room. */
+static bool copy_what_preceded_forgets(copying *c, error *err) {
+    service *s = c->service;
+    forgotten_copy forgotten;
+    bool ok = forgotten_copy_read(s, &forgotten, err);
+    while (ok && stream_id_less(stream_id_parse(c->cursor.text), forgotten.read_through)) {
+        size_t count = 0;
+        if (journal_summarize(s->journal).bytes > s->context.learning.settings->journal_size / 2) {
+            log_warning("the journal has no room for all that came before the last forget, so "
+                        "repeat the forgets that were made since the snapshot");
+            break;
+        }
+        ok = copy_block(c, forgotten.read_through, c->block->entries_wanted, &count, err);
+        if (count == 0)
+            break;
+    }
+    forgotten_copy_free(&forgotten);
+    return ok;
+}
+
 bool takeover_read_stream(service *s, const char *checkpoint, journal_position *start, error *err) {
     copying c = {.service = s};
     bool found;
@@ -107,7 +129,7 @@ bool takeover_read_stream(service *s, const char *checkpoint, journal_position *
              stream_id_format(c.place.through).text, s->keys.stream);
     c.redis = redis_client_create(s->redis, (redis_patience){SILENCE_SECONDS, NULL}, err);
     c.block = c.redis ? stream_block_create(s, err) : NULL;
-    bool ok = c.block && copy_entries(&c, start, err);
+    bool ok = c.block && copy_entries(&c, start, err) && copy_what_preceded_forgets(&c, err);
     stream_block_destroy(c.block);
     redis_client_destroy(c.redis);
     return ok || fail_at(err, "cannot take over from %s", checkpoint);

@@ -48,12 +48,12 @@ static bool trim_marks(journal_change *c, error *err) {
     journal_summary *s = &c->summary;
     for (; s->first_mark < s->end_mark; s->first_mark++) {
         span stored, key = numbered_key(&s->first_mark);
-        mark_header mark = {0};
+        mark_header header = {0};
         if (!table_get(&c->t, c->journal->marks, key, &stored, err))
             return false;
-        if (!span_take(&stored, &mark, sizeof mark))
+        if (!span_take(&stored, &header, sizeof header))
             continue;
-        if (mark.needed_until >= s->first)
+        if (header.needed_until >= s->first)
             break;
         if (!table_delete(&c->t, c->journal->marks, key, err))
             return false;
@@ -143,8 +143,6 @@ bool journal_add(journal_change *c, journal_record *r, error *err) {
     r->reach = size_min(s->open_from, r->number);
     if (r->ids.impressions > 0)
         s->open_from = r->reach;
-    if (entry_bytes(r) > 0)
-        s->format = NEWEST_JOURNAL_FORMAT;
     s->bytes += journal_record_bytes(r);
     s->examples += r->rows;
     return put_record(c, r, batch, err);

@@ -4,16 +4,18 @@
  *     batches   the hash of each batch id in the records
  *     cursors   the hash of a stream's key -> its cursor
  *     marks     a number -> a mark_header, and the mark's two texts
+ *     forgotten the number of a mark -> its request to forget, which outlives it
  *     sightings the join's own
  *     state     "summary", the join's "join", and during a swap its marks' "proposal"
  *
  * Format 2 added SAMPLED. Format 3 added REACHES, the join's records, the last five members of the
- * summary, and the tables of marks and sightings. Format 4 added FROM_ENTRY, and a
- * journal has it only from its first such record on. Older records stay as they are. */
+ * summary, and the tables of marks and sightings. Format 4 added FROM_ENTRY. Format 5 added the
+ * table of what is forgotten, and MARK_FORGET_LISTED. Older records stay as they are. */
 #pragma once
 
 #include "base/hash.h"
 #include "daemon/journal/change.h"
+#include "daemon/journal/marks.h"
 
 #include <pthread.h>
 
@@ -24,7 +26,7 @@ enum {
     FROM_ENTRY = 1 << 18, /* a stream_id */
 };
 
-enum { USUAL_JOURNAL_FORMAT = 3, NEWEST_JOURNAL_FORMAT = 4 };
+enum { FIRST_FORMAT_WITH_MARKS = 3, FIRST_FORMAT_WITH_FORGOTTEN = 5, JOURNAL_FORMAT = 5 };
 
 typedef struct {
     uint32_t kind, rows;
@@ -41,7 +43,7 @@ typedef struct {
 
 struct journal {
     database *db;
-    table_handle records, batches, cursors, marks, sightings, state;
+    table_handle records, batches, cursors, marks, forgotten, sightings, state;
     pthread_mutex_t changing; /* held through a change; guards `pin` */
     uint64_t pin;
     pthread_mutex_t lock; /* guards the summary */
@@ -57,3 +59,11 @@ bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *re
                  record_header *header, error *err);
 
 bool journal_put_summary(journal *j, transaction *t, const journal_summary *summary, error *err);
+
+bool journal_put_mark(journal_change *c, const mark *m, error *err);
+
+/* Its texts are copied into the arena. */
+bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, error *err);
+
+/* Fills the new table of what is forgotten, from the marks of an earlier format. */
+bool journal_list_marked_forgets(journal *j, transaction *t, error *err);

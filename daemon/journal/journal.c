@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { TABLES = 6 };
+enum { TABLES = 7 };
 
 bool journal_put_summary(journal *j, transaction *t, const journal_summary *summary, error *err) {
     return table_put(t, j->state, span_of("summary"), (span){(char *)summary, sizeof *summary},
@@ -75,28 +75,40 @@ static bool derive_later_members(journal *j, transaction *t, journal_summary *s,
     return true;
 }
 
+/* A visitor does without the tables that an earlier format lacks. */
+static bool open_later_tables(journal *j, transaction *t, bool upgrades, error *err) {
+    bool has_marks = j->summary.format >= FIRST_FORMAT_WITH_MARKS;
+    bool has_forgotten = j->summary.format >= FIRST_FORMAT_WITH_FORGOTTEN;
+    if ((has_marks || upgrades) &&
+        !(transaction_table(t, "marks", true, !has_marks, &j->marks, err) &&
+          transaction_table(t, "sightings", true, !has_marks, &j->sightings, err)))
+        return false;
+    return !(has_forgotten || upgrades) ||
+           (transaction_table(t, "forgotten", true, !has_forgotten, &j->forgotten, err) &&
+            (has_forgotten || journal_list_marked_forgets(j, t, err)));
+}
+
 static bool open_tables(journal *j, transaction *t, journal_mode mode, error *err) {
     journal_summary *s = &j->summary;
     bool create = mode == JOURNAL_CREATE;
     if (!transaction_table(t, "state", false, create, &j->state, err) || !get_summary(j, t, s, err))
         return false;
-    if (s->format > NEWEST_JOURNAL_FORMAT)
+    if (s->format > JOURNAL_FORMAT)
         return fail(err, ERROR_FAILED,
                     "%s has format %" PRIu64 ", and this clickd reads up to format %d; upgrade it",
-                    database_path(j->db), s->format, NEWEST_JOURNAL_FORMAT);
-    bool older = s->format < USUAL_JOURNAL_FORMAT;
+                    database_path(j->db), s->format, JOURNAL_FORMAT);
+    bool upgrades = s->format < JOURNAL_FORMAT && mode != JOURNAL_VISIT;
     if (!transaction_table(t, "records", true, create, &j->records, err) ||
         !transaction_table(t, "batches", false, create, &j->batches, err) ||
         !transaction_table(t, "cursors", false, create, &j->cursors, err) ||
-        (older && !derive_later_members(j, t, s, err)))
+        (s->format < FIRST_FORMAT_WITH_MARKS && !derive_later_members(j, t, s, err)) ||
+        !open_later_tables(j, t, upgrades, err))
         return false;
-    if (older && mode == JOURNAL_VISIT)
+    if (!upgrades)
         return true;
     s->id = s->format == 0 ? hash_entropy() | 1 : s->id;
-    s->format = older ? USUAL_JOURNAL_FORMAT : s->format;
-    return transaction_table(t, "marks", true, older, &j->marks, err) &&
-           transaction_table(t, "sightings", true, older, &j->sightings, err) &&
-           (!older || journal_put_summary(j, t, s, err));
+    s->format = JOURNAL_FORMAT;
+    return journal_put_summary(j, t, s, err);
 }
 
 /* A visitor, too, opens it as a writer, and so waits for an append that has already begun. */
@@ -141,7 +153,7 @@ bool journal_find_start(journal *j, journal_position *start, error *err) {
     transaction t = {0};
     journal_summary now = {0};
     bool ok = transaction_read(&t, j->db, err) && get_summary(j, &t, &now, err) &&
-              (now.format >= USUAL_JOURNAL_FORMAT || derive_later_members(j, &t, &now, err));
+              (now.format >= FIRST_FORMAT_WITH_MARKS || derive_later_members(j, &t, &now, err));
     transaction_end(&t);
     *start = journal_start_of(now);
     return ok;

@@ -24,7 +24,7 @@ static bool drop_twin(journal_change *c, uint64_t number, error *err) {
     return true;
 }
 
-static bool put_mark(journal_change *c, const mark *m, error *err) {
+bool journal_put_mark(journal_change *c, const mark *m, error *err) {
     const char *name = m->name ? m->name : "", *value = m->value ? m->value : "";
     mark_header header = {
         size_max(m->at.record, m->record), m->kind, m->keeps_settings, m->at, m->from, m->record};
@@ -40,7 +40,7 @@ static bool put_mark(journal_change *c, const mark *m, error *err) {
 
 static bool put_marks(journal_change *c, const mark *marks, size_t count, error *err) {
     for (size_t i = 0; i < count; i++)
-        if (!put_mark(c, &marks[i], err))
+        if (!journal_put_mark(c, &marks[i], err))
             return false;
     return true;
 }
@@ -106,18 +106,25 @@ static bool insert(mark_list *list, mark m, error *err) {
     return true;
 }
 
-static bool read_mark(void *context, span key, span stored, error *err) {
-    (void)key;
-    mark_list *list = context;
+bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, error *err) {
     mark_header h;
     if (stored.size < sizeof h + 2 || stored.data[stored.size - 1] != '\0')
         return fail(err, ERROR_FAILED, "it is damaged: a mark is cut short");
     memcpy(&h, stored.data, sizeof h);
-    const char *name = arena_copy(&list->texts, span_after(stored, sizeof h), err);
+    const char *name = arena_copy(texts, span_after(stored, sizeof h), err);
     if (!name)
         return false;
     const char *value = name + strlen(name) + 1;
-    return insert(list, (mark){h.kind, h.at, name, value, h.record, h.from, h.keeps_settings}, err);
+    *m = (mark){h.kind, h.at, name, value, h.record, h.from, h.keeps_settings, number};
+    return true;
+}
+
+static bool read_mark(void *context, span key, span stored, error *err) {
+    mark_list *list = context;
+    uint64_t number = NO_RECORD;
+    mark m;
+    span_take(&key, &number, sizeof number);
+    return journal_unpack_mark(number, stored, &list->texts, &m, err) && insert(list, m, err);
 }
 
 bool marks_read(journal *j, mark_list *list, error *err) {

@@ -8,11 +8,13 @@
 
 /* These values are stored. */
 typedef enum {
-    MARK_SKIP = 1,         /* from here on, leave out what was received before `record` */
-    MARK_FORGET = 2,       /* the id `value` of the feature `name` */
-    MARK_FORGET_AGAIN = 3, /* the same, for a new version that came after the request */
-    MARK_VERSION = 4,      /* took over here; `name` is its checkpoint's digest, `value` its
-                              settings, and the rest tells how it had caught up */
+    MARK_SKIP = 1,          /* from here on, leave out what was received before `record` */
+    MARK_FORGET = 2,        /* before format 5: the id `value` of the feature `name` */
+    MARK_FORGET_AGAIN = 3,  /* the same, for a new version that came after the request */
+    MARK_VERSION = 4,       /* took over here; `name` is its checkpoint's digest, `value` its
+                               settings, and the rest tells how it had caught up */
+    MARK_FORGET_LISTED = 5, /* the request of its number in forgotten.h; and from here on, leave out
+                               what has one of those ids and was received before `record` */
 } mark_kind;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     uint64_t record;
     journal_position from;
     bool keeps_settings;
+    uint64_t number; /* set by reading */
 } mark;
 
 /* In the order in which they are due. All zeros is an empty list. */

@@ -1,6 +1,8 @@
 #include "daemon/learning/learner.h"
 
 #include "base/log.h"
+#include "daemon/examples/sieve.h"
+#include "daemon/learning/forgetting.h"
 #include "model/features/row_key.h"
 
 #include <inttypes.h>
@@ -11,6 +13,8 @@ struct learner {
     trainer *trainer;
     example_reader *reader;
     learner_listener listener;
+    sieve *sieve;
+    bool sieve_is_filled; /* for the marks that the walk has passed */
 
     walk walk;                    /* at the first example that is not yet in `pending` */
     example_set pending;          /* the next step's examples */
@@ -32,11 +36,12 @@ learner *learner_create(model *m, journal *j, unsigned threads, learner_listener
         return NULL;
     *l = (learner){.trainer = trainer_create(m, threads, err),
                    .reader = example_reader_create(m->settings, j, err),
+                   .sieve = sieve_create(m->settings, j, err),
                    .listener = listener,
                    .walk = walk_from(j, m->opened_at.position, WHOLE_JOURNAL),
                    .pending.batch = batch_empty(m->settings),
                    .last_misfit = NO_RECORD};
-    if (!l->trainer || !l->reader) {
+    if (!l->trainer || !l->reader || !l->sieve) {
         learner_destroy(l);
         return NULL;
     }
@@ -50,6 +55,7 @@ void learner_destroy(learner *l) {
         return;
     trainer_destroy(l->trainer);
     example_reader_destroy(l->reader);
+    sieve_destroy(l->sieve);
     walk_free(&l->walk);
     example_set_free(&l->pending);
     free(l);
@@ -79,6 +85,7 @@ static void note_boundary(learner *l) {
 
 void learner_start_at(learner *l, journal_position position) {
     walk_seek(&l->walk, position);
+    l->sieve_is_filled = false;
     l->walk.bytes_passed = l->bytes_learned;
     l->pending.batch.rows = 0;
     l->unreadable = l->skipped = 0;
@@ -144,16 +151,45 @@ static bool change_settings(learner *l, span json, error *err) {
     return true;
 }
 
-/* So may the feature of an id to forget. */
+/* A mark may name a feature that this version lacks. */
 static bool obey(learner *l, const mark *m, error *err) {
     row_key key;
     bool found;
     if (m->kind == MARK_SKIP || m->kind == MARK_VERSION)
         return true;
+    if (m->kind == MARK_FORGET_LISTED) {
+        l->sieve_is_filled = false;
+        return forgetting_obey(l->trainer, l->walk.journal, m->number, err);
+    }
     if (m->kind != MARK_FORGET && m->kind != MARK_FORGET_AGAIN)
         return fail(err, ERROR_FAILED, "a mark has the unknown kind %d; upgrade clickd", m->kind);
     return !model_row_key(trainer_settings(l->trainer), m->name, span_of(m->value), &key, err) ||
            trainer_forget(l->trainer, key, &found, err);
+}
+
+/* No example from the walk's record on has a source before that record's reach. */
+static bool fill_sieve(learner *l, error *err) {
+    const walk *w = &l->walk;
+    arena memory = {0};
+    bool ok = true;
+    sieve_clear(l->sieve);
+    for (const mark *m = w->marks.marks.items; ok && m < w->marks.marks.items + w->next_mark; m++) {
+        forget_request request;
+        arena_reset(&memory);
+        if (m->kind == MARK_FORGET_LISTED && m->record > w->record.reach)
+            ok = forgotten_next(w->journal, m->number, &memory, &request, err) &&
+                 sieve_add(l->sieve, &request, err);
+    }
+    arena_free(&memory);
+    l->sieve_is_filled = ok;
+    return ok;
+}
+
+/* Feedback that was waiting when an id was forgotten must not teach that id again. */
+static bool peek(learner *l, passage *p, error *err) {
+    return walk_peek(&l->walk, p, err) &&
+           (p->kind != PASSAGE_EXAMPLES ||
+            ((l->sieve_is_filled || fill_sieve(l, err)) && sieve_sift(l->sieve, p, err)));
 }
 
 /* What closes a partial batch is met twice: once for the step, and once to pass it. */
@@ -187,8 +223,7 @@ bool learner_advance(learner *l, error *err) {
         return false;
     for (size_t met = 0; room_in_batch(l) > 0 && !closes_batch; met++) {
         passage p;
-        if (!walk_peek(&l->walk, &p, err) ||
-            (p.kind != PASSAGE_END && !meet(l, &p, &closes_batch, err)))
+        if (!peek(l, &p, err) || (p.kind != PASSAGE_END && !meet(l, &p, &closes_batch, err)))
             return fail_at(err, "journal record %" PRIu64, l->walk.at.record);
         if (l->pending.batch.rows == 0)
             note_boundary(l);

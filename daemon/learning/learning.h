@@ -2,6 +2,7 @@
  * is where clocks and operators come in. Any thread may call these. */
 #pragma once
 
+#include "daemon/journal/forgotten.h"
 #include "daemon/journal/writer.h"
 #include "daemon/learning/breaker.h"
 #include "daemon/learning/live.h"
@@ -42,11 +43,17 @@ void learning_set_paused(learning *l, bool paused);
  * scores less until they have proved themselves again. */
 void learning_end_halt(learning *l, bool vouches);
 
-/* Puts the marks that have no place where the learner stands, and has it obey them. They are
- * durable even if that fails. Not beside another call of this, nor beside a swap. */
-bool learning_add_marks(learning *l, mark *marks, size_t count, error *err);
+/* Each of these two puts a mark where the learner stands, unless it has a place, and has the
+ * learner obey it. It is durable even if that fails. Not beside another of them, nor beside a swap.
+ */
+bool learning_add_mark(learning *l, mark m, error *err);
+bool learning_forget(learning *l, const forget_request *request, error *err);
 
-/* The next four prepare a version that is held once and does not serve yet. */
+/* The next five prepare a version that is held once and does not serve yet. */
+
+/* Removes the rows of the ids that were forgotten without it, up to the journal's `last_at`th
+ * example. Call it first, while the version has the place that it was stored with. */
+bool learning_forget_missed(learning *l, uint64_t last_at, error *err);
 
 /* Goes on from that place, with no memory of the examples before it. */
 void learning_start_at(learning *l, journal_position position);

@@ -2,6 +2,7 @@
 #include "daemon/learning/learning_internal.h"
 
 #include "base/clock.h"
+#include "daemon/learning/forgetting.h"
 
 #define LOOK_AGAIN_SECONDS 0.1
 
@@ -46,18 +47,43 @@ void learning_end_halt(learning *l, bool vouches) {
     leave_changed(l);
 }
 
-/* The lock is let go meanwhile, since the journal's writer asks for a report before each append. */
-bool learning_add_marks(learning *l, mark *marks, size_t count, error *err) {
+/* The lock is let go until obey_and_release, since the journal's writer asks for a report before
+ * each append. */
+static journal_position hold_at_boundary(learning *l) {
     learning_hold(l);
-    journal_position boundary = learning_report(l).learned.position;
-    for (size_t i = 0; i < count; i++)
-        marks[i].at = marks[i].at.journal ? marks[i].at : boundary;
-    bool ok = marks_add(l->context->journal, marks, count, err);
+    return learning_report(l).learned.position;
+}
+
+static bool obey_and_release(learning *l, bool has_marks, error *err) {
     enter_between_steps(l);
-    ok = ok && learner_obey_marks(l->learner, err);
+    bool ok = has_marks && learner_obey_marks(l->learner, err);
     leave_changed(l);
     learning_release(l);
     return ok;
+}
+
+bool learning_add_mark(learning *l, mark m, error *err) {
+    journal_position boundary = hold_at_boundary(l);
+    m.at = m.at.journal ? m.at : boundary;
+    return obey_and_release(l, marks_add(l->context->journal, &m, 1, err), err);
+}
+
+bool learning_forget(learning *l, const forget_request *request, error *err) {
+    journal_position boundary = hold_at_boundary(l);
+    return obey_and_release(l, forgotten_add(l->context->journal, boundary, request, 1, err), err);
+}
+
+bool learning_forget_missed(learning *l, uint64_t last_at, error *err) {
+    for (missed_requests missed = {.last_at = last_at};;) {
+        enter_between_steps(l);
+        bool ok =
+            forgetting_make_up(learner_trainer(l->learner), l->context->journal, &missed, err);
+        leave_changed(l);
+        if (!ok || missed.next == NO_RECORD)
+            return ok;
+        if (!learning_commit(l, err))
+            return false;
+    }
 }
 
 void learning_start_at(learning *l, journal_position position) {

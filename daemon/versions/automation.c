@@ -48,6 +48,10 @@ void automation_destroy(automation *a) {
     free(a);
 }
 
+bool automation_copy_forgotten(automation *a, error *err) {
+    return !a->snapshots || snapshots_copy_forgotten(a->snapshots, err);
+}
+
 /* A failure is counted before it becomes a problem, so its count is read after. */
 size_t automation_report(automation *a, automation_status *status, error *problems) {
     size_t count = 0;

@@ -17,6 +17,9 @@ bool automation_start(automation *a, error *err);
 void automation_stop(automation *a);
 void automation_destroy(automation *a);
 
+/* On the control thread, after a forget: tells the folder of snapshots, if there is one. */
+bool automation_copy_forgotten(automation *a, error *err);
+
 enum { AUTOMATION_PROBLEMS = 3 };
 
 typedef struct {

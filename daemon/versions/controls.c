@@ -1,7 +1,9 @@
 #include "daemon/versions/controls.h"
 
 #include "base/log.h"
+#include "daemon/examples/forget_scope.h"
 #include "daemon/journal/search.h"
+#include "daemon/versions/automation.h"
 #include "model/features/row_key.h"
 
 #include <inttypes.h>
@@ -45,39 +47,53 @@ json_t *control_skip(service *s, const uint64_t *since, uint64_t until, error *e
     mark skip = {.kind = MARK_SKIP};
     if ((since && !place_skip(s->journal, *since, until, &skip, err)) ||
         !journal_record_at(s->journal, until, &skip.record, err) ||
-        !learning_add_marks(s->serving.current->learning, &skip, 1, err))
+        !learning_add_mark(s->serving.current->learning, skip, err))
         return NULL;
     log_info("skipping the feedback that waits in the records before %" PRIu64, skip.record);
     return set_paused(s, false, false, err);
 }
 
-static bool check_ids(const model_settings *settings, const char *feature, char *const *ids,
-                      size_t count, error *err) {
+static bool make_request(const model_settings *settings, const char *feature, char *const *texts,
+                         size_t count, arena *memory, forget_request *request, error *err) {
     if (count == 0 || count > MOST_IDS_TO_FORGET)
         return fail(err, ERROR_INVALID, "give from 1 to %d ids at a time", MOST_IDS_TO_FORGET);
+    forgotten_id *ids = arena_allocate(memory, count, sizeof *ids, err);
     row_key key;
-    for (size_t i = 0; i < count; i++)
-        if (!model_row_key(settings, feature, span_of(ids[i]), &key, err))
+    if (!ids)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!model_row_key(settings, feature, span_of(texts[i]), &key, err))
             return false;
-    return true;
+        ids[i] = forgotten_id_of(span_of(texts[i]));
+    }
+    *request = (forget_request){.ids = ids, .count = count};
+    return forget_scope_names(settings, key.table, memory, &request->names, err);
+}
+
+/* Each is tried, whatever becomes of the other. */
+static bool make_lasting(service *s, error *err) {
+    bool is_copied =
+        automation_copy_forgotten(s->automation, err) ||
+        fail_at(err, "the ids are forgotten, but a new state folder that starts from a "
+                     "snapshot would not know");
+    error failure;
+    if (learning_commit(s->serving.current->learning, &failure))
+        return is_copied;
+    *err = failure;
+    return fail_at(err, "the ids are forgotten, but their rows are still on the disk");
 }
 
 json_t *control_forget(service *s, const char *feature, char *const *ids, size_t count,
                        error *err) {
     version *v = s->serving.current;
-    mark *marks = check_ids(v->model->settings, feature, ids, count, err)
-                      ? memory_zeroed(count, sizeof *marks, err)
-                      : NULL;
-    if (!marks)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        marks[i] = (mark){MARK_FORGET, .name = feature, .value = ids[i]};
     uint64_t before = learning_report(v->learning).learned.counts.rows_forgotten;
-    bool ok = learning_add_marks(v->learning, marks, count, err);
-    free(marks);
+    arena memory = {0};
+    forget_request request;
+    bool ok = make_request(v->model->settings, feature, ids, count, &memory, &request, err) &&
+              learning_forget(v->learning, &request, err);
+    arena_free(&memory);
     uint64_t removed = learning_report(v->learning).learned.counts.rows_forgotten - before;
-    if (!ok || !(learning_commit(v->learning, err) ||
-                 fail_at(err, "the ids are forgotten, but their rows are still on the disk")))
+    if (!ok || !make_lasting(s, err))
         return NULL;
     log_info("forgot %zu ids of %s, of which %" PRIu64 " had a row", count, feature, removed);
     return json_or_fail(

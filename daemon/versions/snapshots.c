@@ -5,6 +5,7 @@
 #include "daemon/chore.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/fleet/stream_place.h"
+#include "daemon/versions/forgotten_copy.h"
 #include "daemon/versions/rollout.h"
 
 #include <errno.h>
@@ -97,9 +98,15 @@ static bool check_room(const snapshots *all, uint64_t rows, error *err) {
     return fail_errno(err, "%s: a snapshot needs %zu MiB free", folder, divide_up(needed, 1 << 20));
 }
 
+bool snapshots_copy_forgotten(snapshots *all, error *err) {
+    return forgotten_copy_write(all->service, all->folder.path.text, err);
+}
+
+/* The folder may be new, or have missed a forget, so the list is copied each time. */
 static bool save_snapshot(snapshots *all, snapshot *s, error *err) {
     if (!folder_create(all->folder.path.text, err) ||
-        !snapshot_folder_clear_scratch(&all->folder, err) || !check_room(all, s->rows, err))
+        !snapshot_folder_clear_scratch(&all->folder, err) || !check_room(all, s->rows, err) ||
+        !snapshots_copy_forgotten(all, err))
         return false;
     lease *held = all->service->lease;
     path_buffer scratch = snapshot_folder_scratch(&all->folder);

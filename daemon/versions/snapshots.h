@@ -15,6 +15,9 @@ bool snapshots_start(snapshots *all, error *err);
 void snapshots_stop(snapshots *all);
 void snapshots_destroy(snapshots *all);
 
+/* On the control thread. Brings the folder's copy of the list of forgotten ids up to date. */
+bool snapshots_copy_forgotten(snapshots *all, error *err);
+
 typedef struct {
     snapshot newest;
     path_buffer path;

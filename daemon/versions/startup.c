@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "daemon/versions/forgotten_copy.h"
 #include "daemon/versions/swap.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/stored_model.h"
@@ -234,9 +235,21 @@ bool startup_open_version(service *s, const startup_options *options, error *err
     return true;
 }
 
+static bool inherit_forgotten(service *s, journal_position start, error *err) {
+    forgotten_copy copy;
+    bool ok = forgotten_copy_read(s, &copy, err) &&
+              forgotten_add(s->journal, start, copy.requests.items, copy.requests.count, err);
+    if (ok && copy.requests.count > 0)
+        log_info("took over %zu requests to forget, from the snapshot's folder",
+                 copy.requests.count);
+    forgotten_copy_free(&copy);
+    return ok;
+}
+
 bool startup_finish(service *s, journal_position start, error *err) {
-    if (s->state.is_new && !(swap_in_first(s, s->serving.current, start, err) &&
-                             state_folder_save(&s->state, &s->state.record, err)))
+    if (s->state.is_new &&
+        !(inherit_forgotten(s, start, err) && swap_in_first(s, s->serving.current, start, err) &&
+          state_folder_save(&s->state, &s->state.record, err)))
         return false;
     swap_settle_marks(s);
     return true;

@@ -78,15 +78,8 @@ static bool pass_gate(handover *h, error *err) {
     return !h->gate.refuses || h->order->forced;
 }
 
-/* An id that was forgotten must not come back with a model from before that. */
-static bool misses(const handover *h, const mark *m) {
-    journal_position own = h->next->model->opened_at.position;
-    return m->kind == MARK_FORGET && m->at.examples < h->course.from.examples &&
-           (own.journal != h->at.journal || own.examples <= m->at.examples);
-}
-
 /* What a breaker held back is dropped with the backlog, so a later catch-up must not learn it. */
-static size_t list_marks(const handover *h, const mark_list *earlier, mark *marks) {
+static size_t list_marks(const handover *h, mark marks[static 2]) {
     size_t count = 0;
     learning_status old = h->old ? learning_report(h->old->learning) : (learning_status){0};
     bool drops_backlog = !h->order->catch_up || (h->course.oldest_source > 0 &&
@@ -101,25 +94,16 @@ static size_t list_marks(const handover *h, const mark_list *earlier, mark *mark
                             h->next->model->settings->json,
                             h->course.oldest_source,
                             h->course.from,
-                            h->course.keeps_settings};
-    for (const mark *m = earlier->marks.items; m < earlier->marks.items + earlier->marks.count; m++)
-        if (misses(h, m))
-            marks[count++] = (mark){MARK_FORGET_AGAIN, h->at, .name = m->name, .value = m->value};
+                            .keeps_settings = h->course.keeps_settings};
     return count;
 }
 
 /* The marks close the partial batch of a catch-up, as they will in a replay. */
 static bool mark_the_place(handover *h, error *err) {
-    journal *j = h->service->journal;
-    mark_list earlier = {0};
-    mark *marks = marks_read(j, &earlier, err)
-                      ? memory_zeroed(earlier.marks.count + 3, sizeof *marks, err)
-                      : NULL;
-    bool ok = marks &&
-              marks_propose(j, marks, list_marks(h, &earlier, marks), h->order->record.serial, err);
-    free(marks);
-    marks_free(&earlier);
-    return ok && run_to(h, h->at, h->at.examples, err);
+    mark marks[2];
+    return marks_propose(h->service->journal, marks, list_marks(h, marks), h->order->record.serial,
+                         err) &&
+           run_to(h, h->at, h->at.examples, err);
 }
 
 static void start_at(handover *h, journal_position start) {
@@ -219,6 +203,9 @@ static void keep_held_backlog(handover *h, swap_order *order) {
 json_t *swap_versions(service *s, version **spare, swap_order *order, error *err) {
     handover h = {s, s->serving.current, *spare, .order = order};
     h.course = order->catch_up ? *order->catch_up : h.course;
+    if (!learning_forget_missed(h.next->learning,
+                                order->catch_up ? h.course.from.examples : UINT64_MAX, err))
+        return NULL;
     learning_start_at(h.next->learning,
                       order->catch_up ? h.course.from : learned_by(h.old).position);
     bool ok = !order->catch_up || catch_up_meanwhile(&h, err);
@@ -235,6 +222,8 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
 bool swap_in_first(service *s, version *first, journal_position start, error *err) {
     swap_order order = {.record.serial = 1, .digest = first->record.source.text};
     handover h = {s, .next = first, .order = &order};
+    if (!learning_forget_missed(first->learning, UINT64_MAX, err))
+        return false;
     start_at(&h, start);
     return mark_the_place(&h, err) && learning_take_over(first->learning, (learning_counts){0},
                                                          breaker_first_memory(first->model), err);

@@ -1,5 +1,4 @@
 /* The commands that operate a running daemon. */
-#include "base/log.h"
 #include "model/checkpoint/manifest.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
@@ -67,8 +66,6 @@ static bool fill_load_request(const invocation *run, Clickd__V1__LoadRequest *re
 
 bool command_load(invocation *run, error *err) {
     const arguments *args = &run->args;
-    if (args->flags[FLAG_CONFIG])
-        return fail(err, ERROR_USAGE, "load takes no config; change a setting with --set");
     for (size_t i = 0; i < args->assignment_count; i++)
         if (!assignment_is_for_model(args->assignments[i]))
             return fail(err, ERROR_USAGE, "--set %s: that key belongs to the daemon's process",
@@ -96,10 +93,6 @@ bool command_pause(invocation *run, error *err) {
 }
 
 bool command_resume(invocation *run, error *err) {
-    for (size_t i = 0; i < run->args.assignment_count; i++)
-        if (strncmp(run->args.assignments[i], "runtime.", strlen("runtime.")) != 0)
-            log_warning("--set %s does not reach the daemon; restart it with that setting",
-                        run->args.assignments[i]);
     Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
     request.skip = run->args.flags[FLAG_SKIP] != NULL;
     if (run->args.flags[FLAG_UNTIL] && !request.skip)

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/json.h"
-#include "model/settings/features.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -10,50 +9,18 @@
 
 static void rewind_rows(event_text *t) {
     t->row = 0;
-    for (size_t i = 0; i < t->rows->feature_count; i++)
-        t->cursors.items[i].start = 0;
-}
-
-/* Senders mostly keep the model's order, so the search goes on from the last column found. */
-static bool find_column(const columns *rows, const char *name, size_t *at) {
-    for (size_t tried = 0; tried < rows->feature_count; tried++) {
-        if (span_is(rows->features[*at].name, name))
-            return true;
-        *at = (*at + 1) % rows->feature_count;
-    }
-    return false;
-}
-
-static void match_model(event_text *t) {
-    size_t at = 0;
-    t->absent.count = 0;
-    for (size_t i = 0; i < t->model->features.count; i++) {
-        const feature_settings *f = &t->model->features.items[i];
-        if (!feature_has_column(f, true))
-            continue;
-        if (find_column(t->rows, f->name, &at))
-            t->cursors.items[at].is_list |= feature_is_list(f);
-        else
-            t->absent.items[t->absent.count++] = f;
-    }
+    for (size_t i = 0; i < t->members.list.count; i++)
+        t->members.list.items[i].start = 0;
 }
 
 bool event_text_begin(event_text *t, const columns *rows, span json, error *err) {
-    if (!array_reserve(&t->cursors, rows->feature_count, err) ||
-        !array_reserve(&t->absent, t->model->features.count, err))
-        return false;
-    t->rows = rows;
     t->json = json;
-    for (size_t i = 0; i < rows->feature_count; i++)
-        t->cursors.items[i].is_list = json.size > 0 && rows->features[i].length_count > 0;
-    match_model(t);
-    rewind_rows(t);
-    return true;
+    t->row = 0;
+    return event_members_find(&t->members, rows, json.size > 0, err);
 }
 
 void event_text_free(event_text *t) {
-    free(t->cursors.items);
-    free(t->absent.items);
+    event_members_free(&t->members);
 }
 
 /* A column that was no feature of the daemon's was never checked, and may have any shape. */
@@ -67,10 +34,9 @@ static void move_to(event_text *t, uint32_t row) {
     if (row < t->row)
         rewind_rows(t);
     for (; t->row < row; t->row++) {
-        for (size_t i = 0; i < t->rows->feature_count; i++) {
-            const column *c = &t->rows->features[i];
-            size_t *start = &t->cursors.items[i].start;
-            *start += c->shared ? 0 : values_in_row(c, t->row, *start);
+        for (size_t i = 0; i < t->members.list.count; i++) {
+            event_member *m = &t->members.list.items[i];
+            m->start += m->values.shared ? 0 : values_in_row(&m->values, t->row, m->start);
         }
     }
 }
@@ -130,19 +96,55 @@ static void write_number(float value, FILE *out) {
     fputs(text, out);
 }
 
-static void write_values(const event_text *t, size_t number, FILE *out) {
-    const column *c = &t->rows->features[number];
-    size_t start = t->cursors.items[number].start, count = values_in_row(c, t->row, start);
-    bool is_list = t->cursors.items[number].is_list || count > 1;
-    fputs(is_list ? "[" : count == 0 ? "null" : "", out);
+static void write_value(const event_text *t, const column *c, size_t index, FILE *out) {
+    if (c->kind == VALUES_TOKENS)
+        write_token(t, c->tokens[index], out);
+    else if (c->kind == VALUES_IDS)
+        fprintf(out, "%" PRId64, c->ids[index]);
+    else
+        write_number(c->numbers[index], out);
+}
+
+/* A key is text, and the text of a number is the same id as the number. */
+static void write_id_as_key(const event_text *t, const column *c, size_t index, FILE *out) {
+    span text = c->kind == VALUES_TOKENS ? token_text(c->tokens[index]) : (span){0};
+    if (c->kind == VALUES_TOKENS && write_string(text, out))
+        return;
+    fputc('"', out);
+    if (c->kind != VALUES_NUMBERS || isfinite(c->numbers[index]))
+        write_value(t, c, index, out);
+    fputc('"', out);
+}
+
+static bool has_weights(const column *c, size_t start, size_t count) {
+    for (size_t i = start; c->id_weights && i < start + count; i++)
+        if (c->id_weights[i] != 1.0f)
+            return true;
+    return false;
+}
+
+static void write_weighted_ids(const event_text *t, const column *c, size_t start, size_t count,
+                               FILE *out) {
     for (size_t i = start; i < start + count; i++) {
-        fputs(i > start ? ", " : "", out);
-        if (c->kind == VALUES_TOKENS)
-            write_token(t, c->tokens[i], out);
-        else if (c->kind == VALUES_IDS)
-            fprintf(out, "%" PRId64, c->ids[i]);
-        else
-            write_number(c->numbers[i], out);
+        fputs(i > start ? ", " : "{", out);
+        write_id_as_key(t, c, i, out);
+        fputs(": ", out);
+        write_number(c->id_weights[i], out);
+    }
+    fputs("}", out);
+}
+
+static void write_values(const event_text *t, const event_member *m, FILE *out) {
+    size_t count = values_in_row(&m->values, t->row, m->start);
+    bool is_list = m->is_list || count > 1;
+    if (has_weights(&m->values, m->start, count)) {
+        write_weighted_ids(t, &m->values, m->start, count, out);
+        return;
+    }
+    fputs(is_list ? "[" : count == 0 ? "null" : "", out);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i > 0 ? ", " : "", out);
+        write_value(t, &m->values, m->start + i, out);
     }
     fputs(is_list ? "]" : "", out);
 }
@@ -154,19 +156,14 @@ static void write_key(span name, bool is_first, FILE *out) {
     fputs(": ", out);
 }
 
-/* `clickd train` refuses data in which no row has a feature, or the weight, that a model names. */
 void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, FILE *out) {
     move_to(t, row);
     fprintf(out, "{\"label\": %d, \"weight\": ", clicked);
     write_number(weight, out);
     fputs(", \"features\": {", out);
-    for (size_t i = 0; i < t->rows->feature_count; i++) {
-        write_key(t->rows->features[i].name, i == 0, out);
-        write_values(t, i, out);
-    }
-    for (size_t i = 0; i < t->absent.count; i++) {
-        write_key(span_of(t->absent.items[i]->name), i + t->rows->feature_count == 0, out);
-        fputs(feature_is_list(t->absent.items[i]) ? "[]" : "null", out);
+    for (size_t i = 0; i < t->members.list.count; i++) {
+        write_key(t->members.list.items[i].name, i == 0, out);
+        write_values(t, &t->members.list.items[i], out);
     }
     fprintf(out, "}, \"weight_is_final\": true, \"until\": \"%s\"}\n", t->until.text);
 }

@@ -2,27 +2,17 @@
  * reader what it meant to the daemon. */
 #pragma once
 
-#include "base/memory.h"
 #include "base/time_text.h"
-#include "model/features/columns.h"
-#include "model/settings.h"
+#include "ops/journal/event_members.h"
 
 #include <stdio.h>
 
+/* With `members.model` and `until` set and all else zeros, it is ready for event_text_begin. */
 typedef struct {
-    size_t start; /* of the current row's values */
-    bool is_list;
-} column_cursor;
-
-/* With `model` and `until` set and all else zeros, it is ready for event_text_begin. */
-typedef struct {
-    const model_settings *model; /* every row has its features, and its lists are always arrays */
-    time_text until;             /* where the export ends */
-    const columns *rows;
+    event_members members;
+    time_text until; /* where the export ends */
     span json;
     uint32_t row;
-    ARRAY(column_cursor) cursors; /* by column */
-    ARRAY(const feature_settings *) absent;
 } event_text;
 
 /* Borrows columns that an encoder has accepted, for any model, and any JSON that they were parsed

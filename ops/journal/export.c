@@ -1,6 +1,7 @@
 /* `clickd export`: the journal's examples with their final labels, for offline training. */
 #include "base/log.h"
 #include "base/time_text.h"
+#include "daemon/examples/sieve.h"
 #include "daemon/feedback/event.h"
 #include "model/checkpoint/manifest.h"
 #include "model/features/values.h"
@@ -22,6 +23,7 @@ typedef struct {
     compression compression;
     visit visit;
     walk walk;
+    sieve *sieve;
     output_file out;
     uint64_t examples, clicks;
 
@@ -65,13 +67,12 @@ static bool write_example(exporter *x, const passage *p, uint32_t row, error *er
     return output_file_check(&x->out, err);
 }
 
-static bool write_passage(exporter *x, const passage *p, error *err) {
-    if (p->kind != PASSAGE_EXAMPLES)
-        return true;
-    if (!read_source(x, place_record(p->first.place), err))
+static bool write_passage(exporter *x, passage *p, error *err) {
+    if (!sieve_sift(x->sieve, p, err) ||
+        (p->kind == PASSAGE_EXAMPLES && !read_source(x, place_record(p->first.place), err)))
         return (err->kind == ERROR_NOT_FOUND && x->walk.bounds.passes_trimmed) ||
                fail_at(err, "journal record %" PRIu64, place_record(p->first.place));
-    for (uint32_t i = 0; i < p->rows; i++)
+    for (uint32_t i = 0; p->kind == PASSAGE_EXAMPLES && i < p->rows; i++)
         if (!write_example(x, p, place_row(p->first.place) + i, err))
             return false;
     return true;
@@ -103,13 +104,31 @@ static bool report(invocation *run, const exporter *x, error *err) {
     return true;
 }
 
+static bool fill_sieve(exporter *x, error *err) {
+    journal *j = x->visit.journal;
+    uint64_t oldest = size_max(x->walk.bounds.oldest_source, journal_summarize(j).first);
+    forget_request r;
+    x->sieve = sieve_create(x->text.members.model, j, err);
+    for (uint64_t from = 0; x->sieve && forgotten_next(j, from, &x->memory, &r, err);) {
+        if (r.number == NO_RECORD)
+            return true;
+        if (r.end_record > oldest && !sieve_add(x->sieve, &r, err))
+            return false;
+        from = r.number + 1;
+        arena_reset(&x->memory);
+    }
+    return false;
+}
+
 static bool run_export(exporter *x, error *err) {
     export_range range;
     if (!export_range_find(&x->visit, x->wish, &range, err))
         return false;
     x->walk = walk_from(x->visit.journal, range.from, range.bounds);
-    x->text.model = visit_settings(&x->visit);
+    x->text.members.model = visit_settings(&x->visit);
     x->text.until = time_format(range.until);
+    if (!fill_sieve(x, err))
+        return false;
     bool ok = output_file_open_private(&x->out, x->path, x->compression, err) && write_all(x, err);
     return output_file_finish(&x->out, ok, err);
 }
@@ -153,6 +172,7 @@ bool command_export(invocation *run, error *err) {
               run_export(&x, err) && report(run, &x, err);
     transaction_end(&x.reading);
     walk_free(&x.walk);
+    sieve_destroy(x.sieve);
     event_text_free(&x.text);
     arena_free(&x.memory);
     visit_close(&x.visit);

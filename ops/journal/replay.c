@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/time_text.h"
 #include "daemon/journal/search.h"
+#include "daemon/learning/forgetting.h"
 #include "daemon/learning/learner.h"
 #include "daemon/versions/history.h"
 #include "model/checkpoint/checkpoint.h"
@@ -99,6 +100,15 @@ static model_settings *settings_to_start_with(invocation *run, replay *r, error 
     return asked;
 }
 
+static bool forget_missed(replay *r, uint64_t last_at, error *err) {
+    trainer *t = learner_trainer(r->learner);
+    for (missed_requests missed = {.last_at = last_at}; missed.next != NO_RECORD;)
+        if (!forgetting_make_up(t, r->visit.journal, &missed, err) ||
+            !trainer_commit_if_due(t, err))
+            return false;
+    return true;
+}
+
 static bool open_learner(invocation *run, replay *r, error *err) {
     model_settings *settings = settings_to_start_with(run, r, err);
     const backend *device = settings ? invocation_device(run, err) : NULL;
@@ -110,7 +120,7 @@ static bool open_learner(invocation *run, replay *r, error *err) {
     if (r->model)
         r->learner = learner_create(r->model, r->visit.journal, run->runtime.threads,
                                     (learner_listener){0}, err);
-    if (!r->learner)
+    if (!r->learner || !forget_missed(r, r->course.from.examples, err))
         return false;
     trainer_want_scores(learner_trainer(r->learner), false);
     learner_start_at(r->learner, r->course.from);
@@ -118,12 +128,13 @@ static bool open_learner(invocation *run, replay *r, error *err) {
     return true;
 }
 
+/* A replay that stops early must not bring back an id that was forgotten later. */
 static bool learn_all(replay *r, error *err) {
     trainer *t = learner_trainer(r->learner);
     while (learner_has_work(r->learner))
         if (!learner_advance(r->learner, err) || !trainer_commit_if_due(t, err))
             return false;
-    return trainer_commit(t, err);
+    return forget_missed(r, UINT64_MAX, err) && trainer_commit(t, err);
 }
 
 static void warn_of_later_versions(const replay *r, journal_position end) {

@@ -28,7 +28,7 @@ from support.impressions import (
     show,
 )
 from support.program import wait_until
-from support.traffic import BATCH, continuous, json_event, make_rows, moment, train
+from support.traffic import BATCH, CONFIG, continuous, json_event, make_rows, moment, train
 
 ROWS = make_rows(6 * BATCH)
 A, B, C = (ROWS[at : at + 2 * BATCH] for at in range(0, len(ROWS), 2 * BATCH))
@@ -89,18 +89,32 @@ def test_training_on_it_reaches_the_daemons_digest(serve, clickd, checkpoint, re
     assert [event["weight"] for event in events] == pytest.approx(weights, rel=1e-6)
 
 
+@pytest.fixture(params=[1, 2], ids=["rules 1", "rules 2"])
+def rules(request):
+    return request.param
+
+
+@pytest.fixture
+def ruled(serve, clickd, rules):
+    """A daemon that began as the checkpoint `ruled`, under either value rules."""
+    (clickd.folder / "ruled.yaml").write_text(CONFIG + f"data: {{value_rules: {rules}}}")
+    train(clickd, A, "-c", "ruled.yaml", out="ruled")
+    return serve(clickd, "--from", "ruled", NO_BREAKER)
+
+
 def message(rows, *candidates, **fields):
     labels = [number % 2 for number in range(rows)]
     return wire.Feedback(rows=rows, candidates=candidates, labels=labels, **fields)
 
 
-def test_odd_values_of_a_message_keep_their_meaning(daemon, checkpoint):
+def test_odd_values_of_a_message_keep_their_meaning(ruled, rules):
+    daemon, large = ruled, [2**24 + 2, 2**40] if rules == 1 else [2**24 - 1, 1e5]
     column = wire.Column
     texts = ['a"b', "a\\b", "a\nb\r", "\0", "é\u2028😀", " 7 ", "007", "a|b", "null", "1.5", "NaN"]
     tokens = [text.encode() for text in [*texts, str(2**64 - 1), str(2**64)]]
     tokens += [b"", b"\xff\xfe", b"\xed\xa0\x80"]
     ids = [0, -1, 2**63 - 1, -(2**63), 2**53 + 1, *range(11)]
-    floats = [0.1, -0.0, 1e-45, 2**24 + 2, 2**40, 1 / 3, math.nan, 123456.7, 1e-5, *range(7)]
+    floats = [0.1, -0.0, 1e-45, *large, 1 / 3, math.nan, 123456.7, 1e-5, *range(7)]
     sent = message(
         BATCH,
         column(name="user", tokens=tokens),
@@ -120,7 +134,7 @@ def test_odd_values_of_a_message_keep_their_meaning(daemon, checkpoint):
         context=[column(name="tags", tokens=tokens, lengths=[len(tokens)])],
     )
     daemon.call("SendFeedback", sent)
-    events = check_training_reaches_the_daemon(daemon, checkpoint, 2 * BATCH)
+    events = check_training_reaches_the_daemon(daemon, "ruled", 2 * BATCH)
     features = [event["features"] for event in events]
     assert [row["user"] for row in features[: len(texts)]] == texts
     assert [row["user"] for row in features[BATCH:]] == ids
@@ -129,13 +143,50 @@ def test_odd_values_of_a_message_keep_their_meaning(daemon, checkpoint):
     assert (features[1]["tags"], features[1]["ragged"], features[2]["ragged"]) == ([0], 2, None)
 
 
-def test_any_float_is_the_same_number_and_the_same_id(daemon, checkpoint):
+def test_any_float_is_the_same_number_and_the_same_id(ruled, rules):
+    daemon, limit = ruled, 2**53 if rules == 1 else 2**24
     chance = random.Random(1)
-    floats = [x for (x,) in struct.iter_unpack("f", chance.randbytes(4000)) if abs(x) < 2**53]
+    floats = [x for (x,) in struct.iter_unpack("f", chance.randbytes(4000)) if abs(x) < limit]
     floats = floats[: 32 * BATCH]
     columns = [wire.Column(name=name, numbers=floats) for name in ("price", "item")]
     daemon.call("SendFeedback", message(len(floats), *columns))
-    check_training_reaches_the_daemon(daemon, checkpoint, 32 * BATCH)
+    check_training_reaches_the_daemon(daemon, "ruled", 32 * BATCH)
+
+
+def test_lists_and_weighted_ids_are_the_ids_that_were_learned(ruled):
+    column = wire.Column
+    texts = [b"a|b", b"a|\xff", b"['\xff', 'c']", b" d ", b"{'e': 0.5}", b"NA", b"True", b""]
+    weights = [0.5, 2, 1, 0, -1, math.nan, 1 / 3, 3]
+    lengths = [2, 0, 1, 5]
+    for tags in (
+        column(name="tags", tokens=texts, lengths=lengths),
+        column(name="Tags", tokens=texts[:4]),
+        column(name="tags", tokens=texts, lengths=lengths, weights=weights),
+        column(name="tags", ids=[7, 7, -1, 2**62, *range(4)], lengths=lengths, weights=weights),
+        column(
+            name="tags", numbers=[0.1, 1e-7, math.nan, *range(5)], lengths=lengths, weights=weights
+        ),
+    ):
+        user = column(name="user", tokens=texts[4:], weights=weights[:4])
+        price = column(name="price", numbers=[1, 2, 3, 4], weights=[1] * 4)
+        for _ in range(4):
+            ruled.call("SendFeedback", message(4, tags, user, price))
+    events = check_training_reaches_the_daemon(ruled, "ruled", 5 * BATCH)
+    assert events[4 * BATCH]["features"]["tags"] == {"0.1": 0.5, "1e-07": 2}
+
+
+def test_a_column_of_weights_keeps_its_places(serve, clickd):
+    feature = "{name: terms, type: ids, weights: shares}"
+    (clickd.folder / "terms.yaml").write_text(f"features: [{feature}]\ntrain: {{batch_size: 2}}")
+    daemon = serve(clickd, "-c", "terms.yaml", "--cold-start")
+    daemon.command("save", "cold")
+    terms = wire.Column(name="terms", tokens=[b"a||\xff", b"b"])
+    daemon.call("SendFeedback", message(2, terms))
+    check_training_reaches_the_daemon(daemon, "cold", 2)
+    daemon.call(
+        "SendFeedback", message(2, terms, wire.Column(name="SHARES", tokens=[b"2|3|4", b"5"]))
+    )
+    check_training_reaches_the_daemon(daemon, "cold", 4)
 
 
 def test_a_json_event_keeps_its_values_and_their_types(serve, clickd, checkpoint, redis):
@@ -161,9 +212,8 @@ def test_a_model_with_settings_for_its_own_files_can_train_on_it(daemon, config)
     train(daemon.clickd, WEIGHTED, "-c", config, *own, out="sampled")
     daemon.command("load", "sampled")
     daemon.learn(A)
-    advice = "data.negative_sample_rate=1"
     export(daemon)
-    report = daemon.clickd.json("train", "out.jsonl", "--from=sampled", "--out=b", "--set", advice)
+    report = daemon.clickd.json("train", "out.jsonl", "--from=sampled", "--out=b")
     assert report["digest"] == daemon.digest()
 
 

@@ -9,6 +9,7 @@ import shutil
 import tarfile
 
 import pytest
+from test_forget import is_known, trim_the_journal
 
 from support import wire
 from support.checkpoint import LEAD, Checkpoint, read_manifest
@@ -25,9 +26,9 @@ WEIGHTED = "--set=data.weight=weight"
 
 
 def extract(folder, number):
-    (folder / "state").mkdir()
     with tarfile.open(FIXTURES / f"state-{number}.tar.xz") as archive:
         for entry in archive:
+            (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / entry.name).write_bytes(archive.extractfile(entry).read())
 
 
@@ -88,7 +89,8 @@ def test_a_state_of_each_format_opens_whole_and_learns_its_backlog(
 
 def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_each_device, tmp_path):
     known = unpack(tmp_path, 3)
-    assert exported_users(clickd_on_each_device) == USERS[:110]
+    kept = [row["user"] for row in ROWS[:110] if row["item"] != ROWS[0]["item"]]
+    assert exported_users(clickd_on_each_device) == kept
     daemon = serve(clickd_on_each_device, LONG_WINDOW)
     stored = {"learning": "paused", "step": 2, "backlog": 68, "examples_dropped": 3}
     stored |= {"impressions_labelled": 9, "impressions_waiting": 12, "clicks_waiting": 1}
@@ -107,6 +109,34 @@ def test_a_state_of_format_3_resumes_its_join_and_its_marks(serve, clickd_on_eac
     assert_learned_the_backlog(daemon, later)
     daemon.command("rollback")
     assert daemon.scores(known["rows"]) == pytest.approx(known["previous_scores"], abs=TOLERANCE)
+
+
+def test_a_forget_in_a_journal_of_format_3_outlives_its_trimming(serve, clickd, tmp_path):
+    unpack(tmp_path, 3)
+    daemon = serve(clickd)
+    close_windows(daemon)
+    daemon.command("resume", "--skip")
+    daemon.wait_for(backlog=0)
+    trim_the_journal(daemon)
+    daemon.command("rollback")
+    assert [is_known(daemon, row["item"], "item") for row in ROWS[:2]] == [False, True]
+
+
+def test_a_state_of_format_5_knows_what_was_forgotten(serve, clickd, tmp_path):
+    known = unpack(tmp_path, "forgotten")
+    assert exported_users(clickd) == ["u2"] * 8 + ["u3"] * 8
+    daemon = serve(clickd)
+    assert_opened_whole(daemon, known)
+    daemon.command("resume")
+    daemon.wait_for(backlog=0, examples_dropped=8)
+    daemon.command("rollback")
+    assert [is_known(daemon, f"u{n}") for n in range(3)] == [False, False, True]
+
+    train(clickd, [{"label": n % 2, "user": f"u{n % 3}"} for n in range(16)], "--from=opened")
+    beside_the_copy = (tmp_path / "opened").rename(tmp_path / "state" / "snapshots" / "opened")
+    successor = serve(clickd, "--from", beside_the_copy, state="new")
+    successor.command("load", "trained")
+    assert [is_known(successor, f"u{n}") for n in range(3)] == [False, False, True]
 
 
 @pytest.mark.parametrize("number", [1, 2])

@@ -116,6 +116,25 @@ def test_a_successor_on_an_empty_disk_ends_on_the_undisturbed_digest(
     assert len(redis("XINFO", "GROUPS", STREAM)) == 2, "its own, and the snapshot's"
 
 
+def test_a_successor_keeps_forgotten_what_was_forgotten_after_the_snapshot(make_fleet, redis):
+    fleet = make_fleet(SHORT_LEASE, *SNAPSHOTS, replicas=0)
+    ann, bob = ([row | {"user": name} for row in make_rows(BATCH)] for name in ("ann", "bob"))
+    redis.add(STREAM, "json", map(json_event, ann))
+    fleet.learner.wait_for(step=21)
+    snapshot = take_a_snapshot(fleet.learner)
+    redis.add(STREAM, "json", map(json_event, ann + bob))
+    fleet.learner.wait_for(step=23)
+    fleet.learner.command("forget", "user", "ann")
+    lose_with_its_disk(fleet.learner)
+
+    successor = start_successor(fleet, redis, snapshot)
+    successor.wait_for(examples_learned=BATCH, examples_dropped=BATCH, backlog=0)
+    unknown = [successor.predict([{"user": name}]).unknown_ids for name in ("ann", "bob", "cy")]
+    assert unknown[0] == unknown[2] == unknown[1] + 1
+    redis.add(STREAM, "json", map(json_event, ann))
+    successor.wait_for(examples_learned=2 * BATCH)
+
+
 def test_impressions_that_waited_at_the_snapshot_get_their_clicks(make_fleet, redis):
     fleet = make_fleet(SHORT_LEASE, LONG_WINDOW, *SNAPSHOTS, replicas=0)
     shown, labelled = make_rows(BATCH), make_rows(BATCH, seed=2)

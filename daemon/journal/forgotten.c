@@ -1,0 +1,149 @@
+#include "daemon/journal/forgotten.h"
+
+#include "daemon/journal/internal.h"
+
+/* Stored as it is. The ids follow, and then the names. */
+typedef struct {
+    uint64_t at, end_record, end_examples, count;
+} request_header;
+
+_Static_assert(sizeof(request_header) == 32 && sizeof(forgotten_id) == 16, "these are stored");
+
+bool forget_request_pack(const forget_request *r, arena *memory, span *bytes, error *err) {
+    request_header header = {r->at, r->end_record, r->end_examples, r->count};
+    size_t id_bytes = r->count * sizeof *r->ids, size = sizeof header + id_bytes + r->names.size;
+    char *place = arena_allocate(memory, size, 1, err);
+    if (!place)
+        return false;
+    *bytes = (span){place, size};
+    place = mempcpy(place, &header, sizeof header);
+    place = mempcpy(place, r->ids, id_bytes);
+    memcpy(place, r->names.data, r->names.size);
+    return true;
+}
+
+bool forget_request_unpack(span bytes, arena *memory, forget_request *r, error *err) {
+    request_header h;
+    if (!span_take(&bytes, &h, sizeof h) || h.count > bytes.size / sizeof(forgotten_id) ||
+        bytes.size == h.count * sizeof(forgotten_id) || bytes.data[bytes.size - 1] != '\0')
+        return fail(err, ERROR_FAILED, "it is damaged: a request to forget is cut short");
+    forgotten_id *ids = arena_allocate(memory, h.count, sizeof *ids, err);
+    if (!ids)
+        return false;
+    span_take(&bytes, ids, h.count * sizeof *ids);
+    span names = {arena_copy(memory, bytes, err), bytes.size};
+    *r = (forget_request){NO_RECORD, h.at, h.end_record, h.end_examples, names, ids, h.count};
+    return names.data != NULL;
+}
+
+static bool put_request(journal *j, transaction *t, const forget_request *r, error *err) {
+    arena memory = {0};
+    span bytes;
+    bool ok = forget_request_pack(r, &memory, &bytes, err) &&
+              table_put(t, j->forgotten, numbered_key(&r->number), bytes, err);
+    arena_free(&memory);
+    return ok;
+}
+
+bool forgotten_add(journal *j, journal_position at, const forget_request *requests, size_t count,
+                   error *err) {
+    journal_change c;
+    bool ok = journal_begin(j, &c, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        forget_request r = requests[i];
+        r.number = c.summary.end_mark;
+        r.at = at.examples;
+        r.end_record = c.summary.end;
+        r.end_examples = c.summary.examples;
+        ok = put_request(j, &c.t, &r, err) &&
+             journal_put_mark(&c, &(mark){MARK_FORGET_LISTED, at, .record = r.end_record}, err);
+    }
+    return journal_finish(&c, ok, err);
+}
+
+/* Both are valid for as long as the transaction's values. No data if there is no such entry. */
+typedef struct {
+    uint64_t number;
+    span value;
+} table_entry;
+
+static bool take_entry(void *context, span key, span value, error *err) {
+    table_entry *entry = context;
+    entry->value = value;
+    return span_take(&key, &entry->number, sizeof entry->number) ||
+           fail(err, ERROR_FAILED, "it is damaged: a key is cut short");
+}
+
+static bool find_entry(transaction *t, table_handle table, uint64_t from, table_entry *entry,
+                       error *err) {
+    *entry = (table_entry){.number = NO_RECORD};
+    return table_visit_some(t, table, numbered_key(&from), 1, take_entry, entry, err);
+}
+
+/* Such a mark does not tell which events had come, so all that the journal holds count. */
+static bool request_of_mark(journal *j, const mark *m, arena *memory, forget_request *r,
+                            error *err) {
+    forgotten_id *id = arena_allocate(memory, 1, sizeof *id, err);
+    if (!id)
+        return false;
+    *id = forgotten_id_of(span_of(m->value));
+    *r = (forget_request){.number = m->number,
+                          .at = m->at.examples,
+                          .end_record = journal_summarize(j).end,
+                          .end_examples = m->at.examples,
+                          .names = {m->name, strlen(m->name) + 1},
+                          .ids = id,
+                          .count = 1};
+    return true;
+}
+
+/* Before there was a list, requests were marks alone. */
+static bool next_among_marks(journal *j, transaction *t, uint64_t from, arena *memory,
+                             forget_request *r, error *err) {
+    *r = (forget_request){.number = NO_RECORD};
+    for (table_entry entry; from < journal_summarize(j).end_mark; from = entry.number + 1) {
+        mark m;
+        if (!find_entry(t, j->marks, from, &entry, err))
+            return false;
+        if (!entry.value.data)
+            return true;
+        if (!journal_unpack_mark(entry.number, entry.value, memory, &m, err))
+            return false;
+        if (m.kind == MARK_FORGET || m.kind == MARK_FORGET_AGAIN)
+            return request_of_mark(j, &m, memory, r, err);
+    }
+    return true;
+}
+
+static bool next_in_list(journal *j, transaction *t, uint64_t from, arena *memory,
+                         forget_request *r, error *err) {
+    table_entry entry;
+    *r = (forget_request){0};
+    bool ok = find_entry(t, j->forgotten, from, &entry, err) &&
+              (!entry.value.data || forget_request_unpack(entry.value, memory, r, err));
+    r->number = entry.number;
+    return ok;
+}
+
+bool forgotten_next(journal *j, uint64_t from, arena *memory, forget_request *request, error *err) {
+    bool has_list = journal_summarize(j).format >= FIRST_FORMAT_WITH_FORGOTTEN;
+    transaction t = {0};
+    bool ok = transaction_read(&t, j->db, err) &&
+              ((has_list ? next_in_list : next_among_marks)(j, &t, from, memory, request, err) ||
+               fail_at(err, "%s", database_path(j->db)));
+    transaction_end(&t);
+    return ok;
+}
+
+bool journal_list_marked_forgets(journal *j, transaction *t, error *err) {
+    arena memory = {0};
+    forget_request r;
+    bool ok = next_among_marks(j, t, 0, &memory, &r, err);
+    while (ok && r.number != NO_RECORD) {
+        ok = put_request(j, t, &r, err);
+        arena_reset(&memory);
+        ok = ok && next_among_marks(j, t, r.number + 1, &memory, &r, err);
+    }
+    arena_free(&memory);
+    return ok || fail_at(err, "%s", database_path(j->db));
+}

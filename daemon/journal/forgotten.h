@@ -1,0 +1,37 @@
+/* The list of all that operators have asked to forget. It is part of the journal's file, and is
+ * never trimmed. It holds ids as a model does, in 64 bits, and not their text. */
+#pragma once
+
+#include "base/arena.h"
+#include "daemon/journal/forgotten_id.h"
+#include "daemon/journal/journal.h"
+
+typedef struct {
+    uint64_t number; /* that of its mark, so they rise but have gaps; set by reading */
+    uint64_t at;     /* the journal's examples before the place where the learner stood */
+    uint64_t end_record, end_examples; /* of the journal when it came; set by adding */
+    span names; /* of a table and of the features that share it, each ended by a NUL */
+    const forgotten_id *ids;
+    size_t count;
+} forget_request;
+
+/* Adds them all or none, durably, each with a MARK_FORGET_LISTED at `at`. No learner may be moving,
+ * or past that place. */
+bool forgotten_add(journal *j, journal_position at, const forget_request *requests, size_t count,
+                   error *err);
+
+/* The first request whose number is `from` or more, in the arena. Without one, its number is
+ * NO_RECORD. */
+bool forgotten_next(journal *j, uint64_t from, arena *memory, forget_request *request, error *err);
+
+/* A request as bytes, in the arena, and back. Its number is no part of them. */
+bool forget_request_pack(const forget_request *request, arena *memory, span *bytes, error *err);
+bool forget_request_unpack(span bytes, arena *memory, forget_request *request, error *err);
+
+/* Takes the first of a request's names off them. NULL once none is left. */
+static inline const char *forgotten_take_name(span *names) {
+    const char *name = names->size > 0 ? names->data : NULL;
+    if (name)
+        *names = span_after(*names, strlen(name) + 1);
+    return name;
+}
