@@ -30,8 +30,8 @@ WRAPPERS = {
     "protobuf-c/*": ["protos/message.h", "daemon/grpc/*.h"],
     "xxhash.h": ["base/hash.c"],
     "yaml.h": ["base/config/tree.c"],
-    "zlib.h": ["ops/readers/bytes/gzip.c", "daemon/grpc/inflate.c"],
-    "zstd*": ["ops/readers/bytes/zstd.c"],
+    "zlib.h": ["ops/readers/bytes/gzip.c", "daemon/grpc/inflate.c", "ops/journal/compression.c"],
+    "zstd*": ["ops/readers/bytes/zstd.c", "ops/journal/compression.c"],
 }
 
 # What the compiler and the C library bring.
