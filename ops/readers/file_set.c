@@ -43,8 +43,20 @@ static const char *base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-/* HugeCTR takes a path from the current folder, and NVTabular writes where the files once were. */
-static bool add_listed(file_set *set, const char *list, span line, error *err) {
+/* day1/part-0 and day2/part-0 must not both become the part-0 beside the list. */
+static bool check_stands_for_one(const file_set *set, size_t first, const char *given,
+                                 const char *path, error *err) {
+    for (size_t i = first; i < set->files.count; i++)
+        if (strcmp(set->files.items[i].path, path) == 0)
+            return fail(err, ERROR_INVALID,
+                        "%s is not there, and %s is already in the list (correct the list)", given,
+                        path);
+    return true;
+}
+
+/* HugeCTR takes a path from the current folder, and NVTabular writes where the files once were.
+ * The list's own files start at `first`. */
+static bool add_listed(file_set *set, size_t first, const char *list, span line, error *err) {
     if (memchr(line.data, 0, line.size))
         return fail(err, ERROR_INVALID, "the path has a NUL byte (correct the list)");
     int folder = (int)(base_name(list) - list);
@@ -52,10 +64,12 @@ static bool add_listed(file_set *set, const char *list, span line, error *err) {
     if (given && given[0] != '/')
         path = arena_format(&set->memory, err, "%s%.*s%s", folder ? "" : "./", folder, list, given);
     if (path && !path_exists(path))
-        path = path_exists(given)
-                   ? given
-                   : arena_format(&set->memory, err, "%.*s%s", folder, list, base_name(given));
-    if (!path)
+        path = given;
+    bool has_moved = path && !path_exists(path);
+    if (has_moved)
+        path = arena_format(&set->memory, err, "%s%.*s%s", folder ? "" : "./", folder, list,
+                            base_name(given));
+    if (!path || (has_moved && !check_stands_for_one(set, first, given, path, err)))
         return false;
     struct stat facts;
     bool is_found = path_exists(path);
@@ -80,7 +94,7 @@ static bool add_list(file_set *set, const char *path, error *err) {
     size_t before = set->files.count;
     for (size_t number = 2; text.size > 0; number++) {
         span line = take_trimmed_line(&text);
-        if (line.size > 0 && !add_listed(set, path, line, err))
+        if (line.size > 0 && !add_listed(set, before, path, line, err))
             return fail_at(err, "%s:%zu", path, number);
     }
     printable promised = span_printable(count);
@@ -118,18 +132,51 @@ static const char *path_in(const listing *l, const char *name, error *err) {
     return arena_format(&l->set->memory, err, "%s%s%s", l->folder, has_slash ? "" : "/", name);
 }
 
-static bool note_entry(void *context, const char *name, error *err) {
-    listing *l = context;
-    if (strcmp(name, "_delta_log") == 0 || strcmp(name, ".hoodie") == 0)
-        return fail(err, ERROR_INVALID,
-                    "%s: a Delta or Hudi table keeps files whose rows were replaced or deleted "
-                    "(export it as plain Parquet, or name the files to read)",
-                    l->folder);
-    l->has_list |= strcmp(name, list_name) == 0;
+/* A partition's value may look like anything, as domain=point.md does. */
+static bool is_data(const char *name, const char *path) {
+    struct stat facts;
+    if (name[0] != '.' && strchr(name, '=') && stat(path, &facts) == 0 && S_ISDIR(facts.st_mode))
+        return true;
     for (size_t i = 0; i < COUNT_OF(not_data); i++)
         if (fnmatch(not_data[i], name, FNM_CASEFOLD) == 0)
-            return true;
+            return false;
+    return true;
+}
+
+static bool check_no_table_log(const char *folder, error *err) {
+    static const char *const logs[] = {"_delta_log", ".hoodie"};
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        path_buffer log;
+        if (!path_format(&log, err, "%s/%s", folder, logs[i]))
+            return false;
+        if (path_exists(log.text))
+            return fail(err, ERROR_INVALID,
+                        "%s: a Delta or Hudi table keeps files whose rows were replaced or deleted "
+                        "(export it as plain Parquet, or name the files to read)",
+                        folder);
+    }
+    return true;
+}
+
+/* A partition has such files as its table has. */
+static bool check_tables_above(const char *folder, error *err) {
+    char path[PATH_MAX];
+    if (!realpath(folder, path))
+        return true;
+    while (strchr(base_name(path), '=')) {
+        *strrchr(path, '/') = 0;
+        if (!check_no_table_log(path, err))
+            return false;
+    }
+    return true;
+}
+
+static bool note_entry(void *context, const char *name, error *err) {
+    listing *l = context;
+    l->has_list |= strcmp(name, list_name) == 0;
     const char *path = path_in(l, name, err);
+    if (path && !is_data(name, path))
+        return true;
     if (!path || !array_reserve(&l->paths, l->paths.count + 1, err))
         return false;
     l->paths.items[l->paths.count++] = path;
@@ -144,7 +191,7 @@ static int compare_paths(const void *a, const void *b) {
 /* A link that leads back up ends in the system's error for too many links. */
 static bool add_folder(file_set *set, const char *folder, error *err) {
     listing l = {.set = set, .folder = folder};
-    bool ok = folder_visit(folder, note_entry, &l, err);
+    bool ok = check_no_table_log(folder, err) && folder_visit(folder, note_entry, &l, err);
     if (ok && l.has_list) {
         const char *list = path_in(&l, list_name, err);
         ok = list && add_list(set, list, err);
@@ -171,7 +218,8 @@ static bool add_operand(file_set *set, const char *path, error *err) {
     bool is_folder = S_ISDIR(facts.st_mode) && !is_standard_input(path);
     if (!is_folder && !is_list(path, &facts))
         return add_file(set, path, false, &facts, err);
-    return (is_folder ? add_folder(set, path, err) : add_list(set, path, err)) &&
+    return (is_folder ? check_tables_above(path, err) && add_folder(set, path, err)
+                      : add_list(set, path, err)) &&
            (set->files.count > before ||
             fail(err, ERROR_INVALID, "%s: it has no data files (check the step that wrote it)",
                  path));

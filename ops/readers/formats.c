@@ -15,8 +15,8 @@ const row_format *binary_format_of(span head) {
 }
 
 const row_format *text_format_of(span preview) {
-    return recognise((const row_format *[]){&json_lines_format, &libffm_format, &libsvm_format,
-                                            &vowpal_wabbit_format, NULL},
+    return recognise((const row_format *[]){&json_lines_format, &vowpal_wabbit_format,
+                                            &libffm_format, &libsvm_format, NULL},
                      preview);
 }
 

@@ -19,6 +19,7 @@ struct reader {
     size_t current;
     uint64_t finished_bytes;
     wanted_columns wanted;
+    column_history *history;
     matcher *matcher;
 
     data_file file; /* all zeros between files */
@@ -64,7 +65,8 @@ reader *reader_open(const char *const *paths, size_t count, const model_settings
     if (file_set_gather(&r->set, paths, count, err) &&
         (!r->ranks || keep_own_files(&r->set, r->ranks, options.leader_reads_all, err)) &&
         wanted_init(&r->wanted, settings, options.labelled, options.group, err))
-        r->matcher = matcher_create(&r->wanted, err);
+        r->history = column_history_create(&r->wanted, err);
+    r->matcher = r->history ? matcher_create(&r->wanted, r->history, err) : NULL;
     r->block = r->matcher ? block_builder_create(&r->wanted, err) : NULL;
     if (r->block && r->wanted.has_count)
         r->incoming = block_builder_create(&r->wanted, err);
@@ -96,6 +98,7 @@ void reader_close(reader *r) {
     block_builder_destroy(r->incoming);
     counted_rows_destroy(r->counted);
     matcher_destroy(r->matcher);
+    column_history_destroy(r->history);
     wanted_free(&r->wanted);
     file_set_free(&r->set);
     free(r);
@@ -177,10 +180,9 @@ static bool read_rows(reader *r, uint32_t most_rows, error *err) {
     if (outcome != ROW_NONE)
         return outcome != ROW_FAILED;
     r->file_has_ended = true;
-    if (r->csv || r->format_state)
-        matcher_end_file(r->matcher, &r->file);
-    return r->ranks || r->current + 1 < r->set.files.count ||
-           matcher_check_all_seen(r->matcher, err);
+    if ((r->csv || r->format_state) && !column_history_end_file(r->history, &r->file, err))
+        return false;
+    return r->ranks || r->current + 1 < r->set.files.count || column_history_check(r->history, err);
 }
 
 static bool fill_block(reader *r, uint32_t most_rows, error *err) {
@@ -224,7 +226,7 @@ bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err) {
 }
 
 bool reader_end_together(reader *r, error *err) {
-    return matcher_pool_seen(r->matcher, r->ranks, err) && matcher_check_all_seen(r->matcher, err);
+    return column_history_pool(r->history, r->ranks, err) && column_history_check(r->history, err);
 }
 
 bool reader_refused_a_row(const reader *r) {

@@ -189,7 +189,12 @@ static span nearest_free_name(const wanted_columns *w, const span *names, size_t
 
 void wanted_refuse_absent(const wanted_column *c, const char *lack, printable nearest, error *err) {
     const char *owner = strcmp(c->role, "group") == 0 ? "--" : "the config's ";
-    if (nearest.text[0])
+    if (strcmp(c->role, "count") == 0)
+        error_set(err, ERROR_INVALID,
+                  "%s \"%s\" (correct data.count; or if each row is one example, give --set "
+                  "data.count=null)",
+                  lack, c->name.data);
+    else if (nearest.text[0])
         error_set(err, ERROR_INVALID,
                   "%s \"%s\"; the nearest is \"%s\" (rename the column, or %s%s)", lack,
                   c->name.data, nearest.text, owner, c->role);

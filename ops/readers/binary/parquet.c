@@ -7,8 +7,9 @@
 typedef struct {
     named_cell cell;
     token_origin origin;
-    const uint64_t *row_ends, *value_bounds; /* these and the text: of the batch at hand */
+    const uint64_t *row_ends, *value_bounds; /* these and the rest: of the batch at hand */
     const char *text;
+    const float *weights;
 } parquet_column;
 
 typedef struct {
@@ -29,10 +30,11 @@ static bool add_column(parquet *p, span message, error *err) {
         return false;
     p->names.items[p->names.count++] = name;
     named_cell cell = {.name = name, .shape = kind == 'T' ? CELL_TEXT : CELL_VALUE};
-    if (message.data[2] == 'L')
-        cell.shape = CELL_LIST;
+    if (message.data[2] != '-')
+        cell.shape = message.data[2] == 'W' ? CELL_WEIGHTED : CELL_LIST;
     if (kind == 'N')
-        cell.fault = "a struct, a map or a list of lists is not a value (flatten it)";
+        cell.fault = "a struct, a map to anything but numbers, or a list of lists is not a value "
+                     "(flatten it)";
     if (kind != 'U')
         p->columns.items[p->columns.count++] =
             (parquet_column){.cell = cell,
@@ -63,7 +65,7 @@ static bool check_columns(const parquet *p, const wanted_columns *wanted, error 
 }
 
 static bool read_batch(parquet *p, bool *ended, error *err) {
-    span message, ends, bounds, text;
+    span message, ends, bounds, text, weights = {0};
     arena_reset(&p->batch);
     if (!pyarrow_read_message(&p->child, &p->batch, &message, err))
         return false;
@@ -78,13 +80,16 @@ static bool read_batch(parquet *p, bool *ended, error *err) {
     for (parquet_column *c = p->columns.items; c < p->columns.items + p->columns.count; c++) {
         if (c->cell.fault)
             continue;
-        if (!pyarrow_read_piece(&p->child, &p->batch, &ends, err) ||
+        if ((c->cell.shape == CELL_WEIGHTED &&
+             !pyarrow_read_piece(&p->child, &p->batch, &weights, err)) ||
+            !pyarrow_read_piece(&p->child, &p->batch, &ends, err) ||
             !pyarrow_read_piece(&p->child, &p->batch, &bounds, err) ||
             !pyarrow_read_piece(&p->child, &p->batch, &text, err))
             return false;
         c->row_ends = (const void *)ends.data;
         c->value_bounds = (const void *)bounds.data;
         c->text = text.data;
+        c->weights = (const void *)weights.data;
     }
     return true;
 }
@@ -94,12 +99,14 @@ static bool add_cell(const parquet_column *c, size_t at, named_row *row, error *
         return false;
     if (c->cell.fault)
         return true;
-    bool is_list = c->cell.shape == CELL_LIST;
+    bool has_weights = c->cell.shape == CELL_WEIGHTED;
+    bool is_list = has_weights || c->cell.shape == CELL_LIST;
     size_t first = is_list && at > 0 ? c->row_ends[at - 1] : at;
     for (size_t i = first; i < (is_list ? c->row_ends[at] : at + 1); i++) {
         uint32_t size = (uint32_t)(c->value_bounds[i + 1] - c->value_bounds[i]);
         token value = {c->text + c->value_bounds[i], size, size > 0 ? c->origin : TOKEN_TEXT};
-        if (!named_row_add_value(row, value, err))
+        if (!(has_weights ? named_row_add_weighted(row, value, c->weights[i], err)
+                          : named_row_add_value(row, value, err)))
             return false;
     }
     return true;

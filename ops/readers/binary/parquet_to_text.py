@@ -3,11 +3,12 @@
 The arguments name the columns to send, in any case; with none, all are sent. The output is a
 series of pieces, each a 64-bit size and that many bytes. A piece's first byte says what it is:
 
-  C  a column: its kind (Text, Value, Float, Double, Nested or Unwanted), L for a list or -,
-     and its name
+  C  a column: its kind (Text, Value, Float, Double, Nested or Unwanted), L for a list, W for a
+     map of ids to weights or else -, and its name
   S  the schema is complete; how many rows there are
   B  a batch; how many rows it has. For each column that is sent, three bare pieces follow: where
-     each row's values end (nothing unless a list), where each value starts and ends, and the text
+     each row's values end (nothing unless a list), where each value starts and ends, and the text.
+     A map's keys are such a list, and its weights come before them, as 32-bit floats
   E  the file cannot be read, and why
   M  pyarrow is missing, and why
   Z  the end
@@ -36,6 +37,15 @@ def say(text: str) -> None:
     send(text.encode(errors="replace"))
 
 
+class NoPandas:
+    """pyarrow imports pandas if it can, which takes longer than reading a small file."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
+sys.meta_path.insert(0, NoPandas())
 try:
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -54,7 +64,20 @@ def is_list(type_: Any) -> bool:
     return hasattr(plain(type_), "value_type")
 
 
+def has_weights(type_: Any) -> bool:
+    return pa.types.is_map(type_) and any(
+        is_kind(type_.item_type)
+        for is_kind in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    )
+
+
+def shape_of(type_: Any) -> str:
+    return "W" if has_weights(type_) else "L" if is_list(type_) else "-"
+
+
 def kind_of(type_: Any) -> str:
+    if has_weights(type_):
+        return kind_of(pa.list_(type_.key_type))
     item = plain(plain(type_).value_type if is_list(type_) else type_)
     if pa.types.is_nested(item) or pa.types.is_map(type_):
         return "N"
@@ -84,7 +107,18 @@ def words(array: Any, count: int) -> Any:
     return array.buffers()[1].slice(8 * array.offset, 8 * count)
 
 
+def send_weights(maps: Any) -> Any:
+    """Returns the lists of their keys."""
+    keys, weights = (pa.ListArray.from_arrays(maps.offsets, part) for part in maps.values.flatten())
+    weights = pc.list_flatten(weights).cast(pa.float64(), safe=False)
+    weights = weights.cast(pa.float32(), safe=False).fill_null(1)
+    send(weights.buffers()[1].slice(4 * weights.offset, 4 * len(weights)) if len(weights) else b"")
+    return keys
+
+
 def send_column(values: Any, is_uuid: bool) -> None:
+    if has_weights(values.type):
+        values = send_weights(values)
     if is_list(values.type):
         values = values.cast(plain(values.type))
         ends = pc.cumulative_sum(pc.list_value_length(values).cast(pa.int64()).fill_null(0))
@@ -109,12 +143,13 @@ def send_file(wanted: set[bytes]) -> None:
     for field in file.schema_arrow:
         is_wanted = not wanted or field.name.encode().strip(b" \t").lower() in wanted
         kind = kind_of(field.type) if is_wanted else "U"
-        say(f"C{kind}{'L' if is_list(field.type) else '-'}{field.name}")
+        say(f"C{kind}{shape_of(field.type)}{field.name}")
         if kind not in "NU":
             names.append(field.name)
     say(f"S{file.metadata.num_rows}")
     sys.stdout.flush()
-    uuids = {c.path.split(".list.")[0] for c in file.schema if c.logical_type.type == "UUID"}
+    uuid_paths = [c.path for c in file.schema if c.logical_type.type == "UUID"]
+    uuids = {path.split(".list.")[0].split(".key_value.")[0] for path in uuid_paths}
     for group in range(file.num_row_groups):
         for batch in file.iter_batches(BATCH_ROWS, [group], names, use_threads=False):
             say(f"B{batch.num_rows}")

@@ -34,6 +34,8 @@ def files(folder):
     forms = [text, gzip.compress(text, mtime=0), pa.compress(text, "zstd", asbytes=True)]
     forms += [text.decode().encode("utf-16"), b"sep=;\n" + writers.as_csv(ROWS, ";")]
     forms += [b"1 0:1:2.5 1:7:1 2:8:1 3:9:1 3:2:1\n", b"1\ndata.csv\n"]
+    forms += [b"1 2 0.5 't|user:2 a |item b price:2.5 c:d :3\n-1 |tags 1 2\n", b"shared |user a\n"]
+    forms += [b"# note\n+1:2 qid:1 3:0.5 7:1 # a\n-1 3:2\n"]
     forms += [b"1\ngone.parquet\n", b"1\n.\0.parquet\n"]
     for write in (
         writers.as_json_lines,

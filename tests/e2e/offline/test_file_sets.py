@@ -33,6 +33,9 @@ def test_a_table_that_keeps_deleted_rows_is_refused(clickd):
     (clickd.folder / "table/_delta_log").mkdir(parents=True)
     (clickd.folder / "table/part-0").write_bytes(as_csv(ROWS))
     assert "table: a Delta or Hudi table" in clickd.error("init", "table")
+    (clickd.folder / "table/day=3").mkdir()
+    (clickd.folder / "table/day=3/part-0").write_bytes(as_csv(ROWS))
+    assert "table: a Delta or Hudi table" in clickd.error("init", "table/day=3")
 
 
 def test_a_file_list_names_files_from_its_folder_from_here_or_from_where_they_were(clickd):
@@ -48,6 +51,13 @@ def test_a_file_list_names_files_from_its_folder_from_here_or_from_where_they_we
     assert "says 4 files, but lists 3" in clickd.error("eval", "model", "set/train.list")
     (folder / "a.csv").unlink()
     assert "set/_file_list.txt:4: /gone/a.csv: No such file" in clickd.error("eval", "model", "set")
+
+
+def test_two_files_that_have_moved_do_not_become_one(clickd):
+    digest_of(clickd, as_csv(ROWS))
+    (clickd.folder / "_file_list.txt").write_text("2\n/gone/day1/data\n/gone/day2/data\n")
+    message = clickd.error("eval", "model", "_file_list.txt")
+    assert "_file_list.txt:3: /gone/day2/data is not there, and ./data is already" in message
 
 
 def test_a_nul_byte_in_a_file_list_does_not_cut_a_path_short(clickd):

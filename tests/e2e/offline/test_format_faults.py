@@ -2,6 +2,7 @@
 
 import gzip
 
+import pyarrow as pa
 import pytest
 import writers
 import zstandard
@@ -87,3 +88,32 @@ def test_a_file_that_alone_lacks_a_column_is_warned_of(clickd):
     lacking = writers.as_json_lines({k: v for k, v in r.items() if k != "ad"} for r in ROWS)
     done = clickd.run("eval", "model", "data", "-", input=lacking.decode())
     assert 'standard input: none of 100 rows has "ad"' in done.stderr
+
+
+@pytest.mark.parametrize("write", [writers.as_json_lines, as_tfrecord])
+def test_a_column_that_one_file_has_under_another_name_is_an_error(clickd, write):
+    digest_of(clickd, write(ROWS))
+    renamed = [{k.replace("price", "cost"): v for k, v in row.items()} for row in ROWS]
+    (clickd.folder / "renamed").write_bytes(write(renamed))
+    for files in (["data", "renamed"], ["renamed", "data"]):
+        message = clickd.error("eval", "model", *files)
+        assert 'renamed: no row has the column "price", which all rows of data have' in message
+        assert '"cost" may have taken its place' in message
+    (clickd.folder / "renamed").write_bytes(write([*renamed, ROWS[0] | {"price": None}]))
+    assert clickd.json("eval", "model", "data", "renamed")["examples"] == 201
+
+
+def as_parquet_of_floats(rows):
+    return as_parquet(rows, {"ad": pa.float32(), "tags": pa.list_(pa.float32())})
+
+
+@pytest.mark.parametrize("write", [as_parquet_of_floats, as_tfrecord])
+@pytest.mark.parametrize("large", [{"ad": 2.0**24}, {"tags": [1.0, -(2.0**30)]}])
+def test_an_id_that_a_32_bit_float_may_have_rounded_is_refused(clickd, write, large):
+    config = "features: [{name: ad, type: id}, {name: tags, type: ids}]"
+    row = {"label": 1, "ad": 2.0**24 - 1, "tags": [16777213.0]}
+    expected = digest_of(clickd, b"label,ad,tags\n1,16777215,16777213\n", config=config)
+    assert digest_of(clickd, write([row]), config=config) == expected
+    message = refusal(clickd, write([row, row | large]), config=config)
+    assert f"data:2: column {next(iter(large))}: the id" in message
+    assert "came as a 32-bit float" in message

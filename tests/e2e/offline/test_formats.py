@@ -111,6 +111,32 @@ def test_parquets_whole_decimals_and_uuids_are_the_ids_that_a_request_would_hold
     assert digest_of(clickd, as_parquet(stored, types), config=config) == expected
 
 
+def test_parquets_booleans_are_the_ids_and_numbers_of_any_other_file(clickd):
+    config = (
+        "features: [{name: new, type: id}, {name: seen, type: ids}, {name: paid, type: number}]"
+    )
+    rows = [
+        {"label": True, "new": False, "seen": [True, None, False], "paid": True},
+        {"label": False, "new": True, "seen": [], "paid": None},
+    ]
+    expected = digest_of(clickd, b"label,new,seen,paid\n1,0,1|0,1\n0,True,,\n", config=config)
+    assert digest_of(clickd, as_parquet(rows), config=config) == expected
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.map_(pa.string(), pa.float64()), pa.map_(pa.int64(), pa.int32())]
+)
+def test_a_parquet_map_to_numbers_is_weighted_ids(clickd, kind):
+    config = "features: [{name: terms, type: ids}]\ntrain: {batch_size: 1000}"
+    key = str if kind.key_type == pa.string() else int
+    maps = [{key(7): 2, key(8): -1}, None, {}, {key(9): None, key(7): 0, key(8): 3}, {key(7): 1}]
+    rows = [{"label": at % 2, "terms": maps[at % 5]} for at in range(4200)]
+    expected = digest_of(clickd, writers.as_json_lines(rows), config=config)
+    assert digest_of(clickd, as_parquet(rows, {"terms": kind}), config=config) == expected
+    words = as_parquet([{"label": 1, "terms": {"a": "b"}}], {"terms": pa.map_(*[pa.string()] * 2)})
+    assert "column terms: a struct, a map to anything but" in refusal(clickd, words, config=config)
+
+
 def test_parquet_reads_a_row_group_of_several_batches(clickd):
     rows, flag = make_rows(9000), "--set=train.batch_size=1000"
     assert digest_of(clickd, as_parquet(rows, TYPES), flag) == digest_of(clickd, as_csv(rows), flag)
@@ -136,6 +162,14 @@ def test_a_record_may_hold_thousands_of_rows_with_or_without_labels(clickd, writ
     unlabelled = [{k: v for k, v in row.items() if k != "label"} for row in rows]
     (clickd.folder / "data").write_bytes(write(batched(unlabelled, 2048)))
     assert clickd.predict("model", "data").tolist() == expected
+
+
+def test_padding_in_a_record_of_many_rows_is_left_out_if_it_is_named_as_missing(clickd):
+    config = "features: [{name: history, type: sequence, max_length: 2, missing: [0]}]"
+    rows = [{"label": at % 2, "history": [5, 6, 7 + at][: at % 4]} for at in range(12)]
+    padded = [row | {"history": [*row["history"], 0, 0, 0, 0][:4]} for row in rows]
+    expected = digest_of(clickd, as_csv(rows), config=config)
+    assert digest_of(clickd, as_tfrecord(batched(padded, 6)), config=config) == expected
 
 
 def test_lists_are_not_taken_for_rows(clickd):

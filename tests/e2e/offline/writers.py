@@ -140,3 +140,28 @@ def rows_of_records(data, is_tfrecord):
         rows.append({k: list(getattr(f, f.WhichOneof("kind")).value) for k, f in features.items()})
         at = end + checksum
     return rows
+
+
+def entries_of(value):
+    """A column's value as the words of a sparse format: ids, or a dictionary of their weights."""
+    if isinstance(value, dict):
+        return [f"{name}:{weight!r}" for name, weight in value.items()]
+    return [str(each) for each in as_list(value)]
+
+
+def as_vowpal_wabbit(rows):
+    """A namespace for each column. A float is the value of a feature with its column's name."""
+
+    def line(row):
+        head = [str(2 * row["label"] - 1)] if "label" in row else []
+        head += [repr(row["weight"])] if "weight" in row else []
+        spaces = [
+            ["|numbers", f"{name}:{value!r}"]
+            if isinstance(value, float)
+            else [f"|{name}", *entries_of(value)]
+            for name, value in row.items()
+            if name not in ("label", "weight")
+        ]
+        return " ".join(head + [word for space in spaces for word in space]) + "\n"
+
+    return "".join(map(line, rows)).encode()
