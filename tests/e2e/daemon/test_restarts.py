@@ -73,7 +73,7 @@ def test_a_restart_needs_neither_the_checkpoint_nor_its_path(serve, clickd, chec
     daemon = serve(clickd, "--from", shutil.copytree(checkpoint, tmp_path / "copy"))
     daemon.learn(ROWS)
     shutil.rmtree(tmp_path / "copy")
-    for words in (daemon.words, ("--from", checkpoint), ("--cold-start",), ("--json",)):
+    for words in (daemon.words, ("--from", checkpoint), ("--cold-start",), ("--log-format=text",)):
         daemon.restart(*words)
         assert daemon.status()["step"] == 24
 

@@ -14,6 +14,7 @@ from offline.golden_cases import CASES, Golden
 from offline.made_up import folder_content
 
 from support import checkpoint as reference
+from support.daemon import save_as_started
 from support.program import ROOT
 from support.traffic import make_rows, offline_scores, train
 
@@ -84,8 +85,7 @@ def test_a_changed_bias_holds_in_further_training(clickd, config, tmp_path):
 def test_changed_weights_are_not_taken_for_untrained_ones(clickd, config, tmp_path):
     """An untrained model's intercept jumps to the base rate, which here is far below 0."""
     rows = [row | {"label": 0} for row in make_rows(32)]
-    (tmp_path / "header.csv").write_text(",".join(rows[0]))
-    clickd.run("train", "-c", config, "header.csv", "--out", "new")
+    save_as_started(clickd, "new", "-c", config, "--cold-start")
     model, biases = Checkpoint.read(tmp_path / "new"), []
     for bias in (0, -2):
         model.dense["wide.bias"].fill(bias)

@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from support.checkpoint import Checkpoint
-from support.daemon import Daemon
+from support.daemon import save_as_started
 
 CONFIG = """\
 features:
@@ -57,16 +57,10 @@ def training_error(clickd, data, *flags, config=CONFIG, status=1):
 
 
 def load_and_save(clickd, source, out, *flags, config=None):
-    """Through a daemon, since `train` saves only what has learned something. Returns the report."""
     if config:
         (clickd.folder / "config.yaml").write_text(config)
         flags = ("--config=config.yaml", *flags)
-    daemon = Daemon(clickd, ("--from", source, *flags), f"state-of-{out}")
-    daemon.start()
-    try:
-        return daemon.command("save", out)
-    finally:
-        daemon.stop()
+    return save_as_started(clickd, out, "--from", source, *flags)
 
 
 def write_logit_model(folder):

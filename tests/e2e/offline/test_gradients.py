@@ -7,6 +7,7 @@ import pytest
 from golden_cases import Golden, assert_close, assert_tensors_close, step_from
 
 from support.checkpoint import STATES, Checkpoint
+from support.daemon import save_as_started
 
 # Large enough to stand clear of fp32's rounding, and small enough to cross few of ReLU's corners.
 NUDGE = 2e-3
@@ -149,18 +150,21 @@ def check_range(name, matrix, gain, numbers):
     assert narrow.all() and narrow.max(initial=0) <= NARROW * 1.000001, name
 
 
-def new_model(clickd, golden, model, data):
+def new_model(clickd, golden, model, data=None):
     model = golden.settings["model"] | {"hidden": [64, 64]} | model
     (clickd.folder / "config.yaml").write_text(json.dumps(golden.settings | {"model": model}))
     held_still = "--set=train.embedding_optimizer.lr=0"
-    clickd.run("train", "-c", "config.yaml", "-", "--out", "new", held_still, input=data)
+    if data:
+        clickd.run("train", "-c", "config.yaml", "-", "--out", "new", held_still, input=data)
+    else:
+        save_as_started(clickd, "new", "-c", "config.yaml", "--cold-start")
     return Checkpoint.read(clickd.folder / "new")
 
 
 @pytest.mark.parametrize("case", STARTS)
 def test_a_new_model_starts_as_the_docs_say(clickd, case):
     golden, (model, ranges) = Golden.read(case), STARTS[case]
-    new = new_model(clickd, golden, model, golden.first_batch().splitlines(keepends=True)[0])
+    new = new_model(clickd, golden, model)
     states = tuple(STATES[golden.settings["train"]["optimizer"]["type"]])
     weights = {name: v for name, v in new.file("dense").items() if not name.endswith(states)}
     random = {f"{layer}.weight": start for layer, start in ranges.items()}

@@ -10,7 +10,7 @@ SHUFFLED_AND_SAVED = sets(shuffle="true", shuffle_rows=20_000, checkpoint_every=
 @pytest.mark.parametrize(
     "words",
     [
-        [*TRAIN, "--out=new", "--valid=data.csv", "--scores=scores", *SHUFFLED_AND_SAVED],
+        [*TRAIN, "--out=new", "--valid=copy.csv", "--scores=scores", *SHUFFLED_AND_SAVED],
         ["eval", "model", "data.csv", "--group=user"],
     ],
     ids=["train", "eval"],
@@ -22,6 +22,7 @@ def test_twenty_times_the_rows_take_no_more_memory(clickd, tmp_path, words):
     clickd.run("train", "-c", "config.yaml", "-", "--out=model", input="label,user\n" + rows)
     peaks = []
     for times in (1, 20):
-        (tmp_path / "data.csv").write_text("label,user\n" + rows * times)
+        for name in ("data.csv", "copy.csv"):
+            (tmp_path / name).write_text("label,user\n" + rows * times)
         peaks.append(clickd.peak_mib(*words))
     assert peaks[1] - peaks[0] < 8  # four bytes a row would be more

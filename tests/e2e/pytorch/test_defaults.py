@@ -10,6 +10,7 @@ from clickd.torch import from_checkpoint, from_config
 from offline.golden_cases import assert_close
 from pytorch.fitting import fit
 
+from support.daemon import save_as_started
 from support.traffic import make_rows, offline_scores, train
 
 FEATURES = [
@@ -93,8 +94,7 @@ def test_a_model_trained_with_the_defaults_goes_to_pytorch_and_back(clickd, tmp_
 @pytest.mark.parametrize("name", MODELS)
 def test_a_new_model_has_the_programs_settings_and_ranges(clickd, tmp_path, monkeypatch, name):
     config = write_config(clickd, name, train={"warmup_steps": 0})
-    (tmp_path / "header.csv").write_text(",".join(TRAINED[0]))
-    clickd.run("train", "-c", config, "header.csv", "--out", "theirs")
+    save_as_started(clickd, "theirs", "-c", config, "--cold-start")
     theirs = Checkpoint.read(tmp_path / "theirs")
     # So each weight starts at the end of its range.
     monkeypatch.setattr(torch.Tensor, "uniform_", lambda self, low, high: self.fill_(high))

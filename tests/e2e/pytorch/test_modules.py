@@ -21,6 +21,7 @@ from offline.golden_cases import (
 )
 from pytorch.fitting import fit, loss_of
 
+from support.daemon import save_as_started
 from support.program import ROOT
 from support.traffic import make_rows, offline_scores
 
@@ -198,11 +199,8 @@ def test_a_bad_value_is_named_by_column_and_row(checkpoint, change, cause):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("ops/examples/*.yaml")), ids=lambda p: p.name)
 def test_an_example_config_means_what_it_does_to_the_program(clickd, tmp_path, path):
     from_config(path).to_checkpoint().write(tmp_path / "ours")
-    header = [f["name"] for f in clickd.json("inspect", "ours")["settings"]["features"]]
-    data = ",".join([clickd.json("inspect", "ours")["settings"]["data"]["label"], *header])
     flags = ["--set=train.warmup_steps=1000", "--set=data.columns=null"]
-    (tmp_path / "header.csv").write_text(data)
-    clickd.run("train", "-c", path, "header.csv", "--out", "theirs", *flags)
+    save_as_started(clickd, "theirs", "-c", path, "--cold-start", *flags)
     ours, theirs = (clickd.json("inspect", name)["settings"] for name in ("ours", "theirs"))
     ours["data"].pop("columns", None)
     assert ours == theirs

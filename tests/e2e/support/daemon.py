@@ -177,3 +177,14 @@ class Daemon:
         """By the name and labels as /metrics writes them."""
         lines = self.http("/metrics")[1].splitlines()
         return float(dict(line.rsplit(" ", 1) for line in lines)[name])
+
+
+def save_as_started(clickd, out, *words):
+    """The model of `serve WORDS`, before any step; `train` saves only what has learned something.
+    Returns the report of the save."""
+    daemon = Daemon(clickd, words, f"state-of-{out}")
+    daemon.start()
+    try:
+        return daemon.command("save", out)
+    finally:
+        daemon.stop()
