@@ -1,10 +1,15 @@
 #include "ops/init/config_text.h"
 
+#include "base/text.h"
+#include "model/features/list_text.h"
+#include "ops/init/row_order.h"
 #include "ops/readers/formats.h"
 
 #include <ctype.h>
 
 enum { SHORTEST_RANGE = 3 };
+
+#define ENCODING_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 
 /* Other readers of YAML take these for something other than text. */
 static bool is_keyword(span name) {
@@ -22,20 +27,25 @@ static bool is_plain(span name) {
     return name.size > 0 && !isdigit((unsigned char)name.data[0]) && !is_keyword(name);
 }
 
-static void print_name(span name, FILE *out) {
-    if (is_plain(name)) {
-        fputs(name.data, out);
-        return;
-    }
+static void print_quoted(span text, FILE *out) {
     fputc('"', out);
-    for (size_t i = 0; i < name.size; i++) {
-        unsigned char c = (unsigned char)name.data[i];
-        if (iscntrl(c))
-            fprintf(out, "\\x%02x", c);
+    while (text.size > 0) {
+        uint32_t code = 0;
+        size_t size = size_max(text_decode(text, &code), 1);
+        if (text_steers(code))
+            fprintf(out, code < 0x80 ? "\\x%02x" : "\\u%04x", code);
         else
-            fprintf(out, c == '"' || c == '\\' ? "\\%c" : "%c", c);
+            fprintf(out, "%s%.*s", code == '"' || code == '\\' ? "\\" : "", (int)size, text.data);
+        text = span_after(text, size);
     }
     fputc('"', out);
+}
+
+static void print_name(span name, FILE *out) {
+    if (is_plain(name))
+        fprintf(out, "%.*s", (int)name.size, name.data);
+    else
+        print_quoted(name, out);
 }
 
 static bool is_next_name(span name, span next) {
@@ -53,14 +63,17 @@ static bool is_next_name(span name, span next) {
 
 static bool is_same_feature(const column_guess *a, const column_guess *b) {
     return a->use == b->use && a->type == b->type && a->target == b->target && !a->note &&
-           !b->note && a->values.separator == b->values.separator;
+           !b->note && a->values.separator == b->values.separator && !a->weights && !b->weights &&
+           a->values.has_weights == b->values.has_weights &&
+           a->values.has_pipes == b->values.has_pipes && a->verbatim == b->verbatim &&
+           !a->states_missing && !b->states_missing;
 }
 
 /* Prints the name, or a range such as C1..C26, and returns how many columns that stands for. */
 static size_t print_names(const guess *g, const column_guess *first, bool are_features, FILE *out) {
     const column_guess *last = first;
     while (last + 1 < g->columns + g->count && is_next_name(last->name, last[1].name) &&
-           (!are_features || is_same_feature(last, last + 1)))
+           (are_features ? is_same_feature(last, last + 1) : !last[1].column->is_in_path))
         last++;
     print_name(first->name, out);
     if (last - first + 1 < SHORTEST_RANGE)
@@ -73,31 +86,80 @@ static void end_line(const char *note, FILE *out) {
     fprintf(out, "%s%s\n", note ? "  # " : "", note ? note : "");
 }
 
+static void print_key(const char *key, span value, const char *note, FILE *out) {
+    fprintf(out, "  %s: ", key);
+    print_name(value, out);
+    end_line(note, out);
+}
+
+static void print_dialect(const sample *s, FILE *out) {
+    if (s->encoding.value && span_has_only(span_of(s->encoding.value), ENCODING_CHARACTERS)) {
+        fprintf(out, "  encoding: %s", s->encoding.value);
+        end_line(s->encoding.note, out);
+    } else if (s->encoding.value) {
+        print_key("encoding", span_of(s->encoding.value), NULL, out);
+    }
+    if (s->separator.value)
+        print_key("separator", span_of(s->separator.value), s->separator.note, out);
+    if (s->decimal.value)
+        print_key("decimal", span_of(s->decimal.value), s->decimal.note, out);
+}
+
+/* A plain "weight" may as well be a product's. */
+static void print_weight(const guess *g, const column_guess *c, FILE *out) {
+    if (g->given->weight || memchr(c->name.data, '_', c->name.size))
+        print_key("weight", c->name, "how many rows each row stands for", out);
+    else
+        print_key("# weight", c->name,
+                  "if it says how many rows each stands for; else list it as a number", out);
+}
+
 static void print_data(const guess *g, FILE *out) {
-    fputs("data:\n  label: ", out);
-    print_name(g->label->name, out);
-    end_line(g->label->note, out);
+    fputs("data:\n", out);
+    print_key("label", g->label->name, g->label->note, out);
+    if (g->impressions)
+        print_key("count", g->impressions->name,
+                  "a row stands for this many impressions, and the label counts their clicks", out);
     if (g->sample->lacks_header) {
         fputs("  columns: [", out);
-        for (size_t i = 0; i < g->count;) {
+        for (size_t i = 0; i < columns_in_files(g);) {
             fputs(i > 0 ? ", " : "", out);
             i += print_names(g, &g->columns[i], false, out);
         }
         fputs("]  # the file has no header\n", out);
     }
-    for (const column_guess *c = g->columns; c < g->columns + g->count; c++) {
-        if (c->use != AS_WEIGHT)
-            continue;
-        /* A plain "weight" may as well be a product's. */
-        bool is_sure = memchr(c->name.data, '_', c->name.size);
-        fprintf(out, "  %sweight: %s", is_sure ? "" : "# ", c->name.data);
-        end_line(is_sure ? "how many rows each row stands for"
-                         : "if it says how many rows each stands for; else list it as a number",
-                 out);
-    }
+    for (const column_guess *c = g->columns; c < columns_end(g); c++)
+        if (c->use == AS_WEIGHT)
+            print_weight(g, c, out);
+    print_dialect(g->sample, out);
 }
 
-/* A sum over a long list can be large enough to upset training. libffm's fields are sums. */
+static void print_missing(const column_guess *c, FILE *out) {
+    fputs(", missing: [", out);
+    for (size_t i = 0; i < c->missing_count; i++) {
+        span word = c->missing[i];
+        fputs(i > 0 ? ", " : "", out);
+        if (span_is(word, "0") || span_is(word, "-1"))
+            fprintf(out, "%.*s", (int)word.size, word.data);
+        else
+            print_quoted(word, out);
+    }
+    fputc(']', out);
+}
+
+/* Printed lists are split under any separator, but so are their values. */
+static bool needs_separator(const profile *p) {
+    return strcmp(p->separator, PRINTED_LIST) == 0 ? p->has_pipes : p->separator[0] != '|';
+}
+
+static void print_column_key(const char *key, const column_guess *c, FILE *out) {
+    if (!c)
+        return;
+    fprintf(out, ", %s: ", key);
+    print_name(c->name, out);
+}
+
+/* A sum over a long list can be large enough to upset training. A mean would cancel weights. */
 static size_t print_feature(const guess *g, const column_guess *c, FILE *out) {
     static const char *const types[] = {[FEATURE_NUMBER] = "number, transform: auto",
                                         [FEATURE_ID] = "id",
@@ -106,33 +168,45 @@ static size_t print_feature(const guess *g, const column_guess *c, FILE *out) {
     fputs("  - {name: ", out);
     size_t count = print_names(g, c, true, out);
     fprintf(out, ", type: %s", types[c->type]);
-    if (c->type == FEATURE_IDS && g->sample->format != &libffm_format)
+    if (c->type == FEATURE_IDS && !c->weights && !c->values.has_weights && !g->sample->is_sparse)
         fputs(", pooling: mean", out);
-    if (c->target) {
-        fputs(", target: ", out);
-        print_name(c->target->name, out);
-    }
-    if (c->type != FEATURE_NUMBER && c->type != FEATURE_ID && c->values.separator &&
-        c->values.separator[0] != '|')
+    print_column_key("target", c->target, out);
+    print_column_key("weights", c->weights, out);
+    if (c->type != FEATURE_NUMBER && is_list(c) && needs_separator(&c->values))
         fprintf(out, ", separator: \"%s\"", c->values.separator);
-    fputc('}', out);
-    end_line(c->type == FEATURE_SEQUENCE ? "oldest first" : c->note, out);
+    if (c->states_missing)
+        print_missing(c, out);
+    fputs(c->verbatim ? ", verbatim: true}" : "}", out);
+    if (c->type == FEATURE_SEQUENCE)
+        fprintf(out, "  # oldest first%s%s\n", c->note ? "; " : "", c->note ? c->note : "");
+    else
+        end_line(c->note, out);
     return count;
 }
 
 static void print_features(const guess *g, FILE *out) {
     fputs("features:\n", out);
     if (g->sample->format == &libffm_format)
-        fputs("  # f0 is field 0's indexes, and value_f0 the sum of its values.\n", out);
+        fputs("  # f0 is field 0's indexes, each weighed by its value. As a number, it is that "
+              "value.\n",
+              out);
+    else if (g->sample->format == &libsvm_format)
+        fputs("  # f7 is index 7's value. `entries` has the other indexes, each weighed by its "
+              "value.\n",
+              out);
+    else if (g->sample->format == &vowpal_wabbit_format)
+        fputs("  # A namespace is a list of weighted ids. A feature with varying values is a "
+              "number.\n",
+              out);
     else if (!g->is_criteo)
         fputs("  # Integers are taken for ids unless their names say otherwise. For a count or an\n"
               "  # amount, write `type: number`.\n",
               out);
-    for (const column_guess *c = g->columns; c < g->columns + g->count;)
+    for (const column_guess *c = g->columns; c < columns_end(g);)
         c += c->use == AS_FEATURE ? print_feature(g, c, out) : 1;
-    for (const column_guess *c = g->columns; c < g->columns + g->count; c++)
+    for (const column_guess *c = g->columns; c < columns_end(g); c++)
         if (c->use == AS_NOTHING && c->note)
-            fprintf(out, "  # \"%s\" is left out: %s.\n", span_printable(c->name).text, c->note);
+            fprintf(out, "  # \"%s\" is left out: %s.\n", text_shown(c->name).text, c->note);
 }
 
 static void print_model(const guess *g, FILE *out) {
@@ -142,7 +216,10 @@ static void print_model(const guess *g, FILE *out) {
     fputs(has_target ? "model:\n  type: din  # attends to each history by its target\n"
                      : "# model:\n#   type: dcn_v2  # wide_deep, deepfm, din, dlrm or dcn_v2\n",
           out);
-    fputs("# train:\n#   shuffle: true  # unless the rows are in time order\n", out);
+    fputs(is_sorted_by_label(g)
+              ? "train:\n  shuffle: true  # the rows are sorted by label\n"
+              : "# train:\n#   shuffle: true  # unless the rows are in time order\n",
+          out);
 }
 
 void config_text_print(const guess *g, FILE *out) {

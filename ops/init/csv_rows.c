@@ -1,41 +1,85 @@
 #include "ops/init/csv_rows.h"
 
-#include "ops/init/clues.h"
+#include "ops/init/name_clues.h"
+#include "ops/init/value_clues.h"
 #include "ops/readers/csv/layout.h"
 #include "ops/readers/csv/survey.h"
 
 typedef struct {
     data_file *file;
     layout layout;
+    const char *separator_note; /* NULL if `auto` is sure to find it */
     record row;
     ARRAY(span) names;
     size_t named_width; /* without empty names at the end */
     arena memory;
 } csv_rows;
 
-typedef struct {
-    size_t width, lines;
-} usual_width;
+/* Those that `auto` does not try. Hive writes the first. */
+static const cell_separator other_separators[] = {{"\x01"}, {"\x1f"}, {"^"}, {"~"},
+                                                  {"§"},    {"¦"},    {" "}, {":"}};
 
-static usual_width find_usual_width(survey *s, cell_separator separator) {
-    size_t widths[PREVIEW_LINES];
-    usual_width best = {1, 0};
-    for (size_t line = 0; line < s->line_count; line++) {
-        widths[line] = survey_split(s, line, separator) ? s->row.cells.count : 0;
-        size_t same = 0;
-        for (size_t other = 0; other <= line; other++)
-            same += widths[other] == widths[line];
-        if (widths[line] > 1 && same >= best.lines)
-            best = (usual_width){widths[line], same};
-    }
-    return best;
-}
+/* How a separator splits the first lines. */
+typedef struct {
+    cell_separator separator;
+    size_t width, lines; /* the commonest width above 1, and how many lines have it */
+    bool shows_label;
+} separator_fit;
 
 static bool has_cell(const record *row, bool (*test)(span)) {
     for (size_t i = 0; i < row->cells.count; i++)
         if (test(row->cells.items[i]))
             return true;
     return false;
+}
+
+static bool is_letter_label(span cell) {
+    return span_is(cell, "t") || span_is(cell, "f");
+}
+
+/* A column may be named t or f, but hardly beside one that is named by a number. */
+static bool has_label(const record *row) {
+    return has_cell(row, is_label_value) ||
+           (has_cell(row, is_letter_label) && has_cell(row, span_is_digits));
+}
+
+static separator_fit fit_separator(survey *s, cell_separator separator) {
+    size_t widths[PREVIEW_LINES];
+    separator_fit best = {separator, 1, 0, false};
+    for (size_t line = 0; line < s->line_count; line++) {
+        widths[line] = survey_split(s, line, separator) ? s->row.cells.count : 0;
+        size_t same = 0;
+        for (size_t other = 0; other <= line; other++)
+            same += widths[other] == widths[line];
+        if (widths[line] > 1 && same >= best.lines)
+            best = (separator_fit){separator, widths[line], same, has_label(&s->row)};
+    }
+    return best;
+}
+
+static bool fits_better(separator_fit a, separator_fit b) {
+    return a.lines > b.lines || (a.lines == b.lines && a.shows_label > b.shows_label);
+}
+
+/* Sets `note` if the config should state it. */
+static separator_fit guess_separator(survey *s, const char **note) {
+    separator_fit best = fit_separator(s, s->separators[0]);
+    size_t rival_lines = 0;
+    for (size_t i = 1; i < s->separator_count; i++) {
+        separator_fit fit = fit_separator(s, s->separators[i]);
+        rival_lines = size_max(rival_lines, size_min(fit.lines, best.lines));
+        best = fits_better(fit, best) ? fit : best;
+    }
+    if (rival_lines > 0 && rival_lines == best.lines)
+        *note = "check this: another character splits the lines as evenly";
+    for (size_t i = 0; s->separator_count > 1 && i < COUNT_OF(other_separators); i++) {
+        separator_fit fit = fit_separator(s, other_separators[i]);
+        if (fits_better(fit, best) && fit.shows_label && 10 * fit.lines >= 9 * s->line_count) {
+            best = fit;
+            *note = "it splits the lines most evenly";
+        }
+    }
+    return best;
 }
 
 /* A title may be padded with separators, and either the header or the rows may end in one. */
@@ -55,7 +99,7 @@ static layout guess_header(survey *s, cell_separator separator, size_t width) {
         if (!survey_split(s, line, separator) || !is_about_as_wide(&s->row, width))
             continue;
         bool names_label = has_cell(&s->row, is_label_name);
-        if (!names_label && s->row.cells.count >= width && has_cell(&s->row, is_label_value))
+        if (!names_label && s->row.cells.count >= width && has_label(&s->row))
             break;
         if (!found.has_header || names_label || !has_cell(&s->row, span_is_digits))
             found = (layout){separator, s->lines[line].index, true, false};
@@ -65,22 +109,22 @@ static layout guess_header(survey *s, cell_separator separator, size_t width) {
     return found;
 }
 
+static bool refuse_one_column(const survey *s, const char *name, error *err) {
+    span rest = s->lines[0].text;
+    return fail(err, ERROR_INVALID,
+                "%s:%zu: \"%s\" is in no format that clickd reads, and no separator splits it into "
+                "a label and features (if one does, give it with --set data.separator=C)",
+                name, s->lines[0].index + 1, span_printable(take_line(&rest)).text);
+}
+
 static bool guess_layout(csv_rows *c, size_t *width, error *err) {
     survey s;
     if (!survey_start(&s, c->file, NULL, err))
         return false;
-    cell_separator separator = s.separators[0];
-    usual_width best = {1, 0};
-    for (size_t i = 0; i < s.separator_count; i++) {
-        usual_width usual = find_usual_width(&s, s.separators[i]);
-        if (usual.lines > best.lines) {
-            best = usual;
-            separator = s.separators[i];
-        }
-    }
-    c->layout = guess_header(&s, separator, *width = best.width);
+    separator_fit fit = guess_separator(&s, &c->separator_note);
+    c->layout = guess_header(&s, fit.separator, *width = fit.width);
     record_free(&s.row);
-    return !s.failed;
+    return !s.failed && (fit.width > 1 || refuse_one_column(&s, c->file->name, err));
 }
 
 static bool name_columns(csv_rows *c, size_t width, error *err) {
@@ -158,12 +202,15 @@ static void *open_file(data_file *file, const wanted_columns *wanted, error *err
     return NULL;
 }
 
-bool csv_rows_lack_header(const void *state) {
-    return !((const csv_rows *)state)->layout.has_header;
-}
-
-cell_separator csv_rows_separator(const void *state) {
-    return ((const csv_rows *)state)->layout.separator;
+bool csv_rows_describe(const void *state, sample *s, error *err) {
+    const csv_rows *c = state;
+    s->lacks_header = !c->layout.has_header;
+    s->csv_separator = c->layout.separator;
+    if (s->separator.value || !c->separator_note)
+        return true;
+    s->separator = (dialect_key){arena_copy(&s->memory, span_of(c->layout.separator.text), err),
+                                 c->separator_note};
+    return s->separator.value != NULL;
 }
 
 const row_format csv_rows_format = {

@@ -1,10 +1,20 @@
-/* init: a config guessed from the first rows of some data. */
+/* init: a config guessed from a sample of some data. */
 #include "ops/cli/commands.h"
 #include "ops/init/config_text.h"
 
-static const char *given_label(const invocation *run) {
-    const config_node *label = config_find(config_find(run->config, "data"), "label");
-    return label && label->kind == NODE_SCALAR ? label->text : NULL;
+static const char *given_key(const invocation *run, const char *key) {
+    const config_node *node = config_find(config_find(run->config, "data"), key);
+    return node && node->kind == NODE_SCALAR ? node->text : NULL;
+}
+
+/* What --set or -c says of the data. The rest is NULL. */
+static data_settings given_settings(const invocation *run) {
+    return (data_settings){.label = given_key(run, "label"),
+                           .count = given_key(run, "count"),
+                           .weight = given_key(run, "weight"),
+                           .encoding = given_key(run, "encoding"),
+                           .separator = given_key(run, "separator"),
+                           .decimal = given_key(run, "decimal")};
 }
 
 static bool write_text(const guess *g, char **text, error *err) {
@@ -32,11 +42,12 @@ static bool print_config(const invocation *run, const char *text, error *err) {
 
 bool command_init(invocation *run, error *err) {
     const arguments *args = &run->args;
+    const data_settings given = given_settings(run);
     sample rows;
     guess g = {0};
     char *text = NULL;
-    bool ok = sample_read(&rows, args->operands, args->operand_count, err) &&
-              (guess_make(&g, &rows, given_label(run), err) ||
+    bool ok = sample_read(&rows, args->operands, args->operand_count, &given, err) &&
+              (guess_make(&g, &rows, &given, err) ||
                fail_at(err, "%s", name_of_path(args->operands[0]))) &&
               write_text(&g, &text, err) && print_config(run, text, err);
     free(text);

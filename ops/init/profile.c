@@ -1,120 +1,158 @@
 #include "ops/init/profile.h"
 
+#include "model/features/id_text.h"
 #include "model/features/values.h"
-#include "ops/init/clues.h"
-#include "ops/readers/csv/decimal_mark.h"
-#include "ops/readers/text/list_cell.h"
+#include "ops/init/list_form.h"
+#include "ops/init/value_clues.h"
 
+#include <ctype.h>
 #include <math.h>
 
-enum { LONGEST_NUMBER = 64, CELLS_PER_SEPARATOR = 50 };
+/* No column of single values has as many. This bounds the work on long histories. */
+enum { MOST_VALUES = 1000000 };
 
-static bool read_number(const sample *s, span text, float *number) {
-    char copy[LONGEST_NUMBER];
-    if (text.size > sizeof copy)
-        return false;
-    memcpy(copy, text.data, text.size);
-    token value = {copy, (uint32_t)text.size, false};
-    decimal_marks marks = {0};
-    error ignored;
-    return (!s->allows_decimal_commas || decimal_marks_settle(&marks, copy, text.size, &ignored)) &&
-           value_as_number(&(column){.tokens = &value, .count = 1}, 0, number, &ignored);
+/* With so many other ids, True and 1 are no longer one boolean as two tools wrote it. */
+enum { IDS_OF_NO_BOOLEAN = 8 };
+
+typedef struct {
+    profile *profile;
+    const sample *sample;
+    id_set word_twins;
+    arena *memory;
+} measurer;
+
+static bool keep(measurer *m, span text, span *kept, error *err) {
+    *kept = (span){arena_copy(m->memory, text, err), text.size};
+    return kept->data != NULL;
 }
 
-/* Spaces separate only integers, since names and phrases have them too. */
-static bool is_split_by(const sample *s, span value, char separator) {
-    float number;
-    return memchr(value.data, separator, value.size) && !read_number(s, value, &number) &&
-           !is_date(value) && (separator != ' ' || span_has_only(value, "0123456789 "));
+static bool keep_fault(measurer *m, const char **fault, error *err) {
+    if (err->kind == ERROR_INVALID && !*fault)
+        *fault = arena_copy(m->memory, span_of(err->message), err);
+    return err->kind == ERROR_INVALID && *fault;
 }
 
-static bool has_printed_lists(const sample_column *c) {
-    size_t cells = 0;
-    for (size_t i = 0; i < c->values.count; i++)
-        cells += is_in_brackets(c->values.items[i]);
-    return 2 * cells > c->values.count;
+static bool note_missing_word(measurer *m, span word, error *err) {
+    profile *p = m->profile;
+    for (size_t i = 0; i < p->missing_word_count; i++)
+        if (span_equal(p->missing_words[i], word))
+            return true;
+    return p->missing_word_count == MOST_MISSING_WORDS ||
+           keep(m, word, &p->missing_words[p->missing_word_count++], err);
 }
 
-/* A list of small ids with commas has some cells that could be a number with grouped thousands. */
-static const char *find_separator(const sample *s, const sample_column *c) {
-    static const char *const separators[] = {"|", "^", ";", ",", " "};
-    if (c->is_text && has_printed_lists(c))
-        return PRINTED_LIST;
-    const char *best = NULL;
-    size_t most = c->values.count / CELLS_PER_SEPARATOR;
-    for (size_t trial = 0; c->is_text && trial < COUNT_OF(separators); trial++) {
-        size_t cells = 0;
-        for (size_t i = 0; i < c->values.count; i++)
-            cells += is_split_by(s, c->values.items[i], separators[trial][0]) &&
-                     !is_formatted_number(c->values.items[i]);
-        if (cells > most) {
-            most = cells;
-            best = separators[trial];
-        }
-    }
-    return best;
+static bool is_boolean(span text) {
+    return span_is_any_case(text, "true") || span_is_any_case(text, "false") ||
+           span_is_any_case(text, "t") || span_is_any_case(text, "f");
 }
 
-static bool note_value(profile *p, const sample *s, span text, error *err) {
-    token value = {text.data, (uint32_t)text.size, false};
+static bool id_under(const value_rules *rules, token value, uint64_t *id, error *err) {
     bool present;
-    if (!array_reserve(&p->ids, p->ids.count + 1, err) ||
-        !value_as_id(&verbatim_values, &(column){.tokens = &value, .count = 1}, 0,
-                     &p->ids.items[p->ids.count++], &present, err))
-        return false;
-    p->count++;
-    p->dates += is_date(text);
-    float number;
-    if (!read_number(s, text, &number)) {
-        p->formatted += is_formatted_number(text);
-        p->other = p->other.size > 0 ? p->other : text;
-        return true;
+    return value_as_id(rules, &(column){.tokens = &value, .count = 1}, 0, id, &present, err);
+}
+
+/* 1.10 would merge with 1.1, and f with 0. */
+static bool note_twin(measurer *m, token value, error *err) {
+    span text = token_text(value), shorter = text, digits;
+    if (span_is(text, "t") || span_is(text, "f"))
+        return id_set_add(&m->profile->twins, text.data[0] == 't', err);
+    if (text.size > 1 && is_boolean(text))
+        return id_set_add(&m->word_twins, tolower((unsigned char)text.data[0]) == 't', err);
+    while (shorter.size > 0 && shorter.data[shorter.size - 1] == '0')
+        shorter.size--;
+    bool is_version = shorter.size < text.size && value.origin == TOKEN_TEXT &&
+                      span_has_only(text, ".0123456789") &&
+                      spelling_of(text, &digits) == SPELLS_FLOAT;
+    return !is_version || id_set_add(&m->profile->twins, id_of_text(shorter), err);
+}
+
+static bool note_id(measurer *m, token value, error *err) {
+    uint64_t id;
+    if (!id_under(&(value_rules){0}, value, &id, err) ||
+        !id_under(&verbatim_values, value, &id, err)) {
+        id = id_of_text(token_text(value));
+        if (!keep_fault(m, &m->profile->id_fault, err))
+            return false;
     }
-    p->numbers++;
-    p->labels += is_label_value(text);
-    p->booleans += span_is_any_case(text, "true") || span_is_any_case(text, "false");
-    p->fractions += !isnan(number) && number != floorf(number);
+    return id_set_add(&m->profile->ids, id, err) && note_twin(m, value, err);
+}
+
+static void note_number(profile *p, span text, float number, size_t rows) {
+    p->numbers += rows;
+    p->labels += number == 0 || fabsf(number) == 1 ? rows : 0;
+    p->booleans += is_boolean(text) ? rows : 0;
+    p->fractions += number > floorf(number) ? rows : 0;
     p->least = fminf(p->least, number);
     p->greatest = fmaxf(p->greatest, number);
-    return true;
 }
 
-static bool note_pieces(profile *p, const sample *s, span cell, error *err) {
-    if (!p->separator)
-        return span_trim(cell).size == 0 || note_value(p, s, span_trim(cell), err);
-    list_cell list = list_cell_of(cell, span_of(p->separator));
-    for (span piece; (piece = list_cell_take(&list)).size > 0;)
-        if (!note_value(p, s, piece, err))
+static bool note_value(measurer *m, token value, size_t rows, error *err) {
+    profile *p = m->profile;
+    span text = token_text(value);
+    float number;
+    if (text.size == 0 || is_missing_word(text))
+        return text.size == 0 || note_missing_word(m, text, err);
+    p->count += rows;
+    p->dates += is_date(text) ? rows : 0;
+    p->has_pipes |= memchr(text.data, '|', text.size) != NULL;
+    if (text.size == 2 && span_has_only(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        p->codes += rows;
+    if (sample_number(m->sample, text, &number)) {
+        note_number(p, text, number, rows);
+    } else {
+        p->formatted += is_formatted_number(text) || decimal_mark_shown(text) ? rows : 0;
+        p->has_other_texts |= p->other.size > 0 && !span_equal(p->other, text);
+        if (p->other.size == 0 && !keep(m, text, &p->other, err))
+            return false;
+    }
+    return note_id(m, value, err);
+}
+
+static bool note_cell(measurer *m, cell_splitter *list, const sample_cell *cell, error *err) {
+    profile *p = m->profile;
+    if (!cell_split(list, cell, err))
+        return keep_fault(m, &p->list_fault, err);
+    p->has_weights |= list->has_weights;
+    p->has_other_members |= list->has_other_members;
+    for (size_t i = 0; i < list->values.count; i++)
+        if (!note_value(m, list->values.items[i], cell->rows, err))
             return false;
     return true;
 }
 
-static int compare_ids(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+/* In a column of nothing but booleans, each spelling is meant to merge. */
+static bool settle_twins(measurer *m, error *err) {
+    profile *p = m->profile;
+    id_set_close(&p->ids);
+    for (size_t i = 0; p->ids.count >= IDS_OF_NO_BOOLEAN && i < m->word_twins.count; i++)
+        if (!id_set_add(&p->twins, m->word_twins.items[i], err))
+            return false;
+    if (p->labels == p->count)
+        p->twins.count = 0;
+    id_set_close(&p->twins);
+    return true;
 }
 
-bool profile_measure(profile *p, const sample *s, const sample_column *c, error *err) {
-    *p = (profile){.separator = find_separator(s, c), .least = INFINITY, .greatest = -INFINITY};
-    for (size_t i = 0; i < c->values.count; i++)
-        if (!note_pieces(p, s, c->values.items[i], err))
-            return false;
-    if (p->count > 1)
-        qsort(p->ids.items, p->count, sizeof *p->ids.items, compare_ids);
-    p->ids.count = 0;
-    for (size_t i = 0; i < p->count; i++)
-        if (i == 0 || p->ids.items[i] != p->ids.items[i - 1])
-            p->ids.items[p->ids.count++] = p->ids.items[i];
-    return true;
+bool profile_measure(profile *p, const sample *s, const sample_column *c, arena *memory,
+                     error *err) {
+    *p = (profile){.least = INFINITY, .greatest = -INFINITY, .has_weights = c->is_weighted};
+    bool ok = find_list_separator(s, c, &p->separator, err);
+    measurer m = {.profile = p, .sample = s, .memory = memory};
+    cell_splitter list = {.separator = p->separator};
+    for (size_t i = 0; ok && i < c->cells.count && p->ids.count < MOST_VALUES; i++)
+        ok = note_cell(&m, &list, &c->cells.items[i], err);
+    ok = ok && settle_twins(&m, err);
+    cell_splitter_free(&list);
+    free(m.word_twins.items);
+    return ok;
+}
+
+void profile_free(profile *p) {
+    free(p->ids.items);
+    free(p->twins.items);
 }
 
 double profile_overlap(const profile *a, const profile *b) {
-    size_t shared = 0;
-    for (size_t i = 0, j = 0; i < a->ids.count && j < b->ids.count;) {
-        int order = compare_ids(&a->ids.items[i], &b->ids.items[j]);
-        shared += order == 0;
-        i += order <= 0;
-        j += order >= 0;
-    }
+    size_t shared = id_set_shared(&a->ids, &b->ids);
     return (double)shared / (double)size_max(a->ids.count + b->ids.count - shared, 1);
 }

@@ -129,11 +129,6 @@ def test_raw_criteo_is_known_even_from_one_row_with_gaps_and_an_odd_cell(clickd,
     assert "- {name: I1..I13, type: number, transform: auto}\n  - {name: C1..C26, type: id}" in text
 
 
-def test_libffm_keeps_the_values_that_are_not_one(clickd):
-    _, settings = init(clickd, b"1 0:5:1 10:7:0.5\n0 2:6:1 2:8:0 10:7:1\n")
-    assert types(settings) == {"f0": "ids", "f2": "ids", "f10": "ids", "value_f10": "number"}
-
-
 def test_events_need_no_weight_column_and_a_sample_weight_is_one(clickd):
     _, settings = init(clickd, writers.as_events([{"label": 1, "weight": 2, "ad": "a"}]))
     assert types(settings) == {"ad": "id"}
@@ -142,9 +137,11 @@ def test_events_need_no_weight_column_and_a_sample_weight_is_one(clickd):
 
 
 def test_numbers_that_training_would_refuse_are_pointed_out(clickd):
-    text, settings = init(clickd, b'label,price,cost\n1,0.5,$3\n0,NA,"$1,200"\n1,2.5,$4\n')
+    text, settings = init(
+        clickd, b"label,price,cost\n" + b"1,0.5,$3\n" * 3 + b'0,?,"$1,200"\n1,x,$4\n'
+    )
     assert types(settings) == {"price": "id"}
-    assert 'to make it a number, empty its cells such as "NA"' in text
+    assert 'to make it a number, name its cells such as "?" in `missing`' in text
     assert '"cost" is left out: its numbers have units' in text
 
 

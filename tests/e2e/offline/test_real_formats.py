@@ -18,7 +18,6 @@ def libffm_rows(path):
         row = defaultdict(dict, label=int(label))
         for field, index, value in (entry.split(":") for entry in entries):
             row[f"f{field}"][index] = float(value)
-            row[f"value_f{field}"] = row.get(f"value_f{field}", 0) + float(value)
         yield row
 
 
@@ -42,7 +41,7 @@ def parquet_rows(path):
         ("day_0.gz", criteo_rows, 1000, 39),
         ("criteo.parquet", parquet_rows, 10000, 39),
         ("criteo.tfrecord", lambda path: writers.rows_of_records(path.read_bytes(), True), 160, 39),
-        ("criteo.ffm", libffm_rows, 200, 36),
+        ("criteo.ffm", libffm_rows, 200, 18),
         ("taobao.csv", taobao_rows, 100, 16),
         ("taobao.parquet", parquet_rows, 100, 14),
         ("sst2.ofrecord", lambda path: writers.rows_of_records(path.read_bytes(), False), 872, 5),

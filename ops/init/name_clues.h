@@ -1,0 +1,34 @@
+/* What a column's name suggests. */
+#pragma once
+
+#include "base/span.h"
+
+/* Lower for a likelier name of the label; SIZE_MAX for none. */
+size_t label_name_rank(span name);
+bool is_label_name(span name);
+
+typedef enum {
+    NAMED_AS_GIVEN, /* known before the ad is shown: price, is_mobile, last_click_time */
+    NAME_IS_SILENT,
+    MAY_NAME_OUTCOME, /* some of its words do: auto_play, video_watch_time */
+    NAMED_AS_OUTCOME, /* all of them do: purchase, is_like, play_time_ms */
+} name_timing;
+name_timing name_says_when(span name);
+
+/* In a log with a row for each group of impressions. */
+bool is_click_total_name(span name);
+bool is_impression_total_name(span name);
+bool is_outcome_total_name(span name);
+
+bool is_id_weights_name(span name);
+bool is_version_name(span name);
+bool is_weight_name(span name);
+bool is_time_name(span name);
+bool is_row_id_name(span name);
+bool is_history_name(span name);
+
+/* Whether they have the same words, but for those that mean "history" or "id". */
+bool names_share_subject(span a, span b);
+
+typedef enum { SUGGESTS_NOTHING, SUGGESTS_ID, SUGGESTS_NUMBER } suggestion;
+suggestion name_suggests(span name);

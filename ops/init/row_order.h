@@ -1,0 +1,7 @@
+/* Whether the rows need shuffling. */
+#pragma once
+
+#include "ops/init/guess.h"
+
+/* By the rule under which training refuses them. */
+bool is_sorted_by_label(const guess *g);
