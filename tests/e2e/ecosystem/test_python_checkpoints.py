@@ -89,7 +89,7 @@ def test_changed_weights_are_not_taken_for_untrained_ones(clickd, config, tmp_pa
     model, biases = Checkpoint.read(tmp_path / "new"), []
     for bias in (0, -2):
         model.dense["wide.bias"].fill(bias)
-        model.write(tmp_path / "set")
+        model.write(tmp_path / "set", keep_position=True)
         train(clickd, rows, "--from", "set", out=f"from{bias}")
         biases.append(Checkpoint.read(tmp_path / f"from{bias}").dense["wide.bias"].item())
     assert biases[0] < -3 and biases[1] == pytest.approx(-2, abs=0.05)

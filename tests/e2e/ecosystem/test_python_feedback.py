@@ -3,21 +3,26 @@
 import json
 import re
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import grpc
 import pandas as pd
 import pytest
 import redis as redis_py
 from clickd import (
+    ClickdError,
     Client,
     DeadlineExceededError,
+    FailedPreconditionError,
     InvalidArgumentError,
     NotFoundError,
     Receipt,
     RedisFeedback,
     ResourceExhaustedError,
+    TransientError,
     UnauthenticatedError,
     UnavailableError,
 )
@@ -25,10 +30,12 @@ from clickd import (
 from support import wire
 from support.daemon import ANY_PORTS
 from support.impressions import LONG_WINDOW, close_windows
-from support.program import ROOT
+from support.program import ROOT, wait_until
+from support.redis_server import RedisServer, encode, free_port
 from support.traffic import BATCH, make_rows, train
 
 ROW = [{"item": 1}]
+SERVING = ROOT / "docs" / "serving.md"
 
 
 def test_labels_impressions_and_clicks_by_both_ways(serve, clickd, checkpoint, redis):
@@ -71,15 +78,18 @@ def test_criteo_as_pandas_reads_it(serve, clickd, real_data):
 
 @contextmanager
 def losing_replies(daemon, codes):
-    """The address of a proxy that delivers all feedback, but answers with these codes at first."""
+    """The address of a proxy that passes all calls on, but answers with these codes at first."""
 
-    def forward(request, call):
-        reply = daemon.call("SendFeedback", request)
+    def forward(method, request, call):
+        reply = daemon.call(method, request)
         if codes:
             call.abort(grpc.StatusCode[codes.pop(0)], "lost")
         return reply.SerializeToString()
 
-    methods = {"SendFeedback": grpc.unary_unary_rpc_method_handler(forward)}
+    methods = {
+        method: grpc.unary_unary_rpc_method_handler(partial(forward, method))
+        for method in ("SendFeedback", "Predict", "Describe")
+    }
     handler = grpc.method_handlers_generic_handler("clickd.v1.Predictor", methods)
     server = grpc.server(ThreadPoolExecutor(1), [handler])
     port = server.add_insecure_port("127.0.0.1:0")
@@ -102,6 +112,42 @@ def test_feedback_whose_replies_were_lost_is_learned_once(daemon):
                 hasty.send_labels(ROW, [0])
             assert hasty.send_labels(ROW, [0], batch_id=lost.value.batch_id).duplicates == 1
     assert daemon.status()["examples_accepted"] == 3
+
+
+def test_a_request_is_tried_again_after_just_the_codes_that_the_manual_says(daemon):
+    table = re.findall(r"^\| (`[A-Z_`, ]+`) \|.*\| (.*) \|$", SERVING.read_text(), re.M)
+    named = [(code, retry) for codes, retry in table for code in re.findall(r"\w+", codes)]
+    passing = {code for code, retry in named if retry == "yes"}
+    lasting, codes = {code for code, _ in named} - passing, []
+    assert "RESOURCE_EXHAUSTED" in passing and "INTERNAL" in lasting
+    with losing_replies(daemon, codes) as address, Client(address) as client:
+        for ask in (lambda: client.predict(ROW).version, lambda: client.describe().version):
+            codes += passing
+            assert ask() == daemon.status()["version"] and not codes
+        for code in lasting:
+            codes.append(code)
+            with pytest.raises(ClickdError) as failure:
+                client.predict(ROW)
+            assert failure.value.code == code
+
+
+def test_a_requests_timeout_ends_its_retries(tmp_path):
+    with Client(f"unix:{tmp_path}/none", retry_for=1e9) as client, pytest.raises(TransientError):
+        client.predict(ROW, timeout=0.2)
+
+
+def test_final_weights_get_no_sampling_rate(serve, clickd, checkpoint, redis):
+    sampling = ("--set=feedback.negative_sample_rate=0.25", LONG_WINDOW)
+    daemon = serve(clickd, "--from", checkpoint, "--redis", redis.url, *sampling)
+    with Client(daemon.address) as client, RedisFeedback(redis.url, model="shop") as stream:
+        client.send_labels(ROW, [0], weights=[3])
+        client.send_labels(ROW, [0], weights=[3], weights_are_final=True)
+        stream.send_impressions(ROW, ["imp"], weights=[5], weights_are_final=True)
+    daemon.wait_for(impressions_waiting=1)
+    close_windows(daemon)
+    daemon.wait_for(impressions_waiting=0)
+    lines = clickd.run("export", "--state", daemon.state).stdout.splitlines()
+    assert [json.loads(line)["weight"] for line in lines] == [12, 3, 5]
 
 
 def test_a_client_outlives_a_frozen_and_a_restarted_daemon(daemon, monkeypatch):
@@ -175,3 +221,37 @@ def test_the_ways_to_name_redis_and_its_failures(redis):
         send(with_password)
     with pytest.raises(UnavailableError):
         send(f"unix://{redis.folder}/absent")
+
+
+def failure_of(redis):
+    with RedisFeedback(redis.url, stream="clicks", retry_for=0) as stream:
+        try:
+            stream.send_clicks(1)
+        except ClickdError as error:
+            return error
+    return None
+
+
+def test_the_refusals_of_redis_that_pass_are_transient(redis, tmp_path):
+    redis("SET", "clicks", "no stream")
+    assert isinstance(failure_of(redis), FailedPreconditionError)
+    redis("DEL", "clicks")
+
+    redis("CONFIG", "SET", "min-replicas-to-write", "1")
+    failure = failure_of(redis)
+    assert isinstance(failure, UnavailableError) and "NOREPLICAS" in str(failure)
+    redis("CONFIG", "SET", "min-replicas-to-write", "0")
+
+    redis("CONFIG", "SET", "lua-time-limit", "1")
+    with socket.create_connection(("127.0.0.1", redis.port)) as other:
+        other.sendall(encode(["EVAL", "while true do end", 0]))
+        failure = wait_until(lambda: failure_of(redis), "the script")
+        redis("SCRIPT", "KILL")
+    assert isinstance(failure, UnavailableError) and "BUSY" in str(failure)
+
+    bus = ("--cluster-port", str(free_port()))
+    without_slots = RedisServer(tmp_path / "cluster", "--cluster-enabled", "yes", *bus)
+    try:
+        assert isinstance(failure_of(without_slots), UnavailableError)
+    finally:
+        without_slots.stop()

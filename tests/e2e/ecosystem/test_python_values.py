@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from clickd import Client, InvalidArgumentError
+from clickd import Admin, Client, InvalidArgumentError
 
 from support.daemon import Daemon
 from support.program import Clickd
@@ -44,6 +44,8 @@ EITHER = {
     f"{BIG},,-{BIG}": [
         [BIG, None, -BIG],
         [BIG, NAN, -BIG],
+        pa.array([BIG, None, -BIG]),
+        pa.array([BIG, None, -BIG]).dictionary_encode(),
         pd.array([BIG, None, -BIG], "Int64"),
         pd.Series([BIG, None, -BIG], dtype="int64[pyarrow]"),
         pd.Series([BIG, None, -BIG], dtype=object),
@@ -64,10 +66,30 @@ EITHER = {
         pd.Series([0.1, None, 1e-5], dtype="float32[pyarrow]"),
     ],
     "0.30000000000000004,2,": [np.array([0.1 + 0.2, 2, NAN])],
-    "true,false,true": [[True, False, np.True_], np.array([True, False, True])],
-    "true,,false": [pd.array([True, None, False]), pd.Categorical([True, None, False])],
+    "16777216,1073741824,": [[2.0**24, 2.0**30, None], np.array([2**24, 2**30, NAN])],
+    "100000,0.5,0.1": [
+        ["1e+05", Decimal("0.500"), float(np.float32(0.1))],
+        [Decimal("1E+5"), ".5", "1.000000000000000056e-01"],
+        pa.array([Decimal("100000.00"), Decimal("0.50"), Decimal("0.10")]),
+    ],
+    "True,False,1": [
+        [True, False, np.True_],
+        ["t", "FALSE", "true"],
+        np.array([True, False, True]),
+        list(pa.array([True, False, True])),
+    ],
+    "1,,0": [
+        pd.array([True, None, False]),
+        pd.array([True, None, False], "bool[pyarrow]"),
+        pd.Categorical([True, None, False]),
+        pa.chunked_array([[True], [None, False]]),
+        np.ma.masked_array([True, True, False], [0, 1, 0]),
+    ],
     ",,": [
         [None] * 3,
+        ["NULL", "\\N", "<NA>"],
+        [pd.NaT, np.datetime64("NaT", "s"), np.ma.masked],
+        [Decimal("NaN"), pa.scalar(None, pa.int8()), np.float32(NAN)],
         np.full(3, NAN),
         pd.array([None] * 3, "Int64"),
         pd.Categorical([None] * 3),
@@ -81,12 +103,22 @@ IDS = {
     ],
     f"{A_UUID},2026-03-01,nan": [[UUID(A_UUID), date(2026, 3, 1), "nan"]],
 }
-NUMBERS = {"1e30,,3": [[1e30, None, 3], [1e30, pd.NA, np.int8(3)], np.array([1e30, NAN, 3])]}
+NUMBERS = {
+    "1e30,,3": [[1e30, None, 3], [1e30, pd.NA, np.int8(3)], np.array([1e30, NAN, 3])],
+    "3e7,,0.1": [[np.float32(3e7), None, 0.1]],
+}
 LISTS = {
     "a|17,,b": [
         [["a", 17], [], "b"],
         [("a", None, 17.0), None, np.array(["b"])],
         pd.Series(["a|17", None, "b"]).str.split("|"),
+        ["a|17", "", "b"],
+        ["['a', 17]", "[]", "{b}"],
+        [{"a": 1, 17: None}, {}, {"b": True, "c": 0}],
+    ],
+    "{'a': 0.5},{'b': -2},a|b": [
+        [{"a": 0.5}, {b"b": np.int8(-2)}, ["a", "b"]],
+        pa.array([{"a": 0.5}, {"b": -2}, {"a": 1, "b": 1}], pa.map_(pa.string(), pa.float32())),
     ],
     f"{BIG}|2,,3": [
         pd.Series([[BIG, None, 2], None, [3]], dtype=pd.ArrowDtype(pa.list_(pa.int64()))),
@@ -149,9 +181,9 @@ def test_each_column_gets_the_scores_of_its_text(served):
 
 def test_each_cell_means_the_same_in_a_row_and_in_the_context(served):
     for (feature, _, values), expected in zip(CASES, served.scores, strict=True):
-        if str(getattr(values, "dtype", "")) == "float[pyarrow]":
-            continue  # Arrow itself widens a float32 that is taken out of its column
-        cells = values.to_pylist() if isinstance(values, pa.Array) else values
+        cells = values
+        if isinstance(values, pa.Array | pa.ChunkedArray):
+            cells = values.to_pylist(maps_as_pydicts="strict")
         cells = cells.array if isinstance(cells, pd.Series) else cells  # which keeps its float32
         rows = [{feature: cell} for cell in cells]
         assert served.client.predict(rows).scores.tolist() == expected, rows
@@ -179,7 +211,14 @@ def test_every_shape_of_table_and_of_context(served, clickd):
     *expected, _, _ = scores = clickd.predict(served.folder / "model", "rows.csv").tolist()
     frame = pd.DataFrame({"id": [17, 0], "number": [0.1, 2], "unknown": [8, 9]})
     records = frame.to_records(index=False)
-    for table in (frame, frame.to_dict("list"), frame.to_dict("records"), records):
+    for table in (
+        frame,
+        frame.to_dict("list"),
+        frame.to_dict("records"),
+        records,
+        pa.table(frame),
+        frame.rename(columns=str.upper),
+    ):
         assert served.client.predict(table).scores.tolist() == expected
     plain = served.client.predict(frame.to_numpy(), columns=frame.columns)
     assert plain.scores.tolist() == expected
@@ -192,7 +231,18 @@ def test_every_shape_of_table_and_of_context(served, clickd):
 
 
 REFUSED = [
-    ({"id": pd.Series([None, BIG + 1])}, "row 1: feature id: the id 9.0072e+15 came as a float"),
+    ({"id": pd.Series([None, BIG + 1])}, "row 1: feature id: the id 9.0072e+15 came as a"),
+    (
+        {"id": np.array([1, 2**24], np.float32)},
+        "row 1: feature id: the id 16777216 came as a 32-bit",
+    ),
+    ({"id": [1, np.float32(2**24)]}, "row 1: feature id: the id 16777216 came as a 32-bit"),
+    ({"id": ["a", np.float32(2**24)]}, "row 1: feature id: 16777216.0 came as a 32-bit float"),
+    ({"id": [np.float32(3e7), 2**24 + 1]}, "row 1: feature id: 16777217 is among 32-bit floats"),
+    ({"list": pa.array([[2.0**25]], pa.list_(pa.float32()))}, "the id 33554432 came as a 32-bit"),
+    ({"list": [{"a": 1}, {"b": "much"}]}, "row 1: feature list: 'much' is not a number"),
+    ({"number": [{"1": 2}]}, "row 0: feature number: only the types id and ids take weights"),
+    ([{"id": 1}, {"ID": 2}], "feature id is given twice, in different cases"),
     ({"id": ["a", 1e18]}, "row 1: feature id: 1e+18 came as a float above 2^53"),
     ({"id": [1, [2, 3]]}, "row 1: feature id: has 2 values"),
     ({"list": [[1, 2], [], [3, {}]]}, "row 2: feature list: dict is neither text nor a number"),
@@ -203,7 +253,7 @@ REFUSED = [
     ({"id": [1, 2], "number": [1]}, "feature number has 1 rows, but id has 2"),
     ({"id": "abc"}, "feature id: give a list"),
     ({"id": np.zeros((1, 1, 1))}, "feature id: has 3 dimensions"),
-    ({"ID": [1]}, "none of the model's features is given"),
+    ({"key": [1]}, "none of the model's features is given"),
     (pd.DataFrame([[1, 2]], columns=["id", "id"]), "feature id is given twice"),
     (np.zeros((2, 2)), "needs its features' names in columns="),
     ([{"id": 1}, 2], "row 1: give a dict, not int"),
@@ -227,3 +277,35 @@ def test_a_bad_context_is_refused(served):
     ]:
         with pytest.raises(InvalidArgumentError, match=message):
             served.client.predict({"id": [1]}, context=context)
+
+
+KEYED = """\
+features:
+  - {name: version, type: id, verbatim: true, weights: trust}
+  - {name: terms, type: ids, weights: strengths, missing: [0]}
+model: {type: deepfm, dim: 4, hidden: [8]}
+train: {batch_size: 3}
+"""
+
+
+def test_the_daemon_applies_each_features_own_keys(serve, clickd):
+    (clickd.folder / "keyed.yaml").write_text(KEYED)
+    (clickd.folder / "rows.csv").write_text(
+        "label,version,trust,terms,strengths\n1,110,2,7|9,0.5|3\n0,,4,8,2\n0,11,,,\n"
+        "1,1.10,,,\n0,1.1,,,\n0,1.1,,,\n"
+    )
+    digest = clickd.json("train", "-c", "keyed.yaml", "rows.csv", "--out", "model")["digest"]
+    daemon = serve(clickd, "-c", "keyed.yaml", "--cold-start")
+    with_gaps = {
+        "version": pd.array([110, None, 11]),
+        "trust": [2, 4, None],
+        "terms": np.ma.masked_equal([[7, -1, 9], [0, 8, 0], [0, 0, 0]], -1),
+        "strengths": np.array([[0.5, 6, 3], [1, 2, 1], [0, 0, 0]]),
+    }
+    with Client(daemon.address) as client:
+        client.send_labels(with_gaps, [1, 0, 0])
+        client.send_labels({"version": ["1.10", 1.1, "1.1"]}, [1, 0, 0])
+    daemon.wait_for(examples_learned=6)
+    assert daemon.digest() == digest
+    forgotten = [Admin(daemon.state).forget("version", v) for v in ("1.100", "1.10", 1.1)]
+    assert [report["rows_forgotten"] for report in forgotten] == [0, 1, 1]

@@ -24,6 +24,8 @@ def test_the_ad_server(programs, serve, clickd):
     check_page_view(clickd, serve, programs / "adserver")
 
 
-def test_the_id_encoding(programs):
-    output = subprocess.check_output(programs / "encodeid", input=id_vectors.PATH.read_bytes())
-    assert output.decode().split() == [vector["id"] for vector in id_vectors.VECTORS]
+@pytest.mark.parametrize("verbatim", [False, True])
+def test_the_id_encoding(programs, verbatim):
+    command = [programs / "encodeid", f"-verbatim={verbatim}"]
+    output = subprocess.check_output(command, input=id_vectors.PATH.read_bytes())
+    assert output.decode().split() == [id_vectors.id_of(v, verbatim) for v in id_vectors.VECTORS]

@@ -1,5 +1,7 @@
 """Importing the real DeepCTR-Torch's models, on made-up rows."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -198,3 +200,35 @@ def test_a_config_gives_the_transform_that_the_inputs_had_or_none(keys, as_input
     inputs = {"price": as_input(prices)}
     ours = from_deepctr(model, sample={"price": prices}, inputs=inputs, config=numbers(**keys))
     assert_close(ours.predict({"price": prices}), model.predict(inputs).ravel(), 1e-6)
+
+
+SPELLINGS = {
+    "booleans as pandas writes them": (["False", "True", "2.50"], [False, True, 2.5], 2),
+    "words for missing that are values": (["NA", "None", "DE"], ["NA", "None", "DE"], 2),
+    "spellings that are different values": (["1.1", "1.10", "t", 1], ["1.1", "1.10", "t", 1], 2),
+    "text that is no float": (["a", "1e+20"], ["a", "1e+20"], 2),
+    "text that a list would split": (["a", "a|b", "[UNK]"], ["a", "a|b", "[UNK]"], 1),
+}
+
+
+@pytest.mark.parametrize("case", SPELLINGS)
+def test_a_vocabularys_values_stay_distinct_and_are_found(clickd, tmp_path, case):
+    values, sent, rules = SPELLINGS[case]
+    item = SparseFeat("item", len(values))
+    past = VarLenSparseFeat(item._replace(name="past"), 1, length_name="n")
+    model, indices = shaken(WDL([item, past], [item, past], **SMALL)), np.arange(len(values))
+    rows = [{"item": one, "past": [other]} for one, other in zip(sent, sent[::-1], strict=True)]
+    inputs = {"item": indices, "past": indices[::-1].copy(), "n": np.ones_like(indices)}
+    ours = from_deepctr(model, sample=rows, inputs=inputs, vocabularies={"item": values})
+    ours.to_checkpoint().write(tmp_path / "model")
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    assert_close(clickd.predict("model", "rows.jsonl"), model.predict(inputs).ravel(), 1e-5)
+    assert ours.settings["data"]["value_rules"] == rules
+
+
+def test_the_placeholder_for_missing_never_gets_a_row_of_its_own(given):
+    ours = imported(WDL(MIXED, MIXED, **SMALL), given)
+    for site, new_rows in (("?", 0), ("NULL", 0), ("blog", 1)):
+        before = len(ours.table("site").ids)
+        ours.grow(ours.encode(given["sample"] | {"site": [site] * ROWS}))
+        assert len(ours.table("site").ids) - before == new_rows

@@ -2,16 +2,21 @@
 
 import os
 import re
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from clickd.checkpoint import Checkpoint
+from clickd.torch import from_checkpoint
 from offline.golden_cases import assert_close
+from pytorch.fitting import fit
 from sklearn.metrics import log_loss
 
 from support.program import BUILD, ROOT
-from support.traffic import make_rows, moment
+from support.traffic import CONFIG, make_rows, moment
 
 NUMBERS, IDS = [f"I{n}" for n in range(1, 14)], [f"C{n}" for n in range(1, 27)]
 CRITEO = Path(os.environ.get("CLICKD_DATA", ROOT.parent / "shared" / "data")).resolve() / "criteo"
@@ -67,16 +72,65 @@ def test_a_deepfm_is_imported_hot_loaded_and_goes_on_learning(clickd, serve, mon
     assert log_loss(labels, served("test")) < before
 
 
+def examples_in(checkpoint):
+    """Each example has a price, and whoever learns one counts it for the price's scale."""
+    return Checkpoint.read(checkpoint).dense["numbers.count"].item()
+
+
 @pytest.mark.filterwarnings("error:the weights have changed")
-def test_the_nightly_job_takes_the_model_and_hands_it_back(clickd, daemon, monkeypatch):
-    monkeypatch.chdir(clickd.folder)
+def test_the_nightly_job_learns_each_example_once(serve, clickd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(BUILD), prepend=os.pathsep)
-    rows = make_rows(320)
+    (tmp_path / "c.yaml").write_text(CONFIG + "data: {label: clicked, negative_sample_rate: 0.25}")
+    sampling = "--set=feedback.negative_sample_rate=0.25"
+    daemon, sent = serve(clickd, "-c", "c.yaml", "--cold-start", sampling), []
+
+    def learn_online(count):
+        rows = [row | {"price": row["price"] or 1} for row in make_rows(count, seed=len(sent))]
+        daemon.learn(rows)
+        sent.extend(rows)
+        moment()
+
+    def with_traffic_meanwhile(path):
+        learn_online(32)
+        return from_checkpoint(path)
+
+    learn_online(48)
+    daemon.command("save", "nightly")
+    trained = len(sent)
+    monkeypatch.setattr("clickd.torch.from_checkpoint", with_traffic_meanwhile)
+    for _night in range(2):
+        learn_online(320)
+        version, day, trained = daemon.status()["version"], sent[trained:], len(sent)
+        job = run_example("A nightly job")
+        assert job["inputs"].labels.tolist() == [row["label"] for row in day]
+        assert job["inputs"].weights.tolist() == [1 if row["label"] else 4 for row in day]
+        assert daemon.status()["version"] != version
+        daemon.command("save", "serving")
+        assert (examples_in("nightly"), examples_in("serving")) == (trained, len(sent))
+        assert_close(clickd.predict("nightly", "day.jsonl.gz"), job["model"].predict(day), 1e-6)
+
+
+@pytest.mark.parametrize("name", ["day.jsonl", "day.jsonl.gz", "day.jsonl.zst"])
+def test_an_export_is_read_whole_and_only_training_on_it_moves_since(
+    daemon, checkpoint, tmp_path, name
+):
+    rows, path = make_rows(32), tmp_path / name
     daemon.learn(rows)
     moment()
-    version, online = daemon.status()["version"], daemon.scores(rows)
-    model = run_example("A nightly job")["model"]
-    assert daemon.status()["version"] != version
-    assert_close(daemon.scores(rows), model.predict(rows), 1e-6)
-    labels = [row["label"] for row in rows]
-    assert log_loss(labels, daemon.scores(rows)) < log_loss(labels, online)
+    until = datetime.fromisoformat(daemon.command("export", "--out", name)["until"])
+    model = from_checkpoint(checkpoint)
+    assert_close(model.predict(path), model.predict(rows), 0)
+    with torch.no_grad():
+        model(model.encode(path))
+    model.to_checkpoint().write(tmp_path / "judged")
+    assert not (tmp_path / "judged" / "since").exists()
+    fit(model, path)
+    model.to_checkpoint().write(tmp_path / "trained")
+    assert datetime.fromisoformat((tmp_path / "trained" / "since").read_text().strip()) == until
+    with pytest.raises(ValueError, match="the checkpoint has already learned all up to"):
+        fit(from_checkpoint(tmp_path / "trained"), path)
+
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises((EOFError, ValueError)):
+        model.encode(path)

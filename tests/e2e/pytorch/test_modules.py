@@ -19,7 +19,7 @@ from offline.golden_cases import (
     assert_close,
     assert_tensors_close,
 )
-from pytorch.fitting import fit, loss_of
+from pytorch.fitting import encode_as_configured, fit, gradients_of, loss_of
 
 from support.daemon import save_as_started
 from support.program import ROOT
@@ -42,23 +42,14 @@ def rows_of(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def gradients_of(model):
-    """By their names in a checkpoint, which the weights get once they are the gradients."""
-    with torch.no_grad():
-        for weights in model.parameters():
-            weights.copy_(0 if weights.grad is None else weights.grad)
-    saved = model.to_checkpoint()
-    files = {f"table-{n:04}": table for n, table in enumerate(saved.tables.values())}
-    files["dense"] = saved.dense
-    return {f"{stem}/{name}": v for stem, file in files.items() for name, v in file.items()}
-
-
 def first_step_of(start):
     """The model and the batch of which clickd's first step takes the gradient."""
     for name in [name for name in start.dense if name.endswith(".lead")]:
         start.dense[name.removesuffix(".lead")] += start.dense.pop(name)
     model, weighing = from_checkpoint(start), Weighing()
-    batch = model.encode(rows_of(TRAIN_DATA))[: start.settings["train"]["batch_size"]]
+    batch = encode_as_configured(model, rows_of(TRAIN_DATA))[
+        : start.settings["train"]["batch_size"]
+    ]
     outcomes = zip(batch.labels.bool().tolist(), batch.weights.tolist(), strict=True)
     batch.weights = torch.tensor([weighing.count(*outcome) for outcome in outcomes])
     if start.step == 0 and start.manifest.get("pace", {}).get("began_untrained"):
@@ -99,7 +90,10 @@ def test_each_architecture_goes_to_a_daemon_and_back(clickd, serve, tmp_path, ca
     handed_over = clickd.predict("--server", daemon.address, SCORE_DATA)
     assert_close(handed_over, model.predict(scored), 1e-6)
 
-    clickd.run("feed", TRAIN_DATA, "--server", daemon.address)
+    rate = (
+        f"--set=data.negative_sample_rate={model.settings['data'].get('negative_sample_rate', 1)}"
+    )
+    clickd.run("feed", TRAIN_DATA, "--server", daemon.address, rate)
     daemon.wait_for(step=9)
     digest = daemon.command("save", "day")["digest"]
     model = from_checkpoint(tmp_path / "day")
@@ -199,8 +193,14 @@ def test_a_bad_value_is_named_by_column_and_row(checkpoint, change, cause):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("ops/examples/*.yaml")), ids=lambda p: p.name)
 def test_an_example_config_means_what_it_does_to_the_program(clickd, tmp_path, path):
     from_config(path).to_checkpoint().write(tmp_path / "ours")
-    flags = ["--set=train.warmup_steps=1000", "--set=data.columns=null"]
+    flags = ["--set=train.warmup_steps=1000"]
     save_as_started(clickd, "theirs", "-c", path, "--cold-start", *flags)
     ours, theirs = (clickd.json("inspect", name)["settings"] for name in ("ours", "theirs"))
-    ours["data"].pop("columns", None)
     assert ours == theirs
+
+
+def test_a_config_may_have_the_sections_of_a_process(config):
+    plain = from_config(config).settings
+    with config.open("a") as file:
+        file.write("server: {shed_after: 1s}\nfleet: {lease: 5s}\nruntime: {device: cpu}\n")
+    assert from_config(config).settings == plain

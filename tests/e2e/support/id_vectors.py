@@ -21,3 +21,14 @@ _READERS = {
 
 def value_of(vector):
     return _READERS[vector["type"]](vector["value"])
+
+
+def id_of(vector, verbatim):
+    """What a client makes of it."""
+    return vector.get("verbatim", vector["id"]) if verbatim else vector["id"]
+
+
+def row_of(vector, verbatim):
+    """What the program makes of it, or of the client's id. A verbatim feature has no booleans."""
+    row = vector.get("row")
+    return row if row == "missing" or (row and not verbatim) else id_of(vector, verbatim)

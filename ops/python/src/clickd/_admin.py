@@ -12,8 +12,9 @@ from clickd._credentials import Tls, token_of
 from clickd._errors import InvalidArgumentError, UnavailableError
 from clickd._feedback import convert_values, one_or_many
 from clickd._tables import Values
+from clickd._values import text_of
 from clickd._wire import MESSAGES, serialize
-from clickd.ids import encode_id
+from clickd.ids import encode_id, may_spell_a_number
 
 Report: TypeAlias = dict[str, Any]
 Path: TypeAlias = str | os.PathLike[str]
@@ -45,9 +46,10 @@ def _setting_text(value: Any) -> str:
 
 
 def _id_text(value: Any) -> str:
-    if (number := encode_id(value)) is None:
+    """Only the daemon knows whether the feature is verbatim. Other text may be no valid string."""
+    if not (text := text_of(value)):
         raise ValueError("the id is missing")
-    return str(number)
+    return text.decode() if may_spell_a_number(text) else str(encode_id(text))
 
 
 class Admin:

@@ -1,6 +1,8 @@
 """What an ad server calls: clickd.v1.Predictor."""
 
 import json
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +14,7 @@ from clickd._channel import Channel
 from clickd._columns import put_rows
 from clickd._credentials import Tls, token_of
 from clickd._feedback import FeedbackSender
+from clickd._retries import patiently
 from clickd._tables import Row, Table, read_table
 from clickd._wire import MESSAGES, serialize
 
@@ -50,7 +53,8 @@ class Client(FeedbackSender[Receipt]):
     """Scores and feedback over gRPC. Threads may share one; a forked process needs its own.
 
     `address` is HOST:PORT or unix:PATH. With `model`, a daemon of another name refuses every call.
-    `timeout` limits each attempt, in seconds. Only feedback is tried again.
+    After a TransientError, a call is tried again for up to `retry_for` seconds. `timeout` limits
+    each attempt to send feedback, and the whole of any other call.
     """
 
     def __init__(
@@ -80,30 +84,33 @@ class Client(FeedbackSender[Receipt]):
     ) -> Prediction:
         """Scores the candidates, each together with the one row of `context`.
 
-        They are a dict of columns, a list of dicts, a DataFrame, a structured array, or a plain
-        array of two dimensions with its names in `columns`.
+        They are a dict of columns, a list of dicts, a DataFrame, an Arrow table, a structured
+        array, or a plain array of two dimensions with its names in `columns`.
         """
         request = MESSAGES["PredictRequest"](model=self._model)
         put_rows(request, *read_table(candidates, columns), context)
         seconds = self._timeout if timeout is None else timeout
-        reply = self._channel.call(
-            "Predict", serialize(request), "PredictResponse", seconds, self._predict_token
-        )
+        reply = self._ask("Predict", request, seconds, self._predict_token)
         scores = np.fromiter(reply.scores, np.float32, len(reply.scores))
         return Prediction(scores, reply.version, reply.step, reply.unknown_ids, reply.degraded_ids)
 
     def describe(self) -> Description:
         """The serving model's settings, which name its features."""
-        request = serialize(MESSAGES["DescribeRequest"](model=self._model))
-        reply = self._channel.call(
-            "Describe",
-            request,
-            "DescribeResponse",
-            self._timeout,
-            self._predict_token or self._feedback_token,
-        )
+        request = MESSAGES["DescribeRequest"](model=self._model)
+        token = self._predict_token or self._feedback_token
+        reply = self._ask("Describe", request, self._timeout, token)
         settings = json.loads(reply.settings_json)
         return Description(reply.version, settings, reply.negative_sample_rate or 1.0)
+
+    def _ask(self, method: str, request: Any, seconds: float | None, token: str | None) -> Any:
+        payload = serialize(request)
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+
+        def attempt() -> Any:
+            left = None if seconds is None else deadline - time.monotonic()
+            return self._channel.call(method, payload, f"{method}Response", left, token)
+
+        return patiently(attempt, self._retry_for, deadline)
 
     def _deliver(self, payload: bytes) -> Receipt:
         reply = self._channel.call(

@@ -2,18 +2,18 @@
 
 The client does not know which features are ids, and a load may change that at any time. So values
 go as `ids` or `numbers` only where that is right for an id and for a number; all others go as the
-text that a file would hold.
+text that a file would hold. What the text means is the daemon's to say.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clickd._errors import InvalidArgumentError
-from clickd._tables import Cells, Row, cells_of, holds_values, read_row
-from clickd._values import LARGEST_EXACT_FLOAT, is_null, text_of
+from clickd._tables import Cells, Row, holds_values, read_row, values_in
+from clickd._values import DOUBLE_LIMIT, SINGLE_LIMIT, is_null, is_rounded, number_of, text_of
 from clickd._wire import check_count
 
 T = TypeVar("T")
@@ -32,102 +32,105 @@ def convert_each(convert: Callable[[Any], T], values: Any, place: Callable[[int]
     return converted
 
 
-def items_of(array: NDArray[Any]) -> list[Any]:
-    """tolist() is faster, but would widen a short float, and so change its text."""
-    is_short_float = array.dtype.kind == "f" and array.itemsize < 8
-    items: list[Any] = list(array) if is_short_float else array.tolist()
-    return items
-
-
-def _put_integers(column: Any, values: list[int]) -> None:
+def _put_integers(column: Any, values: list[Any]) -> None:
+    """None is a gap. It keeps its place, since a column of weights goes by place."""
     # A number feature would read a large uint64 in `ids` as a negative.
-    if not values or (min(values) >= -(2**63) and max(values) < 2**63):
+    if None not in values and min(values, default=0) >= -(2**63) and max(values, default=0) < 2**63:
         column.ids.extend(values)
     else:
-        column.tokens.extend([b"%d" % value for value in values])
+        column.tokens.extend([b"" if value is None else b"%d" % value for value in values])
 
 
 def _put_doubles(column: Any, values: NDArray[np.float64]) -> None:
     with np.errstate(over="ignore"):
         short = values.astype(np.float32)
-    inexact = np.abs(values) > LARGEST_EXACT_FLOAT
-    if inexact.any():
-        # Only in `numbers` does the daemon refuse these as ids, so none may round down to 2^53.
-        short[inexact & (np.abs(short) == LARGEST_EXACT_FLOAT)] *= np.float32(1 + 2.0**-23)
+    sizes = np.abs(values)
+    if (rounded := sizes >= DOUBLE_LIMIT).any():
+        # These are no ids, and only in `numbers` does every model refuse them as such. Under the
+        # first value rules it takes 2^53 itself.
+        short[rounded & (np.abs(short) == DOUBLE_LIMIT)] *= np.float32(1 + 2.0**-23)
         column.numbers.extend(short.tolist())
-    elif ((np.rint(short) == values) | np.isnan(values)).all():
+    elif (((np.rint(short) == values) & (sizes < SINGLE_LIMIT)) | np.isnan(values)).all():
         column.numbers.extend(short.tolist())
     else:
-        # Within 2^53, a whole float prints as digits and ".0", which reads as that integer.
+        # Below 2^53, a whole float prints as digits and ".0", which reads as that integer.
         column.tokens.extend([b"%a" % v if v == v else b"" for v in values.tolist()])
 
 
-def _is_inexact(value: object) -> bool:
-    return isinstance(value, float | np.floating) and abs(float(value)) > LARGEST_EXACT_FLOAT
+def _put_rounded(column: Any, values: list[Any], place: Callable[[int], str]) -> None:
+    """Some may have lost digits. In `numbers`, the daemon sees that, and can refuse them as ids."""
+    doubles = np.array(convert_each(number_of, values, place))
+    if (np.abs(doubles) >= DOUBLE_LIMIT).any():
+        _put_doubles(column, doubles)
+        return
+    short = doubles.astype(np.float32)
+    for index in np.flatnonzero((np.rint(doubles) == doubles) & (short != doubles))[:1]:
+        raise InvalidArgumentError(
+            f"{place(int(index))}: {values[index]} is among 32-bit floats, and would lose digits "
+            "as one; give all the values in one type"
+        )
+    column.numbers.extend(short.tolist())
 
 
 def _put_objects(column: Any, values: list[Any], place: Callable[[int], str]) -> None:
     kinds = set(map(type, values))
-    if kinds <= {int}:
+    if kinds <= {int, type(None)}:
         _put_integers(column, values)
     elif kinds <= {float, type(None)}:
         _put_doubles(column, np.array(values, np.float64))
     elif (
         any(issubclass(kind, float | np.floating) for kind in kinds)
-        and any(map(_is_inexact, values))
+        and any(map(is_rounded, values))
         and all(isinstance(value, _NUMBERS) or is_null(value) for value in values)
     ):
-        doubles = convert_each(lambda v: np.nan if is_null(v) else float(v), values, place)
-        _put_doubles(column, np.array(doubles, np.float64))
+        _put_rounded(column, values, place)
     else:
         column.tokens.extend(convert_each(text_of, values, place))
 
 
 def _put_array(column: Any, cells: NDArray[Any]) -> None:
     """Of integers or floats."""
-    values = np.asarray(cells)
-    if values.ndim == 2 or isinstance(cells, np.ma.MaskedArray):
-        present = ~np.ma.getmaskarray(cells)
-        lengths = present.sum(axis=1) if values.ndim == 2 else present.astype(np.uint32)
-        column.lengths.extend(lengths.tolist())
-        values = values[present]
+    if cells.ndim == 2:
+        column.lengths.extend([cells.shape[1]] * len(cells))
+    values = np.ravel(cells)
     if values.dtype.kind == "f" and values.itemsize >= 8:
-        _put_doubles(column, values.astype(np.float64))
+        _put_doubles(column, np.ma.filled(values, np.nan).astype(np.float64))
     elif values.dtype.kind == "f":
-        column.numbers.extend(values.tolist())
-    elif values.dtype.kind == "i":
+        column.numbers.extend(np.ma.filled(values, np.nan).tolist())
+    elif values.dtype.kind == "i" and not np.ma.is_masked(values):
         column.ids.extend(values.tolist())
     else:
         _put_integers(column, values.tolist())
 
 
-def _as_list(cell: Any, what: str) -> Any:
-    if isinstance(cell, list | tuple):
-        return cell
-    if is_null(cell):
-        return ()
-    if not holds_values(type(cell)):
-        return (cell,)
-    items = cells_of(cell, what)
-    return items_of(items) if isinstance(items, np.ndarray) else items
+def _weights_in(cells: list[Any], lists: list[Any]) -> list[Any]:
+    return [
+        weight
+        for cell, items in zip(cells, lists, strict=True)
+        for weight in (cell.values() if isinstance(cell, Mapping) else [1] * len(items))
+    ]
 
 
 def _put_cells(column: Any, cells: Cells, shared: bool) -> None:
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
-        _put_array(column, cells)
-        return
     what = f"feature {column.name}"
-    values: list[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
-    if any(map(holds_values, set(map(type, values)))):
-        lists = [_as_list(cell, what) for cell in values]
-        column.lengths.extend(map(len, lists))
-        values = [value for items in lists for value in items]
 
     def place(index: int) -> str:
         ends = np.cumsum(column.lengths)
         row = np.searchsorted(ends, index, "right") if len(ends) else index
         return f"context: {what}" if shared else f"row {row}: {what}"
 
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
+        _put_array(column, cells)
+        return
+    values: list[Any] = cells.tolist() if isinstance(cells, np.ndarray) else cells
+    kinds = set(map(type, values))
+    is_weighted = any(issubclass(kind, Mapping) for kind in kinds)
+    if is_weighted or any(map(holds_values, kinds)):
+        lists = [values_in(cell, what) for cell in values]
+        column.lengths.extend(map(len, lists))
+        if is_weighted:
+            column.weights.extend(convert_each(number_of, _weights_in(values, lists), place))
+        values = [value for items in lists for value in items]
     _put_objects(column, values, place)
 
 

@@ -2,41 +2,24 @@
 
 import math
 import os
-import random
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
-
-from clickd._columns import convert_each, items_of, put_rows
-from clickd._errors import ClickdError, InvalidArgumentError, TransientError
-from clickd._tables import Cells, Row, Table, Values, cells_of, read_table
-from clickd._values import text_of
+from clickd._columns import convert_each, put_rows
+from clickd._errors import ClickdError, InvalidArgumentError
+from clickd._retries import patiently
+from clickd._tables import Cells, Row, Table, Values, cells_of, items_of, read_table
+from clickd._values import number_of, text_of
 from clickd._wire import MESSAGES, check_count, serialize
 
 T = TypeVar("T")
 
 _LARGEST_WEIGHT = 1e9
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 1.0
-
-
-def _number(value: object) -> float:
-    """NaN if it is missing."""
-    if isinstance(value, int | float | np.floating):
-        return float(value)
-    text = text_of(value).strip().lower()
-    # Python alone reads 1_0 as a number.
-    if b"_" not in text:
-        with suppress(ValueError):
-            return float({b"": b"nan", b"true": b"1", b"false": b"0"}.get(text, text))
-    raise ValueError(f"{value!r} is not a number")
 
 
 def _label(value: object) -> float:
-    number = _number(value)
+    number = number_of(value)
     if math.isnan(number):
         raise ValueError("the label is missing")
     if number not in (0, 1, -1):
@@ -45,7 +28,7 @@ def _label(value: object) -> float:
 
 
 def _weight(value: object) -> float:
-    number = _number(value)
+    number = number_of(value)
     if number < 0 or number > _LARGEST_WEIGHT:
         raise ValueError(f"{number:g} is not a weight; use 0 to {_LARGEST_WEIGHT:g}")
     return number
@@ -58,8 +41,7 @@ def _event_id(value: object) -> bytes:
 
 
 def convert_values(convert: Callable[[Any], T], values: Any, what: str) -> list[T]:
-    cells = cells_of(values, what)
-    items = items_of(cells) if isinstance(cells, np.ndarray) else cells
+    items = items_of(cells_of(values, what))
     return convert_each(convert, items, lambda row: f"row {row}: {what}")
 
 
@@ -124,11 +106,16 @@ class FeedbackSender(ABC, Generic[T]):
         *,
         context: Row | None = None,
         weights: Values | str | None = None,
+        weights_are_final: bool = False,
         columns: Sequence[str] | None = None,
         batch_id: str | bytes | None = None,
     ) -> T:
-        """Rows whose outcome is known. `labels` and `weights` may name a column of candidates."""
+        """Rows whose outcome is known. `labels` and `weights` may name a column of candidates.
+
+        With `weights_are_final`, the daemon's negative_sample_rate does not apply to these rows.
+        """
         message = _message(candidates, context, columns, labels=labels, weights=weights)
+        message.weights_are_final = weights_are_final
         return self._send(message, batch_id)
 
     def send_impressions(
@@ -138,6 +125,7 @@ class FeedbackSender(ABC, Generic[T]):
         *,
         context: Row | None = None,
         weights: Values | str | None = None,
+        weights_are_final: bool = False,
         click_ids: Values = (),
         columns: Sequence[str] | None = None,
         batch_id: str | bytes | None = None,
@@ -146,6 +134,7 @@ class FeedbackSender(ABC, Generic[T]):
         message = _message(
             candidates, context, columns, impression_ids=impression_ids, weights=weights
         )
+        message.weights_are_final = weights_are_final
         _put_clicks(message, click_ids)
         return self._send(message, batch_id)
 
@@ -162,24 +151,11 @@ class FeedbackSender(ABC, Generic[T]):
         given = os.urandom(16) if batch_id is None else batch_id
         [message.batch_id] = convert_each(_event_id, [given], lambda _: "batch_id")
         try:
-            return self._deliver_patiently(serialize(message))
+            payload = serialize(message)
+            return patiently(lambda: self._deliver(payload), self._retry_for)
         except ClickdError as error:
             error.batch_id = message.batch_id
             raise
-
-    def _deliver_patiently(self, payload: bytes) -> T:
-        give_up_at, pause = math.inf, _FIRST_PAUSE
-        while True:
-            try:
-                return self._deliver(payload)
-            except TransientError:
-                # From the first failure, since a timeout may itself take all of `retry_for`.
-                give_up_at = min(give_up_at, time.monotonic() + self._retry_for)
-                if (left := give_up_at - time.monotonic()) <= 0:
-                    raise
-            # Unevenly, so that many senders do not all come back at once.
-            time.sleep(min(left, pause * random.SystemRandom().uniform(0.5, 1)))
-            pause = min(2 * pause, _LONGEST_PAUSE)
 
     @abstractmethod
     def _deliver(self, payload: bytes) -> T:

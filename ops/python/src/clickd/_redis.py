@@ -6,6 +6,12 @@ from typing import Any
 from clickd._errors import InvalidArgumentError, error_of
 from clickd._feedback import FeedbackSender
 
+# The first words of Redis's errors that pass. redis-py has classes for some others.
+_PASSING = {
+    **dict.fromkeys(["BUSY", "NOREPLICAS", "CLUSTERDOWN", "MASTERDOWN", "TRYAGAIN"], "UNAVAILABLE"),
+    "MISCONF": "RESOURCE_EXHAUSTED",  # it cannot write to its disk
+}
+
 
 def _import_redis() -> Any:
     try:
@@ -36,9 +42,12 @@ def _code_of(failure: Exception) -> str:
         return "UNAUTHENTICATED"
     if isinstance(failure, kinds.TimeoutError):
         return "DEADLINE_EXCEEDED"
-    if isinstance(failure, kinds.ConnectionError | kinds.ReadOnlyError):
+    of_clusters = kinds.ClusterError | kinds.TryAgainError | kinds.RedisClusterException
+    if isinstance(failure, kinds.ConnectionError | kinds.ReadOnlyError | of_clusters):
         return "UNAVAILABLE"
-    return "RESOURCE_EXHAUSTED" if "maxmemory" in str(failure) else "FAILED_PRECONDITION"
+    if "maxmemory" in str(failure):
+        return "RESOURCE_EXHAUSTED"
+    return _PASSING.get(str(failure).partition(" ")[0], "FAILED_PRECONDITION")
 
 
 class RedisFeedback(FeedbackSender[str]):

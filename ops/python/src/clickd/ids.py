@@ -4,24 +4,59 @@ import re
 
 import xxhash
 
-from clickd._values import text_of
+from clickd._values import DOUBLE_LIMIT, as_single, shortest_text, text_of
 
 __all__ = ["encode_id"]
 
+_MOST_DIGITS = 17
 _PLAIN_INTEGER = re.compile(rb"(-?(?:0|[1-9][0-9]{0,19}))(?:\.0)?")
+_WITH_POINT = re.compile(rb"(?P<whole>-?(?:0|[1-9][0-9]*|(?=\.[0-9])))\.(?P<fraction>[0-9]*)")
+_WITH_EXPONENT = re.compile(rb"-?[0-9](?:\.[0-9]*[eE][+-]?|[eE][+-])[0-9]{1,2}")
 
 
-def encode_id(value: int | str | bytes | float | None) -> int | None:
-    """The unsigned id of a value, or None for a missing one: None, NaN or empty text.
+def encode_id(value: int | str | bytes | float | None, *, verbatim: bool = False) -> int | None:
+    """The unsigned id to send for one value, or None for None, NaN or empty text.
 
-    An integer that fits int64 or uint64 is its own 64 bits, also as plain decimal text or as a
-    whole float. Anything else is the XXH3-64 hash of its text. NumPy's scalars are taken too.
-    A float above 2^53 has lost digits, and raises ValueError.
+    An integer that fits int64 or uint64 is its own 64 bits, and text is its XXH3-64 hash. All
+    spellings of a number are one id. Give `verbatim` for a feature that has that key, and for a
+    model with `data.value_rules: 1`.
+
+    Booleans and words such as NULL are hashed like other text. The daemon knows those hashes, and
+    reads them as the feature says. A float that may have lost digits raises ValueError.
     """
     text = text_of(value)
     if not text:
         return None
+    return _id_of_text(text if verbatim else _usual_spelling(text))
+
+
+def may_spell_a_number(text: bytes) -> bool:
+    """If not, it has one id whatever the feature's rules are."""
+    return bool(_WITH_POINT.fullmatch(text) or _WITH_EXPONENT.fullmatch(text))
+
+
+def _id_of_text(text: bytes) -> int:
     plain = _PLAIN_INTEGER.fullmatch(text)
     if plain and -(2**63) <= (number := int(plain[1])) < 2**64:
         return number % 2**64
     return xxhash.xxh3_64_intdigest(text)
+
+
+def _usual_spelling(text: bytes) -> bytes:
+    if decimal := _WITH_POINT.fullmatch(text):
+        whole, fraction = decimal["whole"], decimal["fraction"].rstrip(b"0")
+        if not fraction:
+            return whole if whole.strip(b"-") else b"0"
+        if len((whole + fraction).lstrip(b"-0")) > _MOST_DIGITS:
+            return text
+    elif not _WITH_EXPONENT.fullmatch(text):
+        return text
+    number = float(text)
+    if abs(number) >= DOUBLE_LIMIT:
+        raise ValueError(
+            f"{text.decode()} was written from a float, which loses digits above 2^53; "
+            "give it as an integer"
+        )
+    if number.is_integer():
+        return b"%d" % number
+    return shortest_text(number, is_single=as_single(number) == number)

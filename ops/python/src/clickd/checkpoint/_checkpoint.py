@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -70,6 +71,7 @@ class Checkpoint:
     sightings: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
     manifest: dict[str, Any] = field(default_factory=dict)
     _companions: Tensors = field(default_factory=dict)
+    _learned_until: datetime | None = None  # the end of an export that PyTorch has trained it on
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -117,12 +119,15 @@ class Checkpoint:
     ) -> str:
         """Replaces any checkpoint at the path, atomically and durably. Returns the digest.
 
-        Changed weights lose their place in a daemon's journal. For `clickd load --catch-up`,
-        `since` gives the time at which the data that they learned ends; or `keep_position` says
-        that they have learned nothing of the journal since they were read.
+        Changed weights lose their place in a daemon's journal, unless `clickd.torch` trained them
+        on an export. So that a load catches up, `since` gives the time at which the data that they
+        learned ends; or `keep_position` says that they have learned nothing of the journal since
+        they were read.
         """
         if since is not None and keep_position:
             raise ValueError("give either since or keep_position")
+        if since is None and not keep_position:
+            since = self._learned_until
         layout = self._layout()
         digest = self._verified_digest(layout, Path(path))
         progress, companions = self._progress(layout, digest, since, keep_position)
@@ -145,6 +150,13 @@ class Checkpoint:
             }
             write_file(draft / MANIFEST, [manifest_text(members)])
         return digest
+
+    def _since(self) -> datetime | None:
+        """Where its data ended when it was read, if it says so as a time with a zone."""
+        with suppress(KeyError, ValueError):
+            time = datetime.fromisoformat(self._companions[SINCE].tobytes().decode().strip())
+            return time if time.tzinfo else None
+        return None
 
     def _settings_with_rules(self) -> Settings:
         """Settings that were replaced keep the rules that the rows were learned under."""
@@ -211,8 +223,8 @@ class Checkpoint:
             companions |= {name: v for name, v in self._companions.items() if name == SINCE}
         elif read.get("position") or SINCE in self._companions:
             warnings.warn(
-                "the weights have changed and lose their place in the journal, so `clickd load "
-                "--catch-up` would learn all of it again; give `since` or `keep_position`",
+                "the weights have changed and lose their place in the journal, so no load or "
+                "export can go on from where their data ends; give `since` or `keep_position`",
                 stacklevel=3,
             )
         return progress, companions

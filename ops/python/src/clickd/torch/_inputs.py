@@ -1,6 +1,7 @@
 """Encoded rows, which a model takes."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import torch
@@ -14,10 +15,7 @@ class IdLists:
     ids: Tensor
     lengths: Tensor
     ends: Tensor
-
-    @staticmethod
-    def of(ids: Tensor, lengths: Tensor) -> "IdLists":
-        return IdLists(ids, lengths, lengths.cumsum(0))
+    weights: Tensor | None = None  # one for each id; None if all are 1
 
     def owners(self) -> Tensor:
         """Each id's row."""
@@ -28,21 +26,27 @@ class IdLists:
         ends = lengths.cumsum(0)
         shifts = torch.repeat_interleave(self.ends[rows] - ends, lengths)
         places = torch.arange(len(shifts), device=shifts.device) + shifts
-        return IdLists(self.ids[places], lengths, ends)
+        weights = None if self.weights is None else self.weights[places]
+        return IdLists(self.ids[places], lengths, ends, weights)
+
+    def to(self, device: torch.device | str) -> "IdLists":
+        weights = None if self.weights is None else self.weights.to(device)
+        return IdLists(self.ids.to(device), self.lengths.to(device), self.ends.to(device), weights)
 
 
 @dataclass(eq=False)
 class Inputs:
     """From `Model.encode`. A slice, a mask or a list of row numbers picks a batch.
 
-    `labels` and `weights` are None for rows without labels. The weights allow for
-    `data.negative_sample_rate`.
+    `labels` and `weights` are None for rows without labels. The weights allow for counts and for
+    negative sampling. `until` is where the export that the rows came from ends.
     """
 
     _numbers: Tensor
     _lists: dict[str, IdLists]
     labels: Tensor | None = None
     weights: Tensor | None = None
+    until: datetime | None = None
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -52,13 +56,10 @@ class Inputs:
         if numbers.dim() != 2:
             raise TypeError("pick rows by a slice, a mask or a list of row numbers")
         lists = {name: ids.newest(ids.lengths[rows], rows) for name, ids in self._lists.items()}
-        outcomes = (None if t is None else t[rows] for t in (self.labels, self.weights))
-        return Inputs(numbers, lists, *outcomes)
+        labels, weights = (None if t is None else t[rows] for t in (self.labels, self.weights))
+        return Inputs(numbers, lists, labels, weights, self.until)
 
     def to(self, device: torch.device | str) -> "Inputs":
-        lists = {
-            name: IdLists(ids.ids.to(device), ids.lengths.to(device), ids.ends.to(device))
-            for name, ids in self._lists.items()
-        }
-        outcomes = (None if t is None else t.to(device) for t in (self.labels, self.weights))
-        return Inputs(self._numbers.to(device), lists, *outcomes)
+        lists = {name: ids.to(device) for name, ids in self._lists.items()}
+        labels, weights = (None if t is None else t.to(device) for t in (self.labels, self.weights))
+        return Inputs(self._numbers.to(device), lists, labels, weights, self.until)

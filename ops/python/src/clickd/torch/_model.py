@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from clickd.checkpoint._layout import Feature, Layout
 from clickd.checkpoint._optimizers import Array, Tensors
 from clickd.checkpoint._settings import Settings
 from clickd.checkpoint._shapes import LEAD, STATISTICS, has_perceptron
-from clickd.torch._encoding import encode
+from clickd.torch._encoding import encode, encode_for_scoring
 from clickd.torch._inputs import IdLists, Inputs
 from clickd.torch._layers import NARROW_GAIN, OUTER_GAIN, Affine, Scorer
 from clickd.torch._number_scales import NumberScales
@@ -39,9 +40,13 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 def pool(feature: Feature, lists: IdLists, values: Tensor) -> Tensor:
     """From a row for each id to a row for each example."""
-    sums = values.new_zeros(len(lists.lengths), values.shape[1])
-    sums = sums.index_add(0, lists.owners(), values)
-    return sums / lists.lengths.clamp(min=1)[:, None] if feature.pooling == "mean" else sums
+    owners, totals = lists.owners(), lists.lengths
+    if lists.weights is not None:
+        weights = lists.weights.to(values.dtype)
+        values = values * weights[:, None]
+        totals = weights.new_zeros(len(totals)).index_add(0, owners, weights.abs())
+    sums = values.new_zeros(len(totals), values.shape[1]).index_add(0, owners, values)
+    return sums / torch.where(totals > 0, totals, 1)[:, None] if feature.pooling == "mean" else sums
 
 
 def _is_part_of(part: Tensors, whole: Tensors) -> bool:
@@ -64,6 +69,7 @@ class Model(nn.Module):
         super().__init__()
         self._layout = layout
         self._origin: Checkpoint | None = None
+        self._learned_until: datetime | None = None
         seed = layout.train.get("seed", 1)
         # A module's name may hold no dot, and a table's may; so they go by number.
         self.tables = nn.ModuleList(Table(t, seed, sparse) for t in layout.tables.values())
@@ -85,12 +91,15 @@ class Model(nn.Module):
         assert isinstance(table, Table)
         return table
 
-    def encode(self, columns: Any) -> Inputs:
-        """Takes a dict of lists or arrays, a list of dicts, a DataFrame or an Arrow table.
+    def encode(self, columns: Any, *, negative_sample_rate: float | None = None) -> Inputs:
+        """Takes a dict of columns, a list of dicts, a DataFrame, an Arrow table, or an export: its
+        path or its events.
 
-        As in clickd, rows without a column of labels have each feature's `serve_as`.
+        `negative_sample_rate` is the share of their unclicked rows that these rows have kept. It
+        must be given if the settings have one, and never applies to an export. As in clickd, rows
+        without a column of labels have each feature's `serve_as`.
         """
-        return encode(self._layout, columns, labelled=None)
+        return encode(self._layout, columns, negative_sample_rate)
 
     def grow(self, inputs: Inputs) -> int:
         """Gives a row to each new id that occurs `train.admit_after` times. Returns how many.
@@ -109,6 +118,8 @@ class Model(nn.Module):
         return added
 
     def forward(self, inputs: Inputs) -> Tensor:
+        if inputs.until and self.training and torch.is_grad_enabled():
+            self._note_export(inputs.until)
         inputs = inputs.to(self.wide.weight.device)
         numbers, layout = inputs._numbers.to(self.wide.weight.dtype), self._layout
         if self.numbers is not None:
@@ -126,7 +137,7 @@ class Model(nn.Module):
 
     def predict(self, columns: Any) -> Array:
         """The click probabilities that `clickd predict` gives for these columns."""
-        inputs = encode(self._layout, columns, labelled=False)
+        inputs = encode_for_scoring(self._layout, columns)
         scores = np.empty(len(inputs), np.float32)
         with evaluating(self):
             for start in range(0, len(inputs), SCORED_AT_ONCE):
@@ -138,7 +149,21 @@ class Model(nn.Module):
         """A copy of the weights, with all else that the checkpoint it came from held.
 
         Once anything has changed, the leads are left out: clickd trains on from these weights.
+        If the model has trained on an export, `write` records where that ends as `since`.
         """
+        return replace(self._as_checkpoint(), _learned_until=self._learned_until)
+
+    def _note_export(self, until: datetime) -> None:
+        since = self._origin._since() if self._origin else None
+        if since and until <= since:
+            raise ValueError(
+                f"this export ends at {until}, and the checkpoint has already learned all up to "
+                f"{since}; export again with --since and that checkpoint, or only to score these "
+                "rows, use torch.no_grad()"
+            )
+        self._learned_until = max(until, self._learned_until or until)
+
+    def _as_checkpoint(self) -> Checkpoint:
         layout, origin = self._layout, self._origin
         weights = {name: as_array(tensor) for name, tensor in self._dense_tensors().items()}
         old_tables = origin.tables if origin else {}
@@ -168,7 +193,7 @@ class Model(nn.Module):
         return dense
 
     def _take(self, checkpoint: Checkpoint) -> None:
-        self._origin = checkpoint
+        self._origin, self._learned_until = checkpoint, checkpoint._learned_until
         for name, tensor in self._dense_tensors().items():
             tensor.copy_(torch.from_numpy(np.array(checkpoint.dense[name])))
         for name, tensors in checkpoint.tables.items():

@@ -6,11 +6,11 @@ from typing import Any
 from clickd.checkpoint import Checkpoint
 from clickd.torch._deepctr.check import check_sample
 from clickd.torch._deepctr.numbers import read_scaler
-from clickd.torch._deepctr.rows import read_tables
+from clickd.torch._deepctr.rows import read_table, read_vocabularies, value_rules_for
 from clickd.torch._deepctr.settings import settings_of
 from clickd.torch._deepctr.source import Source
 from clickd.torch._deepctr.weights import dense_tensors
-from clickd.torch._loading import Config, from_checkpoint, new_layout
+from clickd.torch._loading import Config, from_checkpoint, new_layout, read_config
 from clickd.torch._model import Model
 
 
@@ -36,10 +36,12 @@ def from_deepctr(
     `missing` is the value that was filled in for a missing id. `scaler` is the fitted scikit-learn
     scaler of the dense features. `config` is a clickd config, for what the model does not decide.
     """
-    source = Source(model)
-    tables = read_tables(source, vocabularies or {}, missing)
+    source, config = Source(model), read_config(config or {})
+    by_table = read_vocabularies(source, vocabularies or {})
+    value_rules = value_rules_for(source, by_table, config)
+    tables = {each.table: read_table(source, each, missing, value_rules) for each in by_table}
     scales, offsets = read_scaler(source, scaler)
-    layout = new_layout(settings_of(source, tables, scales, config or {}))
+    layout = new_layout(settings_of(source, tables, scales, config, value_rules))
     dense = dense_tensors(source, layout, tables, offsets)
     rows = {name: tables[name].tensors(source, layout, tables) for name in layout.tables}
     imported = from_checkpoint(Checkpoint(layout.settings, dense, rows))

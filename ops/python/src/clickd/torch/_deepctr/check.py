@@ -12,7 +12,7 @@ import numpy as np
 from clickd.checkpoint._optimizers import Array
 from clickd.torch._deepctr.rows import NO_INDEX, Rows
 from clickd.torch._deepctr.source import Input, Source, refuse
-from clickd.torch._encoding import encode
+from clickd.torch._encoding import encode_for_scoring
 from clickd.torch._inputs import IdLists
 from clickd.torch._model import Model, evaluating
 
@@ -86,7 +86,7 @@ def check_sample(
     tolerance: float,
 ) -> None:
     try:
-        encoded = encode(model._layout, sample, labelled=False)
+        encoded = encode_for_scoring(model._layout, sample)
     except ValueError as error:
         refuse(f"`sample`: {error}")
     if len(encoded) == 0:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from clickd.checkpoint._layout import Feature, Layout
+from clickd.checkpoint._layout import Layout
 from clickd.checkpoint._optimizers import Array, Tensors
-from clickd.ids import encode_id
-from clickd.torch._cells import as_column, ids_of
-from clickd.torch._deepctr.source import Source, refuse, values_of
+from clickd.checkpoint._settings import CURRENT_VALUE_RULES, FIRST_VALUE_RULES, Settings
+from clickd.torch._deepctr.source import Input, Source, refuse, values_of
+from clickd.torch._deepctr.vocabulary import Entries, Vocabulary
 
 NO_INDEX = -1
 
@@ -25,6 +25,7 @@ class Rows:
     ids: Array  # rising
     indices: Array  # each id's row in the model's embeddings
     missing: int  # the index that stands for no id, or NO_INDEX
+    feature_keys: Settings  # with which its features read these ids
 
     def indices_of(self, ids: Array) -> Array:
         places = np.searchsorted(self.ids, ids)
@@ -58,45 +59,18 @@ class Rows:
         return tensors | layout.row_optimizer.starting("wide", wide)
 
 
-def _entries(table: str, vocabulary: Any, size: int) -> tuple[Array, Array, Array]:
-    """The ids, their indices, and the indices of missing values."""
-    try:
-        if isinstance(vocabulary, Mapping):
-            values, indices = as_column(vocabulary), np.array(list(vocabulary.values()))
-        else:
-            values = as_column(getattr(vocabulary, "classes_", vocabulary))
-            indices = np.arange(len(values))
-        ids, counts = ids_of(values, Feature(table, "id", "both", "sum"))
-    except ValueError as error:
-        refuse(f"the vocabulary of {table}: {error}")
-    if indices.dtype.kind not in "iu" or len(indices) == 0:
-        refuse(f"the vocabulary of {table} must lead from each value to its index")
-    if wrong := indices[(indices < 0) | (indices >= size)].tolist():
-        refuse(f"the vocabulary of {table} has the index {wrong[0]}, and the model {size} rows")
-    indices = indices.astype(np.int64)
-    return ids, indices[counts > 0], indices[counts == 0]
+def _readers(source: Source, table: str) -> list[Input]:
+    return [each for each in source.inputs.values() if each.table == table]
 
 
-def _in_order(table: str, ids: Array, indices: Array) -> tuple[Array, Array]:
-    distinct, firsts, places = np.unique(ids, return_index=True, return_inverse=True)
-    kept = indices[firsts]
-    if (clashes := np.flatnonzero(kept[places] != indices)).size:
-        refuse(
-            f"in the vocabulary of {table}, the values at {kept[places[clashes[0]]]} and "
-            f'{indices[clashes[0]]} are one id to clickd, as 7, "7" and "7.0" are'
-        )
-    return distinct, kept
+def _padding(readers: list[Input]) -> int | None:
+    """The index that is never read, if there is one."""
+    return 0 if all(each.type != "id" and not each.length_column for each in readers) else None
 
 
-def _read_table(source: Source, table: str, vocabulary: Any, missing: Any) -> Rows:
-    readers = [each for each in source.inputs.values() if each.table == table]
-    size = min(each.size for each in readers)
-    ids, indices, blanks = _entries(
-        table, np.arange(size) if vocabulary is None else vocabulary, size
-    )
-    dropped = np.zeros(len(ids), bool)
-    if (placeholder := encode_id(missing)) is not None:
-        dropped = ids == np.uint64(placeholder)
+def read_table(source: Source, vocabulary: Vocabulary, missing: Any, value_rules: int) -> Rows:
+    table, entries = vocabulary.table, Entries(vocabulary, value_rules)
+    readers, indices, dropped = _readers(source, table), entries.indices, entries.where(missing)
     singles = [each.name for each in readers if each.type == "id"]
     if len(singles) < len(readers) or set(singles) & set(source.targets.values()):
         # An empty list pools to zeros in both, so these rows cannot move.
@@ -105,17 +79,33 @@ def _read_table(source: Source, table: str, vocabulary: Any, missing: Any) -> Ro
                 f"{singles[0]} has a row for the missing value {missing!r}, but its vectors also "
                 "serve a list or attention; leave `missing` out, and send clickd that value"
             )
-        is_padding = all(each.type != "id" and not each.length_column for each in readers)
-        dropped, stand_ins = (indices == 0) & is_padding, set()
+        dropped, stand_ins = (indices == 0) & (_padding(readers) == 0), set()
     else:
-        stand_ins = {*blanks.tolist(), *indices[dropped].tolist()}
+        stand_ins = {*entries.blanks.tolist(), *indices[dropped].tolist()}
     if len(stand_ins) > 1:
         refuse(f"the vocabulary of {table} has several indices for missing: {sorted(stand_ins)}")
-    ids, indices = _in_order(table, ids[~dropped], indices[~dropped])
-    return Rows(table, ids, indices, min(stand_ins, default=NO_INDEX))
+    keys, stand_in = entries.feature_keys(~dropped, missing), min(stand_ins, default=NO_INDEX)
+    return Rows(table, entries.ids[~dropped], indices[~dropped], stand_in, keys)
 
 
-def read_tables(source: Source, vocabularies: Mapping[str, Any], missing: Any) -> dict[str, Rows]:
+def value_rules_for(
+    source: Source, vocabularies: list[Vocabulary], config: Mapping[str, Any]
+) -> int:
+    """Only under the first rules is each item of a list one id, whatever its text."""
+    separators = {"|", *(f.get("separator") or "|" for f in config.get("features") or ())}
+    given = int((config.get("data") or {}).get("value_rules") or 0)
+    for vocabulary in vocabularies:
+        readers = _readers(source, vocabulary.table)
+        is_listed = any(each.type != "id" for each in readers)
+        if is_listed and vocabulary.would_be_split(separators, _padding(readers)):
+            if given == CURRENT_VALUE_RULES:
+                refuse(f"a list would split values of {vocabulary.table}; leave value_rules out")
+            return FIRST_VALUE_RULES
+    return given or CURRENT_VALUE_RULES
+
+
+def read_vocabularies(source: Source, vocabularies: Mapping[str, Any]) -> list[Vocabulary]:
+    """One for each table. Without one of its own, a value is its index."""
     table_of = {each.name: each.table for each in source.inputs.values() if each.table}
     by_table: dict[str, Any] = {}
     for name, vocabulary in vocabularies.items():
@@ -124,5 +114,10 @@ def read_tables(source: Source, vocabularies: Mapping[str, Any], missing: Any) -
             refuse(f"there is a vocabulary for {name}, and it reads no such sparse feature")
         if by_table.setdefault(table, vocabulary) is not vocabulary:
             refuse(f"the features that share the embedding {table} must share one vocabulary")
-    names = dict.fromkeys(table_of.values())
-    return {table: _read_table(source, table, by_table.get(table), missing) for table in names}
+    sizes = {t: min(each.size for each in _readers(source, t)) for t in table_of.values()}
+    return [
+        Vocabulary.of(
+            table, np.arange(size) if by_table.get(table) is None else by_table[table], size
+        )
+        for table, size in sizes.items()
+    ]

@@ -1,11 +1,12 @@
 """The settings that describe a DeepCTR-Torch model, with the user's config laid over them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from clickd.checkpoint._settings import Settings
 from clickd.torch._deepctr.rows import NO_INDEX, Rows
 from clickd.torch._deepctr.source import Input, Source, activation_of, refuse
-from clickd.torch._loading import Config, new_settings, read_config
+from clickd.torch._loading import new_settings
 
 ATTENTION = "history"
 
@@ -70,16 +71,23 @@ def _overlaid(place: str, own: Settings, given: Settings) -> Settings:
 
 
 def settings_of(
-    source: Source, tables: Mapping[str, Rows], scales: Mapping[str, float], config: Config
+    source: Source,
+    tables: Mapping[str, Rows],
+    scales: Mapping[str, float],
+    config: Mapping[str, Any],
+    value_rules: int,
 ) -> Settings:
     model, wide = _model(source), _wide_readers(source, tables)
     features = {
         name: _feature(source, each, each in wide, model.get("dim", 0))
         for name, each in source.inputs.items()
     }
+    for name, each in source.inputs.items():
+        features[name] |= tables[each.table].feature_keys if each.table else {}
     for name in scales.keys() & features.keys():
         features[name]["scale"] = scales[name]
-    settings = new_settings({"features": list(features.values()), **read_config(config)})
+    settings = new_settings({"features": list(features.values()), **config})
+    settings.setdefault("data", {})["value_rules"] = value_rules
     for given in settings["features"]:
         name = given["name"]
         if name not in features:
