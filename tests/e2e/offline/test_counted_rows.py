@@ -56,6 +56,10 @@ def test_validation_data_is_counted_too(clickd):
     (clickd.folder / "valid").write_bytes(as_csv(ROWS[:6]))
     report = clickd.json("train", "-c", "config.yaml", "data", "--valid=valid", "--out=other")
     assert report["valid"]["examples"] == 1557
+    (clickd.folder / "shown=1").mkdir()
+    (clickd.folder / "shown=1/valid").write_text("clicks,ad,tags\n1,a1,x\n0,a2,\n")
+    report = clickd.json("train", "-c", "config.yaml", "data", "--valid=shown=1", "--out=other")
+    assert report["valid"]["examples"] == 2
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.02])
