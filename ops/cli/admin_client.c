@@ -3,6 +3,7 @@
 #include "daemon/versions/state_folder.h"
 #include "ops/cli/retry.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -45,6 +46,13 @@ static json_t *ask(rpc_client *client, const char *method, const ProtobufCMessag
 static json_t *call_in_folder(const char *state, const char *method,
                               const ProtobufCMessage *request, error *err) {
     int folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 && errno == EACCES) {
+        error_set(err, ERROR_FAILED,
+                  "%s: Permission denied; a state folder is open only to the daemon's user, so run "
+                  "this as that user or as root",
+                  state);
+        return NULL;
+    }
     if (folder < 0) {
         error_set_errno(err, "no daemon runs in %s", state);
         err->kind = ERROR_UNAVAILABLE;

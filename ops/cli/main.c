@@ -1,6 +1,7 @@
 #include "base/damage.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "daemon/redis/command_line.h"
 #include "ops/cli/admin_client.h"
 #include "ops/cli/commands.h"
 #include "ops/cli/ranks.h"
@@ -185,7 +186,8 @@ int main(int argc, char **argv) {
     /* jansson tells of its failures by NULL alone, and has no other cause than this. */
     error err = {ERROR_FAILED, "out of memory"};
     damage_watch();
-    bool parsed = arguments_parse(argc, argv, &run.args, &err);
+    bool parsed = redis_hide_command_line(argv, &run.memory, &err) &&
+                  arguments_parse(argc, argv, &run.args, &err);
     bool ok = choose_log_format(&run.args, &err) && parsed && dispatch(&run, &usage, &err);
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = fail_errno(&err, "cannot write to standard output");

@@ -1,6 +1,7 @@
 """Reaching Redis, losing it, and sharing its stream."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -179,6 +180,7 @@ def test_a_key_of_the_wrong_type_is_reported_until_it_is_removed(follow, redis):
 def assert_password_is_hidden(daemon):
     assert "sesame" not in daemon.log + json.dumps(daemon.status()) + daemon.http("/metrics")[1]
     assert "sesame" not in daemon.http("/page/figures")[1]
+    assert b"sesame" not in Path(f"/proc/{daemon.process.pid}/cmdline").read_bytes()
 
 
 def test_a_password_and_a_database_can_come_from_the_environment(
@@ -279,3 +281,19 @@ def test_a_sockets_url_may_have_a_password_which_is_never_shown(follow, redis, c
     wait_for_problem(daemon, str(redis.socket_path))
     assert_password_is_hidden(daemon)
     assert "sesame" not in daemon.clickd.error(*feed)
+
+
+def test_a_password_after_an_equals_sign_works_and_is_wiped_too(serve, clickd, redis, checkpoint):
+    redis("CONFIG", "SET", "requirepass", PASSWORD)
+    url = f"redis://127.0.0.1:{redis.port}?password={ESCAPED_PASSWORD}"
+    daemon = serve(clickd, "--from", checkpoint, f"--redis={url}")
+    daemon.wait_for(redis="connected")
+    assert_password_is_hidden(daemon)
+
+
+@pytest.mark.parametrize("url", ["redis://:sesame@127.0.0.1", "unix:///r.sock?password=sesame"])
+def test_a_url_in_the_wrong_place_is_not_repeated(clickd, url):
+    for words in ([url], [f"--redis {url}"], ["--server", url], [f"--set=feedback.stream={url}"]):
+        message = clickd.error("feed", "a.csv", *words, status=2)
+        assert "CLICKD_REDIS_URL" in message
+        assert "sesame" not in message

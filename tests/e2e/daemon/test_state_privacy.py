@@ -121,7 +121,7 @@ def test_a_journal_that_cannot_be_kept_from_everyone_stops_the_start(serve, tmp_
 
 
 @needs_root
-@pytest.mark.parametrize("words", [("export",), ("serve", *ANY_PORTS)])
+@pytest.mark.parametrize("words", [("export",), ("status",), ("serve", *ANY_PORTS)])
 def test_another_user_is_told_whose_folder_it_is(tmp_path, words):
     unpack_release(tmp_path)
     os.chown(tmp_path / "state", STRANGER, STRANGER)
