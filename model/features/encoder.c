@@ -118,6 +118,19 @@ bool encoder_take_request(encoder *e, const columns *input, batch *out, error *e
     return encode(e, input, true, out, err);
 }
 
+bool encoder_split_view(const encoder *e, const columns *input, arena *memory, columns *out,
+                        error *err) {
+    column *views = arena_allocate(memory, input->feature_count, sizeof *views, err);
+    for (size_t i = 0; views && i < input->feature_count; i++) {
+        const feature_settings *f = model_feature(e->settings, input->features[i].name.data);
+        bool may_be_split = f && feature_is_list(f) && !f->weights;
+        views[i] = may_be_split ? *source_of(&e->sources, f)->column : input->features[i];
+    }
+    *out = *input;
+    out->features = views;
+    return views != NULL;
+}
+
 uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows) {
     const feature_source *s = source_of(&e->sources, f);
     return s->column && s->column->shared ? s->missing * rows : s->missing;

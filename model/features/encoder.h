@@ -18,5 +18,11 @@ bool encoder_append(encoder *e, const columns *input, batch *out, error *err);
  * they share it, and nothing can be appended until the batch has been emptied. */
 bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err);
 
+/* The block that was just encoded, with its lists of text as they were split. So a daemon gets the
+ * same ids whatever separator its model has. Features with a column of weights stay as they came.
+ * The result borrows from the block, the arena and the encoder. */
+bool encoder_split_view(const encoder *e, const columns *input, arena *memory, columns *out,
+                        error *err);
+
 /* In how many of the `rows` that were just encoded, at least one, a plain number was missing. */
 uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows);

@@ -13,6 +13,20 @@ static const void *call(rpc_client *client, const char *method, const ProtobufCM
                      turn, memory, err);
 }
 
+/* The daemon joins ids and their column of weights itself, by its own settings. */
+static bool check_weights(const model_settings *served, const model_settings *own, error *err) {
+    for (size_t i = 0; i < own->features.count; i++) {
+        const feature_settings *a = &served->features.items[i], *b = &own->features.items[i];
+        bool agree = a->weights && b->weights && strcmp(a->weights, b->weights) == 0 &&
+                     (!a->separator || strcmp(a->separator, b->separator) == 0);
+        if ((a->weights || b->weights) && !agree)
+            return fail(err, ERROR_USAGE,
+                        "feature %s: its weights and separator must be those of the daemon's model",
+                        a->name);
+    }
+    return true;
+}
+
 model_settings *predictor_settings(rpc_client *client, const config_node *config,
                                    double *feedback_rate, error *err) {
     arena memory = {0};
@@ -26,11 +40,32 @@ model_settings *predictor_settings(rpc_client *client, const config_node *config
                                    ? model_settings_override(served, config, SAME_FEATURES,
                                                              "leave its shape to the daemon", err)
                                    : NULL;
+    if (settings && !check_weights(served, settings, err)) {
+        model_settings_free(settings);
+        settings = NULL;
+    }
     if (settings && feedback_rate)
         *feedback_rate = response->negative_sample_rate > 0 ? response->negative_sample_rate : 1;
     model_settings_free(served);
     arena_free(&memory);
     return settings;
+}
+
+/* A replica scores an id as unknown if its row is late. A command can wait for it. */
+static const Clickd__V1__PredictResponse *whole_scores(rpc_client *client,
+                                                       const Clickd__V1__PredictRequest *request,
+                                                       arena *memory, error *err) {
+    backoff patience = backoff_begin();
+    do {
+        const Clickd__V1__PredictResponse *response =
+            call(client, "Predict", &request->base, LATER_CALL, memory, err);
+        if (!response || response->degraded_ids == 0)
+            return response;
+        error_set(err, ERROR_UNAVAILABLE,
+                  "the replica did not get the rows of %u ids from Redis within its fleet.budget",
+                  response->degraded_ids);
+    } while (backoff_wait(&patience, err));
+    return NULL;
 }
 
 const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const columns *input,
@@ -40,7 +75,7 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
     request.n_candidates = input->feature_count;
     request.candidates = columns_to_wire(input, memory, err);
     const Clickd__V1__PredictResponse *response =
-        request.candidates ? call(client, "Predict", &request.base, LATER_CALL, memory, err) : NULL;
+        request.candidates ? whole_scores(client, &request, memory, err) : NULL;
     if (!response || response->n_scores == input->rows)
         return response;
     error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u rows", response->n_scores,

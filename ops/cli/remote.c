@@ -26,7 +26,8 @@ typedef struct {
     redis_client *redis;
     redis_keys keys;
     score_printer scores;
-    arena memory; /* of the block at hand */
+    columns block;
+    arena memory; /* of that block */
     uint64_t rows_sent, rows_skipped;
 } sender;
 
@@ -80,7 +81,8 @@ static bool send_files(sender *s, bool labelled, block_sender *send, error *err)
     while (ok && (ok = source_next_block(&source, ROWS_PER_MESSAGE, err)) &&
            source.block.rows > 0) {
         arena_reset(&s->memory);
-        ok = send(s, &source, err);
+        ok = encoder_split_view(source.encoder, &source.block, &s->memory, &s->block, err) &&
+             send(s, &source, err);
         s->rows_sent += ok ? source.block.rows : 0;
     }
     if (ok && !labelled)
@@ -92,7 +94,7 @@ static bool send_files(sender *s, bool labelled, block_sender *send, error *err)
 
 static bool predict_block(sender *s, const example_source *source, error *err) {
     const Clickd__V1__PredictResponse *response =
-        predictor_predict(s->daemon, &source->block, &s->memory, err);
+        predictor_predict(s->daemon, &s->block, &s->memory, err);
     scores_mark_skipped(&s->scores, source);
     return response && scores_print(&s->scores, response->scores, response->n_scores, err);
 }
@@ -108,7 +110,7 @@ bool command_predict_remotely(invocation *run, error *err) {
 
 static bool feed_block(sender *s, const example_source *source, error *err) {
     Clickd__V1__Feedback message;
-    if (!feedback_message(&source->block, &source->examples, &s->memory, &message, err))
+    if (!feedback_message(&s->block, &source->examples, &s->memory, &message, err))
         return false;
     if (s->daemon)
         return predictor_send_feedback(s->daemon, message, &s->memory, err);

@@ -11,11 +11,7 @@
 #define FIRST_PAUSE_SECONDS 0.05
 #define LONGEST_PAUSE_SECONDS 2.0
 
-typedef struct {
-    double give_up_at, pause;
-} backoff;
-
-static backoff backoff_begin(void) {
+backoff backoff_begin(void) {
     return (backoff){clock_seconds() + PATIENCE_SECONDS, FIRST_PAUSE_SECONDS};
 }
 
@@ -28,8 +24,8 @@ static void log_retrying(double now, const error *cause) {
     log_warning("retrying for up to %.0f s: %s", PATIENCE_SECONDS, cause->message);
 }
 
-/* False once it is time to give up. Chance keeps clients that were refused together apart. */
-static bool backoff_wait(backoff *b, const error *cause) {
+/* Chance keeps clients that were refused together apart. */
+bool backoff_wait(backoff *b, const error *cause) {
     double now = clock_seconds(), chance = (double)(hash_entropy() >> 11) * 0x1p-53;
     if (now > b->give_up_at || stop_signal_arrived())
         return false;

@@ -5,6 +5,15 @@
 #include "daemon/grpc/client.h"
 #include "daemon/redis/client.h"
 
+typedef struct {
+    double give_up_at, pause;
+} backoff;
+
+backoff backoff_begin(void);
+
+/* Pauses before the next try. False once it is time to give up. */
+bool backoff_wait(backoff *b, const error *cause);
+
 /* Nobody listening means a wrong address at the first call, and a restart at any later one. */
 typedef enum { FIRST_CALL, LATER_CALL } call_turn;
 

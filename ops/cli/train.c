@@ -125,6 +125,7 @@ static bool prepare(training *t, const invocation *run, error *err) {
 bool command_train(invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     training t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
+    t.trusts_order = config_find(config_find(run->config, "train"), "shuffle") != NULL;
     t.valid = t.data;
     t.data.keeps_order = t.scores_path != NULL;
     t.valid.paths = run->args.valid_paths;

@@ -18,6 +18,7 @@ void first_pass_close(first_pass *p) {
     if (p->has_saved_file)
         close(p->saved_file);
     quality_meter_free(&p->meter);
+    feature_order_free(&p->sorting);
     sorter_destroy(p->by_origin);
     spool_free(&p->kept);
     free(p->replayed.items);
@@ -33,7 +34,8 @@ bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, e
     }
     label_order_add(&p->order, &b->examples);
     p->hash = hash_at(p->hash, hash_bytes(scores, bytes));
-    return quality_meter_add(&p->meter, &b->examples, scores, err) &&
+    return feature_order_add(&p->sorting, &b->examples, err) &&
+           quality_meter_add(&p->meter, &b->examples, scores, err) &&
            (!p->keeps_scores || spool_append(&p->kept, scores, bytes, err));
 }
 
@@ -94,7 +96,7 @@ bool first_pass_has_examples(const first_pass *p) {
 
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err) {
     quality measured;
-    bool ok = label_order_check(&p->order, err) && quality_meter_read(&p->meter, &measured, err) &&
+    bool ok = quality_meter_read(&p->meter, &measured, err) &&
               (!p->scores_path || scores_file_write(p->scores_path, p->by_origin, input_rows, err));
     return ok ? quality_to_json(measured) : NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/spool.h"
 #include "model/metrics/meter.h"
 #include "ops/cli/offline.h"
+#include "ops/training/feature_order.h"
 #include "ops/training/label_order.h"
 #include "ops/training/scores_file.h"
 #include "ops/training/shuffle.h"
@@ -14,6 +15,7 @@
 typedef struct {
     quality_meter meter;
     label_order order;
+    feature_order_watch sorting;
     const char *scores_path; /* NULL without --scores */
     sorter *by_origin;       /* with it: brings the scores into the input's order */
 

@@ -100,8 +100,18 @@ static bool learn_rows(training *t, error *err) {
     return ok;
 }
 
+/* An export is in time order. */
+static bool check_order(training *t, error *err) {
+    bool is_known = t->trusts_order || t->state.since > t->state.from_since;
+    return label_order_check(&t->first_pass.order, err) &&
+           (is_known ||
+            feature_order_check(&t->first_pass.sorting, t->model->settings, t->scorer, err));
+}
+
 static bool end_first_pass(training *t, error *err) {
     run_state *s = &t->state;
+    if (!check_order(t, err))
+        return false;
     s->first_pass = first_pass_finish(&t->first_pass, s->data.rows + s->rows_skipped, err);
     if (!s->first_pass)
         return false;

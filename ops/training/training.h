@@ -8,7 +8,8 @@
 typedef struct {
     path_list data, valid; /* `valid` has no paths without --valid */
     const char *scores_path;
-    bool can_stop; /* a stop signal saves the run, to be resumed */
+    bool can_stop;     /* a stop signal saves the run, to be resumed */
+    bool trusts_order; /* the config itself says whether to shuffle */
 
     model *model;
     trainer *trainer;

@@ -95,6 +95,15 @@ def test_a_list_as_text_and_a_name_in_another_case_score_as_the_file(serve, clic
     assert code == 400 and "x is given twice, in different cases" in reply["error"]
 
 
+def test_a_file_with_another_separator_is_sent_as_it_is_read(serve, clickd):
+    train(clickd, "{name: x, type: ids}", "a|b", "c")
+    daemon = serve(clickd, "--from", "model")
+    words = ("--server", daemon.address, "-", "--set=features.x.separator=^")
+    assert clickd.predict(*words, input="x\na^b\n") == daemon.scores([{"x": ["a", "b"]}])
+    message = clickd.error("predict", *words, "--set=features.x.weights=w", status=2, input="")
+    assert "feature x: its weights and separator must be those of the daemon's" in message
+
+
 def test_ids_that_a_32_bit_float_has_rounded_are_refused(serve, clickd):
     train(clickd, "{name: x, type: id}", 2**24 - 1, 2**24 + 1)
     daemon = serve(clickd, "--from", "model")

@@ -1,8 +1,11 @@
 """What a replica does, and what it refuses."""
 
+import json
 import subprocess
+from subprocess import PIPE
 
 import grpc
+import numpy as np
 import pytest
 
 from support import wire
@@ -80,6 +83,22 @@ def test_a_frozen_redis_degrades_ids_and_none_of_that_is_remembered(make_fleet, 
         assert reply.scores[:20] == fleet.learner.predict(known).scores
     assert replica.status()["degraded_ids"] == before + 3 * len(new)
     wait_until(lambda: fleet.agrees(replica, wanted), "the rows that were missed")
+
+
+def test_the_predict_command_waits_for_rows_rather_than_print_degraded_scores(make_fleet, redis):
+    fleet = make_fleet(replicas=0)
+    replica, rows = fleet.add_replica("--set=fleet.budget=50ms"), make_rows(40, seed=101)
+    wait_until(lambda: fleet.agrees(replica, rows[:2]), "the first rows")
+    clickd = replica.clickd
+    (clickd.folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    words = clickd.command_line("predict", "--server", replica.address, "rows.jsonl")
+    with frozen(redis.process):
+        command = subprocess.Popen(
+            words, cwd=clickd.folder, env=clickd.environment, stdout=PIPE, stderr=PIPE, text=True
+        )
+        assert "did not get the rows" in command.stderr.readline()
+    printed = command.communicate()[0].split()
+    assert np.array(printed, np.float32).tolist() == fleet.learner.scores(rows).tolist()
 
 
 def test_rollbacks_and_forgotten_and_expired_rows_reach_it(make_fleet, other_checkpoint):
