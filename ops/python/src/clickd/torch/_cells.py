@@ -79,7 +79,9 @@ def numbers_of(cells: Cells, missing: Sequence[str] = ()) -> Array:
     words = {text_of(word) for word in missing}
 
     def read(cell: Any) -> float:
-        value = cell if isinstance(cell, float | int | str) else _only_value(cell)
+        if type(cell) in (float, int):
+            return float(cell)
+        value = cell if isinstance(cell, str) else _only_value(cell)
         is_listed = isinstance(value, str | bytes) and text_of(value).strip(b" \t") in words
         return math.nan if is_listed else number_of(value)
 

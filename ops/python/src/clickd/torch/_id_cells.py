@@ -71,6 +71,7 @@ class IdReader:
         words = usual if feature.missing is None else feature.missing
         self._missing = {self.id_of(word) for word in words} | {None}
         self._known_id = lru_cache(maxsize=1 << 16, typed=True)(self.id_of)
+        self._known_places = lru_cache(maxsize=1 << 16, typed=True)(self._read_places)
 
     def id_of(self, value: Any) -> int | None:
         """Of one value, even if the feature's `missing` names it."""
@@ -104,6 +105,17 @@ class IdReader:
         return Ragged(ids[kept], kept.astype(np.int64))
 
     def places(self, cell: Any, weights: Any = None) -> Places:
+        """The usual cells go through a cache, item by item, since items recur and lists do not."""
+        if weights is None and self._is_list and not self._has_first_rules:
+            if type(cell) is str and "[" not in cell and "{" not in cell:
+                cell = cell.split(self._feature.separator)
+            if type(cell) is list and {str, int}.issuperset(map(type, cell)):
+                return [place for item in cell for place in self._known_places(item)]
+        elif weights is None and type(cell) in (str, int):
+            return [*self._known_places(cell)]
+        return self._read_places(cell, weights)
+
+    def _read_places(self, cell: Any, weights: Any = None) -> Places:
         values = self._split(cell)
         if weights is not None:
             values = self._weighed(values, weights)
