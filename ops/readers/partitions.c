@@ -15,7 +15,7 @@ static bool unescape(span text, arena *memory, span *plain, error *err) {
         const char *c = text.data + at;
         bool is_escape = c[0] == '%' && at + 2 < text.size && isxdigit((unsigned char)c[1]) &&
                          isxdigit((unsigned char)c[2]);
-        out[plain->size++] = is_escape ? (char)strtol((char[]){c[1], c[2], 0}, NULL, 16) : c[0];
+        out[plain->size++] = (char)(is_escape ? strtol((char[]){c[1], c[2], 0}, NULL, 16) : c[0]);
         at += is_escape ? 2 : 0;
     }
     return out != NULL;
