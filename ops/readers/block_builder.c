@@ -135,7 +135,7 @@ static bool add_cell(block_builder *b, block_column *to, const wanted_column *us
         float weight = cell->shape == CELL_WEIGHTED ? row->weights.items[cell->first + i] : 1.0f;
         if (!copy_token(b, &value, use->ids_of ? &to->rules : NULL, err))
             return false;
-        if (to->splits_cells && cell->shape == CELL_TEXT)
+        if (use->separator && to->splits_cells && cell->shape == CELL_TEXT)
             return add_split(store, use, token_text(value), err);
         if (!column_store_add_weighted(store, value, weight, err))
             return false;

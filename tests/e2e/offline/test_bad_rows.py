@@ -89,7 +89,7 @@ ROW = {"label": 1, "user": "u", "price": 1.0, "ad": 1, "tags": ["a"]}
         ('{"label": 1, "ad": 1, "ad": 2}', 'the row has "ad" twice'),
         ('{"label": 1, "ad": [1, 2]}', "column ad: has 2 values"),
         ('{"label": 1, "ad": {"id": "x"}}', "column ad: an object is a value only with a number"),
-        ('{"label": 1, "ad": 1e17}', "column ad: the id 1e+17 came as a float"),
+        ('{"label": 1, "ad": 1e17}', "column ad: the id 1e17 came as a float"),
         ('{"label": 1, "x": ' + "[" * 99, "byte 85: values are nested more than 64 deep"),
     ],
 )

@@ -199,7 +199,11 @@ def priced_rows(count):
     draw = random.Random(1)
     for _ in range(count):
         price, term = float(draw.randrange(1, 900)), draw.randrange(3, 400)
-        yield {"label": int(price < 300), "terms": {str(term): draw.random()}, "price": price}
+        yield {
+            "label": int(draw.randrange(2000) > price + 900),
+            "terms": {str(term): draw.random()},
+            "price": price,
+        }
 
 
 def as_libsvm(rows):
