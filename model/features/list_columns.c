@@ -131,7 +131,7 @@ static value_range range_in_row(const column *c, uint32_t row, value_range above
 static bool weigh_row(builder *b, size_t first, value_range weights, error *err) {
     const column *c = b->in->weights;
     size_t count = weights.end - weights.first;
-    if (count == 1 && is_blank(c, weights.first))
+    if (b->out->view.count == first || (count == 1 && is_blank(c, weights.first)))
         return true;
     b->weighed = first;
     b->unmatched = 0;
