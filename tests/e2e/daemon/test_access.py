@@ -137,7 +137,7 @@ def test_tls_on_all_three_ports(serve, clickd, checkpoint, tmp_path, mutual):
 
     for identity in (theirs, (), strangers):
         is_admitted = identity == theirs or not mutual
-        with Client(daemon.address, tls=Tls(ours[0], *identity)) as client:
+        with Client(daemon.address, tls=Tls(ours[0], *identity), retry_for=0) as client:
             try:
                 assert client.predict(make_rows(3)).scores.tolist() == expected and is_admitted
             except UnavailableError:

@@ -5,6 +5,7 @@ CLICKD_LONG=1 tries more seeds.
 
 import json
 import os
+import random
 
 import numpy as np
 import pandas as pd
@@ -157,3 +158,48 @@ def test_every_kind_of_feedback_and_its_export_train_as_the_file(serve, clickd, 
     assert daemon.digest() == digest
     daemon.command("export", "--out", "day.jsonl")
     assert clickd.json("train", "-c", "config.yaml", "day.jsonl", "--out=again")["digest"] == digest
+
+
+def sparse_files_of(examples):
+    """The formats whose ids are integers with values."""
+
+    def lines(line, entry):
+        return "".join(
+            line.format(**row, ids=" ".join(entry.format(*item) for item in row["entries"].items()))
+            for row in examples
+        )
+
+    yield "vw", lines("{label} |entries {ids} f1:{f1}\n", "{}:{}"), []
+    yield "libsvm", lines("{label} 1:{f1} {ids}\n", "{}:{}"), []
+    columns = "--set=data.columns=[label, entries, f1]"
+    yield "libffm", lines("{label} {ids} 1:0:{f1}\n", "0:{}:{}"), [columns]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sparse_text_trains_and_scores_as_json_and_requests(serve, clickd, seed):
+    draw = random.Random(seed)
+    examples = [
+        {
+            "label": draw.randrange(2),
+            "f1": draw.choice([0, 0.1, -3, 2e10]),
+            "entries": {
+                index: draw.choice([1, 0, 0.5, -2.25, 1e-05])
+                for index in sorted(draw.sample(range(2, 30), draw.randrange(5)))
+            },
+        }
+        for _ in range(ROWS)
+    ]
+    config = (
+        "features: [{name: entries, type: ids}, {name: f1, type: number}]\ntrain: {batch_size: 8}"
+    )
+    (clickd.folder / "config.yaml").write_text(config)
+    words, plain = ("train", "-c", "config.yaml", "-"), writers.as_json_lines(examples).decode()
+    digest = clickd.json(*words, "--out", "model", input=plain)["digest"]
+    daemon = serve(clickd, "--from", "model")
+    body = json.dumps({"candidates": list(map(features_of, examples))})
+    expected = np.float32(daemon.post("/v1/predict", body)[1]["scores"]).tolist()
+    assert len(set(expected)) > ROWS / 2
+    for name, text, flags in sparse_files_of(examples):
+        assert clickd.json(*words, "--out=again", *flags, input=text)["digest"] == digest, name
+        for source in (["model"], ["--server", daemon.address]):
+            assert clickd.predict(*source, "-", *flags, input=text).tolist() == expected, name

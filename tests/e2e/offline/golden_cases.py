@@ -61,8 +61,9 @@ class Golden:
 
     def ten_steps_by(self, clickd, **train):
         """Leaves the checkpoint in `end`. Returns its tensors, and the scores before each step."""
-        start = self.start(**train).write(clickd.folder / "start")
-        clickd.run("train", "--from", start, TRAIN_DATA, "--out", "end", "--scores", "scores")
+        start = self.start(**train)
+        words = ("--from", start.write(clickd.folder / "start"), same_sampling(start))
+        clickd.run("train", *words, TRAIN_DATA, "--out", "end", "--scores", "scores")
         end = Checkpoint.read(clickd.folder / "end")
         assert end.step == self.step + 10
         learned = {n: values for n, values in end.tensors.items() if not n.endswith(ROW_FACTS)}
@@ -77,10 +78,17 @@ def with_trained_weights(tensors):
     return {name: v for name, v in tensors.items() if not name.endswith(LEAD)} | trained
 
 
+def same_sampling(start):
+    rate = start.settings.get("data", {}).get("negative_sample_rate", 1)
+    return f"--set=data.negative_sample_rate={rate}"
+
+
 def step_from(clickd, start, data, *flags):
     """Into a new folder: random weights can fit too badly to be saved over a checkpoint."""
     before, after = start.write(clickd.folder / "before"), clickd.folder / "after"
-    clickd.run("train", "--from", before, "-", "--out", after, *flags, input=data)
+    clickd.run(
+        "train", "--from", before, "-", "--out", after, same_sampling(start), *flags, input=data
+    )
     stepped = Checkpoint.read(after)
     shutil.rmtree(after)
     return stepped

@@ -91,7 +91,7 @@ def fill(features, row, has_more_types=False):
         elif isinstance(values[0], float):
             (feature.double_list if has_more_types else feature.float_list).value.extend(values)
         elif has_more_types and all(abs(value) < 2**31 for value in values):
-            feature.int32_list.value.extend(values)
+            feature.int32_list.value.extend(map(int, values))
         else:
             feature.int64_list.value.extend((value + 2**63) % 2**64 - 2**63 for value in values)
 
