@@ -57,6 +57,18 @@ static inline size_t column_row_length(const column *c, uint32_t row) {
     return c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
 }
 
+/* Of some exported rows. Both are 0 for other rows. */
+typedef struct {
+    uint64_t earliest; /* when the daemon received the first of them */
+    uint64_t until;    /* where their export ends; of several, the latest */
+} export_times;
+
+static inline export_times export_times_joined(export_times a, export_times b) {
+    bool b_is_earlier = a.earliest == 0 || (b.earliest > 0 && b.earliest < a.earliest);
+    return (export_times){b_is_earlier ? b.earliest : a.earliest,
+                          a.until > b.until ? a.until : b.until};
+}
+
 /* An id that stands for a missing value in one request. */
 typedef struct {
     bool is_set;
@@ -70,10 +82,10 @@ typedef struct {
     const column *labels, *weights;   /* NULL when there are none */
     double negative_sample_rate;      /* the share of negatives that were kept; 0 for all */
     id_marker missing_id, padding_id; /* for `id` features, and for lists */
-    /* Rows of an export say two things of themselves. */
+    /* Rows of an export say these things of themselves. */
     const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
-    uint64_t until;              /* the latest time at which one's export ends; or 0 */
-    bool is_acknowledged;        /* the journal holds it, so its size is no reason to refuse it */
+    export_times exported;
+    bool is_acknowledged; /* the journal holds it, so its size is no reason to refuse it */
     /* Errors name "FILE:LINE" when these are set, and else the row. */
     const char *file;
     const uint64_t *lines;

@@ -10,12 +10,14 @@ typedef enum {
     KEY_IMPRESSION,
     KEY_CLICK,
     KEY_WEIGHT_IS_FINAL,
+    KEY_TIME,
     KEY_UNTIL,
     KEY_COUNT
 } event_key;
 
-static const char *const key_names[KEY_COUNT] = {
-    "label", "features", "weight", "batch_id", "impression", "click", "weight_is_final", "until"};
+static const char *const key_names[KEY_COUNT] = {"label",           "features",   "weight",
+                                                 "batch_id",        "impression", "click",
+                                                 "weight_is_final", "time",       "until"};
 
 typedef struct {
     json_scanner in;
@@ -62,7 +64,8 @@ static bool read_field(parser *p, event_key key, error *err) {
         return json_scan_id(&p->in, &e->impression, err);
     case KEY_WEIGHT_IS_FINAL:
         return read_switch(&p->in, &e->weight_is_final, err);
-    case KEY_UNTIL: /* an exported line has it for `clickd train` */
+    case KEY_TIME: /* an exported line has these two for `clickd train` */
+    case KEY_UNTIL:
         return json_scan_skip(&p->in, err);
     default:
         return json_scan_id(&p->in, &e->click, err);

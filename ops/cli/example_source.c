@@ -70,14 +70,14 @@ static bool encode_groups(example_source *s, error *err) {
 }
 
 static bool note_export(example_source *s, error *err) {
-    uint64_t until = s->block.until;
-    s->until = size_max(s->until, until);
-    return until == 0 || until > s->data.learned_until ||
+    uint64_t earliest = s->block.exported.earliest;
+    s->until = size_max(s->until, s->block.exported.until);
+    return earliest == 0 || earliest >= s->data.learned_until ||
            fail(err, ERROR_PRECONDITION,
-                "%s: this export ends at %s, and the checkpoint of --from has already learned all "
-                "up to %s (export again with --since and that checkpoint; or to learn these rows "
-                "twice, remove its file \"since\")",
-                s->block.file, time_format(until).text, time_format(s->data.learned_until).text);
+                "%s: this export has examples of %s, and the checkpoint of --from has already "
+                "learned all up to %s (export again with --since and that checkpoint; or to learn "
+                "these rows twice, remove its file \"since\")",
+                s->block.file, time_format(earliest).text, time_format(s->data.learned_until).text);
 }
 
 static bool encode_block(example_source *s, error *err) {

@@ -14,7 +14,7 @@ typedef struct {
     const team *ranks; /* that read them together; or NULL */
     bool keeps_order;  /* of all rows, even so */
     file_sampling sampling;
-    uint64_t learned_until; /* an export that ends by this time is refused; or 0 */
+    uint64_t learned_until; /* an export with examples from before this time is refused; or 0 */
 } path_list;
 
 typedef struct {

@@ -33,6 +33,11 @@ static bool check_inputs(const arguments *args, const training *t, error *err) {
     uint32_t epochs = t->model->settings->train.epochs;
     char several[32];
     snprintf(several, sizeof several, "train.epochs is %u", epochs);
+    if (t->scores_path && t->model->settings->data.count)
+        return fail(
+            err, ERROR_USAGE,
+            "--scores has a line for each row, but data.count mixes the rows' examples; use "
+            "`clickd predict`");
     file_set data = {0}, valid = {0};
     bool ok = check_data(args, t->data, epochs > 1 ? several : NULL, &data, err) &&
               check_data(args, t->valid, "--valid is read before and after training", &valid, err);

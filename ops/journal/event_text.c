@@ -165,5 +165,6 @@ void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, F
         write_key(t->members.list.items[i].name, i == 0, out);
         write_values(t, &t->members.list.items[i], out);
     }
-    fprintf(out, "}, \"weight_is_final\": true, \"until\": \"%s\"}\n", t->until.text);
+    fprintf(out, "}, \"weight_is_final\": true, \"time\": \"%s\", \"until\": \"%s\"}\n",
+            t->time.text, t->until.text);
 }

@@ -11,6 +11,7 @@
 typedef struct {
     event_members members;
     time_text until; /* where the export ends */
+    time_text time;  /* when the daemon received the event at hand */
     span json;
     uint32_t row;
 } event_text;

@@ -25,7 +25,7 @@ typedef struct {
     walk walk;
     sieve *sieve;
     output_file out;
-    uint64_t examples, clicks;
+    uint64_t since, examples, clicks;
 
     journal_record source; /* that `event` was decoded from */
     feedback_event event;
@@ -49,6 +49,8 @@ static bool read_source(exporter *x, uint64_t number, error *err) {
     if (!event_text_begin(&x->text, &x->event.examples, json, err))
         return false;
     x->source = record;
+    /* A clock that was set back must not make a new example look learned. */
+    x->text.time = time_format(size_max(record.time, x->since));
     return true;
 }
 
@@ -126,6 +128,7 @@ static bool run_export(exporter *x, error *err) {
         return false;
     x->walk = walk_from(x->visit.journal, range.from, range.bounds);
     x->text.members.model = visit_settings(&x->visit);
+    x->since = range.since;
     x->text.until = time_format(range.until);
     if (!fill_sieve(x, err))
         return false;

@@ -60,6 +60,7 @@ static bool find_range_since(const visit *v, export_wish wish, export_range *r, 
         return journal_refuse_trimmed(v->journal, err);
     r->bounds.oldest_source = r->from.record;
     r->bounds.passes_trimmed = !wish.has_since;
+    r->since = wish.since;
     return find_end(v, wish, r, err);
 }
 

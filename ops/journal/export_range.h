@@ -15,6 +15,7 @@ typedef struct {
     journal_position from;
     walk_bounds bounds;
     uint64_t until;
+    uint64_t since; /* 0 unless it begins at a time */
 } export_range;
 
 /* It ends before the first impression that may still be clicked, and before what the daemon holds

@@ -20,7 +20,7 @@ struct block_builder {
     arena text;
     ARRAY(uint64_t) lines;
     ARRAY(bool) weight_is_final; /* one for each row, or none */
-    uint64_t until;
+    export_times exported;
 };
 
 static bool prepare_stores(block_builder *b, error *err) {
@@ -69,7 +69,7 @@ static void keep_rows(block_builder *b, size_t rows) {
 
 void block_builder_clear(block_builder *b) {
     keep_rows(b, 0);
-    b->until = 0;
+    b->exported = (export_times){0};
     b->has_own_weights = false;
     arena_reset(&b->text);
 }
@@ -146,8 +146,8 @@ static bool add_cell(block_builder *b, block_column *to, const wanted_column *us
            column_store_add_weighted(store, token_of(span_of("")), 1.0f, err);
 }
 
-static bool note_export(block_builder *b, bool weight_is_final, uint64_t until, error *err) {
-    b->until = size_max(b->until, until);
+static bool note_export(block_builder *b, bool weight_is_final, export_times times, error *err) {
+    b->exported = export_times_joined(b->exported, times);
     if (!weight_is_final && b->weight_is_final.count == 0)
         return true;
     if (!array_reserve(&b->weight_is_final, b->lines.count + 1, err))
@@ -167,7 +167,7 @@ bool block_builder_add_named(block_builder *b, const named_row *row,
                       chosen[i], err))
             return false;
     b->has_own_weights |= chosen[count] != NULL;
-    return note_export(b, row->weight_is_final, row->until, err) && end_row(b, row->place, err);
+    return note_export(b, row->weight_is_final, row->exported, err) && end_row(b, row->place, err);
 }
 
 static bool repeat_cell(column_store *store, column cell, arena *copies, error *err) {
@@ -192,7 +192,7 @@ static bool repeat_row(block_builder *b, const block_builder *from, uint32_t row
             return false;
     b->has_own_weights |= from->has_own_weights;
     bool is_final = from->weight_is_final.count > 0 && from->weight_is_final.items[row];
-    return note_export(b, is_final, from->until, err) && end_row(b, from->lines.items[row], err);
+    return note_export(b, is_final, from->exported, err) && end_row(b, from->lines.items[row], err);
 }
 
 bool block_builder_copy_row(block_builder *b, const block_builder *from, uint32_t row, error *err) {
@@ -240,7 +240,7 @@ columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, cons
                      .weights = weights,
                      .weight_is_final =
                          b->weight_is_final.count > 0 ? b->weight_is_final.items + first : NULL,
-                     .until = b->until,
+                     .exported = b->exported,
                      .file = file,
                      .lines = rows > 0 ? b->lines.items + first : NULL};
 }

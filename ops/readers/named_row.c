@@ -9,7 +9,7 @@ enum { LONGEST_NUMBER = 32 };
 void named_row_clear(named_row *row) {
     row->cells.count = row->values.count = 0;
     row->is_event = row->weight_is_final = false;
-    row->until = 0;
+    row->exported = (export_times){0};
     arena_reset(&row->memory);
 }
 

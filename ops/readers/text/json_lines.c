@@ -92,18 +92,23 @@ static span only_value(const named_row *row, const named_cell *cell) {
     return cell->count == 1 ? token_text(row->values.items[cell->first]) : span_of("");
 }
 
-static bool read_until(named_row *row, span text, error *err) {
-    const char *copy = arena_copy(&row->memory, text, err);
-    if (!copy || time_parse(copy, 0, &row->until, err))
+/* `cell` may be NULL. */
+static bool read_time(named_row *row, named_cell *cell, uint64_t *time, error *err) {
+    if (!cell)
+        return true;
+    span name = cell->name;
+    const char *copy = arena_copy(&row->memory, only_value(row, cell), err);
+    cell->name.size = 0;
+    if (!copy || time_parse(copy, 0, time, err))
         return copy != NULL;
     err->kind = ERROR_INVALID;
-    return fail_at(err, "until");
+    return fail_at(err, "%s", span_printable(name).text);
 }
 
 /* What an exported line says of itself is no column, so those cells lose their names. */
 static bool read_event_keys(const parser *p, error *err) {
     named_row *row = p->row;
-    named_cell *until = NULL;
+    named_cell *time = NULL, *until = NULL;
     row->is_event = true;
     for (size_t i = 0; i < row->cells.count; i++) {
         named_cell *cell = &row->cells.items[i];
@@ -118,12 +123,12 @@ static bool read_event_keys(const parser *p, error *err) {
             cell->name.size = 0;
         } else if (span_is(cell->name, "until")) {
             until = cell;
+        } else if (span_is(cell->name, "time")) {
+            time = cell;
         }
     }
-    if (!until || !row->weight_is_final)
-        return true;
-    until->name.size = 0;
-    return read_until(row, only_value(row, until), err);
+    return !row->weight_is_final || (read_time(row, time, &row->exported.earliest, err) &&
+                                     read_time(row, until, &row->exported.until, err));
 }
 
 static bool read_object(parser *p, error *err) {

@@ -49,6 +49,7 @@ def export(daemon, *words):
     assert (report["examples"], report["clicks"]) == (len(events), sum(e["label"] for e in events))
     for event in events:
         assert (event.pop("weight_is_final"), event.pop("until")) == (True, report["until"])
+        assert event.pop("time") <= report["until"]
     return events, report["until"]
 
 

@@ -61,6 +61,17 @@ def test_an_export_that_is_empty_or_learned_leaves_the_model(daemon, nightly):
     assert content(nightly) == before
 
 
+def test_an_export_that_was_given_no_start_is_not_learned_again(daemon, nightly):
+    daemon.learn(ROWS)
+    export(daemon)
+    daemon.clickd.run(*NIGHT)
+    before = content(nightly)
+    daemon.learn(MORE)
+    export(daemon)
+    assert "export again with --since" in daemon.clickd.error(*NIGHT)
+    assert content(nightly) == before
+
+
 def test_since_is_the_latest_end_of_all_that_was_learned(daemon, nightly):
     clickd = daemon.clickd
     daemon.learn(ROWS)

@@ -142,3 +142,9 @@ def test_a_bad_row_is_skipped_once_whatever_its_count(clickd):
 @pytest.mark.parametrize("write", [as_csv, as_json_lines, as_counted_vowpal_wabbit])
 def test_without_the_key_a_number_of_clicks_names_it(clickd, write):
     assert "data.count" in refusal(clickd, write(ROWS), config=PLAIN)
+
+
+def test_scores_of_mixed_examples_are_refused(clickd):
+    digest_of(clickd, as_csv(ROWS), config=CONFIG)
+    words = ("train", "-c", "config.yaml", "data", "--out=again", "--scores=scores")
+    assert "data.count mixes" in clickd.error(*words, status=2)

@@ -208,4 +208,5 @@ def encode(layout: Layout, rows: Any, negative_sample_rate: float | None) -> Inp
         labels=torch.from_numpy(outcomes.labels).float(),
         weights=torch.from_numpy(outcomes.weights).float(),
         until=columns.until,
+        _earliest=columns.earliest,
     )

@@ -47,6 +47,7 @@ class Inputs:
     labels: Tensor | None = None
     weights: Tensor | None = None
     until: datetime | None = None
+    _earliest: datetime | None = None
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -57,9 +58,9 @@ class Inputs:
             raise TypeError("pick rows by a slice, a mask or a list of row numbers")
         lists = {name: ids.newest(ids.lengths[rows], rows) for name, ids in self._lists.items()}
         labels, weights = (None if t is None else t[rows] for t in (self.labels, self.weights))
-        return Inputs(numbers, lists, labels, weights, self.until)
+        return Inputs(numbers, lists, labels, weights, self.until, self._earliest)
 
     def to(self, device: torch.device | str) -> "Inputs":
         lists = {name: ids.to(device) for name, ids in self._lists.items()}
         labels, weights = (None if t is None else t.to(device) for t in (self.labels, self.weights))
-        return Inputs(self._numbers.to(device), lists, labels, weights, self.until)
+        return Inputs(self._numbers.to(device), lists, labels, weights, self.until, self._earliest)

@@ -119,7 +119,7 @@ class Model(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         if inputs.until and self.training and torch.is_grad_enabled():
-            self._note_export(inputs.until)
+            self._note_export(inputs._earliest, inputs.until)
         inputs = inputs.to(self.wide.weight.device)
         numbers, layout = inputs._numbers.to(self.wide.weight.dtype), self._layout
         if self.numbers is not None:
@@ -153,13 +153,13 @@ class Model(nn.Module):
         """
         return replace(self._as_checkpoint(), _learned_until=self._learned_until)
 
-    def _note_export(self, until: datetime) -> None:
+    def _note_export(self, earliest: datetime | None, until: datetime) -> None:
         since = self._origin._since() if self._origin else None
-        if since and until <= since:
+        if since and earliest and earliest < since:
             raise ValueError(
-                f"this export ends at {until}, and the checkpoint has already learned all up to "
-                f"{since}; export again with --since and that checkpoint, or only to score these "
-                "rows, use torch.no_grad()"
+                f"this export has examples of {earliest}, and the checkpoint has already learned "
+                f"all up to {since}; export again with --since and that checkpoint, or only to "
+                "score these rows, use torch.no_grad()"
             )
         self._learned_until = max(until, self._learned_until or until)
 

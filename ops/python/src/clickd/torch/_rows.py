@@ -26,6 +26,7 @@ class Columns:
 
     final: Any = False  # by row, or for all: its weight already corrects for sampling
     until: datetime | None = None  # where the export that they are from ends
+    earliest: datetime | None = None  # when the daemon received the first of them
 
     def __init__(self, table: Any, names: Iterable[Any], wanted: Collection[str]) -> None:
         self._table, self._names = table, dict.fromkeys(names)
@@ -67,8 +68,12 @@ class Records(Columns):
         rows = [e.get("features", row) for e, row in zip(self._events, records, strict=True)]
         super().__init__(rows, (name for row in rows for name in row), wanted)
         self.final = np.array([e.get("weight_is_final") is True for e in self._events], bool)
-        ends = {e["until"] for e in self._events if e.get("weight_is_final") and e.get("until")}
-        self.until = max(map(datetime.fromisoformat, ends), default=None)
+        self.until = max(self._exported_times("until"), default=None)
+        self.earliest = min(self._exported_times("time"), default=None)
+
+    def _exported_times(self, key: str) -> list[datetime]:
+        texts = {e[key] for e in self._events if e.get("weight_is_final") and e.get(key)}
+        return list(map(datetime.fromisoformat, texts))
 
     def outcome(self, key: str, name: str | None) -> Cells | None:
         """An event's own label and weight count, whatever the settings call those columns.
