@@ -45,10 +45,24 @@ static bool weigh_id(float weight, float *out, bool *present, error *err) {
     return check_id_weight(weight, err);
 }
 
+/* False if the value needs more than this: it may be missing, a boolean or a spelt number. */
+static inline bool take_plain_id(plain_ids plain, size_t index, uint64_t *id) {
+    if (plain.ids)
+        *id = (uint64_t)plain.ids[index];
+    else if (plain.tokens[index].origin != TOKEN_TEXT ||
+             !id_of_plain_text(token_text(plain.tokens[index]), id))
+        return false;
+    return !id_may_be_special(plain.rules, *id);
+}
+
 /* The same as value_as_id, for the request's own padding too. */
-static bool read_id(const encoder *e, const feature_source *s, size_t index, id_marker marker,
-                    uint64_t *id, bool *present, error *err) {
-    bool ok = value_as_id(rules_of(&e->sources, s), s->column, index, id, present, err);
+static inline bool read_id(const encoder *e, const feature_source *s, size_t index,
+                           id_marker marker, uint64_t *id, bool *present, error *err) {
+    const column *c = s->column;
+    plain_ids plain = plain_ids_of(c, rules_of(&e->sources, s));
+    *present = (plain.ids || (plain.tokens && plain.tokens[index].size > 0)) &&
+               take_plain_id(plain, index, id);
+    bool ok = *present || value_as_id(plain.rules, c, index, id, present, err);
     *present = ok && *present && (!marker.is_set || *id != marker.id);
     return ok;
 }
@@ -168,16 +182,6 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
     for (uint32_t i = cell[0]; hash_size > 0 && i < cell[1]; i++)
         out->ids.items[i] = hashed_id(out->ids.items[i], hash_size);
     return ok;
-}
-
-/* False if the value needs more than this: it may be missing, a boolean or a spelt number. */
-static inline bool take_plain_id(plain_ids plain, uint32_t row, uint64_t *id) {
-    if (plain.ids)
-        *id = (uint64_t)plain.ids[row];
-    else if (plain.tokens[row].origin != TOKEN_TEXT ||
-             !id_of_plain_text(token_text(plain.tokens[row]), id))
-        return false;
-    return !id_may_be_special(plain.rules, *id);
 }
 
 bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {

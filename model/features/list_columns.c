@@ -30,16 +30,20 @@ bool list_column_is_needed(const list_input *in) {
     return false;
 }
 
-static bool add_value(builder *b, const void *value, float weight, error *err) {
-    list_column *out = b->out;
-    size_t size = column_value_size(&out->view), count = out->view.count++;
-    if (count == MOST_IDS_IN_A_BLOCK)
+static inline bool make_room(list_column *out, error *err) {
+    size_t count = out->view.count + 1;
+    if (count > MOST_IDS_IN_A_BLOCK)
         return fail(err, ERROR_INVALID, "the rows hold over %d ids", MOST_IDS_IN_A_BLOCK);
-    if (!array_reserve(&out->values, (count + 1) * size, err) ||
-        !array_reserve(&out->id_weights, count + 1, err))
+    return (count <= out->values.capacity && count <= out->id_weights.capacity) ||
+           (array_reserve(&out->values, count, err) && array_reserve(&out->id_weights, count, err));
+}
+
+static inline bool add_value(builder *b, const void *value, size_t size, float weight, error *err) {
+    list_column *out = b->out;
+    if (!make_room(out, err))
         return false;
-    memcpy(out->values.items + count * size, value, size);
-    out->id_weights.items[count] = weight;
+    memcpy((char *)out->values.items + out->view.count * size, value, size);
+    out->id_weights.items[out->view.count++] = weight;
     b->is_weighted |= weight != 1.0f;
     return true;
 }
@@ -48,23 +52,29 @@ static column column_of_token(const token *t) {
     return (column){.kind = VALUES_TOKENS, .tokens = t, .count = 1};
 }
 
+static bool read_weight(span text, float *weight, error *err) {
+    token given = token_of(text);
+    column alone = column_of_token(&given);
+    return value_as_id_weight(&alone, 0, weight, err);
+}
+
 /* An empty value holds its place only where weights, or another history, go by place. */
 static bool take_id(void *context, span text, span weight_text, error *err) {
     builder *b = context;
-    token id = token_of(text), given = token_of(weight_text);
-    column alone = column_of_token(&given);
+    token id = token_of(text);
     float weight = 1.0f;
-    if (given.size > 0 && !value_as_id_weight(&alone, 0, &weight, err))
+    if (weight_text.size > 0 && !read_weight(weight_text, &weight, err))
         return false;
     return (id.size == 0 && !b->in->weights && !b->in->feature->keeps_places) ||
-           add_value(b, &id, b->weight * weight, err);
+           add_value(b, &id, sizeof id, b->weight * weight, err);
 }
 
 static bool add_ids(builder *b, size_t index, error *err) {
     const column *c = b->in->ids;
+    size_t size = column_value_size(c);
     b->weight = c->id_weights ? c->id_weights[index] : 1.0f;
     if (!b->in->splits_ids || c->kind != VALUES_TOKENS || c->tokens[index].origin != TOKEN_TEXT)
-        return add_value(b, (const char *)c->any + index * column_value_size(c), b->weight, err);
+        return add_value(b, (const char *)c->any + index * size, size, b->weight, err);
     list_reader reader = {separator_of(b->in->feature), &b->out->text, take_id, b};
     return list_text_split(&reader, token_text(c->tokens[index]), err);
 }

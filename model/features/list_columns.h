@@ -10,7 +10,7 @@
 /* What a rewritten column borrows. All zeros is an empty one. */
 typedef struct {
     column view;
-    ARRAY(char) values;
+    ARRAY(token) values; /* or as many of a smaller kind */
     ARRAY(uint32_t) lengths;
     ARRAY(float) id_weights;
     arena text;

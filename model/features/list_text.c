@@ -27,6 +27,8 @@ static span take_while(span *text, const char *marks, bool among_them) {
 }
 
 static const char *find_separator(span text, span separator) {
+    if (text.size > 0 && separator.size == 1)
+        return memchr(text.data, separator.data[0], text.size);
     if (text.size == 0 || span_is(separator, PRINTED_LIST))
         return NULL;
     return memmem(text.data, text.size, separator.data, separator.size);
@@ -181,11 +183,18 @@ static bool split_printed(const list_reader *r, piece whole, error *err) {
     return true;
 }
 
+/* Most values need no more splitting or trimming, which their first and last bytes show. */
+static bool has_plain_ends(span text) {
+    return text.size > 0 && (unsigned char)text.data[text.size - 1] > ' ' &&
+           (unsigned char)text.data[0] > ' ' && text.data[0] != '[' && text.data[0] != '{';
+}
+
 static bool split_at_separators(const list_reader *r, piece whole, error *err) {
     for (span rest = whole.text;;) {
         const char *stop = find_separator(rest, r->separator);
         span text = {rest.data, stop ? (size_t)(stop - rest.data) : rest.size};
-        if (!split(r, (piece){text, whole.weight, whole.depth + 1}, err))
+        if (!(has_plain_ends(text) ? r->take(r->context, text, whole.weight, err)
+                                   : split(r, (piece){text, whole.weight, whole.depth + 1}, err)))
             return false;
         if (!stop)
             return true;
@@ -203,5 +212,5 @@ static bool split(const list_reader *r, piece whole, error *err) {
 }
 
 bool list_text_split(const list_reader *r, span text, error *err) {
-    return split(r, (piece){.text = text}, err);
+    return (has_plain_ends(text) ? split_at_separators : split)(r, (piece){.text = text}, err);
 }

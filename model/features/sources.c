@@ -197,8 +197,7 @@ static void choose_fast_path(feature_sources *s, const feature_settings *f, cons
         source->numbers =
             c->kind == VALUES_NUMBERS && rules->missing_count == 0 ? c->numbers : NULL;
     else if (!s->settings->tables.items[f->table_number].hash_size && !marker_of(input, f).is_set)
-        s->plain[f->place] = (plain_ids){c->kind == VALUES_IDS ? c->ids : NULL,
-                                         c->kind == VALUES_TOKENS ? c->tokens : NULL, rules};
+        s->plain[f->place] = plain_ids_of(c, rules);
 }
 
 static bool settle(feature_sources *s, const feature_settings *f, const columns *input,

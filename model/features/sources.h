@@ -29,6 +29,11 @@ typedef struct {
     const value_rules *rules;
 } plain_ids;
 
+static inline plain_ids plain_ids_of(const column *c, const value_rules *rules) {
+    return (plain_ids){c->kind == VALUES_IDS ? c->ids : NULL,
+                       c->kind == VALUES_TOKENS ? c->tokens : NULL, rules};
+}
+
 /* A `serve_as` value, as a column that stands for every row. */
 typedef struct {
     token value;

@@ -55,7 +55,7 @@ static const field data_fields[] = {
     {FIELD(data_settings, decimal, FIELD_TEXT), .fallback = "auto", .finish = finish_decimal},
     {FIELD(data_settings, negative_sample_rate, FIELD_REAL), .fallback = "1", .min = 1e-6,
      .max = 1},
-    {FIELD(data_settings, max_ids, FIELD_COUNT), .fallback = "10000", .min = 1, .max = 1 << 25},
+    {FIELD(data_settings, max_ids, FIELD_COUNT), .fallback = "4096", .min = 1, .max = 1 << 25},
     {FIELD(data_settings, value_rules, FIELD_COUNT), .fallback = "2", .min = FIRST_VALUE_RULES,
      .max = CURRENT_VALUE_RULES},
     {0},

@@ -130,11 +130,11 @@ def test_an_example_with_too_many_ids_is_refused_before_it_is_acknowledged(serve
         return Feedback(rows=rows, candidates=[column], labels=[0] * rows)
 
     code, text = wire.refusal(daemon.call, "SendFeedback", message(4, 100_000))
-    assert code == "INVALID_ARGUMENT" and "100000 ids" in text and "data.max_ids is 10000" in text
-    event = {"impression": "i", "features": {"x": "|".join(map(str, range(10_001)))}}
+    assert code == "INVALID_ARGUMENT" and "100000 ids" in text and "data.max_ids is 4096" in text
+    event = {"impression": "i", "features": {"x": "|".join(map(str, range(4097)))}}
     assert daemon.post("/v1/feedback", json.dumps(event))[0] == 400
     assert daemon.status()["backlog"] == 0
-    assert daemon.call("SendFeedback", message(1, 10_000)).accepted == 1
+    assert daemon.call("SendFeedback", message(1, 4096)).accepted == 1
     assert len(scores_of(daemon, list(range(20_000)))) == 1
 
 
