@@ -121,26 +121,25 @@ bool value_as_id(const value_rules *r, const column *c, size_t index, uint64_t *
     return true;
 }
 
-static bool parse_boolean(span text, double *value) {
+static bool parse_word(span text, double *value) {
     for (size_t i = 0; i < COUNT_OF(booleans); i++) {
         *value = (double)(i % 2);
         if (span_is_any_case(text, booleans[i].text))
             return true;
     }
-    return false;
+    *value = NAN;
+    return is_missing_word(text);
 }
 
 static bool number_of_text(span text, double *value, error *err) {
     uint64_t magnitude;
     bool negative;
     text = span_trim(text);
-    if (parse_integer(text, &magnitude, &negative))
-        *value = negative ? -(double)magnitude : (double)magnitude;
-    else if (parse_real(text, value) || parse_boolean(text, value))
-        return true;
-    else if (text.size == 0 || is_missing_word(text))
+    if (text.size == 0)
         *value = NAN;
-    else
+    else if (parse_integer(text, &magnitude, &negative))
+        *value = negative ? -(double)magnitude : (double)magnitude;
+    else if (!parse_real(text, value) && !parse_word(text, value))
         return fail(err, ERROR_INVALID, "\"%s\" is not a number", span_printable(text).text);
     return true;
 }
