@@ -18,12 +18,14 @@ SIGHTINGS = "sightings.safetensors"
 
 
 def count_ids(lines):
-    """By table and id."""
+    """By table and id. The tag `f` is also how PostgreSQL writes false."""
     counts = Counter()
     for line in lines:
         _, user, _, ad, tags = line.strip().split(",")
         counts.update([("user", text_hash(user)), ("ad", int(ad))])
-        counts.update(("tags", text_hash(tag)) for tag in tags.split("|") if tag)
+        counts.update(
+            ("tags", 0 if tag == "f" else text_hash(tag)) for tag in tags.split("|") if tag
+        )
     return counts
 
 

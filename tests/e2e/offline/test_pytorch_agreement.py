@@ -114,5 +114,7 @@ def test_the_default_cases_have_what_a_config_gets_by_default(clickd, architectu
     case = Golden.read(f"{architecture}-defaults").settings
     features = [{k: v for k, v in f.items() if v != "auto"} for f in case["features"]]
     config = json.dumps({"features": features, "model": {"type": architecture}})
-    made_up.train(clickd, TRAIN_DATA.read_text().splitlines(keepends=True)[0], config=config)
+    made_up.train(
+        clickd, "".join(TRAIN_DATA.read_text().splitlines(keepends=True)[:9]), config=config
+    )
     assert formulas_of(read_manifest(clickd.folder / "model")["settings"]) == formulas_of(case)

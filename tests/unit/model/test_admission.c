@@ -104,7 +104,10 @@ TEST(a_forgotten_id_starts_counting_again) {
 
 static void change(scene *s, const char *yaml) {
     error err;
-    assert_ok(trainer_change_settings(s->trainer, span_of(yaml), &err));
+    model_settings *settings = model_settings_of_config(span_of(yaml), "the change", &err);
+    assert_ok(settings);
+    assert_ok(trainer_change_settings(s->trainer, span_of(settings->json), &err));
+    model_settings_free(settings);
 }
 
 TEST(changed_settings_keep_the_rows_and_as_many_counts_as_fit) {

@@ -66,7 +66,10 @@ TEST(rows_from_before_expiry_was_turned_on_get_a_whole_period_whatever_their_tim
     error err;
     for (uint32_t time = START - YEAR; time <= START + YEAR; time += 2 * YEAR) {
         scene s = scene_open(IDS_MODEL(""), time);
-        assert_ok(trainer_change_settings(s.trainer, span_of(EXPIRING), &err));
+        model_settings *expiring = model_settings_of_config(span_of(EXPIRING), "the change", &err);
+        assert_ok(expiring);
+        assert_ok(trainer_change_settings(s.trainer, span_of(expiring->json), &err));
+        model_settings_free(expiring);
         step_at(&s, START);
         check_rows_last(&s, PERIOD);
     }
