@@ -41,7 +41,7 @@ const char *why_unnameable(const column_guess *c) {
 /* From 2001 to 2039, in seconds or a finer unit, and never falling for long. */
 static bool counts_time(const guess *g, const column_guess *c) {
     double unit = 1;
-    while (c->values.least >= 1e12 * unit)
+    while (unit < 1e9 && c->values.least >= 1e12 * unit)
         unit *= 1000;
     if (c->values.least < 1e9 * unit || c->values.greatest > 2.2e9 * unit ||
         c->values.ids.count < ROWS_TO_TRUST)
@@ -115,7 +115,7 @@ static bool holds_versions(const column_guess *c) {
 static bool is_libffm_number(const guess *g, const column_guess *c) {
     const sample_column *ids = c->column;
     return g->sample->format == &libffm_format && ids->cells.count == 2 &&
-           ids->cells.items[1].count == 1 && ids->least_weight < ids->greatest_weight;
+           ids->cells.items[1].count == 1 && ids->weights.least < ids->weights.greatest;
 }
 
 /* An integer is an id unless its name says otherwise: a count that is taken for an id still helps,

@@ -64,9 +64,8 @@ static bool is_next_name(span name, span next) {
 static bool is_same_feature(const column_guess *a, const column_guess *b) {
     return a->use == b->use && a->type == b->type && a->target == b->target && !a->note &&
            !b->note && a->values.separator == b->values.separator && !a->weights && !b->weights &&
-           a->values.has_weights == b->values.has_weights &&
-           a->values.has_pipes == b->values.has_pipes && a->verbatim == b->verbatim &&
-           !a->states_missing && !b->states_missing;
+           a->takes_mean == b->takes_mean && a->values.has_pipes == b->values.has_pipes &&
+           a->verbatim == b->verbatim && !a->states_missing && !b->states_missing;
 }
 
 /* Prints the name, or a range such as C1..C26, and returns how many columns that stands for. */
@@ -159,7 +158,6 @@ static void print_column_key(const char *key, const column_guess *c, FILE *out) 
     print_name(c->name, out);
 }
 
-/* A sum over a long list can be large enough to upset training. A mean would cancel weights. */
 static size_t print_feature(const guess *g, const column_guess *c, FILE *out) {
     static const char *const types[] = {[FEATURE_NUMBER] = "number, transform: auto",
                                         [FEATURE_ID] = "id",
@@ -168,7 +166,7 @@ static size_t print_feature(const guess *g, const column_guess *c, FILE *out) {
     fputs("  - {name: ", out);
     size_t count = print_names(g, c, true, out);
     fprintf(out, ", type: %s", types[c->type]);
-    if (c->type == FEATURE_IDS && !c->weights && !c->values.has_weights && !g->sample->is_sparse)
+    if (c->takes_mean)
         fputs(", pooling: mean", out);
     print_column_key("target", c->target, out);
     print_column_key("weights", c->weights, out);

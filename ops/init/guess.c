@@ -124,7 +124,8 @@ bool guess_make(guess *g, const sample *s, const data_settings *given, error *er
         !choose_uses(g, err) || !leave_out_outcomes(g, err) || !pair_id_weights(g, err))
         return false;
     find_targets(g);
-    return choose_verbatim(g, err) && choose_missing(g, err) && check_features(g, err);
+    return choose_pooling(g, err) && choose_verbatim(g, err) && choose_missing(g, err) &&
+           check_features(g, err);
 }
 
 void guess_free(guess *g) {

@@ -14,6 +14,7 @@ typedef struct column_guess {
     const struct column_guess *target;  /* of a sequence; may be NULL */
     const struct column_guess *weights; /* of ids; may be NULL */
     bool is_outcome;                    /* so it is left out */
+    bool takes_mean;                    /* of its ids, in place of their sum */
     bool verbatim;
     bool states_missing; /* these words replace the default ones */
     span missing[MOST_MISSING_WORDS + 1];

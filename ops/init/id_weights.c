@@ -7,6 +7,9 @@
 
 enum { MOST_ROWS_COMPARED = 10000 };
 
+/* Of the weights' mean size. A sum with weights of 50 learns badly, and with 8,000 diverges. */
+#define LARGEST_SUMMED_WEIGHT 5
+
 typedef struct {
     bool are_same, vary;
 } lengths;
@@ -80,5 +83,21 @@ bool pair_id_weights(guess *g, error *err) {
     for (column_guess *c = g->columns; !g->sample->is_sparse && c < columns_end(g); c++)
         if (may_be_weights(c) && !c->is_outcome && !pair(g, c, err))
             return false;
+    return true;
+}
+
+/* A sum over a long list can be large enough to upset training. But a mean keeps only the ratios of
+ * a row's weights, and sparse formats mean a sum. */
+bool choose_pooling(guess *g, error *err) {
+    for (column_guess *c = g->columns; c < columns_end(g); c++) {
+        if (c->use != AS_FEATURE || c->type != FEATURE_IDS)
+            continue;
+        sizes weights = c->weights ? c->weights->values.number_sizes : c->values.weights;
+        bool are_large = weights.total > LARGEST_SUMMED_WEIGHT * weights.count;
+        c->takes_mean = are_large || !(c->weights || c->values.has_weights || g->sample->is_sparse);
+        if (are_large &&
+            !guess_note(g, c, err, "its weights are too large to sum, so only their ratios count"))
+            return false;
+    }
     return true;
 }

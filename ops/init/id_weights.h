@@ -1,7 +1,10 @@
-/* Lists of numbers that weigh the ids of another column. */
+/* The weights of ids, and how lists are pooled. */
 #pragma once
 
 #include "ops/init/guess.h"
 
 /* Gives a list of ids the list of numbers that is as long in every row. */
 bool pair_id_weights(guess *g, error *err);
+
+/* Sets `takes_mean`, once the weights are paired. */
+bool choose_pooling(guess *g, error *err);

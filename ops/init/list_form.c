@@ -18,7 +18,10 @@ static bool take_value(void *context, span value, span weight, error *err) {
     cell_splitter *s = context;
     double number;
     s->has_weights |= weight.size > 0;
-    s->has_other_members |= weight.size > 0 && !parse_real(weight, &number);
+    if (parse_real(weight, &number))
+        sizes_add(&s->weights, number);
+    else
+        s->has_other_members |= weight.size > 0;
     if (!array_reserve(&s->values, s->values.count + 1, err))
         return false;
     s->values.items[s->values.count++] = (token){value.data, (uint32_t)value.size, s->origin};

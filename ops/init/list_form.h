@@ -8,6 +8,7 @@ typedef struct {
     const char *separator;               /* NULL where a cell is one value */
     ARRAY(token) values;                 /* of the last cell, the missing ones too */
     bool has_weights, has_other_members; /* it is an object of numbers, or of something else */
+    sizes weights;                       /* in all printed objects so far */
     token_origin origin;
     arena memory;
 } cell_splitter;

@@ -82,6 +82,7 @@ static void note_number(profile *p, span text, float number, size_t rows) {
     p->labels += number == 0 || fabsf(number) == 1 ? rows : 0;
     p->booleans += is_boolean(text) ? rows : 0;
     p->fractions += number > floorf(number) ? rows : 0;
+    sizes_add(&p->number_sizes, number);
     p->least = fminf(p->least, number);
     p->greatest = fmaxf(p->greatest, number);
 }
@@ -97,7 +98,7 @@ static bool note_value(measurer *m, token value, size_t rows, error *err) {
     p->has_pipes |= memchr(text.data, '|', text.size) != NULL;
     if (text.size == 2 && span_has_only(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
         p->codes += rows;
-    if (sample_number(m->sample, text, &number)) {
+    if (sample_number(m->sample, text, &number) && !isnan(number)) {
         note_number(p, text, number, rows);
     } else {
         p->formatted += is_formatted_number(text) || decimal_mark_shown(text) ? rows : 0;
@@ -142,6 +143,7 @@ bool profile_measure(profile *p, const sample *s, const sample_column *c, arena 
     for (size_t i = 0; ok && i < c->cells.count && p->ids.count < MOST_VALUES; i++)
         ok = note_cell(&m, &list, &c->cells.items[i], err);
     ok = ok && settle_twins(&m, err);
+    p->weights = list.weights.count > 0 ? list.weights : c->weights;
     cell_splitter_free(&list);
     free(m.word_twins.items);
     return ok;

@@ -22,6 +22,7 @@ typedef struct {
     size_t missing_word_count;
 
     bool has_weights, has_other_members; /* it has objects of numbers, or of something else */
+    sizes weights, number_sizes;         /* of its own ids' weights, and of its numbers */
     bool has_pipes;                      /* within a value */
     const char *list_fault;              /* why training would refuse a list; may be NULL */
     const char *id_fault;                /* why it would refuse a value as an id; may be NULL */

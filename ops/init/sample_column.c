@@ -2,8 +2,6 @@
 
 #include "base/hash.h"
 
-#include <math.h>
-
 bool sample_column_fill(sample_column *c, size_t rows, error *err) {
     if (!array_reserve(&c->by_row, rows + 1, err) || !array_reserve(&c->cells, 1, err))
         return false;
@@ -82,14 +80,6 @@ static bool is_empty(const named_row *row, const named_cell *cell) {
            (value.origin != TOKEN_TEXT && span_is_any_case(token_text(value), "nan"));
 }
 
-static void note_weights(sample_column *c, const named_row *row, const named_cell *cell) {
-    for (size_t i = cell->first; i < cell->first + cell->count; i++) {
-        float size = cell->shape == CELL_WEIGHTED ? fabsf(row->weights.items[i]) : 1;
-        c->least_weight = c->least_weight > 0 ? fminf(c->least_weight, size) : size;
-        c->greatest_weight = fmaxf(c->greatest_weight, size);
-    }
-}
-
 bool sample_column_add(sample_column *c, size_t number, const named_row *row,
                        const named_cell *cell, arena *memory, error *err) {
     c->is_list |= cell->shape == CELL_LIST || cell->shape == CELL_WEIGHTED || cell->count > 1;
@@ -97,8 +87,8 @@ bool sample_column_add(sample_column *c, size_t number, const named_row *row,
     c->is_text |= cell->shape == CELL_TEXT;
     c->is_nested |= cell->fault != NULL;
     c->is_number |= cell->is_number;
-    if (!cell->fault)
-        note_weights(c, row, cell);
+    for (size_t i = cell->first; !cell->fault && i < cell->first + cell->count; i++)
+        sizes_add(&c->weights, cell->shape == CELL_WEIGHTED ? row->weights.items[i] : 1);
     if (c->by_row.count > number) {
         c->is_repeated = true;
         return true;

@@ -3,12 +3,26 @@
 
 #include "ops/readers/named_row.h"
 
+#include <math.h>
+
 typedef struct {
     token *values;
     uint32_t count;
     uint32_t rows; /* that have it */
     uint64_t hash;
 } sample_cell;
+
+/* The sizes of some numbers. All zeros has seen none. */
+typedef struct {
+    double count, total, least, greatest;
+} sizes;
+
+static inline void sizes_add(sizes *s, double number) {
+    double size = fabs(number);
+    s->least = s->count++ > 0 ? fmin(s->least, size) : size;
+    s->greatest = fmax(s->greatest, size);
+    s->total += size;
+}
 
 /* The cell of a row that has no value. */
 enum { EMPTY_CELL };
@@ -24,7 +38,7 @@ typedef struct {
     bool is_weighted; /* its format gave its ids weights */
     bool is_repeated; /* a row has the name twice */
     bool is_nested;
-    float least_weight, greatest_weight; /* by size; 0 before the first */
+    sizes weights; /* that its format gave its ids */
     ARRAY(sample_cell) cells;
     ARRAY(uint32_t) by_row; /* each row's place among the cells */
     uint32_t *slots;        /* the same places, by hash */

@@ -187,3 +187,15 @@ def test_lists_that_numpy_has_shortened_are_left_out_with_the_cause(clickd):
 def test_the_one_word_among_numbers_is_missing(clickd):
     feature = guess(clickd, as_csv, x=[0.5, 2.5, 7, "?"])["x"]
     assert (feature["type"], feature["missing"]) == ("number", ["?"])
+
+
+@pytest.mark.parametrize("write", [as_json_lines, printed])
+def test_large_weights_are_averaged_since_their_sum_would_diverge(clickd, write):
+    objects = [{"a": 4000, "b": 9000}, {"c": 700}]
+    found = guess(clickd, write, x=objects, y=[["a", "b"]], y_weights=[[4000, 9000]])
+    assert (found["x"]["pooling"], found["y"]["pooling"]) == ("mean", "mean")
+    assert found["y"]["weights"] == "y_weights"
+
+
+def test_a_name_that_spells_nan_is_an_id(clickd):
+    assert guess(clickd, as_csv, x=["NAN", "Nan"])["x"] == {"type": "id"}
