@@ -12,8 +12,7 @@ from support.checkpoint import Checkpoint, read_manifest, text_hash, write_manif
 from support.program import ROOT
 
 FIXTURE = ROOT / "tests" / "fixtures" / "checkpoint-3"
-# The tag `f` would be the boolean, and so no hash.
-LINES = [line.replace("f", "g") for line in click_lines(640, users=300)]
+LINES = click_lines(640, users=300)
 ADMISSION = sets(admit_after=3)
 SIGHTINGS = "sightings.safetensors"
 
