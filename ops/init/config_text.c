@@ -61,11 +61,20 @@ static bool is_next_name(span name, span next) {
     return span_is(next, expected);
 }
 
+static bool is_same_missing(const column_guess *a, const column_guess *b) {
+    if (!a->states_missing || !b->states_missing)
+        return a->states_missing == b->states_missing;
+    for (size_t i = 0; a->missing_count == b->missing_count && i < a->missing_count; i++)
+        if (!span_equal(a->missing[i], b->missing[i]))
+            return false;
+    return a->missing_count == b->missing_count;
+}
+
 static bool is_same_feature(const column_guess *a, const column_guess *b) {
     return a->use == b->use && a->type == b->type && a->target == b->target && !a->note &&
            !b->note && a->values.separator == b->values.separator && !a->weights && !b->weights &&
            a->takes_mean == b->takes_mean && a->values.has_pipes == b->values.has_pipes &&
-           a->verbatim == b->verbatim && !a->states_missing && !b->states_missing;
+           a->verbatim == b->verbatim && is_same_missing(a, b);
 }
 
 /* Prints the name, or a range such as C1..C26, and returns how many columns that stands for. */
@@ -214,8 +223,9 @@ static void print_model(const guess *g, FILE *out) {
     fputs(has_target ? "model:\n  type: din  # attends to each history by its target\n"
                      : "# model:\n#   type: dcn_v2  # wide_deep, deepfm, din, dlrm or dcn_v2\n",
           out);
-    fputs(is_sorted_by_label(g)
-              ? "train:\n  shuffle: true  # the rows are sorted by label\n"
+    fputs(is_sorted_by_label(g) ? "train:\n  shuffle: true  # the rows are sorted by label\n"
+          : is_sorted_by_folders(g)
+              ? "train:\n  shuffle: true  # the rows come folder by folder\n"
               : "# train:\n#   shuffle: true  # unless the rows are in time order\n",
           out);
 }

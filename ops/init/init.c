@@ -17,6 +17,25 @@ static data_settings given_settings(const invocation *run) {
                            .decimal = given_key(run, "decimal")};
 }
 
+/* Any other would be missing from the config, unnoticed. */
+static bool check_assignments(const arguments *args, error *err) {
+    static const char *const followed[] = {
+        "data.label=",     "data.count=",   "data.weight=", "data.encoding=",
+        "data.separator=", "data.decimal=", "runtime."};
+    for (size_t i = 0; i < args->assignment_count; i++) {
+        span given = span_of(args->assignments[i]);
+        bool is_followed = false;
+        for (size_t k = 0; k < COUNT_OF(followed); k++)
+            is_followed |= span_starts_with(given, span_of(followed[k]));
+        if (!is_followed)
+            return fail(err, ERROR_USAGE,
+                        "--set %s would do nothing: init does not guess that key; add it to the "
+                        "config that it prints",
+                        span_printable(given).text);
+    }
+    return true;
+}
+
 static bool write_text(const guess *g, char **text, error *err) {
     size_t size;
     FILE *out = open_memstream(text, &size);
@@ -42,6 +61,8 @@ static bool print_config(const invocation *run, const char *text, error *err) {
 
 bool command_init(invocation *run, error *err) {
     const arguments *args = &run->args;
+    if (!check_assignments(args, err))
+        return false;
     const data_settings given = given_settings(run);
     sample rows;
     guess g = {0};

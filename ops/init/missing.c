@@ -76,8 +76,16 @@ static bool note_words(guess *g, column_guess *c, error *err) {
     return true;
 }
 
+/* Sparse text leaves out an entry that is 0, and so a request may too. */
+static void note_absence_as_zero(column_guess *c) {
+    c->states_missing = true;
+    c->missing[c->missing_count++] = span_of("0");
+}
+
 bool choose_missing(guess *g, error *err) {
     for (column_guess *c = g->columns; c < columns_end(g); c++) {
+        if (c->use == AS_FEATURE && c->column->is_number && g->sample->is_sparse)
+            note_absence_as_zero(c);
         if (c->use != AS_FEATURE || c->type == FEATURE_NUMBER)
             continue;
         if ((is_list(c) && !c->values.has_weights && !g->sample->is_sparse &&

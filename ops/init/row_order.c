@@ -14,3 +14,16 @@ bool is_sorted_by_label(const guess *g) {
     error refusal;
     return !label_order_check(&order, &refusal);
 }
+
+/* A folder's name that varies and is no feature is a date, and then time orders the rows. */
+bool is_sorted_by_folders(const guess *g) {
+    bool has_feature = false;
+    for (const column_guess *c = g->columns; c < columns_end(g); c++) {
+        if (!c->column->is_in_path)
+            continue;
+        if (c->use == AS_NOTHING && c->column->cells.count > EMPTY_CELL + 2)
+            return false;
+        has_feature |= c->use == AS_FEATURE;
+    }
+    return has_feature;
+}

@@ -180,3 +180,30 @@ def test_rows_that_are_sorted_by_label_are_shuffled(clickd):
         "shuffle": True
     }
     assert "train" not in guess(clickd, "label,ad\n" + "0,a\n1,a\n" * 500)[0]
+
+
+@pytest.mark.parametrize(
+    ("folder", "shuffles"), [("site={0}", True), ("day=2026-03-0{1}/site={0}", False)]
+)
+def test_partitions_are_shuffled_unless_they_are_in_time_order(clickd, folder, shuffles):
+    for site, day in (("a", 1), ("b", 1), ("a", 2), ("b", 2)):
+        path = clickd.folder / "logs" / folder.format(site, day)
+        path.mkdir(parents=True, exist_ok=True)
+        (path / f"{day}.csv").write_text("label,ad\n" + "0,x\n1,y\n1,x\n0,y\n" * 10)
+    assert clickd.json("init", "logs")["train"]["shuffle"] == shuffles
+
+
+def test_a_number_that_sparse_text_leaves_out_may_be_left_out_of_a_request(clickd):
+    draw = random.Random(2)
+    prices = [f" price:{draw.random():.2f}" if n % 4 else "" for n in range(200)]
+    guess(
+        clickd, "".join(f"{draw.choice([1, -1])} |ad a{n % 3}{p}\n" for n, p in enumerate(prices))
+    )
+    requests = '{"ad": "a0"}\n{"ad": "a0", "price": 0}\n{"ad": "a0", "price": 0.5}\n'
+    absent, zero, other = clickd.predict("model", "-", input=requests)
+    assert absent == zero == clickd.predict("model", "data")[0] != other
+
+
+def test_a_key_that_init_would_drop_is_refused(clickd):
+    words = ("init", "-", "--set=data.negative_sample_rate=0.1")
+    assert "add it to the config" in clickd.error(*words, status=2, input="label,ad\n1,a\n")
