@@ -57,16 +57,19 @@ static inline size_t column_row_length(const column *c, uint32_t row) {
     return c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
 }
 
-/* Of some exported rows. Both are 0 for other rows. */
+/* Of some exported rows. All are 0 for other rows. */
 typedef struct {
     uint64_t earliest; /* when the daemon received the first of them */
     uint64_t until;    /* where their export ends; of several, the latest */
+    uint64_t journal;  /* the id of the one that they come from; of several, the first */
+    uint64_t place;    /* that journal's examples before the first of them */
 } export_times;
 
 static inline export_times export_times_joined(export_times a, export_times b) {
     bool b_is_earlier = a.earliest == 0 || (b.earliest > 0 && b.earliest < a.earliest);
+    export_times first = a.journal == 0 || (b.journal == a.journal && b.place < a.place) ? b : a;
     return (export_times){b_is_earlier ? b.earliest : a.earliest,
-                          a.until > b.until ? a.until : b.until};
+                          a.until > b.until ? a.until : b.until, first.journal, first.place};
 }
 
 /* An id that stands for a missing value in one request. */

@@ -12,12 +12,13 @@ typedef enum {
     KEY_WEIGHT_IS_FINAL,
     KEY_TIME,
     KEY_UNTIL,
+    KEY_JOURNAL_PLACE,
     KEY_COUNT
 } event_key;
 
-static const char *const key_names[KEY_COUNT] = {"label",           "features",   "weight",
-                                                 "batch_id",        "impression", "click",
-                                                 "weight_is_final", "time",       "until"};
+static const char *const key_names[KEY_COUNT] = {
+    "label", "features",        "weight", "batch_id", "impression",
+    "click", "weight_is_final", "time",   "until",    "journal_place"};
 
 typedef struct {
     json_scanner in;
@@ -64,8 +65,9 @@ static bool read_field(parser *p, event_key key, error *err) {
         return json_scan_id(&p->in, &e->impression, err);
     case KEY_WEIGHT_IS_FINAL:
         return read_switch(&p->in, &e->weight_is_final, err);
-    case KEY_TIME: /* an exported line has these two for `clickd train` */
+    case KEY_TIME: /* an exported line has these three for `clickd train` */
     case KEY_UNTIL:
+    case KEY_JOURNAL_PLACE:
         return json_scan_skip(&p->in, err);
     default:
         return json_scan_id(&p->in, &e->click, err);

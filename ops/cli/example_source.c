@@ -69,6 +69,18 @@ static bool encode_groups(example_source *s, error *err) {
     return true;
 }
 
+/* A daemon learns in the order of labels, so what it saves has a place and no time. */
+static bool check_place(const example_source *s, error *err) {
+    export_times rows = s->block.exported;
+    journal_position saved = s->data.learned_place;
+    return saved.journal == 0 || rows.journal != saved.journal || rows.place >= saved.examples ||
+           fail(err, ERROR_PRECONDITION,
+                "%s: this export begins %" PRIu64 " examples before the place where the daemon "
+                "saved the checkpoint of --from (export again with --since and that checkpoint; or "
+                "to learn these rows even so, remove their key \"journal_place\")",
+                s->block.file, saved.examples - rows.place);
+}
+
 static bool note_export(example_source *s, error *err) {
     uint64_t earliest = s->block.exported.earliest;
     s->until = size_max(s->until, s->block.exported.until);
@@ -82,7 +94,7 @@ static bool note_export(example_source *s, error *err) {
 
 static bool encode_block(example_source *s, error *err) {
     return sampling_apply(s->data.sampling, &s->block, err) && note_export(s, err) &&
-           (!s->data.group || encode_groups(s, err)) &&
+           check_place(s, err) && (!s->data.group || encode_groups(s, err)) &&
            encoder_append(s->encoder, &s->block, &s->examples, err);
 }
 

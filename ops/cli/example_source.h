@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/features/encoder.h"
+#include "model/progress.h"
 #include "ops/cli/block_pool.h"
 #include "ops/cli/sampling.h"
 #include "ops/readers/reader.h"
@@ -15,6 +16,7 @@ typedef struct {
     bool keeps_order;  /* of all rows, even so */
     file_sampling sampling;
     uint64_t learned_until; /* an export with examples from before this time is refused; or 0 */
+    journal_position learned_place; /* and so is one with examples from before this place */
 } path_list;
 
 typedef struct {

@@ -123,6 +123,7 @@ static bool prepare(training *t, const invocation *run, error *err) {
         choose_data_rate(t, run);
     ok = ok && choose_valid_rate(t, flags[FLAG_VALID_SAMPLE_RATE], &from, err);
     t->data.learned_until = t->state.from_since;
+    t->data.learned_place = from.progress.position;
     manifest_free(&from);
     return ok;
 }

@@ -156,15 +156,16 @@ static void write_key(span name, bool is_first, FILE *out) {
     fputs(": ", out);
 }
 
-void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, FILE *out) {
-    move_to(t, row);
-    fprintf(out, "{\"label\": %d, \"weight\": ", clicked);
-    write_number(weight, out);
+void event_text_write(event_text *t, exported_example e, FILE *out) {
+    move_to(t, e.row);
+    fprintf(out, "{\"label\": %d, \"weight\": ", e.clicked);
+    write_number(e.weight, out);
     fputs(", \"features\": {", out);
     for (size_t i = 0; i < t->members.list.count; i++) {
         write_key(t->members.list.items[i].name, i == 0, out);
         write_values(t, &t->members.list.items[i], out);
     }
-    fprintf(out, "}, \"weight_is_final\": true, \"time\": \"%s\", \"until\": \"%s\"}\n",
-            t->time.text, t->until.text);
+    fprintf(out, "}, \"weight_is_final\": true, \"time\": \"%s\", \"until\": \"%s\"", t->time.text,
+            t->until.text);
+    fprintf(out, ", \"journal_place\": \"%016" PRIx64 ":%" PRIu64 "\"}\n", t->journal, e.place);
 }

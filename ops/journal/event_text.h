@@ -7,11 +7,13 @@
 
 #include <stdio.h>
 
-/* With `members.model` and `until` set and all else zeros, it is ready for event_text_begin. */
+/* With `members.model`, `until` and `journal` set and all else zeros, it is ready for
+ * event_text_begin. */
 typedef struct {
     event_members members;
-    time_text until; /* where the export ends */
-    time_text time;  /* when the daemon received the event at hand */
+    time_text until;  /* where the export ends */
+    time_text time;   /* when the daemon received the event at hand */
+    uint64_t journal; /* its id */
     span json;
     uint32_t row;
 } event_text;
@@ -21,5 +23,12 @@ typedef struct {
 bool event_text_begin(event_text *t, const columns *rows, span json, error *err);
 void event_text_free(event_text *t);
 
-/* The weight is final: it has been corrected for any sampling. Fastest with rows that rise. */
-void event_text_write(event_text *t, uint32_t row, bool clicked, float weight, FILE *out);
+typedef struct {
+    uint32_t row; /* of the event at hand */
+    bool clicked;
+    float weight;   /* final: it has been corrected for any sampling */
+    uint64_t place; /* the journal's examples before this one */
+} exported_example;
+
+/* Fastest with rows that rise. */
+void event_text_write(event_text *t, exported_example e, FILE *out);

@@ -54,7 +54,8 @@ static bool read_source(exporter *x, uint64_t number, error *err) {
     return true;
 }
 
-static bool write_example(exporter *x, const passage *p, uint32_t row, error *err) {
+static bool write_example(exporter *x, const passage *p, uint32_t index, error *err) {
+    uint32_t row = place_row(p->first.place) + index;
     const columns *rows = &x->event.examples;
     float label = p->first.clicked, weight = 1;
     if ((!p->joined && !value_as_label(rows->labels, row, &label, err)) ||
@@ -63,7 +64,8 @@ static bool write_example(exporter *x, const passage *p, uint32_t row, error *er
     weight = isnan(weight) ? 1 : weight;
     if (label == 0 && x->source.negative_sample_rate > 0)
         weight = (float)(weight / x->source.negative_sample_rate);
-    event_text_write(&x->text, row, label > 0, weight, x->out.stream);
+    exported_example example = {row, label > 0, weight, x->walk.at.examples + index};
+    event_text_write(&x->text, example, x->out.stream);
     x->examples++;
     x->clicks += label > 0;
     return output_file_check(&x->out, err);
@@ -75,7 +77,7 @@ static bool write_passage(exporter *x, passage *p, error *err) {
         return (err->kind == ERROR_NOT_FOUND && x->walk.bounds.passes_trimmed) ||
                fail_at(err, "journal record %" PRIu64, place_record(p->first.place));
     for (uint32_t i = 0; p->kind == PASSAGE_EXAMPLES && i < p->rows; i++)
-        if (!write_example(x, p, place_row(p->first.place) + i, err))
+        if (!write_example(x, p, i, err))
             return false;
     return true;
 }
@@ -130,6 +132,7 @@ static bool run_export(exporter *x, error *err) {
     x->text.members.model = visit_settings(&x->visit);
     x->since = range.since;
     x->text.until = time_format(range.until);
+    x->text.journal = journal_summarize(x->visit.journal).id;
     if (!fill_sieve(x, err))
         return false;
     bool ok = output_file_open_private(&x->out, x->path, x->compression, err) && write_all(x, err);

@@ -105,10 +105,30 @@ static bool read_time(named_row *row, named_cell *cell, uint64_t *time, error *e
     return fail_at(err, "%s", span_printable(name).text);
 }
 
+/* `cell` may be NULL. */
+static bool read_journal_place(named_row *row, named_cell *cell, error *err) {
+    enum { ID_DIGITS = 16 };
+    if (!cell)
+        return true;
+    span text = only_value(row, cell);
+    cell->name.size = 0;
+    if (text.size <= ID_DIGITS + 1 || text.data[ID_DIGITS] != ':' ||
+        !span_has_only((span){text.data, ID_DIGITS}, "0123456789abcdef") ||
+        !span_is_digits(span_after(text, ID_DIGITS + 1)))
+        return fail(err, ERROR_INVALID, "journal_place: \"%s\" is not as `clickd export` writes it",
+                    span_printable(text).text);
+    const char *copy = arena_copy(&row->memory, text, err);
+    if (!copy)
+        return false;
+    row->exported.journal = strtoull(copy, NULL, 16);
+    row->exported.place = strtoull(copy + ID_DIGITS + 1, NULL, 10);
+    return true;
+}
+
 /* What an exported line says of itself is no column, so those cells lose their names. */
 static bool read_event_keys(const parser *p, error *err) {
     named_row *row = p->row;
-    named_cell *time = NULL, *until = NULL;
+    named_cell *time = NULL, *until = NULL, *place = NULL;
     row->is_event = true;
     for (size_t i = 0; i < row->cells.count; i++) {
         named_cell *cell = &row->cells.items[i];
@@ -125,10 +145,13 @@ static bool read_event_keys(const parser *p, error *err) {
             until = cell;
         } else if (span_is(cell->name, "time")) {
             time = cell;
+        } else if (span_is(cell->name, "journal_place")) {
+            place = cell;
         }
     }
     return !row->weight_is_final || (read_time(row, time, &row->exported.earliest, err) &&
-                                     read_time(row, until, &row->exported.until, err));
+                                     read_time(row, until, &row->exported.until, err) &&
+                                     read_journal_place(row, place, err));
 }
 
 static bool read_object(parser *p, error *err) {

@@ -50,6 +50,8 @@ def export(daemon, *words):
     for event in events:
         assert (event.pop("weight_is_final"), event.pop("until")) == (True, report["until"])
         assert event.pop("time") <= report["until"]
+    places = [int(event.pop("journal_place").split(":")[1]) for event in events]
+    assert places == sorted(set(places))
     return events, report["until"]
 
 

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from support.traffic import CONFIG, make_rows, train, write_csv
+from support.impressions import SHORT_WINDOW, show
+from support.traffic import BATCH, CONFIG, make_rows, train, write_csv
 
 ROWS, MORE = make_rows(160, seed=7), make_rows(160, seed=8)
 SAMPLED = ("--set=data.negative_sample_rate=0.5", "--set=feedback.negative_sample_rate=0.25")
@@ -70,6 +71,34 @@ def test_an_export_that_was_given_no_start_is_not_learned_again(daemon, nightly)
     export(daemon)
     assert "export again with --since" in daemon.clickd.error(*NIGHT)
     assert content(nightly) == before
+
+
+@pytest.mark.parametrize("joined", [False, True], ids=["labelled", "joined"])
+def test_what_a_daemon_had_learned_at_a_save_is_not_learned_again(
+    serve, clickd, checkpoint, joined
+):
+    daemon = serve(clickd, "--from", checkpoint, SHORT_WINDOW)
+    rows = ROWS[: 3 * BATCH + 5]  # the save's place lies within this message
+    show(daemon, rows) if joined else daemon.send(rows)
+    daemon.wait_for(examples_accepted=len(rows), backlog=5)
+    daemon.command("save", "nightly")
+    before, day = content(clickd.folder / "nightly"), clickd.folder / "day.jsonl"
+    daemon.learn(MORE[: BATCH - 5])
+    export(daemon)
+    lines = day.read_text().splitlines(keepends=True)
+    for learned, words in [(3 * BATCH, ()), (1, ("--skip-bad-rows", "--set=train.shuffle=true"))]:
+        day.write_text("".join(lines[3 * BATCH - learned :]))
+        assert f"begins {learned} examples before" in clickd.error(*NIGHT, *words)
+    assert content(clickd.folder / "nightly") == before
+
+    other = serve(clickd, "--from", checkpoint, state="other")
+    assert other.post("/v1/feedback", lines[0])[0] == 200
+    other.command("export", "--out", "other.jsonl")
+    clickd.run("train", "other.jsonl", "--from=nightly", "--out=new")
+    day.write_text(lines[0].replace(':0"}', '-0"}'))
+    assert "is not as `clickd export` writes it" in clickd.error(*NIGHT)
+    day.write_text("".join(lines[3 * BATCH :]))
+    assert clickd.json(*NIGHT)["digest"] == daemon.digest()
 
 
 def test_since_is_the_latest_end_of_all_that_was_learned(daemon, nightly):
