@@ -45,6 +45,7 @@ typedef struct {
     arena names; /* of the keys */
     atomic_bool redis_connected;
     atomic_uint_fast64_t redis_gaps;
+    _Atomic double redis_drained_at; /* the journal has all that Redis held at this clock_seconds */
     problem redis_problem;
 
     bool is_replica;

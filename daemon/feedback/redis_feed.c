@@ -9,6 +9,7 @@
  * there before them. That is what lets join windows close. */
 #include "daemon/feedback/redis_feed.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "daemon/chore.h"
 #include "daemon/feedback/stream_block.h"
@@ -17,6 +18,8 @@
 /* A read waits only this long, since the list is looked at between reads. */
 #define READ_WAIT_MS "50"
 #define APPEND_RETRY_SECONDS 0.2
+#define DRAIN_PATIENCE_SECONDS 10.0
+#define LOOK_AGAIN_SECONDS 0.01
 
 enum { MOST_REJECTED_WORDS = 16 };
 
@@ -40,7 +43,8 @@ struct redis_feed {
     bool idle;           /* the last turn read nothing, and neither failed nor reconnected */
     bool leaves_list;    /* since a cluster has it in another slot than the stream */
     uint64_t settled_at; /* by the join's clock */
-    bool drains;         /* once the block is in the journal */
+    double settled_at_seconds;
+    bool drains; /* once the block is in the journal */
 };
 
 group_name redis_feed_group(journal *j) {
@@ -91,6 +95,7 @@ static void note_connection(redis_feed *f, bool connected, const error *failure)
 static bool settle(redis_feed *f, error *err) {
     const redis_keys *keys = &f->service->keys;
     f->settled_at = journal_writer_clock(f->service->writer);
+    f->settled_at_seconds = clock_seconds();
     const redisReply *reply = run_settle_script(f, err);
     if (!reply)
         return false;
@@ -198,9 +203,23 @@ static double turn(void *context) {
         return APPEND_RETRY_SECONDS;
     f->cursor = f->block->batch.cursor;
     f->block_waits = false;
-    if (f->drains)
+    if (f->drains) {
         journal_writer_note_drained(f->service->writer, f->settled_at);
+        atomic_store(&f->service->redis_drained_at, f->settled_at_seconds);
+    }
     return 0;
+}
+
+bool redis_feed_await_drain(service *s, error *err) {
+    double asked_at = clock_seconds();
+    while (s->redis && atomic_load(&s->redis_drained_at) <= asked_at) {
+        if (!atomic_load(&s->redis_connected) && problem_describe(&s->redis_problem, err))
+            return false;
+        if (clock_seconds() > asked_at + DRAIN_PATIENCE_SECONDS || !atomic_load(&s->ready))
+            return fail(err, ERROR_PRECONDITION, "the daemon has not read all of it yet");
+        clock_sleep(LOOK_AGAIN_SECONDS);
+    }
+    return true;
 }
 
 redis_feed *redis_feed_start(service *s, error *err) {

@@ -11,6 +11,10 @@ redis_feed *redis_feed_start(service *s, error *err);
 /* Before the journal's writer stops. Frees the feed. */
 void redis_feed_stop(redis_feed *f);
 
+/* Waits until the journal has all that Redis holds now, if the service has one. Fails if Redis
+ * cannot be reached, or after some seconds. Any thread may call it. */
+bool redis_feed_await_drain(service *s, error *err);
+
 /* The consumer group that shows how far a journal has read. */
 typedef struct {
     char text[32];

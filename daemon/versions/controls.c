@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "daemon/examples/forget_scope.h"
+#include "daemon/feedback/redis_feed.h"
 #include "daemon/journal/search.h"
 #include "daemon/versions/automation.h"
 #include "model/features/row_key.h"
@@ -83,6 +84,18 @@ static bool make_lasting(service *s, error *err) {
     return fail_at(err, "the ids are forgotten, but their rows are still on the disk");
 }
 
+/* A request covers the events that the journal holds, so those that wait in Redis come first. */
+static bool forget_after_redis(service *s, const forget_request *request, error *err) {
+    error unread;
+    bool is_drained = redis_feed_await_drain(s, &unread);
+    return learning_forget(s->serving.current->learning, request, err) && make_lasting(s, err) &&
+           (is_drained ||
+            fail(err, ERROR_PRECONDITION,
+                 "the ids are forgotten, but feedback that waits in Redis may teach them again, so "
+                 "repeat this later: %s",
+                 unread.message));
+}
+
 json_t *control_forget(service *s, const char *feature, char *const *ids, size_t count,
                        error *err) {
     version *v = s->serving.current;
@@ -90,10 +103,10 @@ json_t *control_forget(service *s, const char *feature, char *const *ids, size_t
     arena memory = {0};
     forget_request request;
     bool ok = make_request(v->model->settings, feature, ids, count, &memory, &request, err) &&
-              learning_forget(v->learning, &request, err);
+              forget_after_redis(s, &request, err);
     arena_free(&memory);
     uint64_t removed = learning_report(v->learning).learned.counts.rows_forgotten - before;
-    if (!ok || !make_lasting(s, err))
+    if (!ok)
         return NULL;
     log_info("forgot %zu ids of %s, of which %" PRIu64 " had a row", count, feature, removed);
     return json_or_fail(

@@ -7,7 +7,7 @@ from test_export import brief, export, exported
 
 from support import wire
 from support.impressions import LONG_WINDOW, close_windows, show
-from support.traffic import BATCH, make_rows, moment, offline_digest, train
+from support.traffic import BATCH, json_event, make_rows, moment, offline_digest, train
 
 ROWS = [row | {"user": f"u{n % 3}"} for n, row in enumerate(make_rows(4 * BATCH))]
 OTHERS = [row | {"user": "u9"} for row in ROWS]
@@ -255,6 +255,24 @@ def test_a_new_state_folder_takes_the_list_from_beside_its_snapshot(serve, click
     for _ in range(2):
         assert (is_known(successor, "u0"), is_known(successor, "u1")) == (False, True)
         successor.command("load", "offline")
+
+
+def test_feedback_that_waits_in_redis_does_not_teach_it_again(serve, clickd, checkpoint, redis):
+    daemon = serve(clickd, "--from", checkpoint, "--redis", redis.url)
+    event, count = json_event(ROWS[0]), 1000 * BATCH  # it takes many reads
+    script = "for _ = 1, ARGV[2] do redis.call('RPUSH', KEYS[1], ARGV[1]) end"
+    redis("EVAL", script, 1, "clickd:{shop}:queue", event, count)
+    daemon.admin("Forget", feature="user", ids=["u0"])
+    assert daemon.status()["examples_accepted"] == count
+    daemon.wait_for(backlog=0)
+    assert not is_known(daemon, "u0") and export(daemon)[0] == []
+
+
+def test_without_its_redis_it_forgets_and_asks_to_be_repeated(serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, "--redis", f"unix://{clickd.folder}/absent")
+    daemon.learn(ROWS)
+    assert "repeat this later" in daemon.command_error("forget", "user", "u0")
+    assert not is_known(daemon, "u0") and is_known(daemon, "u1")
 
 
 def test_a_wrong_feature_forgets_nothing(daemon):
