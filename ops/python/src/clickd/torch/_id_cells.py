@@ -117,7 +117,7 @@ class IdReader:
 
     def _read_places(self, cell: Any, weights: Any = None) -> Places:
         values = self._split(cell)
-        if weights is not None:
+        if values and weights is not None:
             values = self._weighed(values, weights)
         if not self._is_list:
             check_one_value(len(values))
