@@ -44,11 +44,19 @@ bool list_text_is_one_value(span text, span separator) {
            !find_separator(text, separator);
 }
 
-/* [a]|[b] and [0,5)|(5,9] are two values with a separator, and not one list. */
+/* Whether the bracket that opens a list is closed before a quote or another bracket opens. */
+static bool closes_early(span inside) {
+    take_while(&inside, "[]{}'\"", false);
+    return starts_with_any(inside, "]}");
+}
+
+/* [CLS]|a|[SEP] and [0,5)|(5,9] are values with a separator, and not one list. */
 static bool is_one_printed_list(span text, span separator) {
     if (!list_text_is_printed(text))
         return false;
     span inside = {text.data + 1, text.size - 2};
+    if (closes_early(inside))
+        return false;
     const char *first = find_separator(inside, separator);
     return !first || !starts_with_any((span){first - 1, 1}, ")]}") ||
            !starts_with_any(
@@ -135,7 +143,7 @@ static bool take_numpy_call(span *text) {
     span rest = *text;
     if (!span_starts_with(rest, span_of("np.")))
         return false;
-    take_while(&rest, "(,", false);
+    take_while(&rest, SPACES "(,", false);
     if (!starts_with_any(rest, "("))
         return false;
     *text = span_after(rest, 1);

@@ -75,11 +75,16 @@ TEST(a_printed_dict_gives_weights) {
     assert_split("|", "{'a': 0.5, \"b\":2}", "<a*0.5><b*2>");
     assert_split("|", "{1: 0.5, np.int64(2): np.float32(3.0)}", "<1*0.5><2*3.0>");
     assert_split("|", "{a:b,c}", "<a:b><c>");
+    /* Each key would search the rest of the text for its parenthesis. */
+    assert_split("|", "{np.a: '2' np.int64(1): 3}", "<np.a*2><1*3>");
 }
 
 TEST(what_is_no_list_stays_whole) {
     assert_split("|", "[100,1k)", "<[100,1k)>");
     assert_split("|", "[0,10)|(10,20]", "<[0,10)><(10,20]>");
+    assert_split("|", "[2020] Up|Heat [HD]", "<[2020] Up><Heat [HD]>");
+    assert_split("|", "[CLS]|a|[SEP]", "<CLS><a><SEP>");
+    assert_split("|", "['a]', 'b']", "<a]><b>");
     assert_split("|", "a, b", "<a, b>");
     assert_split(PRINTED_LIST, "AC|DC", "<AC|DC>");
     assert_split("|", "[]", "");

@@ -13,7 +13,8 @@ BLANKS, SPACES = b" \t", b" \t\r\n"
 _DEEPEST_SPLIT = 4
 
 _QUOTED = re.compile(rb"""(['"])((?:\\.?|(?!\1).)*)\1?""", re.DOTALL)
-_NUMPY_CALL = re.compile(rb"np\.[^(,]*\(")
+_NUMPY_CALL = re.compile(rb"np\.[^ \t\r\n(,]*\(")
+_CLOSES_EARLY = re.compile(rb"""[^\[\]{}'"]*[\]}]""")
 _WORD = re.compile(rb"([^ \t\r\n,]*)([ \t\r\n]*)")
 _NUMPY_WORD = re.compile(rb"[-.0-9][-+.0-9e]*|None|(?i:null)|nan|True|False")
 _NULL = re.compile(rb"None|(?i:null)|nan")
@@ -36,8 +37,8 @@ def _is_printed(text: bytes) -> bool:
 
 
 def _is_one_printed_list(text: bytes, separator: bytes) -> bool:
-    """[a]|[b] and [0,5)|(5,9] are two values with a separator, and not one list."""
-    if not _is_printed(text):
+    """[CLS]|a|[SEP] and [0,5)|(5,9] are values with a separator, and not one list."""
+    if not _is_printed(text) or _CLOSES_EARLY.match(text[1:-1]):
         return False
     at = -1 if separator == NO_SEPARATOR else text.find(separator, 1, -1)
     after = text[at + len(separator) :].lstrip(BLANKS)
