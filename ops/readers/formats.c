@@ -1,5 +1,6 @@
 #include "ops/readers/formats.h"
 
+#include "ops/readers/text/record.h"
 #include "ops/readers/text/vw_line.h"
 #include "ops/readers/text/words.h"
 
@@ -20,11 +21,17 @@ const row_format *text_format_of(span preview) {
                      preview);
 }
 
-static size_t count_cells(span line, char separator) {
-    size_t count = 0;
-    for (; line.data; count++)
-        take_before(&line, separator);
-    return count;
+/* A row may end with a separator, and one for `predict` may leave out the label. */
+static bool fits_columns(span text, char separator, size_t width) {
+    record first = {0};
+    error ignored;
+    bool fits =
+        width > 0 &&
+        record_scan(&first, text, true, (cell_separator){{separator}}, &ignored) == SCAN_DONE &&
+        record_filled_width(&first) <= width && first.cells.count <= width + 1 &&
+        first.cells.count + 1 >= width;
+    record_free(&first);
+    return fits;
 }
 
 /* Such rows are 1<tab>12:30 and 1 | a, under no header. */
@@ -32,14 +39,14 @@ bool is_table_by_settings(const data_file *file) {
     bool is_libsvm = file->format == &libsvm_format;
     if (!is_libsvm && file->format != &vowpal_wabbit_format)
         return false;
-    span text = span_unwrap(file->preview), line = take_line(&text);
+    span text = span_unwrap(file->preview), line = take_line(&(span){text.data, text.size});
     if (!is_libsvm && vw_line_is_unmistakable(line))
         return false;
     if (span_is(span_of(file->settings->separator), " "))
         return true;
     for (const char *mark = "\t,;|"; *mark; mark++)
         if (has_byte(line, *mark) && (file->settings->separator[0] == *mark ||
-                                      count_cells(line, *mark) == file->settings->columns.count))
+                                      fits_columns(text, *mark, file->settings->columns.count)))
             return true;
     return false;
 }

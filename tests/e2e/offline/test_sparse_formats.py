@@ -195,6 +195,15 @@ def test_a_table_with_bars_or_colons_is_still_a_table(clickd, separator, a, b, h
     assert digest_of(clickd, content, config=config) == expected
 
 
+@pytest.mark.parametrize(
+    "line", ['1|7|"x| y "', "7\tx|y z", "1\t7\tx|y z\t", "12:30 ; x|y|z|w v", "7\t12:30"]
+)
+def test_such_a_table_may_have_quotes_a_last_separator_or_no_labels(clickd, line):
+    config = "features: [{name: a, type: id}, {name: b, type: id}]\ndata: {columns: [label, a, b]}"
+    digest_of(clickd, b"1,7,x\n0,8,y\n", config=config)
+    assert len(clickd.predict("model", "-", input=f"{line}\n" * 3)) == 3
+
+
 def priced_rows(count):
     draw = random.Random(1)
     for _ in range(count):
