@@ -5,6 +5,7 @@
 #include "ops/readers/text/list_cell.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     column_store values;
@@ -110,20 +111,39 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
     return end_row(b, line, err);
 }
 
-/* An id that came as a float becomes the integer that it stands for, since a message to a daemon
- * cannot mark a token as a float. One that is too large stays, for the encoder to refuse. */
-static bool copy_token(block_builder *b, token *value, const value_rules *of_ids, error *err) {
-    column alone = {.kind = VALUES_TOKENS, .tokens = value, .count = 1};
+typedef struct {
+    bool is_valid, present;
     uint64_t id;
-    bool present;
-    if (!of_ids || value->origin == TOKEN_TEXT ||
-        !value_as_id(of_ids, &alone, 0, &id, &present, err)) {
-        value->data = arena_copy(&b->text, (span){value->data, value->size}, err);
-        return value->data != NULL;
-    }
-    const char *text = present ? arena_format(&b->text, err, "%" PRIu64, id) : "";
-    *value = (token){text, text ? (uint32_t)strlen(text) : 0, TOKEN_TEXT};
-    return text != NULL;
+} read_id;
+
+static read_id read_as_id(const value_rules *rules, token value) {
+    column alone = {.kind = VALUES_TOKENS, .tokens = &value, .count = 1};
+    read_id read = {0};
+    error ignored;
+    read.is_valid = value_as_id(rules, &alone, 0, &read.id, &read.present, &ignored);
+    return read;
+}
+
+/* A message to a daemon cannot mark a token as a float. So an id that came as one becomes text: its
+ * own if that is the same id, since the column may also weigh other ids, and else the integer that
+ * it stands for. One that is too large stays, for the encoder to refuse. */
+static token float_as_text(const value_rules *rules, token value, printable *room) {
+    token text = token_of(token_text(value));
+    read_id given = read_as_id(rules, value), spelt = read_as_id(rules, text);
+    if (!given.is_valid)
+        return value;
+    if (spelt.is_valid && spelt.present == given.present && spelt.id == given.id)
+        return text;
+    snprintf(room->text, sizeof room->text, "%" PRId64, (int64_t)given.id);
+    return token_of(span_of(given.present ? room->text : ""));
+}
+
+static bool copy_token(block_builder *b, token *value, const value_rules *of_ids, error *err) {
+    printable room;
+    if (of_ids && value->origin != TOKEN_TEXT)
+        *value = float_as_text(of_ids, *value, &room);
+    value->data = arena_copy(&b->text, token_text(*value), err);
+    return value->data != NULL;
 }
 
 static bool add_cell(block_builder *b, block_column *to, const wanted_column *use,

@@ -111,3 +111,12 @@ def test_only_ids_take_weights(clickd):
     config = "features: [{name: terms, type: sequence}]"
     content = b'{"label": 1, "terms": {"a": 2}}\n'
     assert "only the types id and ids take" in refusal(clickd, content, config=config)
+
+
+def test_a_column_of_floats_may_be_both_ids_and_the_weights_of_others(clickd):
+    config = "features: [{name: terms, type: ids, weights: stars}, {name: stars, type: ids}]"
+    rows = [{"label": i % 2, "terms": ["a", "b"], "stars": [4.5, -1.0 - i]} for i in range(4)]
+    from_json, from_csv = (
+        digest_of(clickd, write(rows), config=config) for write in (as_json_lines, as_csv)
+    )
+    assert from_json == from_csv
