@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_BYTES_REREAD = 256 << 20 };
+
 /* Names that differ only in case start at the same place. */
 static size_t first_place(const feature_sources *s, span name) {
     uint64_t sum = 0;
@@ -160,6 +162,29 @@ static bool attach_all(feature_sources *s, const columns *input, error *err) {
                 s->settings->features.items[0].name);
 }
 
+static size_t bytes_if_shared(const column *c) {
+    size_t bytes = c->shared ? c->count : 0;
+    for (size_t i = 0; c->shared && c->kind == VALUES_TOKENS && i < c->count; i++)
+        bytes += c->tokens[i].size;
+    return bytes;
+}
+
+/* A context column is read again for each row if it is paired with a column of the rows: its
+ * weights, its ids or another history. */
+static bool check_rereading(feature_sources *s, const feature_settings *f, uint32_t rows,
+                            error *err) {
+    const column *ids = source_of(s, f)->column, *weights = source_of(s, f)->weights;
+    if (weights && weights->shared != ids->shared)
+        s->bytes_reread += (bytes_if_shared(ids) + bytes_if_shared(weights)) * rows;
+    else if (f->keeps_places)
+        s->bytes_reread += bytes_if_shared(ids) * rows;
+    return s->bytes_reread <= MOST_BYTES_REREAD ||
+           fail(err, ERROR_INVALID,
+                "feature %s: the context is over %d MiB once it is repeated for each row (send "
+                "fewer rows at a time)",
+                f->name, MOST_BYTES_REREAD >> 20);
+}
+
 static bool rewrite_list(feature_sources *s, const feature_settings *f, const columns *input,
                          error *err) {
     feature_source *source = source_of(s, f);
@@ -167,8 +192,6 @@ static bool rewrite_list(feature_sources *s, const feature_settings *f, const co
     list_input in = {f, source->column, source->weights, splits, input->rows};
     list_column *list = &s->lists[source - s->items];
     uint32_t row;
-    if (f->weights && !source->weights)
-        notice(s, FEATURE_ABSENT, span_of(f->weights));
     if (!(splits || source->weights) || !list_column_is_needed(&in))
         return true;
     source->column = &list->view;
@@ -206,14 +229,16 @@ static bool settle(feature_sources *s, const feature_settings *f, const columns 
     bool labelled = input->labels != NULL;
     if (f->serve_as && !labelled) {
         *source = (feature_source){.column = &s->fixed[source - s->items].column};
-        return true;
+        return rewrite_list(s, f, input, err);
     }
     if (!source->column) {
         if (feature_has_column(f, labelled))
             notice(s, FEATURE_ABSENT, span_of(f->name));
         return true;
     }
-    if (!rewrite_list(s, f, input, err))
+    if (f->weights && !source->weights)
+        notice(s, FEATURE_ABSENT, span_of(f->weights));
+    if (!check_rereading(s, f, input->rows, err) || !rewrite_list(s, f, input, err))
         return false;
     choose_fast_path(s, f, input);
     if (!source->column->id_weights)
@@ -227,6 +252,7 @@ bool sources_match(feature_sources *s, const columns *input, error *err) {
     memset(s->items, 0, features->count * sizeof *s->items);
     memset(s->plain, 0, s->settings->fields.count * sizeof *s->plain);
     s->has_id_weights = false;
+    s->bytes_reread = 0;
     bool ok = attach_all(s, input, err);
     for (size_t i = 0; ok && i < features->count; i++)
         ok = settle(s, &features->items[i], input, err);

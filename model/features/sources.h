@@ -49,6 +49,7 @@ typedef struct {
     list_column *lists;    /* by feature */
     plain_ids *plain;      /* by field */
     bool has_id_weights;   /* some column of the block at hand has */
+    size_t bytes_reread;   /* of that block's context, over all its rows */
     /* Open addressing over the names of columns: 0, or 2 * the feature's number, plus 1 for its own
      * column or 2 for that of its weights. */
     uint16_t *by_name;
@@ -78,7 +79,10 @@ static inline const value_rules *rules_of(const feature_sources *s, const featur
     return &s->rules[source - s->items];
 }
 
-/* The id that this request has for the feature's missing values. */
+/* The id that this request has for the feature's missing values. A `serve_as` value is the
+ * model's own, so no request marks it. */
 static inline id_marker marker_of(const columns *input, const feature_settings *f) {
+    if (!feature_has_column(f, input->labels != NULL))
+        return (id_marker){0};
     return feature_is_list(f) ? input->padding_id : input->missing_id;
 }

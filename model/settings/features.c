@@ -125,6 +125,14 @@ static bool finish_feature(void *value, arena *memory, error *err) {
 
 const field name_item = {.kind = FIELD_TEXT, .required = true};
 
+static bool finish_missing_word(void *value, arena *memory, error *err) {
+    (void)memory;
+    return *(const char **)value ||
+           fail(err, ERROR_USAGE, "YAML reads a bare null or ~ as nothing (put it in quotes)");
+}
+
+static const field missing_item = {.kind = FIELD_TEXT, .finish = finish_missing_word};
+
 static const field boundary_item = {
     .kind = FIELD_REAL, .required = true, .min = -FLT_MAX, .max = FLT_MAX};
 
@@ -137,8 +145,8 @@ static const field feature_fields[] = {
     {FIELD(feature_settings, scale, FIELD_REAL), .min = 1e-30, .max = 1e15},
     {FIELD(feature_settings, pooling, FIELD_CHOICE), .choices = poolings},
     {FIELD(feature_settings, separator, FIELD_TEXT)},
-    {FIELD(feature_settings, missing, FIELD_LIST), .max = MOST_MISSING_VALUES, .item = &name_item,
-     .item_size = sizeof(const char *)},
+    {FIELD(feature_settings, missing, FIELD_LIST), .max = MOST_MISSING_VALUES,
+     .item = &missing_item, .item_size = sizeof(const char *)},
     {FIELD(feature_settings, verbatim, FIELD_SWITCH)},
     {FIELD(feature_settings, weights, FIELD_TEXT)},
     {FIELD(feature_settings, target, FIELD_TEXT)},

@@ -168,3 +168,40 @@ def test_a_model_keeps_its_rules_when_it_trains_on(clickd):
     assert report["rows"] == clickd.json("inspect", fixture / "model")["rows"]
     assert clickd.json("inspect", "on")["settings"]["data"]["value_rules"] == 1
     assert "data.value_rules differs" in clickd.error(*words, "--set=data.value_rules=2", status=2)
+
+
+def test_a_null_among_the_missing_words_asks_for_quotes(clickd):
+    (clickd.folder / "config.yaml").write_text("features: [{name: x, type: id, missing: [null]}]")
+    words = ("train", "-c", "config.yaml", "-", "--out", "model")
+    assert "put it in quotes" in clickd.error(*words, status=2, input="label,x\n1,a\n")
+
+
+def test_a_request_s_markers_leave_a_serve_as_value_alone(serve, clickd):
+    features = "{name: x, type: id, serve_as: 0}, {name: y, type: id}"
+    train(clickd, features, "0\t7", "1\t7", "x\ty")
+    daemon = serve(clickd, "--from", "model")
+    tensor = {"name": "y", "datatype": "INT64", "shape": [1], "data": [7]}
+    request = {"inputs": [tensor], "parameters": {"missing_id": 0}}
+    _, reply = daemon.post("/v2/models/default/infer", json.dumps(request))
+    assert reply["outputs"][0]["data"] == scores_in_json(daemon, {"y": 7})
+
+
+def test_a_serve_as_value_is_read_as_a_list_s_text_is(clickd):
+    train(clickd, "{name: x, type: ids}, {name: y, type: id}", "a|b\t7", "c\t7", "x\ty")
+    served = clickd.predict("model", "-", "--set=features.x.serve_as='[a, b]'", input="y\n7\n")
+    assert served == clickd.predict("model", "-", input="x,y\na|b,7\n")
+
+
+@pytest.mark.parametrize(("shared", "each"), [("x", "w"), ("w", "x")])
+def test_a_context_that_is_read_for_each_row_has_a_bound(serve, clickd, shared, each):
+    train(clickd, "{name: x, type: ids, weights: w}", "a\t1", "b\t1", "x\tw")
+    daemon = serve(clickd, "--from", "model")
+
+    def post(rows):
+        context = {shared: "1" + " " * 2**20}
+        body = {"context": context, "candidates": [{each: 1}] * rows}
+        return daemon.post("/v1/predict", json.dumps(body))
+
+    assert post(2)[0] == 200
+    code, reply = post(300)
+    assert code == 400 and "feature x: the context is over 256 MiB" in reply["error"]
