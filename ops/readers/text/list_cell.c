@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-bool is_in_brackets(span cell) {
+static bool is_in_brackets(span cell) {
     return cell.size >= 2 && cell.data[0] == '[' && cell.data[cell.size - 1] == ']';
 }
 

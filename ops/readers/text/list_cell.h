@@ -9,8 +9,6 @@ typedef struct {
     bool is_printed;
 } list_cell;
 
-bool is_in_brackets(span cell);
-
 list_cell list_cell_of(span cell, span separator);
 
 /* The next value, without spaces around it; empty at the end. */

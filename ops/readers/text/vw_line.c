@@ -147,6 +147,7 @@ typedef struct {
 
 static line_marks marks_of(span text) {
     line_marks marks = {0};
+    const char *start = text.data;
     double number;
     for (span before = take_before(&text, '|'), part; text.data; before = part) {
         span words = part = take_before(&text, '|');
@@ -157,7 +158,8 @@ static line_marks marks_of(span text) {
             continue;
         *(is_named ? &marks.named : &marks.unnamed) += 1;
         marks.has_named_after_space |=
-            is_named && (before.size == 0 || before.data[before.size - 1] == ' ');
+            is_named &&
+            (before.size == 0 ? before.data == start : before.data[before.size - 1] == ' ');
         for (span word; (word = take_word(&words)).size > 0;)
             marks.has_value |= !span_is_digits(take_before(&word, ':')) && word.data &&
                                parse_decimal(word, &number);

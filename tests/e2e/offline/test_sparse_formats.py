@@ -196,7 +196,8 @@ def test_a_table_with_bars_or_colons_is_still_a_table(clickd, separator, a, b, h
 
 
 @pytest.mark.parametrize(
-    "line", ['1|7|"x| y "', "7\tx|y z", "1\t7\tx|y z\t", "12:30 ; x|y|z|w v", "7\t12:30"]
+    "line",
+    ['1|7|"x| y "', "7\tx|y z", "1\t7\tx|y z\t", "12:30 ; x|y|z|w v", "7\t12:30", "1\t7\tx||y z"],
 )
 def test_such_a_table_may_have_quotes_a_last_separator_or_no_labels(clickd, line):
     config = "features: [{name: a, type: id}, {name: b, type: id}]\ndata: {columns: [label, a, b]}"
