@@ -61,7 +61,7 @@ static decoded_source *decode(example_reader *r, const passage *p, error *err) {
     source->rows.rows = 0;
     source->kept = record.negative_sample_rate > 0 ? record.negative_sample_rate : 1;
     event.examples.negative_sample_rate = p->joined ? 0 : record.negative_sample_rate;
-    event.examples.is_acknowledged = true;
+    event.examples.has_any_size = true;
     if (!encoder_append(r->encoder, &event.examples, &source->rows, err))
         return NULL;
     source->record = record.number;

@@ -88,7 +88,7 @@ typedef struct {
     /* Rows of an export say these things of themselves. */
     const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
     export_times exported;
-    bool is_acknowledged; /* the journal holds it, so its size is no reason to refuse it */
+    bool has_any_size; /* data.max_ids does not hold: it is only scored, or is in the journal */
     /* Errors name "FILE:LINE" when these are set, and else the row. */
     const char *file;
     const uint64_t *lines;

@@ -68,7 +68,7 @@ static bool check_size(const encoder *e, const columns *input, uint32_t row, con
                        error *err) {
     const uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
     uint32_t limit = e->settings->data.max_ids, total = 0, most = 0;
-    if (cell[out->fields] - cell[0] <= limit || !input->labels || input->is_acknowledged)
+    if (cell[out->fields] - cell[0] <= limit || !input->labels || input->has_any_size)
         return true;
     const char *longest = "";
     for (uint32_t place = 0; place < out->fields; place++) {

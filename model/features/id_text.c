@@ -73,6 +73,8 @@ bool id_of_plain_text(span text, uint64_t *id) {
         return true;
     }
     *id = hash_bytes(text.data, text.size);
+    if ((unsigned char)text.data[0] <= ' ' || (unsigned char)text.data[text.size - 1] <= ' ')
+        return false;
     return !may_spell_a_number(text) || spelling_of(text, &digits) == SPELLS_NO_NUMBER;
 }
 
@@ -98,6 +100,16 @@ static size_t significant_digits(span whole, span fraction) {
     return fraction.size;
 }
 
+/* %g, spreadsheets and 32-bit floats keep 6 to 9 digits. R writes 1e+05, but only if it is exact.
+ */
+static bool is_cut_short(span fraction, span exponent, bool has_plus) {
+    size_t power = 0;
+    for (size_t i = 0; i < exponent.size; i++)
+        power = 10 * power + (size_t)(exponent.data[i] - '0');
+    return has_plus && fraction.size + 1 >= FLT_DIG && fraction.size + 1 <= FLT_DECIMAL_DIG &&
+           fraction.size < power;
+}
+
 spelling spelling_of(span text, span *digits) {
     span rest = text;
     take_mark(&rest, "-");
@@ -108,11 +120,13 @@ spelling spelling_of(span text, span *digits) {
     if (whole.size + fraction.size == 0 || (whole.size > 1 && whole.data[0] == '0'))
         return SPELLS_NO_NUMBER;
     if (take_mark(&rest, "eE")) {
-        bool has_sign = take_mark(&rest, "+-");
-        size_t size = take_digits(&rest).size;
-        bool is_exponent = size > 0 && size <= MOST_EXPONENT_DIGITS && rest.size == 0;
-        return is_exponent && whole.size == 1 && (has_point || has_sign) ? SPELLS_FLOAT
-                                                                         : SPELLS_NO_NUMBER;
+        bool is_large = take_mark(&rest, "+"), has_sign = is_large || take_mark(&rest, "-");
+        span exponent = take_digits(&rest);
+        bool is_exponent =
+            exponent.size > 0 && exponent.size <= MOST_EXPONENT_DIGITS && rest.size == 0;
+        if (!is_exponent || whole.size != 1 || !(has_point || has_sign))
+            return SPELLS_NO_NUMBER;
+        return is_cut_short(fraction, exponent, is_large) ? SPELLS_ROUNDED : SPELLS_FLOAT;
     }
     if (rest.size > 0 || !has_point)
         return SPELLS_NO_NUMBER;

@@ -8,7 +8,8 @@
 /* A plain integer is its own bits, and all other text its hash. */
 uint64_t id_of_text(span text);
 
-/* The same, but false for text with a point or a signed exponent, which may spell a number. */
+/* The same for text that is not empty. False if it may be another spelling of some id: it spells a
+ * number, or has white space at an end. */
 bool id_of_plain_text(span text, uint64_t *id);
 
 /* A plain decimal integer that fits int64 or uint64: no leading zero, and perhaps ".0" after it. */
@@ -21,6 +22,7 @@ typedef enum {
     SPELLS_NO_NUMBER,
     SPELLS_INTEGER, /* exactly, with only zeros after its point */
     SPELLS_FLOAT,
+    SPELLS_ROUNDED, /* an integer without its last digits, as 1.23457e+08 is */
 } spelling;
 
 /* What a text spells as tools write numbers. `digits` is the text up to its point. */

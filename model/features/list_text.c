@@ -34,7 +34,15 @@ static const char *find_separator(span text, span separator) {
     return memmem(text.data, text.size, separator.data, separator.size);
 }
 
+/* Python prints one with a comma, even if it has one value, so (none) is no tuple. */
+static bool is_tuple(span text) {
+    return text.size >= 2 && text.data[0] == '(' && text.data[text.size - 1] == ')' &&
+           (text.size == 2 || memchr(text.data, ',', text.size));
+}
+
 bool list_text_is_printed(span text) {
+    if (is_tuple(text))
+        return true;
     return text.size >= 2 && ((text.data[0] == '[' && text.data[text.size - 1] == ']') ||
                               (text.data[0] == '{' && text.data[text.size - 1] == '}'));
 }
@@ -45,9 +53,9 @@ bool list_text_is_one_value(span text, span separator) {
 }
 
 /* Whether the bracket that opens a list is closed before a quote or another bracket opens. */
-static bool closes_early(span inside) {
-    take_while(&inside, "[]{}'\"", false);
-    return starts_with_any(inside, "]}");
+static bool closes_early(span inside, bool is_round) {
+    take_while(&inside, is_round ? "()[]{}'\"" : "[]{}'\"", false);
+    return starts_with_any(inside, ")]}");
 }
 
 /* [CLS]|a|[SEP] and [0,5)|(5,9] are values with a separator, and not one list. */
@@ -55,7 +63,7 @@ static bool is_one_printed_list(span text, span separator) {
     if (!list_text_is_printed(text))
         return false;
     span inside = {text.data + 1, text.size - 2};
-    if (closes_early(inside))
+    if (closes_early(inside, is_tuple(text)))
         return false;
     const char *first = find_separator(inside, separator);
     return !first || !starts_with_any((span){first - 1, 1}, ")]}") ||
@@ -154,7 +162,8 @@ static bool check_whole(span value, error *err) {
     if (span_is(value, "..."))
         return fail(err, ERROR_INVALID,
                     "NumPy has left values out of the list for \"...\" (write it with tolist())");
-    return !starts_with_any(value, "[{") || list_text_is_printed(value) ||
+    bool opens_tuple = starts_with_any(value, "(") && !memchr(value.data, ')', value.size);
+    return (!opens_tuple && !starts_with_any(value, "[{")) || list_text_is_printed(value) ||
            fail(err, ERROR_INVALID, "a list of lists is not a value (flatten it)");
 }
 
@@ -194,7 +203,8 @@ static bool split_printed(const list_reader *r, piece whole, error *err) {
 /* Most values need no more splitting or trimming, which their first and last bytes show. */
 static bool has_plain_ends(span text) {
     return text.size > 0 && (unsigned char)text.data[text.size - 1] > ' ' &&
-           (unsigned char)text.data[0] > ' ' && text.data[0] != '[' && text.data[0] != '{';
+           (unsigned char)text.data[0] > ' ' && text.data[0] != '[' && text.data[0] != '{' &&
+           text.data[0] != '(';
 }
 
 static bool split_at_separators(const list_reader *r, piece whole, error *err) {

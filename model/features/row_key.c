@@ -36,6 +36,9 @@ static const feature_settings *feature_named(const model_settings *s, const char
     const feature_settings *f = model_feature(s, name);
     if (!f)
         f = feature_of_table(s, model_table_number(s, name));
+    for (size_t i = 0; !f && i < s->features.count; i++)
+        if (span_is_any_case(span_of(name), s->features.items[i].name))
+            f = &s->features.items[i];
     if (f && takes_ids(f))
         return f;
     if (f)

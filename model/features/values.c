@@ -83,9 +83,17 @@ static bool id_of_token(const value_rules *r, token t, uint64_t *id, bool *prese
         return id_of_float(r, value, t.origin == TOKEN_SINGLE, text, id, present, err);
     if (!*present || id_of_plain_text(text, id) || r->verbatim)
         return true;
-    if (spelling_of(text, &digits) == SPELLS_INTEGER)
+    if (span_trim(text).size < text.size)
+        return id_of_token(r, token_of(span_trim(text)), id, present, err);
+    spelling kind = spelling_of(text, &digits);
+    if (kind == SPELLS_ROUNDED)
+        return fail(err, ERROR_INVALID,
+                    "the id %s was written from a float, so its last digits are lost; write it as "
+                    "an integer",
+                    span_printable(text).text);
+    if (kind == SPELLS_INTEGER)
         *id = id_of_text(digits);
-    else if (parse_real(text, &value))
+    else if (kind == SPELLS_FLOAT && parse_real(text, &value))
         return id_of_float(r, value, false, text, id, present, err);
     return true;
 }

@@ -45,9 +45,7 @@ static const struct {
                      "the other side must have a certificate from these authorities"},
     [FLAG_REDIS] = {"--redis", NULL, "URL", "redis://HOST:PORT; or set CLICKD_REDIS_URL"},
     [FLAG_FORCE] = {"--force", NULL, NULL, "load it whatever the quality gate says"},
-    [FLAG_CATCH_UP] =
-        {"--catch-up", NULL, NULL,
-         "first learn what the journal has after it; the default if it has learned an export"},
+    [FLAG_CATCH_UP] = {"--catch-up", NULL, NULL, "first learn what the journal has after it"},
     [FLAG_SINCE] = {"--since", NULL, "TIME", "only the feedback that was received from TIME on"},
     [FLAG_UNTIL] = {"--until", NULL, "TIME",
                     "only as far as TIME, such as 2026-03-01T14:30Z or 2h"},

@@ -93,6 +93,7 @@ static bool note_export(example_source *s, error *err) {
 }
 
 static bool encode_block(example_source *s, error *err) {
+    s->block.has_any_size = s->data.is_only_scored;
     return sampling_apply(s->data.sampling, &s->block, err) && note_export(s, err) &&
            check_place(s, err) && (!s->data.group || encode_groups(s, err)) &&
            encoder_append(s->encoder, &s->block, &s->examples, err);

@@ -11,6 +11,7 @@ typedef struct {
     const char *const *paths;
     size_t count;
     bool skip_bad_rows;
+    bool is_only_scored;
     const char *group; /* a column, feature or not, whose ids come beside the examples; or NULL */
     const team *ranks; /* that read them together; or NULL */
     bool keeps_order;  /* of all rows, even so */

@@ -21,6 +21,7 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
     path_list data = data_operands(run, 1);
     if (s && labelled)
         data.sampling = sampling_of_operands(run, m->settings, 1);
+    data.is_only_scored = true;
     bool ok = s && source_open(&source, data, m->settings, labelled,
                                labelled ? "evaluating" : scoring_activity(), err);
     do

@@ -133,6 +133,7 @@ bool command_train(invocation *run, error *err) {
     training t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
     t.trusts_order = config_find(config_find(run->config, "train"), "shuffle") != NULL;
     t.valid = t.data;
+    t.valid.is_only_scored = true;
     t.data.keeps_order = t.scores_path != NULL;
     t.valid.paths = run->args.valid_paths;
     t.valid.count = run->args.valid_count;

@@ -63,7 +63,7 @@ class Speller:
             word = str(value)
             return self.choose([word, word.lower(), word.upper(), word[0].lower(), f"{value:d}"])
         if isinstance(value, str):
-            return value
+            return self.choose([value, value, f" {value}  "])
         exact = [str(value), f"{value}.0", f"{value}.000"] if isinstance(value, int) else []
         if isinstance(value, float):
             exact = [repr(value), f"{value:.8f}", repr(float(np.float32(value)))]
@@ -76,7 +76,12 @@ class Speller:
     def list_text(self, name, values):
         values = self.padded(name, values)
         texts = [self.text(value) for value in values]
-        printed = [repr(values), json.dumps(values), "{" + ",".join(map(json.dumps, texts)) + "}"]
+        printed = [
+            repr(values),
+            repr(tuple(values)),
+            json.dumps(values),
+            "{" + ",".join(map(json.dumps, texts)) + "}",
+        ]
         if None not in values:
             printed += [str(np.array(values)), repr(list(np.array(values)))]
         return self.choose(["|".join(texts), self.choose(printed)])

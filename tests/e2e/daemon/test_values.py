@@ -138,6 +138,22 @@ def test_an_example_with_too_many_ids_is_refused_before_it_is_acknowledged(serve
     assert len(scores_of(daemon, list(range(20_000)))) == 1
 
 
+def test_an_example_of_any_size_is_evaluated(clickd):
+    train(clickd, "{name: x, type: ids}", "a", "b")
+    rows = "label,x\n0,b\n1," + "|".join(map(str, range(5000)))
+    assert clickd.json("eval", "model", "-", input=rows)["examples"] == 2
+    message = clickd.error("train", "--from=model", "-", "--out=on", input=rows)
+    assert "standard input:3: column x" in message and "data.max_ids" in message
+
+
+def test_an_id_is_forgotten_in_any_spelling_and_by_a_name_in_any_case(serve, clickd):
+    train(clickd, "{name: x, type: id}", "True", "False")
+    daemon = serve(clickd, "--from", "model")
+    daemon.command("forget", "X", "1.00")
+    forgotten, unknown = scores_of(daemon, True, "never seen")
+    assert forgotten == unknown and daemon.status()["rows"] == 1
+
+
 def test_what_was_acknowledged_is_learned_even_if_the_limit_is_lowered(serve, clickd):
     train(clickd, "{name: x, type: ids}", "a", "b")
     daemon = serve(clickd, "--from", "model")

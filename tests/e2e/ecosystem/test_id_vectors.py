@@ -14,7 +14,7 @@ from support import wire
 from support.checkpoint import Checkpoint
 from support.id_vectors import VECTORS, id_of, row_of, value_of
 
-LOST = r"above 2\^(24|53)"
+LOST = r"above 2\^(24|53)|last digits are lost"
 
 
 @pytest.fixture(params=[False, True], ids=["usual", "verbatim"])
@@ -90,7 +90,9 @@ def test_the_program_reading_json(clickd, tmp_path, verbatim):
     taken, refused = split(verbatim, "bytes", "float32")
     words = ("train", "-c", "config.yaml", "--out", "model")
     for name, vector in refused.items():
-        assert "above 2^53" in clickd.error(*words, write_json_row(tmp_path / name, {name: vector}))
+        assert re.search(
+            LOST, clickd.error(*words, write_json_row(tmp_path / name, {name: vector}))
+        )
     clickd.run(*words, write_json_row(tmp_path / "row.json", taken))
     assert_rows_are(tmp_path / "model", taken, verbatim)
 

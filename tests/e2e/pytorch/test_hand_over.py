@@ -134,3 +134,15 @@ def test_an_export_is_read_whole_and_only_training_on_it_moves_since(
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises((EOFError, ValueError)):
         model.encode(path)
+
+
+def test_an_export_that_a_daemons_save_has_learned_is_refused(daemon, tmp_path):
+    daemon.learn(make_rows(32))
+    daemon.command("save", "online")
+    daemon.learn(make_rows(32, seed=2))
+    moment()
+    daemon.command("export", "--out", "all.jsonl")
+    daemon.command("export", "--out", "new.jsonl", "--since", "online")
+    with pytest.raises(ValueError, match="before the place where the daemon saved"):
+        fit(from_checkpoint(tmp_path / "online"), tmp_path / "all.jsonl")
+    fit(from_checkpoint(tmp_path / "online"), tmp_path / "new.jsonl")

@@ -40,7 +40,14 @@ def random_cell(chance, value=random_value):
     )
     joined = chance.choice(["|", " | ", "::", ", ", " "]).join(map(str, values))
     texts = [str(values), json.dumps(values), str(weighted), joined, noise]
-    texts += [f"[{joined}]", f"{{{joined}}}", f"[{noise}]", f"{{{noise}}}"]
+    texts += [
+        f"[{joined}]",
+        f"{{{joined}}}",
+        str(tuple(values)),
+        f"({noise})",
+        f"[{noise}]",
+        f"{{{noise}}}",
+    ]
     return chance.choice([value(chance), values, weighted, chance.choice(texts), *texts[-2:]])
 
 

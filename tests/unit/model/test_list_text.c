@@ -49,6 +49,11 @@ TEST(each_tools_list_has_the_same_values) {
                                  "[a]|[b]"};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         assert_split("|", lists[i], "<a><b>");
+    assert_split("|", "('a', 'b')", "<a><b>");
+    assert_split("|", "(158,)", "<158>");
+    assert_split("|", "(np.int64(1), 2)", "<1><2>");
+    assert_split("|", "(none)", "<(none)>");
+    assert_split("|", "(a) b,c|(d)", "<(a) b,c><(d)>");
     assert_split(",", "[1, 2]", "<1><2>");
     assert_split(" ", "[1, 2]", "<1><2>");
     assert_split("::", "1::2", "<1><2>");
@@ -98,6 +103,7 @@ TEST(a_list_that_is_shortened_or_nested_is_refused) {
                       "NumPy has left values out");
     assert_fails_with(split("|", "['a' 'b' ... 'z']", shown, &err), "NumPy has left values out");
     assert_fails_with(split("|", "[[1, 2], [3]]", shown, &err), "a list of lists");
+    assert_fails_with(split("|", "[(1, 2), (3, 4)]", shown, &err), "a list of lists");
 }
 
 int main(void) {

@@ -101,7 +101,6 @@ TEST(any_other_text_is_its_xxh3_hash) {
     assert_int_equal(id_of(TEXT("007")), 0x00983b6dd0c94d82);
     assert_int_equal(id_of(TEXT("-07")), 0x632b6e831b0cf2ec);
     assert_int_equal(id_of(TEXT("+5")), 0xab3befc5852f7b8e);
-    assert_int_equal(id_of(TEXT(" 7")), 0x47386c7bb647eff2);
     assert_int_equal(id_of(TEXT("-")), 0xde2fb8d1c1a20f76);
     assert_int_equal(id_of(TEXT("1e3")), 0xd50a998f1ee9a736);
     assert_int_equal(id_of(TEXT("\xc3\xa9")), 0xf7940a006cf10cb3);
@@ -123,7 +122,8 @@ TEST(a_fraction_is_the_same_id_on_every_path) {
 }
 
 TEST(each_spelling_of_a_boolean_or_an_integer_is_one_id) {
-    assert_spellings(1, (name_list)WORDS("true", "True", "TRUE", "t", "1.00", "1.", "1e+00"));
+    assert_spellings(
+        1, (name_list)WORDS("true", "True", "TRUE", "t", "1.00", " 1", "True\t", "1.", "1e+00"));
     assert_spellings(
         0, (name_list)WORDS("false", "False", "FALSE", "f", "0.000", ".0", "-0.00", "0E-18"));
     assert_spellings(100000, (name_list)WORDS("1e+05", "1E+5", "1.0E5", "100000.00",
@@ -135,7 +135,7 @@ TEST(each_spelling_of_a_boolean_or_an_integer_is_one_id) {
 
 TEST(text_that_only_resembles_a_number_or_a_word_stays_itself) {
     assert_text((name_list)WORDS("68e01234", "1e5", "12e+5", "5e-840", "1.2.3", "01.5", "+1.5", ".",
-                                 "1e+", "1.5e", "1234567890.1609459201", "1.5 ", "T", "tRue", "Nan",
+                                 "1e+", "1.5e", "1234567890.1609459201", "1 5", "T", "tRue", "Nan",
                                  "Null", "none", "na", "inf", "2024-01-05", "e-5"));
 }
 
@@ -179,6 +179,7 @@ TEST(a_verbatim_feature_keeps_spellings_apart) {
 
 TEST(the_first_rules_give_the_ids_that_stored_models_have) {
     use_rules(FIRST_VALUE_RULES, (feature_settings){.type = FEATURE_ID});
+    assert_int_equal(id_of(TEXT(" 7")), 0x47386c7bb647eff2);
     assert_int_equal(id_of(TEXT(".0")), 0xd2d6d7bdb44972a4);
     assert_int_equal(id_of(TEXT("1.00")), 0xff3f63b8cb499cc8);
     assert_int_equal(id_of(TEXT("NaN")), 0x43de75858bed490b);
@@ -205,7 +206,10 @@ TEST(an_id_whose_float_has_lost_digits_is_refused) {
     assert_fails_with(read_id(FLOAT(16777217.0f), &id, &err), "16777216 came as a 32-bit float");
     assert_fails_with(read_id(TOKEN("-16777220", TOKEN_SINGLE), &id, &err), "above 2^24");
     assert_fails_with(read_id(JSON_FLOAT("1e16"), &id, &err), "came as a float");
-    assert_fails_with(read_id(TEXT("1.23457E+18"), &id, &err), "above 2^53");
+    assert_fails_with(read_id(TEXT("1.2345678901234568e+18"), &id, &err), "above 2^53");
+    assert_fails_with(read_id(TEXT("1.23457E+11"), &id, &err), "last digits are lost");
+    assert_fails_with(read_id(TEXT("1.2345845e+08"), &id, &err), "last digits are lost");
+    assert_int_equal(id_of(TEXT("1.234567e+06")), 1234567);
     assert_fails_with(read_id(DOUBLE(0x1p53), &id, &err), "above 2^53");
     assert_fails_with(read_id(DOUBLE(INFINITY), &id, &err), "above 2^53");
     assert_int_equal(err.kind, ERROR_INVALID);

@@ -23,6 +23,7 @@ var (
 	plainInteger = regexp.MustCompile(`^(-?(?:0|[1-9][0-9]*))(?:\.0)?$`)
 	withPoint    = regexp.MustCompile(`^(-?)(0|[1-9][0-9]*|)\.([0-9]*)$`)
 	withExponent = regexp.MustCompile(`^-?[0-9](?:\.[0-9]*[eE][+-]?|[eE][+-])[0-9]{1,2}$`)
+	fewDigits    = regexp.MustCompile(`^-?[0-9]\.([0-9]{5,8})[eE]\+([0-9]{1,2})$`)
 )
 
 // IDOfText returns the id to send in place of a token. An integer needs only uint64(n).
@@ -31,6 +32,12 @@ var (
 func IDOfText(text []byte, verbatim bool) (uint64, error) {
 	if verbatim {
 		return idAsSpelt(text)
+	}
+	text = bytes.Trim(text, " \t")
+	if match := fewDigits.FindSubmatch(text); match != nil {
+		if power, _ := strconv.Atoi(string(match[2])); len(match[1]) < power {
+			return 0, ErrInexact
+		}
 	}
 	isFloat := withExponent.Match(text)
 	if match := withPoint.FindSubmatch(text); match != nil && len(match[2])+len(match[3]) > 0 {

@@ -14,7 +14,7 @@ from clickd._feedback import convert_values, one_or_many
 from clickd._tables import Values
 from clickd._values import text_of
 from clickd._wire import MESSAGES, serialize
-from clickd.ids import encode_id, may_spell_a_number
+from clickd.ids import encode_id, has_other_spellings
 
 Report: TypeAlias = dict[str, Any]
 Path: TypeAlias = str | os.PathLike[str]
@@ -49,7 +49,7 @@ def _id_text(value: Any) -> str:
     """Only the daemon knows whether the feature is verbatim. Other text may be no valid string."""
     if not (text := text_of(value)):
         raise ValueError("the id is missing")
-    return text.decode() if may_spell_a_number(text) else str(encode_id(text))
+    return text.decode() if has_other_spellings(text) else str(encode_id(text))
 
 
 class Admin:

@@ -209,4 +209,5 @@ def encode(layout: Layout, rows: Any, negative_sample_rate: float | None) -> Inp
         weights=torch.from_numpy(outcomes.weights).float(),
         until=columns.until,
         _earliest=columns.earliest,
+        _places=columns.places,
     )

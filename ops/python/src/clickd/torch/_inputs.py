@@ -1,5 +1,6 @@
 """Encoded rows, which a model takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -48,6 +49,7 @@ class Inputs:
     weights: Tensor | None = None
     until: datetime | None = None
     _earliest: datetime | None = None
+    _places: Mapping[str, int] | None = None
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -58,9 +60,17 @@ class Inputs:
             raise TypeError("pick rows by a slice, a mask or a list of row numbers")
         lists = {name: ids.newest(ids.lengths[rows], rows) for name, ids in self._lists.items()}
         labels, weights = (None if t is None else t[rows] for t in (self.labels, self.weights))
-        return Inputs(numbers, lists, labels, weights, self.until, self._earliest)
+        return Inputs(numbers, lists, labels, weights, self.until, self._earliest, self._places)
 
     def to(self, device: torch.device | str) -> "Inputs":
         lists = {name: ids.to(device) for name, ids in self._lists.items()}
         labels, weights = (None if t is None else t.to(device) for t in (self.labels, self.weights))
-        return Inputs(self._numbers.to(device), lists, labels, weights, self.until, self._earliest)
+        return Inputs(
+            self._numbers.to(device),
+            lists,
+            labels,
+            weights,
+            self.until,
+            self._earliest,
+            self._places,
+        )

@@ -15,6 +15,7 @@ _DEEPEST_SPLIT = 4
 _QUOTED = re.compile(rb"""(['"])((?:\\.?|(?!\1).)*)\1?""", re.DOTALL)
 _NUMPY_CALL = re.compile(rb"np\.[^ \t\r\n(,]*\(")
 _CLOSES_EARLY = re.compile(rb"""[^\[\]{}'"]*[\]}]""")
+_TUPLE_CLOSES_EARLY = re.compile(rb"""[^()\[\]{}'"]*[)\]}]""")
 _WORD = re.compile(rb"([^ \t\r\n,]*)([ \t\r\n]*)")
 _NUMPY_WORD = re.compile(rb"[-.0-9][-+.0-9e]*|None|(?i:null)|nan|True|False")
 _NULL = re.compile(rb"None|(?i:null)|nan")
@@ -33,12 +34,14 @@ _FIRST_RULES_VALUE = re.compile(
 
 
 def _is_printed(text: bytes) -> bool:
-    return text[:1] + text[-1:] in (b"[]", b"{}")
+    ends = text[:1] + text[-1:]
+    return ends in (b"[]", b"{}") or text == b"()" or (ends == b"()" and b"," in text)
 
 
 def _is_one_printed_list(text: bytes, separator: bytes) -> bool:
     """[CLS]|a|[SEP] and [0,5)|(5,9] are values with a separator, and not one list."""
-    if not _is_printed(text) or _CLOSES_EARLY.match(text[1:-1]):
+    closes_early = _TUPLE_CLOSES_EARLY if text.startswith(b"(") else _CLOSES_EARLY
+    if not _is_printed(text) or closes_early.match(text[1:-1]):
         return False
     at = -1 if separator == NO_SEPARATOR else text.find(separator, 1, -1)
     after = text[at + len(separator) :].lstrip(BLANKS)
@@ -124,7 +127,8 @@ class _PrintedList:
 def _checked(bare: bytes) -> bytes:
     if bare == b"...":
         raise ValueError('NumPy has left values out of the list for "..." (write it with tolist())')
-    if bare.startswith((b"[", b"{")) and not _is_printed(bare):
+    opens_tuple = bare.startswith(b"(") and b")" not in bare
+    if (opens_tuple or bare.startswith((b"[", b"{"))) and not _is_printed(bare):
         raise ValueError("a list of lists is not a value (flatten it)")
     return b"" if _NULL.fullmatch(bare) else bare
 

@@ -1,7 +1,7 @@
 """What the five architectures share: tables, the wide part, and the way to and from clickd."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -119,6 +119,7 @@ class Model(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         if inputs.until and self.training and torch.is_grad_enabled():
+            self._check_place(inputs._places or {})
             self._note_export(inputs._earliest, inputs.until)
         inputs = inputs.to(self.wide.weight.device)
         numbers, layout = inputs._numbers.to(self.wide.weight.dtype), self._layout
@@ -152,6 +153,15 @@ class Model(nn.Module):
         If the model has trained on an export, `write` records where that ends as `since`.
         """
         return replace(self._as_checkpoint(), _learned_until=self._learned_until)
+
+    def _check_place(self, places: Mapping[str, int]) -> None:
+        """A daemon's save has a place in its journal, and no time."""
+        saved = (self._origin.manifest or {}).get("position") if self._origin else None
+        if saved and places.get(saved["journal"], saved["examples"]) < saved["examples"]:
+            raise ValueError(
+                "this export begins before the place where the daemon saved the checkpoint; export "
+                "again with --since and that checkpoint"
+            )
 
     def _note_export(self, earliest: datetime | None, until: datetime) -> None:
         since = self._origin._since() if self._origin else None

@@ -27,6 +27,7 @@ class Columns:
     final: Any = False  # by row, or for all: its weight already corrects for sampling
     until: datetime | None = None  # where the export that they are from ends
     earliest: datetime | None = None  # when the daemon received the first of them
+    places: Mapping[str, int] = {}  # by a journal's id: its examples before the first of them
 
     def __init__(self, table: Any, names: Iterable[Any], wanted: Collection[str]) -> None:
         self._table, self._names = table, dict.fromkeys(names)
@@ -70,6 +71,8 @@ class Records(Columns):
         self.final = np.array([e.get("weight_is_final") is True for e in self._events], bool)
         self.until = max(self._exported_times("until"), default=None)
         self.earliest = min(self._exported_times("time"), default=None)
+        places = (e["journal_place"].split(":") for e in self._events if e.get("journal_place"))
+        self.places = dict(sorted(((id_, int(place)) for id_, place in places), reverse=True))
 
     def _exported_times(self, key: str) -> list[datetime]:
         texts = {e[key] for e in self._events if e.get("weight_is_final") and e.get(key)}
