@@ -18,6 +18,7 @@ from offline.golden_cases import (
     Golden,
     assert_close,
     assert_tensors_close,
+    same_sampling,
 )
 from pytorch.fitting import encode_as_configured, fit, gradients_of, loss_of
 
@@ -126,7 +127,8 @@ def test_clickd_goes_on_from_the_new_weights_and_the_old_state(clickd, tmp_path,
         np.testing.assert_equal(after.tables[name][state][old], table[state])
     after.settings["train"].update(warmup_steps=10**9, average=False)
     after.write(tmp_path / "night")
-    clickd.run("train", "--from", "night", "-", "--out", "next", input=golden.first_batch())
+    words = ("train", "--from", "night", "-", "--out", "next", same_sampling(after))
+    clickd.run(*words, input=golden.first_batch())
     stepped = dict(from_checkpoint(tmp_path / "next").named_parameters())
     for name, weights in from_checkpoint(tmp_path / "night").named_parameters():
         torch.testing.assert_close(stepped[name], weights, atol=1e-5, rtol=0)
