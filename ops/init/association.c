@@ -71,23 +71,29 @@ bool rank_cells(const sample *s, const sample_column *c, uint32_t *ranks, error 
     return true;
 }
 
-bool measure_ranking(const sample_column *c, const uint32_t *ranks, const bool *flag,
-                     row_choice rows, ranking *found, error *err) {
-    uint32_t(*by_rank)[2] = memory_zeroed(c->cells.count, sizeof *by_rank, err);
-    if (!by_rank)
-        return false;
-    for (size_t row = 0; row < rows.count; row++)
-        by_rank[ranks[c->by_row.items[row]]][flag[row]] += is_chosen(rows, row);
+ranking ranking_of_tallies(const tally *rising, size_t count) {
     double without = 0, with = 0, ordered_pairs = 0, in_pure_top = 0;
-    for (size_t rank = c->cells.count; rank-- > 0;) {
-        ordered_pairs += by_rank[rank][0] * (with + by_rank[rank][1] / 2.0);
-        without += by_rank[rank][0];
-        with += by_rank[rank][1];
+    for (size_t i = count; i-- > 0;) {
+        ordered_pairs += rising[i].without * (with + rising[i].with / 2);
+        without += rising[i].without;
+        with += rising[i].with;
         in_pure_top = without <= FEW_EXCEPTIONS * with ? with : in_pure_top;
     }
-    *found = NO_RANKING;
-    if (fmin(with, without) >= LEAST_ROWS_TO_RANK)
-        *found = (ranking){ordered_pairs / (with * without), in_pure_top / with};
+    if (fmin(with, without) < LEAST_ROWS_TO_RANK)
+        return NO_RANKING;
+    return (ranking){ordered_pairs / (with * without), in_pure_top / with};
+}
+
+bool measure_ranking(const sample_column *c, const uint32_t *ranks, const bool *flag,
+                     row_choice rows, ranking *found, error *err) {
+    tally *by_rank = memory_zeroed(c->cells.count, sizeof *by_rank, err);
+    if (!by_rank)
+        return false;
+    for (size_t row = 0; row < rows.count; row++) {
+        tally *t = &by_rank[ranks[c->by_row.items[row]]];
+        *(flag[row] ? &t->with : &t->without) += is_chosen(rows, row);
+    }
+    *found = ranking_of_tallies(by_rank, c->cells.count);
     free(by_rank);
     return true;
 }

@@ -43,6 +43,13 @@ typedef struct {
 /* That of an unrelated column, and of any if few rows have the flag, or few lack it. */
 #define NO_RANKING ((ranking){.auc = 0.5})
 
+/* The rows that have one score, with the flag and without it. */
+typedef struct {
+    double score, with, without;
+} tally;
+
+ranking ranking_of_tallies(const tally *rising, size_t count);
+
 bool measure_ranking(const sample_column *c, const uint32_t *ranks, const bool *flag,
                      row_choice rows, ranking *found, error *err);
 

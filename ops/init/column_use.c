@@ -182,5 +182,7 @@ bool choose_use(guess *g, column_guess *c, error *err) {
     if (c->type != FEATURE_NUMBER && c->values.id_fault)
         return guess_note(g, c, err, "%s, or list it as a number", c->values.id_fault);
     c->use = is_weight(g, c) ? AS_WEIGHT : AS_FEATURE;
+    /* A plain "weight" may as well be a product's. */
+    c->is_only_suggested = c->use == AS_WEIGHT && !memchr(c->name.data, '_', c->name.size);
     return !is_spoilt_number(c) || mend_number(g, c, err);
 }

@@ -74,10 +74,18 @@ static bool measure_ranks(conduct *c, const sample *s, const bool *clicks, arena
                            err);
 }
 
+static bool measure_foresight(conduct *c, const guess *g, const row_totals *totals, error *err) {
+    const sample_column *values = c->guess->column;
+    return c->guess->use != AS_FEATURE ||
+           (measure_held_out_ranking(values, totals, &c->held_out, err) &&
+            (!g->impressions || !c->ranks ||
+             check_beats_chance(values, c->ranks, totals, &c->beats_chance, err)));
+}
+
 bool conduct_measure(conduct *c, const guess *g, const column_guess *measured, const bool *clicks,
-                     arena *memory, error *err) {
+                     const row_totals *totals, arena *memory, error *err) {
     const profile *p = &measured->values;
-    *c = (conduct){.guess = measured, .ranking = NO_RANKING};
+    *c = (conduct){.guess = measured, .ranking = NO_RANKING, .held_out = NO_RANKING};
     c->is_flag = !is_list(measured) && (p->ids.count <= 2 || holds_zeros_and_ones(p));
     c->is_set = arena_allocate(memory, g->sample->rows, sizeof *c->is_set, err);
     bool *by_cell =
@@ -87,7 +95,11 @@ bool conduct_measure(conduct *c, const guess *g, const column_guess *measured, c
     bool ok = by_cell && measure_flags(c, g->sample, clicks, by_cell, err) &&
               (!has_ranks || measure_ranks(c, g->sample, clicks, memory, err));
     free(by_cell);
-    return ok;
+    return ok && measure_foresight(c, g, totals, err);
+}
+
+double conduct_strength(const conduct *c) {
+    return fmax(c->held_out.auc, fmax(c->ranking.auc, 1 - c->ranking.auc));
 }
 
 bool conduct_is_rare(const conduct *c) {

@@ -113,10 +113,9 @@ static void print_dialect(const sample *s, FILE *out) {
         print_key("decimal", span_of(s->decimal.value), s->decimal.note, out);
 }
 
-/* A plain "weight" may as well be a product's. */
-static void print_weight(const guess *g, const column_guess *c, FILE *out) {
-    if (g->given->weight || memchr(c->name.data, '_', c->name.size))
-        print_key("weight", c->name, "how many rows each row stands for", out);
+static void print_weight(const column_guess *c, FILE *out) {
+    if (!c->is_only_suggested)
+        print_key("weight", c->name, c->note ? c->note : "how many rows each row stands for", out);
     else
         print_key("# weight", c->name,
                   "if it says how many rows each stands for; else list it as a number", out);
@@ -138,7 +137,12 @@ static void print_data(const guess *g, FILE *out) {
     }
     for (const column_guess *c = g->columns; c < columns_end(g); c++)
         if (c->use == AS_WEIGHT)
-            print_weight(g, c, out);
+            print_weight(c, out);
+    if (g->negative_sample_rate > 0)
+        fprintf(
+            out,
+            "  negative_sample_rate: %g  # check this: a column that is left out below gives it\n",
+            g->negative_sample_rate);
     print_dialect(g->sample, out);
 }
 

@@ -8,6 +8,7 @@
 #include "ops/init/missing.h"
 #include "ops/init/name_clues.h"
 #include "ops/init/outcomes.h"
+#include "ops/init/sampling_trace.h"
 #include "ops/readers/formats.h"
 
 #include <stdarg.h>
@@ -121,7 +122,8 @@ static bool check_features(const guess *g, error *err) {
 bool guess_make(guess *g, const sample *s, const data_settings *given, error *err) {
     *g = (guess){.sample = s, .given = given};
     if (!measure_columns(g, err) || !recognise_criteo(g, err) || !find_label(g, err) ||
-        !choose_uses(g, err) || !leave_out_outcomes(g, err) || !pair_id_weights(g, err))
+        !choose_uses(g, err) || !follow_sampling_trace(g, err) || !leave_out_outcomes(g, err) ||
+        !pair_id_weights(g, err))
         return false;
     find_targets(g);
     return choose_pooling(g, err) && choose_verbatim(g, err) && choose_missing(g, err) &&

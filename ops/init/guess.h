@@ -14,6 +14,7 @@ typedef struct column_guess {
     const struct column_guess *target;  /* of a sequence; may be NULL */
     const struct column_guess *weights; /* of ids; may be NULL */
     bool is_outcome;                    /* so it is left out */
+    bool is_only_suggested;             /* as the weight */
     bool takes_mean;                    /* of its ids, in place of their sum */
     bool verbatim;
     bool states_missing; /* these words replace the default ones */
@@ -29,6 +30,7 @@ typedef struct {
     size_t count;
     const column_guess *label;
     const column_guess *impressions; /* data.count; may be NULL */
+    double negative_sample_rate;     /* 0 unless a column states it */
     bool has_order;                  /* the files keep their columns in the order of their writer */
     bool is_criteo;
     arena memory;

@@ -47,7 +47,8 @@
     "cat cate tag tags genre price bid discount score pctr ctr quality relevance age gender sex "  \
     "geo city region country language device mobile desktop tablet os ios android browser "        \
     "platform pos position rank slot placement top hour day weekday weekend new returning "        \
-    "premium member segment retargeted retargeting sponsored promoted promo featured "
+    "premium member segment retargeted retargeting sponsored promoted promo featured "             \
+    "retarget remarketing query keyword branded "
 #define GIVEN_DETAILS " is has on in id ids type level log "
 
 size_t label_name_rank(span name) {
@@ -60,7 +61,7 @@ bool is_label_name(span name) {
 
 name_timing name_says_when(span name) {
     if (has_word(name, PAST))
-        return NAMED_AS_GIVEN;
+        return NAMED_AS_PAST;
     if (has_word(name, OUTCOMES DOUBTFUL_OUTCOMES) && !has_word(name, SUMMARIES))
         return has_only_words(name, OUTCOMES OUTCOME_DETAILS) ? NAMED_AS_OUTCOME : MAY_NAME_OUTCOME;
     bool is_given = has_word(name, GIVENS) && has_only_words(name, GIVENS GIVEN_DETAILS);
@@ -92,6 +93,15 @@ bool is_version_name(span name) {
 
 bool is_weight_name(span name) {
     return is_among(name, " weight weights sample_weight example_weight instance_weight ");
+}
+
+bool has_weight_word(span name) {
+    return has_word(name, " weight weights w wt wgt ipw ");
+}
+
+bool has_sampling_word(span name) {
+    return has_word(name,
+                    " sample sampling subsample subsampling downsample downsampling inv inverse ");
 }
 
 bool is_time_name(span name) {

@@ -8,7 +8,8 @@ size_t label_name_rank(span name);
 bool is_label_name(span name);
 
 typedef enum {
-    NAMED_AS_GIVEN, /* known before the ad is shown: price, is_mobile, last_click_time */
+    NAMED_AS_GIVEN, /* known before the ad is shown: price, is_mobile */
+    NAMED_AS_PAST,  /* last_click_time, clicked_before */
     NAME_IS_SILENT,
     MAY_NAME_OUTCOME, /* some of its words do: auto_play, video_watch_time */
     NAMED_AS_OUTCOME, /* all of them do: purchase, is_like, play_time_ms */
@@ -23,6 +24,8 @@ bool is_outcome_total_name(span name);
 bool is_id_weights_name(span name);
 bool is_version_name(span name);
 bool is_weight_name(span name);
+bool has_weight_word(span name);
+bool has_sampling_word(span name);
 bool is_time_name(span name);
 bool is_row_id_name(span name);
 bool is_history_name(span name);

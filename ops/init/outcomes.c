@@ -10,7 +10,15 @@
 /* Of a suspect's values, among the rows that share an id. */
 #define FIXING_AGREEMENT 0.8
 
-enum { LEAST_IDS_OF_AN_ENTITY = 10, MOST_KINDS_OF_EVENT = 20, FARTHEST_TIE = 32 };
+/* AUCs that a column gives alone. The second holds only where clicks are rare. */
+#define SETTLING_AUC 0.99
+#define TOO_GOOD_AUC 0.9
+
+/* A feature with this AUC, and this lead over all others, is worth a look. */
+#define NOTABLE_AUC 0.75
+#define NOTABLE_LEAD 0.1
+
+enum { LEAST_IDS_OF_AN_ENTITY = 10, FARTHEST_TIE = 32 };
 
 /* The association that makes a suspect. Honest features of real logs stay far below these. */
 typedef struct {
@@ -30,6 +38,7 @@ typedef struct suspect {
     const struct suspect *peer; /* the outcome that the reason ends in; may be NULL */
     bool is_certain;            /* no name and no id clears it */
     bool is_cleared;
+    bool is_vouched_for; /* by its name, so it gets a comment at most */
 } suspect;
 
 typedef struct {
@@ -49,7 +58,7 @@ static bool is_label(const suspect *c) {
 
 static bool is_open(const suspect *c) {
     column_use use = c->conduct.guess->use;
-    return !c->reason && !c->is_cleared && c->named != NAMED_AS_GIVEN &&
+    return !c->reason && !c->is_cleared && !c->is_vouched_for &&
            (use == AS_FEATURE || use == AS_NOTHING);
 }
 
@@ -71,11 +80,21 @@ static bool is_set_only_with_clicks(const conduct *c) {
            excludes(&c->presence, true, false, FEW_EXCEPTIONS);
 }
 
-/* Where clicks are common, a strong feature has such a top too. */
-static bool has_pure_top(const conduct *c) {
+/* Where clicks are common, a strong feature may do what only an outcome does elsewhere. */
+static bool clicks_are_rare(const conduct *c) {
     const crossing *x = &c->with_label;
-    double clicks = x->rows[0][1] + x->rows[1][1], others = x->rows[0][0] + x->rows[1][0];
-    return 10 * clicks <= others && 3 * c->ranking.pure_top >= 1;
+    return 10 * (x->rows[0][1] + x->rows[1][1]) <= x->rows[0][0] + x->rows[1][0];
+}
+
+/* The signs that outweigh a name. NULL if it has none. */
+static const char *how_it_settles_label(const conduct *c) {
+    if (c->beats_chance)
+        return "it tells a row's clicks better than chance allows";
+    if (conduct_strength(c) >= SETTLING_AUC)
+        return "its value all but settles the label";
+    if (clicks_are_rare(c) && 3 * fmax(c->ranking.pure_top, c->held_out.pure_top) >= 1)
+        return "some of its values come only where the label is 1";
+    return NULL;
 }
 
 static bool passes(const conduct *c, const crossing *x, double auc, threshold least) {
@@ -84,37 +103,24 @@ static bool passes(const conduct *c, const crossing *x, double auc, threshold le
            (c->is_flag && odds >= least.common_odds) || auc >= least.auc;
 }
 
-/* As a column of "view", "skip", "open" and "buy" does. */
-static bool decides_label(const search *s, const conduct *c, bool *decides, error *err) {
-    const sample_column *label = s->guess->label->column;
-    double agreement = 0;
-    bool ok = c->guess->values.ids.count > MOST_KINDS_OF_EVENT || is_list(c->guess) ||
-              measure_agreement(c->guess->column, label->by_row.items, label->cells.count,
-                                &agreement, err);
-    *decides = agreement >= 1 - FEW_EXCEPTIONS;
-    return ok;
+static bool is_named_as_outcome(const suspect *c) {
+    const conduct *x = &c->conduct;
+    return c->named == NAMED_AS_OUTCOME && !is_list(x->guess) &&
+           (x->is_flag || profile_is_numeric(&x->guess->values));
 }
 
-static bool is_named_as_outcome(const search *s, const suspect *c) {
-    const profile *p = &c->conduct.guess->values;
-    if (is_list(c->conduct.guess) || !(c->conduct.is_flag || profile_is_numeric(p)))
-        return false;
-    return c->named == NAMED_AS_OUTCOME ||
-           (s->guess->impressions && is_outcome_total_name(c->conduct.guess->name));
-}
-
-static const char *reason_by_label(const search *s, const suspect *c) {
+static const char *reason_by_label(const suspect *c) {
     const conduct *x = &c->conduct;
     if (is_set_only_with_clicks(x))
         return "it is set only where the label is 1";
     if ((x->is_flag && has_one_class_only(&x->with_label)) || has_one_class_only(&x->presence))
         return "one of its values all but settles the label";
+    if (how_it_settles_label(x))
+        return how_it_settles_label(x);
     if (passes(x, &x->with_label, x->ranking.auc, with_label) ||
-        x->ranking.auc <= FEW_EXCEPTIONS / 4)
+        (clicks_are_rare(x) && x->held_out.auc >= TOO_GOOD_AUC))
         return "it predicts the label better than a feature could";
-    if (has_pure_top(x))
-        return "its large values come only where the label is 1";
-    if (is_named_as_outcome(s, c))
+    if (is_named_as_outcome(c))
         return "its name says so";
     if (c->named >= MAY_NAME_OUTCOME &&
         passes(x, &x->with_label, x->ranking.auc, with_label_if_named))
@@ -122,21 +128,14 @@ static const char *reason_by_label(const search *s, const suspect *c) {
     return NULL;
 }
 
-static bool judge_by_label(const search *s, suspect *c, error *err) {
+static void judge_by_label(suspect *c) {
     const conduct *x = &c->conduct;
     column_use use = x->guess->use;
     /* Such as a click's time, or the price that was paid for it. */
     c->is_certain = !x->is_flag && x->rests_blank && is_set_only_with_clicks(x) &&
                     (use == AS_FEATURE || use == AS_NOTHING);
-    if (!c->is_certain && !is_open(c))
-        return true;
-    bool decides = false;
-    c->reason = reason_by_label(s, c);
-    if (!c->reason && !decides_label(s, x, &decides, err))
-        return false;
-    if (decides)
-        c->reason = "each of its values comes with one label only";
-    return true;
+    if (c->is_certain || is_open(c))
+        c->reason = reason_by_label(c);
 }
 
 static bool is_in_outcomes(const search *s, ptrdiff_t at) {
@@ -218,8 +217,7 @@ static bool find_suspects(search *s, error *err) {
     for (suspect *c = s->columns; c < suspects_end(s); c++) {
         c->reason = NULL;
         c->peer = NULL;
-        if (!judge_by_label(s, c, err))
-            return false;
+        judge_by_label(c);
     }
     for (size_t known = 0; known < count_suspects(s);) {
         known = count_suspects(s);
@@ -285,6 +283,21 @@ static bool leave_out(guess *g, column_guess *judged, const suspect *c, error *e
                       c->peer ? text_shown(c->peer->conduct.guess->name).text : "");
 }
 
+static bool is_by_far_strongest(const search *s, const suspect *c) {
+    double strength = conduct_strength(&c->conduct);
+    for (const suspect *other = s->columns; other < suspects_end(s); other++)
+        if (other != c && !other->reason && other->conduct.guess->use == AS_FEATURE &&
+            conduct_strength(&other->conduct) > strength - NOTABLE_LEAD)
+            return false;
+    return strength >= NOTABLE_AUC;
+}
+
+static const char *doubt_about_feature(const search *s, const suspect *c) {
+    if (!c->is_cleared && reason_by_label(c))
+        return reason_by_label(c);
+    return is_by_far_strongest(s, c) ? "it is by far the strongest feature" : NULL;
+}
+
 /* A log has features, so if all its columns are suspects, they are those. */
 static bool pass_verdicts(const search *s, error *err) {
     bool can_spare = has_other_feature(s);
@@ -294,23 +307,35 @@ static bool pass_verdicts(const search *s, error *err) {
         if (is_outcome && (judged->use == AS_FEATURE || c->is_certain) &&
             !leave_out(s->guess, judged, c, err))
             return false;
-        if (judged->use == AS_FEATURE && !c->is_cleared && reason_by_label(s, c) &&
-            !guess_note(s->guess, judged, err,
-                        "check that it is known before the ad is shown, since %s",
-                        reason_by_label(s, c)))
+        const char *doubt = judged->use == AS_FEATURE ? doubt_about_feature(s, c) : NULL;
+        if (doubt && !guess_note(s->guess, judged, err,
+                                 "check that it is known before the ad is shown, since %s", doubt))
             return false;
     }
     return true;
 }
 
+/* "Last" may mean the last before the row was written. And where clicks are rare, nothing that is
+ * known beforehand settles them. */
+static void weigh_name(const guess *g, suspect *c) {
+    span name = c->conduct.guess->name;
+    c->named =
+        g->impressions && is_outcome_total_name(name) ? NAMED_AS_OUTCOME : name_says_when(name);
+    bool may_be_outweighed = c->named == NAMED_AS_PAST || clicks_are_rare(&c->conduct);
+    c->is_vouched_for =
+        c->named <= NAMED_AS_PAST && !(may_be_outweighed && how_it_settles_label(&c->conduct));
+}
+
 static bool start(search *s, error *err) {
     const guess *g = s->guess;
     s->clicks = read_clicks(g, &s->memory, err);
-    s->columns = s->clicks ? arena_allocate(&s->memory, g->count, sizeof *s->columns, err) : NULL;
+    const row_totals *totals = s->clicks ? read_totals(g, &s->memory, err) : NULL;
+    s->columns = totals ? arena_allocate(&s->memory, g->count, sizeof *s->columns, err) : NULL;
     for (size_t i = 0; s->columns && i < g->count; i++) {
-        s->columns[i].named = name_says_when(g->columns[i].name);
-        if (!conduct_measure(&s->columns[i].conduct, g, &g->columns[i], s->clicks, &s->memory, err))
+        suspect *c = &s->columns[i];
+        if (!conduct_measure(&c->conduct, g, &g->columns[i], s->clicks, totals, &s->memory, err))
             return false;
+        weigh_name(g, c);
     }
     return s->columns != NULL;
 }

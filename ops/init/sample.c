@@ -63,6 +63,9 @@ static bool add_row(sample *s, named_row *row, const partition_list *folders, er
         return false;
     for (size_t i = 0, next = 0; i < row->cells.count; i++) {
         const named_cell *cell = &row->cells.items[i];
+        /* The reader takes the names of the keys that an export says of itself. */
+        if (row->is_event && cell->name.size == 0)
+            continue;
         sample_column *c = find_column(s, cell, &next, err);
         if (!c || !sample_column_add(c, s->rows, row, cell, &s->memory, err))
             return false;

@@ -14,6 +14,9 @@ bool is_label_value(span value) {
     value = span_trim(value);
     if (value.size > 1 && (value.data[0] == '-' || value.data[0] == '+'))
         value = span_after(value, 1);
+    /* np.savetxt writes 1.000000000000000000e+00. */
+    if (value.size > 4 && span_is_any_case(span_after(value, value.size - 4), "e+00"))
+        value.size -= 4;
     if (value.size > 2 && (value.data[1] == '.' || value.data[1] == ',') &&
         span_has_only(span_after(value, 2), "0"))
         value.size = 1;

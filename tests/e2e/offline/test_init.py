@@ -156,3 +156,11 @@ def test_the_label_can_be_named_and_must_exist(clickd):
     assert (settings["data"]["label"], types(settings)) == ("bought", {"ad": "id"})
     assert "--set data.label=NAME" in clickd.error("init", "-", input="ad,price\na,5\n")
     assert "no row to guess from" in clickd.error("init", "-", input="label,ad\n")
+
+
+def test_nothing_is_said_of_the_keys_that_an_export_adds(clickd):
+    own_keys = '"weight_is_final": true, "time": "2024-01-02T03:04:05Z"'
+    line = f'{{"label": 1, {own_keys}, "features": {{"ad": 7}}}}\n'
+    text = clickd.run("init", "-", input=line).stdout
+    assert "{name: ad, type: id}" in text
+    assert "left out" not in text

@@ -63,6 +63,12 @@ OUTCOMES = {
     "no click": lambda x: 1 - x.click,
     "landing page": lambda x: only(x.click, np.array(["home", "shop", "faq"])[x.draw(3)]),
     "event": lambda x: np.array(["view", "skip", "open", "buy"])[2 * x.click + x.draw(2)],
+    "exit page": lambda x: np.char.add(
+        "p", np.where(x.click, x.draw(20), 20 + x.draw(30)).astype(str)
+    ),
+    "exit page, of many": lambda x: np.char.add(
+        "p", np.where(x.click, 30 + x.draw(900), x.draw(30)).astype(str)
+    ),
 }
 
 
@@ -85,6 +91,74 @@ def test_an_amount_whose_large_values_come_only_with_clicks_is_an_outcome(clickd
     log = Log(0.02, 10000)
     table = log.table(seconds=log.random.exponential(np.where(log.click, 25, 2)))
     assert nameless_features(clickd, table) == ["user", "item", "price"]
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        lambda x: x.click + x.random.poisson(0.1, x.rows),
+        lambda x: x.flag(np.where(x.click, 0.92, 0.05)),
+        lambda x: np.array(["view", "skip", "open"])[np.where(x.click * x.flag(0.5), 2, x.draw(2))],
+    ],
+    ids=["clicks of the session", "hover", "half of the clicks"],
+)
+def test_a_column_that_alone_finds_rare_clicks_is_an_outcome(clickd, outcome):
+    log = Log(0.02, 15000)
+    assert nameless_features(clickd, log.table(x=outcome(log))) == ["user", "item", "price"]
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"), [("last_event", 0.2), ("prev_page", 0.02), ("tag", 0.02)]
+)
+def test_settling_the_label_outweighs_a_name(clickd, name, rate):
+    log = Log(rate, 4000)
+    table = log.table(**{name: OUTCOMES["event"](log)})
+    assert features(clickd, table) == ["user", "item", "price"]
+
+
+def doubted(clickd):
+    return re.findall(r"name: (\w+).*check that it is known", clickd.run("init", "log.csv").stdout)
+
+
+def test_a_feature_that_is_by_far_the_strongest_gets_a_comment(clickd):
+    log = Log(0.2, 3000)
+    assert features(clickd, log.table()) == ["user", "item", "price"]
+    assert doubted(clickd) == []
+    assert "x" in features(clickd, log.table(x=log.flag(np.where(log.click, 0.9, 0.1))))
+    assert doubted(clickd) == ["x"]
+
+
+def test_a_rare_strong_flag_stays_with_a_comment_if_it_is_named_as_targeting(clickd):
+    log = Log(0.05, 10000)
+    flags = {
+        name: log.flag(np.where(log.click, 0.15, 0.01)) for name in ("brand_query", "retarget")
+    }
+    assert features(clickd, log.table(**flags)) == [*flags, "user", "item", "price"]
+    assert doubted(clickd) == list(flags)
+
+
+def report(typical_impressions, groups=900):
+    """The groups that have a click, with the most clicks first."""
+    random = np.random.default_rng(2)
+    item, slot = np.divmod(np.arange(groups), 3)
+    true_rate = random.lognormal(-4.2, 0.5, groups)[item] / (1 + slot / 4)
+    shown = 1 + random.lognormal(np.log(typical_impressions), 0.6, groups).astype(int)
+    clicks = random.binomial(shown, true_rate)
+    honest = {"a": item, "b": slot, "c": true_rate, "d": true_rate * shown}
+    table = pd.DataFrame({"clicks": clicks, "impressions": shown, **honest})
+    return table[clicks > 0].sort_values("clicks", ascending=False)
+
+
+def test_with_counts_a_column_that_beats_chance_is_an_outcome(clickd):
+    table = report(700)
+    table["sessions"] = np.random.default_rng(3).binomial(table.clicks, 0.8)
+    table["ctr"] = table["last_ratio"] = (table.clicks / table.impressions).round(5)
+    assert features(clickd, table, "clicks") == list("abcd")
+
+
+@pytest.mark.parametrize("impressions", [10, 60, 50000])
+def test_with_counts_even_the_true_rate_does_not_beat_chance(clickd, impressions):
+    assert features(clickd, report(impressions, 3000), "clicks") == list("abcd")
 
 
 def test_the_click_is_an_outcome_when_the_label_is_the_conversion(clickd):
@@ -133,6 +207,13 @@ def test_a_log_that_repeats_its_rows_does_not_clear_an_outcome(clickd):
     log = Log(0.1, 3000)
     table = log.table(like=OUTCOMES["like"](log), request=np.arange(log.rows))
     assert "like" not in nameless_features(clickd, pd.concat([table, table]))
+
+
+def test_a_log_that_repeats_its_clicks_makes_no_rare_value_an_outcome(clickd):
+    log = Log(0.01, 6000)
+    table = log.table(score=log.random.random(log.rows))
+    table = table.loc[table.index.repeat(1 + 4 * log.click)]
+    assert nameless_features(clickd, table) == ["score", "user", "item", "price"]
 
 
 def test_names_decide_where_the_rows_are_too_few(clickd):
