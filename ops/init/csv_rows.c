@@ -2,6 +2,7 @@
 
 #include "ops/init/name_clues.h"
 #include "ops/init/value_clues.h"
+#include "ops/readers/csv/header_mark.h"
 #include "ops/readers/csv/layout.h"
 #include "ops/readers/csv/survey.h"
 
@@ -134,6 +135,7 @@ static bool name_columns(csv_rows *c, size_t width, error *err) {
         if (!splitter_next(c->file->lines, c->layout.separator, &c->row, &line, err))
             return false;
         record_unescape(&c->row);
+        header_drop_mark(&c->row, c->layout.separator, NULL);
         width = c->row.cells.count;
     }
     c->named_width = c->layout.has_header ? record_filled_width(&c->row) : width;
@@ -149,11 +151,15 @@ static bool name_columns(csv_rows *c, size_t width, error *err) {
     return true;
 }
 
+static bool has_name(const record *row, span name) {
+    return name.size == 0 ||
+           find_name(row->cells.items, row->cells.count, name) < row->cells.count ||
+           span_equal(header_first_name(row, NULL), name);
+}
+
 static bool repeats_header(const csv_rows *c) {
     size_t named = 0;
-    while (named < c->named_width &&
-           find_name(c->row.cells.items, c->row.cells.count, c->names.items[named]) <
-               c->row.cells.count + (c->names.items[named].size == 0))
+    while (named < c->named_width && has_name(&c->row, c->names.items[named]))
         named++;
     return c->layout.has_header && named == c->named_width;
 }

@@ -1,6 +1,7 @@
 #include "ops/readers/csv/delimited.h"
 
 #include "ops/readers/csv/decimal_mark.h"
+#include "ops/readers/csv/header_mark.h"
 #include "ops/readers/csv/layout.h"
 
 #include <inttypes.h>
@@ -30,6 +31,7 @@ static bool next_record(delimited *d, error *err) {
 }
 
 static bool use_header(delimited *d, error *err) {
+    header_drop_mark(&d->row, d->layout.separator, d->wanted);
     d->layout.has_header = true;
     d->width = d->row.cells.count;
     d->named_width = record_filled_width(&d->row);
@@ -91,11 +93,14 @@ void delimited_close(delimited *d) {
 }
 
 /* Concatenated files repeat the header, and need not agree on the order of its columns. */
-static bool is_header(const delimited *d) {
-    const span *cells = d->row.cells.items;
+static bool is_header(delimited *d) {
+    span *cells = d->row.cells.items, first = cells[0];
     size_t count = d->row.cells.count;
-    return find_name(cells, count, d->wanted->items[0].name) < count &&
-           wanted_count_named(d->wanted, cells, count) == d->wanted->count;
+    cells[0] = header_first_name(&d->row, d->wanted);
+    bool names_all = find_name(cells, count, d->wanted->items[0].name) < count &&
+                     wanted_count_named(d->wanted, cells, count) == d->wanted->count;
+    cells[0] = first;
+    return names_all;
 }
 
 /* Rows may differ from the header by trailing separators, but only as the first row does: in one

@@ -1,5 +1,7 @@
 #include "ops/readers/csv/survey.h"
 
+#include "ops/readers/csv/header_mark.h"
+
 #include <stdio.h>
 
 const cell_separator usual_separators[] = {{"\t"}, {";"}, {","}, {"|"}};
@@ -35,8 +37,10 @@ static size_t list_lines(survey *s, span text) {
 
 bool survey_split(survey *s, size_t line, cell_separator separator) {
     error problem = {.kind = ERROR_INVALID};
-    if (record_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE)
+    if (record_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE) {
+        header_drop_mark(&s->row, separator, s->wanted);
         return true;
+    }
     if (problem.kind != ERROR_INVALID) {
         *s->err = problem;
         s->failed = true;

@@ -28,8 +28,8 @@ typedef struct {
 /* Fails if there is no line. Free `row` after use. */
 bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted, error *err);
 
-/* Fills `row`. A line that is malformed under this separator is no evidence for it, and no error
- * yet. */
+/* Fills `row`, without the mark of a header. A line that is malformed under this separator is no
+ * evidence for it, and no error yet. */
 bool survey_split(survey *s, size_t line, cell_separator separator);
 
 /* The rest need `wanted`. */

@@ -1,7 +1,9 @@
 """clickd init says how files are written, and what a row stands for."""
 
+import io
 import random
 
+import numpy as np
 import pytest
 import yaml
 
@@ -61,6 +63,31 @@ def test_a_separator_that_auto_would_not_try_is_written(clickd, separator):
     config, _ = guess(clickd, "label/ad/tags\n1/a/x,y\n0/b/y\n".replace("/", separator))
     assert config["data"]["separator"] == separator
     assert types(config) == {"ad": "id", "tags": "ids"}
+
+
+@pytest.mark.parametrize("delimiter", [",", " "])
+@pytest.mark.parametrize("mark", ["# ", ""])
+@pytest.mark.parametrize("names", [["click", "user", "item"], ["user", "item", "click"]])
+def test_what_savetxt_writes_has_the_names_that_requests_send(clickd, delimiter, mark, names):
+    rows = [{"click": n % 2, "user": 2 + n % 4, "item": 5 + n % 3} for n in range(12)]
+    out = io.StringIO()
+    for part in (rows[:6], rows[6:]):
+        numbers = [[row[name] for name in names] for row in part]
+        np.savetxt(out, numbers, delimiter=delimiter, header=delimiter.join(names), comments=mark)
+    config, text = guess(clickd, out.getvalue())
+    assert (config["data"]["label"], types(config)) == ("click", {"user": "id", "item": "id"})
+    assert "from 12 rows" in text
+    scores = clickd.predict("model", "data")
+    assert (len(scores), len(set(scores))) == (12, 12)
+    assert clickd.predict("model", "-", input='{"user": 2, "item": 5}\n')[0] == scores[0]
+
+
+def test_a_number_sign_that_belongs_to_the_first_name_stays(clickd):
+    assert list(types(guess(clickd, "# of views,label\n3,1\n")[0])) == ["# of views"]
+    assert list(types(guess(clickd, "# ads,ads,label\n3,a,1\n")[0])) == ["# ads", "ads"]
+    guess(clickd, "label,# ads\n1,3\n0,4\n")
+    moved = clickd.predict("model", "-", input="# ads,label\n3,1\n4,0\n")
+    assert moved.tolist() == clickd.predict("model", "data").tolist()
 
 
 def test_a_separator_is_written_if_it_was_a_close_call_or_was_given(clickd):
