@@ -31,7 +31,7 @@ def click_lines(count, users=50):
     lines = []
     for _ in range(count):
         ad, price = draw.randrange(10), draw.randrange(100)
-        tags = "|".join(draw.choices("abcdeg", k=draw.randrange(4)))
+        tags = "|".join(draw.choices("abcdef", k=draw.randrange(4)))
         label = int(draw.random() < 0.05 + 0.08 * ad)
         lines.append(f"{label},u{draw.randrange(users)},{price},{ad},{tags}\n")
     return lines

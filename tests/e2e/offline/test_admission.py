@@ -17,13 +17,14 @@ ADMISSION = sets(admit_after=3)
 SIGHTINGS = "sightings.safetensors"
 
 
-def count_ids(lines):
-    """By table and id."""
+def count_ids(lines, value_rules=2):
+    """By table and id. Under rules 2 the tag `f` is false, as PostgreSQL writes it."""
+    booleans = {"f": 0} if value_rules == 2 else {}
     counts = Counter()
     for line in lines:
         _, user, _, ad, tags = line.strip().split(",")
         counts.update([("user", text_hash(user)), ("ad", int(ad))])
-        counts.update(("tags", text_hash(tag)) for tag in tags.split("|") if tag)
+        counts.update(("tags", booleans.get(tag, text_hash(tag))) for tag in tags.split("|") if tag)
     return counts
 
 
