@@ -96,7 +96,8 @@ def test_a_checkpoint_of_format_3_opens_and_goes_on_counting(clickd_on_each_devi
     scores = clickd.predict(FIXTURE / "model", rows)
     assert scores == pytest.approx(np.loadtxt(FIXTURE / "scores.txt"), abs=1e-6)
     clickd.run("train", "--from", FIXTURE / "model", rows, "--out=model")
-    assert_admitted(tmp_path / "model", count_ids(2 * rows.read_text().splitlines()[1:]), 3)
+    counts = count_ids(2 * rows.read_text().splitlines()[1:], value_rules=1)
+    assert_admitted(tmp_path / "model", counts, 3)
 
 
 def test_with_both_turned_off_a_model_keeps_its_digest_and_no_counts(clickd, tmp_path):
