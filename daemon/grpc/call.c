@@ -53,8 +53,6 @@ static void on_ended(void *owner, bool ok) {
     grpc_byte_buffer_destroy(call->request);
     grpc_byte_buffer_destroy(call->response);
     grpc_call_unref(call->core);
-    if (atomic_load_explicit(&call->worker->routes->catalog.stopping, memory_order_relaxed))
-        atomic_store(&call->worker->answered_while_stopping, true);
     call->worker->open_calls--;
     keep_or_free(call);
 }

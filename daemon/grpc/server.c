@@ -6,12 +6,10 @@
 #include "daemon/grpc/worker.h"
 
 #include <limits.h>
-#include <math.h>
 
-/* How long clients get to hang up. One that is idle may not notice for many seconds, so it is worth
- * more only if replies have just gone out: hanging up on a client can drop those it has not read.
- */
-static const double LINGER_SECONDS = 0.1, LINGER_AFTER_REPLIES_SECONDS = 2;
+/* How long clients get to take their last replies and hang up. One that is idle may not notice for
+ * many seconds, so it is not worth more. */
+static const double LINGER_SECONDS = 0.1;
 
 /* By default the core hangs up on a client that pings more often than every 5 minutes. */
 enum { SHORTEST_PING_INTERVAL_MS = 1000 };
@@ -115,14 +113,6 @@ static bool await_shutdown(rpc_server *server, gpr_timespec deadline) {
            GRPC_OP_COMPLETE;
 }
 
-static double linger_seconds(const rpc_server *server, double deadline) {
-    for (unsigned i = 0; i < server->worker_count; i++)
-        if (atomic_load(&server->workers[i].answered_while_stopping))
-            return fmax(fmin(LINGER_AFTER_REPLIES_SECONDS, deadline - clock_seconds()),
-                        LINGER_SECONDS);
-    return LINGER_SECONDS;
-}
-
 /* The core's shutdown also waits for idle connections, so the grace goes by our count of calls. */
 static void shut_down(rpc_server *server, double grace_seconds) {
     double deadline = clock_seconds() + grace_seconds;
@@ -132,7 +122,7 @@ static void shut_down(rpc_server *server, double grace_seconds) {
     grpc_server_shutdown_and_notify(server->core, server->shutdown_queue, server);
     for (unsigned i = 0; i < server->worker_count; i++)
         rpc_worker_await(&server->workers[i], WORKER_DRAINED, deadline);
-    if (await_shutdown(server, core_deadline_in(linger_seconds(server, deadline))))
+    if (await_shutdown(server, core_deadline_in(LINGER_SECONDS)))
         return;
     grpc_server_cancel_all_calls(server->core);
     await_shutdown(server, core_never());

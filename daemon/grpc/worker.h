@@ -31,7 +31,6 @@ typedef struct {
     struct rpc_slot *slots; /* those in constant use, then those kept for closing */
     size_t slot_count, standing_slot_count;
     thread thread;
-    atomic_bool answered_while_stopping;
 
     /* Of the worker's thread alone. */
     size_t open_slots, open_calls;

@@ -157,7 +157,9 @@ TEST(a_call_in_flight_is_answered_within_the_grace) {
 static void assert_stop_answers_waiting_calls(fixture *f, bool sends_token) {
     raw_client raw = raw_connect(f->address);
     raw.sends_token = sends_token;
-    raw_call calls[50];
+    /* The core closes a connection after its last call, which resets a client that still sends. */
+    raw_call calls[50], last = raw_predict(&raw, "hold", ENDLESS_SECONDS);
+    fixture_await(f, &f->held, 1);
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         calls[i] = raw_predict(&raw, "block", ENDLESS_SECONDS);
     raw_send_oversize(&raw);
@@ -165,6 +167,8 @@ static void assert_stop_answers_waiting_calls(fixture *f, bool sends_token) {
     fixture_open_gate(f);
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         assert_answered(&calls[i]);
+    fixture_answer_held(f);
+    assert_answered(&last);
     raw_disconnect(&raw);
     fixture_end(f);
 }
