@@ -140,13 +140,13 @@ static bool has_exact_match(const feature_sources *s, span name) {
 }
 
 static bool attach_all(feature_sources *s, const columns *input, error *err) {
-    const column *end = input->features + input->feature_count;
     size_t known = 0;
     bool is_known;
-    for (const column *c = input->features; c < end; c++, known += is_known)
-        if (!attach(s, c, true, input->rows, &is_known, err))
+    for (size_t i = 0; i < input->feature_count; i++, known += is_known)
+        if (!attach(s, &input->features[i], true, input->rows, &is_known, err))
             return false;
-    for (const column *c = input->features; c < end && known < input->feature_count; c++) {
+    for (size_t i = 0; i < input->feature_count && known < input->feature_count; i++) {
+        const column *c = &input->features[i];
         if (has_exact_match(s, c->name))
             continue;
         is_known = false;

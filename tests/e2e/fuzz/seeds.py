@@ -49,6 +49,7 @@ def files(folder):
 
 def events(folder):
     texts = [json_event(ROWS[0], batch_id="b"), json_impression(ROWS[1], "i"), json_click("i")]
+    texts += ['{"label": 0}', """{"label": 1, "features": {"Tags": {"a|['b']": 0.5}}}"""]
     messages = [wire.feedback(ROWS, batch_id=b"b"), impressions(ROWS, "abcd"), clicks("ab")]
     return [(0, t.encode()) for t in texts] + [(1, m.SerializeToString()) for m in messages]
 
