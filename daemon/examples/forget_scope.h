@@ -16,7 +16,3 @@ bool forget_scope_has(span names, span name);
 const feature_settings *forget_scope_feature(const model_settings *s, span names, uint32_t table);
 
 row_key forget_scope_key(const model_settings *s, const feature_settings *f, forgotten_id id);
-
-static inline bool feature_is_given_ids(const feature_settings *f) {
-    return f->type == FEATURE_ID || feature_is_list(f);
-}

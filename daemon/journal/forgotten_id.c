@@ -17,7 +17,7 @@ value_rules forgotten_id_rules(bool verbatim) {
 forgotten_id forgotten_id_of(span text) {
     value_rules merging = forgotten_id_rules(false);
     token value = token_of(text);
-    column alone = {.kind = VALUES_TOKENS, .tokens = &value, .count = 1};
+    column alone = column_of_token(&value);
     forgotten_id id = {.verbatim = id_of_text(text)};
     bool present;
     error refused;

@@ -70,9 +70,6 @@ bool infer_request_view(const infer_request *r, arena *memory, columns *out, err
 
 bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
                            error *err) {
-    version *v = serving_acquire(&s->serving);
-    bool ok =
-        check_served(s, v, r->model, r->version, err) && infer_request_view(r, memory, out, err);
-    serving_release(&s->serving, v);
-    return ok;
+    return check_model_ready(s, r->model, r->version, err) &&
+           infer_request_view(r, memory, out, err);
 }

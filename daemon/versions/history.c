@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/time_text.h"
 #include "daemon/journal/search.h"
+#include "model/checkpoint/draft.h"
 
 enum { LONGEST_SINCE_FILE = 4096 };
 
@@ -51,7 +52,7 @@ static bool read_cut_off(const char *path, uint64_t *time, error *err) {
 
 bool history_read_since(const char *checkpoint, bool *found, uint64_t *time, error *err) {
     path_buffer file;
-    if (!path_format(&file, err, "%s/since", checkpoint))
+    if (!path_format(&file, err, "%s/" SINCE_FILE, checkpoint))
         return false;
     *found = path_exists(file.text);
     return !*found || read_cut_off(file.text, time, err);

@@ -48,6 +48,10 @@ typedef struct {
     const float *id_weights; /* one for each value; or NULL, for all 1 */
 } column;
 
+static inline column column_of_token(const token *t) {
+    return (column){.kind = VALUES_TOKENS, .tokens = t, .count = 1};
+}
+
 static inline size_t column_value_size(const column *c) {
     static const size_t sizes[] = {sizeof(token), sizeof(int64_t), sizeof(float), sizeof(double)};
     return sizes[c->kind];

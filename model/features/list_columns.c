@@ -48,10 +48,6 @@ static inline bool add_value(builder *b, const void *value, size_t size, float w
     return true;
 }
 
-static column column_of_token(const token *t) {
-    return (column){.kind = VALUES_TOKENS, .tokens = t, .count = 1};
-}
-
 static bool read_weight(span text, float *weight, error *err) {
     token given = token_of(text);
     column alone = column_of_token(&given);

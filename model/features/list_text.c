@@ -112,7 +112,7 @@ static bool unescape(span *text, arena *memory, error *err) {
     return out != NULL;
 }
 
-static span take_quoted(span *text) {
+span list_text_take_quoted(span *text) {
     size_t end = 1;
     while (end < text->size && text->data[end] != text->data[0])
         end += text->data[end] == '\\' ? 2 : 1;
@@ -170,7 +170,7 @@ static bool check_whole(span value, error *err) {
 static bool take_item(const list_reader *r, span *text, bool may_be_key, span *value, error *err) {
     take_while(text, SPACES, true);
     bool is_call = take_numpy_call(text), is_quoted = starts_with_any(*text, "'\"");
-    *value = is_quoted ? take_quoted(text)
+    *value = is_quoted ? list_text_take_quoted(text)
              : is_call ? take_while(text, ")", false)
                        : take_bare(text, may_be_key);
     *text = span_after(*text, is_call && starts_with_any(*text, ")"));

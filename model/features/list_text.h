@@ -20,5 +20,8 @@ bool list_text_is_printed(span text);
 /* Whether list_text_split would give just this text. */
 bool list_text_is_one_value(span text, span separator);
 
+/* Takes the quoted value that `text` starts with. It comes without its quotes, but with escapes. */
+span list_text_take_quoted(span *text);
+
 /* A text that lost values when it was printed is ERROR_INVALID. */
 bool list_text_split(const list_reader *r, span text, error *err);

@@ -3,16 +3,11 @@
 #include "model/features/derived_ids.h"
 #include "model/features/values.h"
 
-/* The ids of a bucket and of a cross are worked out, so nobody knows them. */
-static bool takes_ids(const feature_settings *f) {
-    return f->type != FEATURE_NUMBER && f->type != FEATURE_CROSS;
-}
-
 /* Of a table's features, one that takes ids if there is any. */
 static const feature_settings *feature_of_table(const model_settings *s, uint32_t table) {
     const feature_settings *found = NULL;
     for (size_t i = 0; i < s->fields.count; i++)
-        if (s->fields.items[i]->table_number == table && !(found && takes_ids(found)))
+        if (s->fields.items[i]->table_number == table && !(found && feature_is_given_ids(found)))
             found = s->fields.items[i];
     return found;
 }
@@ -21,8 +16,9 @@ static bool suggest_feature(const model_settings *s, const char *name, error *er
     const char *nearest = NULL;
     for (size_t i = 0; i < s->features.count; i++) {
         const feature_settings *f = &s->features.items[i];
-        if (takes_ids(f) && (!nearest || span_distance(span_of(name), span_of(f->name)) <
-                                             span_distance(span_of(name), span_of(nearest))))
+        if (feature_is_given_ids(f) &&
+            (!nearest || span_distance(span_of(name), span_of(f->name)) <
+                             span_distance(span_of(name), span_of(nearest))))
             nearest = f->name;
     }
     if (!nearest)
@@ -39,7 +35,7 @@ static const feature_settings *feature_named(const model_settings *s, const char
     for (size_t i = 0; !f && i < s->features.count; i++)
         if (span_is_any_case(span_of(name), s->features.items[i].name))
             f = &s->features.items[i];
-    if (f && takes_ids(f))
+    if (f && feature_is_given_ids(f))
         return f;
     if (f)
         error_set(err, ERROR_INVALID, "%s is a %s, so it is given no ids", f->name,
@@ -55,7 +51,7 @@ bool model_row_key(const model_settings *s, const char *feature_or_table, span i
                    row_key *key, error *err) {
     const feature_settings *f = feature_named(s, feature_or_table, err);
     token text = {.data = id_text.data, .size = id_text.size};
-    column values = {.kind = VALUES_TOKENS, .tokens = &text, .count = 1};
+    column values = column_of_token(&text);
     uint64_t id;
     bool present;
     value_rules rules;

@@ -222,7 +222,7 @@ static void mark_special(value_rules *r, uint64_t id) {
 
 static bool add_missing(value_rules *r, const feature_settings *f, span text, error *err) {
     token word = token_of(text);
-    column alone = {.kind = VALUES_TOKENS, .tokens = &word, .count = 1};
+    column alone = column_of_token(&word);
     uint64_t bits = id_of_text(text);
     bool present;
     float number;

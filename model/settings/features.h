@@ -34,7 +34,7 @@ typedef struct feature_settings {
     CONFIG_LIST(double) boundaries; /* bucket; may be empty */
     double scale;                   /* number that gives no id; NaN for 1 */
     pooling_kind pooling;
-    const char *separator;   /* ids, sequence: between the values in a file's cell */
+    const char *separator;   /* ids, sequence: between the values in one text */
     name_list missing;       /* as given: `items` is NULL for the default words */
     const char *weights;     /* id, ids: the column with a number for each id; may be NULL */
     const char *target;      /* sequence; may be NULL */
@@ -71,6 +71,11 @@ static inline const feature_settings *feature_field(const feature_settings *f) {
 
 static inline bool feature_is_list(const feature_settings *f) {
     return f->type == FEATURE_IDS || f->type == FEATURE_SEQUENCE;
+}
+
+/* The ids of a bucket and of a cross are worked out, so nobody knows them. */
+static inline bool feature_is_given_ids(const feature_settings *f) {
+    return f->type == FEATURE_ID || feature_is_list(f);
 }
 
 static inline bool feature_takes_weights(const feature_settings *f) {

@@ -1,6 +1,6 @@
 #include "ops/journal/event_members.h"
 
-#include "base/text.h"
+#include "ops/readers/bytes/byte_kinds.h"
 
 typedef struct {
     const model_settings *model;
@@ -58,18 +58,9 @@ static event_member *claim_member(matching *m, const char *name) {
     return found;
 }
 
-static bool is_text(span bytes) {
-    for (size_t size; bytes.size > 0; bytes = span_after(bytes, size)) {
-        size = (unsigned char)bytes.data[0] < 0x80 ? 1 : text_character_size(bytes);
-        if (size == 0)
-            return false;
-    }
-    return true;
-}
-
 static bool is_all_text(const column *c) {
     for (size_t i = 0; c->kind == VALUES_TOKENS && i < c->count; i++)
-        if (!is_text(token_text(c->tokens[i])))
+        if (!bytes_are_utf8(token_text(c->tokens[i]), true))
             return false;
     return true;
 }

@@ -117,7 +117,7 @@ typedef struct {
 } read_id;
 
 static read_id read_as_id(const value_rules *rules, token value) {
-    column alone = {.kind = VALUES_TOKENS, .tokens = &value, .count = 1};
+    column alone = column_of_token(&value);
     read_id read = {0};
     error ignored;
     read.is_valid = value_as_id(rules, &alone, 0, &read.id, &read.present, &ignored);

@@ -32,10 +32,6 @@ bool data_file_open(data_file *f, const char *path, const data_settings *setting
     return f->format || open_text(f, byte_source_head(f->bytes), err);
 }
 
-bool data_file_is_misencoded(const data_file *f) {
-    return f->text && text_source_is_misencoded(f->text);
-}
-
 void data_file_close(data_file *f) {
     splitter_destroy(f->lines);
     text_source_close(f->text);

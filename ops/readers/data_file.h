@@ -51,9 +51,6 @@ const char *name_of_path(const char *path);
 bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err);
 void data_file_close(data_file *f);
 
-/* After the opening or a read has failed: whether the cause is text in another encoding. */
-bool data_file_is_misencoded(const data_file *f);
-
 /* Whether it holds nothing but white space. */
 bool data_file_is_blank(const data_file *f);
 

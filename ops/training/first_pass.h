@@ -46,6 +46,5 @@ bool first_pass_save(first_pass *p, const char *folder, const char *previous,
 /* Whether any row so far has had a weight above 0. */
 bool first_pass_has_examples(const first_pass *p);
 
-/* Writes --scores, with a line for each of the input's rows, and returns the metrics. It fails
- * if the rows were sorted by label. */
+/* Writes --scores, with a line for each of the input's rows, and returns the metrics. */
 json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err);

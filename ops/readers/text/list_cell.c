@@ -20,15 +20,6 @@ static span take_until(span *text, span separator) {
     return span_trim(value);
 }
 
-static span take_quoted(span *text) {
-    size_t end = 1;
-    while (end < text->size && text->data[end] != text->data[0])
-        end += text->data[end] == '\\' ? 2 : 1;
-    span value = {text->data + 1, size_min(end, text->size) - 1};
-    *text = span_after(*text, size_min(end + 1, text->size));
-    return value;
-}
-
 static size_t count_leading(span text, const char *bytes) {
     size_t count = 0;
     while (count < text.size && span_has_only((span){text.data + count, 1}, bytes))
@@ -40,7 +31,7 @@ static size_t count_leading(span text, const char *bytes) {
 static span take_printed(span *text) {
     *text = span_after(*text, count_leading(*text, ", \t\r\n"));
     if (count_leading(*text, "'\"") > 0)
-        return take_quoted(text);
+        return list_text_take_quoted(text);
     span value = {text->data, count_leading(*text, "-0123456789")};
     span after = span_after(*text, value.size);
     size_t gap = count_leading(after, " \r\n");
