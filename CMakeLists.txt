@@ -10,8 +10,9 @@ option(CLICKD_FUZZ "Build the fuzzers, with clang" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/libraries.cmake)
+include(cmake/sources.cmake)
 
-foreach(folder base protos kernels cache model daemon ops)
+foreach(folder base protos kernels cache model daemon cli ops/bench/driver ops/bench/load)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/install.cmake)

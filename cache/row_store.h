@@ -2,7 +2,7 @@
  * one transaction moves the whole model from one step to another. */
 #pragma once
 
-#include "base/database_many.h"
+#include "base/lmdb/database_many.h"
 #include "base/team.h"
 #include "cache/row.h"
 

@@ -1,7 +1,7 @@
 /* What the files of the tiers and of their cursors share. */
 #pragma once
 
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "cache/cache_index.h"
 #include "cache/row_tiers.h"
 #include "cache/write_buffer.h"

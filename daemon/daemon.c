@@ -1,20 +1,20 @@
 /* Starts the daemon's parts in order, and stops them in the order that loses nothing. */
 #include "daemon/daemon.h"
 
-#include "base/damage.h"
+#include "base/lmdb/damage.h"
 #include "base/log.h"
 #include "base/privacy.h"
 #include "base/stop_signal.h"
 #include "base/supervisor.h"
-#include "daemon/descriptors.h"
-#include "daemon/http/server.h"
-#include "daemon/kserve/http_routes.h"
-#include "daemon/monitoring/routes.h"
-#include "daemon/rest/routes.h"
+#include "daemon/api/kserve/http_routes.h"
+#include "daemon/api/monitoring/routes.h"
+#include "daemon/api/rest/routes.h"
+#include "daemon/api/rpc/admin_port.h"
+#include "daemon/api/rpc/services.h"
+#include "daemon/net/descriptors.h"
+#include "daemon/net/http/server.h"
 #include "daemon/role.h"
-#include "daemon/rpc/admin_port.h"
-#include "daemon/rpc/services.h"
-#include "daemon/scoring/prediction.h"
+#include "daemon/serving/prediction.h"
 
 #include <malloc.h>
 #include <unistd.h>

@@ -1,11 +1,11 @@
 /* The daemon as a whole. */
 #pragma once
 
-#include "daemon/grpc/token.h"
-#include "daemon/redis/url.h"
-#include "daemon/versions/rollout_settings.h"
-#include "daemon/versions/startup.h"
-#include "model/runtime.h"
+#include "daemon/net/redis/url.h"
+#include "daemon/net/token.h"
+#include "daemon/rollout/rollout_settings.h"
+#include "daemon/rollout/startup.h"
+#include "model/store/runtime.h"
 
 typedef struct {
     const char *state, *listen, *http;

@@ -3,12 +3,12 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
-#include "daemon/control.h"
 #include "daemon/feedback/redis_feed.h"
+#include "daemon/feedback/takeover.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/fleet/publisher.h"
-#include "daemon/fleet/takeover.h"
-#include "daemon/versions/automation.h"
+#include "daemon/rollout/automation.h"
+#include "daemon/rollout/control.h"
 
 enum { MOST_WAITING_COMMANDS = 64 };
 

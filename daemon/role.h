@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
-#include "daemon/event_loop.h"
+#include "daemon/net/event_loop.h"
 
 /* daemon.c calls these in order. After a failure it goes on with `stop_sources`, and leaves out
  * `finish`. All but `open`, `stop` and `destroy` may be NULL. */

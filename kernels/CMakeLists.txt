@@ -1,4 +1,4 @@
-add_library(clickd_kernels STATIC buffers.c device.c)
+add_library(clickd_kernels STATIC buffers.c device/device.c)
 target_link_libraries(clickd_kernels PUBLIC clickd_base ${CMAKE_DL_LIBS})
 
 include(cpu/sources.cmake)

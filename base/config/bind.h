@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/config/tree.h"
-#include "base/json.h"
+#include "base/json/json.h"
 
 typedef enum {
     FIELD_TEXT,     /* const char *; NULL when absent */

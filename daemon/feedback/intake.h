@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/feedback/event.h"
-#include "daemon/service.h"
+#include "daemon/api/service.h"
+#include "daemon/journal/event.h"
 
 /* Checks an event against the serving model, on the calling thread's lane, and fills in its
  * record, which borrows from it. Whatever passes here, that model's learner can learn. */

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/chore.h"
+#include "base/threads/chore.h"
 #include "daemon/feedback/stream_block.h"
 #include "daemon/fleet/lease.h"
 

@@ -1,7 +1,7 @@
 /* Brings feedback from a Redis stream and list into the journal, on a thread of its own. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct redis_feed redis_feed;
 

@@ -2,8 +2,8 @@
  * cursor after them. One thread at a time, on LANE_REDIS_FEED. */
 #pragma once
 
-#include "daemon/redis/client.h"
-#include "daemon/service.h"
+#include "daemon/api/service.h"
+#include "daemon/net/redis/client.h"
 
 enum { MOST_BLOCK_ENTRIES = 1000 };
 

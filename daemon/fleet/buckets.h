@@ -3,8 +3,8 @@
 #pragma once
 
 #include "daemon/fleet/generation.h"
-#include "daemon/redis/client.h"
-#include "model/mirror.h"
+#include "daemon/net/redis/client.h"
+#include "model/store/mirror.h"
 
 /* Start from zeros, with the first two set. */
 typedef struct {

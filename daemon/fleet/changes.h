@@ -2,8 +2,8 @@
  * a call, so that no load waits for Redis. */
 #pragma once
 
+#include "daemon/api/service.h"
 #include "daemon/fleet/update.h"
-#include "daemon/service.h"
 
 /* Start from zeros. */
 typedef struct {

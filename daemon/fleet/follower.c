@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
-#include "daemon/chore.h"
+#include "base/threads/chore.h"
 #include "daemon/fleet/replica.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A replica's two threads: one follows the learner's updates, and one commits them. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct follower follower;
 

@@ -1,7 +1,7 @@
 #include "daemon/fleet/forwarder.h"
 
 #include "daemon/fleet/replica.h"
-#include "daemon/redis/client.h"
+#include "daemon/net/redis/client.h"
 
 enum { MOST_WAITING_BYTES = 64 << 20, LEAST_BATCH_BYTES = 256, SCRIPT_WORDS = 4 };
 

@@ -2,7 +2,7 @@
  * journal's writer would, and all that is waiting shares one round trip. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct forwarder forwarder;
 

@@ -3,10 +3,10 @@
  * loss. docs/fleet.md has the keys and their formats. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "cache/row.h"
-#include "daemon/redis/keys.h"
-#include "model/settings.h"
+#include "daemon/serving/redis_keys.h"
+#include "model/settings/settings.h"
 
 /* Of all that a fleet keeps in Redis, and of a replica's folder. */
 enum { FLEET_FORMAT = 1 };

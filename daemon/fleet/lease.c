@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "daemon/chore.h"
+#include "base/threads/chore.h"
 #include "daemon/feedback/redis_feed.h"
 
 #include <math.h>

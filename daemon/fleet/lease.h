@@ -3,7 +3,7 @@
  * Scripts check the token before they write, so the checks here only spare Redis the attempt. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct lease lease;
 

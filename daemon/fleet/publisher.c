@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/chore.h"
 #include "cache/row_log.h"
-#include "daemon/chore.h"
 #include "daemon/fleet/changes.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/fleet/retirement.h"

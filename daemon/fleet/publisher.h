@@ -1,7 +1,7 @@
 /* The learner's thread that keeps its model in Redis, for replicas. Learning never waits for it. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct publisher publisher;
 

@@ -1,7 +1,7 @@
 #include "daemon/fleet/redis_rows.h"
 
 #include "base/clock.h"
-#include "daemon/redis/client.h"
+#include "daemon/net/redis/client.h"
 
 #include <math.h>
 

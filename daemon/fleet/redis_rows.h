@@ -3,7 +3,7 @@
 
 #include "cache/row_remote.h"
 #include "daemon/fleet/generation.h"
-#include "daemon/redis/map.h"
+#include "daemon/net/redis/map.h"
 
 /* It must outlive its readers. */
 typedef struct {

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "daemon/fleet/update.h"
-#include "model/stored_model.h"
-#include "model/warm.h"
+#include "model/store/stored_model.h"
+#include "model/store/warm.h"
 
 #include <malloc.h>
 

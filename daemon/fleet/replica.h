@@ -3,9 +3,9 @@
  */
 #pragma once
 
+#include "daemon/api/service.h"
 #include "daemon/fleet/redis_rows.h"
-#include "daemon/service.h"
-#include "model/mirror.h"
+#include "model/store/mirror.h"
 
 /* Its version owns it. */
 typedef struct replica {

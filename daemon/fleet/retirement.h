@@ -2,8 +2,8 @@
  * lists them, and so does this, in case Redis loses the list but not the rows. */
 #pragma once
 
+#include "daemon/api/service.h"
 #include "daemon/fleet/buckets.h"
-#include "daemon/service.h"
 
 typedef struct {
     generation generation;

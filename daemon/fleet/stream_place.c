@@ -1,7 +1,7 @@
 #include "daemon/fleet/stream_place.h"
 
 #include "daemon/fleet/generation.h"
-#include "daemon/join/verdict.h"
+#include "daemon/journal/joined_label.h"
 #include "daemon/journal/search.h"
 #include "model/checkpoint/draft.h"
 #include "model/checkpoint/manifest.h"

@@ -5,7 +5,7 @@
  * So a place can lie within a block, and is only found again by taking that same block. */
 #pragma once
 
-#include "daemon/service.h"
+#include "daemon/api/service.h"
 
 typedef struct {
     stream_id waiting_after; /* impressions up to this entry have their final labels, */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/write_buffer.h"
-#include "model/mirror.h"
+#include "model/store/mirror.h"
 
 typedef struct {
     uint64_t checksum; /* XXH3-64 of all that follows it */

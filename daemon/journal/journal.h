@@ -2,10 +2,10 @@
  * turns. */
 #pragma once
 
-#include "base/database.h"
-#include "base/work_queue.h"
-#include "daemon/feedback/stream_id.h"
-#include "model/progress.h"
+#include "base/lmdb/database.h"
+#include "base/threads/work_queue.h"
+#include "daemon/journal/stream_id.h"
+#include "model/store/progress.h"
 
 typedef struct journal journal;
 

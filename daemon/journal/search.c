@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/time_text.h"
-#include "daemon/join/verdict.h"
+#include "daemon/journal/joined_label.h"
 
 enum { MOST_RECORDS_FOR_A_STATUS = 10000 };
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/join/join_clock.h"
+#include "daemon/journal/join_clock.h"
 
 #include <stdatomic.h>
 

@@ -2,8 +2,8 @@
  * transaction and one sync. */
 #pragma once
 
-#include "daemon/join/join.h"
-#include "daemon/problem.h"
+#include "base/threads/problem.h"
+#include "daemon/journal/join.h"
 
 typedef struct journal_writer journal_writer;
 

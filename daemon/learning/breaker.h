@@ -4,10 +4,10 @@
  * no threads or clocks. One thread at a time. */
 #pragma once
 
-#include "daemon/examples/reader.h"
+#include "daemon/journal/feedback_settings.h"
 #include "daemon/learning/evidence.h"
-#include "daemon/settings.h"
-#include "model/model.h"
+#include "daemon/learning/examples/reader.h"
+#include "model/store/model.h"
 
 typedef struct breaker breaker;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/learning/breaker.h"
-#include "model/scorer.h"
+#include "model/scoring/scorer.h"
 
 typedef struct {
     bool is_open, at_end;

@@ -2,8 +2,8 @@
 #include "daemon/learning/learning_internal.h"
 
 #include "base/clock.h"
-#include "base/priority.h"
-#include "model/stored_model.h"
+#include "base/threads/priority.h"
+#include "model/store/stored_model.h"
 
 /* The notes that go with a commit are this number, the breaker's memory and the live examples. None
  * of it decides a weight, so notes of another format are passed over. */

@@ -1,6 +1,6 @@
 #include "daemon/learning/forgetting.h"
 
-#include "daemon/examples/forget_scope.h"
+#include "daemon/learning/examples/forget_scope.h"
 
 #include <inttypes.h>
 

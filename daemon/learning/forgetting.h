@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/journal/forgotten.h"
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 /* Of the request with that number, whose mark the learner has met. */
 bool forgetting_obey(trainer *t, journal *j, uint64_t number, error *err);

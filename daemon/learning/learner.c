@@ -1,7 +1,7 @@
 #include "daemon/learning/learner.h"
 
 #include "base/log.h"
-#include "daemon/examples/sieve.h"
+#include "daemon/learning/examples/sieve.h"
 #include "daemon/learning/forgetting.h"
 #include "model/features/row_key.h"
 

@@ -2,8 +2,8 @@
  * clocks, so the steps are a function of the journal alone. One thread at a time. */
 #pragma once
 
-#include "daemon/examples/reader.h"
-#include "model/trainer.h"
+#include "daemon/learning/examples/reader.h"
+#include "model/training/trainer.h"
 
 typedef struct learner learner;
 

@@ -1,7 +1,7 @@
 /* What learning.c, committer.c and steering.c share. */
 #pragma once
 
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "daemon/learning/learner.h"
 #include "daemon/learning/learning.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/learning/live.h"
 
-#include "model/scorer.h"
+#include "model/scoring/scorer.h"
 
 #include <pthread.h>
 

@@ -2,10 +2,10 @@
  * The learner's thread notes them; any thread may measure. */
 #pragma once
 
-#include "daemon/examples/reader.h"
-#include "daemon/settings.h"
+#include "daemon/journal/feedback_settings.h"
+#include "daemon/learning/examples/reader.h"
 #include "model/metrics/curves.h"
-#include "model/model.h"
+#include "model/store/model.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* What the files of the CPU back end share. */
 #pragma once
 
-#include "base/thread_pool.h"
+#include "base/threads/thread_pool.h"
 #include "kernels/backend.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tile.h"

@@ -4,7 +4,7 @@
 
 #include "base/hash.h"
 #include "base/span.h"
-#include "model/stored_model.h"
+#include "model/store/stored_model.h"
 
 typedef hash128 digest;
 

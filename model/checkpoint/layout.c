@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "model/optimizer.h"
+#include "model/network/optimizer.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/checkpoint/safetensors.h"
-#include "model/stored_model.h"
+#include "model/store/stored_model.h"
 
 #define MANIFEST_FILE "manifest.json"
 #define DENSE_FILE "dense.safetensors"

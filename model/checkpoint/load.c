@@ -3,10 +3,10 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "cache/row_shards.h"
+#include "model/checkpoint/growth.h"
 #include "model/checkpoint/layout.h"
 #include "model/checkpoint/sightings_file.h"
-#include "model/growth.h"
-#include "model/optimizer.h"
+#include "model/network/optimizer.h"
 
 #include <inttypes.h>
 

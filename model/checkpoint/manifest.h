@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/checkpoint/digest.h"
-#include "model/progress.h"
-#include "model/settings.h"
+#include "model/settings/settings.h"
+#include "model/store/progress.h"
 
 /* It is written, and every format up to it is read. */
 enum { CHECKPOINT_FORMAT = 6 };

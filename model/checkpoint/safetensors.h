@@ -3,7 +3,7 @@
  * caller. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "model/network/network.h"
 
 typedef enum { ELEMENT_F32, ELEMENT_U32, ELEMENT_U64 } element_type;

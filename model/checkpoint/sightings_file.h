@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/checkpoint/safetensors.h"
-#include "model/sightings.h"
+#include "model/store/sightings.h"
 
 /* Close the file even if this fails. */
 bool sightings_file_write(tensor_file *f, const char *path, sighting_list list, error *err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "model/settings.h"
+#include "model/settings/settings.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cache/row.h"
-#include "model/settings.h"
+#include "model/settings/settings.h"
 
 /* The key that the encoder gives `id_text` in the feature of that name, or else in the table. With
  * a hash_size, other ids share it. Errors are ERROR_INVALID. */

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "model/features/columns.h"
-#include "model/settings.h"
+#include "model/settings/settings.h"
 
 enum { SPECIAL_FILTER_BITS = 1024 };
 

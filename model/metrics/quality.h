@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "model/features/batch.h"
 
 /* An example's score, label and weight in one word. Rising words are falling scores. Every sum is

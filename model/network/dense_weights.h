@@ -2,7 +2,7 @@
  * no lock; a step writes a fresh set, and unpinned sets are reused. */
 #pragma once
 
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "kernels/backend.h"
 #include "model/network/product_plan.h"
 

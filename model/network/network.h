@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/formulas/elements.h"
-#include "model/settings.h"
+#include "model/settings/settings.h"
 
 /* The limits of the config's keys keep every network within these. */
 enum { MOST_LAYERS = 512, MOST_TENSORS = 768, MOST_PARAMETERS = 512, TENSOR_NAME_SIZE = 256 };

@@ -2,8 +2,8 @@
  * fail after it. */
 #pragma once
 
-#include "model/sightings.h"
-#include "model/workspace.h"
+#include "model/scoring/workspace.h"
+#include "model/store/sightings.h"
 
 /* Start from zeros. */
 typedef struct {

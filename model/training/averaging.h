@@ -7,7 +7,7 @@
 #pragma once
 
 #include "model/features/batch.h"
-#include "model/progress.h"
+#include "model/store/progress.h"
 
 typedef struct {
     const batch *batch;

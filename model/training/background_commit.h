@@ -1,8 +1,8 @@
 /* A commit that a thread of its own writes, once. The daemon's committer also retries. */
 #pragma once
 
-#include "base/thread.h"
-#include "model/model.h"
+#include "base/threads/thread.h"
+#include "model/store/model.h"
 
 /* All zeros is none. */
 typedef struct {

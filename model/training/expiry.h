@@ -7,7 +7,7 @@
 
 #include "cache/row_tiers.h"
 #include "model/features/batch_index.h"
-#include "model/progress.h"
+#include "model/store/progress.h"
 
 /* The state at a step of this time. All zeros if the time is 0 or `expire_after` is. */
 expiry_state expiry_advanced(expiry_state e, uint32_t time, uint64_t expire_after);

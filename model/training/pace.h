@@ -2,8 +2,8 @@
  * counts, the optimizers' time, how the served weights follow, and the numbers' scales. */
 #pragma once
 
-#include "model/model.h"
-#include "model/optimizer.h"
+#include "model/network/optimizer.h"
+#include "model/store/model.h"
 #include "model/training/averaging.h"
 
 /* The first of the floats that a step takes to the device. The numbers' scales follow them. */

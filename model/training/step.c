@@ -1,6 +1,6 @@
 #include "model/training/step.h"
 
-#include "model/initial_values.h"
+#include "model/network/initial_values.h"
 #include "model/network/micro_batches.h"
 #include "model/training/number_scales.h"
 

@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "model/scoring/workspace.h"
 #include "model/training/pace.h"
-#include "model/workspace.h"
 
 /* What is reused from step to step. All zeros is empty. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "model/trainer.h"
+#include "model/training/trainer.h"
 
 #include "model/training/admission.h"
 #include "model/training/background_commit.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "model/features/batch.h"
-#include "model/progress.h"
+#include "model/store/progress.h"
 
 /* Goes through the batch in order, so how examples are cut into batches changes nothing. */
 void weigh_examples(weighing_state *state, const batch *b, float *counted);

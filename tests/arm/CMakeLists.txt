@@ -11,6 +11,6 @@ include(${root}/kernels/cpu/sources.cmake)
 file(GLOB selftest ${root}/kernels/selftest/*.c)
 add_executable(check_arm check_arm.c ${selftest} ${root}/kernels/buffers.c
   ${root}/tests/unit/kernels/int8_product.c
-  ${root}/base/error.c ${root}/base/memory.c ${root}/base/thread.c ${root}/base/thread_pool.c)
+  ${root}/base/error.c ${root}/base/memory.c ${root}/base/threads/thread.c ${root}/base/threads/thread_pool.c)
 clickd_add_cpu_kernels(check_arm)
 target_link_libraries(check_arm PRIVATE m -static)

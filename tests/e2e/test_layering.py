@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 # Each may include only itself and those before it.
-LAYERS = ["base", "protos", "kernels", "cache", "model", "daemon", "ops"]
+LAYERS = ["base", "protos", "kernels", "cache", "model", "daemon", "cli", "ops"]
 
 C_SUFFIXES = {".c", ".h"}
 CXX_SUFFIXES = {".cu", ".cuh", ".cc", ".cpp", ".cxx", ".hpp"}
@@ -17,21 +17,21 @@ CXX_SUFFIXES = {".cu", ".cuh", ".cc", ".cpp", ".cxx", ".hpp"}
 WRAPPERS = {
     "cublas*": ["kernels/cuda/blas.c"],
     "cuda*": ["kernels/cuda/*"],
-    "event2/event.h": ["daemon/event_loop.[ch]"],
-    "event2/thread.h": ["daemon/event_loop.c"],
-    "event2/bufferevent_ssl.h": ["daemon/http/*"],
-    "event2/*": ["daemon/http/internal.h", "daemon/http/arrivals.[ch]"],
-    "grpc/*": ["daemon/grpc/core.h"],
-    "hiredis/*": ["daemon/redis/*"],
-    "jansson.h": ["base/json.h"],
-    "lmdb.h": ["base/database*.c"],
-    "mpi.h": ["ops/mpi/plugin.c"],
-    "openssl/*": ["daemon/access/tls.c", "daemon/http/guard.c", "daemon/redis/tls.c"],
-    "protobuf-c/*": ["protos/message.h", "daemon/grpc/*.h"],
+    "event2/event.h": ["daemon/net/event_loop.[ch]"],
+    "event2/thread.h": ["daemon/net/event_loop.c"],
+    "event2/bufferevent_ssl.h": ["daemon/net/http/*"],
+    "event2/*": ["daemon/net/http/internal.h", "daemon/net/http/arrivals.[ch]"],
+    "grpc/*": ["daemon/net/grpc/core.h"],
+    "hiredis/*": ["daemon/net/redis/*"],
+    "jansson.h": ["base/json/json.h"],
+    "lmdb.h": ["base/lmdb/database*.c"],
+    "mpi.h": ["cli/mpi/plugin.c"],
+    "openssl/*": ["daemon/net/tls.c", "daemon/net/http/guard.c", "daemon/net/redis/tls.c"],
+    "protobuf-c/*": ["protos/message.h", "daemon/net/grpc/*.h"],
     "xxhash.h": ["base/hash.c"],
     "yaml.h": ["base/config/tree.c"],
-    "zlib.h": ["ops/readers/bytes/gzip.c", "daemon/grpc/inflate.c", "ops/journal/compression.c"],
-    "zstd*": ["ops/readers/bytes/zstd.c", "ops/journal/compression.c"],
+    "zlib.h": ["cli/readers/bytes/gzip.c", "daemon/net/grpc/inflate.c", "cli/common/compression.c"],
+    "zstd*": ["cli/readers/bytes/zstd.c", "cli/common/compression.c"],
 }
 
 # What the compiler and the C library bring.

@@ -1,6 +1,6 @@
 /* What people type: a config, a --set, a Redis URL or a time. */
 #include "base/time_text.h"
-#include "daemon/redis/url.h"
+#include "daemon/net/redis/url.h"
 #include "tests/fuzz/harness.h"
 
 #define CONFIG "features: [{name: item, type: id}, {name: price, type: number}]"

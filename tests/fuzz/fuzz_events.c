@@ -1,5 +1,5 @@
 /* A feedback event, in JSON or as a message. */
-#include "daemon/feedback/event.h"
+#include "daemon/journal/event.h"
 #include "tests/fuzz/harness.h"
 
 void fuzz(unsigned choice, span bytes, arena *memory) {

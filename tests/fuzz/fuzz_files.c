@@ -1,5 +1,5 @@
 /* A data file of any format, with or without labels and named columns. */
-#include "ops/readers/reader.h"
+#include "cli/readers/reader.h"
 #include "tests/fuzz/harness.h"
 
 enum { BLOCK_ROWS = 7, MOST_BLOCKS = 1000 };

@@ -2,7 +2,7 @@
  * profiling. It is not installed, and its command line may change at any time. */
 #include "base/memory.h"
 #include "model/checkpoint/checkpoint.h"
-#include "model/runtime.h"
+#include "model/store/runtime.h"
 #include "ops/bench/driver/make.h"
 #include "ops/bench/driver/session.h"
 

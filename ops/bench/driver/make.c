@@ -2,9 +2,9 @@
 
 #include "base/memory.h"
 #include "model/checkpoint/checkpoint.h"
-#include "model/initial_values.h"
-#include "model/optimizer.h"
-#include "model/stored_model.h"
+#include "model/network/initial_values.h"
+#include "model/network/optimizer.h"
+#include "model/store/stored_model.h"
 
 #include <math.h>
 

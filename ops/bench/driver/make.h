@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/settings.h"
+#include "model/settings/settings.h"
 
 /* Saves a model at step 0 whose tables share `rows` evenly. Ids are spread over 63 bits. No weight
  * is zero, and all are as large as training leaves them, so that each bears on the scores. Memory

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/model.h"
+#include "model/store/model.h"
 
 /* Offers the cache every row of the store, in key order. */
 bool preload_rows(model *m, error *err);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "model/features/encoder.h"
-#include "model/scorer.h"
-#include "model/trainer.h"
+#include "model/scoring/scorer.h"
+#include "model/training/trainer.h"
 #include "ops/bench/driver/messages.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A trial's figures. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json/json.h"
 #include "ops/bench/load/trial.h"
 
 /* `latency_ms` runs from when a call was due until it ended, well or not. `late_ms` is the part of

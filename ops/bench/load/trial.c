@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/stop_signal.h"
-#include "base/thread.h"
-#include "daemon/grpc/raw_client.h"
+#include "base/threads/thread.h"
+#include "daemon/net/grpc/raw_client.h"
 
 #include <math.h>
 #include <sys/prctl.h>

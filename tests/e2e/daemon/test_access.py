@@ -77,7 +77,7 @@ def test_each_method_and_route_takes_only_its_own_token(guarded):
         return True
 
     served = re.findall(
-        r'(?:descriptor|KSERVE),\s+"(\w+)"', (ROOT / "daemon/rpc/predictor.c").read_text()
+        r'(?:descriptor|KSERVE),\s+"(\w+)"', (ROOT / "daemon/api/rpc/predictor.c").read_text()
     )
     assert {name.split("/")[1] for name in METHODS} == {*served, "Check"}
     assert {m: {kind for kind in OPEN if passes(m, kind)} for m in METHODS} == METHODS

@@ -10,8 +10,8 @@ import pytest
 from support.program import BUILD, PROGRAM, ROOT
 
 DEPLOY = ROOT / "ops" / "deploy"
-COMMANDS = set(re.findall(r'^    \{"(\w+)",', (ROOT / "ops/cli/main.c").read_text(), re.M))
-FLAGS = set(re.findall(r'\] = \{"(--[\w-]+)"', (ROOT / "ops/cli/arguments.c").read_text()))
+COMMANDS = set(re.findall(r'^    \{"(\w+)",', (ROOT / "cli/main.c").read_text(), re.M))
+FLAGS = set(re.findall(r'\] = \{"(--[\w-]+)"', (ROOT / "cli/common/arguments.c").read_text()))
 
 # Each prints what the line in $LINE completes to. Those that complete only at a terminal get one.
 BASH = r"""
@@ -72,7 +72,7 @@ def flags_of(command):
 
 
 def variables_read():
-    folders = ["base", "kernels", "cache", "model", "daemon", "ops/cli", "ops/readers"]
+    folders = ["base", "kernels", "cache", "model", "daemon", "cli"]
     text = "".join(path.read_text() for each in folders for path in (ROOT / each).rglob("*.[ch]"))
     return set(re.findall(r'(?:getenv\(|_VARIABLE )"(\w+)"', text))
 

@@ -1,5 +1,5 @@
 /* Many look-ups side by side find what LMDB finds, and at the same addresses. */
-#include "base/database_many.h"
+#include "base/lmdb/database_many.h"
 #include "base/random.h"
 #include "tests/unit/scratch.h"
 

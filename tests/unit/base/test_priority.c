@@ -1,5 +1,5 @@
 /* Priorities. */
-#include "base/priority.h"
+#include "base/threads/priority.h"
 #include "tests/unit/check.h"
 
 #include <sys/resource.h>

@@ -1,5 +1,5 @@
 /* Users' text as logs, labels and pages show it. */
-#include "base/json.h"
+#include "base/json/json.h"
 #include "base/text.h"
 #include "tests/unit/check.h"
 

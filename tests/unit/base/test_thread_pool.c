@@ -1,5 +1,5 @@
 /* The thread pool. The counters are plain, so a thread sanitizer checks its ordering too. */
-#include "base/thread_pool.h"
+#include "base/threads/thread_pool.h"
 #include "tests/unit/check.h"
 
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* The bounded queue and its thread. */
-#include "base/thread.h"
-#include "base/work_queue.h"
+#include "base/threads/thread.h"
+#include "base/threads/work_queue.h"
 #include "tests/unit/check.h"
 
 #include <sched.h>

@@ -1,5 +1,5 @@
 /* Readers on several threads, beside an updater and a committer. */
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "tests/unit/cache/fixture.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "tests/unit/daemon/audience.h"
 
 #include "base/random.h"
-#include "daemon/feedback/event.h"
+#include "daemon/journal/event.h"
 #include "protos/message.h"
 #include "tests/unit/check.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "daemon/join/join.h"
-#include "daemon/join/verdict.h"
+#include "daemon/journal/join.h"
+#include "daemon/journal/joined_label.h"
 #include "tests/unit/scratch.h"
 
 enum { WINDOW = 100, MOST_IDS = 5000 };

@@ -2,7 +2,7 @@
  * which examples it took. Record n is from n seconds after 1970. */
 #pragma once
 
-#include "daemon/feedback/event.h"
+#include "daemon/journal/event.h"
 #include "daemon/learning/learner.h"
 #include "tests/unit/daemon/stored_verdicts.h"
 #include "tests/unit/model/fixture.h"

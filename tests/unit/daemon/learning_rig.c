@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
-#include "daemon/feedback/event.h"
+#include "daemon/journal/event.h"
 #include "model/features/encoder.h"
 
 #include <math.h>

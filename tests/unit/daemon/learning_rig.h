@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "daemon/join/join.h"
+#include "daemon/journal/join.h"
 #include "daemon/learning/breaker.h"
 #include "daemon/learning/learner.h"
 #include "tests/unit/daemon/audience.h"

@@ -1,7 +1,7 @@
 /* Verdicts as journals hold them, with those of the removed `feedback.join: at_once`. */
 #pragma once
 
-#include "daemon/join/verdict.h"
+#include "daemon/journal/joined_label.h"
 
 typedef enum { LABEL, AT_ONCE_SHOWN, AT_ONCE_CLICKED, AT_ONCE_CLOSED } verdict_stage;
 

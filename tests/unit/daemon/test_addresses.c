@@ -1,5 +1,5 @@
 /* Addresses and Redis URLs, as text. */
-#include "daemon/redis/url.h"
+#include "daemon/net/redis/url.h"
 #include "tests/unit/check.h"
 
 #include <stdio.h>

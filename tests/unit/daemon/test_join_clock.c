@@ -1,5 +1,5 @@
 /* The join's clock, told made-up times. */
-#include "daemon/join/join_clock.h"
+#include "daemon/journal/join_clock.h"
 #include "tests/unit/check.h"
 
 enum { WINDOW = 10000, STORED = 50000 };

@@ -1,5 +1,5 @@
 /* Prometheus's text format. */
-#include "daemon/monitoring/prometheus.h"
+#include "daemon/net/prometheus.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The join's queue of ids, and its index. */
 #include "base/memory.h"
 #include "base/random.h"
-#include "daemon/join/sightings.h"
+#include "daemon/journal/join_queue.h"
 #include "tests/unit/check.h"
 
 static error err;

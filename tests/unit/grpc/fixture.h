@@ -10,10 +10,10 @@
 
 #include "tests/unit/check.h"
 
-#include "base/thread.h"
-#include "base/work_queue.h"
-#include "daemon/grpc/client.h"
-#include "daemon/grpc/server.h"
+#include "base/threads/thread.h"
+#include "base/threads/work_queue.h"
+#include "daemon/net/grpc/client.h"
+#include "daemon/net/grpc/server.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
 
 #define PREDICTOR (&clickd__v1__predictor__descriptor)

@@ -4,7 +4,7 @@
 
 #include "tests/unit/check.h"
 
-#include "daemon/grpc/core.h"
+#include "daemon/net/grpc/core.h"
 
 typedef struct {
     grpc_channel *channel;

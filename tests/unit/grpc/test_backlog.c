@@ -1,5 +1,5 @@
 /* Which waiting calls are served, and which are shed. */
-#include "daemon/grpc/backlog.h"
+#include "daemon/net/backlog.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The back ends that unit tests run on. */
 #pragma once
 
-#include "kernels/device.h"
+#include "kernels/device/device.h"
 #include "tests/unit/check.h"
 
 /* CUDA if $CLICKD_CUDA_PLUGIN names a plug-in, real or emulated; otherwise the CPU. */

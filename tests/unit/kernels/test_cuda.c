@@ -4,7 +4,7 @@
 #include "tests/unit/kernels/words.h"
 
 #include "base/memory.h"
-#include "base/thread.h"
+#include "base/threads/thread.h"
 #include "kernels/selftest/selftest.h"
 
 #include <dlfcn.h>

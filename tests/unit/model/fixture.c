@@ -1,6 +1,6 @@
 #include "tests/unit/model/fixture.h"
 
-#include "model/stored_model.h"
+#include "model/store/stored_model.h"
 #include "tests/unit/kernels/backends.h"
 
 const char SMALL_MODEL[] = "features:\n"

@@ -1,8 +1,8 @@
 /* A small model, made-up examples for it, and a fingerprint of what it has learned. */
 #pragma once
 
-#include "model/scorer.h"
-#include "model/trainer.h"
+#include "model/scoring/scorer.h"
+#include "model/training/trainer.h"
 #include "tests/unit/check.h"
 
 enum { ONE_BUCKET = 0, ROOMY = 1 << 20 }; /* cache sizes */

@@ -1,6 +1,6 @@
 /* Which orders of labels count as sorted. */
 #include "base/random.h"
-#include "ops/training/label_order.h"
+#include "cli/runs/label_order.h"
 #include "tests/unit/check.h"
 
 static error err;

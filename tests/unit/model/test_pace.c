@@ -1,5 +1,5 @@
 /* The pace of training as it is stored: what it keeps, what is refused, and what it cannot harm. */
-#include "model/stored_model.h"
+#include "model/store/stored_model.h"
 #include "tests/unit/kernels/backends.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"

@@ -1,5 +1,5 @@
 /* Scoring: beside training, within a merged batch, and on a warmed cache. */
-#include "model/warm.h"
+#include "model/store/warm.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "ops/readers/reader.h"
+#include "cli/readers/reader.h"
 #include "tests/unit/check.h"
 
 /* For cmocka_run_group_tests: the tests run in a scratch folder. */

@@ -1,6 +1,6 @@
 #include "tests/unit/readers/fixture.h"
 
-#include "ops/readers/text/splitter.h"
+#include "cli/readers/text/splitter.h"
 
 #include <math.h>
 #include <unistd.h>

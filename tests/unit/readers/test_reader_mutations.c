@@ -1,7 +1,7 @@
 /* Seeded random edits of good input. Most telling under the sanitizers. CLICKD_MUTATIONS sets how
  * many each test tries. */
 #include "base/hash.h"
-#include "base/json.h"
+#include "base/json/json.h"
 #include "model/features/json_event.h"
 #include "tests/unit/readers/fixture.h"
 

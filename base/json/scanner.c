@@ -1,0 +1,162 @@
+#include "base/json/scanner_internal.h"
+
+#include "base/memory.h"
+
+enum { DEEPEST_NESTING = 32 };
+
+int json_scan_peek(json_scanner *s) {
+    int c = byte_at(s, s->at);
+    while (c == ' ' || c == '\n' || c == '\r' || c == '\t')
+        c = byte_at(s, ++s->at);
+    return c;
+}
+
+bool json_scan_take(json_scanner *s, char mark) {
+    bool found = json_scan_peek(s) == mark;
+    s->at += found;
+    return found;
+}
+
+bool json_scan_refuse(json_scanner *s, const char *expected, error *err) {
+    if (s->at == s->text.size)
+        return fail(err, ERROR_INVALID, "expected %s, but the text ends", expected);
+    span found = {s->text.data + s->at, size_min(s->text.size - s->at, 16)};
+    return fail(err, ERROR_INVALID, "expected %s, but found `%s`", expected,
+                span_printable(found).text);
+}
+
+static bool is_digit(int c) {
+    return c >= '0' && c <= '9';
+}
+
+static bool take_digits(json_scanner *s, error *err) {
+    if (!is_digit(byte_at(s, s->at)))
+        return json_scan_refuse(s, "a digit", err);
+    size_t at = s->at;
+    while (is_digit(byte_at(s, at)))
+        at++;
+    s->at = at;
+    return true;
+}
+
+static bool take_number(json_scanner *s, json_scalar_kind *kind, error *err) {
+    take_word(s, "-");
+    if (byte_at(s, s->at) == '0' && is_digit(byte_at(s, s->at + 1)))
+        return fail(err, ERROR_INVALID, "a number has a leading zero (put such an id in quotes)");
+    if (!take_digits(s, err))
+        return false;
+    size_t integer_end = s->at;
+    if (take_word(s, ".") && !take_digits(s, err))
+        return false;
+    if (take_word(s, "e") || take_word(s, "E")) {
+        if (!take_word(s, "+"))
+            take_word(s, "-");
+        if (!take_digits(s, err))
+            return false;
+    }
+    *kind = s->at == integer_end ? JSON_SCALAR_INTEGER : JSON_SCALAR_REAL;
+    return true;
+}
+
+static bool take_literal(json_scanner *s, json_scalar_kind *kind, error *err) {
+    if (is_digit(byte_at(s, s->at)))
+        return take_number(s, kind, err);
+    if (take_word(s, "null"))
+        *kind = JSON_SCALAR_NULL;
+    else if (take_word(s, "true") || take_word(s, "false"))
+        *kind = JSON_SCALAR_BOOLEAN;
+    else if (take_word(s, "NaN") || take_word(s, "Infinity") || take_word(s, "-Infinity"))
+        *kind = JSON_SCALAR_REAL;
+    else if (byte_at(s, s->at) == '-')
+        return take_number(s, kind, err);
+    else
+        return json_scan_refuse(s, "a string, a number, true, false or null", err);
+    return true;
+}
+
+static bool fits_64_bits(span integer) {
+    span bound = span_of(integer.data[0] == '-' ? "-9223372036854775808" : "18446744073709551615");
+    return integer.size < bound.size ||
+           (integer.size == bound.size && memcmp(integer.data, bound.data, bound.size) <= 0);
+}
+
+bool json_scan_scalar(json_scanner *s, json_scalar *scalar, error *err) {
+    json_scalar_kind kind = JSON_SCALAR_STRING;
+    bool is_string = json_scan_take(s, '"');
+    size_t start = s->at;
+    span text = {s->text.data + start, 0};
+    if (!(is_string ? json_scan_rest_of_string(s, &text, err) : take_literal(s, &kind, err)))
+        return false;
+    if (!is_string && kind != JSON_SCALAR_NULL)
+        text.size = s->at - start;
+    bool is_float =
+        kind == JSON_SCALAR_REAL || (kind == JSON_SCALAR_INTEGER && !fits_64_bits(text));
+    *scalar =
+        (json_scalar){kind, {text.data, (uint32_t)text.size, is_float ? TOKEN_DOUBLE : TOKEN_TEXT}};
+    return true;
+}
+
+bool json_scan_items(json_scanner *s, char closing, json_item_reader *read_item, void *context,
+                     error *err) {
+    if (json_scan_take(s, closing))
+        return true;
+    do {
+        if (!read_item(context, err))
+            return false;
+    } while (json_scan_take(s, ','));
+    return json_scan_take(s, closing) ||
+           json_scan_refuse(s, closing == '}' ? "',' or '}'" : "',' or ']'", err);
+}
+
+bool json_scan_key(json_scanner *s, span *key, error *err) {
+    if (!json_scan_take(s, '"'))
+        return json_scan_refuse(s, "a key in double quotes", err);
+    return json_scan_rest_of_string(s, key, err) &&
+           (json_scan_take(s, ':') || json_scan_refuse(s, "':'", err));
+}
+
+bool json_scan_object(json_scanner *s, json_item_reader *read_member, void *context, error *err) {
+    return json_scan_take(s, '{') ? json_scan_items(s, '}', read_member, context, err)
+                                  : json_scan_refuse(s, "a JSON object", err);
+}
+
+bool json_scan_array(json_scanner *s, json_item_reader *read_item, void *context, error *err) {
+    return json_scan_take(s, '[') ? json_scan_items(s, ']', read_item, context, err)
+                                  : json_scan_refuse(s, "an array", err);
+}
+
+bool json_scan_string(json_scanner *s, span *content, error *err) {
+    return json_scan_take(s, '"') ? json_scan_rest_of_string(s, content, err)
+                                  : json_scan_refuse(s, "a string", err);
+}
+
+bool json_scan_null(json_scanner *s) {
+    json_scan_peek(s);
+    return take_word(s, "null");
+}
+
+typedef struct {
+    json_scanner *in;
+    unsigned depth;
+    bool has_key;
+} skipped_item;
+
+static bool skip_item(void *context, error *err) {
+    const skipped_item *item = context;
+    json_scanner *s = item->in;
+    span key;
+    json_scalar scalar;
+    if (item->has_key && !json_scan_key(s, &key, err))
+        return false;
+    int next = json_scan_peek(s);
+    if (next != '{' && next != '[')
+        return json_scan_scalar(s, &scalar, err);
+    if (item->depth == DEEPEST_NESTING)
+        return fail(err, ERROR_INVALID, "values are nested more than %d deep", DEEPEST_NESTING);
+    skipped_item inner = {s, item->depth + 1, next == '{'};
+    return (inner.has_key ? json_scan_object : json_scan_array)(s, skip_item, &inner, err);
+}
+
+bool json_scan_skip(json_scanner *s, error *err) {
+    return skip_item(&(skipped_item){.in = s}, err);
+}

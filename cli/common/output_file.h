@@ -1,0 +1,25 @@
+/* A file that is written as a stream, and takes its name only once it is whole. */
+#pragma once
+
+#include "base/files.h"
+#include "cli/common/compression.h"
+
+typedef struct {
+    FILE *stream;              /* what to write to */
+    FILE *file;                /* the same, unless that one compresses */
+    const char *name;          /* for messages */
+    path_buffer draft, target; /* empty for what cannot be replaced, such as a pipe */
+} output_file;
+
+/* A NULL path is standard output. From here on, a stop signal waits for output_file_check. Finish
+ * it even if this fails. */
+bool output_file_open(output_file *f, const char *path, error *err);
+
+/* The same for a file that only its owner may read. */
+bool output_file_open_private(output_file *f, const char *path, compression kind, error *err);
+
+/* Fails once a write has, or a stop signal has come. */
+bool output_file_check(const output_file *f, error *err);
+
+/* Keeps the file if `ok`, and says whether it did. Otherwise the path holds what it held. */
+bool output_file_finish(output_file *f, bool ok, error *err);

@@ -1,0 +1,37 @@
+/* Some rows of some data, column by column. */
+#pragma once
+
+#include "cli/init/sample_column.h"
+#include "cli/readers/csv/decimal_mark.h"
+#include "cli/readers/formats/data_file.h"
+
+/* A key of `data` that says how the files are written. */
+typedef struct {
+    const char *value; /* NULL where the default will do */
+    const char *note;  /* what it was guessed from; may be NULL */
+} dialect_key;
+
+typedef struct {
+    const row_format *format; /* this and the next four: of the first file */
+    bool is_text;
+    bool is_sparse;               /* libffm, libsvm or Vowpal Wabbit */
+    bool lacks_header;            /* then the columns are c1, c2 and so on */
+    cell_separator csv_separator; /* empty in other formats */
+    dialect_key encoding, separator, decimal;
+    decimal_marks marks;
+    size_t rows;
+    ARRAY(sample_column) columns;
+    arena memory;
+} sample;
+
+/* Follows the `encoding`, `separator` and `decimal` of `given`, and guesses those that are NULL.
+ * Fails if there is no row. Free the sample even then. */
+bool sample_read(sample *s, const char *const *paths, size_t count, const data_settings *given,
+                 error *err);
+void sample_free(sample *s);
+
+/* As training would read it: NaN for a missing value, and false for what is no number. */
+bool sample_number(const sample *s, span text, float *number);
+
+/* NaN for a cell that is not one number. */
+float cell_number(const sample *s, const sample_cell *cell);

@@ -1,0 +1,34 @@
+/* Writes the rows of an event as JSON feedback events, one a line, so that each value means to a
+ * reader what it meant to the daemon. */
+#pragma once
+
+#include "base/time_text.h"
+#include "cli/journal/event_members.h"
+
+#include <stdio.h>
+
+/* With `members.model`, `until` and `journal` set and all else zeros, it is ready for
+ * event_text_begin. */
+typedef struct {
+    event_members members;
+    time_text until;  /* where the export ends */
+    time_text time;   /* when the daemon received the event at hand */
+    uint64_t journal; /* its id */
+    span json;
+    uint32_t row;
+} event_text;
+
+/* Borrows columns that an encoder has accepted, for any model, and any JSON that they were parsed
+ * from. */
+bool event_text_begin(event_text *t, const columns *rows, span json, error *err);
+void event_text_free(event_text *t);
+
+typedef struct {
+    uint32_t row; /* of the event at hand */
+    bool clicked;
+    float weight;   /* final: it has been corrected for any sampling */
+    uint64_t place; /* the journal's examples before this one */
+} exported_example;
+
+/* Fastest with rows that rise. */
+void event_text_write(event_text *t, exported_example e, FILE *out);

@@ -1,0 +1,114 @@
+#include "cli/offline/offline.h"
+
+#include "base/log.h"
+#include "cli/common/ticker.h"
+#include "model/checkpoint/checkpoint.h"
+#include "model/store/stored_model.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static row_store *store_of_checkpoint(const invocation *run, const char *path, error *err) {
+    manifest m;
+    /* New features have no weights, so only a run that learns can use them. */
+    feature_leeway leeway = run->args.flags[FLAG_FROM] ? MORE_FEATURES : SAME_FEATURES;
+    model_settings *settings =
+        manifest_read(&m, path, err) ? manifest_settings_under(&m, run->config, leeway, err) : NULL;
+    ticker waiting;
+    ticker_start(&waiting, "loading", path);
+    row_store *store = NULL;
+    if (settings && team_agree(run->ranks, hash_bytes(m.digest.text, strlen(m.digest.text)),
+                               "the checkpoint that they see", err))
+        store = checkpoint_load_share(path, &m, settings, run->ranks, err);
+    ticker_stop(&waiting);
+    model_settings_free(settings);
+    manifest_free(&m);
+    return store;
+}
+
+static row_store *untrained_store(const invocation *run, error *err) {
+    model_settings *settings = model_settings_bind(run->config, err);
+    row_store *store = settings ? stored_model_create_untrained(NULL, settings, err) : NULL;
+    if (store)
+        row_store_set_team(store, run->ranks);
+    model_settings_free(settings);
+    return store;
+}
+
+model *offline_model(const invocation *run, const char *checkpoint, error *err) {
+    row_store *store =
+        checkpoint ? store_of_checkpoint(run, checkpoint, err) : untrained_store(run, err);
+    log_set_quiet(false); /* each rank makes its own choice of a device */
+    const backend *device = store ? invocation_device(run, err) : NULL;
+    log_set_quiet(!team_leads(run->ranks));
+    if (!device) {
+        row_store_close(store);
+        return NULL;
+    }
+    model *m = model_open(store, runtime_model_options(&run->runtime, device), err);
+    const char *json = m ? m->settings->json : NULL;
+    if (!m || team_agree(run->ranks, hash_at(hash_bytes(json, strlen(json)), m->pool.precision),
+                         "their settings", err))
+        return m;
+    model_close(m);
+    return NULL;
+}
+
+path_list data_operands(const invocation *run, size_t first) {
+    const arguments *args = &run->args;
+    return (path_list){.paths = args->operands + first,
+                       .count = args->operand_count - first,
+                       .skip_bad_rows = args->flags[FLAG_SKIP_BAD_ROWS] != NULL,
+                       .group = args->flags[FLAG_GROUP],
+                       .ranks = run->ranks};
+}
+
+bool fail_without_examples(uint64_t rows, const char *purpose, error *err) {
+    return fail(err, ERROR_INVALID,
+                "the data has no rows%s, so there is nothing to %s (check the step that wrote it)",
+                rows > 0 ? " with a weight above 0" : "", purpose);
+}
+
+score_printer scores_to_output(const invocation *run) {
+    return (score_printer){.file = stdout,
+                           .name = "standard output",
+                           .as_json = run->args.flags[FLAG_JSON] != NULL,
+                           .may_skip = run->args.flags[FLAG_SKIP_BAD_ROWS] != NULL};
+}
+
+static void start_score(score_printer *p) {
+    if (p->as_json)
+        fputs(p->count > 0 ? ", " : "{\"scores\": [", p->file);
+    p->count++;
+}
+
+bool scores_print(score_printer *p, const float *scores, size_t count, error *err) {
+    for (size_t i = 0; i < count; i++) {
+        start_score(p);
+        fprintf(p->file, p->as_json ? "%.9g" : "%.9g\n", scores[i]);
+    }
+    return !ferror(p->file) || fail_errno(err, "cannot write to %s", p->name);
+}
+
+void scores_mark_skipped(score_printer *p, const example_source *source) {
+    for (; p->skipped < source->rows_skipped; p->skipped++) {
+        start_score(p);
+        fputs(p->as_json ? "null" : "nan\n", p->file);
+    }
+}
+
+void scores_end(const score_printer *p) {
+    if (!p->as_json) {
+        if (p->skipped > 0)
+            log_warning("bad rows skipped, with nan for a score: %" PRIu64, p->skipped);
+        return;
+    }
+    fputs(p->count > 0 ? "]" : "{\"scores\": []", p->file);
+    if (p->may_skip)
+        fprintf(p->file, ", \"rows_skipped\": %" PRIu64, p->skipped);
+    fputs("}\n", p->file);
+}
+
+const char *scoring_activity(void) {
+    return isatty(STDOUT_FILENO) ? NULL : "scoring";
+}

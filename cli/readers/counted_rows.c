@@ -1,0 +1,153 @@
+#include "cli/readers/counted_rows.h"
+
+#include "cli/readers/example_urn.h"
+#include "cli/readers/tallies.h"
+#include "model/features/encoder.h"
+#include "model/features/values.h"
+
+#include <inttypes.h>
+
+enum { CELLS_IN_A_WINDOW = 1 << 20, TEXT_IN_A_WINDOW = 64 << 20 };
+
+typedef struct {
+    block_builder *rows;
+    ARRAY(tally) tallies;
+} window;
+
+/* The older window's examples are given once the newer one is full, and at a file's end those of
+ * both together. So a file never ends with the examples of just a few rows. */
+struct counted_rows {
+    const wanted_columns *wanted;
+    encoder *checker;
+    batch checked;
+    window older, newer;
+    example_urn urn; /* of the older window's rows, and then of any of the newer's */
+    uint64_t rows_done;
+};
+
+counted_rows *counted_rows_create(const wanted_columns *wanted, error *err) {
+    counted_rows *c = memory_zeroed(1, sizeof *c, err);
+    if (!c)
+        return NULL;
+    *c = (counted_rows){.wanted = wanted,
+                        .checker = encoder_create(wanted->settings, (feature_watcher){0}, err),
+                        .checked = batch_empty(wanted->settings),
+                        .older.rows = block_builder_create(wanted, err),
+                        .newer.rows = block_builder_create(wanted, err)};
+    if (c->checker && c->older.rows && c->newer.rows)
+        return c;
+    counted_rows_destroy(c);
+    return NULL;
+}
+
+static void free_window(window *w) {
+    block_builder_destroy(w->rows);
+    free(w->tallies.items);
+}
+
+void counted_rows_destroy(counted_rows *c) {
+    if (!c)
+        return;
+    encoder_destroy(c->checker);
+    batch_free(&c->checked);
+    free_window(&c->older);
+    free_window(&c->newer);
+    example_urn_free(&c->urn);
+    free(c);
+}
+
+static bool check_group(const counted_rows *c, const block_builder *source, error *err) {
+    const wanted_column *last = &c->wanted->items[c->wanted->count - 1];
+    const column *groups = block_builder_column(source, c->wanted->count - 1);
+    uint64_t id;
+    bool present;
+    return last == wanted_example_count(c->wanted) ||
+           (value_as_id(&verbatim_values, groups, 0, &id, &present, err) &&
+            (present || fail(err, ERROR_INVALID, "the group is missing"))) ||
+           fail_at(err, "column %s", last->name.data);
+}
+
+static bool check_values(counted_rows *c, columns row, error *err) {
+    token no_click = token_of(span_of("0"));
+    row.labels = &(column){.kind = VALUES_TOKENS, .tokens = &no_click, .count = 1};
+    c->checked.rows = 0;
+    return encoder_append(c->checker, &row, &c->checked, err);
+}
+
+bool counted_rows_add(counted_rows *c, block_builder *source, bool is_event, const char *file,
+                      error *err) {
+    columns row = block_builder_view(source, 0, 1, file);
+    size_t count_at = (size_t)(wanted_example_count(c->wanted) - c->wanted->items);
+    tally t;
+    if (!tally_read(row.labels, is_event ? NULL : block_builder_column(source, count_at), &t,
+                    err) ||
+        !check_group(c, source, err))
+        return fail_at(err, "%s:%" PRIu64, file, row.lines[0]);
+    if (!check_values(c, row, err))
+        return false;
+    if (t.examples == 0)
+        return true;
+    window *w = &c->newer;
+    if (!array_reserve(&w->tallies, w->tallies.count + 1, err) ||
+        !block_builder_copy_row(w->rows, source, 0, err))
+        return false;
+    w->tallies.items[w->tallies.count++] = t;
+    return true;
+}
+
+static void clear_window(counted_rows *c, window *w) {
+    c->rows_done += w->tallies.count;
+    block_builder_clear(w->rows);
+    w->tallies.count = 0;
+}
+
+static bool is_full(const counted_rows *c, const window *w) {
+    return w->tallies.count * c->wanted->count >= CELLS_IN_A_WINDOW ||
+           block_builder_held(w->rows) >= TEXT_IN_A_WINDOW;
+}
+
+static bool fill_urn(example_urn *urn, const window *w, error *err) {
+    for (size_t i = 0; i < w->tallies.count; i++)
+        if (!example_urn_add(urn, w->tallies.items[i], err))
+            return false;
+    return true;
+}
+
+/* Lets go of the rows whose examples have been given, and fills the urn again if it is time. */
+static bool move_on(counted_rows *c, bool file_has_ended, error *err) {
+    if (c->urn.left.count > c->older.tallies.count)
+        clear_window(c, &c->newer);
+    if (c->urn.left.count > 0)
+        clear_window(c, &c->older);
+    example_urn_clear(&c->urn);
+    if (c->older.tallies.count == 0 && is_full(c, &c->newer)) {
+        window empty = c->older;
+        c->older = c->newer;
+        c->newer = empty;
+    }
+    if (file_has_ended && c->older.tallies.count + c->newer.tallies.count == 0)
+        c->rows_done = 0;
+    return !(file_has_ended || is_full(c, &c->newer)) ||
+           (fill_urn(&c->urn, &c->older, err) &&
+            (!file_has_ended || fill_urn(&c->urn, &c->newer, err)));
+}
+
+bool counted_rows_take(counted_rows *c, bool file_has_ended, uint32_t most, block_builder *block,
+                       error *err) {
+    if (example_urn_is_empty(&c->urn) && !move_on(c, file_has_ended, err))
+        return false;
+    for (uint32_t i = 0; i < most && !example_urn_is_empty(&c->urn); i++) {
+        bool is_click;
+        size_t row = example_urn_draw(&c->urn, &is_click), older = c->older.tallies.count;
+        if (!block_builder_add_example(block, row < older ? c->older.rows : c->newer.rows,
+                                       (uint32_t)(row < older ? row : row - older), is_click, err))
+            return false;
+    }
+    return true;
+}
+
+double counted_rows_progress(const counted_rows *c) {
+    double rows = (double)(c->rows_done + c->older.tallies.count + c->newer.tallies.count);
+    double share = c->urn.total > 0 ? (double)c->urn.drawn / (double)c->urn.total : 0;
+    return rows > 0 ? ((double)c->rows_done + share * (double)c->urn.left.count) / rows : 1;
+}

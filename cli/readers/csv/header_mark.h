@@ -1,0 +1,13 @@
+/* np.savetxt writes "# " before a header, and that is no part of the first name. */
+#pragma once
+
+#include "cli/readers/cells/wanted.h"
+#include "cli/readers/text/record.h"
+
+/* The first cell without the mark. It stays whole if a wanted column has that whole name.
+ * `wanted` may be NULL, and the row must have a cell. */
+span header_first_name(const record *row, const wanted_columns *wanted);
+
+/* Takes the mark off the row, which may have no cell. Between spaces the mark is a cell of its own.
+ */
+void header_drop_mark(record *row, cell_separator separator, const wanted_columns *wanted);

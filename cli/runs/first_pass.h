@@ -1,0 +1,50 @@
+/* The scores of the first epoch. Only there is a row scored by a model that has not seen it, so
+ * they give train's metrics and --scores. A checkpoint from within that epoch keeps them in a file.
+ */
+#pragma once
+
+#include "base/spool.h"
+#include "cli/offline/offline.h"
+#include "cli/runs/feature_order.h"
+#include "cli/runs/label_order.h"
+#include "cli/runs/scores_file.h"
+#include "cli/runs/shuffle.h"
+#include "model/metrics/meter.h"
+
+/* All zeros is one that is closed. */
+typedef struct {
+    quality_meter meter;
+    label_order order;
+    feature_order_watch sorting;
+    const char *scores_path; /* NULL without --scores */
+    sorter *by_origin;       /* with it: brings the scores into the input's order */
+
+    bool keeps_scores;
+    spool kept; /* in the order of learning */
+    uint64_t hash;
+
+    int saved_file; /* of the checkpoint that a run goes on from */
+    bool has_saved_file;
+    ARRAY(float) replayed;
+} first_pass;
+
+/* `scores_path` may be NULL. Only with `keeps_scores` can it be saved. Close it even if this fails.
+ */
+bool first_pass_open(first_pass *p, const char *scores_path, bool keeps_scores, error *err);
+void first_pass_close(first_pass *p);
+
+bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, error *err);
+
+/* Adds a batch with the next scores that a checkpoint kept. */
+bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpoint, error *err);
+
+/* Writes the scores so far into a new checkpoint's folder. The checkpoint `previous` has the first
+ * `previous_rows` of them, and those are not written again. */
+bool first_pass_save(first_pass *p, const char *folder, const char *previous,
+                     uint64_t previous_rows, error *err);
+
+/* Whether any row so far has had a weight above 0. */
+bool first_pass_has_examples(const first_pass *p);
+
+/* Writes --scores, with a line for each of the input's rows, and returns the metrics. */
+json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err);

@@ -1,0 +1,89 @@
+/* When a run's weights may replace the checkpoint in --out. */
+#include "cli/runs/training.h"
+
+#include "base/log.h"
+#include "cli/common/ticker.h"
+#include "model/checkpoint/checkpoint.h"
+#include "model/checkpoint/draft.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+bool training_diverged(const training *t, error *err) {
+    const run_folder *f = &t->folder;
+    error_set(err, ERROR_FAILED, "training diverged at step %" PRIu64 "; %s",
+              trainer_progress(t->trainer)->step + 1,
+              divergence_advice(&t->watch, t->model->settings).text);
+    if (!run_folder_holds_run(f))
+        return false;
+    return fail(err, ERROR_FAILED, "%s. %s still holds step %" PRIu64 "%s", err->message, f->path,
+                f->held.progress.step,
+                run_folder_has_best_within(f, &t->state)
+                    ? ", and the best epoch in its folder " RUN_BEST_FOLDER
+                    : "");
+}
+
+static bool save(training *t, error *err) {
+    ticker waiting;
+    ticker_start(&waiting, "saving", t->folder.out);
+    bool ok = trainer_commit(t->trainer, err) &&
+              run_folder_save(&t->folder, t->model->store, &t->state, &t->first_pass, err);
+    ticker_stop(&waiting);
+    return ok;
+}
+
+static void warn_of_weights(const training *t, const char *consequence) {
+    if (isatty(STDERR_FILENO))
+        fputs(CLEAR_LINE, stderr);
+    log_warning("the weights of step %" PRIu64 " are blown up, with confident scores that are "
+                "often wrong%s; %s",
+                trainer_progress(t->trainer)->step, consequence,
+                divergence_advice(&t->watch, t->model->settings).text);
+}
+
+/* Weights that beat a constant score on the data of --valid need no other judge. */
+static bool are_validated(const run_state *s) {
+    const json_t *entropy = json_object_get(s->best, "normalized_entropy");
+    return run_is_best_at(s, s->place) && json_is_number(entropy) && json_number_value(entropy) < 1;
+}
+
+static bool judge_weights(training *t, error *err) {
+    t->state.blown_up = false;
+    return are_validated(&t->state) ||
+           divergence_check(&t->watch, t->scorer, &t->state.blown_up, err);
+}
+
+bool training_save_if_sound(training *t, error *err) {
+    if (!judge_weights(t, err))
+        return false;
+    if (t->state.blown_up && !t->is_withheld)
+        warn_of_weights(t, ", so they are not saved");
+    t->is_withheld = t->state.blown_up;
+    return t->is_withheld || save(t, err);
+}
+
+/* A sudden change in the last rows looks like blown-up weights too, so the user gets to judge. */
+static bool save_aside(training *t, error *err) {
+    path_buffer out, aside;
+    manifest saved = {0};
+    bool ok = path_absolute(&out, t->folder.out, err) &&
+              path_format(&aside, err, "%s-suspect", out.text) && trainer_commit(t->trainer, err) &&
+              checkpoint_save(t->model->store, aside.text, &saved, err);
+    manifest_free(&saved);
+    if (!ok)
+        log_warning("%s", err->message);
+    training_diverged(t, err);
+    return ok && fail(err, ERROR_FAILED,
+                      "%s. The last weights are in %s; measure them with `clickd eval`",
+                      err->message, aside.text);
+}
+
+bool training_save(training *t, error *err) {
+    if (!judge_weights(t, err))
+        return false;
+    if (t->state.blown_up && t->folder.is_good)
+        return save_aside(t, err);
+    if (t->state.blown_up)
+        warn_of_weights(t, "");
+    return save(t, err);
+}

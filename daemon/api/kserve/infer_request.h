@@ -1,0 +1,27 @@
+/* A request of the Open Inference Protocol, whether it came by gRPC or by HTTP. */
+#pragma once
+
+#include "daemon/api/kserve/tensor.h"
+#include "daemon/api/service.h"
+
+typedef struct {
+    const char *model, *version;
+    input_tensor *inputs;
+    size_t input_count;
+    id_marker missing, padding; /* for want of a null among integers */
+} infer_request;
+
+/* The marker that a parameter of that name sets, or NULL. */
+id_marker *infer_request_marker(infer_request *r, span name);
+
+/* Makes room for one more input. NULL if there are too many. */
+input_tensor *infer_request_add_input(infer_request *r, arena *memory, error *err);
+
+bool infer_check_output(span name, error *err);
+
+/* The columns borrow from the request and the arena. */
+bool infer_request_view(const infer_request *r, arena *memory, columns *out, error *err);
+
+/* The same for the version that serves, which must be the one that the request names. */
+bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
+                           error *err);

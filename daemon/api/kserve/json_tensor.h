@@ -1,0 +1,8 @@
+#pragma once
+
+#include "base/json/scanner.h"
+#include "daemon/api/kserve/tensor.h"
+
+/* Takes one member of a request's "inputs". If its data is binary, that is the start of `*binary`,
+ * which moves past it. */
+bool json_scan_tensor(json_scanner *s, span *binary, input_tensor *t, error *err);

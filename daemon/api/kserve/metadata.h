@@ -1,0 +1,32 @@
+/* How the daemon and its model present themselves in the Open Inference Protocol. */
+#pragma once
+
+#include "daemon/api/service.h"
+
+#define SERVER_NAME "clickd"
+#define BINARY_EXTENSION "binary_tensor_data"
+#define OUTPUT_NAME "scores"
+#define OUTPUT_TYPE "FP32"
+
+/* Every size of its shape is free. */
+typedef struct {
+    const char *name, *datatype;
+    unsigned rank;
+} tensor_metadata;
+
+typedef struct {
+    const char *version;
+    tensor_metadata *inputs, output;
+    size_t input_count;
+} model_metadata;
+
+/* ERROR_NOT_FOUND unless a request for that model and version is one for `v`. */
+bool check_served(const service *s, const version *v, const char *model_name,
+                  const char *version_name, error *err);
+
+/* The same for the version that serves now. */
+bool check_model_ready(service *s, const char *model_name, const char *version_name, error *err);
+
+/* Checks likewise. The metadata lives in the arena. */
+bool describe_model(service *s, const char *model_name, const char *version_name, arena *memory,
+                    model_metadata *out, error *err);

@@ -1,0 +1,52 @@
+#include "daemon/api/monitoring/features.h"
+
+static const struct {
+    const char *key, *metric, *help;
+    bool of_ids; /* so a plain number has none */
+} kinds[TALLY_KINDS] = {
+    {"values", "clickd_feature_values_total",
+     "Candidates that the serving version scored with the feature.", false},
+    {"missing", "clickd_feature_missing_total", "Those of them that had no value for it.", false},
+    {"ids", "clickd_feature_ids_total", "Ids that those candidates had for the feature.", true},
+    {"unknown_ids", "clickd_feature_unknown_ids_total", "Those of the ids that had no row.", true},
+};
+
+static void sum_lanes(const version *v, feature_tally *tallies) {
+    memset(tallies, 0, v->model->settings->features.count * sizeof *tallies);
+    for (unsigned i = 0; i < v->lane_count; i++)
+        if (v->lanes[i].counts)
+            feature_counts_read(v->lanes[i].counts, tallies);
+}
+
+void features_write_metrics(service *s, exposition *out) {
+    feature_tally tallies[MOST_FEATURES];
+    version *v = serving_acquire(&s->serving);
+    const feature_list *features = &v->model->settings->features;
+    sum_lanes(v, tallies);
+    for (size_t kind = 0; kind < TALLY_KINDS; kind++) {
+        exposition_family(out, kinds[kind].metric, "counter", kinds[kind].help);
+        for (size_t i = 0; i < features->count; i++)
+            if (!kinds[kind].of_ids || feature_field(&features->items[i]))
+                exposition_sample(out, "", LABELS({"feature", features->items[i].name}),
+                                  (double)tallies[i].of[kind]);
+    }
+    serving_release(&s->serving, v);
+}
+
+json_t *features_to_json(service *s) {
+    feature_tally tallies[MOST_FEATURES];
+    version *v = serving_acquire(&s->serving);
+    const feature_list *features = &v->model->settings->features;
+    sum_lanes(v, tallies);
+    json_t *list = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < features->count; i++) {
+        json_t *item = json_pack("{ss}", "name", features->items[i].name);
+        for (size_t kind = 0; kind < TALLY_KINDS; kind++)
+            failed |= json_object_set_new(item, kinds[kind].key,
+                                          json_integer((json_int_t)tallies[i].of[kind]));
+        failed |= json_array_append_new(list, item);
+    }
+    serving_release(&s->serving, v);
+    return json_unless_failed(list, failed);
+}

@@ -1,0 +1,49 @@
+#include "daemon/api/rest/routes.h"
+
+#include "daemon/api/rest/scores_json.h"
+#include "model/features/json_request.h"
+
+/* Lives in its call's memory. */
+typedef struct {
+    prediction prediction;
+    http_call *call;
+} predict_call;
+
+static const char *response_text(const prediction_result *result, arena *memory, error *err) {
+    const char *scores = scores_json(result, memory, err);
+    if (!scores)
+        return NULL;
+    json_t *document = json_joined(json_pack("{so}", "version", json_any_string(result->version)),
+                                   scoring_facts_json(result));
+    return json_text_with(document, "scores", scores, memory, err);
+}
+
+static void reply(prediction *p, const prediction_result *result, const error *failure) {
+    http_call *call = ((predict_call *)p)->call;
+    error err;
+    const char *text = failure ? NULL : response_text(result, http_call_memory(call), &err);
+    if (text)
+        http_reply(call, (http_response){.type = HTTP_JSON, .body = span_of(text)});
+    else
+        http_fail(call, failure ? failure : &err);
+}
+
+static void post_predict(service *s, http_call *call) {
+    arena *memory = http_call_memory(call);
+    error err;
+    json_request request;
+    predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
+    if (!own || !json_request_parse(http_call_body(call), memory, &request, &err) ||
+        !service_check_model(s, request.model, &err)) {
+        http_fail(call, &err);
+        return;
+    }
+    *own = (predict_call){{.input = request.input, .done = reply}, call};
+    prediction_start(s, http_call_lane(call), &own->prediction, http_call_body(call).size);
+}
+
+const http_route rest_routes[] = {
+    {ROUTE_POST, "/v1/predict", post_predict, CALL_HTTP_PREDICT, FOR_PREDICT},
+    {ROUTE_POST, "/v1/feedback", post_feedback, CALL_HTTP_FEEDBACK, FOR_FEEDBACK},
+    {0},
+};

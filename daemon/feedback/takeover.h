@@ -1,0 +1,11 @@
+/* How a new learner goes on from a snapshot and the feedback stream. The snapshot carries its place
+ * in the stream. The new learner copies the entries whose join windows were still open there into
+ * its journal, and starts behind them: so their impressions get labels, and nothing else of them is
+ * learned again. */
+#pragma once
+
+#include "daemon/api/service.h"
+
+/* With a new journal and a version that is held. Gives the place to learn from, which is the
+ * journal's end if the checkpoint has none in this stream. */
+bool takeover_read_stream(service *s, const char *checkpoint, journal_position *start, error *err);

@@ -1,0 +1,40 @@
+/* The join: gives impressions their labels. It works within the journal's own changes, so an event
+ * and all that follows from it are durable together, and it writes its verdicts as records, so the
+ * learner and a replay need not know of it. It has no clock but the one that it is told. */
+#pragma once
+
+#include "daemon/journal/change.h"
+#include "daemon/journal/feedback_settings.h"
+
+typedef struct join join;
+
+/* Stored as it is. Each impression and each click that came counts in exactly one place. */
+typedef struct {
+    uint64_t impressions_waiting, impressions_labelled, impressions_repeated;
+    uint64_t clicks_joined, clicks_waiting, clicks_repeated, clicks_late, clicks_orphaned;
+    uint64_t clicks_early;          /* of the joined, those that came before their impression */
+    uint64_t impressions_cut_short; /* of the labelled, those that were closed to make room */
+} join_counts;
+
+/* Goes on from what the journal holds. Borrows both. */
+join *join_open(journal *source, const feedback_settings *settings, error *err);
+void join_close(join *j);
+
+/* Any thread may ask. The journal's summary is never older than these. */
+join_counts join_report(join *j);
+
+/* The join's clock, in milliseconds, as it was last stored. */
+uint64_t join_stored_clock(const join *j);
+
+typedef struct {
+    uint64_t now;       /* never less than before */
+    uint64_t watermark; /* all that was sent before this time has come */
+    bool make_room;     /* close the oldest quarter of the windows, however young */
+} join_times;
+
+/* Once in a change, after its batches were added: takes their ids, and closes what is due. */
+bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
+                  error *err);
+
+/* After every change. One that was not committed is undone. */
+void join_conclude(join *j, bool committed);

@@ -1,0 +1,55 @@
+/* The ids that the join has seen lately: a queue in order of arrival, with an index by key. Each is
+ * numbered as it comes, and never changes. */
+#pragma once
+
+#include "base/error.h"
+#include "daemon/journal/joined_label.h"
+
+/* These values are stored. Those below 4 are flags of an impression; older journals also set 2. */
+enum {
+    SEEN_IMPRESSION = 0,
+    SEEN_AFTER_ITS_CLICK = 1,
+    SEEN_CLICK_JOINED = 4,
+    SEEN_CLICK_FIRST = 5, /* before any impression of its id */
+    SEEN_CLICK_LATE = 6,
+};
+
+/* Stored as it is. */
+typedef struct {
+    uint64_t key;
+    uint64_t clock;         /* the join's */
+    uint64_t place_and_how; /* the place, above 4 bits of SEEN_ */
+} sighting;
+
+static inline example_place sighting_place(const sighting *s) {
+    return s->place_and_how >> 4;
+}
+
+static inline unsigned sighting_how(const sighting *s) {
+    return s->place_and_how & 15;
+}
+
+#define NOT_SEEN UINT64_MAX
+
+/* Holds the numbers from `first` up to `end`. All zeros is an empty one. */
+typedef struct {
+    uint64_t first, end;
+    sighting *ring;
+    uint32_t *index; /* open addressing, twice the ring's size: a place in the ring plus 1, or 0 */
+    size_t capacity;
+} sightings;
+
+void sightings_free(sightings *s);
+
+static inline const sighting *sightings_at(const sightings *s, uint64_t number) {
+    return &s->ring[number & (s->capacity - 1)];
+}
+
+/* Its number, or NOT_SEEN. */
+uint64_t sightings_find(const sightings *s, uint64_t key);
+
+/* The key must be new. */
+bool sightings_add(sightings *s, sighting added, error *err);
+
+/* Drops the oldest and the newest, so that these numbers are left. */
+void sightings_keep(sightings *s, uint64_t first, uint64_t end);

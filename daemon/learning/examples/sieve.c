@@ -1,0 +1,165 @@
+#include "daemon/learning/examples/sieve.h"
+
+#include "daemon/journal/event.h"
+#include "daemon/learning/examples/forget_scope.h"
+#include "daemon/learning/examples/forgotten_set.h"
+#include "model/features/list_text.h"
+
+#define USUAL_SEPARATOR "|"
+
+struct sieve {
+    journal *journal;
+    forgotten_set ids;
+    value_rules rules[2]; /* by is_verbatim */
+
+    uint64_t judged;    /* the record that `caught` is about */
+    ARRAY(bool) caught; /* by row */
+    transaction reading;
+    arena event;
+};
+
+sieve *sieve_create(const model_settings *settings, journal *j, error *err) {
+    sieve *s = memory_zeroed(1, sizeof *s, err);
+    if (s)
+        *s = (sieve){.journal = j,
+                     .ids.settings = settings,
+                     .rules = {forgotten_id_rules(false), forgotten_id_rules(true)},
+                     .judged = NO_RECORD,
+                     .event = event_arena()};
+    return s;
+}
+
+void sieve_destroy(sieve *s) {
+    if (!s)
+        return;
+    transaction_end(&s->reading);
+    forgotten_set_free(&s->ids);
+    arena_free(&s->event);
+    free(s->caught.items);
+    free(s);
+}
+
+bool sieve_add(sieve *s, const forget_request *request, error *err) {
+    s->judged = NO_RECORD;
+    return forgotten_set_add(&s->ids, request, err);
+}
+
+void sieve_clear(sieve *s) {
+    forgotten_set_clear(&s->ids);
+}
+
+/* The search through one column of one record. */
+typedef struct {
+    sieve *sieve;
+    id_source source;
+    const char *separator; /* NULL if a text is one id */
+    bool found;
+} search;
+
+/* A column that the daemon did not know was never checked, so a value may be no id. */
+static void look_at_id(search *q, const column *c, size_t index) {
+    uint64_t id;
+    bool present;
+    error no_id;
+    if (value_as_id(&q->sieve->rules[q->source.is_verbatim], c, index, &id, &present, &no_id))
+        q->found |= present && forgotten_set_has(&q->sieve->ids, q->source, id);
+}
+
+static bool look_at_piece(void *context, span text, span weight, error *err) {
+    (void)weight;
+    (void)err;
+    token piece = token_of(text);
+    look_at_id(context, &(column){.kind = VALUES_TOKENS, .tokens = &piece, .count = 1}, 0);
+    return true;
+}
+
+static bool look_at_value(search *q, const column *c, size_t index, error *err) {
+    look_at_id(q, c, index);
+    if (!q->separator || c->kind != VALUES_TOKENS)
+        return true;
+    list_reader reader = {span_of(q->separator), &q->sieve->event, look_at_piece, q};
+    span text = token_text(c->tokens[index]);
+    return list_text_is_one_value(text, reader.separator) || list_text_split(&reader, text, err) ||
+           err->kind == ERROR_INVALID;
+}
+
+static const feature_settings *feature_of_column(const model_settings *settings, span name) {
+    const feature_settings *found = NULL;
+    for (size_t i = 0; i < settings->features.count; i++) {
+        const feature_settings *f = &settings->features.items[i];
+        if (feature_is_given_ids(f) &&
+            (found ? span_is(name, f->name) : span_is_any_case(name, f->name)))
+            found = f;
+    }
+    return found;
+}
+
+/* A column that the model lacks is read as a list with the default settings would be. */
+static search search_of(sieve *s, uint64_t record, span name) {
+    const feature_settings *f = feature_of_column(s->ids.settings, name);
+    search q = {s, {.record = record, .column_name = name}, .separator = USUAL_SEPARATOR};
+    if (f) {
+        q.source.is_verbatim = reads_verbatim(s->ids.settings, f);
+        q.separator = feature_is_list(f) ? f->separator : NULL;
+    }
+    return q;
+}
+
+/* An unchecked column may have any shape. */
+static bool judge_column(sieve *s, uint64_t record, const column *c, error *err) {
+    search q = search_of(s, record, c->name);
+    size_t at = 0;
+    for (size_t row = 0; row < s->caught.count; row++) {
+        if (row == 0 || !c->shared) {
+            size_t length = c->length_count == 0 ? 1 : row < c->length_count ? c->lengths[row] : 0;
+            q.found = false;
+            for (size_t end = size_min(at + length, c->count); at < end; at++)
+                if (!look_at_value(&q, c, at, err))
+                    return false;
+        }
+        s->caught.items[row] |= q.found;
+    }
+    return true;
+}
+
+static bool judge_event(sieve *s, uint64_t record, const columns *rows, error *err) {
+    if (!array_reserve(&s->caught, rows->rows, err))
+        return false;
+    s->caught.count = rows->rows;
+    memset(s->caught.items, 0, rows->rows * sizeof(bool));
+    for (const column *c = rows->features; c < rows->features + rows->feature_count; c++)
+        if (forgotten_set_reaches(&s->ids, c->name) && !judge_column(s, record, c, err))
+            return false;
+    return true;
+}
+
+/* An event that cannot be decoded has no rows here. Whoever reads it next tells why. */
+static bool judge_record(sieve *s, uint64_t number, error *err) {
+    journal_record record;
+    feedback_event event;
+    s->judged = NO_RECORD;
+    s->caught.count = 0;
+    arena_reset(&s->event);
+    bool ok = journal_read(s->journal, &s->reading, number, &record, err) &&
+              (event_decode(record.kind, record.payload, &s->event, &event, err)
+                   ? judge_event(s, number, &event.examples, err)
+                   : err->kind == ERROR_INVALID);
+    transaction_pause(&s->reading);
+    s->judged = ok ? number : NO_RECORD;
+    return ok;
+}
+
+bool sieve_sift(sieve *s, passage *p, error *err) {
+    uint64_t record = place_record(p->first.place);
+    uint32_t first = place_row(p->first.place);
+    if (p->kind != PASSAGE_EXAMPLES || record >= s->ids.end_record)
+        return true;
+    if (record != s->judged && !judge_record(s, record, err))
+        return false;
+    if (first + p->rows > s->caught.count)
+        return true;
+    const bool *fates = s->caught.items + first, *other = memchr(fates, !fates[0], p->rows);
+    p->rows = other ? (uint32_t)(other - fates) : p->rows;
+    p->kind = fates[0] ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;
+    return true;
+}

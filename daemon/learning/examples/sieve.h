@@ -1,0 +1,21 @@
+/* The sieve finds the examples that hold a forgotten id, and were received before the request to
+ * forget it. It looks at values as they were sent, so it also finds an id that a sequence has no
+ * room for, and passes over those that only share its hashed row. One thread at a time. */
+#pragma once
+
+#include "daemon/journal/forgotten.h"
+#include "daemon/learning/examples/walk.h"
+
+typedef struct sieve sieve;
+
+/* Borrows both. It starts out with no request. */
+sieve *sieve_create(const model_settings *settings, journal *j, error *err);
+void sieve_destroy(sieve *s);
+
+/* Copies what it needs. */
+bool sieve_add(sieve *s, const forget_request *request, error *err);
+void sieve_clear(sieve *s);
+
+/* Cuts a PASSAGE_EXAMPLES down to its first rows that fare alike, and makes it a PASSAGE_LEFT_OUT
+ * if they hold a forgotten id. It reads their record only if that came before some request. */
+bool sieve_sift(sieve *s, passage *p, error *err);

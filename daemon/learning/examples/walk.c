@@ -1,0 +1,169 @@
+#include "daemon/learning/examples/walk.h"
+
+walk walk_from(journal *j, journal_position at, walk_bounds bounds) {
+    return (walk){j, bounds, at, .record.number = NO_RECORD};
+}
+
+void walk_free(walk *w) {
+    transaction_end(&w->reading);
+    marks_free(&w->marks);
+    free(w->payload.items);
+}
+
+static const mark *next_mark(const walk *w) {
+    return w->next_mark < w->marks.marks.count ? &w->marks.marks.items[w->next_mark] : NULL;
+}
+
+static bool mark_is_due(const walk *w) {
+    return next_mark(w) && next_mark(w)->at.examples <= w->at.examples;
+}
+
+static void pass_mark(walk *w) {
+    if (next_mark(w)->kind == MARK_SKIP)
+        w->skip_before = size_max(w->skip_before, next_mark(w)->record);
+    w->next_mark++;
+}
+
+void walk_seek(walk *w, journal_position at) {
+    w->at = at;
+    w->next_mark = w->skip_before = 0;
+    while (next_mark(w) && next_mark(w)->at.examples < at.examples)
+        pass_mark(w);
+}
+
+bool walk_look(walk *w, bool *new_marks, error *err) {
+    journal_summary held = journal_summarize(w->journal);
+    w->end = held.end;
+    *new_marks = held.end_mark != w->end_mark;
+    if (!*new_marks)
+        return true;
+    if (!marks_read(w->journal, &w->marks, err))
+        return false;
+    w->end_mark = held.end_mark;
+    walk_seek(w, w->at);
+    return true;
+}
+
+static bool record_is_read(const walk *w) {
+    return w->record.number == w->at.record;
+}
+
+static bool is_at_the_bound(const walk *w) {
+    return w->at.record >= w->bounds.end_record ||
+           (w->at.examples >= w->bounds.end_examples && record_is_read(w) && w->record.rows > 0);
+}
+
+bool walk_has_more(const walk *w) {
+    journal_summary held = journal_summarize(w->journal);
+    return held.end_mark != w->end_mark || mark_is_due(w) ||
+           (w->at.record < held.end && !is_at_the_bound(w));
+}
+
+static bool is_event(record_kind kind) {
+    return kind == RECORD_PROTOBUF || kind == RECORD_JSON;
+}
+
+static bool keep_payload(walk *w, journal_record *r, error *err) {
+    if (is_event(r->kind))
+        r->payload = (span){0};
+    if (!array_reserve(&w->payload, r->payload.size, err))
+        return false;
+    if (r->payload.size > 0)
+        r->payload.data = memcpy(w->payload.items, r->payload.data, r->payload.size);
+    return true;
+}
+
+static bool read_record(walk *w, error *err) {
+    journal_record record;
+    w->record.number = NO_RECORD;
+    bool ok = journal_read(w->journal, &w->reading, w->at.record, &record, err);
+    w->record_bytes = ok ? journal_record_bytes(&record) : 0;
+    ok = ok && keep_payload(w, &record, err);
+    transaction_pause(&w->reading);
+    if (ok)
+        w->record = record;
+    return ok;
+}
+
+static bool pass_trimmed(walk *w, error *err) {
+    journal_position start;
+    if (!w->bounds.passes_trimmed || err->kind != ERROR_NOT_FOUND ||
+        !journal_find_start(w->journal, &start, err))
+        return false;
+    walk_seek(w, start);
+    return true;
+}
+
+static uint64_t rows_in_record(const walk *w) {
+    return is_event(w->record.kind) ? w->record.rows : verdict_count(w->record.payload);
+}
+
+static bool is_left_out(const walk *w, uint64_t source) {
+    return source < size_max(w->skip_before, w->bounds.oldest_source) ||
+           (source >= w->bounds.gap_from && source < w->bounds.gap_to);
+}
+
+static void describe_examples(const walk *w, passage *p) {
+    p->joined = !is_event(w->record.kind);
+    if (p->joined) {
+        p->first = verdict_at(w->record.payload, w->at.row);
+        p->rows = 1;
+    } else {
+        uint64_t stop =
+            size_min(w->bounds.end_examples, next_mark(w) ? next_mark(w)->at.examples : UINT64_MAX);
+        p->first.place = place_of(w->at.record, (uint32_t)w->at.row);
+        p->rows = (uint32_t)size_min(w->record.rows - w->at.row, stop - w->at.examples);
+    }
+    if (!p->first.interim)
+        p->kind =
+            is_left_out(w, place_record(p->first.place)) ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;
+}
+
+static bool describe_record(const walk *w, passage *p, error *err) {
+    *p = (passage){PASSAGE_NOTHING, .time = w->record.time};
+    switch (w->record.kind) {
+    case RECORD_PROTOBUF:
+    case RECORD_JSON:
+    case RECORD_LABELS:
+    case RECORD_OUTCOMES:
+        if (w->at.row < rows_in_record(w))
+            describe_examples(w, p);
+        return true;
+    case RECORD_SETTINGS:
+    case RECORD_FLUSH:
+        p->settings = w->record.payload;
+        p->kind = w->record.kind == RECORD_SETTINGS && w->at.record >= w->bounds.settings_from
+                      ? PASSAGE_SETTINGS
+                      : PASSAGE_FLUSH;
+        return true;
+    }
+    return fail(err, ERROR_FAILED, "it has the unknown kind %d; upgrade clickd", w->record.kind);
+}
+
+bool walk_peek(walk *w, passage *p, error *err) {
+    *p = (passage){.kind = PASSAGE_END};
+    while (!mark_is_due(w)) {
+        if (w->at.record >= w->end || is_at_the_bound(w))
+            return true;
+        if (record_is_read(w))
+            return describe_record(w, p, err);
+        if (!read_record(w, err) && !pass_trimmed(w, err))
+            return false;
+    }
+    *p = (passage){PASSAGE_MARK, .mark = next_mark(w)};
+    return true;
+}
+
+void walk_pass(walk *w, const passage *p, uint32_t rows) {
+    if (p->kind == PASSAGE_MARK)
+        pass_mark(w);
+    if (p->kind == PASSAGE_MARK || p->kind == PASSAGE_END)
+        return;
+    w->at.row += rows;
+    w->at.examples += w->record.rows > 0 ? rows : 0;
+    if (p->rows > 0 && w->at.row < rows_in_record(w))
+        return;
+    w->bytes_passed += w->record_bytes;
+    w->at.record++;
+    w->at.row = 0;
+}

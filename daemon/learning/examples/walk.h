@@ -1,0 +1,73 @@
+/* A walk through the journal, as a learner meets it: examples with their labels, and what stands
+ * between them. Learning, looking ahead, the gate, replays and exports all take this one way, and
+ * it decodes no event. One thread at a time. */
+#pragma once
+
+#include "daemon/journal/joined_label.h"
+#include "daemon/journal/marks.h"
+
+/* A source is the record in which an example's features were received. */
+typedef struct {
+    uint64_t end_record, end_examples; /* it ends at whichever comes first */
+    uint64_t oldest_source;
+    uint64_t gap_from, gap_to; /* sources from one up to the other are left out, too */
+    uint64_t settings_from;    /* before this record, a change of settings only closes a batch */
+    bool passes_trimmed;       /* records that are trimmed under it are no error */
+} walk_bounds;
+
+#define WHOLE_JOURNAL ((walk_bounds){.end_record = NO_RECORD, .end_examples = UINT64_MAX})
+
+typedef enum {
+    PASSAGE_END,
+    PASSAGE_NOTHING,  /* impressions, clicks or an interim verdict: the label comes later */
+    PASSAGE_EXAMPLES, /* rows of one source, one after another */
+    PASSAGE_LEFT_OUT, /* the same, but skipped by an operator or by the bounds */
+    PASSAGE_FLUSH,
+    PASSAGE_SETTINGS,
+    PASSAGE_MARK,
+} passage_kind;
+
+/* What it points to is valid until the walk moves. */
+typedef struct {
+    passage_kind kind;
+    verdict first; /* `clicked` is set only if `joined`, and then there is one row */
+    bool joined;
+    uint32_t rows;
+    uint64_t time; /* when the journal had its label */
+    span settings;
+    const mark *mark;
+} passage;
+
+typedef struct {
+    journal *journal;
+    walk_bounds bounds; /* may be changed at any time */
+    journal_position at;
+    uint64_t bytes_passed; /* of the records that it has left behind */
+
+    uint64_t end, end_mark; /* of the journal, when it last looked */
+    mark_list marks;
+    size_t next_mark;
+    uint64_t skip_before;
+    transaction reading;
+    journal_record record; /* the one at `at`, if the numbers agree */
+    size_t record_bytes;
+    ARRAY(char) payload;
+} walk;
+
+/* It ends at once until it has looked. */
+walk walk_from(journal *j, journal_position at, walk_bounds bounds);
+void walk_free(walk *w);
+
+/* Takes in what the journal has gained. With `new_marks`, some may lie behind it: seek. */
+bool walk_look(walk *w, bool *new_marks, error *err);
+
+/* Marks that are due exactly there are met again. */
+void walk_seek(walk *w, journal_position at);
+
+/* Whether there is anything to meet, were it to look now. */
+bool walk_has_more(const walk *w);
+
+bool walk_peek(walk *w, passage *p, error *err);
+
+/* Moves past what was peeked; of examples, past the first `rows`. */
+void walk_pass(walk *w, const passage *p, uint32_t rows);

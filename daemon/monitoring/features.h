@@ -1,8 +1,0 @@
-/* The serving version's counts by feature, over all its lanes. From any thread, while the service
- * has a version. */
-#pragma once
-
-#include "daemon/service.h"
-
-void features_write_metrics(service *s, exposition *out);
-json_t *features_to_json(service *s);

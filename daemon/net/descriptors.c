@@ -1,0 +1,54 @@
+/* When accept4 fails for a lack of descriptors, gRPC 1.51 never accepts on that port again, and
+ * libevent spins. Neither has a hook for it, so this takes the C library's place for both. */
+#include "daemon/net/descriptors.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Held around every accept, so that none takes the spare's place while that is closed. */
+static pthread_mutex_t accepting = PTHREAD_MUTEX_INITIALIZER;
+static int spare = -1;
+
+static void keep_a_spare(void) {
+    if (spare < 0)
+        spare = open("/", O_RDONLY | O_CLOEXEC);
+}
+
+void descriptors_prepare(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    keep_a_spare();
+}
+
+/* Hangs up on all connections that wait, so that their clients can try elsewhere. */
+static void turn_away(int listener) {
+    if (spare >= 0)
+        close(spare);
+    spare = -1;
+    for (long refused; (refused = syscall(SYS_accept4, listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+        close((int)refused);
+    keep_a_spare();
+}
+
+/* Both libraries' listeners are non-blocking. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+__attribute__((visibility("default"))) int accept4(int listener, __SOCKADDR_ARG address,
+                                                   socklen_t *size, int flags) {
+    pthread_mutex_lock(&accepting);
+    keep_a_spare();
+    int accepted = (int)syscall(SYS_accept4, listener, address.__sockaddr__, size, flags);
+    int code = errno;
+    if (accepted < 0 && (code == EMFILE || code == ENFILE || code == ENOBUFS || code == ENOMEM)) {
+        turn_away(listener);
+        code = EAGAIN;
+    }
+    pthread_mutex_unlock(&accepting);
+    errno = code;
+    return accepted;
+}

@@ -1,0 +1,50 @@
+/* What the server and its calls share. Only the loop's thread touches libevent's request. */
+#pragma once
+
+#include "daemon/net/event_loop.h"
+#include "daemon/net/http/call.h"
+#include "daemon/net/tls.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/http.h>
+
+enum { HTTP_TIMEOUT_SECONDS = 30, HTTP_LARGEST_HEADERS = 16384 };
+
+struct http_call {
+    work_item item;
+    service *service;
+    const http_route *route;
+    struct evhttp_request *request;
+    const char *parts[MOST_PATH_PARTS];
+    span body;
+    unsigned lane;
+    double start;
+    arena memory;
+    http_response response;
+    timer sending; /* brings the response to the loop's thread */
+    struct http_server *server;
+};
+
+/* Ends the call with this status, and a document that says why. */
+void http_refuse(http_call *call, int status, const error *failure);
+
+/* False, with the call ended, unless it may go to that route. */
+bool http_guard(http_call *call, const http_route *route);
+
+/* The part of that which asks who is calling, for a request of which only the head has come. */
+bool http_guard_knows_sender(const access_rules *access, const http_route *route,
+                             struct bufferevent *peer, span authorization);
+
+/* A socket that listens at the address, whose port is filled in; or -1. */
+int http_listen(network_address *address, error *err);
+
+/* NULL if the path has none. */
+const http_route *http_match_route(const http_route *const *lists, const char *path);
+
+/* The same, with an error. Fills in the call's parts. */
+const http_route *http_find_route(const http_route *const *lists, const char *path, http_call *call,
+                                  error *err);
+
+/* Takes over the socket. Without a context there is no TLS. */
+bool http_accept_on(struct evhttp *core, int listener, tls_context *tls, error *err);

@@ -1,8 +1,0 @@
-/* Predict and SendFeedback in plain JSON, under /v1. */
-#pragma once
-
-#include "daemon/http/call.h"
-
-extern const http_route rest_routes[];
-
-http_handler post_feedback;

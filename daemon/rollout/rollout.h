@@ -1,0 +1,21 @@
+/* Saving, loading and rolling back, on the control thread only. Each returns its report, or NULL; a
+ * failure leaves the daemon serving and learning as before. */
+#pragma once
+
+#include "daemon/api/service.h"
+#include "daemon/rollout/rollout_settings.h"
+
+json_t *rollout_save(service *s, const char *path, error *err);
+
+typedef struct {
+    const config_node *changes; /* laid over the checkpoint's settings */
+    bool force;                 /* whatever the quality gate says */
+    catch_up_choice catch_up;   /* from where the checkpoint's data ends */
+    bool has_since;             /* or on all that was received from `since` on */
+    uint64_t since;
+    bool unattended; /* so a backlog that waits for an operator goes on waiting */
+} load_options;
+
+json_t *rollout_load(service *s, const char *path, const load_options *options, error *err);
+
+json_t *rollout_roll_back(service *s, error *err);

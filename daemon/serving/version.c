@@ -1,0 +1,114 @@
+#include "daemon/serving/version.h"
+
+#include "base/log.h"
+
+enum { CACHE_TO_FROZEN_CACHE = 8 };
+
+void version_keep_as_loaded(version_record record, const version_context *context) {
+    error err;
+    if (context->learning.settings->frozen_share > 0 &&
+        !file_copy(state_folder_store(context->folder, record.file).text,
+                   state_folder_loaded_store(context->folder, record.file).text, &err))
+        log_warning("%s will not be compared with its checkpoint: %s", record.name, err.message);
+}
+
+static void open_as_loaded(version *v, const version_context *context) {
+    path_buffer path = state_folder_loaded_store(context->folder, v->record.file);
+    error err;
+    if (context->learning.settings->frozen_share == 0 || !path_exists(path.text))
+        return;
+    model_options options = {context->device, context->cache_bytes / CACHE_TO_FROZEN_CACHE,
+                             context->precision};
+    v->as_loaded = model_open(row_store_open(path.text, &err), options, &err);
+    if (!v->as_loaded)
+        log_warning("%s will not be compared with its checkpoint: %s", v->record.name, err.message);
+}
+
+static bool open_lane(version *v, unsigned number, const version_context *context, error *err) {
+    lane *own = &v->lanes[number];
+    own->examples = batch_empty(v->model->settings);
+    own->encoder = encoder_create(v->model->settings, context->watcher, err);
+    bool scores = scores_on_dispatcher(context->device) ? number == LANE_DISPATCHER
+                                                        : number >= LANE_FIRST_WORKER;
+    if (scores && own->encoder)
+        own->scorer = scorer_create(v->model, 1, err);
+    if (own->scorer)
+        own->counts = feature_counts_create(v->model->settings, err);
+    return own->encoder && (own->counts || !scores);
+}
+
+version *version_open_to_score(row_store *store, version_record record,
+                               const version_context *context, const row_remote *rest, error *err) {
+    model_options options = {context->device, context->cache_bytes, context->precision};
+    model *m = model_open_partial(store, options, rest, err);
+    unsigned lanes = lane_of_http_worker(context, context->workers);
+    version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
+    if (!v) {
+        model_close(m);
+        return NULL;
+    }
+    v->record = record;
+    v->model = m;
+    v->lane_count = lanes;
+    for (unsigned i = 0; i < lanes; i++) {
+        if (!open_lane(v, i, context, err)) {
+            version_close(v);
+            return NULL;
+        }
+    }
+    return v;
+}
+
+version *version_open(row_store *store, version_record record, const version_context *context,
+                      error *err) {
+    version *v = version_open_to_score(store, record, context, NULL, err);
+    if (!v)
+        return NULL;
+    open_as_loaded(v, context);
+    v->learning = learning_create(v->model, v->as_loaded, &context->learning, err);
+    if (v->learning)
+        return v;
+    version_close(v);
+    return NULL;
+}
+
+void version_close(version *v) {
+    if (!v)
+        return;
+    learning_destroy(v->learning);
+    for (unsigned i = 0; i < v->lane_count; i++) {
+        free(v->lanes[i].counts);
+        scorer_destroy(v->lanes[i].scorer);
+        encoder_destroy(v->lanes[i].encoder);
+        batch_free(&v->lanes[i].examples);
+    }
+    model_close(v->as_loaded);
+    model_close(v->model);
+    free(v);
+}
+
+version *serving_acquire(serving *s) {
+    monitor_enter(&s->lock);
+    version *v = s->current;
+    if (v)
+        v->users++;
+    monitor_leave(&s->lock);
+    return v;
+}
+
+void serving_release(serving *s, version *v) {
+    monitor_enter(&s->lock);
+    if (--v->users == 0 && v != s->current)
+        monitor_notify(&s->lock);
+    monitor_leave(&s->lock);
+}
+
+version *serving_swap(serving *s, version *next) {
+    monitor_enter(&s->lock);
+    version *old = s->current;
+    s->current = next;
+    while (old && old->users > 0)
+        monitor_wait(&s->lock);
+    monitor_leave(&s->lock);
+    return old;
+}

@@ -1,0 +1,76 @@
+/* A version: one model with its learning, and what each thread needs to use it. */
+#pragma once
+
+#include "daemon/learning/learning.h"
+#include "daemon/serving/feature_counts.h"
+#include "daemon/serving/state_folder.h"
+#include "model/features/encoder.h"
+#include "model/scoring/scorer.h"
+
+/* One thread's tools. */
+typedef struct {
+    encoder *encoder;
+    batch examples;
+    scorer *scorer;         /* NULL where the thread never scores */
+    feature_counts *counts; /* likewise */
+} lane;
+
+/* The gRPC workers' lanes follow these, and then those of as many HTTP workers. */
+enum { LANE_REDIS_FEED, LANE_DISPATCHER, LANE_FIRST_WORKER };
+
+/* What all versions of a daemon share. */
+typedef struct {
+    const state_folder *folder; /* for its files' names alone */
+    const backend *device;
+    size_t cache_bytes;
+    precision_kind precision;
+    unsigned workers;
+    feature_watcher watcher;
+    learning_context learning;
+} version_context;
+
+static inline unsigned lane_of_http_worker(const version_context *context, unsigned worker) {
+    return LANE_FIRST_WORKER + context->workers + worker;
+}
+
+/* A GPU does best with one thread that scores all waiting requests together. */
+static inline bool scores_on_dispatcher(const backend *device) {
+    return !device->shares_host_memory;
+}
+
+typedef struct {
+    version_record record;
+    model *model;
+    model *as_loaded;        /* never trained, to show what learning earns; may be NULL */
+    learning *learning;      /* NULL on a replica, */
+    struct replica *replica; /* which has this in its place */
+    unsigned users;          /* guarded by `serving` */
+    unsigned lane_count;
+    lane lanes[];
+} version;
+
+/* Copies a new version's store, before anything has changed it. Only a figure depends on the copy,
+ * so a failure is only logged. */
+void version_keep_as_loaded(version_record record, const version_context *context);
+
+/* Takes over the store as model_open does. The version's learning starts out held. */
+version *version_open(row_store *store, version_record record, const version_context *context,
+                      error *err);
+
+/* The same without learning, for a store and a `rest` as model_open_partial takes them. */
+version *version_open_to_score(row_store *store, version_record record,
+                               const version_context *context, const row_remote *rest, error *err);
+void version_close(version *v);
+
+/* The version that serves now. */
+typedef struct {
+    monitor lock;
+    version *current;
+} serving;
+
+/* The version stays open until it is released. NULL before the first swap and after the last. */
+version *serving_acquire(serving *s);
+void serving_release(serving *s, version *v);
+
+/* New users get `next` from now on. Returns the old version once its last user is done. */
+version *serving_swap(serving *s, version *next);

@@ -1,0 +1,75 @@
+#include "model/scoring/scorer.h"
+
+#include "model/scoring/workspace.h"
+
+struct scorer {
+    workspace work;
+    ARRAY(uint32_t) counted_for; /* by key: the first row plus 1 of the last count that met it */
+};
+
+scorer *scorer_create(model *m, unsigned threads, error *err) {
+    scorer *s = memory_zeroed(1, sizeof *s, err);
+    if (s && workspace_init(&s->work, m, threads, false, err))
+        return s;
+    scorer_destroy(s);
+    return NULL;
+}
+
+void scorer_destroy(scorer *s) {
+    if (!s)
+        return;
+    workspace_free(&s->work);
+    free(s->counted_for.items);
+    free(s);
+}
+
+void scorer_use_fp32(scorer *s) {
+    s->work.precision = PRECISION_FP32;
+}
+
+bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
+    workspace *w = &s->work;
+    bool ok =
+        workspace_forward(w, b, err) && array_reserve(&s->counted_for, w->pass.key_count, err);
+    if (ok) {
+        memset(s->counted_for.items, 0, w->pass.key_count * sizeof(uint32_t));
+        *result = (scoring){w->scores.items, w->weights->step};
+    }
+    return workspace_finish(w, ok, err);
+}
+
+bool scorer_is_broken(const scorer *s) {
+    return s->work.stream_failed || database_is_given_up(row_store_database(s->work.model->store));
+}
+
+bool scores_are_finite(const float *scores, uint32_t count, error *err) {
+    for (uint32_t i = 0; i < count; i++)
+        if (isnan(scores[i]))
+            return fail(err, ERROR_INVALID, "row %u overflows the model, so it has no score", i);
+    return true;
+}
+
+absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
+    const uint32_t *keys = s->work.index.numbers.items;
+    uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields];
+    const bool *degraded = row_cursor_degraded(s->work.cursor);
+    absent_ids absent = {0};
+    for (uint32_t i = b->offsets.items[(size_t)first_row * b->fields]; i < end; i++) {
+        if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first_row + 1)
+            continue;
+        s->counted_for.items[keys[i]] = first_row + 1;
+        ++*(degraded && degraded[keys[i]] ? &absent.degraded : &absent.unknown);
+    }
+    return absent;
+}
+
+id_lookups scorer_lookups(const scorer *s) {
+    const workspace *w = &s->work;
+    return (id_lookups){w->index.numbers.items, w->found.items,
+                        !memchr(w->found.items, false, w->pass.key_count)};
+}
+
+void scorer_offer(scorer *s) {
+    if (!s->work.stream_failed)
+        row_cursor_offer(s->work.cursor, false);
+}

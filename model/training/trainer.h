@@ -1,0 +1,62 @@
+/* The training step, offline and online alike. It computes beside the model's scorers, and shuts
+ * them out only to apply the result. A model has at most one trainer, for as long as it is open. */
+#pragma once
+
+#include "model/features/batch.h"
+#include "model/store/model.h"
+
+typedef struct trainer trainer;
+
+/* So many dropped steps in a row are divergence. An fp16 scale comes down from its top in 30. */
+enum { SKIPS_THAT_ARE_DIVERGENCE = 100 };
+
+trainer *trainer_create(model *m, unsigned threads, error *err);
+void trainer_destroy(trainer *t);
+
+/* Steps keep the counts. The position is the caller's to keep. */
+progress *trainer_progress(trainer *t);
+
+/* The model's settings, until others are given. Those must fit the model, and are copied. */
+const model_settings *trainer_settings(const trainer *t);
+bool trainer_change_settings(trainer *t, span json, error *err);
+
+/* Scores can cost a forward pass of their own. A trainer that is told they are not wanted gives
+ * NULL for them, and takes the same steps. */
+void trainer_want_scores(trainer *t, bool wanted);
+
+/* Asked about each finite step, with the scores from before it, once it is computed and before it
+ * is applied. A step that it objects to changes nothing, not even a count. All zeros is none. */
+typedef struct {
+    bool (*objects)(void *context, const batch *b, const float *scores);
+    void *context;
+} step_veto;
+
+void trainer_set_veto(trainer *t, step_veto veto);
+
+typedef struct {
+    const float *scores; /* as served before it, NaN where they overflow; valid until the next */
+    bool applied; /* false if any result was not finite: then only counts and the scale changed */
+    bool vetoed;  /* and so not applied */
+} step_result;
+
+/* Learns from a batch that is not empty, admits new ids and removes idle rows. `time` is in seconds
+ * since 1970, or 0 offline, where nothing expires. A failure changes nothing. */
+bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
+
+/* Between two steps: removes the key's row, and any count of its sightings. Scorers see that at
+ * once, and the next commit stores it. `found` is whether it had a row. The progress changes if
+ * anything did. As after a step, ask trainer_needs_commit before the next. */
+bool trainer_forget(trainer *t, row_key key, bool *found, error *err);
+
+/* True once changed rows fill their buffer: commit before the next step. */
+bool trainer_needs_commit(const trainer *t);
+
+/* Begins a commit, for model_write_commit. The last one must have been written. */
+bool trainer_freeze(trainer *t, model_commit *commit, error *err);
+
+/* Both at once. */
+bool trainer_commit(trainer *t, error *err);
+
+/* For offline work, before each step. Unless the trainer has just one core, the commit is written
+ * beside the next steps, and the commit after it waits for it and reports its failure. */
+bool trainer_commit_if_due(trainer *t, error *err);

@@ -1,7 +1,0 @@
-/* The encoding of a sample that was read as bytes. */
-#pragma once
-
-#include "ops/init/sample.h"
-
-/* Unless its text is UTF-8, sets its `encoding` and decodes its names and values. */
-bool encoding_guess(sample *s, error *err);
