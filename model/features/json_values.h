@@ -1,7 +1,7 @@
 /* The pieces that JSON events and requests share: features with their values, and known keys. */
 #pragma once
 
-#include "base/json/scanner.h"
+#include "model/features/json_scanner.h"
 
 /* Adds a token to a column that was empty, or that only this has filled. */
 bool column_add_token(column *c, token value, arena *memory, error *err);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/json/scanner.h"
 #include "daemon/api/kserve/tensor.h"
+#include "model/features/json_scanner.h"
 
 /* Takes one member of a request's "inputs". If its data is binary, that is the start of `*binary`,
  * which moves past it. */

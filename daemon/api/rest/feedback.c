@@ -1,8 +1,8 @@
 /* POST /v1/feedback: one JSON event, an array of them, or one a line. Each becomes a record of its
  * own, as from Redis, but they are taken all or none. */
-#include "base/json/scanner.h"
 #include "daemon/api/rest/routes.h"
 #include "daemon/feedback/intake.h"
+#include "model/features/json_scanner.h"
 
 /* Lives in its call's memory. */
 typedef struct {

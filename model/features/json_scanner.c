@@ -1,4 +1,4 @@
-#include "base/json/scanner_internal.h"
+#include "model/features/json_scanner_internal.h"
 
 #include "base/memory.h"
 

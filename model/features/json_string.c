@@ -1,6 +1,6 @@
 /* A JSON string's escapes and UTF-8. */
-#include "base/json/scanner_internal.h"
 #include "base/text.h"
+#include "model/features/json_scanner_internal.h"
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00 };
 

@@ -1,7 +1,7 @@
 /* What the scanner shares with its file for strings. */
 #pragma once
 
-#include "base/json/scanner.h"
+#include "model/features/json_scanner.h"
 
 /* After the opening quote. */
 bool json_scan_rest_of_string(json_scanner *s, span *content, error *err);
