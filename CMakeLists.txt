@@ -6,6 +6,7 @@ option(CLICKD_MPI "Build the MPI plug-in when an MPI is found" ON)
 option(CLICKD_TESTS "Build the tests and the CUDA emulator" OFF)
 option(CLICKD_WERROR "Treat warnings as errors" OFF)
 option(CLICKD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CLICKD_ASSERTS "Check assertions, as a build with sanitizers always does" OFF)
 option(CLICKD_FUZZ "Build the fuzzers, with clang" OFF)
 
 include(cmake/compiler.cmake)

@@ -23,6 +23,7 @@ void error_set(error *err, error_kind kind, const char *format, ...) {
     compose(err, format, arguments, "");
     va_end(arguments);
     err->kind = kind;
+    err->code = CODE_NONE;
 }
 
 void error_set_errno(error *err, const char *format, ...) {
@@ -33,11 +34,20 @@ void error_set_errno(error *err, const char *format, ...) {
     compose(err, format, arguments, strerror_r(code, cause, sizeof cause));
     va_end(arguments);
     err->kind = code == ENOSPC || code == EDQUOT ? ERROR_EXHAUSTED : ERROR_FAILED;
+    err->code = CODE_NONE;
 }
 
 void error_add_place(error *err, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     compose(err, format, arguments, err->message);
+    va_end(arguments);
+}
+
+void error_append(error *err, const char *format, ...) {
+    size_t used = strlen(err->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message + used, sizeof err->message - used, format, arguments);
     va_end(arguments);
 }

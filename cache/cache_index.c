@@ -181,7 +181,7 @@ cache_entry cache_index_admit(cache_index *index, row_key key, bool absent) {
     return (cache_entry){b->slots[way], true, absent};
 }
 
-void cache_index_mark_absent(cache_index *index, row_key key) {
+void cache_index_note_absent(cache_index *index, row_key key) {
     bucket *b = bucket_of(index, key);
     unsigned way = way_of(b, key);
     if (way < WAYS)

@@ -37,7 +37,7 @@ cache_entry cache_index_admit(cache_index *index, row_key key, bool absent);
 uint64_t cache_index_evictions(const cache_index *index);
 
 /* If the key is cached, it is from now on known to have no row. Must run alone. */
-void cache_index_mark_absent(cache_index *index, row_key key);
+void cache_index_note_absent(cache_index *index, row_key key);
 
 /* Of the rows in some slots. A slot that is not in use has zeros, and takes nothing. */
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,

@@ -25,8 +25,8 @@ static piece_name name_at(size_t offset) {
 }
 
 static bool refuse_damaged(const row_store *store, error *err) {
-    return fail(err, ERROR_FAILED, "%s is damaged: its pending rows do not fit it",
-                database_path(row_store_database(store)));
+    return fail_damaged(err, "%s is damaged: its pending rows do not fit it",
+                        database_path(row_store_database(store)));
 }
 
 bool pending_rows_remove(const row_store *store, transaction *t, error *err) {

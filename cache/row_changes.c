@@ -36,7 +36,7 @@ static bool lock_for_offer(row_cursor *c, bool insist) {
     return true;
 }
 
-/* With no freeze since the fetch, every row that has changed since is in the live buffer. */
+/* With no seal since the fetch, every row that has changed since is in the live buffer. */
 static bool is_current(const row_cursor *c, size_t number) {
     const miss *m = &c->misses.items[number];
     const buffered_row *row = write_buffer_find(&c->tiers->live, m->row.key);
@@ -86,7 +86,7 @@ void row_cursor_offer(row_cursor *c, bool insist) {
         array_reserve(&c->offered_facts, count, &ignored) &&
         transfer_begin(&c->destinations, c->stream, transfer_room(count), &ignored) &&
         lock_for_offer(c, insist)) {
-        if (c->tiers->freezes == c->freezes_at_fetch)
+        if (c->tiers->seals == c->seals_at_fetch)
             admit_misses(c, count);
         pthread_rwlock_unlock(&c->tiers->lock);
     }

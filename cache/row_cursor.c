@@ -166,7 +166,7 @@ static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, 
     pthread_rwlock_rdlock(&tiers->lock);
     if (f->action.run)
         f->action.run(f->action.context);
-    c->freezes_at_fetch = tiers->freezes;
+    c->seals_at_fetch = tiers->seals;
     c->evictions_at_fetch = cache_index_evictions(tiers->index);
     search_cache(c, f, slots);
     *unbuffered = search_buffers(c);

@@ -23,7 +23,7 @@ struct row_cursor {
     void *reader; /* of the remote */
     ARRAY(remote_row) asked;
     ARRAY(bool) degraded; /* by position; empty if none is */
-    uint64_t freezes_at_fetch, evictions_at_fetch;
+    uint64_t seals_at_fetch, evictions_at_fetch;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
     known_tree trees[];    /* by table, in the snapshot */

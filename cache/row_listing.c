@@ -2,7 +2,7 @@
  * depend on what has been committed. Where several hold a key, the newest counts. */
 #include "cache/row_tiers_internal.h"
 
-enum { LIVE, FROZEN, STORED, SOURCES };
+enum { LIVE, SEALED, STORED, SOURCES };
 enum { STORED_AT_ONCE = 128 };
 
 /* A source's next row. */
@@ -42,10 +42,10 @@ static bool advance(merge *m, int source, row_key from, error *err) {
         return next_stored(m, from, err);
     if (source == LIVE)
         m->heads[LIVE] = first_buffered(&m->tiers->live, from);
-    else if (m->tiers->has_frozen)
-        m->heads[FROZEN] = first_buffered(&m->tiers->frozen, from);
+    else if (m->tiers->has_sealed)
+        m->heads[SEALED] = first_buffered(&m->tiers->sealed, from);
     else
-        m->heads[FROZEN].ended = true;
+        m->heads[SEALED].ended = true;
     return true;
 }
 
@@ -70,7 +70,7 @@ static bool pass_key(merge *m, row_key key, error *err) {
 static bool begin(merge *m, row_key from, error *err) {
     row_tiers *tiers = m->tiers;
     bool ok = write_buffer_order(&tiers->live, err) &&
-              (!tiers->has_frozen || write_buffer_order(&tiers->frozen, err)) &&
+              (!tiers->has_sealed || write_buffer_order(&tiers->sealed, err)) &&
               transaction_read(&m->snapshot, row_store_database(tiers->store), err);
     for (int source = 0; ok && source < SOURCES; source++)
         ok = advance(m, source, from, err);

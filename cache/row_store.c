@@ -113,8 +113,8 @@ static size_t stored_size(const row_store *store) {
 
 static bool unpack_facts(const row_store *store, span stored, row_facts *facts, error *err) {
     if (stored.size != stored_size(store))
-        return fail(err, ERROR_FAILED, "%s is damaged: a row has %zu bytes, not %zu",
-                    database_path(store->db), stored.size, stored_size(store));
+        return fail_damaged(err, "%s is damaged: a row has %zu bytes, not %zu",
+                            database_path(store->db), stored.size, stored_size(store));
     memcpy(facts, stored.data, sizeof *facts);
     return true;
 }
@@ -247,8 +247,8 @@ bool row_store_find_blob(const row_store *store, transaction *t, const char *nam
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err) {
     return row_store_find_blob(store, t, name, blob, err) &&
-           (blob->data || fail(err, ERROR_FAILED, "%s is damaged: it lacks \"%s\"",
-                               database_path(store->db), name));
+           (blob->data ||
+            fail_damaged(err, "%s is damaged: it lacks \"%s\"", database_path(store->db), name));
 }
 
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,

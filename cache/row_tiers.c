@@ -28,9 +28,9 @@ static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
 static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
     size_t rows = size_min(cache_bytes / 4, LARGEST_BUFFER) / write_buffer_row_bytes(tiers->floats);
     tiers->commit_at = size_max(rows - rows / 4, 1);
-    tiers->live.floats = tiers->frozen.floats = tiers->floats;
+    tiers->live.floats = tiers->sealed.floats = tiers->floats;
     return write_buffer_reserve(&tiers->live, rows, err) &&
-           write_buffer_reserve(&tiers->frozen, rows, err);
+           write_buffer_reserve(&tiers->sealed, rows, err);
 }
 
 /* They go where they came from, which needs no room on the disk. */
@@ -69,7 +69,7 @@ void row_tiers_destroy(row_tiers *tiers) {
     tiers->device->release(tiers->slots);
     cache_index_destroy(tiers->index);
     write_buffer_free(&tiers->live);
-    write_buffer_free(&tiers->frozen);
+    write_buffer_free(&tiers->sealed);
     write_buffer_free(&tiers->log.rows);
     pthread_rwlock_destroy(&tiers->lock);
     pthread_mutex_destroy(&tiers->slot_stream_lock);
@@ -86,7 +86,7 @@ row_statistics row_tiers_statistics(row_tiers *tiers) {
     row_statistics statistics = {
         .cached = cache_index_size(tiers->index),
         .cache_capacity = cache_index_capacity(tiers->index),
-        .buffered = tiers->live.count + (tiers->has_frozen ? tiers->frozen.count : 0),
+        .buffered = tiers->live.count + (tiers->has_sealed ? tiers->sealed.count : 0),
     };
     pthread_rwlock_unlock(&tiers->lock);
     for (int tier = 0; tier < TIER_COUNT; tier++)
@@ -144,38 +144,38 @@ bool row_tiers_is_filled(row_tiers *tiers) {
     return is_filled;
 }
 
-void row_tiers_freeze(row_tiers *tiers) {
+void row_tiers_seal(row_tiers *tiers) {
     pthread_rwlock_wrlock(&tiers->lock);
-    write_buffer empty = tiers->frozen;
-    tiers->frozen = tiers->live;
+    write_buffer empty = tiers->sealed;
+    tiers->sealed = tiers->live;
     tiers->live = empty;
-    tiers->has_frozen = true;
-    tiers->freezes++;
+    tiers->has_sealed = true;
+    tiers->seals++;
     tiers->removals_passed = 0;
     tiers->has_recovered = false;
     pthread_rwlock_unlock(&tiers->lock);
 }
 
-/* A scratch file has no crash to survive, and readers find the frozen rows in their buffer. */
+/* A scratch file has no crash to survive, and readers find the sealed rows in their buffer. */
 static bool goes_by_pending_rows(const row_tiers *tiers) {
-    return tiers->frozen.count >= LEAST_ROWS_OF_A_LARGE_COMMIT &&
+    return tiers->sealed.count >= LEAST_ROWS_OF_A_LARGE_COMMIT &&
            !database_is_scratch(row_store_database(tiers->store));
 }
 
-bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err) {
+bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err) {
     if (goes_by_pending_rows(tiers))
-        return pending_rows_put(tiers->store, t, &tiers->frozen, err);
+        return pending_rows_put(tiers->store, t, &tiers->sealed, err);
     size_t at_once = database_is_scratch(t->db) ? SCRATCH_ROWS_AT_ONCE : SIZE_MAX;
-    return write_buffer_store(&tiers->frozen, tiers->store, t, at_once, err) &&
+    return write_buffer_store(&tiers->sealed, tiers->store, t, at_once, err) &&
            pending_rows_remove(tiers->store, t, err);
 }
 
-bool row_tiers_settle_frozen(row_tiers *tiers, error *err) {
+bool row_tiers_settle_sealed(row_tiers *tiers, error *err) {
     if (!goes_by_pending_rows(tiers))
         return true;
     transaction t;
     bool ok = transaction_write(&t, row_store_database(tiers->store), err) &&
-              write_buffer_store(&tiers->frozen, tiers->store, &t, LASTING_ROWS_AT_ONCE, err) &&
+              write_buffer_store(&tiers->sealed, tiers->store, &t, LASTING_ROWS_AT_ONCE, err) &&
               pending_rows_remove(tiers->store, &t, err);
     return transaction_finish(&t, ok, err);
 }
@@ -183,8 +183,8 @@ bool row_tiers_settle_frozen(row_tiers *tiers, error *err) {
 void row_tiers_thaw(row_tiers *tiers) {
     pthread_mutex_lock(&tiers->listing_lock);
     pthread_rwlock_wrlock(&tiers->lock);
-    tiers->has_frozen = false;
+    tiers->has_sealed = false;
     pthread_rwlock_unlock(&tiers->lock);
     pthread_mutex_unlock(&tiers->listing_lock);
-    write_buffer_clear(&tiers->frozen);
+    write_buffer_clear(&tiers->sealed);
 }

@@ -1,6 +1,6 @@
 /* A model's rows, in the order that a lookup tries them:
  *
- *     cache (device) -> live buffer (host) -> frozen buffer (host) -> store (disk) -> remote, if
+ *     cache (device) -> live buffer (host) -> sealed buffer (host) -> store (disk) -> remote, if
  * any
  *
  * An update goes to the cache and to the live buffer at once. So the cache never holds the only
@@ -43,7 +43,7 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err);
 bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t most, size_t *count,
                     error *err);
 
-/* The updating thread asks this between updates, and freezes before the next one if so. */
+/* The updating thread asks this between updates, and seals before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
 
 /* The same for any thread, since a remote's rows fill the buffer without an update. */
@@ -53,9 +53,9 @@ bool row_tiers_is_filled(row_tiers *tiers);
 enum { LEAST_ROWS_OF_A_LARGE_COMMIT = 32768 };
 
 /* A commit is these four in order, and one ends before the next begins. The updating thread
- * freezes. Any thread writes, settles once that transaction has committed, and thaws; if either
+ * seals. Any thread writes, settles once that transaction has committed, and thaws; if either
  * fails, it writes again. */
-void row_tiers_freeze(row_tiers *tiers);
-bool row_tiers_write_frozen(row_tiers *tiers, transaction *t, error *err);
-bool row_tiers_settle_frozen(row_tiers *tiers, error *err);
+void row_tiers_seal(row_tiers *tiers);
+bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err);
+bool row_tiers_settle_sealed(row_tiers *tiers, error *err);
 void row_tiers_thaw(row_tiers *tiers);

@@ -28,7 +28,7 @@ struct row_tiers {
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
-    /* Keeps the frozen buffer from being thawed under a listing. That reads the disk, so it must
+    /* Keeps the sealed buffer from being thawed under a listing. That reads the disk, so it must
      * not hold `lock`: an offer would wait for it, and every request for the offer. */
     pthread_mutex_t listing_lock;
     size_t removals_passed; /* by listings, in the live buffer */
@@ -36,17 +36,17 @@ struct row_tiers {
     pthread_rwlock_t lock; /* guards the rest */
     cache_index *index;
     float *slots;
-    write_buffer live, frozen;
+    write_buffer live, sealed;
     change_log log;
-    bool has_frozen;
+    bool has_sealed;
     bool has_recovered; /* the live buffer holds the store's pending rows */
-    uint64_t freezes;
+    uint64_t seals;
 };
 
 /* The newest that the buffers know of a key, or NULL. Hold the lock. */
 static inline const buffered_row *row_tiers_buffered(const row_tiers *tiers, row_key key) {
     const buffered_row *row = write_buffer_find(&tiers->live, key);
-    return row || !tiers->has_frozen ? row : write_buffer_find(&tiers->frozen, key);
+    return row || !tiers->has_sealed ? row : write_buffer_find(&tiers->sealed, key);
 }
 
 /* Hold the lock for writing. Returns whether the next changes are to be logged. */
@@ -55,7 +55,7 @@ bool row_log_make_room(row_tiers *tiers, size_t more);
 /* Hold the lock for writing, with room in the live buffer. */
 static inline void row_tiers_note_removal(row_tiers *tiers, row_key key) {
     write_buffer_remove(&tiers->live, key);
-    cache_index_mark_absent(tiers->index, key);
+    cache_index_note_absent(tiers->index, key);
     if (row_log_make_room(tiers, 1))
         write_buffer_remove(&tiers->log.rows, key);
 }

@@ -184,7 +184,7 @@ int main(int argc, char **argv) {
     invocation run = {0};
     printable usage = {""};
     /* jansson tells of its failures by NULL alone, and has no other cause than this. */
-    error err = {ERROR_FAILED, "out of memory"};
+    error err = ERROR_OF(ERROR_FAILED, "out of memory");
     damage_watch();
     bool parsed = redis_hide_command_line(argv, &run.memory, &err) &&
                   arguments_parse(argc, argv, &run.args, &err);

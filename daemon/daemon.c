@@ -56,7 +56,7 @@ static bool open_device(running_daemon *d, error *err) {
                           .cache_bytes = o->runtime.cache_size,
                           .precision = runtime_model_options(&o->runtime, device).precision,
                           .workers = o->runtime.threads,
-                          .watcher = traffic_feature_watcher(s->traffic),
+                          .watcher = traffic_feature_observer(s->traffic),
                           .learning.settings = &o->feedback};
     if (scores_on_dispatcher(device))
         s->dispatcher = work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES,
@@ -119,9 +119,10 @@ static bool prepare(running_daemon *d, error *err) {
 
 /* Not for a failure such as a lack of permission, after which the folder is still sound. */
 static bool advise_on_damage(const daemon_options *o, const state_folder *folder, error *err) {
-    bool is_damage = strstr(err->message, "damaged") || strstr(err->message, "not valid JSON");
-    if (is_damage && !o->is_replica && !folder->is_new && strstr(err->message, folder->path.text))
-        error_set(err, ERROR_FAILED, "%s (" DAMAGE_ADVICE ")", err->message);
+    if (err->code == CODE_DAMAGED && !o->is_replica && !folder->is_new) {
+        err->kind = ERROR_FAILED;
+        error_append(err, " (" DAMAGE_ADVICE ")");
+    }
     return false;
 }
 

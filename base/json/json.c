@@ -35,7 +35,8 @@ json_t *json_parse(span text, error *err) {
         return json_or_fail(NULL, err);
     }
     if (!value)
-        error_set(err, ERROR_INVALID, "line %d: not valid JSON (%s)", problem.line, problem.text);
+        (void)fail_with_code(err, CODE_DAMAGED, ERROR_INVALID, "line %d: not valid JSON (%s)",
+                             problem.line, problem.text);
     return value;
 }
 

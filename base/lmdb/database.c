@@ -58,7 +58,7 @@ static bool check(database *db, int code, error *err) {
             "%s is in use by a process with the same id in another container; run this in that one",
             db->path.text);
     if (is_damage(code))
-        return fail(err, ERROR_FAILED, "%s is damaged: %s", db->path.text, mdb_strerror(code));
+        return fail_damaged(err, "%s is damaged: %s", db->path.text, mdb_strerror(code));
     bool full = is_disk_full(db, code);
     return fail(err, full ? ERROR_EXHAUSTED : ERROR_FAILED, "%s: %s", db->path.text,
                 mdb_strerror(full && code == EIO ? ENOSPC : code));
@@ -129,7 +129,7 @@ static bool open_in_mode(database *db, const char *path, database_mode mode, uns
     return path_format(&db->path, err, "%s", path) &&
            open_environment(db, flags, most_tables, err) &&
            (database_is_whole(db->environment) ||
-            fail(err, ERROR_FAILED, "%s is damaged: it ends early; was it copied whole?", path)) &&
+            fail_damaged(err, "%s is damaged: it ends early; was it copied whole?", path)) &&
            folder_sync_entry(path, err);
 }
 
@@ -219,8 +219,7 @@ bool transaction_table(transaction *t, const char *name, bool numbered, bool cre
     unsigned flags = (numbered ? MDB_INTEGERKEY : 0) | (create ? MDB_CREATE : 0);
     int code = mdb_dbi_open(t->handle, name, flags, table);
     if (code == MDB_NOTFOUND)
-        return fail(err, ERROR_FAILED, "%s is damaged: it has no table \"%s\"", t->db->path.text,
-                    name);
+        return fail_damaged(err, "%s is damaged: it has no table \"%s\"", t->db->path.text, name);
     return check(t->db, code, err);
 }
 

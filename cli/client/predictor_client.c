@@ -71,20 +71,20 @@ static const Clickd__V1__PredictResponse *whole_scores(rpc_client *client,
 const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const columns *input,
                                                      arena *memory, error *err) {
     Clickd__V1__PredictRequest request = CLICKD__V1__PREDICT_REQUEST__INIT;
-    request.rows = input->rows;
+    request.rows = input->count;
     request.n_candidates = input->feature_count;
     request.candidates = columns_to_wire(input, memory, err);
     const Clickd__V1__PredictResponse *response =
         request.candidates ? whole_scores(client, &request, memory, err) : NULL;
-    if (!response || response->n_scores == input->rows)
+    if (!response || response->n_scores == input->count)
         return response;
     error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u rows", response->n_scores,
-              input->rows);
+              input->count);
     return NULL;
 }
 
 static bool has_weights(const batch *b) {
-    for (uint32_t row = 0; row < b->rows; row++)
+    for (uint32_t row = 0; row < b->count; row++)
         if (b->weights.items[row] != 1)
             return true;
     return false;
@@ -93,12 +93,12 @@ static bool has_weights(const batch *b) {
 bool feedback_message(const columns *input, const batch *encoded, arena *memory,
                       Clickd__V1__Feedback *message, error *err) {
     clickd__v1__feedback__init(message);
-    message->rows = input->rows;
+    message->rows = input->count;
     message->n_candidates = input->feature_count;
     message->candidates = columns_to_wire(input, memory, err);
-    message->n_labels = input->rows;
+    message->n_labels = input->count;
     message->labels = encoded->labels.items;
-    message->n_weights = has_weights(encoded) ? input->rows : 0;
+    message->n_weights = has_weights(encoded) ? input->count : 0;
     message->weights = encoded->weights.items;
     message->weights_are_final = true;
     uint64_t *id = arena_allocate(memory, BATCH_ID_WORDS, sizeof *id, err);

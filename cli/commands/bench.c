@@ -20,12 +20,12 @@ typedef bool timed_work(rig *r, error *err);
 static bool score(rig *r, error *err) {
     simulator *t = &r->traffic;
     scoring result;
-    t->examples.rows = 0;
+    t->examples.count = 0;
     if (!encoder_append(t->encoder, &t->block, &t->examples, err) ||
         !scorer_score(r->scorer, &t->examples, &result, err))
         return false;
     scorer_offer(r->scorer);
-    return scores_are_finite(result.scores, t->examples.rows, err);
+    return scores_are_finite(result.scores, t->examples.count, err);
 }
 
 static bool learn(rig *r, error *err) {

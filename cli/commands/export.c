@@ -55,7 +55,7 @@ static bool read_source(exporter *x, uint64_t number, error *err) {
 }
 
 static bool write_example(exporter *x, const passage *p, uint32_t index, error *err) {
-    uint32_t row = place_row(p->first.place) + index;
+    uint32_t row = place_offset(p->first.place) + index;
     const columns *rows = &x->event.examples;
     float label = p->first.clicked, weight = 1;
     if ((!p->joined && !value_as_label(rows->labels, row, &label, err)) ||

@@ -79,11 +79,11 @@ static bool send_files(sender *s, bool labelled, block_sender *send, error *err)
     bool ok = source_open(&source, data, s->settings, labelled,
                           labelled ? "feeding" : scoring_activity(), err);
     while (ok && (ok = source_next_block(&source, ROWS_PER_MESSAGE, err)) &&
-           source.block.rows > 0) {
+           source.block.count > 0) {
         arena_reset(&s->memory);
         ok = encoder_split_view(source.encoder, &source.block, &s->memory, &s->block, err) &&
              send(s, &source, err);
-        s->rows_sent += ok ? source.block.rows : 0;
+        s->rows_sent += ok ? source.block.count : 0;
     }
     if (ok && !labelled)
         scores_mark_skipped(&s->scores, &source);

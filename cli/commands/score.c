@@ -64,7 +64,7 @@ static bool measure(void *context, const example_source *source, const float *sc
     evaluation *e = context;
     const batch *examples = &source->examples;
     e->rows_skipped = source->rows_skipped;
-    for (uint32_t row = 0; !e->has_weight && row < examples->rows; row++)
+    for (uint32_t row = 0; !e->has_weight && row < examples->count; row++)
         e->has_weight = examples->weights.items[row] > 0;
     if (!scores && !e->has_weight)
         return fail_without_examples(source->rows, "measure", err);
@@ -124,7 +124,7 @@ bool command_eval(invocation *run, error *err) {
 
 static bool print(void *context, const example_source *source, const float *scores, error *err) {
     scores_mark_skipped(context, source);
-    return scores_print(context, scores, source->examples.rows, err);
+    return scores_print(context, scores, source->examples.count, err);
 }
 
 bool command_predict(invocation *run, error *err) {

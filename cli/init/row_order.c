@@ -6,7 +6,7 @@ bool is_sorted_by_label(const guess *g) {
     const sample_column *c = g->label->column;
     label_order order = {0};
     float label, weight = 1;
-    const batch one = {.rows = 1, .labels.items = &label, .weights.items = &weight};
+    const batch one = {.count = 1, .labels.items = &label, .weights.items = &weight};
     for (size_t row = 0; row < c->by_row.count; row++) {
         label = cell_number(g->sample, &c->cells.items[c->by_row.items[row]]);
         label_order_add(&order, &one);

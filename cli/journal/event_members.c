@@ -97,7 +97,7 @@ static bool add_those_of_the_model(matching *m, list_column *split_lists, error 
         event_member *own = claim_member(m, f->name);
         own->is_list |= feature_is_list(f);
         if (splits && feature_is_list(f) &&
-            !split_if_no_text(f, m->rows->rows, &split_lists[i], &own->values, err))
+            !split_if_no_text(f, m->rows->count, &split_lists[i], &own->values, err))
             return false;
         if (f->weights)
             claim_member(m, f->weights);

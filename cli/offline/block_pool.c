@@ -33,7 +33,7 @@ static array_sizes sizes_of(block_header h, const pooled_block *block) {
     array_sizes sizes = {.of = {[GROUPS] = block->groups ? rows * sizeof(uint64_t) : 0,
                                 [IDS] = h.ids * sizeof(uint64_t),
                                 [OFFSETS] = rows ? (rows * b->fields + 1) * sizeof(uint32_t) : 0,
-                                [NUMBERS] = rows * b->numbers_per_row * sizeof(float),
+                                [NUMBERS] = rows * b->numbers_per_example * sizeof(float),
                                 [LABELS] = rows * sizeof(float),
                                 [WEIGHTS] = rows * sizeof(float),
                                 [ID_WEIGHTS] = h.has_id_weights ? h.ids * sizeof(float) : 0}};
@@ -44,7 +44,7 @@ static array_sizes sizes_of(block_header h, const pooled_block *block) {
 
 static bool pack(block_pool *p, const pooled_block *block, error *err) {
     const batch *b = block->examples;
-    block_header h = {block->rows_skipped, block->has_ended, b->has_id_weights, b->rows,
+    block_header h = {block->rows_skipped, block->has_ended, b->has_id_weights, b->count,
                       (uint32_t)batch_id_count(b)};
     array_sizes sizes = sizes_of(h, block);
     const void *arrays[ARRAYS] = {block->groups ? block->groups->items : NULL,
@@ -72,9 +72,9 @@ static bool append(pooled_block *block, const block_header *h, error *err) {
         arrays[i] = arrays[i - 1] + sizes.of[i - 1];
     batch *all = block->examples;
     if (block->groups && h->rows > 0) {
-        if (!array_reserve(block->groups, (size_t)all->rows + h->rows, err))
+        if (!array_reserve(block->groups, (size_t)all->count + h->rows, err))
             return false;
-        memcpy(block->groups->items + all->rows, arrays[GROUPS], sizes.of[GROUPS]);
+        memcpy(block->groups->items + all->count, arrays[GROUPS], sizes.of[GROUPS]);
     }
     batch sent = {.ids.items = (uint64_t *)arrays[IDS],
                   .offsets.items = (uint32_t *)arrays[OFFSETS],
@@ -92,13 +92,13 @@ bool block_pool_join(block_pool *p, const team *ranks, pooled_block *block, erro
     if (!array_reserve(&p->has_ended, ranks->size, err) || !pack(p, block, err) ||
         !team_gather(ranks, parcel_of(&p->out, 0), &p->in, err))
         return false;
-    block->examples->rows = p->ended_count = 0;
+    block->examples->count = p->ended_count = 0;
     block->rows_skipped = 0;
     for (unsigned rank = 0; rank < ranks->size; rank++) {
         const block_header *h = (const block_header *)parcel_of(&p->in, rank).data;
         p->has_ended.items[rank] = h->has_ended;
         p->ended_count += h->has_ended;
-        p->own_first = rank == ranks->rank ? block->examples->rows : p->own_first;
+        p->own_first = rank == ranks->rank ? block->examples->count : p->own_first;
         if (!append(block, h, err))
             return false;
     }

@@ -26,7 +26,7 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
                           .shown = now};
     reader_options options = {labelled, data.group, data.skip_bad_rows, data.ranks,
                               data.keeps_order};
-    s->encoder = encoder_create(settings, (feature_watcher){0}, err);
+    s->encoder = encoder_create(settings, (feature_observer){0}, err);
     s->reader = s->encoder ? reader_open(data.paths, data.count, settings, options, err) : NULL;
     return s->reader != NULL;
 }
@@ -55,10 +55,10 @@ static void show_progress(example_source *s) {
 }
 
 static bool encode_groups(example_source *s, error *err) {
-    if (!array_reserve(&s->groups, s->block.rows, err))
+    if (!array_reserve(&s->groups, s->block.count, err))
         return false;
     uint64_t *ids = s->groups.items;
-    for (uint32_t row = 0; row < s->block.rows; row++) {
+    for (uint32_t row = 0; row < s->block.count; row++) {
         bool present;
         if (!value_as_id(&verbatim_values, reader_groups(s->reader), row, &ids[row], &present,
                          err) ||
@@ -141,14 +141,14 @@ static void count_skipped(example_source *s, const error *cause) {
 static bool read_good_rows(example_source *s, uint32_t most, error *err) {
     for (uint32_t rows = most;;) {
         bool is_read = reader_next(s->reader, rows, &s->block, err);
-        if (is_read && (s->block.rows == 0 || encode_block(s, err)))
+        if (is_read && (s->block.count == 0 || encode_block(s, err)))
             return true;
         if (!(is_read ? blames_a_row(s, err) : reader_refused_a_row(s->reader)))
             return suggest_no_weights(s, err);
         if (!s->data.skip_bad_rows)
             return suggest_skipping(err);
-        if (is_read && s->block.rows > 1) {
-            rows = s->block.rows / 2;
+        if (is_read && s->block.count > 1) {
+            rows = s->block.count / 2;
             reader_unread(s->reader);
         } else {
             rows = most;
@@ -162,19 +162,19 @@ static bool read_good_rows(example_source *s, uint32_t most, error *err) {
 static bool read_own_part(example_source *s, uint32_t most, pooled_block *part, error *err) {
     uint32_t quota = block_pool_quota(&s->pool, s->data.ranks, most);
     uint64_t skipped_before = s->rows_skipped;
-    s->block.rows = 0;
+    s->block.count = 0;
     log_set_quiet(false);
     bool ok = quota == 0 || read_good_rows(s, quota, err);
     log_set_quiet(!team_leads(s->data.ranks));
     *part = (pooled_block){&s->examples, s->data.group ? &s->groups : NULL,
-                           s->rows_skipped - skipped_before, quota > 0 && s->block.rows == 0};
+                           s->rows_skipped - skipped_before, quota > 0 && s->block.count == 0};
     s->rows_skipped = skipped_before;
     return ok;
 }
 
 static bool read_together(example_source *s, uint32_t most, error *err) {
     pooled_block block = {0};
-    while (s->examples.rows == 0 && !block.has_ended) {
+    while (s->examples.count == 0 && !block.has_ended) {
         if (!read_own_part(s, most, &block, err) ||
             !block_pool_join(&s->pool, s->data.ranks, &block, err))
             return false;
@@ -184,10 +184,10 @@ static bool read_together(example_source *s, uint32_t most, error *err) {
 }
 
 bool source_next_block(example_source *s, uint32_t most, error *err) {
-    s->examples.rows = 0;
+    s->examples.count = 0;
     if (!(s->data.ranks ? read_together : read_good_rows)(s, most, err))
         return false;
-    s->rows += s->examples.rows;
+    s->rows += s->examples.count;
     show_progress(s);
     return s->rows > 0 || s->rows_skipped == 0 ||
            fail(err, ERROR_INVALID,

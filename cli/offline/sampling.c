@@ -22,7 +22,7 @@ file_sampling sampling_of_operands(const invocation *run, const model_settings *
 }
 
 static bool has_only_final_weights(const columns *block) {
-    for (uint32_t row = 0; row < block->rows; row++)
+    for (uint32_t row = 0; row < block->count; row++)
         if (!block->weight_is_final || !block->weight_is_final[row])
             return false;
     return true;

@@ -30,7 +30,7 @@ counted_rows *counted_rows_create(const wanted_columns *wanted, error *err) {
     if (!c)
         return NULL;
     *c = (counted_rows){.wanted = wanted,
-                        .checker = encoder_create(wanted->settings, (feature_watcher){0}, err),
+                        .checker = encoder_create(wanted->settings, (feature_observer){0}, err),
                         .checked = batch_empty(wanted->settings),
                         .older.rows = block_builder_create(wanted, err),
                         .newer.rows = block_builder_create(wanted, err)};
@@ -70,7 +70,7 @@ static bool check_group(const counted_rows *c, const block_builder *source, erro
 static bool check_values(counted_rows *c, columns row, error *err) {
     token no_click = token_of(span_of("0"));
     row.labels = &(column){.kind = VALUES_TOKENS, .tokens = &no_click, .count = 1};
-    c->checked.rows = 0;
+    c->checked.count = 0;
     return encoder_append(c->checker, &row, &c->checked, err);
 }
 

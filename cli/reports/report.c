@@ -65,7 +65,7 @@ html_report *html_report_open(const char *path, const char *checkpoint, path_lis
 bool html_report_add(html_report *r, const example_source *source, error *err) {
     const batch *b = &source->examples;
     r->model_name = text_shown(span_of(source->settings->name));
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         roc_point *total = &r->roc.total;
         *(b->labels.items[row] > 0 ? &total->clicks : &total->others) += b->weights.items[row];
         const token *name = r->data.group ? &reader_groups(source->reader)->tokens[row] : NULL;

@@ -23,7 +23,7 @@ void divergence_watch_free(divergence_watch *w) {
 }
 
 static void tally_add(score_tally *t, const batch *b, const float *scores) {
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         bool click = b->labels.items[row] > 0;
         bool certain = scores[row] < FLT_EPSILON || scores[row] > 1 - FLT_EPSILON;
         float chance_of_label = click ? scores[row] : 1 - scores[row];
@@ -71,32 +71,32 @@ static void close_window(divergence_watch *w) {
     batch oldest = w->windows[1];
     w->windows[1] = w->windows[0];
     w->windows[0] = oldest;
-    w->windows[0].rows = 0;
+    w->windows[0].count = 0;
     w->last_tally = w->tally;
     w->tally = (score_tally){0};
     w->window_began = w->steps;
 }
 
 bool divergence_wants_scores(const divergence_watch *w) {
-    return w->windows[1].rows == 0 || w->steps % STEPS_PER_SAMPLE == 0;
+    return w->windows[1].count == 0 || w->steps % STEPS_PER_SAMPLE == 0;
 }
 
 static bool note_scores(divergence_watch *w, const batch *b, const float *scores, error *err) {
     uint64_t certain_before = w->tally.certain;
-    if (!batch_append(&w->windows[0], b, 0, size_min(b->rows, WINDOW_ROWS), err))
+    if (!batch_append(&w->windows[0], b, 0, size_min(b->count, WINDOW_ROWS), err))
         return false;
     tally_add(&w->tally, b, scores);
-    w->was_sound |= (w->tally.certain - certain_before) * 10 < b->rows;
+    w->was_sound |= (w->tally.certain - certain_before) * 10 < b->count;
     if (w->tally.rows >= WINDOW_ROWS)
         close_window(w);
     return true;
 }
 
 static void note_numbers(divergence_watch *w, const batch *b) {
-    for (size_t i = 0; i < (size_t)b->rows * b->numbers_per_row; i++)
+    for (size_t i = 0; i < (size_t)b->count * b->numbers_per_example; i++)
         if (fabsf(b->numbers.items[i]) > fabsf(w->largest)) {
             w->largest = b->numbers.items[i];
-            w->largest_in = i % b->numbers_per_row;
+            w->largest_in = i % b->numbers_per_example;
         }
 }
 
@@ -104,11 +104,11 @@ bool divergence_note(divergence_watch *w, const batch *b, step_result step, bool
                      error *err) {
     error ignored;
     w->steps++;
-    w->skipped_in_a_row = step.applied ? 0 : w->skipped_in_a_row + 1;
+    w->skipped_in_a_row = step.is_finite ? 0 : w->skipped_in_a_row + 1;
     note_numbers(w, b);
-    if (step.applied && step.scores && !note_scores(w, b, step.scores, err))
+    if (step.is_finite && step.scores && !note_scores(w, b, step.scores, err))
         return false;
-    *lasts = (step.scores && !scores_are_finite(step.scores, b->rows, &ignored)) ||
+    *lasts = (step.scores && !scores_are_finite(step.scores, b->count, &ignored)) ||
              w->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE ||
              (w->was_sound && w->bad_windows >= LASTING_WINDOWS && w->bad_steps >= LASTING_STEPS);
     return true;
@@ -120,11 +120,11 @@ bool divergence_check(const divergence_watch *w, scorer *s, bool *is_suspect, er
     for (const batch *b = w->windows; b < w->windows + COUNT_OF(w->windows); b++) {
         scoring result;
         error ignored;
-        if (b->rows == 0)
+        if (b->count == 0)
             continue;
         if (!scorer_score(s, b, &result, err))
             return false;
-        blown_up |= !scores_are_finite(result.scores, b->rows, &ignored);
+        blown_up |= !scores_are_finite(result.scores, b->count, &ignored);
         tally_add(&now, b, result.scores);
     }
     *is_suspect = blown_up || judge(now) == VERDICT_BLOWN_UP ||

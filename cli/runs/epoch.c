@@ -43,9 +43,9 @@ void epoch_close(epoch *e) {
 }
 
 static void add_to_fingerprint(fingerprint *f, const batch *b) {
-    size_t rows = b->rows;
+    size_t rows = b->count;
     const span parts[] = {
-        {(const char *)b->numbers.items, rows * b->numbers_per_row * sizeof(float)},
+        {(const char *)b->numbers.items, rows * b->numbers_per_example * sizeof(float)},
         {(const char *)b->offsets.items, (rows * b->fields + 1) * sizeof(uint32_t)},
         {(const char *)b->ids.items, batch_id_count(b) * sizeof(uint64_t)},
         {(const char *)b->labels.items, rows * sizeof(float)},
@@ -59,7 +59,7 @@ static void add_to_fingerprint(fingerprint *f, const batch *b) {
 }
 
 static bool append_block(placed_batch *b, const example_source *source, error *err) {
-    uint32_t before = b->examples.rows, count = source->examples.rows;
+    uint32_t before = b->examples.count, count = source->examples.count;
     if (!array_reserve(&b->origins, (size_t)before + count, err))
         return false;
     for (uint32_t row = 0; row < count; row++)
@@ -71,11 +71,11 @@ static bool append_block(placed_batch *b, const example_source *source, error *e
 static bool read_batch(epoch *e, error *err) {
     batch *b = &e->batch.examples;
     bool ok;
-    b->rows = 0;
+    b->count = 0;
     do
-        ok = source_next_block(&e->source, e->batch_size - b->rows, err) &&
+        ok = source_next_block(&e->source, e->batch_size - b->count, err) &&
              append_block(&e->batch, &e->source, err);
-    while (ok && e->source.examples.rows > 0 && b->rows < e->batch_size);
+    while (ok && e->source.examples.count > 0 && b->count < e->batch_size);
     if (ok)
         add_to_fingerprint(&e->read, b);
     return no_stop_signal(err) && ok;
@@ -85,7 +85,7 @@ static bool fill_shuffle(epoch *e, error *err) {
     do {
         if (!read_batch(e, err) || !shuffle_add(&e->shuffle, &e->batch, err))
             return false;
-    } while (e->batch.examples.rows > 0);
+    } while (e->batch.examples.count > 0);
     e->started = e->shown = clock_seconds();
     return true;
 }
@@ -110,7 +110,7 @@ static bool take_shuffled(epoch *e, error *err) {
 bool epoch_next(epoch *e, error *err) {
     if (!(e->shuffle.rows ? take_shuffled(e, err) : read_batch(e, err)))
         return false;
-    e->rows += e->batch.examples.rows;
+    e->rows += e->batch.examples.count;
     return true;
 }
 
@@ -120,8 +120,8 @@ bool data_survey_take(path_list data, const model_settings *settings, bool quiet
     const batch *b = &e.batch.examples;
     *survey = (data_survey){0};
     bool ok = open_source(&e, data, settings, quiet, err);
-    while (ok && (ok = read_batch(&e, err)) && b->rows > 0)
-        for (uint32_t row = 0; row < b->rows; row++)
+    while (ok && (ok = read_batch(&e, err)) && b->count > 0)
+        for (uint32_t row = 0; row < b->count; row++)
             survey->has_weight |= b->weights.items[row] > 0;
     survey->print = e.read;
     epoch_close(&e);

@@ -18,10 +18,10 @@ static bool keep_if_drawn(feature_order_watch *w, const batch *b, uint32_t row, 
     if (lot > UINT64_MAX >> w->halvings)
         return true;
     w->sample.fields = b->fields;
-    w->sample.numbers_per_row = b->numbers_per_row;
-    if (!array_reserve(&w->lots, w->sample.rows + 1, err))
+    w->sample.numbers_per_example = b->numbers_per_example;
+    if (!array_reserve(&w->lots, w->sample.count + 1, err))
         return false;
-    w->lots.items[w->sample.rows] = lot;
+    w->lots.items[w->sample.count] = lot;
     return batch_append(&w->sample, b, row, 1, err);
 }
 
@@ -30,20 +30,20 @@ static bool halve_sample(feature_order_watch *w, error *err) {
     bool ok = true;
     w->sample = (batch){0};
     w->halvings++;
-    for (uint32_t row = 0; ok && row < all.rows; row++)
+    for (uint32_t row = 0; ok && row < all.count; row++)
         ok = keep_if_drawn(w, &all, row, w->lots.items[row], err);
     batch_free(&all);
     return ok;
 }
 
 bool feature_order_add(feature_order_watch *w, const batch *b, error *err) {
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         double weight = b->weights.items[row], click = weight * b->labels.items[row];
         w->weight += weight;
         w->clicks += click;
         w->clicks_squared += click * click;
         if (!keep_if_drawn(w, b, row, hash_mix(++w->rows), err) ||
-            (w->sample.rows == MOST_SAMPLED_ROWS && !halve_sample(w, err)))
+            (w->sample.count == MOST_SAMPLED_ROWS && !halve_sample(w, err)))
             return false;
     }
     return true;
@@ -53,14 +53,14 @@ bool feature_order_add(feature_order_watch *w, const batch *b, error *err) {
 static bool is_sorted_by(const batch *b, uint32_t place) {
     uint64_t seen[MOST_SAMPLED_ROWS / LEAST_ROWS_PER_VALUE];
     size_t count = 0;
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         const uint32_t *cell = batch_cell(b, row, place);
         if (cell[0] == cell[1] || (count > 0 && seen[count - 1] == b->ids.items[cell[0]]))
             continue;
         for (size_t i = 0; i < count; i++)
             if (seen[i] == b->ids.items[cell[0]])
                 return false;
-        if (count == b->rows / LEAST_ROWS_PER_VALUE)
+        if (count == b->count / LEAST_ROWS_PER_VALUE)
             return false;
         seen[count++] = b->ids.items[cell[0]];
     }
@@ -78,11 +78,11 @@ static const feature_settings *sorting_feature(const batch *b, const model_setti
 static double sure_calibration(const feature_order_watch *w, const float *scores) {
     const float *weights = w->sample.weights.items;
     double weight = 0, expected = 0, spread = 0;
-    for (uint32_t row = 0; row < w->sample.rows; row++) {
+    for (uint32_t row = 0; row < w->sample.count; row++) {
         weight += weights[row];
         expected += (double)weights[row] * scores[row];
     }
-    for (uint32_t row = 0; row < w->sample.rows; row++)
+    for (uint32_t row = 0; row < w->sample.count; row++)
         spread += pow(weights[row] * (scores[row] - expected / weight), 2);
     double ratio = (expected / weight) / (w->clicks / w->weight);
     double error_of_log = sqrt(spread / pow(expected, 2) + w->clicks_squared / pow(w->clicks, 2));

@@ -26,8 +26,8 @@ void first_pass_close(first_pass *p) {
 }
 
 bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, error *err) {
-    size_t bytes = b->examples.rows * sizeof *scores;
-    for (uint32_t row = 0; p->by_origin && row < b->examples.rows; row++) {
+    size_t bytes = b->examples.count * sizeof *scores;
+    for (uint32_t row = 0; p->by_origin && row < b->examples.count; row++) {
         sort_record record = {b->origins.items[row], {(const char *)&scores[row], sizeof *scores}};
         if (!sorter_add(p->by_origin, record, err))
             return false;
@@ -49,7 +49,7 @@ static bool are_probabilities(const float *scores, size_t count, error *err) {
 bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpoint, error *err) {
     path_buffer path;
     uint64_t size;
-    size_t rows = b->examples.rows;
+    size_t rows = b->examples.count;
     if (!path_format(&path, err, "%s/" RUN_SCORES_FILE, checkpoint) ||
         !(p->has_saved_file || file_open(path.text, &p->saved_file, &size, err)))
         return false;

@@ -18,7 +18,7 @@ static void end_streak(label_order *order) {
 }
 
 void label_order_add(label_order *order, const batch *b) {
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         bool label = b->labels.items[row] > 0;
         if (b->weights.items[row] == 0)
             continue;

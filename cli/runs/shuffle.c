@@ -24,7 +24,7 @@ void shuffle_free(shuffle *s) {
 }
 
 static size_t bytes_before_ids(const batch *b) {
-    return sizeof(row_head) + b->numbers_per_row * sizeof(float) + b->fields * sizeof(uint32_t);
+    return sizeof(row_head) + b->numbers_per_example * sizeof(float) + b->fields * sizeof(uint32_t);
 }
 
 static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, error *err) {
@@ -36,8 +36,8 @@ static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, err
         return false;
     row_head head = {origin, b->labels.items[row], b->weights.items[row]};
     char *at = mempcpy(s->packed.items, &head, sizeof head);
-    at = mempcpy(at, b->numbers.items + row * b->numbers_per_row,
-                 b->numbers_per_row * sizeof(float));
+    at = mempcpy(at, b->numbers.items + row * b->numbers_per_example,
+                 b->numbers_per_example * sizeof(float));
     for (uint32_t f = 0; f < b->fields; f++)
         at = mempcpy(at, &(uint32_t){offsets[f + 1] - offsets[f]}, sizeof(uint32_t));
     at = mempcpy(at, b->ids.items + offsets[0], id_bytes);
@@ -48,7 +48,7 @@ static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, err
 }
 
 bool shuffle_add(shuffle *s, const placed_batch *b, error *err) {
-    for (uint32_t row = 0; row < b->examples.rows; row++)
+    for (uint32_t row = 0; row < b->examples.count; row++)
         if (!add_row(s, &b->examples, row, b->origins.items[row], err))
             return false;
     return true;
@@ -69,7 +69,7 @@ static size_t count_ids(const batch *b, span packed) {
 
 static bool append_row(placed_batch *placed, span packed, error *err) {
     batch *b = &placed->examples;
-    size_t row = b->rows, ids = count_ids(b, packed);
+    size_t row = b->count, ids = count_ids(b, packed);
     size_t weight_bytes = packed.size - bytes_before_ids(b) - ids * sizeof(uint64_t);
     if (!batch_expect_id_weights(b, weight_bytes > 0, err) || !batch_reserve(b, 1, ids, err) ||
         !array_reserve(&placed->origins, row + 1, err))
@@ -77,8 +77,8 @@ static bool append_row(placed_batch *placed, span packed, error *err) {
     uint32_t *offsets = b->offsets.items + row * b->fields;
     row_head head;
     const char *at = unpack(&head, packed.data, sizeof head);
-    at =
-        unpack(b->numbers.items + row * b->numbers_per_row, at, b->numbers_per_row * sizeof(float));
+    at = unpack(b->numbers.items + row * b->numbers_per_example, at,
+                b->numbers_per_example * sizeof(float));
     at = unpack(offsets + 1, at, b->fields * sizeof(uint32_t));
     at = unpack(b->ids.items + offsets[0], at, ids * sizeof(uint64_t));
     batch_fill_id_weights(b, offsets[0], ids);
@@ -89,15 +89,15 @@ static bool append_row(placed_batch *placed, span packed, error *err) {
     placed->origins.items[row] = head.origin;
     b->labels.items[row] = head.label;
     b->weights.items[row] = head.weight;
-    b->rows++;
+    b->count++;
     return true;
 }
 
 bool shuffle_take(shuffle *s, uint32_t size, placed_batch *b, error *err) {
     const sort_record *record;
     bool ok = true;
-    b->examples.rows = 0;
-    while (ok && b->examples.rows < size && (ok = sorter_next(s->rows, &record, err)) && record)
+    b->examples.count = 0;
+    while (ok && b->examples.count < size && (ok = sorter_next(s->rows, &record, err)) && record)
         ok = append_row(b, record->value, err);
     return ok;
 }

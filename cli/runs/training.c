@@ -24,8 +24,8 @@ static bool take_step(training *t, const batch *b, step_result *step, error *err
         return false;
     /* These weights are no longer what any place in a daemon's journal led to. */
     now->position = (journal_position){0};
-    t->state.steps += step->applied;
-    t->state.steps_skipped += !step->applied;
+    t->state.steps += step->is_finite;
+    t->state.steps_skipped += !step->is_finite;
     t->state.steps_in_fp32 += now->counts.steps_in_fp32 - in_fp32_before;
     return !has_diverged || training_diverged(t, err);
 }
@@ -47,7 +47,7 @@ static bool learn_batch(training *t, const epoch *e, error *err) {
         s->data = e->read;
         s->scores_hash = t->first_pass.hash;
     }
-    bool is_due = every > 0 && step.applied && s->steps % every == 0 && has_learned(t);
+    bool is_due = every > 0 && step.is_finite && s->steps % every == 0 && has_learned(t);
     return !is_due || training_save_if_sound(t, err);
 }
 
@@ -68,7 +68,7 @@ static bool catch_up(training *t, epoch *e, error *err) {
     while (e->rows < s->place.rows) {
         if (!epoch_next(e, err))
             return false;
-        if (e->batch.examples.rows == 0 || e->rows > s->place.rows)
+        if (e->batch.examples.count == 0 || e->rows > s->place.rows)
             return data_differs(t, err);
         if (is_first && !first_pass_replay(&t->first_pass, &e->batch, t->folder.path, err))
             return false;
@@ -93,7 +93,7 @@ static bool learn_rows(training *t, error *err) {
     epoch e;
     bool ok = epoch_open(&e, t->data, t->model->settings, t->state.place.epochs, err) &&
               catch_up(t, &e, err);
-    while (ok && (ok = epoch_next(&e, err)) && e.batch.examples.rows > 0)
+    while (ok && (ok = epoch_next(&e, err)) && e.batch.examples.count > 0)
         ok = learn_batch(t, &e, err);
     ok = ok && note_end_of_data(t, &e.source, err);
     epoch_close(&e);

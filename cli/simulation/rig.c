@@ -29,5 +29,5 @@ bool rig_learn(rig *r, const float **scores, error *err) {
         !trainer_step(r->trainer, &r->traffic.examples, 0, &result, err))
         return false;
     *scores = result.scores;
-    return result.applied || fail(err, ERROR_FAILED, "a training step's results were not finite");
+    return result.is_finite || fail(err, ERROR_FAILED, "a training step's results were not finite");
 }

@@ -13,7 +13,7 @@ bool simulator_open(simulator *s, const model_settings *settings, uint64_t ids_p
                     error *err) {
     *s = (simulator){.settings = settings,
                      .ids_per_feature = ids_per_feature,
-                     .encoder = encoder_create(settings, (feature_watcher){0}, err),
+                     .encoder = encoder_create(settings, (feature_observer){0}, err),
                      .examples = batch_empty(settings)};
     return s->encoder != NULL;
 }
@@ -94,8 +94,8 @@ bool simulator_draw(simulator *s, uint32_t rows, error *err) {
                                       : !draw_ids(s, rows, feature_is_list(f), c, err))
             return false;
     }
-    s->block = (columns){.rows = rows, .features = drawn, .feature_count = count};
-    s->examples.rows = 0;
+    s->block = (columns){.count = rows, .features = drawn, .feature_count = count};
+    s->examples.count = 0;
     if (!encoder_append(s->encoder, &s->block, &s->examples, err))
         return false;
     for (uint32_t row = 0; row < rows; row++)

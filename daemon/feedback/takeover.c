@@ -70,11 +70,11 @@ static bool pass_examples(journal *j, journal_position *at, uint64_t count, erro
         journal_record record = {0};
         ok = journal_read(j, &reading, at->record, &record, err);
         transaction_pause(&reading);
-        uint64_t rows = size_min(count, record.rows);
+        uint64_t rows = size_min(count, record.examples);
         at->examples += rows;
         count -= rows;
-        if (rows < record.rows)
-            at->row = rows;
+        if (rows < record.examples)
+            at->offset = rows;
         else
             at->record++;
     }

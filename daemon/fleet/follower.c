@@ -119,7 +119,7 @@ static bool start_over(follower *f, const char *reason) {
 static bool apply_entries(follower *f, version *v, const redisReply *entries, error *err) {
     for (size_t i = 0; i < reply_count(entries); i++) {
         const redisReply *entry = reply_item(entries, i);
-        if (number_of(entry) != mirror_mark(v->replica->mirror) + 1)
+        if (number_of(entry) != mirror_update_number(v->replica->mirror) + 1)
             return start_over(f, "Redis no longer has the next update (fleet.history)");
         if (!replica_apply(f->service, v, number_of(entry), update_of(entry), err))
             return err->kind == ERROR_INVALID && start_over(f, err->message);
@@ -134,7 +134,7 @@ static bool read_on(follower *f, version *v, error *err) {
     redis_call calls[] = {
         REDIS_CALL(key.text, span_of("XREAD"), span_of("COUNT"), REDIS_NUMBER(UPDATES_AT_ONCE),
                    span_of("BLOCK"), span_of(READ_WAIT_MS), span_of("STREAMS"), span_of(key.text),
-                   REDIS_NUMBER(mirror_mark(v->replica->mirror))),
+                   REDIS_NUMBER(mirror_update_number(v->replica->mirror))),
         REDIS_CALL(key.text, span_of("HGET"), span_of(s->keys.head), span_of("generation")),
         REDIS_CALL(key.text, span_of("EXISTS"), span_of(s->keys.lease))};
     if (!redis_run(f->redis, calls, COUNT_OF(calls), err))

@@ -64,7 +64,7 @@ static redis_call *send_batches(forwarder *f, journal_batch *batches, error *err
 
 static void forward(void *context, work_item *items) {
     forwarder *f = context;
-    error err = {ERROR_UNAVAILABLE, "an unexpected reply from Redis"};
+    error err = ERROR_OF(ERROR_UNAVAILABLE, "an unexpected reply from Redis");
     const redis_call *call = send_batches(f, (journal_batch *)items, &err);
     for (journal_batch *b = (journal_batch *)items, *next; b; b = next) {
         next = next_of(b);

@@ -67,7 +67,7 @@ static const redisReply *ask_for_lease(lease *l, error *err) {
 /* It counts from before the asking, so it ends here no later than in Redis. */
 static bool renew(lease *l) {
     double asked_at = clock_seconds();
-    error fault = {ERROR_UNAVAILABLE, "the lease has lapsed"};
+    error fault = ERROR_OF(ERROR_UNAVAILABLE, "the lease has lapsed");
     const redisReply *reply = ask_for_lease(l, &fault);
     bool is_held = reply_integer(reply) > 0;
     l->is_replaced = reply_count(reply) > 0;

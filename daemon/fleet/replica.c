@@ -91,7 +91,7 @@ static version *open_version(service *s, json_t *document, bool is_new, error *e
 
 version *replica_resume(service *s, json_t *document, error *err) {
     version *v = open_version(s, document, false, err);
-    if (!v || mirror_mark(v->replica->mirror) > 0)
+    if (!v || mirror_update_number(v->replica->mirror) > 0)
         return v;
     error_set(err, ERROR_FAILED, "the store of %s has no weights", v->record.name);
     replica_close(v);

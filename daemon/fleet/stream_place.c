@@ -19,7 +19,7 @@ static bool read_record(search *s, uint64_t number, journal_record *record, erro
     return journal_read(s->journal, &s->reading, number, record, err);
 }
 
-static bool has_verdicts(const journal_record *r) {
+static bool has_joined_labels(const journal_record *r) {
     return r->kind == RECORD_LABELS || r->kind == RECORD_OUTCOMES;
 }
 
@@ -46,16 +46,17 @@ static bool find_waiting(search *s, journal_position at, stream_place *place, er
         (at.record < s->held.end && !read_record(s, at.record, &own, err)))
         return false;
     example_place first = place_of(oldest, 0);
-    if (has_verdicts(&own) && !verdict_at(own.payload, at.row).interim)
-        first = verdict_at(own.payload, at.row).place;
+    if (has_joined_labels(&own) && !joined_label_at(own.payload, at.offset).interim)
+        first = joined_label_at(own.payload, at.offset).place;
     uint64_t number = place_record(first);
     bool ok = find_entry(s, &number, &place->waiting_after, err);
-    place->waiting_row = number == place_record(first) ? place_row(first) : 0;
+    place->waiting_row = number == place_record(first) ? place_offset(first) : 0;
     return ok;
 }
 
 static bool are_of_one_change(const journal_record *earlier, const journal_record *later) {
-    return earlier->time == later->time && (!has_verdicts(earlier) || has_verdicts(later));
+    return earlier->time == later->time &&
+           (!has_joined_labels(earlier) || has_joined_labels(later));
 }
 
 /* Goes back to where the change began that `at` lies in. A successor opens windows anew, so its
@@ -71,7 +72,7 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
         if (n < at.record && !are_of_one_change(&record, &later))
             break;
         if (stream_id_is_set(record.entry)) {
-            place->rows += n < at.record ? record.rows : size_min(at.row, record.rows);
+            place->rows += n < at.record ? record.examples : size_min(at.offset, record.examples);
             place->through = stream_id_before(record.entry);
         }
         if (!stream_id_is_set(place->block_end))

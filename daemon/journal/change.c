@@ -65,7 +65,7 @@ static bool drop_first(journal_change *c, const journal_record *r, hash128 batch
     journal *j = c->journal;
     journal_summary *s = &c->summary;
     s->bytes -= journal_record_bytes(r);
-    s->examples_trimmed += r->rows;
+    s->examples_trimmed += r->examples;
     if (r->kind == RECORD_PROTOBUF || r->kind == RECORD_JSON)
         s->whole_since = r->time + 1;
     s->first++;
@@ -115,7 +115,7 @@ static bool claim_batch_id(journal_change *c, journal_record *r, hash128 *hash, 
 static bool put_record(journal_change *c, const journal_record *r, hash128 batch, error *err) {
     uint32_t flags = (rate_bytes(r) > 0 ? SAMPLED : 0) | (reach_bytes(r) > 0 ? REACHES : 0) |
                      (entry_bytes(r) > 0 ? FROM_ENTRY : 0);
-    record_header header = {r->kind | flags, r->rows, c->limits.now, batch};
+    record_header header = {r->kind | flags, r->examples, c->limits.now, batch};
     char *place = table_reserve(&c->t, c->journal->records, numbered_key(&r->number),
                                 journal_record_bytes(r), true, err);
     if (!place)
@@ -136,7 +136,7 @@ bool journal_add(journal_change *c, journal_record *r, error *err) {
     if (r->batch_id.size > 0 && !claim_batch_id(c, r, &batch, err))
         return false;
     if (r->duplicate) {
-        s->duplicates += r->rows + r->ids.impressions;
+        s->duplicates += r->examples + r->ids.impressions;
         return true;
     }
     r->number = s->end++;
@@ -144,7 +144,7 @@ bool journal_add(journal_change *c, journal_record *r, error *err) {
     if (r->ids.impressions > 0)
         s->open_from = r->reach;
     s->bytes += journal_record_bytes(r);
-    s->examples += r->rows;
+    s->examples += r->examples;
     return put_record(c, r, batch, err);
 }
 

@@ -13,10 +13,10 @@ arena event_arena(void) {
 /* Rows without labels would be encoded as a request is, with the values of `serve_as`. */
 static bool label_as_unclicked(columns *examples, arena *memory, error *err) {
     column *labels = arena_allocate(memory, 1, sizeof *labels, err);
-    float *zeros = arena_allocate(memory, examples->rows, sizeof *zeros, err);
+    float *zeros = arena_allocate(memory, examples->count, sizeof *zeros, err);
     if (!labels || !zeros)
         return false;
-    *labels = (column){.kind = VALUES_NUMBERS, .numbers = zeros, .count = examples->rows};
+    *labels = (column){.kind = VALUES_NUMBERS, .numbers = zeros, .count = examples->count};
     examples->labels = labels;
     return true;
 }
@@ -32,9 +32,9 @@ static bool hash_ids(const ProtobufCBinaryData *ids, size_t count, const char *f
 }
 
 static bool check_join_fields(const Clickd__V1__Feedback *m, error *err) {
-    if (m->n_click_ids > MOST_MESSAGE_ROWS)
+    if (m->n_click_ids > MOST_MESSAGE_EXAMPLES)
         return fail(err, ERROR_INVALID, "there are %zu click_ids; a message may have at most %d",
-                    m->n_click_ids, MOST_MESSAGE_ROWS);
+                    m->n_click_ids, MOST_MESSAGE_EXAMPLES);
     if (m->n_impression_ids == 0)
         return true;
     if (m->n_labels > 0)

@@ -26,7 +26,7 @@ bool forget_request_unpack(span bytes, arena *memory, forget_request *r, error *
     request_header h;
     if (!span_take(&bytes, &h, sizeof h) || h.count > bytes.size / sizeof(forgotten_id) ||
         bytes.size == h.count * sizeof(forgotten_id) || bytes.data[bytes.size - 1] != '\0')
-        return fail(err, ERROR_FAILED, "it is damaged: a request to forget is cut short");
+        return fail_damaged(err, "it is damaged: a request to forget is cut short");
     forgotten_id *ids = arena_allocate(memory, h.count, sizeof *ids, err);
     if (!ids)
         return false;
@@ -71,7 +71,7 @@ static bool take_entry(void *context, span key, span value, error *err) {
     table_entry *entry = context;
     entry->value = value;
     return span_take(&key, &entry->number, sizeof entry->number) ||
-           fail(err, ERROR_FAILED, "it is damaged: a key is cut short");
+           fail_damaged(err, "it is damaged: a key is cut short");
 }
 
 static bool find_entry(transaction *t, table_handle table, uint64_t from, table_entry *entry,

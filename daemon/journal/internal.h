@@ -29,7 +29,7 @@ enum {
 enum { FIRST_FORMAT_WITH_MARKS = 3, FIRST_FORMAT_WITH_FORGOTTEN = 5, JOURNAL_FORMAT = 5 };
 
 typedef struct {
-    uint32_t kind, rows;
+    uint32_t kind, examples;
     uint64_t time;
     hash128 batch; /* zeros for none */
 } record_header;
@@ -43,7 +43,7 @@ typedef struct {
 
 struct journal {
     database *db;
-    table_handle records, batches, cursors, marks, forgotten, sightings, state;
+    table_handle records, batches, cursors, marks, forgotten, join_entries, state;
     pthread_mutex_t changing; /* held through a change; guards `pin` */
     uint64_t pin;
     pthread_mutex_t lock; /* guards the summary */

@@ -10,14 +10,14 @@
 
 #include <pthread.h>
 
-enum { MOST_VERDICTS_IN_A_RECORD = 4096, MOST_CLOSED_AT_ONCE = 1 << 18 };
+enum { MOST_LABELS_IN_A_RECORD = 4096, MOST_CLOSED_AT_ONCE = 1 << 18 };
 
 /* A click's key is that of its impression with these bits flipped. */
 #define CLICK_BITS 0x9e3779b97f4a7c15ULL
 
 struct join {
     const feedback_settings *settings;
-    sightings seen;
+    join_queue seen;
     join_state state; /* with the change in progress */
     ARRAY(uint64_t) labels;
     bool clicks_are_odd;
@@ -42,7 +42,7 @@ join *join_open(journal *source, const feedback_settings *settings, error *err) 
 void join_close(join *j) {
     if (!j)
         return;
-    sightings_free(&j->seen);
+    join_queue_free(&j->seen);
     free(j->labels.items);
     pthread_mutex_destroy(&j->lock);
     free(j);
@@ -63,18 +63,18 @@ static bool give_label(join *j, example_place place, bool clicked, error *err) {
     if (!array_reserve(&j->labels, j->labels.count + 1, err))
         return false;
     j->labels.items[j->labels.count++] =
-        verdict_word((verdict){place, clicked, .suspect = j->clicks_are_odd});
+        joined_label_word((joined_label){place, clicked, .suspect = j->clicks_are_odd});
     return true;
 }
 
 static bool note(join *j, uint64_t key, example_place place, unsigned how, error *err) {
-    return sightings_add(&j->seen, (sighting){key, j->state.clock, place << 4 | how}, err);
+    return join_queue_add(&j->seen, (join_entry){key, j->state.clock, place << 4 | how}, err);
 }
 
-/* NULL unless the key was seen, and no earlier than the sighting numbered `from`. */
-static const sighting *find_from(const join *j, uint64_t key, uint64_t from) {
-    uint64_t number = sightings_find(&j->seen, key);
-    return number != NOT_SEEN && number >= from ? sightings_at(&j->seen, number) : NULL;
+/* NULL unless the key was seen, and no earlier than the join_entry numbered `from`. */
+static const join_entry *find_from(const join *j, uint64_t key, uint64_t from) {
+    uint64_t number = join_queue_find(&j->seen, key);
+    return number != NOT_SEEN && number >= from ? join_queue_at(&j->seen, number) : NULL;
 }
 
 static void count_joined(join *j) {
@@ -88,8 +88,8 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
         counts->impressions_repeated++;
         return true;
     }
-    const sighting *click = find_from(j, key ^ CLICK_BITS, j->state.open_from);
-    bool clicked = click && sighting_how(click) == SEEN_CLICK_FIRST;
+    const join_entry *click = find_from(j, key ^ CLICK_BITS, j->state.open_from);
+    bool clicked = click && join_entry_how(click) == SEEN_CLICK_FIRST;
     counts->impressions_waiting++;
     click_watch_count(&j->state.watch, 1, 0);
     if (clicked) {
@@ -103,9 +103,9 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
 /* An early click is forgotten before its impression is. */
 static bool take_click(join *j, uint64_t key, example_place place, error *err) {
     join_counts *counts = &j->state.counts;
-    const sighting *shown = find_from(j, key, 0);
+    const join_entry *shown = find_from(j, key, 0);
     if (find_from(j, key ^ CLICK_BITS, 0) ||
-        (shown && sighting_how(shown) & SEEN_AFTER_ITS_CLICK)) {
+        (shown && join_entry_how(shown) & SEEN_AFTER_ITS_CLICK)) {
         counts->clicks_repeated++;
         return true;
     }
@@ -138,9 +138,9 @@ static bool take_batches(join *j, const journal_batch *batch, error *err) {
 
 static bool close_oldest(join *j, bool due, error *err) {
     join_counts *counts = &j->state.counts;
-    const sighting *s = sightings_at(&j->seen, j->state.open_from++);
-    const sighting *partner = find_from(j, s->key ^ CLICK_BITS, j->state.open_from);
-    unsigned how = sighting_how(s);
+    const join_entry *s = join_queue_at(&j->seen, j->state.open_from++);
+    const join_entry *partner = find_from(j, s->key ^ CLICK_BITS, j->state.open_from);
+    unsigned how = join_entry_how(s);
     if (how == SEEN_CLICK_FIRST && !partner) {
         counts->clicks_waiting--;
         counts->clicks_orphaned++;
@@ -150,11 +150,11 @@ static bool close_oldest(join *j, bool due, error *err) {
     counts->impressions_waiting--;
     counts->impressions_labelled++;
     counts->impressions_cut_short += !due;
-    return give_label(j, sighting_place(s), how & SEEN_AFTER_ITS_CLICK || partner, err);
+    return give_label(j, join_entry_place(s), how & SEEN_AFTER_ITS_CLICK || partner, err);
 }
 
 static bool is_due(const join *j, uint64_t number, unsigned windows, uint64_t watermark) {
-    return sightings_at(&j->seen, number)->clock + windows * j->settings->join_window <= watermark;
+    return join_queue_at(&j->seen, number)->clock + windows * j->settings->join_window <= watermark;
 }
 
 static bool close_windows(join *j, join_times times, error *err) {
@@ -176,11 +176,11 @@ static bool close_windows(join *j, join_times times, error *err) {
 }
 
 static bool record_labels(const join *j, journal_change *c, error *err) {
-    for (size_t done = 0; done < j->labels.count; done += MOST_VERDICTS_IN_A_RECORD) {
-        size_t count = size_min(j->labels.count - done, MOST_VERDICTS_IN_A_RECORD);
+    for (size_t done = 0; done < j->labels.count; done += MOST_LABELS_IN_A_RECORD) {
+        size_t count = size_min(j->labels.count - done, MOST_LABELS_IN_A_RECORD);
         journal_record record = {
             .kind = RECORD_LABELS,
-            .rows = (uint32_t)count,
+            .examples = (uint32_t)count,
             .payload = {(const char *)(j->labels.items + done), count * sizeof *j->labels.items}};
         if (!journal_add(c, &record, err))
             return false;
@@ -192,8 +192,8 @@ static bool record_labels(const join *j, journal_change *c, error *err) {
 static uint64_t oldest_open_record(const join *j, uint64_t so_far) {
     if (j->state.counts.impressions_waiting == 0)
         return NO_RECORD;
-    const sighting *oldest = sightings_at(&j->seen, j->state.open_from);
-    return size_max(so_far, place_record(sighting_place(oldest)));
+    const join_entry *oldest = join_queue_at(&j->seen, j->state.open_from);
+    return size_max(so_far, place_record(join_entry_place(oldest)));
 }
 
 bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
@@ -217,5 +217,5 @@ void join_conclude(join *j, bool committed) {
     pthread_mutex_lock(&j->lock);
     j->state = j->stored = committed ? j->state : j->stored;
     pthread_mutex_unlock(&j->lock);
-    sightings_keep(&j->seen, j->state.remembered_from, j->state.end);
+    join_queue_keep(&j->seen, j->state.remembered_from, j->state.end);
 }

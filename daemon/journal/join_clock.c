@@ -6,7 +6,7 @@
 #define LONGEST_GRACE_MS 120e3
 
 /* A gap this long between two moves is no mere delay in scheduling. */
-#define FROZEN_SECONDS 3.0
+#define SUSPENDED_SECONDS 3.0
 
 static void begin_grace(join_clock *c) {
     c->calm_at = c->now + fmin((double)c->window, LONGEST_GRACE_MS);
@@ -25,7 +25,7 @@ double join_clock_tick(uint64_t window) {
 void join_clock_move(join_clock *c, double seconds, bool cut_off) {
     double passed = fmax(seconds - c->read_at, 0);
     c->read_at = seconds;
-    if (cut_off || passed > FROZEN_SECONDS)
+    if (cut_off || passed > SUSPENDED_SECONDS)
         begin_grace(c);
     else
         c->now += 1000 * fmin(passed, 2 * join_clock_tick(c->window));

@@ -19,13 +19,13 @@ typedef struct {
     uint64_t key;
     uint64_t clock;         /* the join's */
     uint64_t place_and_how; /* the place, above 4 bits of SEEN_ */
-} sighting;
+} join_entry;
 
-static inline example_place sighting_place(const sighting *s) {
+static inline example_place join_entry_place(const join_entry *s) {
     return s->place_and_how >> 4;
 }
 
-static inline unsigned sighting_how(const sighting *s) {
+static inline unsigned join_entry_how(const join_entry *s) {
     return s->place_and_how & 15;
 }
 
@@ -34,22 +34,22 @@ static inline unsigned sighting_how(const sighting *s) {
 /* Holds the numbers from `first` up to `end`. All zeros is an empty one. */
 typedef struct {
     uint64_t first, end;
-    sighting *ring;
+    join_entry *ring;
     uint32_t *index; /* open addressing, twice the ring's size: a place in the ring plus 1, or 0 */
     size_t capacity;
-} sightings;
+} join_queue;
 
-void sightings_free(sightings *s);
+void join_queue_free(join_queue *s);
 
-static inline const sighting *sightings_at(const sightings *s, uint64_t number) {
+static inline const join_entry *join_queue_at(const join_queue *s, uint64_t number) {
     return &s->ring[number & (s->capacity - 1)];
 }
 
 /* Its number, or NOT_SEEN. */
-uint64_t sightings_find(const sightings *s, uint64_t key);
+uint64_t join_queue_find(const join_queue *s, uint64_t key);
 
 /* The key must be new. */
-bool sightings_add(sightings *s, sighting added, error *err);
+bool join_queue_add(join_queue *s, join_entry added, error *err);
 
 /* Drops the oldest and the newest, so that these numbers are left. */
-void sightings_keep(sightings *s, uint64_t first, uint64_t end);
+void join_queue_keep(join_queue *s, uint64_t first, uint64_t end);

@@ -14,8 +14,8 @@ typedef struct {
     click_watch watch;
 } join_state;
 
-bool join_store_load(journal *j, join_state *state, sightings *seen, error *err);
+bool join_store_load(journal *j, join_state *state, join_queue *seen, error *err);
 
 /* Brings the file from `before` to `state`, whose `stored_from` it moves. */
 bool join_store_save(journal_change *c, const join_state *before, join_state *state,
-                     const sightings *seen, error *err);
+                     const join_queue *seen, error *err);

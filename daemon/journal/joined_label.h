@@ -17,7 +17,7 @@ static inline uint64_t place_record(example_place place) {
     return place >> 16;
 }
 
-static inline uint32_t place_row(example_place place) {
+static inline uint32_t place_offset(example_place place) {
     return place & 0xffff;
 }
 
@@ -29,19 +29,19 @@ typedef struct {
     bool clicked;
     bool suspect; /* clicks were scarce or abundant when it was given */
     bool interim; /* read, but never written */
-} verdict;
+} joined_label;
 
-static inline uint64_t verdict_word(verdict v) {
+static inline uint64_t joined_label_word(joined_label v) {
     return v.place << 4 | (uint64_t)v.suspect << 3 | v.clicked;
 }
 
-static inline size_t verdict_count(span words) {
+static inline size_t joined_label_count(span words) {
     return words.size / sizeof(uint64_t);
 }
 
-static inline verdict verdict_at(span words, size_t index) {
+static inline joined_label joined_label_at(span words, size_t index) {
     uint64_t word;
     memcpy(&word, words.data + index * sizeof word, sizeof word);
     uint64_t stage = word >> 1 & 3; /* under at_once: 1 shown, 2 clicked, 3 closed */
-    return (verdict){word >> 4, word & 1, word >> 3 & 1, .interim = stage == 1 || stage == 2};
+    return (joined_label){word >> 4, word & 1, word >> 3 & 1, .interim = stage == 1 || stage == 2};
 }

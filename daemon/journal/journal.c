@@ -32,8 +32,8 @@ static bool explain_absence(journal *j, transaction *t, uint64_t number, error *
     if (number < now.first)
         return fail(err, ERROR_NOT_FOUND, "%s no longer holds record %" PRIu64,
                     database_path(j->db), number);
-    return fail(err, ERROR_FAILED, "%s is damaged: it lacks record %" PRIu64, database_path(j->db),
-                number);
+    return fail_damaged(err, "%s is damaged: it lacks record %" PRIu64, database_path(j->db),
+                        number);
 }
 
 bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *r,
@@ -52,7 +52,7 @@ bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *r,
         return false;
     }
     r->kind = header->kind & ~(uint32_t)(SAMPLED | REACHES | FROM_ENTRY);
-    r->rows = header->rows;
+    r->examples = header->examples;
     r->time = header->time;
     return true;
 }
@@ -69,7 +69,7 @@ static bool derive_later_members(journal *j, transaction *t, journal_summary *s,
         journal_record record;
         if (!journal_get(j, t, number, &record, NULL, err))
             return false;
-        s->examples_trimmed -= record.rows;
+        s->examples_trimmed -= record.examples;
         s->whole_since = record.time + 1;
     }
     return true;
@@ -81,7 +81,7 @@ static bool open_later_tables(journal *j, transaction *t, bool upgrades, error *
     bool has_forgotten = j->summary.format >= FIRST_FORMAT_WITH_FORGOTTEN;
     if ((has_marks || upgrades) &&
         !(transaction_table(t, "marks", true, !has_marks, &j->marks, err) &&
-          transaction_table(t, "sightings", true, !has_marks, &j->sightings, err)))
+          transaction_table(t, "sightings", true, !has_marks, &j->join_entries, err)))
         return false;
     return !(has_forgotten || upgrades) ||
            (transaction_table(t, "forgotten", true, !has_forgotten, &j->forgotten, err) &&

@@ -18,7 +18,7 @@ typedef enum {
     RECORD_FLUSH = 3,    /* the learner closes its partial batch here */
     RECORD_SETTINGS = 4, /* it does that, and goes on under these settings */
     RECORD_LABELS = 5,   /* the join's verdicts that make examples of earlier impressions */
-    RECORD_OUTCOMES = 6, /* the same in older journals, but `rows` is 0: see verdict.h */
+    RECORD_OUTCOMES = 6, /* the same in older journals, but `rows` is 0: see joined_label.h */
 } record_kind;
 
 /* What an event brings for the join. */
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     record_kind kind;
-    uint32_t rows; /* examples to learn, which impressions are not yet */
+    uint32_t examples; /* to learn, which impressions are not yet */
     span payload;
     span batch_id;   /* when appending; may be empty */
     event_ids ids;   /* when appending */
@@ -44,7 +44,7 @@ typedef struct {
 
 /* The examples, impressions and clicks of a record that is being appended. */
 static inline uint32_t journal_record_items(const journal_record *r) {
-    return r->rows + r->ids.impressions + r->ids.clicks;
+    return r->examples + r->ids.impressions + r->ids.clicks;
 }
 
 /* What a record counts for against the journal's size. */

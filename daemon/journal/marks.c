@@ -109,7 +109,7 @@ static bool insert(mark_list *list, mark m, error *err) {
 bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, error *err) {
     mark_header h;
     if (stored.size < sizeof h + 2 || stored.data[stored.size - 1] != '\0')
-        return fail(err, ERROR_FAILED, "it is damaged: a mark is cut short");
+        return fail_damaged(err, "it is damaged: a mark is cut short");
     memcpy(&h, stored.data, sizeof h);
     const char *name = arena_copy(texts, span_after(stored, sizeof h), err);
     if (!name)

@@ -48,10 +48,10 @@ bool journal_refuse_trimmed(journal *j, error *err) {
 
 static uint64_t final_labels(const journal_record *r) {
     if (r->kind != RECORD_LABELS && r->kind != RECORD_OUTCOMES)
-        return r->rows;
+        return r->examples;
     uint64_t count = 0;
-    for (size_t i = 0; i < verdict_count(r->payload); i++)
-        count += !verdict_at(r->payload, i).interim;
+    for (size_t i = 0; i < joined_label_count(r->payload); i++)
+        count += !joined_label_at(r->payload, i).interim;
     return count;
 }
 
@@ -63,7 +63,7 @@ static bool go_back(journal *j, journal_position *p, uint64_t to, uint64_t label
         ok = journal_read(j, &t, p->record - 1, &record, err);
         if (ok) {
             passed += final_labels(&record);
-            p->examples -= record.rows;
+            p->examples -= record.examples;
             p->record--;
         }
         transaction_pause(&t);
@@ -89,11 +89,11 @@ bool journal_position_since(journal *j, uint64_t time, journal_position *positio
 
 bool journal_step_back(journal *j, journal_position *position, uint64_t labels, error *err) {
     journal_record own;
-    if (position->row > 0) {
+    if (position->offset > 0) {
         if (!peek(j, position->record, &own, err))
             return false;
-        position->examples -= size_min(position->row, own.rows);
-        position->row = 0;
+        position->examples -= size_min(position->offset, own.examples);
+        position->offset = 0;
     }
     return go_back(j, position, journal_summarize(j).first, labels, err);
 }
@@ -118,7 +118,8 @@ bool journal_waiting_since(journal *j, journal_position position, uint64_t *time
     transaction t = {0};
     bool ok = true;
     for (uint64_t number = position.record;
-         ok && position.examples < held.examples && record.rows == 0 && number < end; number++) {
+         ok && position.examples < held.examples && record.examples == 0 && number < end;
+         number++) {
         ok = journal_read(j, &t, number, &record, err);
         transaction_pause(&t);
     }

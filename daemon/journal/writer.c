@@ -23,14 +23,14 @@ struct journal_writer {
     atomic_bool stream_is_lost, full;
 };
 
-static const error journal_full = {
+static const error journal_full = ERROR_OF(
     ERROR_EXHAUSTED, "the journal is full of feedback that is not yet learned and committed; retry "
-                     "later, resume learning, or raise feedback.journal_size"};
+                     "later, resume learning, or raise feedback.journal_size");
 
-static const error journal_cramped = {
+static const error journal_cramped = ERROR_OF(
     ERROR_EXHAUSTED,
     "the journal cannot hold a whole window, so impressions are labelled early, and slow clicks "
-    "are lost; raise feedback.journal_size, or shorten feedback.join_window"};
+    "are lost; raise feedback.journal_size, or shorten feedback.join_window");
 
 /* A journal that is full of open windows takes no clicks, and its clock stands. Only closing some
  * can end that. */
@@ -175,7 +175,7 @@ static void submit_unattended(journal_writer *w, size_t marks) {
         free(own);
 }
 
-void journal_writer_mark_flush(journal_writer *w) {
+void journal_writer_request_flush(journal_writer *w) {
     submit_unattended(w, 1);
 }
 

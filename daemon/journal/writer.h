@@ -31,7 +31,7 @@ void journal_writer_destroy(journal_writer *w);
 bool journal_writer_submit(journal_writer *w, journal_batch *batch, error *err);
 
 /* Asks for a RECORD_FLUSH. Nobody hears whether it came about. */
-void journal_writer_mark_flush(journal_writer *w);
+void journal_writer_request_flush(journal_writer *w);
 
 /* Asks for trimming and for closing windows, which a journal needs also when nobody writes to it.
  * Returns the seconds until it should be called again. */

@@ -64,7 +64,7 @@ bool breaker_objects(breaker *b, const example_set *examples, const float *score
         return false;
     inquiry_weigh(b, examples, scores);
     b->after_step = q->doubt;
-    if (after.examples - examples->batch.rows < b->memory.accepted_until)
+    if (after.examples - examples->batch.count < b->memory.accepted_until)
         evidence_drop_cases(&b->after_step);
     else if (inquiry_is_due(b, after))
         inquiry_begin(b, after);
@@ -75,7 +75,7 @@ void breaker_note_step(breaker *b, const example_set *examples, const float *sco
     if (!b->settings->breaker.enabled)
         return;
     b->memory.evidence = b->after_step;
-    for (uint32_t row = 0; row < examples->batch.rows; row++)
+    for (uint32_t row = 0; row < examples->batch.count; row++)
         evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, row),
                         examples->origins.items[row].time);
 }

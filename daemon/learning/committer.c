@@ -67,7 +67,7 @@ static bool is_in_doubt(const learning *l) {
 }
 
 /* Without the lock meanwhile: the journal's writer needs it, and this thread can be very slow. */
-static bool freeze_with_notes(learning *l, error *err) {
+static bool seal_with_notes(learning *l, error *err) {
     span notes = {0};
     bool in_doubt = is_in_doubt(l);
     breaker_memory memory = *breaker_recall(l->breaker);
@@ -75,28 +75,28 @@ static bool freeze_with_notes(learning *l, error *err) {
     l->stepping = true;
     monitor_leave(&l->lock);
     bool ok = write_notes(l, memory, &notes, err) &&
-              trainer_freeze(learner_trainer(l->learner), &l->frozen, err);
+              trainer_begin_commit(learner_trainer(l->learner), &l->sealed, err);
     monitor_enter(&l->lock);
     l->stepping = false;
     if (!ok) {
         free((char *)notes.data);
         return false;
     }
-    l->frozen.notes = notes;
+    l->sealed.notes = notes;
     l->notes_changed = false;
     l->notes_show_doubt = in_doubt;
     return true;
 }
 
-/* Freezes nothing if the store is up to date. */
-static bool freeze(learning *l, error *err) {
+/* Seals nothing if the store is up to date. */
+static bool seal(learning *l, error *err) {
     learning_hold(l);
     monitor_enter(&l->lock);
     l->notes_changed |= is_in_doubt(l) != l->notes_show_doubt;
     bool ok =
         (!l->notes_changed && !l->buffer_full && progress_equal(&l->learned, &l->committed)) ||
-        freeze_with_notes(l, err);
-    l->bytes_frozen = l->bytes_learned;
+        seal_with_notes(l, err);
+    l->bytes_sealed = l->bytes_learned;
     l->commit_at = clock_seconds() + (double)l->context->settings->commit_every / 1000;
     learning_publish(l);
     monitor_leave(&l->lock);
@@ -104,11 +104,11 @@ static bool freeze(learning *l, error *err) {
     return ok;
 }
 
-static bool write_frozen(learning *l, error *err) {
-    if (!l->frozen.weights)
+static bool write_sealed(learning *l, error *err) {
+    if (!l->sealed.weights)
         return true;
-    progress written = l->frozen.progress;
-    if (!model_write_commit(l->model, &l->frozen, err))
+    progress written = l->sealed.progress;
+    if (!model_write_commit(l->model, &l->sealed, err))
         return false;
     monitor_enter(&l->lock);
     l->committed = written;
@@ -116,10 +116,10 @@ static bool write_frozen(learning *l, error *err) {
     return true;
 }
 
-/* A commit that failed earlier is still frozen, and has to be written first. */
+/* A commit that failed earlier is still sealed, and has to be written first. */
 bool learning_commit(learning *l, error *err) {
     pthread_mutex_lock(&l->commit_lock);
-    bool ok = write_frozen(l, err) && freeze(l, err) && write_frozen(l, err);
+    bool ok = write_sealed(l, err) && seal(l, err) && write_sealed(l, err);
     problem_note(&l->commit_problem, ok ? NULL : err);
     monitor_enter(&l->lock);
     l->retry_commit_at = ok ? 0 : clock_seconds() + RETRY_SECONDS;
@@ -132,7 +132,7 @@ bool learning_commit(learning *l, error *err) {
 /* The journal can only be trimmed up to the last commit, so its size calls for commits too. Open
  * join windows can leave less room than the usual quarter. */
 static bool journal_needs_commit(const learning *l) {
-    uint64_t freed = l->bytes_learned - l->bytes_frozen;
+    uint64_t freed = l->bytes_learned - l->bytes_sealed;
     return !l->catching_up && (freed > l->context->settings->journal_size / 4 ||
                                (freed > 0 && (l->idle || l->doubt_since > 0) &&
                                 journal_writer_is_full(l->context->writer)));

@@ -17,10 +17,9 @@ static bool remove_rows(trainer *t, const forget_request *r, uint32_t table, err
 bool forgetting_obey(trainer *t, journal *j, uint64_t number, error *err) {
     arena memory = {0};
     forget_request r;
-    bool ok =
-        forgotten_next(j, number, &memory, &r, err) &&
-        (r.number == number ||
-         fail(err, ERROR_FAILED, "it is damaged: it lacks request %" PRIu64 " to forget", number));
+    bool ok = forgotten_next(j, number, &memory, &r, err) &&
+              (r.number == number ||
+               fail_damaged(err, "it is damaged: it lacks request %" PRIu64 " to forget", number));
     for (uint32_t table = 0; ok && table < trainer_settings(t)->tables.count; table++)
         ok = remove_rows(t, &r, table, err);
     arena_free(&memory);

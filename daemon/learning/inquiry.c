@@ -29,7 +29,7 @@ static void clear_cases(breaker *b, double nats) {
 
 void inquiry_weigh(breaker *b, const example_set *set, const float *scores) {
     inquiry *q = &b->inquiry;
-    for (uint32_t row = 0; row < set->batch.rows; row++) {
+    for (uint32_t row = 0; row < set->batch.count; row++) {
         const example_origin *o = &set->origins.items[row];
         evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
         clear_cases(b, DOUBT_IS_GONE);
@@ -44,7 +44,7 @@ static bool gather(breaker *b, error *err) {
     if (!walk_look(&b->ahead, &new_marks, err))
         return false;
     b->inquiry.at_end = false;
-    for (size_t met = 0; b->read.batch.rows < ROWS_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
+    for (size_t met = 0; b->read.batch.count < ROWS_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
         passage p;
         if (!walk_peek(&b->ahead, &p, err))
             return false;
@@ -52,7 +52,7 @@ static bool gather(breaker *b, error *err) {
         if (b->inquiry.at_end)
             break;
         uint32_t rows = p.kind == PASSAGE_EXAMPLES
-                            ? (uint32_t)size_min(p.rows, ROWS_AT_ONCE - b->read.batch.rows)
+                            ? (uint32_t)size_min(p.rows, ROWS_AT_ONCE - b->read.batch.count)
                             : p.rows;
         if (p.kind == PASSAGE_EXAMPLES &&
             !example_reader_take(b->reader, &p, rows, &b->read, &fits, err) &&
@@ -69,7 +69,7 @@ static bool score_read(breaker *b, error *err) {
     if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
         return false;
     inquiry_weigh(b, &b->read, now.scores);
-    b->read.batch.rows = 0;
+    b->read.batch.count = 0;
     return true;
 }
 
@@ -102,7 +102,7 @@ static bool must_go_on(const breaker *b, breaker_prospect prospect) {
 bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err) {
     if (!gather(b, err))
         return false;
-    *read_more = b->read.batch.rows > 0;
+    *read_more = b->read.batch.count > 0;
     if (*read_more && !score_read(b, err))
         return false;
     b->inquiry.read_from = b->ahead.at.examples;
@@ -122,7 +122,7 @@ void inquiry_begin(breaker *b, journal_position after) {
     bool read_more;
     b->inquiry.is_open = true;
     b->inquiry.read_from = after.examples;
-    b->read.batch.rows = 0;
+    b->read.batch.count = 0;
     walk_seek(&b->ahead, after);
     for (int i = 0; i < READS_WITHIN_A_STEP && breaker_state_of(b) == BREAKER_READING; i++)
         if (!breaker_inquire(b, PROSPECT_FEEDBACK, &read_more, &met_again))

@@ -23,12 +23,6 @@ struct learner {
     uint64_t last_misfit;
 };
 
-static bool ask_listener(void *context, const batch *b, const float *scores) {
-    (void)b;
-    learner *l = context;
-    return l->listener.objects(l->listener.context, &l->pending, scores, l->walk.at);
-}
-
 learner *learner_create(model *m, journal *j, unsigned threads, learner_listener listener,
                         error *err) {
     learner *l = memory_zeroed(1, sizeof *l, err);
@@ -45,8 +39,6 @@ learner *learner_create(model *m, journal *j, unsigned threads, learner_listener
         learner_destroy(l);
         return NULL;
     }
-    if (listener.objects)
-        trainer_set_veto(l->trainer, (step_veto){ask_listener, l});
     return l;
 }
 
@@ -65,8 +57,8 @@ trainer *learner_trainer(learner *l) {
     return l->trainer;
 }
 
-uint32_t learner_waiting_rows(const learner *l) {
-    return l->pending.batch.rows;
+uint32_t learner_waiting_examples(const learner *l) {
+    return l->pending.batch.count;
 }
 
 uint64_t learner_bytes_learned(const learner *l) {
@@ -87,7 +79,7 @@ void learner_start_at(learner *l, journal_position position) {
     walk_seek(&l->walk, position);
     l->sieve_is_filled = false;
     l->walk.bytes_passed = l->bytes_learned;
-    l->pending.batch.rows = 0;
+    l->pending.batch.count = 0;
     l->unreadable = l->skipped = 0;
     note_boundary(l);
 }
@@ -97,7 +89,7 @@ void learner_set_bounds(learner *l, walk_bounds bounds) {
 }
 
 static uint32_t room_in_batch(const learner *l) {
-    return trainer_settings(l->trainer)->train.batch_size - l->pending.batch.rows;
+    return trainer_settings(l->trainer)->train.batch_size - l->pending.batch.count;
 }
 
 bool learner_has_work(const learner *l) {
@@ -106,15 +98,18 @@ bool learner_has_work(const learner *l) {
 
 static bool take_step(learner *l, error *err) {
     example_set *examples = &l->pending;
-    uint64_t newest = examples->origins.items[examples->batch.rows - 1].time;
+    uint64_t newest = examples->origins.items[examples->batch.count - 1].time;
     step_result result;
-    if (!trainer_step(l->trainer, &examples->batch, (uint32_t)(newest / 1000), &result, err))
+    if (!trainer_compute(l->trainer, &examples->batch, &result, err))
         return false;
-    if (result.vetoed)
+    if (result.is_finite && l->listener.objects &&
+        l->listener.objects(l->listener.context, examples, result.scores, l->walk.at))
         return true;
+    if (!trainer_apply(l->trainer, (uint32_t)(newest / 1000), err))
+        return false;
     if (l->listener.stepped)
         l->listener.stepped(l->listener.context, examples, &result);
-    examples->batch.rows = 0;
+    examples->batch.count = 0;
     note_boundary(l);
     return true;
 }
@@ -132,7 +127,7 @@ static bool take_examples(learner *l, const passage *p, bool *closes_batch, erro
     uint32_t rows = (uint32_t)size_min(p->rows, room_in_batch(l));
     bool fits;
     if (!example_reader_take(l->reader, p, rows, &l->pending, &fits, err)) {
-        *closes_batch = err->kind == ERROR_INVALID && l->pending.batch.rows > 0;
+        *closes_batch = err->kind == ERROR_INVALID && l->pending.batch.count > 0;
         return *closes_batch;
     }
     if (!fits)
@@ -196,7 +191,7 @@ static bool peek(learner *l, passage *p, error *err) {
 static bool meet(learner *l, const passage *p, bool *closes_batch, error *err) {
     if (p->kind == PASSAGE_EXAMPLES)
         return take_examples(l, p, closes_batch, err);
-    *closes_batch = p->kind >= PASSAGE_FLUSH && l->pending.batch.rows > 0;
+    *closes_batch = p->kind >= PASSAGE_FLUSH && l->pending.batch.count > 0;
     if (*closes_batch)
         return true;
     if ((p->kind == PASSAGE_SETTINGS && !change_settings(l, p->settings, err)) ||
@@ -225,12 +220,12 @@ bool learner_advance(learner *l, error *err) {
         passage p;
         if (!peek(l, &p, err) || (p.kind != PASSAGE_END && !meet(l, &p, &closes_batch, err)))
             return fail_at(err, "journal record %" PRIu64, l->walk.at.record);
-        if (l->pending.batch.rows == 0)
+        if (l->pending.batch.count == 0)
             note_boundary(l);
         bool forgot_many =
             p.kind == PASSAGE_MARK && !closes_batch && trainer_needs_commit(l->trainer);
         if (p.kind == PASSAGE_END || forgot_many ||
-            met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.rows)
+            met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.count)
             return true;
     }
     return take_step(l, err);
@@ -240,7 +235,7 @@ bool learner_obey_marks(learner *l, error *err) {
     passage p;
     if (!look(l, err))
         return false;
-    while (l->pending.batch.rows == 0) {
+    while (l->pending.batch.count == 0) {
         if (!walk_peek(&l->walk, &p, err) || (p.kind == PASSAGE_MARK && !obey(l, p.mark, err)))
             return false;
         if (p.kind != PASSAGE_MARK)

@@ -42,7 +42,7 @@ bool learner_advance(learner *l, error *err);
 bool learner_obey_marks(learner *l, error *err);
 
 /* The rows of the partial batch, which wait for more rows or for a RECORD_FLUSH. */
-uint32_t learner_waiting_rows(const learner *l);
+uint32_t learner_waiting_examples(const learner *l);
 
 /* The size of all records that this learner has left wholly behind, so that a commit frees them. */
 uint64_t learner_bytes_learned(const learner *l);

@@ -32,13 +32,13 @@ static void note_applied(learning *l, const example_set *examples, const float *
 static void note_step(void *context, const example_set *examples, const step_result *result) {
     learning *l = context;
     uint64_t skipped = trainer_progress(learner_trainer(l->learner))->counts.steps_skipped;
-    if (!result->applied && (skipped & (skipped - 1)) == 0)
+    if (!result->is_finite && (skipped & (skipped - 1)) == 0)
         log_warning("dropped a step whose results were not finite (%" PRIu64 " so far)", skipped);
-    if (result->applied)
+    if (result->is_finite)
         note_applied(l, examples, result->scores);
     monitor_enter(&l->lock);
     l->flush_at = INFINITY;
-    unsigned in_a_row = l->skipped_in_a_row = result->applied ? 0 : l->skipped_in_a_row + 1;
+    unsigned in_a_row = l->skipped_in_a_row = result->is_finite ? 0 : l->skipped_in_a_row + 1;
     monitor_leave(&l->lock);
     if (in_a_row == SKIPS_THAT_ARE_DIVERGENCE && !l->catching_up)
         log_warning("%u steps in a row were not finite" HALTED_ADVICE, in_a_row);
@@ -72,7 +72,7 @@ static breaker_prospect prospect_now(const learning *l) {
     if (clock_seconds() < l->patient_until)
         return PROSPECT_FEEDBACK;
     bool blocked =
-        journal_writer_is_full(l->context->writer) && l->bytes_learned == l->bytes_frozen;
+        journal_writer_is_full(l->context->writer) && l->bytes_learned == l->bytes_sealed;
     return blocked ? PROSPECT_NOTHING : PROSPECT_LABELS;
 }
 
@@ -92,7 +92,7 @@ static void advance(learning *l, breaker_state state) {
     l->step_at = ok ? 0 : clock_seconds() + RETRY_SECONDS;
     if (read_more || prospect != PROSPECT_FEEDBACK)
         l->patient_until = clock_seconds() + (double)settings->breaker.patience / 1000;
-    if (settings->flush_after > 0 && isinf(l->flush_at) && learner_waiting_rows(l->learner) > 0)
+    if (settings->flush_after > 0 && isinf(l->flush_at) && learner_waiting_examples(l->learner) > 0)
         l->flush_at = clock_seconds() + (double)settings->flush_after / 1000;
     if (breaker_state_of(l->breaker) == BREAKER_TRIPPED)
         announce_trip(l);
@@ -101,7 +101,7 @@ static void advance(learning *l, breaker_state state) {
 
 /* A partial batch keeps its records, and among open join windows they can fill the journal. */
 static bool batch_blocks_journal(const learning *l) {
-    return learner_waiting_rows(l->learner) > 0 && journal_writer_is_full(l->context->writer) &&
+    return learner_waiting_examples(l->learner) > 0 && journal_writer_is_full(l->context->writer) &&
            journal_summarize(l->context->journal).open_from != NO_RECORD;
 }
 
@@ -112,13 +112,13 @@ static void flush_when_due(learning *l) {
     l->idle = true;
     if (isinf(l->flush_at) && batch_blocks_journal(l))
         l->flush_at = 0;
-    if (learner_waiting_rows(l->learner) == 0)
+    if (learner_waiting_examples(l->learner) == 0)
         l->flush_at = INFINITY;
     if (l->catching_up || clock_seconds() < l->flush_at) {
         monitor_wait_until(&l->lock, l->catching_up ? NEVER : fmin(l->flush_at, NEVER));
         return;
     }
-    journal_writer_mark_flush(l->context->writer);
+    journal_writer_request_flush(l->context->writer);
     l->flush_at = clock_seconds() + RETRY_SECONDS;
 }
 
@@ -207,7 +207,7 @@ void learning_destroy(learning *l) {
     monitor_leave(&l->lock);
     thread_join(&l->learner_thread);
     thread_join(&l->committer_thread);
-    model_commit_drop(&l->frozen);
+    model_commit_drop(&l->sealed);
     learner_destroy(l->learner);
     breaker_destroy(l->breaker);
     live_destroy(l->live);

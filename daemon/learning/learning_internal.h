@@ -19,8 +19,8 @@ struct learning {
     breaker *breaker;
     bool catching_up;
 
-    pthread_mutex_t commit_lock; /* one commit at a time; guards `frozen` */
-    model_commit frozen;
+    pthread_mutex_t commit_lock; /* one commit at a time; guards `sealed` */
+    model_commit sealed;
 
     monitor lock; /* guards the rest */
     bool stopping, paused, stepping, idle, buffer_full;
@@ -29,7 +29,7 @@ struct learning {
     breaker_memory breaker_shown;
     bool notes_changed;    /* though the progress has not */
     bool notes_show_doubt; /* those of the last commit */
-    uint64_t bytes_learned, bytes_frozen;
+    uint64_t bytes_learned, bytes_sealed;
     double flush_at, step_at, commit_at, retry_commit_at;
     double doubt_since, patient_until; /* 0 without a doubt */
 };

@@ -73,7 +73,7 @@ void live_note_step(live *l, const example_set *examples, const float *scores) {
     const batch *b = &examples->batch;
     const float *frozen = frozen_scores(l, b);
     pthread_mutex_lock(&l->lock);
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         live_example example = {examples->origins.items[row].place, scores[row],
                                 frozen ? frozen[row] : NAN, b->weights.items[row],
                                 b->labels.items[row] > 0};

@@ -6,8 +6,8 @@ enum { MOST_BYTES = 64 << 20, MOST_CALLS = 16384 };
 #define OVERLOAD_SHARE 0.1
 #define OVERLOAD_LASTS_SECONDS 0.1
 
-const error overloaded = {ERROR_EXHAUSTED,
-                          "the daemon is overloaded; retry on another, or send fewer requests"};
+const error overloaded =
+    ERROR_OF(ERROR_EXHAUSTED, "the daemon is overloaded; retry on another, or send fewer requests");
 
 void backlog_init(backlog *b, double longest_wait) {
     *b = (backlog){.longest_wait = longest_wait};

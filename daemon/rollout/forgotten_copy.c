@@ -75,8 +75,8 @@ static bool parse(span content, forgotten_copy *copy, error *err) {
                     "it has format %" PRIu64 ", and this clickd reads up to format %d; upgrade it",
                     header.format, COPY_FORMAT);
     if (!has_header || header.checksum != hash_bytes(content.data, content.size))
-        return fail(err, ERROR_FAILED,
-                    "it is damaged; restore it, or remove it and then forget those ids again");
+        return fail_damaged(
+            err, "it is damaged; restore it, or remove it and then forget those ids again");
     copy->read_through = header.read_through;
     for (uint64_t size; span_take(&content, &size, sizeof size);) {
         span bytes = {content.data, size_min(size, content.size)};

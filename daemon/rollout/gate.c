@@ -50,7 +50,7 @@ static bool score_side(side *s, size_t first, error *err) {
     scoring now;
     if (!scorer_score(s->scorer, b, &now, err))
         return false;
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         const live_example *before = live_find(&s->remembered, s->read.origins.items[row].place);
         bool clicked = b->labels.items[row] > 0;
         float worst = clicked ? 0.0f : 1.0f;
@@ -63,11 +63,11 @@ static bool score_side(side *s, size_t first, error *err) {
 
 static bool score_read(trial *t, error *err) {
     batch *b = &t->sides[0].read.batch;
-    if (b->rows == 0)
+    if (b->count == 0)
         return true;
     if (!score_side(&t->sides[0], t->count, err) || !score_side(&t->sides[1], t->count, err))
         return false;
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         double w = b->weights.items[row], d = t->sides[1].losses[row] - t->sides[0].losses[row];
         t->clicks += b->labels.items[row] > 0;
         t->weight += w;
@@ -75,14 +75,14 @@ static bool score_read(trial *t, error *err) {
         for (int power = 0; power < 3; power++)
             t->squares[power] += w * w * pow(d, power);
     }
-    t->count += b->rows;
-    b->rows = t->sides[1].read.batch.rows = 0;
+    t->count += b->count;
+    b->count = t->sides[1].read.batch.count = 0;
     return true;
 }
 
 /* Only what both models can read counts. */
 static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
-    uint32_t before = t->sides[0].read.batch.rows;
+    uint32_t before = t->sides[0].read.batch.count;
     bool fits = true;
     for (int i = 0; fits && i < SIDES; i++) {
         if (example_reader_take(t->sides[i].reader, p, rows, &t->sides[i].read, &fits, err)) {
@@ -94,15 +94,16 @@ static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
         fits = false;
     }
     if (!fits)
-        t->sides[0].read.batch.rows = before;
-    return t->sides[0].read.batch.rows < ROWS_AT_ONCE || score_read(t, err);
+        t->sides[0].read.batch.count = before;
+    return t->sides[0].read.batch.count < ROWS_AT_ONCE || score_read(t, err);
 }
 
 /* Counts the examples up to `end`. With a trial, it reads all but the first `passed` too. */
 static bool go_through(journal *j, journal_position from, journal_position end, uint64_t passed,
                        trial *t, uint64_t *count, error *err) {
     walk w = walk_from(
-        j, from, (walk_bounds){end.record + (end.row > 0), end.examples, .passes_trimmed = true});
+        j, from,
+        (walk_bounds){end.record + (end.offset > 0), end.examples, .passes_trimmed = true});
     passage p = {.kind = PASSAGE_NOTHING};
     bool new_marks, ok = walk_look(&w, &new_marks, err);
     for (*count = 0; ok && p.kind != PASSAGE_END && (ok = walk_peek(&w, &p, err));) {
@@ -110,7 +111,7 @@ static bool go_through(journal *j, journal_position from, journal_position end, 
         if (p.kind == PASSAGE_EXAMPLES) {
             bool reads = t && *count >= passed;
             if (t)
-                rows = (uint32_t)size_min(rows, reads ? ROWS_AT_ONCE - t->sides[0].read.batch.rows
+                rows = (uint32_t)size_min(rows, reads ? ROWS_AT_ONCE - t->sides[0].read.batch.count
                                                       : passed - *count);
             ok = !reads || read_both(t, &p, rows, err);
             *count += rows;

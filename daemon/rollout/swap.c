@@ -26,7 +26,7 @@ static progress learned_by(const version *v) {
 
 static bool run_to(handover *h, journal_position end, uint64_t end_examples, error *err) {
     static const atomic_bool always = true;
-    walk_bounds bounds = {end.record + (end.row > 0), end_examples, h->course.oldest_source,
+    walk_bounds bounds = {end.record + (end.offset > 0), end_examples, h->course.oldest_source,
                           .settings_from = h->course.keeps_settings ? NO_RECORD : 0};
     return learning_run_through(h->next->learning, bounds, h->old ? &h->service->ready : &always,
                                 err);
@@ -61,7 +61,8 @@ static bool catch_up_meanwhile(handover *h, error *err) {
 /* From here on the old version is held. */
 static bool reach_the_old_version(handover *h, error *err) {
     journal_position old = learned_by(h->old).position, from = h->course.from;
-    bool ahead = from.record > old.record || (from.record == old.record && from.row > old.row);
+    bool ahead =
+        from.record > old.record || (from.record == old.record && from.offset > old.offset);
     h->at = ahead ? from : old;
     return run_to(h, h->at, h->at.examples, err) &&
            learning_check_divergence(h->next->learning, err);

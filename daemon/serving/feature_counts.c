@@ -74,15 +74,15 @@ void feature_counts_add_ids(feature_counts *c, const batch *b, id_lookups lookup
     memset(sums.ids, 0, b->fields * sizeof(uint32_t));
     memset(sums.unknown, 0, b->fields * sizeof(uint32_t));
     sum_cells(b->offsets.items, 0, b->shared_fields, lookups, &sums);
-    for (size_t row = 0; row < b->rows; row++)
+    for (size_t row = 0; row < b->count; row++)
         sum_cells(b->offsets.items + row * b->fields, b->shared_fields, b->fields, lookups, &sums);
     for (uint32_t place = 0; place < b->fields; place++) {
         const feature_settings *f = c->settings->fields.items[place];
-        uint64_t times = place < b->shared_fields ? b->rows : 1;
+        uint64_t times = place < b->shared_fields ? b->count : 1;
         if (f->bucket_of) {
             f = f->bucket_of; /* whose values count among the numbers */
         } else {
-            add(c, f, TALLY_VALUES, b->rows);
+            add(c, f, TALLY_VALUES, b->count);
             add(c, f, TALLY_MISSING, times * sums.missing[place]);
         }
         add(c, f, TALLY_IDS, times * sums.ids[place]);

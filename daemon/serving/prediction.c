@@ -17,7 +17,7 @@ static prediction *next_of(const prediction *p) {
 
 static void reply(service *s, const version *v, lane *own, prediction *p, scoring scored) {
     prediction_result result = {
-        .count = p->input.rows, .version = v->record.name, .step = scored.step};
+        .count = p->input.count, .version = v->record.name, .step = scored.step};
     if (result.count > 0) {
         result.scores = scored.scores + p->first_row;
         absent_ids absent =
@@ -39,17 +39,17 @@ static void reply(service *s, const version *v, lane *own, prediction *p, scorin
 /* Moves requests from `*waiting` into the lane's batch, and returns them. Bad ones end here. */
 static prediction *encode_group(lane *own, prediction **waiting) {
     work_item group = {0}, *last = &group;
-    own->examples.rows = 0;
-    while (*waiting && own->examples.rows < GROUP_ROWS &&
+    own->examples.count = 0;
+    while (*waiting && own->examples.count < GROUP_ROWS &&
            batch_id_count(&own->examples) < GROUP_IDS) {
         prediction *p = *waiting;
         *waiting = next_of(p);
-        p->first_row = own->examples.rows;
+        p->first_row = own->examples.count;
         error err;
         bool alone = p->first_row == 0 && !*waiting;
         if ((alone ? encoder_take_request : encoder_append)(own->encoder, &p->input, &own->examples,
                                                             &err)) {
-            feature_counts_add_numbers(own->counts, own->encoder, p->input.rows);
+            feature_counts_add_numbers(own->counts, own->encoder, p->input.count);
             last = last->next = &p->item;
         } else {
             p->done(p, NULL, &err);
@@ -74,7 +74,7 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     scoring result = {0};
     error err;
     bool ok = true;
-    if (own->examples.rows > 0) {
+    if (own->examples.count > 0) {
         ok = scorer_score(own->scorer, &own->examples, &result, &err);
         traffic_count_group(s->traffic);
         if (ok)
@@ -92,7 +92,7 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
         else
             p->done(p, NULL, &err);
     }
-    if (ok && own->examples.rows > 0)
+    if (ok && own->examples.count > 0)
         scorer_offer(own->scorer);
     serving_release(&s->serving, v);
 }
@@ -123,7 +123,7 @@ void prediction_dispatch(void *context, work_item *items) {
 
 void prediction_start(service *s, unsigned lane_number, prediction *p, size_t bytes) {
     error err;
-    p->item = (work_item){.cost = bytes + sizeof(float) * p->input.rows};
+    p->item = (work_item){.cost = bytes + sizeof(float) * p->input.count};
     p->queued_at = s->dispatcher ? clock_seconds() : 0;
     if (!s->dispatcher)
         score_group(s, lane_number, &p);

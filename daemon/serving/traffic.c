@@ -126,8 +126,8 @@ static void notice_mismatch(void *context, feature_mismatch mismatch, span name)
         log_warning("a client left out the feature \"%s\"; it counts as missing", shown.text);
 }
 
-feature_watcher traffic_feature_watcher(traffic *t) {
-    return (feature_watcher){notice_mismatch, t};
+feature_observer traffic_feature_observer(traffic *t) {
+    return (feature_observer){notice_mismatch, t};
 }
 
 static void write_latencies(const call_counts *counts, metric_label method, exposition *out) {

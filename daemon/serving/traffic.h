@@ -26,7 +26,7 @@ void traffic_count_scores(traffic *t, uint32_t scores, uint32_t unknown_ids);
 void traffic_count_group(traffic *t);
 
 /* Counts unknown and absent features by name, and logs each name once. */
-feature_watcher traffic_feature_watcher(traffic *t);
+feature_observer traffic_feature_observer(traffic *t);
 
 void traffic_write_metrics(traffic *t, exposition *out);
 json_t *traffic_to_json(traffic *t);

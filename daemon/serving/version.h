@@ -25,7 +25,7 @@ typedef struct {
     size_t cache_bytes;
     precision_kind precision;
     unsigned workers;
-    feature_watcher watcher;
+    feature_observer watcher;
     learning_context learning;
 } version_context;
 

@@ -2,7 +2,7 @@
 
 batch batch_empty(const model_settings *settings) {
     return (batch){.fields = (uint32_t)settings->fields.count,
-                   .numbers_per_row = (uint32_t)settings->numbers.count};
+                   .numbers_per_example = (uint32_t)settings->numbers.count};
 }
 
 void batch_free(batch *b) {
@@ -20,7 +20,7 @@ void batch_fill_id_weights(batch *b, size_t first, size_t count) {
 }
 
 bool batch_expect_id_weights(batch *b, bool are_coming, error *err) {
-    b->has_id_weights &= b->rows > 0;
+    b->has_id_weights &= b->count > 0;
     if (b->has_id_weights || !are_coming)
         return true;
     b->has_id_weights = array_reserve(&b->id_weights, batch_id_count(b), err);
@@ -29,11 +29,11 @@ bool batch_expect_id_weights(batch *b, bool are_coming, error *err) {
 }
 
 bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
-    rows += b->rows;
+    rows += b->count;
     ids += batch_id_count(b);
-    if (ids > MOST_BATCH_VALUES || rows * (b->fields + b->numbers_per_row) > MOST_BATCH_VALUES)
+    if (ids > MOST_BATCH_VALUES || rows * (b->fields + b->numbers_per_example) > MOST_BATCH_VALUES)
         return fail(err, ERROR_INVALID, "a batch may hold at most %d values", MOST_BATCH_VALUES);
-    if (!array_reserve(&b->numbers, rows * b->numbers_per_row, err) ||
+    if (!array_reserve(&b->numbers, rows * b->numbers_per_example, err) ||
         !array_reserve(&b->ids, ids, err) ||
         (b->has_id_weights && !array_reserve(&b->id_weights, ids, err)) ||
         !array_reserve(&b->offsets, rows * b->fields + 1, err) ||
@@ -48,7 +48,7 @@ bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count,
         return true;
     const uint32_t *offsets = source->offsets.items + (size_t)first * b->fields;
     size_t cells = (size_t)count * b->fields, ids = offsets[cells] - offsets[0];
-    size_t ids_before = batch_id_count(b), width = b->numbers_per_row;
+    size_t ids_before = batch_id_count(b), width = b->numbers_per_example;
     if (!batch_expect_id_weights(b, source->has_id_weights, err) ||
         !batch_reserve(b, count, ids, err))
         return false;
@@ -59,12 +59,12 @@ bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count,
         batch_fill_id_weights(b, ids_before, ids);
     memcpy(b->ids.items + ids_before, source->ids.items + offsets[0], ids * sizeof(uint64_t));
     for (size_t i = 1; i <= cells; i++)
-        b->offsets.items[(size_t)b->rows * b->fields + i] =
+        b->offsets.items[(size_t)b->count * b->fields + i] =
             (uint32_t)(ids_before + offsets[i] - offsets[0]);
-    memcpy(b->numbers.items + b->rows * width, source->numbers.items + first * width,
+    memcpy(b->numbers.items + b->count * width, source->numbers.items + first * width,
            count * width * sizeof(float));
-    memcpy(b->labels.items + b->rows, source->labels.items + first, count * sizeof(float));
-    memcpy(b->weights.items + b->rows, source->weights.items + first, count * sizeof(float));
-    b->rows += count;
+    memcpy(b->labels.items + b->count, source->labels.items + first, count * sizeof(float));
+    memcpy(b->weights.items + b->count, source->weights.items + first, count * sizeof(float));
+    b->count += count;
     return true;
 }

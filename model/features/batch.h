@@ -10,8 +10,8 @@
 enum { MOST_BATCH_VALUES = 1 << 28 };
 
 typedef struct {
-    uint32_t rows;
-    uint32_t fields, numbers_per_row;
+    uint32_t count; /* of examples */
+    uint32_t fields, numbers_per_example;
     ARRAY(float) numbers; /* those still to be standardised are NaN where they are missing */
     ARRAY(uint64_t) ids;
     ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
@@ -49,7 +49,7 @@ void batch_free(batch *b);
 
 /* How many ids its rows hold. */
 static inline size_t batch_id_count(const batch *b) {
-    return b->rows > 0 ? b->offsets.items[(size_t)b->rows * b->fields] : 0;
+    return b->count > 0 ? b->offsets.items[(size_t)b->count * b->fields] : 0;
 }
 
 /* Call it before adding rows, with whether their ids have weights. If any in the batch do, all get

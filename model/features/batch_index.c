@@ -1,7 +1,7 @@
 #include "model/features/batch_index.h"
 
 static size_t cell_count(const batch *b) {
-    return (size_t)b->rows * b->fields;
+    return (size_t)b->count * b->fields;
 }
 
 size_t batch_index_room(const batch *b) {
@@ -45,7 +45,7 @@ static void list_keys(batch_index *index, const model_settings *settings, const 
     row_key *keys = index->keys.items;
     const uint64_t *ids = b->ids.items;
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t row = 0, i = 0; row < b->rows; row++)
+    for (uint32_t row = 0, i = 0; row < b->count; row++)
         for (uint32_t place = 0; place < fields; place++)
             for (uint32_t end = *++offset; i < end; i++)
                 numbers[i] =
@@ -62,7 +62,7 @@ static bool takes_a_mean(const model_settings *settings) {
 
 static void list_weights(const model_settings *settings, const batch *b, float *weights) {
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t row = 0; row < b->rows; row++)
+    for (uint32_t row = 0; row < b->count; row++)
         for (uint32_t place = 0; place < b->fields; place++, offset++)
             for (uint32_t i = offset[0]; i < offset[1]; i++)
                 weights[i] = pooling_share(settings->fields.items[place], offset[1] - offset[0]);
@@ -70,7 +70,7 @@ static void list_weights(const model_settings *settings, const batch *b, float *
 
 static void list_given_weights(const model_settings *settings, const batch *b, float *weights) {
     const uint32_t *cell = b->offsets.items;
-    for (uint32_t row = 0; row < b->rows; row++)
+    for (uint32_t row = 0; row < b->count; row++)
         for (uint32_t place = 0; place < b->fields; place++, cell++) {
             float share = weighted_pooling_share(b, settings->fields.items[place], cell);
             for (uint32_t i = cell[0]; i < cell[1]; i++)

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { MOST_MESSAGE_ROWS = 65536, MOST_MESSAGE_COLUMNS = 4096 };
+enum { MOST_MESSAGE_EXAMPLES = 65536, MOST_MESSAGE_COLUMNS = 4096 };
 
 /* A context column is repeated for every row, so a small message can stand for very many ids. */
 enum { MOST_IDS_IN_A_BLOCK = 1 << 25 };
@@ -57,7 +57,7 @@ static inline size_t column_value_size(const column *c) {
     return sizes[c->kind];
 }
 
-static inline size_t column_row_length(const column *c, uint32_t row) {
+static inline size_t column_length_at(const column *c, uint32_t row) {
     return c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
 }
 
@@ -80,15 +80,15 @@ static inline export_times export_times_joined(export_times a, export_times b) {
 typedef struct {
     bool is_set;
     uint64_t id;
-} id_marker;
+} id_sentinel;
 
 typedef struct {
-    uint32_t rows;
+    uint32_t count; /* of examples */
     const column *features;
     size_t feature_count;
-    const column *labels, *weights;   /* NULL when there are none */
-    double negative_sample_rate;      /* the share of negatives that were kept; 0 for all */
-    id_marker missing_id, padding_id; /* for `id` features, and for lists */
+    const column *labels, *weights;     /* NULL when there are none */
+    double negative_sample_rate;        /* the share of negatives that were kept; 0 for all */
+    id_sentinel missing_id, padding_id; /* for `id` features, and for lists */
     /* Rows of an export say these things of themselves. */
     const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
     export_times exported;

@@ -57,7 +57,7 @@ static inline bool take_plain_id(plain_ids plain, size_t index, uint64_t *id) {
 
 /* The same as value_as_id, for the request's own padding too. */
 static inline bool read_id(const encoder *e, const feature_source *s, size_t index,
-                           id_marker marker, uint64_t *id, bool *present, error *err) {
+                           id_sentinel marker, uint64_t *id, bool *present, error *err) {
     const column *c = s->column;
     plain_ids plain = plain_ids_of(c, rules_of(&e->sources, s));
     *present = (plain.ids || (plain.tokens && plain.tokens[index].size > 0)) &&
@@ -75,7 +75,7 @@ static bool another_has_an_id(const encoder *e, const feature_settings *f, const
         const feature_source *s = source_of(&e->sources, other);
         if (!features_attend_together(f, other) || !s->column)
             continue;
-        size_t length = column_row_length(s->column, row);
+        size_t length = column_length_at(s->column, row);
         size_t end = s->column->shared ? length : s->next + (place > f->place ? length : 0);
         uint64_t id;
         bool present;
@@ -90,7 +90,7 @@ static bool another_has_an_id(const encoder *e, const feature_settings *f, const
 static bool encode_ids(const encoder *e, const feature_settings *f, const columns *input,
                        uint32_t row, batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
-    id_marker marker = marker_of(input, f);
+    id_sentinel marker = marker_of(input, f);
     uint64_t *ids = out->ids.items;
     size_t count;
     if (!take_values(s, row, f, &count, err))
@@ -136,7 +136,7 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, ui
     const uint32_t *parts[MOST_CROSS_PARTS];
     double product = 1;
     for (size_t i = 0; i < f->of.count; i++) {
-        parts[i] = batch_cell(out, out->rows + row, f->crossed[i]->place);
+        parts[i] = batch_cell(out, out->count + row, f->crossed[i]->place);
         product *= parts[i][1] - parts[i][0];
     }
     if (product > MOST_IDS_IN_A_CROSS)
@@ -175,7 +175,7 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
     }
     if (repeats(s, row))
         s->next = 0;
-    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, input->rows, out, cell, err)
+    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, input->count, out, cell, err)
               : f->type == FEATURE_NUMBER ? encode_bucket(e, s, row, f, out->ids.items, cell, err)
                                           : encode_ids(e, f, input, row, out, cell, err);
     uint32_t hash_size = e->settings->tables.items[f->table_number].hash_size;
@@ -185,7 +185,7 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
 }
 
 bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
-    uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
+    uint32_t *cell = out->offsets.items + (size_t)(out->count + row) * out->fields;
     uint32_t end = cell[0], place = 0;
     for (; row > 0 && place < out->shared_fields; place++)
         cell[place + 1] = end;

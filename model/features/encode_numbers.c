@@ -37,12 +37,12 @@ static inline bool encode_number(const encoder *e, feature_source *s, uint32_t r
 }
 
 bool encode_numbers(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
-    float *number = out->numbers.items + (size_t)(out->rows + row) * out->numbers_per_row;
-    for (size_t i = 0; i < out->numbers_per_row; i++, number++) {
+    float *number = out->numbers.items + (size_t)(out->count + row) * out->numbers_per_example;
+    for (size_t i = 0; i < out->numbers_per_example; i++, number++) {
         const feature_settings *f = e->settings->numbers.items[i];
         feature_source *s = source_of(&e->sources, f);
         if (repeats(s, row))
-            *number = *(number - out->numbers_per_row);
+            *number = *(number - out->numbers_per_example);
         else if (!encode_number(e, s, row, f, number, err))
             return fail_in_row(input, row, "feature ", f->name, err);
     }

@@ -43,8 +43,8 @@ static bool encode_weight(const column *weights, uint32_t row, float *out, error
 static bool encode_outcome(const encoder *e, const columns *input, uint32_t row, batch *out,
                            error *err) {
     const data_settings *names = &e->settings->data;
-    float *label = &out->labels.items[out->rows + row];
-    float *weight = &out->weights.items[out->rows + row];
+    float *label = &out->labels.items[out->count + row];
+    float *weight = &out->weights.items[out->count + row];
     *label = 0.0f;
     *weight = 1.0f;
     if (input->labels && !value_as_label(input->labels, row, label, err))
@@ -66,7 +66,7 @@ static bool check_outcomes(const column *c, const char *name, uint32_t rows, err
  */
 static bool check_size(const encoder *e, const columns *input, uint32_t row, const batch *out,
                        error *err) {
-    const uint32_t *cell = out->offsets.items + (size_t)(out->rows + row) * out->fields;
+    const uint32_t *cell = out->offsets.items + (size_t)(out->count + row) * out->fields;
     uint32_t limit = e->settings->data.max_ids, total = 0, most = 0;
     if (cell[out->fields] - cell[0] <= limit || !input->labels || input->has_any_size)
         return true;
@@ -92,20 +92,20 @@ static bool check_size(const encoder *e, const columns *input, uint32_t row, con
 static bool encode(encoder *e, const columns *input, bool may_share, batch *out, error *err) {
     out->shares_context = false;
     out->shared_fields = 0;
-    if (!check_outcomes(input->labels, "labels", input->rows, err) ||
-        !check_outcomes(input->weights, "weights", input->rows, err))
+    if (!check_outcomes(input->labels, "labels", input->count, err) ||
+        !check_outcomes(input->weights, "weights", input->count, err))
         return false;
-    if (input->rows == 0 && input->feature_count == 0)
+    if (input->count == 0 && input->feature_count == 0)
         return true;
-    if (!sources_match(&e->sources, input, err) || !reserve_block(e, input->rows, out, err))
+    if (!sources_match(&e->sources, input, err) || !reserve_block(e, input->count, out, err))
         return false;
-    if (may_share && input->rows > 1)
+    if (may_share && input->count > 1)
         out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
-    for (uint32_t row = 0; row < input->rows; row++)
+    for (uint32_t row = 0; row < input->count; row++)
         if (!encode_outcome(e, input, row, out, err) || !encode_numbers(e, input, row, out, err) ||
             !encode_fields(e, input, row, out, err) || !check_size(e, input, row, out, err))
             return false;
-    out->rows += input->rows;
+    out->count += input->count;
     return true;
 }
 
@@ -114,7 +114,7 @@ bool encoder_append(encoder *e, const columns *input, batch *out, error *err) {
 }
 
 bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err) {
-    out->rows = 0;
+    out->count = 0;
     return encode(e, input, true, out, err);
 }
 
@@ -136,7 +136,7 @@ uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, ui
     return s->column && s->column->shared ? s->missing * rows : s->missing;
 }
 
-encoder *encoder_create(const model_settings *settings, feature_watcher watcher, error *err) {
+encoder *encoder_create(const model_settings *settings, feature_observer watcher, error *err) {
     encoder *e = memory_zeroed(1, sizeof *e, err);
     if (!e)
         return NULL;

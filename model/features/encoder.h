@@ -7,7 +7,7 @@
 typedef struct encoder encoder;
 
 /* Borrows the settings. The watcher may be all zeros. */
-encoder *encoder_create(const model_settings *settings, feature_watcher watcher, error *err);
+encoder *encoder_create(const model_settings *settings, feature_observer watcher, error *err);
 void encoder_destroy(encoder *e);
 
 /* Appends all the rows or none. Bad input is ERROR_INVALID, and names the row and the feature.

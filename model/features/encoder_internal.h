@@ -27,7 +27,7 @@ bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, e
 static inline bool take_values(feature_source *s, uint32_t row, const feature_settings *f,
                                size_t *count, error *err) {
     const column *c = s->column;
-    *count = c ? column_row_length(c, row) : 0;
+    *count = c ? column_length_at(c, row) : 0;
     s->next += *count;
     return *count <= 1 || feature_is_list(f) ||
            fail(err, ERROR_INVALID, "has %zu values; only the types ids and sequence take several",

@@ -85,7 +85,7 @@ static bool read_member(void *context, error *err) {
 }
 
 bool json_event_parse(span text, arena *memory, json_event *event, error *err) {
-    *event = (json_event){.examples.rows = 1};
+    *event = (json_event){.examples.count = 1};
     parser p = {.in = {.text = text, .memory = memory},
                 .event = event,
                 .keys = {key_names, KEY_COUNT, .hint = "a feature belongs inside \"features\""}};

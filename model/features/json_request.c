@@ -73,9 +73,9 @@ static bool read_candidate_feature(void *context, error *err) {
 
 static bool read_candidate(void *context, error *err) {
     parser *p = context;
-    if (p->rows == MOST_MESSAGE_ROWS)
+    if (p->rows == MOST_MESSAGE_EXAMPLES)
         return fail(err, ERROR_INVALID, "a request may have at most %d candidates",
-                    MOST_MESSAGE_ROWS);
+                    MOST_MESSAGE_EXAMPLES);
     if (!json_scan_object(&p->in, read_candidate_feature, p, err))
         return fail_at(err, "candidate %u", p->rows);
     p->rows++;
@@ -125,12 +125,12 @@ static bool join_candidates(parser *p, columns *input, error *err) {
         all[input->feature_count++] = p->named[i];
     }
     input->features = all;
-    input->rows = p->rows;
+    input->count = p->rows;
     return true;
 }
 
 bool json_request_parse(span text, arena *memory, json_request *request, error *err) {
-    *request = (json_request){.input.rows = 1, .model = ""};
+    *request = (json_request){.input.count = 1, .model = ""};
     parser p = {.in = {.text = text, .memory = memory},
                 .keys = {key_names, KEY_COUNT,
                          .hint = "a feature belongs inside \"context\" or a candidate"},

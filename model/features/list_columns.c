@@ -131,7 +131,7 @@ typedef struct {
 /* `above` is the range of the row above. */
 static value_range range_in_row(const column *c, uint32_t row, value_range above) {
     size_t first = c->shared ? 0 : above.end;
-    return (value_range){first, first + column_row_length(c, row)};
+    return (value_range){first, first + column_length_at(c, row)};
 }
 
 static bool weigh_row(builder *b, size_t first, value_range weights, error *err) {

@@ -27,7 +27,7 @@ static void fix_column(const feature_settings *f, fixed_column *fixed) {
     fixed->column = (column){.tokens = &fixed->value, .count = 1, .shared = true};
 }
 
-bool sources_init(feature_sources *s, const model_settings *settings, feature_watcher watcher,
+bool sources_init(feature_sources *s, const model_settings *settings, feature_observer watcher,
                   error *err) {
     size_t count = settings->features.count, places = power_of_two_from(8 * count);
     *s = (feature_sources){.settings = settings,
@@ -143,7 +143,7 @@ static bool attach_all(feature_sources *s, const columns *input, error *err) {
     size_t known = 0;
     bool is_known;
     for (size_t i = 0; i < input->feature_count; i++, known += is_known)
-        if (!attach(s, &input->features[i], true, input->rows, &is_known, err))
+        if (!attach(s, &input->features[i], true, input->count, &is_known, err))
             return false;
     for (size_t i = 0; i < input->feature_count && known < input->feature_count; i++) {
         const column *c = &input->features[i];
@@ -151,7 +151,7 @@ static bool attach_all(feature_sources *s, const columns *input, error *err) {
             continue;
         is_known = false;
         if (s->settings->data.value_rules != FIRST_VALUE_RULES &&
-            !attach(s, c, false, input->rows, &is_known, err))
+            !attach(s, c, false, input->count, &is_known, err))
             return false;
         known += is_known;
         if (!is_known)
@@ -189,7 +189,7 @@ static bool rewrite_list(feature_sources *s, const feature_settings *f, const co
                          error *err) {
     feature_source *source = source_of(s, f);
     bool splits = feature_is_list(f) && s->settings->data.value_rules != FIRST_VALUE_RULES;
-    list_input in = {f, source->column, source->weights, splits, input->rows};
+    list_input in = {f, source->column, source->weights, splits, input->count};
     list_column *list = &s->lists[source - s->items];
     uint32_t row;
     if (!(splits || source->weights) || !list_column_is_needed(&in))
@@ -202,7 +202,7 @@ static bool rewrite_list(feature_sources *s, const feature_settings *f, const co
 static bool check_unweighted(const feature_settings *f, const column *c, const columns *input,
                              error *err) {
     for (size_t row = 0, at = 0; at < c->count; row++)
-        for (size_t end = at + column_row_length(c, (uint32_t)row); at < end; at++)
+        for (size_t end = at + column_length_at(c, (uint32_t)row); at < end; at++)
             if (c->id_weights[at] != 1.0f) {
                 error_set(err, ERROR_INVALID, "only the types id and ids take weights");
                 return fail_in_row(input, (uint32_t)row, "feature ", f->name, err);
@@ -238,7 +238,7 @@ static bool settle(feature_sources *s, const feature_settings *f, const columns 
     }
     if (f->weights && !source->weights)
         notice(s, FEATURE_ABSENT, span_of(f->weights));
-    if (!check_rereading(s, f, input->rows, err) || !rewrite_list(s, f, input, err))
+    if (!check_rereading(s, f, input->count, err) || !rewrite_list(s, f, input, err))
         return false;
     choose_fast_path(s, f, input);
     if (!source->column->id_weights)

@@ -10,7 +10,7 @@ typedef enum { FEATURE_UNKNOWN, FEATURE_ABSENT } feature_mismatch;
 typedef struct {
     void (*notice)(void *context, feature_mismatch mismatch, span name);
     void *context;
-} feature_watcher;
+} feature_observer;
 
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     const model_settings *settings;
-    feature_watcher watcher;
+    feature_observer watcher;
     feature_source *items; /* by feature */
     fixed_column *fixed;   /* by feature */
     value_rules *rules;    /* by feature */
@@ -57,7 +57,7 @@ typedef struct {
 } feature_sources;
 
 /* Borrows the settings. Free the sources even if this fails. */
-bool sources_init(feature_sources *s, const model_settings *settings, feature_watcher watcher,
+bool sources_init(feature_sources *s, const model_settings *settings, feature_observer watcher,
                   error *err);
 void sources_free(feature_sources *s);
 
@@ -81,8 +81,8 @@ static inline const value_rules *rules_of(const feature_sources *s, const featur
 
 /* The id that this request has for the feature's missing values. A `serve_as` value is the
  * model's own, so no request marks it. */
-static inline id_marker marker_of(const columns *input, const feature_settings *f) {
+static inline id_sentinel marker_of(const columns *input, const feature_settings *f) {
     if (!feature_has_column(f, input->labels != NULL))
-        return (id_marker){0};
+        return (id_sentinel){0};
     return feature_is_list(f) ? input->padding_id : input->missing_id;
 }

@@ -44,12 +44,12 @@ static bool view_column(const Clickd__V1__Column *wire, bool shared, arena *memo
 
 static bool view_features(uint32_t rows, wire_list context, wire_list candidates, arena *memory,
                           columns *out, error *err) {
-    if (rows > MOST_MESSAGE_ROWS)
+    if (rows > MOST_MESSAGE_EXAMPLES)
         return fail(err, ERROR_INVALID, "rows is %u; a message may have at most %d", rows,
-                    MOST_MESSAGE_ROWS);
+                    MOST_MESSAGE_EXAMPLES);
     size_t count = context.count + candidates.count;
     column *views = arena_allocate(memory, count, sizeof *views, err);
-    *out = (columns){.rows = rows, .features = views, .feature_count = count};
+    *out = (columns){.count = rows, .features = views, .feature_count = count};
     for (size_t i = 0; views && i < count; i++) {
         bool shared = i < context.count;
         const Clickd__V1__Column *wire =

@@ -15,7 +15,7 @@ bool quality_meter_add_one(quality_meter *m, scored_example example, error *err)
 }
 
 bool quality_meter_add(quality_meter *m, const batch *b, const float *scores, error *err) {
-    for (uint32_t row = 0; row < b->rows; row++)
+    for (uint32_t row = 0; row < b->count; row++)
         if (!quality_meter_add_one(m, scored_example_of(b, scores, row), err))
             return false;
     return true;

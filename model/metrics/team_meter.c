@@ -27,8 +27,8 @@ static bool keeps_group(const team_meter *m, uint64_t group) {
 
 bool team_meter_add(team_meter *m, const batch *b, const float *scores, const uint64_t *groups,
                     error *err) {
-    bool ok = m->has_range || b->rows == 0 || choose_range(m, scores, b->rows, err);
-    for (uint32_t row = 0; ok && row < b->rows; row++) {
+    bool ok = m->has_range || b->count == 0 || choose_range(m, scores, b->count, err);
+    for (uint32_t row = 0; ok && row < b->count; row++) {
         scored_example example = scored_example_of(b, scores, row);
         if (scores[row] > m->above && scores[row] <= m->up_to)
             ok = quality_meter_add_one(&m->overall, example, err);

@@ -41,7 +41,7 @@ static uint64_t scoring_budget(const pass *p, unsigned threads) {
 
 static batch_part own_share(const batch *b, const team *ranks, uint32_t group_rows) {
     item_range own =
-        team_share(ranks, ranks ? ranks->rank : 0, b->rows, group_rows ? group_rows : 1);
+        team_share(ranks, ranks ? ranks->rank : 0, b->count, group_rows ? group_rows : 1);
     return (batch_part){.batch = b,
                         .first_row = own.first,
                         .rows = own.count,

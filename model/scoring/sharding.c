@@ -66,7 +66,7 @@ bool sharding_plan(sharding *s, batch_index *index, const batch *b, uint32_t uni
     if (!array_reserve(&s->first_keys, size + 2, err) ||
         !array_reserve(&s->by_key, count + 1, err) || !array_reserve(&s->unsorted, count, err))
         return false;
-    s->examples = b->rows;
+    s->examples = b->count;
     s->unit = unit;
     sort_by_owner(s, index, b);
     memset(s->by_key.items, 0, count * sizeof(uint32_t));

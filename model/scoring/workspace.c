@@ -10,9 +10,9 @@ static bool rehearse(workspace *w, error *err) {
     batch row = batch_empty(w->model->settings);
     bool ok = batch_reserve(&row, 1, 0, err);
     if (ok) {
-        row.rows = 1;
+        row.count = 1;
         memset(row.offsets.items, 0, (row.fields + 1) * sizeof(uint32_t));
-        memset(row.numbers.items, 0, row.numbers_per_row * sizeof(float));
+        memset(row.numbers.items, 0, row.numbers_per_example * sizeof(float));
         row.labels.items[0] = row.weights.items[0] = 0.0f;
         w->given = (step_inputs){row.weights.items, row.weights.items, 1};
         ok = workspace_finish(w, workspace_forward(w, &row, err), err);
@@ -63,7 +63,7 @@ static void stage_part(workspace *w, const batch_part *part, transfer *input) {
                                       w->by_field.items.device, w->by_field.weights.device};
     w->pass.shared_offsets = b->shares_context ? offsets : NULL;
     w->pass.values[TENSOR_NUMBERS] =
-        (float *)w->numbers.device + (size_t)part->first_row * b->numbers_per_row;
+        (float *)w->numbers.device + (size_t)part->first_row * b->numbers_per_example;
     part_list(part, &w->pass, input);
 }
 
@@ -84,18 +84,18 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
         return false;
     first->keys = w->index.numbers.items;
     w->pass.key_count = (uint32_t)w->index.keys.count;
-    size_t numbers = (size_t)b->rows * b->numbers_per_row;
+    size_t numbers = (size_t)b->count * b->numbers_per_example;
     size_t room = transfer_room(numbers) + batch_index_room(b) + part_list_room(first, &w->pass) +
                   row_cursor_input_room(w->cursor, w->own_keys.count);
     if (w->training)
-        room += 2 * transfer_room(b->rows) + transfer_room(w->given.constant_count);
+        room += 2 * transfer_room(b->count) + transfer_room(w->given.constant_count);
     if (!transfer_begin(&w->input, w->stream, room, err))
         return false;
     w->by_field = batch_index_list(&w->index, w->model->settings, b, &w->input);
     w->numbers = transfer_put(&w->input, b->numbers.items, numbers);
     if (w->training) {
-        w->labels = transfer_put(&w->input, b->labels.items, b->rows);
-        w->example_weights = transfer_put(&w->input, w->given.example_weights, b->rows);
+        w->labels = transfer_put(&w->input, b->labels.items, b->count);
+        w->example_weights = transfer_put(&w->input, w->given.example_weights, b->count);
         w->constants = transfer_put(&w->input, w->given.constants, w->given.constant_count);
     }
     if (first->rows > 0)
@@ -171,11 +171,11 @@ bool workspace_begin(workspace *w, batch_part *first, error *err) {
     /* A failed stream would pass its failure to the cache's stream, and so to every other user. */
     if (w->stream_failed)
         return fail(err, ERROR_FAILED, "the device has failed earlier; restart clickd");
-    w->scores.count = first->batch->rows;
+    w->scores.count = first->batch->count;
     if (!array_reserve(&w->scores, w->scores.count, err) || !stage_input(w, first, err) ||
-        !place_output(w, first->batch->rows, err) || !fetch_rows(w, err))
+        !place_output(w, first->batch->count, err) || !fetch_rows(w, err))
         return false;
-    standardize_numbers(&w->pass, w->numbers.device, first->batch->rows);
+    standardize_numbers(&w->pass, w->numbers.device, first->batch->count);
     return true;
 }
 

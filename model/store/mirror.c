@@ -13,11 +13,11 @@ struct mirror {
     row_facts no_facts[ROWS_AT_ONCE];
     float *dense; /* pinned: the network's `floats` */
     dense_weights *next;
-    model_commit frozen;
+    model_commit sealed;
 
-    pthread_mutex_t lock; /* held through an update and a freeze; guards the rest */
+    pthread_mutex_t lock; /* held through an update and a seal; guards the rest */
     progress progress;
-    uint64_t mark, frozen_mark;
+    uint64_t mark, sealed_mark;
 };
 
 static bool read_mark(mirror *m, error *err) {
@@ -26,7 +26,7 @@ static bool read_mark(mirror *m, error *err) {
     bool ok = transaction_read(&t, row_store_database(m->model->store), err) &&
               stored_model_get_notes(m->model->store, &t, &notes, err);
     if (ok && span_take(&notes, &m->mark, sizeof m->mark))
-        m->frozen_mark = m->mark;
+        m->sealed_mark = m->mark;
     transaction_end(&t);
     return ok;
 }
@@ -60,7 +60,7 @@ void mirror_destroy(mirror *m) {
     row_cursor_destroy(m->cursor);
     transfer_free(&m->rows, device);
     device->release_pinned(m->dense);
-    model_commit_drop(&m->frozen);
+    model_commit_drop(&m->sealed);
     pthread_mutex_destroy(&m->lock);
     free(m);
 }
@@ -118,7 +118,7 @@ bool mirror_apply(mirror *m, const model_update *u, uint64_t mark, error *err) {
     return ok;
 }
 
-uint64_t mirror_mark(mirror *m) {
+uint64_t mirror_update_number(mirror *m) {
     return m->mark;
 }
 
@@ -126,9 +126,9 @@ bool mirror_needs_commit(mirror *m) {
     return row_tiers_is_filled(m->model->tiers);
 }
 
-static bool freeze(mirror *m, error *err) {
+static bool seal(mirror *m, error *err) {
     row_tiers *tiers = m->model->tiers;
-    if (m->mark == m->frozen_mark && row_tiers_statistics(tiers).buffered == 0)
+    if (m->mark == m->sealed_mark && row_tiers_statistics(tiers).buffered == 0)
         return true;
     char *json = strdup(m->model->settings->json);
     uint64_t *notes = malloc(sizeof *notes);
@@ -137,23 +137,23 @@ static bool freeze(mirror *m, error *err) {
         free(notes);
         return fail(err, ERROR_FAILED, "cannot begin a commit: out of memory");
     }
-    m->frozen = (model_commit){dense_weights_pin(m->model->weights), m->progress, json,
+    m->sealed = (model_commit){dense_weights_pin(m->model->weights), m->progress, json,
                                .notes = {memcpy(notes, &m->mark, sizeof m->mark), sizeof m->mark}};
-    m->frozen_mark = m->mark;
-    row_tiers_freeze(tiers);
+    m->sealed_mark = m->mark;
+    row_tiers_seal(tiers);
     return true;
 }
 
-static bool write_frozen(mirror *m, error *err) {
-    return !m->frozen.weights || model_write_commit(m->model, &m->frozen, err);
+static bool write_sealed(mirror *m, error *err) {
+    return !m->sealed.weights || model_write_commit(m->model, &m->sealed, err);
 }
 
-/* A commit that failed earlier is still frozen, and has to be written first. */
+/* A commit that failed earlier is still sealed, and has to be written first. */
 bool mirror_commit(mirror *m, error *err) {
-    if (!write_frozen(m, err))
+    if (!write_sealed(m, err))
         return false;
     pthread_mutex_lock(&m->lock);
-    bool ok = freeze(m, err);
+    bool ok = seal(m, err);
     pthread_mutex_unlock(&m->lock);
-    return ok && write_frozen(m, err);
+    return ok && write_sealed(m, err);
 }

@@ -28,7 +28,7 @@ void mirror_destroy(mirror *m);
 bool mirror_apply(mirror *m, const model_update *update, uint64_t mark, error *err);
 
 /* The mark of what the store held when it was opened, or of the last update; 0 for none. */
-uint64_t mirror_mark(mirror *m);
+uint64_t mirror_update_number(mirror *m);
 
 /* For any thread. True once the live buffer is full: commit, and apply nothing before that has
  * begun. */

@@ -37,8 +37,8 @@ static bool load(model *m, transaction *t, model_options options, const row_remo
     row_shape wanted = (rest ? stored_model_partial_shape : stored_model_row_shape)(m->settings);
     row_shape held = row_store_shape(m->store);
     if (wanted.tables != held.tables || wanted.floats != held.floats)
-        return fail(err, ERROR_FAILED, "%s is damaged: its rows do not fit its settings",
-                    database_path(row_store_database(m->store)));
+        return fail_damaged(err, "%s is damaged: its rows do not fit its settings",
+                            database_path(row_store_database(m->store)));
     m->tiers = row_tiers_create(m->store, m->device, options.cache_bytes, err);
     if (m->tiers && rest)
         row_tiers_use_remote(m->tiers, *rest);
@@ -88,7 +88,7 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
     transaction t;
     bool ok =
         transaction_write(&t, row_store_database(m->store), err) &&
-        row_tiers_write_frozen(m->tiers, &t, err) &&
+        row_tiers_write_sealed(m->tiers, &t, err) &&
         sightings_put(m->store, &t, commit->sightings, err) &&
         stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
         stored_model_put_header(m->store, &t, commit->settings_json, &commit->progress, err) &&
@@ -99,7 +99,7 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
 bool model_write_commit(model *m, model_commit *commit, error *err) {
     m->device->download(m->storing, m->dense_on_host, commit->weights->values, dense_bytes(m));
     if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err) ||
-        !row_tiers_settle_frozen(m->tiers, err))
+        !row_tiers_settle_sealed(m->tiers, err))
         return false;
     row_tiers_thaw(m->tiers);
     model_commit_drop(commit);

@@ -39,7 +39,7 @@ model *model_open_partial(row_store *store, model_options options, const row_rem
 /* Commits nothing. Destroy its scorers and its trainer first. */
 void model_close(model *m);
 
-/* One step's state, frozen by trainer_freeze on its way to the store. */
+/* One step's state, sealed by trainer_begin_commit on its way to the store. */
 typedef struct {
     dense_weights *weights;
     progress progress;
@@ -49,6 +49,6 @@ typedef struct {
 } model_commit;
 
 /* Writes all of it or none, from any thread, while training goes on. Success uses the commit
- * up. After a failure, try again or drop it; the trainer cannot freeze another. */
+ * up. After a failure, try again or drop it; the trainer cannot seal another. */
 bool model_write_commit(model *m, model_commit *commit, error *err);
 void model_commit_drop(model_commit *commit);

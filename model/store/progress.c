@@ -17,7 +17,7 @@ typedef struct {
     { #member, offsetof(type, member), true }
 
 static const counter position_counters[] = {COUNTER(journal_position, record),
-                                            COUNTER(journal_position, row),
+                                            {"row", offsetof(journal_position, offset), false},
                                             COUNTER(journal_position, examples),
                                             {0}};
 

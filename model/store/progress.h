@@ -5,9 +5,9 @@
 
 /* The place of the next example in a daemon's journal. */
 typedef struct {
-    uint64_t journal; /* its id; 0 for a model that was trained offline */
-    uint64_t record, row;
-    uint64_t examples; /* in the journal before this place */
+    uint64_t journal;        /* its id; 0 for a model that was trained offline */
+    uint64_t record, offset; /* the record, and the examples of it that lie before the place */
+    uint64_t examples;       /* in the journal before this place */
 } journal_position;
 
 /* These follow a daemon from one version to the next. */

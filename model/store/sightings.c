@@ -110,8 +110,8 @@ bool sightings_get(const row_store *store, transaction *t, uint64_t count, sight
         if (!row_store_get_blob(store, t, name_of_blob(first).text, &blob, err))
             return false;
         if (blob.size != blob_bytes(first, count))
-            return fail(err, ERROR_FAILED, "%s is damaged: %s has the wrong size",
-                        database_path(row_store_database(store)), name_of_blob(first).text);
+            return fail_damaged(err, "%s is damaged: %s has the wrong size",
+                                database_path(row_store_database(store)), name_of_blob(first).text);
         memcpy(list->items + first, blob.data, blob.size);
     }
     return list->items != NULL;

@@ -128,8 +128,8 @@ bool stored_model_get_dense(const row_store *store, transaction *t, const networ
             continue;
         }
         if (blob.size != size)
-            return fail(err, ERROR_FAILED, "%s is damaged: %s has the wrong size",
-                        database_path(row_store_database(store)), d.name);
+            return fail_damaged(err, "%s is damaged: %s has the wrong size",
+                                database_path(row_store_database(store)), d.name);
         memcpy(values + d.offset, blob.data, blob.size);
     }
     return true;

@@ -38,17 +38,17 @@ static double base_logit(const averaging_state *s) {
 /* Returns how far the batch moves the base rate's logit. */
 static float follow_base_rate(averaging_state *s, weighed_batch b) {
     double before = base_logit(s);
-    for (uint32_t i = 0; i < b.batch->rows; i++)
+    for (uint32_t i = 0; i < b.batch->count; i++)
         s->label_weights[b.batch->labels.items[i] > 0] += b.counted[i];
     double others = s->label_weights[0] + 0.5, clicks = s->label_weights[1] + 0.5;
     s->evidence = (float)(clicks * others / (clicks + others) / b.click_weight);
     s->recent_evidence = s->evidence;
-    s->recent_examples += (float)b.batch->rows;
+    s->recent_examples += (float)b.batch->count;
     return (float)(base_logit(s) - before);
 }
 
 static double usual_evidence(const averaging_state *s, weighed_batch b) {
-    return (double)b.batch->rows * s->recent_evidence / fmaxf(s->recent_examples, 1);
+    return (double)b.batch->count * s->recent_evidence / fmaxf(s->recent_examples, 1);
 }
 
 static double averaging_speed(const averaging_state *s, weighed_batch b, double evidence) {
@@ -94,7 +94,7 @@ averaging_plan averaging_advance(averaging_state *s, weighed_batch b) {
 
 void averaging_note_scores(averaging_state *s, weighed_batch b, const float *scores) {
     double misses = 0, squares = 0, evidence = 0;
-    for (uint32_t i = 0; i < b.batch->rows; i++) {
+    for (uint32_t i = 0; i < b.batch->count; i++) {
         double p = scores[i], miss = b.batch->labels.items[i] - p;
         double weight = b.counted[i] / b.click_weight;
         misses += weight * miss;
@@ -104,7 +104,7 @@ void averaging_note_scores(averaging_state *s, weighed_batch b, const float *sco
     }
     double kept = exp(-usual_evidence(s, b) / RECENT);
     s->recent_evidence = (float)(s->recent_evidence * kept + evidence);
-    s->recent_examples = (float)(s->recent_examples * kept + b.batch->rows);
+    s->recent_examples = (float)(s->recent_examples * kept + b.batch->count);
     s->recent_miss = (float)(s->recent_miss * kept + misses);
     s->miss_variance = (float)(s->miss_variance * kept * kept + squares);
     s->evidence += (float)evidence;

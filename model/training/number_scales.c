@@ -12,8 +12,8 @@ typedef struct {
 /* Sums start from the old mean, or else the first value, so a large offset costs no digits. */
 static moments with_column(moments m, const batch *b, size_t place) {
     double sum = 0;
-    for (size_t row = 0; row < b->rows; row++) {
-        double x = b->numbers.items[row * b->numbers_per_row + place];
+    for (size_t row = 0; row < b->count; row++) {
+        double x = b->numbers.items[row * b->numbers_per_example + place];
         if (isnan(x))
             continue;
         m.mean = m.count++ == 0 ? x : m.mean;
@@ -26,7 +26,7 @@ static moments with_column(moments m, const batch *b, size_t place) {
 
 void number_scales_update(const network *n, const batch *b, float *scales) {
     size_t width = number_scale_floats(n) / NUMBER_STATISTICS;
-    for (size_t place = 0; place < b->numbers_per_row; place++) {
+    for (size_t place = 0; place < b->numbers_per_example; place++) {
         if (n->settings->numbers.items[place]->transform != TRANSFORM_AUTO)
             continue;
         float *mean = scales + NUMBER_MEAN * width, *count = scales + NUMBER_COUNT * width;

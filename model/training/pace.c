@@ -49,10 +49,10 @@ static void plan_averaging(step_pace *p, const batch *b, bool averages) {
 
 bool step_pace_plan(step_pace *p, const progress *done, const train_settings *train, const batch *b,
                     error *err) {
-    if (!array_reserve(&p->counted, b->rows, err))
+    if (!array_reserve(&p->counted, b->count, err))
         return false;
     p->after = done->pace;
-    plan_time(p, done->step, b->rows, train->batch_size);
+    plan_time(p, done->step, b->count, train->batch_size);
     weigh_examples(&p->after.weighing, b, p->counted.items);
     plan_averaging(p, b, train->average);
     float *scales = memcpy(p->constants.items + INTERCEPT_SHIFTS, p->scales, scale_bytes(p));

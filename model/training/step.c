@@ -324,6 +324,6 @@ bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err) {
         optimize(s);
     if (!workspace_finish(s->work, ok, err) || (s->work->shards.ranks && !pool_outcome(s, err)))
         return false;
-    *outcome = outcome_of(s, b->rows);
-    return !averages(s) || keep_judged_scores(s, b->rows, err);
+    *outcome = outcome_of(s, b->count);
+    return !averages(s) || keep_judged_scores(s, b->count, err);
 }

@@ -5,14 +5,24 @@
 #include "model/training/expiry.h"
 #include "model/training/step.h"
 
+#include <assert.h>
+
 enum { STEPS_BEFORE_THE_SCALE_DOUBLES = 2000 };
+
+/* A step between trainer_compute and trainer_apply. */
+typedef struct {
+    const batch *examples; /* NULL while there is no such step */
+    step_outcome outcome;
+    loss_scaling scaling;
+    bool fell_back; /* from fp16 to fp32 */
+} computed_step;
 
 struct trainer {
     workspace work;
     model_settings *changed_settings; /* NULL while the model's hold */
     progress progress;
     bool wants_scores;
-    step_veto veto;
+    computed_step computed;
     step_memory memory;
     step_pace pace;
     admission admission;
@@ -20,6 +30,12 @@ struct trainer {
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
     background_commit committing;
 };
+
+static void drop_computed_step(trainer *t) {
+    dense_weights_unpin(t->next);
+    t->next = NULL;
+    t->computed = (computed_step){0};
+}
 
 trainer *trainer_create(model *m, unsigned threads, error *err) {
     trainer *t = memory_zeroed(1, sizeof *t, err);
@@ -39,6 +55,7 @@ void trainer_destroy(trainer *t) {
         return;
     error ignored;
     background_commit_wait(&t->committing, &ignored);
+    drop_computed_step(t);
     workspace_free(&t->work);
     step_memory_free(&t->memory, t->work.model->device);
     step_pace_free(&t->pace);
@@ -63,6 +80,7 @@ bool trainer_change_settings(trainer *t, span json, error *err) {
         model_settings_free(changed);
         return false;
     }
+    drop_computed_step(t);
     model_settings_free(t->changed_settings);
     t->changed_settings = changed;
     t->progress.ids_waiting = t->admission.seen.count;
@@ -73,10 +91,6 @@ bool trainer_change_settings(trainer *t, span json, error *err) {
 
 void trainer_want_scores(trainer *t, bool wanted) {
     t->wants_scores = wanted;
-}
-
-void trainer_set_veto(trainer *t, step_veto veto) {
-    t->veto = veto;
 }
 
 static void update_facts(workspace *w, const batch *b, uint32_t time) {
@@ -123,7 +137,7 @@ static bool update_rows(trainer *t, error *err) {
     return row_cursor_update(w->cursor, &update, err);
 }
 
-static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
+static bool store_step(trainer *t, const batch *b, uint32_t time, error *err) {
     expiry_state expiry;
     if (!plan_rows(t, b, time, &expiry, err) || !update_rows(t, err))
         return false;
@@ -134,8 +148,8 @@ static bool apply(trainer *t, const batch *b, uint32_t time, error *err) {
     t->progress.ids_waiting = t->admission.seen.count;
     t->progress.expiry = expiry;
     t->progress.counts.rows_expired += t->sweep.idle.count;
-    t->progress.counts.examples_learned += b->rows;
-    for (uint32_t i = 0; i < b->rows; i++)
+    t->progress.counts.examples_learned += b->count;
+    for (uint32_t i = 0; i < b->count; i++)
         t->progress.counts.clicks_learned += b->labels.items[i] > 0.0f;
     return true;
 }
@@ -148,13 +162,6 @@ static loss_scaling scaling_after(loss_scaling scaling, step_outcome outcome) {
                                   (uint64_t)fmin(2 * (double)scaling.scale, LARGEST_LOSS_SCALE)};
     return scaling;
 }
-
-/* What a step's computing found, for its progress to take over unless the step then fails. */
-typedef struct {
-    step_outcome outcome;
-    loss_scaling scaling;
-    bool fell_back;
-} computed_step;
 
 /* A lower scale cures a gradient that overflows fp16. Only fp32 cures an activation that does. */
 static bool compute_in_fp16(step *s, const batch *b, computed_step *done, error *err) {
@@ -171,7 +178,8 @@ static bool compute_in_fp16(step *s, const batch *b, computed_step *done, error 
     return !done->fell_back || step_compute(s, b, &done->outcome, err);
 }
 
-static bool compute(trainer *t, const batch *b, computed_step *done, error *err) {
+static bool compute_step(trainer *t, const batch *b, error *err) {
+    computed_step *done = &t->computed;
     const model_settings *settings = trainer_settings(t);
     step s = {&t->work,        &t->memory,
               settings,        &t->pace,
@@ -192,31 +200,40 @@ static void count_step(trainer *t, const batch *b, const computed_step *done) {
         counts->steps_in_fp32 += done->fell_back;
     } else {
         counts->steps_skipped++;
-        counts->examples_skipped += b->rows;
+        counts->examples_skipped += b->count;
     }
 }
 
-bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err) {
-    computed_step done = {0};
+bool trainer_compute(trainer *t, const batch *b, step_result *result, error *err) {
+    assert(b->count > 0 && !b->shares_context);
+    drop_computed_step(t);
     t->next = dense_pool_take(&t->work.model->pool, err);
-    bool ok = t->next && compute(t, b, &done, err);
-    bool finite = ok && done.outcome == STEP_FINITE;
-    *result = (step_result){.scores = t->wants_scores ? t->work.scores.items : NULL};
-    result->vetoed =
-        finite && t->veto.objects && t->veto.objects(t->veto.context, b, result->scores);
-    result->applied = finite && !result->vetoed;
-    if (result->applied)
-        ok = apply(t, b, time, err);
-    if (ok && !result->vetoed)
-        count_step(t, b, &done);
-    dense_weights_unpin(t->next);
+    bool ok = t->next && compute_step(t, b, err);
+    t->computed.examples = ok ? b : NULL;
+    *result = (step_result){t->wants_scores ? t->work.scores.items : NULL,
+                            ok && t->computed.outcome == STEP_FINITE};
     return ok;
+}
+
+bool trainer_apply(trainer *t, uint32_t time, error *err) {
+    const computed_step *done = &t->computed;
+    assert(done->examples && t->next->step == t->progress.step + 1);
+    bool ok = done->outcome != STEP_FINITE || store_step(t, done->examples, time, err);
+    if (ok)
+        count_step(t, done->examples, done);
+    drop_computed_step(t);
+    return ok;
+}
+
+bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err) {
+    return trainer_compute(t, b, result, err) && trainer_apply(t, time, err);
 }
 
 bool trainer_forget(trainer *t, row_key key, bool *found, error *err) {
     const model *m = t->work.model;
     if (key.table >= m->settings->tables.count)
         return fail(err, ERROR_INVALID, "the model has no table number %u", key.table);
+    drop_computed_step(t);
     if (!row_tiers_remove(m->tiers, key, found, err))
         return false;
     admission_forget(&t->admission, key);
@@ -230,7 +247,7 @@ bool trainer_needs_commit(const trainer *t) {
     return row_tiers_needs_commit(t->work.model->tiers);
 }
 
-bool trainer_freeze(trainer *t, model_commit *commit, error *err) {
+bool trainer_begin_commit(trainer *t, model_commit *commit, error *err) {
     model *m = t->work.model;
     sighting_list seen;
     if (!background_commit_wait(&t->committing, err) ||
@@ -244,13 +261,14 @@ bool trainer_freeze(trainer *t, model_commit *commit, error *err) {
     /* Only this thread swaps the weights, so it needs no lock to pin them. */
     *commit = (model_commit){dense_weights_pin(m->weights), t->progress, .settings_json = json,
                              .sightings = seen};
-    row_tiers_freeze(m->tiers);
+    row_tiers_seal(m->tiers);
     return true;
 }
 
 bool trainer_commit(trainer *t, error *err) {
     model_commit commit = {0};
-    bool ok = trainer_freeze(t, &commit, err) && model_write_commit(t->work.model, &commit, err);
+    bool ok =
+        trainer_begin_commit(t, &commit, err) && model_write_commit(t->work.model, &commit, err);
     model_commit_drop(&commit);
     return ok;
 }
@@ -261,6 +279,6 @@ bool trainer_commit_if_due(trainer *t, error *err) {
     if (t->work.threads == 1 && t->work.model->device->shares_host_memory)
         return trainer_commit(t, err);
     model_commit commit;
-    return trainer_freeze(t, &commit, err) &&
+    return trainer_begin_commit(t, &commit, err) &&
            background_commit_start(&t->committing, t->work.model, commit, err);
 }

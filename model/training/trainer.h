@@ -24,23 +24,22 @@ bool trainer_change_settings(trainer *t, span json, error *err);
  * NULL for them, and takes the same steps. */
 void trainer_want_scores(trainer *t, bool wanted);
 
-/* Asked about each finite step, with the scores from before it, once it is computed and before it
- * is applied. A step that it objects to changes nothing, not even a count. All zeros is none. */
 typedef struct {
-    bool (*objects)(void *context, const batch *b, const float *scores);
-    void *context;
-} step_veto;
-
-void trainer_set_veto(trainer *t, step_veto veto);
-
-typedef struct {
-    const float *scores; /* as served before it, NaN where they overflow; valid until the next */
-    bool applied; /* false if any result was not finite: then only counts and the scale changed */
-    bool vetoed;  /* and so not applied */
+    const float
+        *scores;    /* as served before the step, NaN where they overflow; valid until the next */
+    bool is_finite; /* if not, applying the step only counts it, and may lower fp16's loss scale */
 } step_result;
 
-/* Learns from a batch that is not empty, admits new ids and removes idle rows. `time` is in seconds
- * since 1970, or 0 offline, where nothing expires. A failure changes nothing. */
+/* Computes a step on a batch that is not empty, beside the scorers. That changes nothing in the
+ * model or its progress, so a caller who dislikes the scores simply does not apply the step. */
+bool trainer_compute(trainer *t, const batch *b, step_result *result, error *err);
+
+/* Applies the step that was just computed, whose batch must be unchanged: stores its weights,
+ * admits new ids and removes idle rows. `time` is in seconds since 1970, or 0 offline, where
+ * nothing expires. A failure changes nothing. */
+bool trainer_apply(trainer *t, uint32_t time, error *err);
+
+/* Computes a step and applies it. */
 bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
 
 /* Between two steps: removes the key's row, and any count of its sightings. Scorers see that at
@@ -52,7 +51,7 @@ bool trainer_forget(trainer *t, row_key key, bool *found, error *err);
 bool trainer_needs_commit(const trainer *t);
 
 /* Begins a commit, for model_write_commit. The last one must have been written. */
-bool trainer_freeze(trainer *t, model_commit *commit, error *err);
+bool trainer_begin_commit(trainer *t, model_commit *commit, error *err);
 
 /* Both at once. */
 bool trainer_commit(trainer *t, error *err);

@@ -70,7 +70,7 @@ static float weigh(weighing_state *s, bool click, float weight) {
 }
 
 void weigh_examples(weighing_state *state, const batch *b, float *counted) {
-    for (uint32_t i = 0; i < b->rows; i++) {
+    for (uint32_t i = 0; i < b->count; i++) {
         float weight = b->weights.items[i];
         counted[i] = weight >= FLT_MIN ? weigh(state, b->labels.items[i] > 0, weight) : 0;
     }

@@ -5,10 +5,29 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 
-# Each may include only itself and those before it.
-LAYERS = ["base", "protos", "kernels", "cache", "model", "daemon", "cli", "ops"]
+# From the bottom up. A file may include those of its own folder, and of the folders before it.
+FOLDERS = """
+    base base/json base/config base/sort base/lmdb base/threads
+    protos
+    kernels/formulas kernels kernels/cpu kernels/cpu/templates kernels/cpu/sets kernels/cuda
+    kernels/selftest kernels/device
+    cache
+    model/settings model/features model/network model/network/layers model/network/architectures
+    model/store model/checkpoint model/scoring model/training model/metrics
+    daemon/net daemon/net/grpc daemon/net/http daemon/net/redis daemon/journal
+    daemon/learning/examples daemon/learning daemon/serving daemon/rollout daemon/fleet
+    daemon/feedback daemon/api daemon/api/monitoring daemon/api/rest daemon/api/kserve
+    daemon/api/rpc daemon
+    cli/readers/bytes cli/readers/text cli/readers/cells cli/readers/formats cli/readers/binary
+    cli/readers/csv cli/readers cli/common cli/client cli/offline cli/runs cli/init cli/reports
+    cli/journal cli/simulation cli/commands cli/demo cli/mpi cli
+    ops/bench/driver ops/bench/load
+""".split()  # noqa: SIM905
+TOP_FOLDERS = sorted({folder.split("/")[0] for folder in FOLDERS})
 
 C_SUFFIXES = {".c", ".h"}
 CXX_SUFFIXES = {".cu", ".cuh", ".cc", ".cpp", ".cxx", ".hpp"}
@@ -43,7 +62,7 @@ SYSTEM_HEADER = re.compile(
 
 
 def sources() -> list[Path]:
-    found = [path for layer in LAYERS for path in sorted((ROOT / layer).rglob("*"))]
+    found = [path for top in TOP_FOLDERS for path in sorted((ROOT / top).rglob("*"))]
     return [path.relative_to(ROOT) for path in found if path.suffix in C_SUFFIXES | CXX_SUFFIXES]
 
 
@@ -55,9 +74,14 @@ def includes(opening: str) -> Iterator[tuple[Path, str]]:
             yield source, header
 
 
+def folder_of(header: str) -> str:
+    """Generated headers and embedded files count as part of the nearest folder with sources."""
+    return next((str(each) for each in Path(header).parents if str(each) in FOLDERS), "")
+
+
 def may_include(source: Path, header: str) -> bool:
-    parts = Path(header).parts
-    return ".." not in parts and parts[0] in LAYERS[: LAYERS.index(source.parts[0]) + 1]
+    below = FOLDERS[: FOLDERS.index(str(source.parent)) + 1]
+    return ".." not in Path(header).parts and folder_of(header) in below
 
 
 def wraps(source: Path, header: str) -> bool:
@@ -65,12 +89,33 @@ def wraps(source: Path, header: str) -> bool:
     return any(fnmatch(source.as_posix(), pattern) for pattern in files)
 
 
-def test_a_folder_includes_only_those_above_it() -> None:
+def test_every_folder_of_sources_has_its_place_in_the_order() -> None:
+    assert sorted({str(source.parent) for source in sources()}) == sorted(FOLDERS)
+
+
+def test_no_include_points_upwards() -> None:
     found = list(includes('"'))
-    assert {source.parts[0] for source, _ in found} == set(LAYERS)
+    assert {source.parts[0] for source, _ in found} == set(TOP_FOLDERS)
     assert [
         f"{source}: {header}" for source, header in found if not may_include(source, header)
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "header", "allowed"),
+    [
+        ("daemon/fleet/lease.c", "daemon/rollout/rollout.h", True),
+        ("daemon/rollout/swap.c", "daemon/fleet/lease.h", False),
+        ("daemon/net/http/call.c", "daemon/daemon.h", False),
+        ("model/network/pass.c", "model/network/layers/layers.h", False),
+        ("base/log.c", "base/json/json.h", False),
+        ("cache/row_log.c", "model/store/model.h", False),
+        ("cache/row_log.c", "cache/../model/store/model.h", False),
+        ("cache/row_log.c", "row_log.h", False),
+    ],
+)
+def test_the_rule_sees_subfolders(source: str, header: str, allowed: bool) -> None:
+    assert may_include(Path(source), header) == allowed
 
 
 def test_the_product_has_cxx_only_in_the_cuda_back_end() -> None:

@@ -12,7 +12,7 @@ void fuzz(unsigned choice, span bytes, arena *memory) {
         require_refusal(&err);
         return;
     }
-    require(event.ids.impressions == 0 || event.ids.impressions == event.examples.rows,
+    require(event.ids.impressions == 0 || event.ids.impressions == event.examples.count,
             "each impression has a row");
     encode(settings, &event.examples, false);
 }

@@ -5,17 +5,17 @@
 enum { BLOCK_ROWS = 7, MOST_BLOCKS = 1000 };
 
 static void read_all(reader *r, const model_settings *settings) {
-    columns block = {.rows = 1};
-    for (size_t i = 0; block.rows > 0 && i < MOST_BLOCKS; i++) {
+    columns block = {.count = 1};
+    for (size_t i = 0; block.count > 0 && i < MOST_BLOCKS; i++) {
         error err = {0};
         if (reader_next(r, BLOCK_ROWS, &block, &err)) {
-            require(block.rows <= BLOCK_ROWS, "a block has no more rows than were asked for");
-            if (block.rows > 0)
+            require(block.count <= BLOCK_ROWS, "a block has no more rows than were asked for");
+            if (block.count > 0)
                 encode(settings, &block, false);
             continue;
         }
         require_refusal(&err);
-        block.rows = reader_refused_a_row(r);
+        block.count = reader_refused_a_row(r);
     }
 }
 

@@ -36,14 +36,14 @@ static bool is_sound_number(const feature_settings *f, float x) {
 }
 
 static void check_batch(const model_settings *settings, const batch *b, const columns *input) {
-    require(b->rows == input->rows, "each row is encoded");
-    for (size_t i = 0; !b->shares_context && i < (size_t)b->rows * b->numbers_per_row; i++)
-        require(
-            is_sound_number(settings->numbers.items[i % b->numbers_per_row], b->numbers.items[i]),
-            "numbers are sound");
-    for (size_t i = 0; i < (size_t)b->rows * b->fields; i++)
+    require(b->count == input->count, "each row is encoded");
+    for (size_t i = 0; !b->shares_context && i < (size_t)b->count * b->numbers_per_example; i++)
+        require(is_sound_number(settings->numbers.items[i % b->numbers_per_example],
+                                b->numbers.items[i]),
+                "numbers are sound");
+    for (size_t i = 0; i < (size_t)b->count * b->fields; i++)
         require(b->offsets.items[i] <= b->offsets.items[i + 1], "offsets rise");
-    for (size_t row = 0; input->labels && row < b->rows; row++) {
+    for (size_t row = 0; input->labels && row < b->count; row++) {
         require(b->labels.items[row] >= 0 && b->labels.items[row] <= 1, "labels are from 0 to 1");
         require(b->weights.items[row] >= 0 && isfinite(b->weights.items[row]), "weights are sound");
     }
@@ -51,7 +51,7 @@ static void check_batch(const model_settings *settings, const batch *b, const co
 
 bool encode(const model_settings *settings, const columns *input, bool is_request) {
     error err = {0};
-    encoder *e = encoder_create(settings, (feature_watcher){0}, &err);
+    encoder *e = encoder_create(settings, (feature_observer){0}, &err);
     require(e != NULL, err.message);
     batch b = batch_empty(settings);
     bool ok = (is_request ? encoder_take_request : encoder_append)(e, input, &b, &err);

@@ -253,7 +253,7 @@ columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, cons
             column_store_view(&b->stores[w->count].values, span_of("weight"), first, rows);
         weights = &b->views[w->count];
     }
-    return (columns){.rows = rows,
+    return (columns){.count = rows,
                      .features = b->views,
                      .feature_count = w->feature_count,
                      .labels = w->labelled ? &b->views[w->feature_count] : NULL,

@@ -54,16 +54,16 @@ static bool read_input(const wire_tensor *wire, const ProtobufCBinaryData *raw, 
     return tensor_take_raw(t, (span){(const char *)raw->data, raw->len}, memory, err);
 }
 
-static bool read_marker(const Inference__InferParameter *p, id_marker *marker, error *err) {
-    marker->is_set = true;
+static bool read_sentinel(const Inference__InferParameter *p, id_sentinel *sentinel, error *err) {
+    sentinel->is_set = true;
     if (p && p->parameter_choice_case == INFERENCE__INFER_PARAMETER__PARAMETER_CHOICE_INT64_PARAM)
-        marker->id = (uint64_t)p->int64_param;
+        sentinel->id = (uint64_t)p->int64_param;
     else if (p &&
              p->parameter_choice_case == INFERENCE__INFER_PARAMETER__PARAMETER_CHOICE_UINT64_PARAM)
-        marker->id = p->uint64_param;
+        sentinel->id = p->uint64_param;
     else if (p &&
              p->parameter_choice_case == INFERENCE__INFER_PARAMETER__PARAMETER_CHOICE_STRING_PARAM)
-        marker->id = id_of_text(span_of(p->string_param));
+        sentinel->id = id_of_text(span_of(p->string_param));
     else
         return fail(err, ERROR_INVALID, "expected a string or an integer");
     return true;
@@ -71,8 +71,8 @@ static bool read_marker(const Inference__InferParameter *p, id_marker *marker, e
 
 static bool read_options(const Inference__ModelInferRequest *m, infer_request *r, error *err) {
     for (size_t i = 0; i < m->n_parameters; i++) {
-        id_marker *marker = infer_request_marker(r, span_of(m->parameters[i]->key));
-        if (marker && !read_marker(m->parameters[i]->value, marker, err))
+        id_sentinel *sentinel = infer_request_sentinel(r, span_of(m->parameters[i]->key));
+        if (sentinel && !read_sentinel(m->parameters[i]->value, sentinel, err))
             return fail_at(err, "parameter %s", m->parameters[i]->key);
     }
     for (size_t i = 0; i < m->n_outputs; i++)

@@ -30,12 +30,12 @@ static bool read_parameter(void *context, error *err) {
         return false;
     if (span_is(key, "binary_data_output"))
         return read_wish(&p->in, &p->binary_for_all, err);
-    id_marker *marker = infer_request_marker(&p->out->request, key);
-    if (!marker)
+    id_sentinel *sentinel = infer_request_sentinel(&p->out->request, key);
+    if (!sentinel)
         return json_scan_skip(&p->in, err);
     if (!json_scan_id(&p->in, &text, err))
         return fail_at(err, "parameter %s", span_printable(key).text);
-    *marker = (id_marker){text.size > 0, id_of_text(text)};
+    *sentinel = (id_sentinel){text.size > 0, id_of_text(text)};
     return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include "daemon/api/kserve/metadata.h"
 
-id_marker *infer_request_marker(infer_request *r, span name) {
+id_sentinel *infer_request_sentinel(infer_request *r, span name) {
     if (span_is(name, "missing_id"))
         return &r->missing;
     return span_is(name, "padding_id") ? &r->padding : NULL;
@@ -62,9 +62,9 @@ bool infer_request_view(const infer_request *r, arena *memory, columns *out, err
                      .feature_count = r->input_count,
                      .missing_id = r->missing,
                      .padding_id = r->padding};
-    bool ok = views && count_rows(r, &out->rows, err);
+    bool ok = views && count_rows(r, &out->count, err);
     for (size_t i = 0; ok && i < r->input_count; i++)
-        ok = view_tensor(&r->inputs[i], out->rows, memory, &views[i], err);
+        ok = view_tensor(&r->inputs[i], out->count, memory, &views[i], err);
     return ok;
 }
 

@@ -8,11 +8,11 @@ typedef struct {
     const char *model, *version;
     input_tensor *inputs;
     size_t input_count;
-    id_marker missing, padding; /* for want of a null among integers */
+    id_sentinel missing, padding; /* for want of a null among integers */
 } infer_request;
 
-/* The marker that a parameter of that name sets, or NULL. */
-id_marker *infer_request_marker(infer_request *r, span name);
+/* The sentinel that a parameter of that name sets, or NULL. */
+id_sentinel *infer_request_sentinel(infer_request *r, span name);
 
 /* Makes room for one more input. NULL if there are too many. */
 input_tensor *infer_request_add_input(infer_request *r, arena *memory, error *err);

@@ -31,10 +31,10 @@ bool tensor_set_shape(input_tensor *t, const int64_t *sizes, size_t rank, error 
         return fail(err, ERROR_INVALID, "the shape has %zu sizes; use [rows] or [rows, values]",
                     rank);
     int64_t rows = rank > 0 ? sizes[0] : 1, width = rank > 1 ? sizes[1] : 1;
-    if (rows < 0 || rows > MOST_MESSAGE_ROWS)
+    if (rows < 0 || rows > MOST_MESSAGE_EXAMPLES)
         return fail(err, ERROR_INVALID,
                     "the shape has %" PRId64 " rows; a request may have 0 to %d", rows,
-                    MOST_MESSAGE_ROWS);
+                    MOST_MESSAGE_EXAMPLES);
     if (width < 0 || width > WIDEST_ROW)
         return fail(err, ERROR_INVALID,
                     "the shape has %" PRId64 " values a row; it may have 0 to %d", width,

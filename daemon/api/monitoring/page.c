@@ -69,7 +69,7 @@ void page_serve_file(service *s, http_call *call) {
             return;
         }
     }
-    http_fail(call, &(error){ERROR_NOT_FOUND, "the status page has no such file"});
+    http_fail(call, &(error)ERROR_OF(ERROR_NOT_FOUND, "the status page has no such file"));
 }
 
 static json_t *calibration_to_json(const calibration_curve *curve) {

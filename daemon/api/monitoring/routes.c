@@ -21,7 +21,7 @@ static void serve_metrics(service *s, http_call *call) {
     char *text = NULL;
     size_t size = 0;
     daemon_status status;
-    error err = {ERROR_FAILED, "out of memory"};
+    error err = ERROR_OF(ERROR_FAILED, "out of memory");
     exposition out = {.file = open_memstream(&text, &size)};
     bool ok = out.file && status_gather(s, &status, &err);
     if (ok)

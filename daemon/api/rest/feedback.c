@@ -63,8 +63,9 @@ static bool check_batch_ids(const journal_batch *b, arena *memory, error *err) {
 
 static bool add_event(parser *p, span text, error *err) {
     journal_batch *b = &p->delivery->batch;
-    if (b->count == MOST_MESSAGE_ROWS)
-        return fail(err, ERROR_INVALID, "a request may have at most %d events", MOST_MESSAGE_ROWS);
+    if (b->count == MOST_MESSAGE_EXAMPLES)
+        return fail(err, ERROR_INVALID, "a request may have at most %d events",
+                    MOST_MESSAGE_EXAMPLES);
     b->records = arena_make_room(p->in.memory, b->records, b->count, sizeof *b->records, err);
     if (!b->records)
         return false;

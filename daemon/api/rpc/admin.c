@@ -103,8 +103,9 @@ static void answer(service *s, control_job *job) {
 }
 
 static void enqueue(work_queue *queue, rpc_call *call, const ProtobufCMessage *request) {
-    error err = {ERROR_PRECONDITION,
-                 "this daemon is a replica; give the command to its learner, and it will follow"};
+    error err =
+        ERROR_OF(ERROR_PRECONDITION,
+                 "this daemon is a replica; give the command to its learner, and it will follow");
     command *c = queue ? arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err) : NULL;
     if (c)
         *c = (command){{{.cost = 1}, answer}, call, request};

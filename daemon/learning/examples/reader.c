@@ -32,7 +32,7 @@ example_reader *example_reader_create(const model_settings *settings, journal *j
     r->memory = event_arena();
     r->misfit = NO_RECORD;
     r->source = (decoded_source){NO_RECORD, .rows = batch_empty(settings)};
-    r->encoder = encoder_create(settings, (feature_watcher){0}, err);
+    r->encoder = encoder_create(settings, (feature_observer){0}, err);
     if (r->encoder)
         return r;
     example_reader_destroy(r);
@@ -58,7 +58,7 @@ static decoded_source *decode(example_reader *r, const passage *p, error *err) {
         return NULL;
     decoded_source *source = &r->source;
     source->record = NO_RECORD;
-    source->rows.rows = 0;
+    source->rows.count = 0;
     source->kept = record.negative_sample_rate > 0 ? record.negative_sample_rate : 1;
     event.examples.negative_sample_rate = p->joined ? 0 : record.negative_sample_rate;
     event.examples.has_any_size = true;
@@ -92,9 +92,9 @@ bool example_reader_take(example_reader *r, const passage *p, uint32_t rows, exa
     if (!source)
         return err->kind == ERROR_INVALID;
     batch *b = &out->batch;
-    uint32_t first = place_row(p->first.place), start = b->rows;
-    if (first + rows > source->rows.rows)
-        return fail(err, ERROR_FAILED, "it is damaged: it has fewer rows than were counted");
+    uint32_t first = place_offset(p->first.place), start = b->count;
+    if (first + rows > source->rows.count)
+        return fail_damaged(err, "it is damaged: it has fewer rows than were counted");
     if (!array_reserve(&out->origins, start + rows, err) ||
         !batch_append(b, &source->rows, first, rows, err))
         return false;

@@ -123,10 +123,10 @@ static bool judge_column(sieve *s, uint64_t record, const column *c, error *err)
 }
 
 static bool judge_event(sieve *s, uint64_t record, const columns *rows, error *err) {
-    if (!array_reserve(&s->caught, rows->rows, err))
+    if (!array_reserve(&s->caught, rows->count, err))
         return false;
-    s->caught.count = rows->rows;
-    memset(s->caught.items, 0, rows->rows * sizeof(bool));
+    s->caught.count = rows->count;
+    memset(s->caught.items, 0, rows->count * sizeof(bool));
     for (const column *c = rows->features; c < rows->features + rows->feature_count; c++)
         if (forgotten_set_reaches(&s->ids, c->name) && !judge_column(s, record, c, err))
             return false;
@@ -151,7 +151,7 @@ static bool judge_record(sieve *s, uint64_t number, error *err) {
 
 bool sieve_sift(sieve *s, passage *p, error *err) {
     uint64_t record = place_record(p->first.place);
-    uint32_t first = place_row(p->first.place);
+    uint32_t first = place_offset(p->first.place);
     if (p->kind != PASSAGE_EXAMPLES || record >= s->ids.end_record)
         return true;
     if (record != s->judged && !judge_record(s, record, err))

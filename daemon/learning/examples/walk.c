@@ -49,8 +49,8 @@ static bool record_is_read(const walk *w) {
 }
 
 static bool is_at_the_bound(const walk *w) {
-    return w->at.record >= w->bounds.end_record ||
-           (w->at.examples >= w->bounds.end_examples && record_is_read(w) && w->record.rows > 0);
+    return w->at.record >= w->bounds.end_record || (w->at.examples >= w->bounds.end_examples &&
+                                                    record_is_read(w) && w->record.examples > 0);
 }
 
 bool walk_has_more(const walk *w) {
@@ -95,7 +95,7 @@ static bool pass_trimmed(walk *w, error *err) {
 }
 
 static uint64_t rows_in_record(const walk *w) {
-    return is_event(w->record.kind) ? w->record.rows : verdict_count(w->record.payload);
+    return is_event(w->record.kind) ? w->record.examples : joined_label_count(w->record.payload);
 }
 
 static bool is_left_out(const walk *w, uint64_t source) {
@@ -106,13 +106,13 @@ static bool is_left_out(const walk *w, uint64_t source) {
 static void describe_examples(const walk *w, passage *p) {
     p->joined = !is_event(w->record.kind);
     if (p->joined) {
-        p->first = verdict_at(w->record.payload, w->at.row);
+        p->first = joined_label_at(w->record.payload, w->at.offset);
         p->rows = 1;
     } else {
         uint64_t stop =
             size_min(w->bounds.end_examples, next_mark(w) ? next_mark(w)->at.examples : UINT64_MAX);
-        p->first.place = place_of(w->at.record, (uint32_t)w->at.row);
-        p->rows = (uint32_t)size_min(w->record.rows - w->at.row, stop - w->at.examples);
+        p->first.place = place_of(w->at.record, (uint32_t)w->at.offset);
+        p->rows = (uint32_t)size_min(w->record.examples - w->at.offset, stop - w->at.examples);
     }
     if (!p->first.interim)
         p->kind =
@@ -126,7 +126,7 @@ static bool describe_record(const walk *w, passage *p, error *err) {
     case RECORD_JSON:
     case RECORD_LABELS:
     case RECORD_OUTCOMES:
-        if (w->at.row < rows_in_record(w))
+        if (w->at.offset < rows_in_record(w))
             describe_examples(w, p);
         return true;
     case RECORD_SETTINGS:
@@ -159,11 +159,11 @@ void walk_pass(walk *w, const passage *p, uint32_t rows) {
         pass_mark(w);
     if (p->kind == PASSAGE_MARK || p->kind == PASSAGE_END)
         return;
-    w->at.row += rows;
-    w->at.examples += w->record.rows > 0 ? rows : 0;
-    if (p->rows > 0 && w->at.row < rows_in_record(w))
+    w->at.offset += rows;
+    w->at.examples += w->record.examples > 0 ? rows : 0;
+    if (p->rows > 0 && w->at.offset < rows_in_record(w))
         return;
     w->bytes_passed += w->record_bytes;
     w->at.record++;
-    w->at.row = 0;
+    w->at.offset = 0;
 }

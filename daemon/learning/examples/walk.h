@@ -30,7 +30,7 @@ typedef enum {
 /* What it points to is valid until the walk moves. */
 typedef struct {
     passage_kind kind;
-    verdict first; /* `clicked` is set only if `joined`, and then there is one row */
+    joined_label first; /* `clicked` is set only if `joined`, and then there is one row */
     bool joined;
     uint32_t rows;
     uint64_t time; /* when the journal had its label */

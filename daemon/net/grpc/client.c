@@ -86,18 +86,36 @@ static grpc_channel *open_channel(const rpc_client *client) {
                              client->checks_liveness ? COUNT_OF(settings) : FOR_EVERY_CLIENT);
 }
 
-static void prepare_channel(rpc_client *client) {
+/* False if the server cannot be reached. A deadline that passes is left for the call to report. */
+static bool connect_channel(rpc_client *client, gpr_timespec deadline) {
     /* Nobody reads the socket between calls, so look now for a server that has hung up. */
     if (client->channel)
         grpc_completion_queue_next(client->queue, gpr_inf_past(GPR_CLOCK_MONOTONIC), NULL);
     else
         client->channel = open_channel(client);
+    for (;;) {
+        grpc_connectivity_state state = grpc_channel_check_connectivity_state(client->channel, 1);
+        if (state != GRPC_CHANNEL_IDLE && state != GRPC_CHANNEL_CONNECTING)
+            return state == GRPC_CHANNEL_READY;
+        grpc_channel_watch_connectivity_state(client->channel, state, deadline, client->queue,
+                                              client);
+        if (!grpc_completion_queue_next(client->queue, core_never(), NULL).success)
+            return true;
+    }
 }
 
+/* When threads connect at once, core 1.51 can report a stray errno for a sound connection. */
+static bool connect_twice(rpc_client *client, gpr_timespec deadline) {
+    if (connect_channel(client, deadline))
+        return true;
+    disconnect(client);
+    return connect_channel(client, deadline);
+}
+
+/* Takes over the request. */
 static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer *request,
                          gpr_timespec deadline, core_exchange *x) {
-    prepare_channel(client);
-    *x = (core_exchange){.request = grpc_byte_buffer_copy(request)}; /* sending empties it */
+    *x = (core_exchange){.request = request};
     grpc_slice method = grpc_slice_from_copied_string(path);
     x->call = grpc_channel_create_call(client->channel, NULL, GRPC_PROPAGATE_DEFAULTS,
                                        client->queue, method, NULL, deadline, NULL);
@@ -106,12 +124,6 @@ static void run_exchange(rpc_client *client, const char *path, grpc_byte_buffer 
                             .value = grpc_slice_from_static_string(client->authorization)};
     core_exchange_start(x, client->authorization[0] ? &header : NULL, x);
     grpc_completion_queue_next(client->queue, core_never(), NULL);
-}
-
-static bool never_connected(const core_exchange *x) {
-    span reason = core_span(&x->reason), start = span_of("failed to connect to all addresses");
-    reason.size = size_min(reason.size, start.size);
-    return x->status == GRPC_STATUS_UNAVAILABLE && span_equal(reason, start);
 }
 
 static bool failed_in_server(const core_exchange *x) {
@@ -126,10 +138,7 @@ static rpc_outcome outcome_of(const core_exchange *x) {
         return RPC_UNAUTHENTICATED;
     if (x->status == GRPC_STATUS_UNIMPLEMENTED)
         return RPC_UNIMPLEMENTED;
-    if (x->status == GRPC_STATUS_OK || failed_in_server(x))
-        return RPC_ANSWERED;
-    bool unresolved = span_starts_with(core_span(&x->reason), span_of("DNS resolution failed"));
-    return never_connected(x) || unresolved ? RPC_NOT_CONNECTED : RPC_CUT_OFF;
+    return x->status == GRPC_STATUS_OK || failed_in_server(x) ? RPC_ANSWERED : RPC_CUT_OFF;
 }
 
 /* The core wraps a cause in layers: "failed to connect to all addresses; ...: CAUSE". */
@@ -145,10 +154,10 @@ static void explain_failure(rpc_client *client, const core_exchange *x, error *e
     if (failed_in_server(x))
         return;
     error_set(err, err->kind, "no reply from %s: %s", client->name, innermost_cause(err->message));
-    if (never_connected(x) && !strstr(err->message, "refused"))
-        error_set(err, err->kind, "%s (%s)", err->message,
-                  client->tls ? "do its certificate and ours fit?"
-                              : "if it uses TLS, give --tls-ca");
+    if (client->outcome == RPC_NOT_CONNECTED)
+        error_append(err, " (if a daemon listens there%s)",
+                     client->tls ? ", do its certificate and ours fit?"
+                                 : " with TLS, give --tls-ca");
     /* A new channel connects at once, where this one would back off for ever longer. */
     disconnect(client);
 }
@@ -174,17 +183,11 @@ ProtobufCMessage *rpc_client_call(rpc_client *client, const ProtobufCServiceDesc
     if (!packed)
         return NULL;
     gpr_timespec deadline = timeout_seconds == 0 ? core_never() : core_deadline_in(timeout_seconds);
+    bool is_connected = connect_twice(client, deadline);
+    /* Only a call learns why a channel has failed. No server has this method, so none can act. */
     core_exchange x;
-    run_exchange(client, path, packed, deadline, &x);
-    /* When threads connect at once, core 1.51 can report a stray errno for a sound connection.
-     * Nothing was sent, so a second try is safe. */
-    if (never_connected(&x)) {
-        core_exchange_release(&x);
-        disconnect(client);
-        run_exchange(client, path, packed, deadline, &x);
-    }
-    grpc_byte_buffer_destroy(packed);
-    client->outcome = outcome_of(&x);
+    run_exchange(client, is_connected ? path : "/clickd/None", packed, deadline, &x);
+    client->outcome = is_connected ? outcome_of(&x) : RPC_NOT_CONNECTED;
     ProtobufCMessage *response = take_response(client, &x, found->output, memory, err);
     core_exchange_release(&x);
     return response;

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool fail_with_code(int code, error *err) {
+static bool fail_with_errno(int code, error *err) {
     char cause[128];
     return fail(err, ERROR_FAILED, "%s", strerror_r(code, cause, sizeof cause));
 }
@@ -73,7 +73,7 @@ static bool listen_on_path(listener server, const rpc_address *address, error *e
         unlink(path->sun_path);
     int code = try_bind((const struct sockaddr *)path, sizeof *path);
     if (code != 0)
-        return fail_with_code(code, err);
+        return fail_with_errno(code, err);
     unlink(path->sun_path);
     return add_port(server, address->uri, &(int){0}, err);
 }
@@ -124,11 +124,11 @@ static bool listen_on_each(listener server, const struct addrinfo *found, int wa
         if (is_foreign(code))
             continue;
         if (code != 0)
-            return fail_with_code(code, err);
+            return fail_with_errno(code, err);
         if (!listen_on_entry(server, entry, wanted_port, port, err))
             return false;
     }
-    return *port > 0 || fail_with_code(code, err);
+    return *port > 0 || fail_with_errno(code, err);
 }
 
 static bool listen_on_host(listener server, const rpc_address *address, int *port, error *err) {

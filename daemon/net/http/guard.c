@@ -50,8 +50,9 @@ static bool check_tls(http_call *call, bool is_guarded) {
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
     if (has_needed_tls(call->service->access.tls, peer, is_guarded))
         return true;
-    http_refuse(call, 403,
-                &(error){ERROR_INVALID, "this path needs TLS, with a client's certificate"});
+    http_refuse(
+        call, 403,
+        &(error)ERROR_OF(ERROR_INVALID, "this path needs TLS, with a client's certificate"));
     return false;
 }
 
@@ -59,8 +60,9 @@ static bool check_tls(http_call *call, bool is_guarded) {
 static bool check_origin(http_call *call, route_kind kind) {
     if (kind != ROUTE_POST || !http_call_header(call, "Origin"))
         return true;
-    http_refuse(call, 403,
-                &(error){ERROR_INVALID, "a web page may not post here; send no Origin header"});
+    http_refuse(
+        call, 403,
+        &(error)ERROR_OF(ERROR_INVALID, "a web page may not post here; send no Origin header"));
     return false;
 }
 

@@ -115,7 +115,7 @@ static void start_call(http_server *server, http_call *call, const http_route *r
         count_open_call(server, true);
         if (!atomic_load(&server->service->ready)) {
             count_open_call(server, false);
-            http_fail(call, &(error){ERROR_UNAVAILABLE, "starting or stopping"});
+            http_fail(call, &(error)ERROR_OF(ERROR_UNAVAILABLE, "starting or stopping"));
             return;
         }
     }

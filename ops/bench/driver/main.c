@@ -111,7 +111,7 @@ static bool dispatch(int argc, char **argv, options *o, error *err) {
 
 int main(int argc, char **argv) {
     options o = {0};
-    error err = {ERROR_FAILED, "out of memory"};
+    error err = ERROR_OF(ERROR_FAILED, "out of memory");
     bool ok = dispatch(argc, argv, &o, &err);
     arena_free(&o.memory);
     if (ok)

@@ -23,7 +23,7 @@ static bool need_encoder(timed_model *t, error *err) {
     if (t->encoder)
         return true;
     t->examples = batch_empty(t->model->settings);
-    t->encoder = encoder_create(t->model->settings, (feature_watcher){0}, err);
+    t->encoder = encoder_create(t->model->settings, (feature_observer){0}, err);
     return t->encoder != NULL;
 }
 
@@ -41,7 +41,7 @@ static bool score(timed_model *t, const float **scores, error *err) {
         return false;
     scorer_offer(t->scorer);
     *scores = result.scores;
-    return scores_are_finite(result.scores, t->examples.rows, err);
+    return scores_are_finite(result.scores, t->examples.count, err);
 }
 
 static bool prepare_feedback(timed_model *t, span bytes, columns *input, timing *result,
@@ -58,7 +58,7 @@ static bool learn(timed_model *t, const float **scores, error *err) {
     if (!trainer_step(t->trainer, &t->examples, 0, &result, err))
         return false;
     *scores = result.scores;
-    return result.applied || fail(err, ERROR_FAILED, "the step's results were not finite");
+    return result.is_finite || fail(err, ERROR_FAILED, "the step's results were not finite");
 }
 
 static bool time_message(timed_model *t, activity a, const message_range *range, size_t number,
@@ -70,17 +70,17 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
     if (!message_file_read(range->file, number, &t->memory, &bytes, err) ||
         !a.prepare(t, bytes, &input, result, err))
         return false;
-    if (input.rows == 0)
+    if (input.count == 0)
         return fail(err, ERROR_INVALID, "it has no rows");
     double start = clock_seconds();
-    t->examples.rows = 0;
+    t->examples.count = 0;
     if (!a.encode(t->encoder, &input, &t->examples, err) || !a.compute(t, &scores, err))
         return false;
     *seconds = clock_seconds() - start;
     result->seconds += *seconds;
-    result->rows += input.rows;
+    result->rows += input.count;
     return !range->scores ||
-           fwrite(scores, sizeof *scores, input.rows, range->scores) == input.rows ||
+           fwrite(scores, sizeof *scores, input.count, range->scores) == input.count ||
            fail_errno(err, "cannot write its scores");
 }
 

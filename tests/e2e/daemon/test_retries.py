@@ -76,7 +76,6 @@ def test_passing_faults_cost_no_score_and_nothing_is_learned_twice(daemon, check
         ("FAILED_PRECONDITION", "replaced"),
         ("UNAUTHENTICATED", "who"),
         ("INTERNAL", "broken"),
-        ("RESOURCE_EXHAUSTED", "Received message larger than max (17000000 vs. 16777216)"),
     ],
 )
 def test_other_faults_fail_at_once(daemon, data, code, message):

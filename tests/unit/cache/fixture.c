@@ -25,16 +25,16 @@ void rows_restart(rows *r, size_t cache_bytes) {
     assert_ok(r->tiers);
 }
 
-void rows_write_frozen(const rows *r) {
+void rows_write_sealed(const rows *r) {
     error err;
     transaction t;
     assert_ok(transaction_write(&t, row_store_database(r->store), &err));
-    assert_ok(transaction_finish(&t, row_tiers_write_frozen(r->tiers, &t, &err), &err));
+    assert_ok(transaction_finish(&t, row_tiers_write_sealed(r->tiers, &t, &err), &err));
 }
 
 void rows_commit(const rows *r) {
-    row_tiers_freeze(r->tiers);
-    rows_write_frozen(r);
+    row_tiers_seal(r->tiers);
+    rows_write_sealed(r);
     row_tiers_thaw(r->tiers);
 }
 

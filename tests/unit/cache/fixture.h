@@ -21,7 +21,7 @@ void rows_close(rows *r);
 void rows_restart(rows *r, size_t cache_bytes);
 
 /* The middle of a commit, and all of one. */
-void rows_write_frozen(const rows *r);
+void rows_write_sealed(const rows *r);
 void rows_commit(const rows *r);
 
 uint64_t rows_lookups(const rows *r, row_tier tier);

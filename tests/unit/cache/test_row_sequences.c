@@ -5,7 +5,7 @@
 
 enum { KEYS = 211, LARGEST_BATCH = 40, READERS = 3, MOVES = 3000 };
 
-typedef enum { PHASE_IDLE, PHASE_FROZEN, PHASE_WRITTEN } commit_phase;
+typedef enum { PHASE_IDLE, PHASE_SEALED, PHASE_WRITTEN } commit_phase;
 
 typedef struct {
     uint64_t seed, draws;
@@ -122,9 +122,9 @@ static void list(game *g) {
 
 static void advance_commit(game *g) {
     if (g->phase == PHASE_IDLE)
-        row_tiers_freeze(g->rows.tiers);
-    else if (g->phase == PHASE_FROZEN)
-        rows_write_frozen(&g->rows);
+        row_tiers_seal(g->rows.tiers);
+    else if (g->phase == PHASE_SEALED)
+        rows_write_sealed(&g->rows);
     else
         row_tiers_thaw(g->rows.tiers);
     g->phase = g->phase == PHASE_WRITTEN ? PHASE_IDLE : g->phase + 1;

@@ -13,7 +13,7 @@ typedef struct {
     row_key keys[KEYS];
     uint32_t update; /* touched only in locked actions */
     atomic_uint fetches;
-    atomic_bool frozen, done;
+    atomic_bool sealed, done;
 } race;
 
 typedef struct {
@@ -59,11 +59,11 @@ static void *commit_rows(void *context) {
     race *r = context;
     while (!atomic_load(&r->done)) {
         usleep(1);
-        if (!atomic_load(&r->frozen))
+        if (!atomic_load(&r->sealed))
             continue;
-        rows_write_frozen(&r->rows);
+        rows_write_sealed(&r->rows);
         row_tiers_thaw(r->rows.tiers);
-        atomic_store(&r->frozen, false);
+        atomic_store(&r->sealed, false);
     }
     return NULL;
 }
@@ -85,9 +85,9 @@ static void update_rows(race *r) {
     for (uint32_t update = 1; update <= UPDATES; update++) {
         unsigned fetches = atomic_load(&r->fetches);
         client_update(&c, r->keys + update % GROUPS * (KEYS / GROUPS), KEYS / GROUPS, update);
-        if (update % UPDATES_PER_COMMIT == 0 && !atomic_load(&r->frozen)) {
-            row_tiers_freeze(r->rows.tiers);
-            atomic_store(&r->frozen, true);
+        if (update % UPDATES_PER_COMMIT == 0 && !atomic_load(&r->sealed)) {
+            row_tiers_seal(r->rows.tiers);
+            atomic_store(&r->sealed, true);
         }
         check_listing(r, update);
         while (atomic_load(&r->fetches) == fetches)

@@ -53,10 +53,10 @@ TEST(a_row_that_is_trained_and_evicted_over_and_over_has_its_latest_value) {
         client_update(&s.updater, &KEY, 1, version);
         evict_everything(&s);
         assert_read(&s, KEY, version, TIER_BUFFER);
-        row_tiers_freeze(s.rows.tiers);
+        row_tiers_seal(s.rows.tiers);
         evict_everything(&s);
         assert_read(&s, KEY, version, TIER_BUFFER);
-        rows_write_frozen(&s.rows);
+        rows_write_sealed(&s.rows);
         row_tiers_thaw(s.rows.tiers);
         evict_everything(&s);
         assert_read(&s, KEY, version, TIER_STORE);
@@ -167,7 +167,7 @@ static bool write_to_a_broken_disk(const rows *r) {
     transaction t;
     assert_ok(transaction_write(&t, row_store_database(r->store), &err));
     disk_refuse_writes(true);
-    bool ok = transaction_finish(&t, row_tiers_write_frozen(r->tiers, &t, &err), &err);
+    bool ok = transaction_finish(&t, row_tiers_write_sealed(r->tiers, &t, &err), &err);
     disk_refuse_writes(false);
     return ok;
 }
@@ -176,13 +176,13 @@ TEST(a_failed_commit_loses_nothing_and_can_be_retried) {
     const row_key keys[] = {KEY, {13, 2}};
     scene s = scene_open(ONE_BUCKET);
     client_update(&s.updater, keys, 2, 1);
-    row_tiers_freeze(s.rows.tiers);
+    row_tiers_seal(s.rows.tiers);
     assert_false(write_to_a_broken_disk(&s.rows));
     client_update(&s.updater, keys, 1, 2);
     evict_everything(&s);
     assert_read(&s, keys[0], 2, TIER_BUFFER);
     assert_read(&s, keys[1], 1, TIER_BUFFER);
-    rows_write_frozen(&s.rows);
+    rows_write_sealed(&s.rows);
     row_tiers_thaw(s.rows.tiers);
     commit_and_restart(&s, ROOMY);
     assert_read(&s, keys[0], 2, TIER_STORE);

@@ -1,10 +1,10 @@
-foreach(subject addresses join join_clock join_model journal journal_places prometheus sightings)
+foreach(subject addresses join join_clock join_model join_queue journal journal_places prometheus)
   clickd_unit_test(test_${subject} clickd_daemon)
 endforeach()
 
 add_library(learner_scene STATIC learner_scene.c)
 target_link_libraries(learner_scene PUBLIC clickd_daemon model_fixture PkgConfig::CMOCKA)
-foreach(subject learner learner_marks learner_verdicts walk)
+foreach(subject learner learner_marks learner_labels walk)
   clickd_unit_test(test_${subject} learner_scene)
 endforeach()
 

@@ -58,14 +58,15 @@ static inline void read_verdicts(rig *r, uint64_t from) {
         journal_record record;
         assert_ok(journal_read(r->journal, &t, number, &record, &err));
         assert_in_range(record.reach, held.first, number);
-        for (size_t i = 0; record.kind != RECORD_JSON && i < verdict_count(record.payload); i++) {
-            verdict v = verdict_at(record.payload, i);
+        for (size_t i = 0; record.kind != RECORD_JSON && i < joined_label_count(record.payload);
+             i++) {
+            joined_label v = joined_label_at(record.payload, i);
             assert_in_range(place_record(v.place), record.reach, number - 1);
             assert_int_equal(record.kind, RECORD_LABELS);
             assert_false(v.interim);
             assert_ok(array_reserve(&r->verdicts, r->verdicts.count + 1, &err));
             v.suspect = false;
-            r->verdicts.items[r->verdicts.count++] = verdict_word(v);
+            r->verdicts.items[r->verdicts.count++] = joined_label_word(v);
         }
         transaction_pause(&t);
     }

@@ -12,13 +12,13 @@ static void note_step(void *context, const example_set *set, const step_result *
     const batch *examples = &set->batch;
     scene *s = context;
     size_t used = strlen(s->steps);
-    for (uint32_t row = 0; row < examples->rows; row++) {
+    for (uint32_t row = 0; row < examples->count; row++) {
         s->labels[row] = examples->labels.items[row];
         s->weights[row] = examples->weights.items[row];
     }
     snprintf(s->steps + used, sizeof s->steps - used, "%" PRIu64 "-%" PRIu64 "%s ",
-             examples->ids.items[0], examples->ids.items[examples->rows - 1],
-             result->applied ? "" : "!");
+             examples->ids.items[0], examples->ids.items[examples->count - 1],
+             result->is_finite ? "" : "!");
 }
 
 static bool object(void *context, const example_set *set, const float *scores,
@@ -80,7 +80,7 @@ static uint64_t append(scene *s, journal_record record) {
 }
 
 void add_record(scene *s, record_kind kind, uint32_t rows, span payload) {
-    append(s, (journal_record){.kind = kind, .rows = rows, .payload = payload});
+    append(s, (journal_record){.kind = kind, .examples = rows, .payload = payload});
 }
 
 static span pack(const char *feature, uint64_t first, uint32_t rows, bool labelled, arena *memory) {

@@ -4,7 +4,7 @@
 
 #include "daemon/journal/event.h"
 #include "daemon/learning/learner.h"
-#include "tests/unit/daemon/stored_verdicts.h"
+#include "tests/unit/daemon/stored_labels.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 

@@ -19,7 +19,7 @@ static bool objects(void *context, const example_set *examples, const float *sco
 
 static void note_step(void *context, const example_set *examples, const step_result *result) {
     rig *r = context;
-    assert_true(result->applied);
+    assert_true(result->is_finite);
     breaker_note_step(r->breaker, examples, result->scores);
 }
 
@@ -148,7 +148,8 @@ static void tick(rig *r) {
         r->longest_hold = size_max(r->longest_hold, r->now - r->held_since);
     learn_all(r);
     post_due_clicks(r);
-    if (r->settings.flush_after > 0 && learner_waiting_rows(r->learner) > 0 && r->held_since == 0)
+    if (r->settings.flush_after > 0 && learner_waiting_examples(r->learner) > 0 &&
+        r->held_since == 0)
         post(r, (journal_record){.kind = RECORD_FLUSH});
     send_outbox(r);
     learn_all(r);
@@ -178,7 +179,7 @@ score_and_rate rig_mean_score(rig *r, const audience *a) {
     same.seed = same.shown = 0;
     audience_show(&same, r->now, MOST_SHOWN, 1, &s);
     batch b = batch_empty(r->model->settings);
-    encoder *e = encoder_create(r->model->settings, (feature_watcher){0}, &err);
+    encoder *e = encoder_create(r->model->settings, (feature_observer){0}, &err);
     assert_ok(e &&
               event_decode(RECORD_PROTOBUF, showing_pack(&s, &memory), &memory, &event, &err) &&
               encoder_append(e, &event.examples, &b, &err));

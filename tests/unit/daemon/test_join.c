@@ -19,7 +19,7 @@ static void assert_verdicts(const rig *r, const char *expected) {
     span words = {(const char *)r->verdicts.items, r->verdicts.count * sizeof(uint64_t)};
     assert_in_range(r->verdicts.count, 0, sizeof letters - 1);
     for (size_t i = 0; i < r->verdicts.count; i++)
-        letters[i] = verdict_at(words, i).clicked ? 'L' : 'l';
+        letters[i] = joined_label_at(words, i).clicked ? 'L' : 'l';
     assert_string_equal(letters, expected);
 }
 

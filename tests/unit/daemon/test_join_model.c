@@ -19,7 +19,7 @@ typedef struct {
     story ids[IDS];
     join_counts counts;
     uint64_t verdicts[IDS];
-    size_t verdict_count;
+    size_t joined_label_count;
 } model;
 
 static void join_click(model *m, story *s) {
@@ -65,7 +65,8 @@ static void age(model *m, story *s, uint64_t watermark) {
         s->impression = REMEMBERED;
         m->counts.impressions_waiting--;
         m->counts.impressions_labelled++;
-        m->verdicts[m->verdict_count++] = verdict_word((verdict){s->place, .clicked = s->clicked});
+        m->verdicts[m->joined_label_count++] =
+            joined_label_word((joined_label){s->place, .clicked = s->clicked});
     }
     if (s->click_waits && s->clicked_at + window <= watermark) {
         s->click_waits = false;
@@ -77,7 +78,7 @@ static void age(model *m, story *s, uint64_t watermark) {
 }
 
 static void advance(model *m, const event *e, uint64_t record, join_times times) {
-    m->verdict_count = 0;
+    m->joined_label_count = 0;
     for (uint32_t row = 0; e->impressions[row]; row++)
         show(m, &m->ids[e->impressions[row]], place_of(record, row), times.now);
     for (const uint64_t *id = e->clicks; *id; id++)
@@ -93,12 +94,12 @@ static int by_value(const void *a, const void *b) {
 
 static void assert_agree(rig *r, model *m) {
     assert_counts(r, m->counts);
-    assert_int_equal(r->verdicts.count, m->verdict_count);
-    if (m->verdict_count == 0)
+    assert_int_equal(r->verdicts.count, m->joined_label_count);
+    if (m->joined_label_count == 0)
         return;
-    qsort(r->verdicts.items, m->verdict_count, sizeof(uint64_t), by_value);
-    qsort(m->verdicts, m->verdict_count, sizeof(uint64_t), by_value);
-    assert_memory_equal(r->verdicts.items, m->verdicts, m->verdict_count * sizeof(uint64_t));
+    qsort(r->verdicts.items, m->joined_label_count, sizeof(uint64_t), by_value);
+    qsort(m->verdicts, m->joined_label_count, sizeof(uint64_t), by_value);
+    assert_memory_equal(r->verdicts.items, m->verdicts, m->joined_label_count * sizeof(uint64_t));
 }
 
 static uint64_t draws;
@@ -123,7 +124,7 @@ static void assert_nothing_is_left(rig *r) {
     transaction t = {0};
     uint64_t pieces;
     assert_ok(transaction_read(&t, r->journal->db, &err));
-    assert_ok(table_count(&t, r->journal->sightings, &pieces, &err));
+    assert_ok(table_count(&t, r->journal->join_entries, &pieces, &err));
     transaction_end(&t);
     assert_true(pieces == 0 && held.bytes == 0 && held.open_from == NO_RECORD);
 }

@@ -75,7 +75,7 @@ TEST(records_keep_their_order_and_their_facts_across_a_restart) {
     transaction t = {0};
     journal_record record;
     assert_ok(journal_read(j, &t, 1, &record, &err));
-    assert_true(record.kind == RECORD_JSON && record.rows == 2 && record.time == 1234);
+    assert_true(record.kind == RECORD_JSON && record.examples == 2 && record.time == 1234);
     transaction_pause(&t);
     assert_fails_with(journal_read(j, &t, 4, &record, &err), "lacks record 4");
     transaction_end(&t);

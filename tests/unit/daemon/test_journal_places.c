@@ -2,7 +2,7 @@
 #include "daemon/journal/change.h"
 #include "daemon/journal/marks.h"
 #include "daemon/journal/search.h"
-#include "tests/unit/daemon/stored_verdicts.h"
+#include "tests/unit/daemon/stored_labels.h"
 #include "tests/unit/scratch.h"
 
 enum { AMPLE = 1 << 30 };
@@ -26,13 +26,13 @@ static journal *open_filled(void **state) {
     journal *j = journal_open(scratch_path(state, "journal.mdb").text, JOURNAL_CREATE, &err);
     assert_ok(j);
     for (size_t i = 0; i < COUNT_OF(times); i++)
-        append_at(j, times[i], (journal_record){RECORD_JSON, .rows = 2});
+        append_at(j, times[i], (journal_record){RECORD_JSON, .examples = 2});
     return j;
 }
 
 static void assert_position(journal_position p, uint64_t record, uint64_t examples) {
     assert_int_equal(p.record, record);
-    assert_int_equal(p.row, 0);
+    assert_int_equal(p.offset, 0);
     assert_int_equal(p.examples, examples);
 }
 
@@ -93,7 +93,7 @@ TEST(a_backlog_is_as_old_as_its_first_example) {
     append_at(j, 2000, (journal_record){RECORD_JSON, .ids.impressions = 1});
     assert_ok(journal_waiting_since(j, learned, &since, &err));
     assert_int_equal(since, 0);
-    append_at(j, 3000, (journal_record){RECORD_JSON, .rows = 1});
+    append_at(j, 3000, (journal_record){RECORD_JSON, .examples = 1});
     assert_ok(journal_waiting_since(j, learned, &since, &err));
     assert_int_equal(since, 3000);
     journal_close(j);
@@ -108,7 +108,7 @@ static uint64_t reach_of(journal *j, uint64_t record) {
 static void close_windows(journal *j) {
     journal_change c;
     assert_ok(journal_begin(j, &c, &err));
-    assert_ok(journal_add(&c, &(journal_record){RECORD_LABELS, .rows = 1}, &err));
+    assert_ok(journal_add(&c, &(journal_record){RECORD_LABELS, .examples = 1}, &err));
     c.summary.open_from = NO_RECORD;
     assert_ok(journal_finish(&c, true, &err));
 }
@@ -117,7 +117,7 @@ TEST(an_impression_is_kept_until_its_label_is_learned) {
     journal *j = open_filled(state);
     uint64_t reach;
     append_at(j, 2000, (journal_record){RECORD_JSON, .ids.impressions = 1});
-    append_at(j, 2000, (journal_record){RECORD_JSON, .rows = 1});
+    append_at(j, 2000, (journal_record){RECORD_JSON, .examples = 1});
     assert_true(reach_of(j, 4) == 4 && reach_of(j, 6) == 5 && reach_of(j, 7) == 5);
     assert_int_equal(trim_to(j, 7), 5);
     close_windows(j);

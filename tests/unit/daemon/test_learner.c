@@ -11,15 +11,15 @@ TEST(batches_run_across_records_and_a_partial_one_waits_for_a_flush) {
     add_examples(&s, 15);
     catch_up(&s);
     assert_string_equal(s.steps, "0-7 8-15 ");
-    assert_int_equal(learner_waiting_rows(s.learner), 3);
+    assert_int_equal(learner_waiting_examples(s.learner), 3);
     journal_position at = progress_of(&s).position;
-    assert_true(at.record == 2 && at.row == 12 && at.examples == 16);
+    assert_true(at.record == 2 && at.offset == 12 && at.examples == 16);
     add_flush(&s);
     add_flush(&s);
     catch_up(&s);
     assert_string_equal(s.steps, "0-7 8-15 16-18 ");
     at = progress_of(&s).position;
-    assert_true(at.record == 5 && at.row == 0 && at.examples == 19);
+    assert_true(at.record == 5 && at.offset == 0 && at.examples == 19);
     scene_close(&s);
 }
 

@@ -88,7 +88,7 @@ TEST(a_skip_holds_for_a_walk_that_begins_after_it) {
     open_with_history(&s, state);
     add_mark(&s, 2, (mark){MARK_SKIP, .record = 2});
     check_walk(&s, (journal_position){0}, WHOLE_JOURNAL, "e2mx3nse4x1x1fe3");
-    check_walk(&s, (journal_position){.row = 2, .examples = 2}, WHOLE_JOURNAL, "mx3nse4x1x1fe3");
+    check_walk(&s, (journal_position){.offset = 2, .examples = 2}, WHOLE_JOURNAL, "mx3nse4x1x1fe3");
     check_walk(&s, (journal_position){.record = 4, .examples = 9}, WHOLE_JOURNAL, "x1x1fe3");
     scene_close(&s);
 }

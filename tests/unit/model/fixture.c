@@ -61,16 +61,16 @@ scorer *new_scorer(model *m) {
 void add_example(batch *b, float label, float number, const uint64_t *ids, uint32_t count) {
     error err;
     assert_ok(batch_reserve(b, 1, b->fields * count, &err));
-    for (uint32_t i = 0; i < b->numbers_per_row; i++)
-        b->numbers.items[b->rows * b->numbers_per_row + i] = number;
-    uint32_t *offsets = b->offsets.items + b->rows * b->fields;
+    for (uint32_t i = 0; i < b->numbers_per_example; i++)
+        b->numbers.items[b->count * b->numbers_per_example + i] = number;
+    uint32_t *offsets = b->offsets.items + b->count * b->fields;
     for (uint32_t table = 0; table < b->fields; table++) {
         offsets[table + 1] = offsets[table] + count;
         for (uint32_t i = 0; i < count; i++)
             b->ids.items[offsets[table] + i] = ids[i];
     }
-    b->labels.items[b->rows] = label;
-    b->weights.items[b->rows++] = 1.0f;
+    b->labels.items[b->count] = label;
+    b->weights.items[b->count++] = 1.0f;
 }
 
 batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
@@ -87,7 +87,7 @@ void learn(trainer *t, const batch *b) {
     error err;
     step_result result;
     assert_ok(trainer_step(t, b, 0, &result, &err));
-    assert_true(result.applied);
+    assert_true(result.is_finite);
 }
 
 void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
@@ -113,7 +113,7 @@ void learn_ids(trainer *t, const model *m, uint64_t first, uint32_t count, uint3
     step_result result;
     batch b = batch_of_ids(m, first, count);
     assert_ok(trainer_step(t, &b, time, &result, &err));
-    assert_true(result.applied);
+    assert_true(result.is_finite);
     batch_free(&b);
 }
 

@@ -48,24 +48,17 @@ TEST(an_id_is_unknown_to_serving_and_training_until_its_third_sighting) {
     scene_close(&s);
 }
 
-static bool always(void *context, const batch *b, const float *scores) {
-    (void)context, (void)b, (void)scores;
-    return true;
-}
-
-TEST(a_dropped_or_vetoed_step_is_no_sighting_and_takes_no_time) {
+TEST(a_step_that_is_not_finite_or_not_applied_is_no_sighting_and_takes_no_time) {
     error err;
-    step_result dropped, vetoed;
+    step_result dropped, unapplied;
     scene s = scene_open("features: [{name: a, type: ids}, {name: x, type: number, scale: 1}]\n"
                          "train: {admit_after: 2, expire_after: 1h}");
     batch b = batch_of_ids(s.model, 7, 1);
     b.numbers.items[0] = INFINITY;
     assert_ok(trainer_step(s.trainer, &b, 100, &dropped, &err));
     b.numbers.items[0] = 1;
-    trainer_set_veto(s.trainer, (step_veto){.objects = always});
-    assert_ok(trainer_step(s.trainer, &b, 100, &vetoed, &err));
-    assert_true(!dropped.applied && vetoed.vetoed && s.progress->expiry.now == 0);
-    trainer_set_veto(s.trainer, (step_veto){0});
+    assert_ok(trainer_compute(s.trainer, &b, &unapplied, &err));
+    assert_true(!dropped.is_finite && unapplied.is_finite && s.progress->expiry.now == 0);
     see(&s, 7, 1);
     assert_holds(&s, 0, 1);
     batch_free(&b);
@@ -136,7 +129,7 @@ TEST(bounds_that_are_off_are_left_out_of_the_stored_settings) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_id_is_unknown_to_serving_and_training_until_its_third_sighting),
-        cmocka_unit_test(a_dropped_or_vetoed_step_is_no_sighting_and_takes_no_time),
+        cmocka_unit_test(a_step_that_is_not_finite_or_not_applied_is_no_sighting_and_takes_no_time),
         cmocka_unit_test(
             a_flood_of_new_ids_fills_a_fixed_room_and_admits_only_one_that_keeps_coming),
         cmocka_unit_test(a_forgotten_id_starts_counting_again),

@@ -25,7 +25,7 @@ static averaging_plan take_step(traffic *t) {
         counted[i] = 1;
         scores[i] = t->score;
     }
-    weighed_batch b = {&(batch){.rows = t->rows, .labels.items = labels}, counted, 1, 1};
+    weighed_batch b = {&(batch){.count = t->rows, .labels.items = labels}, counted, 1, 1};
     averaging_plan plan = averaging_advance(&t->state, b);
     averaging_note_scores(&t->state, b, scores);
     return plan;

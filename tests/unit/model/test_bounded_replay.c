@@ -34,7 +34,7 @@ static void take_step(run *r) {
     scorer *s = new_scorer(r->model);
     scoring served = score(s, &b);
     assert_ok(trainer_step(r->trainer, &b, time_of(step), &result, &err));
-    assert_true(result.applied);
+    assert_true(result.is_finite);
     for (uint32_t i = 0; i < ROWS; i++)
         assert_true(fabsf(result.scores[i] - served.scores[i]) < 1e-6f);
     assert_ok(trainer_forget(r->trainer, (row_key){hash_mix(step) % IDS, 1}, &found, &err));
@@ -53,7 +53,7 @@ static void advance_commit(run *r) {
     if (r->frozen.weights)
         finish_commit(r);
     else
-        assert_ok(trainer_freeze(r->trainer, &r->frozen, &err));
+        assert_ok(trainer_begin_commit(r->trainer, &r->frozen, &err));
 }
 
 static void close_run(run *r) {

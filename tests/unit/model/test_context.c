@@ -66,7 +66,7 @@ static void assert_same_scores(const model *m, const float *got, const float *wa
 
 static void score_both_ways(model *m, const columns *input, bool shares, float repeated[ROWS]) {
     error err;
-    encoder *e = encoder_create(m->settings, (feature_watcher){0}, &err);
+    encoder *e = encoder_create(m->settings, (feature_observer){0}, &err);
     scorer *s = new_scorer(m);
     batch b = batch_empty(m->settings);
     assert_ok(e && encoder_append(e, input, &b, &err));
@@ -128,11 +128,11 @@ TEST(a_shared_cross_counts_against_the_limit_for_every_row) {
                      "           {name: b, type: ids, context: true}]");
     column a = {span_of("a"), VALUES_IDS, true, .ids = many, length, &length, 1}, b = a;
     b.name = span_of("b");
-    encoder *e = encoder_create(settings, (feature_watcher){0}, &err);
+    encoder *e = encoder_create(settings, (feature_observer){0}, &err);
     batch out = batch_empty(settings);
     columns input = {2, (column[]){a, b}, .feature_count = 2};
     assert_ok(encoder_take_request(e, &input, &out, &err) && out.shares_context);
-    input.rows = 4096;
+    input.count = 4096;
     assert_fails_with(encoder_take_request(e, &input, &out, &err), "the limit is");
     batch_free(&out);
     encoder_destroy(e);

@@ -13,7 +13,7 @@
 #define LENGTHS(...)                                                                               \
     .lengths = (uint32_t[]){__VA_ARGS__}, .length_count = COUNT_OF(((uint32_t[]){__VA_ARGS__}))
 #define BLOCK(row_count, ...)                                                                      \
-    ((columns){.rows = (row_count),                                                                \
+    ((columns){.count = (row_count),                                                               \
                .features = (column[]){__VA_ARGS__},                                                \
                .feature_count = COUNT_OF(((column[]){__VA_ARGS__}))})
 
@@ -35,7 +35,7 @@ static int set_up(void **state) {
     settings = new_settings("features: [{name: x, type: number, transform: none},"
                             "  {name: user, type: id}, {name: y, type: number, transform: log},"
                             "  {name: tags, type: ids}]");
-    coder = encoder_create(settings, (feature_watcher){note, NULL}, &err);
+    coder = encoder_create(settings, (feature_observer){note, NULL}, &err);
     out = batch_empty(settings);
     notices[0] = '\0';
     return !coder;
@@ -57,7 +57,7 @@ static bool append(columns input) {
 static void assert_rows(const batch *b, const char *expected) {
     char text[512] = "";
     FILE *file = fmemopen(text, sizeof text, "w");
-    for (uint32_t row = 0; row < b->rows; row++) {
+    for (uint32_t row = 0; row < b->count; row++) {
         fprintf(file, "%.3g %.3g ", b->numbers.items[2 * row], b->numbers.items[2 * row + 1]);
         for (const uint32_t *at = b->offsets.items + 2 * row, *end = at + 2; at < end; at++) {
             fputc('[', file);

@@ -17,8 +17,8 @@ static row_key encoded_key(const model_settings *s, const char *feature, const c
     token text = {.data = id, .size = strlen(id)};
     column c = {.name = span_of(feature), .kind = VALUES_TOKENS, .tokens = &text, .count = 1};
     batch b = batch_empty(s);
-    encoder *e = encoder_create(s, (feature_watcher){0}, &err);
-    assert_ok(e && encoder_append(e, &(columns){.rows = 1, .features = &c, .feature_count = 1}, &b,
+    encoder *e = encoder_create(s, (feature_observer){0}, &err);
+    assert_ok(e && encoder_append(e, &(columns){.count = 1, .features = &c, .feature_count = 1}, &b,
                                   &err));
     assert_int_equal(batch_id_count(&b), 1);
     row_key key = {b.ids.items[0], model_feature(s, feature)->table_number};

@@ -30,7 +30,7 @@ static int tear_down(void **state) {
 
 /* A row is a, plain and b. */
 static void take_in(float *numbers, uint32_t rows) {
-    batch b = {.rows = rows, .numbers_per_row = 3, .numbers.items = numbers};
+    batch b = {.count = rows, .numbers_per_example = 3, .numbers.items = numbers};
     number_scales_update(net, &b, (float *)scales);
 }
 

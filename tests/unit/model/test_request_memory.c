@@ -72,7 +72,7 @@ TEST(neither_hits_nor_misses_allocate) {
         model *m = new_model_in(kinds[i], "features: [{name: user, type: id, context: true},\n"
                                           "           {name: item, type: id}]\n"
                                           "model: {dim: 32, hidden: [32]}");
-        lane own = {encoder_create(m->settings, (feature_watcher){0}, &err), new_scorer(m),
+        lane own = {encoder_create(m->settings, (feature_observer){0}, &err), new_scorer(m),
                     .examples = batch_empty(m->settings)};
         allocations = 0;
         answer(&own, 0);

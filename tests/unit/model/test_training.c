@@ -81,7 +81,7 @@ TEST(a_commit_holds_the_step_that_it_froze_though_it_failed_at_first) {
     model *m = new_model(SMALL_MODEL, path.text, ONE_BUCKET);
     trainer *t = new_trainer(m);
     learn_steps(t, m, 0, 5);
-    assert_ok(trainer_freeze(t, &commit, &err));
+    assert_ok(trainer_begin_commit(t, &commit, &err));
     disk_refuse_writes(true);
     bool written = model_write_commit(m, &commit, &err);
     disk_refuse_writes(false);
@@ -112,7 +112,7 @@ static void check_dropped_step(float number) {
     expected.counts.steps_skipped++;
     expected.counts.examples_skipped += 3;
     assert_ok(trainer_step(t, &b, 7, &result, &err));
-    assert_false(result.applied);
+    assert_false(result.is_finite);
     assert_memory_equal(trainer_progress(t), &expected, sizeof expected);
     learn_steps(t, m, 5, STEPS);
     assert_int_equal(finish(t, m), fingerprint_after(STEPS));

@@ -19,7 +19,7 @@ static void fill(float of_others, float of_clicks) {
 }
 
 static void weigh_rows(uint32_t first, uint32_t count) {
-    batch b = {.rows = count, .labels.items = labels + first, .weights.items = weights + first};
+    batch b = {.count = count, .labels.items = labels + first, .weights.items = weights + first};
     weigh_examples(&weighing, &b, counted + first);
 }
 

@@ -114,8 +114,8 @@ static void print_block(const model_settings *settings, const columns *block) {
         all[count++] = block->weights;
     assert_true(count + block->feature_count <= MOST_COLUMNS);
     for (size_t i = 0; i < block->feature_count; i++)
-        all[count++] = as_split(settings, &block->features[i], block->rows, &lists[i]);
-    for (uint32_t row = 0; row < block->rows; row++) {
+        all[count++] = as_split(settings, &block->features[i], block->count, &lists[i]);
+    for (uint32_t row = 0; row < block->count; row++) {
         append_format(&rows_read, "%" PRIu64 ":", block->lines[row]);
         for (size_t i = 0; i < count; i++) {
             print_cell(all[i], row, &next_token[i]);
@@ -139,7 +139,7 @@ read_result read_paths(const char *const *paths, size_t count, read_options opti
     while (r && !result.ok &&
            reader_next(r, options.block_rows ? options.block_rows : 1000, &block, &result.err)) {
         print_block(settings, &block);
-        result.ok = block.rows == 0;
+        result.ok = block.count == 0;
     }
     reader_close(r);
     model_settings_free(settings);

@@ -40,7 +40,7 @@ TEST(an_event_is_one_row_of_token_columns) {
     json_event e = parse("{\"label\": 1, \"weight\": 2.5, \"batch_id\": \"b-1\", \"features\": "
                          "{\"I1\": 3, \"genres\": [\"a\", null, 7], \"none\": []}}");
     const column *features = e.examples.features;
-    assert_int_equal(e.examples.rows, 1);
+    assert_int_equal(e.examples.count, 1);
     assert_int_equal(e.examples.feature_count, 3);
     assert_token(e.examples.labels->tokens[0], span_of("1"), false);
     assert_token(e.examples.weights->tokens[0], span_of("2.5"), true);

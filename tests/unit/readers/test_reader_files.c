@@ -153,13 +153,13 @@ TEST(blocks_are_full_but_never_mix_files) {
     assert_true(reader_progress(r) == 0);
     for (size_t i = 0; i < 3; i++) {
         assert_ok(reader_next(r, 2, &block, &err));
-        assert_int_equal(block.rows, i == 0 ? 2 : 1);
+        assert_int_equal(block.count, i == 0 ? 2 : 1);
         assert_string_equal(block.file, i < 2 ? "a.csv" : "b.tsv");
         assert_true(span_is(block.features[0].name, "n"));
         assert_true(reader_progress(r) > 0.4 && (i == 2 || reader_progress(r) < 0.6));
     }
     assert_ok(reader_next(r, 2, &block, &err));
-    assert_int_equal(block.rows, 0);
+    assert_int_equal(block.count, 0);
     assert_true(reader_progress(r) == 1);
     reader_close(r);
     model_settings_free(settings);

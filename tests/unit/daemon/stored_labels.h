@@ -6,5 +6,5 @@
 typedef enum { LABEL, AT_ONCE_SHOWN, AT_ONCE_CLICKED, AT_ONCE_CLOSED } verdict_stage;
 
 static inline uint64_t stored_verdict(example_place place, verdict_stage stage, bool clicked) {
-    return verdict_word((verdict){place, .clicked = clicked}) | (uint64_t)stage << 1;
+    return joined_label_word((joined_label){place, .clicked = clicked}) | (uint64_t)stage << 1;
 }
