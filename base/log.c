@@ -1,7 +1,6 @@
 #include "base/log.h"
 
 #include "base/clock.h"
-#include "base/json/json.h"
 #include "base/text.h"
 #include "base/time_text.h"
 
@@ -11,7 +10,8 @@
 
 enum { MESSAGE_SIZE = 2 * ERROR_MESSAGE_SIZE, ESCAPE_SIZE = 4 };
 
-static bool with_timestamps, as_json;
+static bool with_timestamps;
+static log_writer *own_writer;
 static atomic_bool is_quiet;
 
 void log_set_quiet(bool quiet) {
@@ -22,24 +22,8 @@ void log_use_timestamps(void) {
     with_timestamps = true;
 }
 
-void log_use_json(void) {
-    as_json = true;
-}
-
-/* False if that is not the format, or memory is out. */
-static bool write_json(const char *level, const char *message) {
-    if (!as_json)
-        return false;
-    json_t *line = json_pack("{ss ss so}", "time", time_format(clock_wall_ms()).text, "level",
-                             level, "message", json_any_string(message));
-    arena memory = {0};
-    error ignored;
-    const char *text = json_text(line, false, &memory, &ignored);
-    if (text)
-        fprintf(stderr, "%s\n", text);
-    json_decref(line);
-    arena_free(&memory);
-    return text != NULL;
+void log_use_writer(log_writer *writer) {
+    own_writer = writer;
 }
 
 static void write_text(const char *stamp, const char *prefix, span message, const char *tail) {
@@ -55,7 +39,7 @@ static void write_line(bool warns, const char *format, va_list arguments) {
         return;
     char message[MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments);
-    if (!write_json(warns ? "warning" : "info", message))
+    if (!own_writer || !own_writer(warns ? "warning" : "info", message))
         write_text(with_timestamps ? time_format(clock_wall_ms()).text : "clickd:",
                    warns ? "warning: " : "", span_of(message), "");
 }
@@ -78,6 +62,6 @@ void log_failure(const error *failure, const char *usage) {
     char tail[ERROR_MESSAGE_SIZE], message[MESSAGE_SIZE];
     snprintf(tail, sizeof tail, "%s%s", usage[0] ? "\n" : "", usage);
     snprintf(message, sizeof message, "%s%s", failure->message, tail);
-    if (!write_json("error", message))
+    if (!own_writer || !own_writer("error", message))
         write_text("clickd:", "", span_of(failure->message), tail);
 }

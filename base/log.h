@@ -7,8 +7,11 @@
 /* A service's lines carry the time; a command's start with "clickd:". Call before any thread. */
 void log_use_timestamps(void);
 
-/* Each line becomes an object with "time", "level" and "message". Call before any thread. */
-void log_use_json(void);
+/* Writes one line in a format of its own. After a false, the line is written as text. */
+typedef bool log_writer(const char *level, const char *message);
+
+/* Call before any thread. */
+void log_use_writer(log_writer *writer);
 
 /* While it is set, only log_failure writes. */
 void log_set_quiet(bool quiet);

@@ -155,7 +155,7 @@ static bool choose_log_format(const arguments *args, error *err) {
         return fail(err, ERROR_USAGE, "%s is \"%s\"; use text or json",
                     flagged ? "--log-format" : "CLICKD_LOG_FORMAT",
                     span_printable(span_of(format)).text);
-    log_use_json();
+    log_use_writer(json_write_log_line);
     return true;
 }
 

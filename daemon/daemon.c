@@ -10,7 +10,7 @@
 #include "daemon/api/monitoring/routes.h"
 #include "daemon/api/rest/routes.h"
 #include "daemon/api/rpc/admin_port.h"
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 #include "daemon/net/descriptors.h"
 #include "daemon/net/http/server.h"
 #include "daemon/role.h"
@@ -39,29 +39,33 @@ static bool start_http(running_daemon *d, error *err) {
     const daemon_options *o = d->options;
     if (!event_loop_create(&d->loop, err))
         return false;
-    d->http = http_start(&d->loop, &d->service, o->http, routes, o->runtime.threads, err);
+    process *p = &d->service.process;
+    http_options http = {o->http,
+                         routes,
+                         o->runtime.threads,
+                         &p->access,
+                         &p->ready,
+                         server_longest_wait(p->server),
+                         service_count_call,
+                         &d->service};
+    d->http = http_start(&d->loop, &http, &p->http_address, err);
     return d->http && event_loop_start(&d->loop, "clickd-http", err);
 }
 
-static bool open_device(running_daemon *d, error *err) {
-    const daemon_options *o = d->options;
-    service *s = &d->service;
-    const backend *device = device_open(o->runtime.device, o->runtime.instructions, err);
-    s->traffic = device ? traffic_create(err) : NULL;
-    if (!s->traffic)
+static bool open_device(served_model *s, const runtime_settings *runtime, error *err) {
+    version_context *c = &s->context;
+    c->device = device_open(runtime->device, runtime->instructions, err);
+    s->process->traffic = c->device ? traffic_create(err) : NULL;
+    if (!s->process->traffic)
         return false;
-    s->context =
-        (version_context){.folder = &s->state,
-                          .device = device,
-                          .cache_bytes = o->runtime.cache_size,
-                          .precision = runtime_model_options(&o->runtime, device).precision,
-                          .workers = o->runtime.threads,
-                          .watcher = traffic_feature_observer(s->traffic),
-                          .learning.settings = &o->feedback};
-    if (scores_on_dispatcher(device))
+    c->cache_bytes = runtime->cache_size;
+    c->precision = runtime_model_options(runtime, c->device).precision;
+    c->workers = runtime->threads;
+    c->observer = traffic_feature_observer(s->process->traffic);
+    if (scores_on_dispatcher(c->device))
         s->dispatcher = work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES,
                                          prediction_dispatch, s, err);
-    return s->dispatcher || !scores_on_dispatcher(device);
+    return s->dispatcher || !scores_on_dispatcher(c->device);
 }
 
 static bool start_predictor(running_daemon *d, error *err) {
@@ -71,28 +75,28 @@ static bool start_predictor(running_daemon *d, error *err) {
     if (!d->predictor)
         return fail_at(err, "--listen");
     d->listen.port = (unsigned)rpc_server_port(d->predictor);
-    access_warn_of_plain_tokens(&d->service.access, "--listen", &d->listen);
-    d->service.grpc_address = address_format(&d->listen);
+    access_warn_of_plain_tokens(&d->service.process.access, "--listen", &d->listen);
+    d->service.process.grpc_address = address_format(&d->listen);
     return true;
 }
 
 /* We hold the folder's lock, so a socket that is there was left by a crash. */
 static bool start_admin(running_daemon *d, error *err) {
-    admin_address address = admin_address_in(d->service.state.descriptor);
+    admin_address address = admin_address_in(d->service.served.state.descriptor);
     rpc_server_options options = admin_server_options(&d->service);
     options.address = address.text;
-    unlinkat(d->service.state.descriptor, ADMIN_SOCKET, 0);
+    unlinkat(d->service.served.state.descriptor, ADMIN_SOCKET, 0);
     /* gRPC makes the socket, and a chmod afterwards would leave a moment in which to connect. */
     mode_t usual_mask = umask(OTHER_USERS);
     d->admin = rpc_server_start(&options, err);
     umask(usual_mask);
-    return d->admin || fail_at(err, "%s/" ADMIN_SOCKET, d->service.state.path.text);
+    return d->admin || fail_at(err, "%s/" ADMIN_SOCKET, d->service.served.state.path.text);
 }
 
 /* HTTP needs all that gRPC does, so with both ports open, its error names every missing token. */
 static bool check_ports(running_daemon *d, error *err) {
     const daemon_options *o = d->options;
-    const access_rules *access = &d->service.access;
+    const access_rules *access = &d->service.process.access;
     network_address http;
     if (!address_parse(span_of(o->http), NO_DEFAULT_PORT, &http, err) ||
         !access_check_port(access, &http, FOR_PREDICT | FOR_FEEDBACK | FOR_MONITOR, err))
@@ -109,8 +113,8 @@ static bool prepare(running_daemon *d, error *err) {
     service *s = &d->service;
     if (!check_ports(d, err))
         return false;
-    s->redis = o->redis ? redis_map_create(o->redis, err) : NULL;
-    if (o->redis && !s->redis)
+    s->process.redis = o->redis ? redis_map_create(o->redis, err) : NULL;
+    if (o->redis && !s->process.redis)
         return false;
     d->role =
         o->is_replica ? replica_role_create(s, o, err) : learner_role_create(s, o, &d->loop, err);
@@ -126,12 +130,12 @@ static bool advise_on_damage(const daemon_options *o, const state_folder *folder
     return false;
 }
 
-static void log_serving(service *s) {
-    version *v = serving_acquire(&s->serving);
+static void log_serving(served_model *s) {
+    version *v = serving_acquire(s);
     log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name, v->record.name,
-             s->context.device->name, s->grpc_address.text, s->http_address.text,
+             s->context.device->name, s->process->grpc_address.text, s->process->http_address.text,
              s->state.record.paused ? "; learning is paused" : "");
-    serving_release(&s->serving, v);
+    serving_release(s, v);
 }
 
 /* The admin socket comes last: once `clickd status` answers, everything does. */
@@ -139,15 +143,15 @@ static bool start(running_daemon *d, error *err) {
     const daemon_options *o = d->options;
     service *s = &d->service;
     role *r = d->role;
-    if (!state_folder_open(&s->state, o->state, err) || !start_http(d, err) ||
-        !open_device(d, err) || !r->open(r, err))
-        return advise_on_damage(o, &s->state, err);
+    if (!state_folder_open(&s->served.state, o->state, err) || !start_http(d, err) ||
+        !open_device(&s->served, &o->runtime, err) || !r->open(r, err))
+        return advise_on_damage(o, &s->served.state, err);
     if (stop_signal_arrived())
         return true;
     if (!start_predictor(d, err) || (r->start && !r->start(r, err)))
         return false;
-    atomic_store(&s->ready, true);
-    log_serving(s);
+    atomic_store(&s->process.ready, true);
+    log_serving(&s->served);
     d->admin_port = o->admin ? admin_port_start(s, o->admin, o->admin_token, err) : NULL;
     if ((o->admin && !d->admin_port) || !start_admin(d, err) ||
         (r->start_chores && !r->start_chores(r, err)))
@@ -158,14 +162,14 @@ static bool start(running_daemon *d, error *err) {
 
 static void stop_taking_work(running_daemon *d) {
     service *s = &d->service;
-    atomic_store(&s->ready, false);
+    atomic_store(&s->process.ready, false);
     http_drain(d->http);
     if (d->predictor)
         rpc_server_stop(d->predictor, DRAIN_SECONDS);
     rpc_server_stop(d->admin_port, DRAIN_SECONDS);
     if (d->admin)
         rpc_server_stop(d->admin, DRAIN_SECONDS);
-    work_queue_stop(s->dispatcher);
+    work_queue_stop(s->served.dispatcher);
     if (d->role->stop_sources)
         d->role->stop_sources(d->role);
     event_loop_stop(&d->loop);
@@ -180,7 +184,7 @@ static bool serve(running_daemon *d, error *err) {
         log_info("stopping: finishing the calls in flight");
     }
     stop_taking_work(d);
-    if (ok && atomic_load(&d->service.device_failed))
+    if (ok && atomic_load(&d->service.process.device_failed))
         ok = fail(err, ERROR_FAILED,
                   "stopped because the device failed; the next start will replay the journal");
     ok = ok && (!d->role->finish || d->role->finish(d->role, err));
@@ -190,31 +194,25 @@ static bool serve(running_daemon *d, error *err) {
     return ok;
 }
 
-static void init_service(service *s, const daemon_options *options) {
-    s->state.descriptor = -1;
-    s->gate_tolerance = options->rollout.gate_tolerance;
-    s->is_replica = options->is_replica;
-    s->fleet = &options->fleet;
-    s->access = options->access;
-    s->access.trusts_network = options->server.trust_network;
-    s->server = &options->server;
-    problem_init(&s->redis_problem, s->is_replica ? "following the learner" : "reading from Redis");
-    problem_init(&s->fleet_problem, s->is_replica ? "committing" : "publishing");
-    rollout_log_init(&s->rollouts);
-    monitor_init(&s->serving.lock);
-    pthread_mutex_init(&s->state_lock, NULL);
+static void init_service(service *s, const daemon_options *o) {
+    s->process = (process){o->access, .server = &o->server};
+    s->process.access.trusts_network = o->server.trust_network;
+    problem_init(&s->process.redis_problem,
+                 o->is_replica ? "following the learner" : "reading from Redis");
+    served_model_init(&s->served, &s->process, &o->feedback);
+    s->control = (control){&s->served, .gate_tolerance = o->rollout.gate_tolerance};
+    rollout_log_init(&s->control.log);
+    s->fleet = (fleet){&s->served, &o->fleet, .is_replica = o->is_replica};
+    problem_init(&s->fleet.problem, o->is_replica ? "committing" : "publishing");
 }
 
 static void free_service(service *s) {
-    traffic_destroy(s->traffic);
-    state_folder_close(&s->state);
-    redis_map_destroy(s->redis);
-    arena_free(&s->names);
-    rollout_log_destroy(&s->rollouts);
-    problem_destroy(&s->redis_problem);
-    problem_destroy(&s->fleet_problem);
-    monitor_destroy(&s->serving.lock);
-    pthread_mutex_destroy(&s->state_lock);
+    problem_destroy(&s->fleet.problem);
+    rollout_log_destroy(&s->control.log);
+    served_model_free(&s->served);
+    problem_destroy(&s->process.redis_problem);
+    redis_map_destroy(s->process.redis);
+    traffic_destroy(s->process.traffic);
 }
 
 /* Left alone, glibc raises this size with each large block that is freed, and each thread's heap

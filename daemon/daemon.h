@@ -1,6 +1,7 @@
 /* The daemon as a whole. */
 #pragma once
 
+#include "daemon/fleet/settings.h"
 #include "daemon/net/redis/url.h"
 #include "daemon/net/token.h"
 #include "daemon/rollout/rollout_settings.h"

@@ -7,10 +7,7 @@
 #include "daemon/feedback/takeover.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/fleet/publisher.h"
-#include "daemon/rollout/automation.h"
-#include "daemon/rollout/control.h"
-
-enum { MOST_WAITING_COMMANDS = 64 };
+#include "daemon/fleet/stream_place.h"
 
 typedef struct {
     role role;
@@ -23,26 +20,26 @@ typedef struct {
 } learner_role;
 
 static learner_needs ask_learner(void *context) {
-    service *s = context;
-    version *v = serving_acquire(&s->serving);
+    served_model *s = context;
+    version *v = serving_acquire(s);
     learning_status status = learning_report(v->learning);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
 }
 
 static void wake_learner(void *context) {
-    service *s = context;
-    version *v = serving_acquire(&s->serving);
+    served_model *s = context;
+    version *v = serving_acquire(s);
     learning_wake(v->learning);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
 }
 
 static void tick_journal(void *context) {
     learner_role *l = context;
-    timer_set(&l->tick, journal_writer_tick(l->service->writer));
+    timer_set(&l->tick, journal_writer_tick(l->service->served.writer));
 }
 
-static bool open_model(service *s, const daemon_options *o, error *err) {
+static bool open_model(served_model *s, const daemon_options *o, error *err) {
     if (!startup_open_journal(s, err))
         return false;
     s->writer = journal_writer_start(s->journal, &o->feedback, o->redis != NULL,
@@ -50,61 +47,50 @@ static bool open_model(service *s, const daemon_options *o, error *err) {
     /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
     s->context.learning =
         (learning_context){s->journal, s->writer, &o->feedback, (o->runtime.threads + 1) / 2};
-    return s->writer && startup_open_version(s, &o->startup, err) &&
-           redis_keys_of(s->name, &o->feedback, &s->names, &s->keys, err);
+    return s->writer && startup_open_version(s, &o->startup, err);
 }
 
 /* A new folder holds no model before it has the lease, so one that is refused can be used again. */
-static bool join_fleet(service *s, const daemon_options *o, journal_position *start, error *err) {
-    s->lease = lease_start(s, err);
-    if (s->lease && o->rollout.snapshot_every)
-        lease_keep_from(s->lease, (stream_id){0});
-    return s->lease && (!s->state.is_new || !o->startup.from ||
-                        takeover_read_stream(s, o->startup.from, start, err));
-}
-
-static bool start_queues(service *s, error *err) {
-    s->bulk = priority_runner_start("clickd-bulk", PRIORITY_LOWEST, err);
-    if (s->bulk)
-        s->control =
-            work_queue_start("clickd-control", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
-    if (s->control)
-        s->pausing =
-            work_queue_start("clickd-pause", MOST_WAITING_COMMANDS, control_run_jobs, s, err);
-    return s->pausing != NULL;
+static bool join_fleet(fleet *f, const daemon_options *o, journal_position *start, error *err) {
+    f->lease = lease_start(f, err);
+    if (f->lease && o->rollout.snapshot_every)
+        lease_keep_from(f->lease, (stream_id){0});
+    return f->lease && (!f->served->state.is_new || !o->startup.from ||
+                        takeover_read_stream(f->served, o->startup.from, start, err));
 }
 
 static bool open_learner(role *r, error *err) {
     learner_role *l = (learner_role *)r;
     const daemon_options *o = l->options;
-    service *s = l->service;
+    served_model *s = &l->service->served;
     if (!timer_init(&l->tick, l->loop, tick_journal, l, err) || !open_model(s, o, err))
         return false;
     journal_position start = journal_end_of(journal_summarize(s->journal));
-    if ((o->publishes && !join_fleet(s, o, &start, err)) || !startup_finish(s, start, err) ||
-        !start_queues(s, err))
+    if ((o->publishes && !join_fleet(&l->service->fleet, o, &start, err)) ||
+        !startup_finish(s, start, err) || !control_start(&l->service->control, err))
         return false;
-    rollout_log_set_previous(&s->rollouts, s->state.record.previous);
-    s->automation = automation_create(s, &o->rollout, err);
-    if (!s->automation)
+    rollout_log_set_previous(&l->service->control.log, s->state.record.previous);
+    l->service->automation = automation_create(&l->service->control, &o->rollout,
+                                               stream_place_hooks(&l->service->fleet), err);
+    if (!l->service->automation)
         return false;
     stop_signal_catch();
-    learning_release(s->serving.current->learning);
+    learning_release(s->current->learning);
     return true;
 }
 
 static bool start_learner(role *r, error *err) {
     learner_role *l = (learner_role *)r;
-    service *s = l->service;
+    served_model *s = &l->service->served;
     timer_set(&l->tick, 0);
-    if (!s->redis)
+    if (!s->process->redis)
         return true;
     log_info("reading feedback from %s and %s at %s", s->keys.stream, s->keys.queue,
              l->options->redis->shown);
-    l->feed = redis_feed_start(s, err);
-    if (l->feed && s->lease)
-        l->publisher = publisher_start(s, err);
-    return l->feed && (l->publisher || !s->lease);
+    l->feed = redis_feed_start(s, l->service->fleet.lease, err);
+    if (l->feed && l->service->fleet.lease)
+        l->publisher = publisher_start(&l->service->fleet, err);
+    return l->feed && (l->publisher || !l->service->fleet.lease);
 }
 
 static bool start_chores(role *r, error *err) {
@@ -113,27 +99,24 @@ static bool start_chores(role *r, error *err) {
 
 static void stop_sources(role *r) {
     learner_role *l = (learner_role *)r;
-    service *s = l->service;
-    automation_stop(s->automation);
-    work_queue_stop(s->control);
-    priority_runner_stop(s->bulk);
-    work_queue_stop(s->pausing);
+    automation_stop(l->service->automation);
+    control_stop(&l->service->control);
     redis_feed_stop(l->feed);
 }
 
 static void stop_learner(role *r) {
     learner_role *l = (learner_role *)r;
-    service *s = l->service;
-    if (s->serving.current)
-        learning_hold(s->serving.current->learning);
+    served_model *s = &l->service->served;
+    if (s->current)
+        learning_hold(s->current->learning);
     journal_writer_stop(s->writer);
     publisher_stop(l->publisher);
-    lease_stop(s->lease);
+    lease_stop(l->service->fleet.lease);
 }
 
 /* What was not learned stays in the journal for the next start. */
 static bool commit_last(role *r, error *err) {
-    learning *l = ((learner_role *)r)->service->serving.current->learning;
+    learning *l = ((learner_role *)r)->service->served.current->learning;
     if (!learning_commit(l, err))
         return fail_at(err, "the last commit failed, so the next start will replay the journal");
     log_info("stopped at step %" PRIu64, learning_report(l).committed.step);
@@ -142,10 +125,10 @@ static bool commit_last(role *r, error *err) {
 
 static void destroy_learner(role *r) {
     learner_role *l = (learner_role *)r;
-    service *s = l->service;
+    served_model *s = &l->service->served;
     timer_destroy(&l->tick);
-    automation_destroy(s->automation);
-    version_close(serving_swap(&s->serving, NULL));
+    automation_destroy(l->service->automation);
+    version_close(serving_swap(s, NULL));
     journal_writer_destroy(s->writer);
     journal_close(s->journal);
     free(l);

@@ -8,7 +8,7 @@
 
 typedef struct {
     role role;
-    service *service;
+    fleet *fleet;
     const daemon_options *options;
     follower *follower;
 } replica_role;
@@ -22,24 +22,24 @@ static bool find_name(const config_node *config, const char **name, error *err) 
 
 static bool open_replica(role *r, error *err) {
     replica_role *own = (replica_role *)r;
-    service *s = own->service;
+    fleet *f = own->fleet;
     const char *name;
-    if (!s->state.is_new)
+    if (!f->served->state.is_new)
         return fail(err, ERROR_USAGE, "%s holds a learner's state; give a replica its own folder",
-                    s->state.path.text);
+                    f->served->state.path.text);
     if (!find_name(own->options->startup.config, &name, err))
         return false;
     log_info("following the learner at %s", own->options->redis->shown);
     stop_signal_catch();
-    own->follower = follower_start(s, name, err);
+    own->follower = follower_start(f, name, err);
     if (!own->follower || !follower_await_version(own->follower))
         return own->follower != NULL;
-    s->forwarder = forwarder_start(s, err);
-    return s->forwarder != NULL;
+    f->forwarder = forwarder_start(f, err);
+    return f->forwarder != NULL;
 }
 
 static void stop_replica(role *r) {
-    forwarder_stop(((replica_role *)r)->service->forwarder);
+    forwarder_stop(((replica_role *)r)->fleet->forwarder);
 }
 
 static void destroy_replica(role *r) {
@@ -51,6 +51,6 @@ role *replica_role_create(service *s, const daemon_options *options, error *err)
     static const role calls = {open_replica, .stop = stop_replica, .destroy = destroy_replica};
     replica_role *own = memory_zeroed(1, sizeof *own, err);
     if (own)
-        *own = (replica_role){calls, s, .options = options};
+        *own = (replica_role){calls, &s->fleet, .options = options};
     return (role *)own;
 }

@@ -1,6 +1,7 @@
 /* What a daemon does besides answering: it learns, or it follows a learner. */
 #pragma once
 
+#include "daemon/api/service.h"
 #include "daemon/daemon.h"
 #include "daemon/net/event_loop.h"
 

@@ -1,7 +1,9 @@
 #include "base/json/json.h"
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/time_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -187,4 +189,17 @@ bool json_parse_hex(const char *text, uint64_t *word, error *err) {
                     span_printable(span_of(text)).text);
     *word = strtoull(text, NULL, 16);
     return true;
+}
+
+bool json_write_log_line(const char *level, const char *message) {
+    json_t *line = json_pack("{ss ss so}", "time", time_format(clock_wall_ms()).text, "level",
+                             level, "message", json_any_string(message));
+    arena memory = {0};
+    error ignored;
+    const char *text = json_text(line, false, &memory, &ignored);
+    if (text)
+        fprintf(stderr, "%s\n", text);
+    json_decref(line);
+    arena_free(&memory);
+    return text != NULL;
 }

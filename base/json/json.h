@@ -47,3 +47,6 @@ json_t *json_any_string(const char *text);
 /* 64-bit words travel as 16 hexadecimal digits, since JSON readers round large integers. */
 json_t *json_hex(uint64_t word);
 bool json_parse_hex(const char *text, uint64_t *word, error *err);
+
+/* A log_writer: the line is an object with "time", "level" and "message". */
+bool json_write_log_line(const char *level, const char *message);

@@ -1,10 +1,10 @@
-/* Work that the daemon repeats by itself. It has a thread of its own, where a slow disk holds up
- * nothing else, and borrows the control thread for what must not run beside an operator's command.
- */
+/* A chore: work that is repeated in turns, on a thread of its own, where a slow disk or server
+ * holds up nothing else. */
 #pragma once
 
-#include "daemon/api/service.h"
-#include "daemon/net/redis/client.h"
+#include "base/threads/thread.h"
+
+#include <stdatomic.h>
 
 /* Returns the seconds until the next turn. */
 typedef double chore_turn(void *context);
@@ -12,7 +12,6 @@ typedef double chore_turn(void *context);
 /* All zeros is one that was never started. */
 typedef struct {
     bool is_urgent; /* set it before the start, and its turns do not give way to requests */
-    service *service;
     chore_turn *turn;
     void *context;
     thread thread;
@@ -23,14 +22,10 @@ typedef struct {
 } chore;
 
 /* The first turn comes at once. */
-bool chore_start(chore *c, service *s, const char *name, chore_turn *turn, void *context,
-                 error *err);
+bool chore_start(chore *c, const char *name, chore_turn *turn, void *context, error *err);
 
-/* Waits for the turn in progress. The control queue must still be running. */
+/* Waits for the turn in progress. */
 void chore_stop(chore *c);
-
-/* For its turns; may be made before it starts. A stop ends whatever the client waits for. */
-redis_client *chore_redis_client(chore *c, service *s, error *err);
 
 static inline bool chore_is_stopping(const chore *c) {
     return atomic_load(&c->stopping);
@@ -38,8 +33,3 @@ static inline bool chore_is_stopping(const chore *c) {
 
 /* Within a turn that has failed: a pause, which grows while the turns go on failing. */
 double chore_back_off(chore *c);
-
-/* Within a turn: runs `work` on the control thread, behind the commands that wait there, and
- * returns once it is done. False if it was not run, since the daemon is stopping or the queue is
- * full. */
-bool chore_use_control(chore *c, void (*work)(void *context), void *context);

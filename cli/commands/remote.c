@@ -5,7 +5,7 @@
 #include "cli/client/retry.h"
 #include "cli/commands/commands.h"
 #include "cli/offline/offline.h"
-#include "daemon/serving/redis_keys.h"
+#include "daemon/serving/served_model.h"
 #include "protos/message.h"
 
 #include <inttypes.h>

@@ -3,20 +3,19 @@
 #include "daemon/fleet/forwarder.h"
 #include "daemon/fleet/lease.h"
 
-bool intake_validate(service *s, unsigned lane_number, const feedback_event *event,
+bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err) {
-    if (!service_check_model(s, event->model, err))
+    if (!served_model_check_name(s, event->model, err))
         return false;
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(s);
     lane *own = &v->lanes[lane_number];
     own->examples.count = 0;
     bool ok = encoder_append(own->encoder, &event->examples, &own->examples, err);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     record->examples = event->ids.impressions > 0 ? 0 : event->examples.count;
     record->ids = event->ids;
     record->batch_id = event->batch_id;
-    record->negative_sample_rate =
-        event->weights_are_final ? 1 : s->context.learning.settings->negative_sample_rate;
+    record->negative_sample_rate = event->weights_are_final ? 1 : s->feedback->negative_sample_rate;
     return ok;
 }
 
@@ -32,8 +31,8 @@ bool intake_keep_ids(journal_record *r, arena *memory, error *err) {
     return r->batch_id.data != NULL;
 }
 
-bool intake_submit(service *s, journal_batch *events, error *err) {
-    if (s->forwarder)
-        return forwarder_submit(s->forwarder, events, err);
-    return !lease_is_lost(s->lease, err) && journal_writer_submit(s->writer, events, err);
+bool intake_submit(fleet *f, journal_batch *events, error *err) {
+    if (f->forwarder)
+        return forwarder_submit(f->forwarder, events, err);
+    return !lease_is_lost(f->lease, err) && journal_writer_submit(f->served->writer, events, err);
 }

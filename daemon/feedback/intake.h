@@ -1,15 +1,15 @@
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/journal/event.h"
 
 /* Checks an event against the serving model, on the calling thread's lane, and fills in its
  * record, which borrows from it. Whatever passes here, that model's learner can learn. */
-bool intake_validate(service *s, unsigned lane_number, const feedback_event *event,
+bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err);
 
 /* Copies the ids that a record borrows from its event, so that it can outlast that. */
 bool intake_keep_ids(journal_record *r, arena *memory, error *err);
 
 /* As journal_writer_submit, to wherever this daemon's feedback goes. */
-bool intake_submit(service *s, journal_batch *events, error *err);
+bool intake_submit(fleet *f, journal_batch *events, error *err);

@@ -13,7 +13,6 @@
 #include "base/log.h"
 #include "base/threads/chore.h"
 #include "daemon/feedback/stream_block.h"
-#include "daemon/fleet/lease.h"
 
 /* A read waits only this long, since the list is looked at between reads. */
 #define READ_WAIT_MS "50"
@@ -33,7 +32,8 @@ static const char reject_script[] = "redis.call('XTRIM', KEYS[1], 'MAXLEN', 9999
                                     "return redis.call('XADD', KEYS[1], '*', unpack(ARGV))";
 
 struct redis_feed {
-    service *service;
+    served_model *served;
+    lease *lease; /* NULL outside a fleet */
     chore chore;
     redis_client *redis;
     group_name group;
@@ -47,26 +47,20 @@ struct redis_feed {
     bool drains; /* once the block is in the journal */
 };
 
-group_name redis_feed_group(journal *j) {
-    group_name name;
-    snprintf(name.text, sizeof name.text, "clickd-%016" PRIx64, journal_summarize(j).id);
-    return name;
-}
-
 static const redisReply *run_settle_script(redis_feed *f, error *err) {
-    service *s = f->service;
+    served_model *s = f->served;
     const redis_keys *keys = &s->keys;
-    size_t key_count = s->lease ? 4 : f->leaves_list ? 1 : 2;
+    size_t key_count = f->lease ? 4 : f->leaves_list ? 1 : 2;
     span words[16] = {span_of("EVAL"),         {(const char *)settle_script, sizeof settle_script},
                       REDIS_NUMBER(key_count), span_of(keys->stream),
                       span_of(keys->queue),    span_of(keys->lease),
                       span_of(keys->learners)};
-    stream_id_text kept = s->lease ? lease_kept_from(s->lease) : (stream_id_text){""};
+    stream_id_text kept = f->lease ? lease_kept_from(f->lease) : (stream_id_text){""};
     const char *arguments[] = {f->group.text,
                                f->cursor.text,
                                f->cursor.first,
                                f->idle ? "idle" : "busy",
-                               s->lease ? lease_token(s->lease) : "",
+                               f->lease ? lease_token(f->lease) : "",
                                keys->name,
                                kept.text};
     redis_call call = {span_of(keys->stream), words, .count = 3 + key_count};
@@ -74,7 +68,7 @@ static const redisReply *run_settle_script(redis_feed *f, error *err) {
         words[call.count++] = span_of(arguments[i]);
     if (redis_run(f->redis, &call, 1, err))
         return call.reply;
-    if (reply_is_error(call.reply, "CROSSSLOT") && s->lease) {
+    if (reply_is_error(call.reply, "CROSSSLOT") && f->lease) {
         error_set(err, ERROR_FAILED, "on a cluster, a fleet's feedback.stream must contain {%s}",
                   keys->name);
     } else if (reply_is_error(call.reply, "CROSSSLOT") && !f->leaves_list) {
@@ -86,15 +80,15 @@ static const redisReply *run_settle_script(redis_feed *f, error *err) {
 }
 
 static void note_connection(redis_feed *f, bool connected, const error *failure) {
-    atomic_store(&f->service->redis_connected, connected);
-    journal_writer_note_stream(f->service->writer, connected);
-    problem_note(&f->service->redis_problem, failure);
+    atomic_store(&f->served->process->redis_connected, connected);
+    journal_writer_note_stream(f->served->writer, connected);
+    problem_note(&f->served->process->redis_problem, failure);
 }
 
 /* Begins the block, and ends it at once if the cursor has to move. */
 static bool settle(redis_feed *f, error *err) {
-    const redis_keys *keys = &f->service->keys;
-    f->settled_at = journal_writer_clock(f->service->writer);
+    const redis_keys *keys = &f->served->keys;
+    f->settled_at = journal_writer_clock(f->served->writer);
     f->settled_at_seconds = clock_seconds();
     const redisReply *reply = run_settle_script(f, err);
     if (!reply)
@@ -109,7 +103,7 @@ static bool settle(redis_feed *f, error *err) {
     error_set(err, ERROR_FAILED, "the list %s: %s", keys->queue, list_fault);
     note_connection(f, true, list_fault[0] ? err : NULL);
     if (strcmp(finding, "ok") != 0) {
-        atomic_fetch_add(&f->service->redis_gaps, 1);
+        atomic_fetch_add(&f->served->stream_gaps, 1);
         log_warning(
             "the Redis stream %s was %s, so entries after %s may be lost; reading on after %s",
             keys->stream, finding, f->cursor.text, next);
@@ -136,13 +130,13 @@ static redis_call call_to_reject(const char *key, rejected_entry reject, span *w
 
 static bool pass_on_rejects(redis_feed *f, error *err) {
     stream_block *b = f->block;
-    const char *key = f->service->keys.rejected;
+    const char *key = f->served->keys.rejected;
     size_t count = b->batch.rejected;
     redis_call *calls = arena_allocate(&b->payloads, count, sizeof *calls, err);
     span *words = arena_allocate(&b->payloads, count, MOST_REJECTED_WORDS * sizeof *words, err);
     if (!calls || !words)
         return false;
-    uint64_t total = journal_summarize(f->service->journal).rejected;
+    uint64_t total = journal_summarize(f->served->journal).rejected;
     for (size_t i = 0; i < count; i++, total++) {
         rejected_entry reject = b->rejects[i];
         calls[i] = call_to_reject(key, reject, words + i * MOST_REJECTED_WORDS);
@@ -155,11 +149,11 @@ static bool pass_on_rejects(redis_feed *f, error *err) {
 }
 
 static bool holds_lease(const redis_feed *f, error *err) {
-    return !f->service->lease || lease_check(f->service->lease, err);
+    return !f->lease || lease_check(f->lease, err);
 }
 
 static bool read_block(redis_feed *f, error *err) {
-    const char *key = f->service->keys.stream;
+    const char *key = f->served->keys.stream;
     size_t wanted = f->block->entries_wanted;
     const redisReply *reply =
         redis_ask(f->redis,
@@ -204,34 +198,36 @@ static double turn(void *context) {
     f->cursor = f->block->batch.cursor;
     f->block_waits = false;
     if (f->drains) {
-        journal_writer_note_drained(f->service->writer, f->settled_at);
-        atomic_store(&f->service->redis_drained_at, f->settled_at_seconds);
+        journal_writer_note_drained(f->served->writer, f->settled_at);
+        atomic_store(&f->served->stream_drained_at, f->settled_at_seconds);
     }
     return 0;
 }
 
-bool redis_feed_await_drain(service *s, error *err) {
+bool redis_feed_await_drain(served_model *s, error *err) {
     double asked_at = clock_seconds();
-    while (s->redis && atomic_load(&s->redis_drained_at) <= asked_at) {
-        if (!atomic_load(&s->redis_connected) && problem_describe(&s->redis_problem, err))
+    while (s->process->redis && atomic_load(&s->stream_drained_at) <= asked_at) {
+        if (!atomic_load(&s->process->redis_connected) &&
+            problem_describe(&s->process->redis_problem, err))
             return false;
-        if (clock_seconds() > asked_at + DRAIN_PATIENCE_SECONDS || !atomic_load(&s->ready))
+        if (clock_seconds() > asked_at + DRAIN_PATIENCE_SECONDS || !atomic_load(&s->process->ready))
             return fail(err, ERROR_PRECONDITION, "the daemon has not read all of it yet");
         clock_sleep(LOOK_AGAIN_SECONDS);
     }
     return true;
 }
 
-redis_feed *redis_feed_start(service *s, error *err) {
+redis_feed *redis_feed_start(served_model *s, lease *held, error *err) {
     redis_feed *f = memory_zeroed(1, sizeof *f, err);
     if (!f)
         return NULL;
-    f->service = s;
-    f->group = redis_feed_group(s->journal);
-    f->block = stream_block_create(s, err);
-    f->redis = f->block ? chore_redis_client(&f->chore, s, err) : NULL;
+    f->served = s;
+    f->lease = held;
+    f->group = stream_group_of(s->journal);
+    f->block = stream_block_create(s, held != NULL, err);
+    f->redis = f->block ? redis_client_for_chore(s->process->redis, &f->chore, err) : NULL;
     if (f->redis && journal_stream_cursor(s->journal, s->keys.stream, &f->cursor, err) &&
-        chore_start(&f->chore, s, "clickd-redis", turn, f, err))
+        chore_start(&f->chore, "clickd-redis", turn, f, err))
         return f;
     redis_feed_stop(f);
     return NULL;

@@ -4,11 +4,12 @@
 
 enum { FIRST_BLOCK_ENTRIES = 16, BLOCK_BYTES = 4 << 20 };
 
-stream_block *stream_block_create(service *s, error *err) {
+stream_block *stream_block_create(served_model *s, bool keeps_entry_ids, error *err) {
     stream_block *b = memory_zeroed(1, sizeof *b, err);
     if (!b)
         return NULL;
-    b->service = s;
+    b->served = s;
+    b->keeps_entry_ids = keeps_entry_ids;
     b->entries_wanted = FIRST_BLOCK_ENTRIES;
     b->decoding = event_arena();
     monitor_init(&b->lock);
@@ -38,7 +39,7 @@ static void note_written(journal_batch *written, const error *failure) {
 void stream_block_begin(stream_block *b, stream_cursor cursor) {
     arena_reset(&b->payloads);
     b->batch = (journal_batch){.records = b->records,
-                               .stream = b->service->keys.stream,
+                               .stream = b->served->keys.stream,
                                .cursor = cursor,
                                .done = note_written};
 }
@@ -60,11 +61,11 @@ static bool accept_entry(stream_block *b, const char *id, const redisReply *fiel
     journal_record *record = &b->records[b->batch.count];
     *record = (journal_record){.kind = is_json ? RECORD_JSON : RECORD_PROTOBUF,
                                .payload = reply_text(reply_item(fields, 1)),
-                               .entry = b->service->lease ? stream_id_parse(id) : (stream_id){0}};
+                               .entry = b->keeps_entry_ids ? stream_id_parse(id) : (stream_id){0}};
     feedback_event event;
     arena_reset(&b->decoding);
     if (!event_decode(record->kind, record->payload, &b->decoding, &event, err) ||
-        !intake_validate(b->service, LANE_REDIS_FEED, &event, record, err) ||
+        !intake_validate(b->served, LANE_REDIS_FEED, &event, record, err) ||
         !intake_keep_ids(record, &b->payloads, err))
         return false;
     record->payload.data = arena_copy(&b->payloads, record->payload, err);
@@ -98,7 +99,7 @@ bool stream_block_take(stream_block *b, const redisReply *entries, error *err) {
 
 bool stream_block_append(stream_block *b, error *err) {
     b->is_written = false;
-    if (!journal_writer_submit(b->service->writer, &b->batch, err))
+    if (!journal_writer_submit(b->served->writer, &b->batch, err))
         return false;
     monitor_enter(&b->lock);
     while (!b->is_written)

@@ -2,8 +2,8 @@
  * cursor after them. One thread at a time, on LANE_REDIS_FEED. */
 #pragma once
 
-#include "daemon/api/service.h"
 #include "daemon/net/redis/client.h"
+#include "daemon/serving/served_model.h"
 
 enum { MOST_BLOCK_ENTRIES = 1000 };
 
@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     journal_batch batch;
-    service *service;
+    served_model *served;
+    bool keeps_entry_ids;  /* in the records, as a fleet's learner must for its successor */
     size_t entries_wanted; /* next time, going by the size of the last ones */
     journal_record records[MOST_BLOCK_ENTRIES];
     rejected_entry rejects[MOST_BLOCK_ENTRIES]; /* as many as the batch counts */
@@ -24,7 +25,7 @@ typedef struct {
     error failure;
 } stream_block;
 
-stream_block *stream_block_create(service *s, error *err);
+stream_block *stream_block_create(served_model *s, bool keeps_entry_ids, error *err);
 void stream_block_destroy(stream_block *b);
 
 void stream_block_begin(stream_block *b, stream_cursor cursor);

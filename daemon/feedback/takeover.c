@@ -8,7 +8,7 @@
 #define SILENCE_SECONDS 10.0
 
 typedef struct {
-    service *service;
+    served_model *served;
     redis_client *redis;
     stream_block *block;
     stream_place place;
@@ -17,7 +17,7 @@ typedef struct {
 
 static const redisReply *read_range(copying *c, const char *from, const char *to, size_t count,
                                     error *err) {
-    const char *key = c->service->keys.stream;
+    const char *key = c->served->keys.stream;
     return redis_ask(c->redis,
                      REDIS_CALL(key, span_of("XRANGE"), span_of(key), span_of(from), span_of(to),
                                 span_of("COUNT"), REDIS_NUMBER(count)),
@@ -55,10 +55,10 @@ static bool check_start(copying *c, stream_id after, error *err) {
     const char *first = reply_text(reply_item(reply_item(entries, 0), 0)).data;
     if (entries && stream_id_is_set(after) &&
         (!first || stream_id_less(after, stream_id_before(stream_id_parse(first))))) {
-        atomic_fetch_add(&c->service->redis_gaps, 1);
+        atomic_fetch_add(&c->served->stream_gaps, 1);
         log_warning("%s no longer reaches back to the snapshot, so feedback is lost; is it the "
                     "newest one?",
-                    c->service->keys.stream);
+                    c->served->keys.stream);
     }
     return entries != NULL;
 }
@@ -83,7 +83,7 @@ static bool pass_examples(journal *j, journal_position *at, uint64_t count, erro
 }
 
 static bool copy_entries(copying *c, journal_position *start, error *err) {
-    journal *j = c->service->journal;
+    journal *j = c->served->journal;
     stream_id after = stream_place_needs_after(&c->place);
     if (!check_start(c, after, err))
         return false;
@@ -99,12 +99,12 @@ static bool copy_entries(copying *c, journal_position *start, error *err) {
 /* A request to forget leaves out the events that the journal holds when it is added, so these have
  * to be there first. They are copied as they would be read, while they leave the journal room. */
 static bool copy_what_preceded_forgets(copying *c, error *err) {
-    service *s = c->service;
+    served_model *s = c->served;
     forgotten_copy forgotten;
     bool ok = forgotten_copy_read(s, &forgotten, err);
     while (ok && stream_id_less(stream_id_parse(c->cursor.text), forgotten.read_through)) {
         size_t count = 0;
-        if (journal_summarize(s->journal).bytes > s->context.learning.settings->journal_size / 2) {
+        if (journal_summarize(s->journal).bytes > s->feedback->journal_size / 2) {
             log_warning("the journal has no room for all that came before the last forget, so "
                         "repeat the forgets that were made since the snapshot");
             break;
@@ -117,8 +117,9 @@ static bool copy_what_preceded_forgets(copying *c, error *err) {
     return ok;
 }
 
-bool takeover_read_stream(service *s, const char *checkpoint, journal_position *start, error *err) {
-    copying c = {.service = s};
+bool takeover_read_stream(served_model *s, const char *checkpoint, journal_position *start,
+                          error *err) {
+    copying c = {.served = s};
     bool found;
     *start = journal_end_of(journal_summarize(s->journal));
     if (!stream_place_read(s, checkpoint, &c.place, &found, err))
@@ -127,8 +128,8 @@ bool takeover_read_stream(service *s, const char *checkpoint, journal_position *
         return true;
     log_info("taking over from %s, after entry %s of %s", checkpoint,
              stream_id_format(c.place.through).text, s->keys.stream);
-    c.redis = redis_client_create(s->redis, (redis_patience){SILENCE_SECONDS, NULL}, err);
-    c.block = c.redis ? stream_block_create(s, err) : NULL;
+    c.redis = redis_client_create(s->process->redis, (redis_patience){SILENCE_SECONDS, NULL}, err);
+    c.block = c.redis ? stream_block_create(s, true, err) : NULL;
     bool ok = c.block && copy_entries(&c, start, err) && copy_what_preceded_forgets(&c, err);
     stream_block_destroy(c.block);
     redis_client_destroy(c.redis);

@@ -4,8 +4,9 @@
  * learned again. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/serving/served_model.h"
 
 /* With a new journal and a version that is held. Gives the place to learn from, which is the
  * journal's end if the checkpoint has none in this stream. */
-bool takeover_read_stream(service *s, const char *checkpoint, journal_position *start, error *err);
+bool takeover_read_stream(served_model *s, const char *checkpoint, journal_position *start,
+                          error *err);

@@ -4,8 +4,8 @@
 
 enum { LOG_BYTES = 256 << 20, STRETCH_BYTES = 16 << 20 };
 
-bool changes_begin(change_source *c, service *s, uint64_t *rows, char **settings, error *err) {
-    version *v = serving_acquire(&s->serving);
+bool changes_begin(change_source *c, served_model *s, uint64_t *rows, char **settings, error *err) {
+    version *v = serving_acquire(s);
     write_buffer_free(&c->rows);
     c->rows = (write_buffer){0};
     c->version = v->record;
@@ -17,7 +17,7 @@ bool changes_begin(change_source *c, service *s, uint64_t *rows, char **settings
     bool ok = learning_commit(v->learning, err);
     *rows = learning_report(v->learning).learned.rows;
     *settings = ok ? strdup(v->model->settings->json) : NULL;
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return ok && (*settings || fail(err, ERROR_FAILED, "out of memory"));
 }
 
@@ -98,12 +98,12 @@ static bool take_from(change_source *c, version *v, error *err) {
     return ok;
 }
 
-bool changes_take(change_source *c, service *s, error *err) {
+bool changes_take(change_source *c, served_model *s, error *err) {
     arena_reset(&c->memory);
     c->bytes = (span){0};
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(s);
     bool ok = take_from(c, v, err);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return ok;
 }
 

@@ -2,8 +2,8 @@
  * a call, so that no load waits for Redis. */
 #pragma once
 
-#include "daemon/api/service.h"
 #include "daemon/fleet/update.h"
+#include "daemon/serving/served_model.h"
 
 /* Start from zeros. */
 typedef struct {
@@ -27,11 +27,11 @@ typedef struct {
 
 /* Starts over with the version that serves, and gives its rows and its settings as JSON. The caller
  * frees those. */
-bool changes_begin(change_source *c, service *s, uint64_t *rows, char **settings, error *err);
+bool changes_begin(change_source *c, served_model *s, uint64_t *rows, char **settings, error *err);
 
 /* Takes the next stretch of all rows, and once they are through, an update; its bytes are empty if
  * nothing has changed. After a failure, begin again. That is ERROR_NOT_FOUND if all is well but the
  * version has been replaced, or has changed more than could be noted. */
-bool changes_take(change_source *c, service *s, error *err);
+bool changes_take(change_source *c, served_model *s, error *err);
 
 void changes_free(change_source *c, const backend *device);

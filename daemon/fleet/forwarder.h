@@ -2,15 +2,15 @@
  * journal's writer would, and all that is waiting shares one round trip. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/fleet/fleet.h"
 
 typedef struct forwarder forwarder;
 
-/* Once the service has a version. */
-forwarder *forwarder_start(service *s, error *err);
+/* Once a version serves. */
+forwarder *forwarder_start(fleet *f, error *err);
 
 /* Finishes what is waiting, and frees it. Nobody may submit any more. */
-void forwarder_stop(forwarder *f);
+void forwarder_stop(forwarder *own);
 
 /* As journal_writer_submit. No record is ever found to be a duplicate here. */
-bool forwarder_submit(forwarder *f, journal_batch *events, error *err);
+bool forwarder_submit(forwarder *own, journal_batch *events, error *err);

@@ -5,7 +5,7 @@
 
 #include "base/json/json.h"
 #include "cache/row.h"
-#include "daemon/serving/redis_keys.h"
+#include "daemon/serving/served_model.h"
 #include "model/settings/settings.h"
 
 /* Of all that a fleet keeps in Redis, and of a replica's folder. */
@@ -13,6 +13,9 @@ enum { FLEET_FORMAT = 1 };
 
 /* Rows are fields of hashes, called buckets, so that a script can check one before it writes. */
 enum { LEAST_BUCKETS = 256, MOST_BUCKETS = 65536, ROW_FIELD_BYTES = 12 };
+
+/* The names that have been published, so that a replica need not be told the only one. */
+#define PUBLISHED_NAMES_KEY "clickd:published"
 
 /* Each bucket counts its writes here. Without it, a bucket is lost, not empty. */
 #define WRITES_FIELD "n"

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/chore.h"
-#include "daemon/feedback/redis_feed.h"
+#include "daemon/net/redis/client.h"
 
 #include <math.h>
 #include <sys/stat.h>
@@ -19,7 +19,7 @@ static const char release_script[] =
     "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end";
 
 struct lease {
-    service *service;
+    fleet *fleet;
     chore chore;
     redis_client *redis;
     char token[40], who[384];
@@ -34,32 +34,32 @@ struct lease {
 };
 
 static double lease_seconds(const lease *l) {
-    return (double)l->service->fleet->lease / 1000;
+    return (double)l->fleet->settings->lease / 1000;
 }
 
 /* A copy of the folder, here or elsewhere, is another folder. */
 static void name_holder(lease *l) {
-    const service *s = l->service;
+    const fleet *f = l->fleet;
     char host[128] = "";
     struct stat folder = {0};
     gethostname(host, sizeof host - 1);
-    fstat(s->state.descriptor, &folder);
-    uint64_t identity[] = {journal_summarize(s->journal).id, hash_bytes(host, strlen(host)),
+    fstat(f->served->state.descriptor, &folder);
+    uint64_t identity[] = {journal_summarize(f->served->journal).id, hash_bytes(host, strlen(host)),
                            folder.st_ino};
     snprintf(l->token, sizeof l->token, "%016" PRIx64 "%016" PRIx64,
              hash_bytes(identity, sizeof identity), hash_entropy());
-    snprintf(l->who, sizeof l->who, "%.200s on %s", s->state.path.text, host);
+    snprintf(l->who, sizeof l->who, "%.200s on %s", f->served->state.path.text, host);
 }
 
 static const redisReply *ask_for_lease(lease *l, error *err) {
-    const service *s = l->service;
-    group_name group = redis_feed_group(s->journal);
+    const fleet *f = l->fleet;
+    group_name group = stream_group_of(f->served->journal);
     return redis_ask(l->redis,
-                     REDIS_CALL(s->keys.lease, span_of("EVAL"),
+                     REDIS_CALL(f->served->keys.lease, span_of("EVAL"),
                                 {(const char *)lease_script, sizeof lease_script}, span_of("2"),
-                                span_of(s->keys.lease), span_of(s->keys.learners),
+                                span_of(f->served->keys.lease), span_of(f->served->keys.learners),
                                 span_of(l->token), REDIS_NUMBER(l->epoch),
-                                REDIS_NUMBER(s->fleet->lease), span_of(group.text),
+                                REDIS_NUMBER(f->settings->lease), span_of(group.text),
                                 span_of(l->who)),
                      err);
 }
@@ -75,7 +75,7 @@ static bool renew(lease *l) {
     if (other.data)
         error_set(&fault, ERROR_PRECONDITION, "another learner %s of \"%s\": %s",
                   l->is_replaced ? "has taken over the fleet" : "has the lease",
-                  l->service->keys.name, span_printable(other).text);
+                  l->fleet->served->keys.name, span_printable(other).text);
     pthread_mutex_lock(&l->lock);
     l->fault = fault;
     l->is_lost = other.data != NULL;
@@ -83,7 +83,7 @@ static bool renew(lease *l) {
         l->held_until = is_held ? asked_at + lease_seconds(l) : 0;
     pthread_mutex_unlock(&l->lock);
     if (is_held && l->epoch != (uint64_t)reply->integer)
-        log_info("holding the lease of \"%s\", in epoch %lld", l->service->keys.name,
+        log_info("holding the lease of \"%s\", in epoch %lld", l->fleet->served->keys.name,
                  reply->integer);
     l->epoch = is_held ? (uint64_t)reply->integer : l->epoch;
     return is_held;
@@ -106,23 +106,23 @@ static void destroy(lease *l) {
     free(l);
 }
 
-lease *lease_start(service *s, error *err) {
+lease *lease_start(fleet *f, error *err) {
     lease *l = memory_zeroed(1, sizeof *l, err);
     if (!l)
         return NULL;
-    l->service = s;
+    l->fleet = f;
     l->chore.is_urgent = true; /* or load could make it lapse */
     pthread_mutex_init(&l->lock, NULL);
     name_holder(l);
     redis_patience patience = {fmin(lease_seconds(l) / 3, 3), NULL};
-    l->redis = redis_client_create(s->redis, patience, err);
+    l->redis = redis_client_create(f->served->process->redis, patience, err);
     if (l->redis && !renew(l) && l->is_lost)
         error_set(err, ERROR_PRECONDITION, "%s. %s", l->fault.message,
                   l->is_replaced
                       ? "This folder lacks what was learned since; start a new one from the newest "
                         "snapshot"
                       : "Stop that one first, or if it is dead, wait for its fleet.lease to end");
-    else if (l->redis && chore_start(&l->chore, s, "clickd-lease", turn, l, err))
+    else if (l->redis && chore_start(&l->chore, "clickd-lease", turn, l, err))
         return l;
     destroy(l);
     return NULL;
@@ -132,7 +132,7 @@ void lease_stop(lease *l) {
     if (!l)
         return;
     chore_stop(&l->chore);
-    const char *key = l->service->keys.lease;
+    const char *key = l->fleet->served->keys.lease;
     error lapses;
     if (lease_check(l, &lapses))
         redis_ask(l->redis,

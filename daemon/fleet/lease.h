@@ -3,12 +3,12 @@
  * Scripts check the token before they write, so the checks here only spare Redis the attempt. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/fleet/fleet.h"
 
 typedef struct lease lease;
 
 /* ERROR_PRECONDITION if another learner has it. A Redis that is down is no error. */
-lease *lease_start(service *s, error *err);
+lease *lease_start(fleet *f, error *err);
 
 /* Hands it back, and frees it. */
 void lease_stop(lease *l);

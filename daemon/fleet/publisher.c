@@ -27,7 +27,7 @@ static const unsigned char announce_script[] = {
 typedef enum { UNBEGUN, UNCREATED, IDLE, ROWS_UNSENT, UNANNOUNCED } stage;
 
 struct publisher {
-    service *service;
+    fleet *fleet;
     chore chore;
     stage stage;
     change_source changes;
@@ -44,14 +44,14 @@ static generation generation_for(uint64_t rows) {
 }
 
 static bool begin(publisher *p, error *err) {
-    service *s = p->service;
+    fleet *f = p->fleet;
     uint64_t rows;
     char *settings;
-    if (!changes_begin(&p->changes, s, &rows, &settings, err))
+    if (!changes_begin(&p->changes, f->served, &rows, &settings, err))
         return false;
-    generation_description d = {generation_for(rows), p->changes.version.name, s->keys.stream,
-                                .negative_sample_rate =
-                                    s->context.learning.settings->negative_sample_rate};
+    generation_description d = {generation_for(rows), p->changes.version.name,
+                                f->served->keys.stream,
+                                .negative_sample_rate = f->served->feedback->negative_sample_rate};
     json_t *document = description_to_json(&d, settings);
     free(settings);
     free(p->description);
@@ -70,36 +70,37 @@ static bool begin(publisher *p, error *err) {
 
 /* Without an update, this checks that the chain is as we left it. */
 static bool run_announcement(publisher *p, uint64_t number, span update, error *err) {
-    service *s = p->service;
-    generation_key updates = generation_updates_key(&s->keys, p->buckets.generation);
+    fleet *f = p->fleet;
+    generation_key updates = generation_updates_key(&f->served->keys, p->buckets.generation);
     generation_name name = generation_name_of(p->buckets.generation);
-    double kept = fmax((double)s->fleet->history / p->usual_bytes, LEAST_UPDATES_KEPT);
+    double kept = fmax((double)f->settings->history / p->usual_bytes, LEAST_UPDATES_KEPT);
     const redisReply *reply = redis_ask(
         p->buckets.redis,
-        REDIS_CALL(s->keys.lease, span_of("EVAL"),
+        REDIS_CALL(f->served->keys.lease, span_of("EVAL"),
                    {(const char *)announce_script, sizeof announce_script}, span_of("3"),
-                   span_of(s->keys.lease), span_of(s->keys.head), span_of(updates.text),
-                   span_of(lease_token(s->lease)), span_of(name.text), REDIS_NUMBER(number), update,
-                   REDIS_NUMBER((uint64_t)kept), span_of(number == 1 ? p->description : "")),
+                   span_of(f->served->keys.lease), span_of(f->served->keys.head),
+                   span_of(updates.text), span_of(lease_token(f->lease)), span_of(name.text),
+                   REDIS_NUMBER(number), update, REDIS_NUMBER((uint64_t)kept),
+                   span_of(number == 1 ? p->description : "")),
         err);
     return reply && (reply_integer(reply) == 1 ||
                      fail(err, ERROR_NOT_FOUND, "Redis has lost updates of %s", updates.text));
 }
 
 static void note_first_announcement(publisher *p) {
-    service *s = p->service;
+    fleet *f = p->fleet;
     error only_a_convenience;
     redis_ask(p->buckets.redis,
               REDIS_CALL(PUBLISHED_NAMES_KEY, span_of("SADD"), span_of(PUBLISHED_NAMES_KEY),
-                         span_of(s->keys.name)),
+                         span_of(f->served->keys.name)),
               &only_a_convenience);
-    atomic_fetch_add(&s->counts.generations, 1);
+    atomic_fetch_add(&f->counts.generations, 1);
     log_info("published %s to replicas: %" PRIu64 " rows in %.1f s", p->changes.version.name,
              p->changes.view.rows, clock_seconds() - p->began_at);
 }
 
 static bool announce(publisher *p, error *err) {
-    fleet_counts *counts = &p->service->counts;
+    fleet_counts *counts = &p->fleet->counts;
     p->usual_bytes = fmax((double)p->changes.bytes.size, 0.99 * p->usual_bytes);
     if (!run_announcement(p, p->announced + 1, p->changes.bytes, err))
         return false;
@@ -114,8 +115,8 @@ static bool announce(publisher *p, error *err) {
 
 static bool take(publisher *p, error *err) {
     if (p->announced > 0)
-        p->take_at = clock_seconds() + (double)p->service->fleet->publish_every / 1000;
-    bool ok = changes_take(&p->changes, p->service, err);
+        p->take_at = clock_seconds() + (double)p->fleet->settings->publish_every / 1000;
+    bool ok = changes_take(&p->changes, p->fleet->served, err);
     p->stage = !ok ? UNBEGUN : p->changes.bytes.size > 0 ? ROWS_UNSENT : IDLE;
     return ok;
 }
@@ -124,7 +125,7 @@ static bool send_rows(publisher *p, error *err) {
     const model_update *rows = &p->changes.view;
     if (!buckets_write(&p->buckets, rows, p->changes.row_floats, err))
         return false;
-    atomic_fetch_add(&p->service->counts.rows_published, rows->changed + rows->removed);
+    atomic_fetch_add(&p->fleet->counts.rows_published, rows->changed + rows->removed);
     p->stage = p->changes.is_update ? UNANNOUNCED : IDLE;
     return true;
 }
@@ -135,13 +136,13 @@ static bool move_to(publisher *p, stage next) {
 }
 
 static bool advance(publisher *p, error *err) {
-    if (!lease_check(p->service->lease, err))
+    if (!lease_check(p->fleet->lease, err))
         return false;
     switch (p->stage) {
     case UNBEGUN:
         return begin(p, err) && move_to(p, UNCREATED);
     case UNCREATED:
-        return retirement_register(&p->known, p->service, &p->buckets, err) &&
+        return retirement_register(&p->known, p->fleet, &p->buckets, err) &&
                buckets_create(&p->buckets, err) && move_to(p, IDLE);
     case IDLE:
         return clock_seconds() < p->take_at || take(p, err);
@@ -162,9 +163,9 @@ static bool publish(publisher *p, error *err) {
 
 /* Sweeping comes first, since a full Redis may take nothing before an old generation has gone. */
 static bool work(publisher *p, error *err) {
-    service *s = p->service;
+    fleet *f = p->fleet;
     bool checks = clock_seconds() >= p->check_at;
-    if (checks && !(lease_check(s->lease, err) && retirement_sweep(&p->known, s, &p->buckets, err)))
+    if (checks && !(lease_check(f->lease, err) && retirement_sweep(&p->known, f, &p->buckets, err)))
         return false;
     if (!publish(p, err))
         return false;
@@ -176,40 +177,40 @@ static bool work(publisher *p, error *err) {
 }
 
 static void stand_aside(publisher *p) {
-    version *v = serving_acquire(&p->service->serving);
+    version *v = serving_acquire(p->fleet->served);
     row_log_stop(v->model->tiers);
-    serving_release(&p->service->serving, v);
-    problem_note(&p->service->fleet_problem, NULL);
+    serving_release(p->fleet->served, v);
+    problem_note(&p->fleet->problem, NULL);
 }
 
 static double turn(void *context) {
     publisher *p = context;
     error err;
-    if (lease_is_lost(p->service->lease, &err)) {
+    if (lease_is_lost(p->fleet->lease, &err)) {
         stand_aside(p);
         return 60;
     }
     if (work(p, &err)) {
         if (p->announced > 0)
-            problem_note(&p->service->fleet_problem, NULL);
+            problem_note(&p->fleet->problem, NULL);
         return p->announced > 0 ? fmin(p->take_at, p->check_at) - clock_seconds() : 0;
     }
     p->stage = err.kind == ERROR_NOT_FOUND ? UNBEGUN : p->stage;
     if (err.kind == ERROR_NOT_FOUND && p->announced > 0)
         log_info("publishing all rows anew: %s", err.message);
     else if (!chore_is_stopping(&p->chore))
-        problem_note(&p->service->fleet_problem, &err);
+        problem_note(&p->fleet->problem, &err);
     return chore_back_off(&p->chore);
 }
 
-publisher *publisher_start(service *s, error *err) {
+publisher *publisher_start(fleet *f, error *err) {
     publisher *p = memory_zeroed(1, sizeof *p, err);
     if (!p)
         return NULL;
-    p->service = s;
-    p->buckets.keys = &s->keys;
-    p->buckets.redis = chore_redis_client(&p->chore, s, err);
-    if (p->buckets.redis && chore_start(&p->chore, s, "clickd-publish", turn, p, err))
+    p->fleet = f;
+    p->buckets.keys = &f->served->keys;
+    p->buckets.redis = redis_client_for_chore(f->served->process->redis, &p->chore, err);
+    if (p->buckets.redis && chore_start(&p->chore, "clickd-publish", turn, p, err))
         return p;
     publisher_stop(p);
     return NULL;
@@ -219,8 +220,8 @@ publisher *publisher_start(service *s, error *err) {
 static void send_last_steps(publisher *p) {
     error replicas_stay_behind;
     redis_client_destroy(p->buckets.redis);
-    p->buckets.redis =
-        redis_client_create(p->service->redis, (redis_patience){1, NULL}, &replicas_stay_behind);
+    p->buckets.redis = redis_client_create(p->fleet->served->process->redis,
+                                           (redis_patience){1, NULL}, &replicas_stay_behind);
     for (int i = 0; p->buckets.redis && i < 2; i++) {
         p->take_at = 0;
         if (!publish(p, &replicas_stay_behind))
@@ -236,7 +237,7 @@ void publisher_stop(publisher *p) {
         send_last_steps(p);
     redis_client_destroy(p->buckets.redis);
     arena_free(&p->buckets.memory);
-    changes_free(&p->changes, p->service->context.device);
+    changes_free(&p->changes, p->fleet->served->context.device);
     free(p->known.items);
     free(p->description);
     free(p);

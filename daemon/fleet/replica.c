@@ -41,7 +41,7 @@ void replica_close(version *v) {
     free_replica(r);
 }
 
-static replica *describe(service *s, json_t *document, version_record *record, error *err) {
+static replica *describe(fleet *f, json_t *document, version_record *record, error *err) {
     replica *r = memory_zeroed(1, sizeof *r, err);
     if (!r)
         return NULL;
@@ -52,36 +52,34 @@ static replica *describe(service *s, json_t *document, version_record *record, e
         return NULL;
     }
     snprintf(record->name, sizeof record->name, "%s", r->description.version);
-    r->rows = (redis_rows){s->redis,
-                           &s->keys,
-                           r->description.generation,
-                           row_weight_count(r->description.settings),
-                           (double)s->fleet->budget / 1000,
-                           clock_seconds() + CONNECTING_SECONDS};
+    r->rows =
+        (redis_rows){f->served->process->redis,          &f->served->keys,
+                     r->description.generation,          row_weight_count(r->description.settings),
+                     (double)f->settings->budget / 1000, clock_seconds() + CONNECTING_SECONDS};
     return r;
 }
 
-static void show_progress(replica *r, uint64_t step, uint64_t rows) {
-    atomic_store(&r->step, step);
-    atomic_store(&r->row_count, rows);
+static void show_progress(version *v, uint64_t step, uint64_t rows) {
+    atomic_store(&v->followed_step, step);
+    atomic_store(&v->followed_rows, rows);
 }
 
-static version *open_version(service *s, json_t *document, bool is_new, error *err) {
+static version *open_version(fleet *f, json_t *document, bool is_new, error *err) {
     version_record record = {0};
-    replica *r = describe(s, document, &record, err);
+    replica *r = describe(f, document, &record, err);
     if (!r)
         return NULL;
-    path_buffer path = state_folder_store(&s->state, record.file);
+    path_buffer path = state_folder_store(&f->served->state, record.file);
     row_store *store = is_new ? stored_model_create_partial(path.text, r->description.settings, err)
                               : row_store_open(path.text, err);
     row_remote remote = redis_rows_as_remote(&r->rows);
-    version *v = version_open_to_score(store, record, &s->context, &remote, err);
+    version *v = version_open_to_score(store, record, &f->served->context, &remote, err);
     if (!v) {
         free_replica(r);
         return NULL;
     }
     v->replica = r;
-    show_progress(r, v->model->opened_at.step, v->model->opened_at.rows);
+    show_progress(v, v->model->opened_at.step, v->model->opened_at.rows);
     r->mirror = mirror_create(v->model, err);
     if (r->mirror)
         return v;
@@ -89,8 +87,8 @@ static version *open_version(service *s, json_t *document, bool is_new, error *e
     return NULL;
 }
 
-version *replica_resume(service *s, json_t *document, error *err) {
-    version *v = open_version(s, document, false, err);
+version *replica_resume(fleet *f, json_t *document, error *err) {
+    version *v = open_version(f, document, false, err);
     if (!v || mirror_update_number(v->replica->mirror) > 0)
         return v;
     error_set(err, ERROR_FAILED, "the store of %s has no weights", v->record.name);
@@ -98,51 +96,52 @@ version *replica_resume(service *s, json_t *document, error *err) {
     return NULL;
 }
 
-bool replica_apply(service *s, version *v, uint64_t number, span bytes, error *err) {
+bool replica_apply(fleet *f, version *v, uint64_t number, span bytes, error *err) {
     model_update update;
     uint64_t changed_at;
     if (!update_read(bytes, v->model, &update, &changed_at, err))
         return fail_at(err, "update %" PRIu64 " of %s", number, v->record.name);
     if (!mirror_apply(v->replica->mirror, &update, number, err))
         return false;
-    show_progress(v->replica, update.step, update.rows);
-    atomic_fetch_add(&s->counts.updates, 1);
-    if (changed_at > 0 && v == s->serving.current)
-        atomic_store(&s->counts.lag, ((double)clock_wall_ms() - (double)changed_at) / 1000);
+    show_progress(v, update.step, update.rows);
+    atomic_fetch_add(&f->counts.updates, 1);
+    if (changed_at > 0 && v == f->served->current)
+        atomic_store(&f->counts.lag, ((double)clock_wall_ms() - (double)changed_at) / 1000);
     return true;
 }
 
-static bool prepare(service *s, version *v, first_update first, error *err) {
-    const version *old = s->serving.current;
-    if (!replica_apply(s, v, first.number, first.bytes, err) ||
+static bool prepare(fleet *f, version *v, first_update first, error *err) {
+    const version *old = f->served->current;
+    if (!replica_apply(f, v, first.number, first.bytes, err) ||
         !mirror_commit(v->replica->mirror, err))
         return false;
     v->replica->rows.patient_until = clock_seconds() + first.warming_seconds;
     return (!old || model_warm_like(v->model, old->model, err)) &&
-           json_save(json_incref(v->replica->document), file_of(&s->state).text, err);
+           json_save(json_incref(v->replica->document), file_of(&f->served->state).text, err);
 }
 
-version *replica_join(service *s, span description, first_update first, error *err) {
-    const version *old = s->serving.current;
+version *replica_join(fleet *f, span description, first_update first, error *err) {
+    const version *old = f->served->current;
     json_t *document = json_parse(description, err);
     if (!document)
         return NULL;
     json_int_t file = old ? (json_int_t)old->record.file + 1 : 1;
-    document = json_joined(document, json_pack("{ss sI}", "name", s->keys.name, "file", file));
-    replica_sweep(s);
-    version *v = json_or_fail(document, err) ? open_version(s, document, true, err) : NULL;
+    document =
+        json_joined(document, json_pack("{ss sI}", "name", f->served->keys.name, "file", file));
+    replica_sweep(f);
+    version *v = json_or_fail(document, err) ? open_version(f, document, true, err) : NULL;
     json_decref(document);
-    if (v && prepare(s, v, first, err))
+    if (v && prepare(f, v, first, err))
         return v;
     replica_close(v);
     return NULL;
 }
 
 /* Without a version, a file that names a store would name the next one. */
-void replica_sweep(service *s) {
-    const version *v = s->serving.current;
+void replica_sweep(fleet *f) {
+    const version *v = f->served->current;
     if (!v)
-        path_remove(file_of(&s->state).text);
-    state_folder_sweep(&s->state, &(state_record){.serving.file = v ? v->record.file : 0});
+        path_remove(file_of(&f->served->state).text);
+    state_folder_sweep(&f->served->state, &(state_record){.serving.file = v ? v->record.file : 0});
     malloc_trim(0);
 }

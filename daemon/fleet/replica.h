@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/fleet/redis_rows.h"
 #include "model/store/mirror.h"
 
@@ -13,14 +13,13 @@ typedef struct replica {
     generation_description description;
     redis_rows rows;
     mirror *mirror;
-    atomic_uint_fast64_t step, row_count; /* for any thread */
 } replica;
 
 /* What the folder holds, or NULL. The caller releases it. */
 json_t *replica_read_file(const state_folder *folder);
 
 /* The version that the file names, if it is whole. */
-version *replica_resume(service *s, json_t *document, error *err);
+version *replica_resume(fleet *f, json_t *document, error *err);
 
 typedef struct {
     uint64_t number;
@@ -29,13 +28,13 @@ typedef struct {
 } first_update;
 
 /* A new version from a description's text and an update, durable, and warm like the serving one. */
-version *replica_join(service *s, span description, first_update first, error *err);
+version *replica_join(fleet *f, span description, first_update first, error *err);
 
 /* Applies the update of that number. */
-bool replica_apply(service *s, version *v, uint64_t number, span update, error *err);
+bool replica_apply(fleet *f, version *v, uint64_t number, span update, error *err);
 
 /* Instead of version_close. Takes NULL. */
 void replica_close(version *v);
 
 /* Removes the stores of all versions but the serving one. */
-void replica_sweep(service *s);
+void replica_sweep(fleet *f);

@@ -13,15 +13,15 @@ static const char list_script[] =
     "if ARGV[2] then redis.call('HSET', KEYS[3], ARGV[2], ARGV[3]) end "
     "return {redis.call('HGET', KEYS[2], 'generation') or '', redis.call('HGETALL', KEYS[3])}";
 
-static const redisReply *ask_for_list(service *s, redis_client *redis, const generation *added,
+static const redisReply *ask_for_list(fleet *f, redis_client *redis, const generation *added,
                                       error *err) {
-    const redis_keys *keys = &s->keys;
+    const redis_keys *keys = &f->served->keys;
     generation g = added ? *added : (generation){0};
     generation_name name = generation_name_of(g);
     redis_call call =
         REDIS_CALL(keys->lease, span_of("EVAL"), span_of(list_script), span_of("3"),
                    span_of(keys->lease), span_of(keys->head), span_of(keys->generations),
-                   span_of(lease_token(s->lease)), span_of(name.text), REDIS_NUMBER(g.buckets));
+                   span_of(lease_token(f->lease)), span_of(name.text), REDIS_NUMBER(g.buckets));
     call.count -= added ? 0 : 2;
     return redis_ask(redis, call, err);
 }
@@ -42,9 +42,9 @@ static bool remember(generation_list *known, generation g, error *err) {
     return true;
 }
 
-bool retirement_register(generation_list *known, service *s, bucket_set *buckets, error *err) {
+bool retirement_register(generation_list *known, fleet *f, bucket_set *buckets, error *err) {
     return remember(known, buckets->generation, err) &&
-           ask_for_list(s, buckets->redis, &buckets->generation, err);
+           ask_for_list(f, buckets->redis, &buckets->generation, err);
 }
 
 void retirement_hasten(generation_list *known, generation g) {
@@ -58,17 +58,17 @@ static uint64_t number_in(const redisReply *reply, int base) {
     return text.data ? strtoull(text.data, NULL, base) : 0;
 }
 
-static bool remove_generation(service *s, bucket_set *buckets, generation g, error *err) {
-    generation_key updates = generation_updates_key(&s->keys, g);
+static bool remove_generation(fleet *f, bucket_set *buckets, generation g, error *err) {
+    generation_key updates = generation_updates_key(&f->served->keys, g);
     generation_name name = generation_name_of(g);
-    const char *list = s->keys.generations;
+    const char *list = f->served->keys.generations;
     redis_call calls[] = {REDIS_CALL(updates.text, span_of("UNLINK"), span_of(updates.text)),
                           REDIS_CALL(list, span_of("HDEL"), span_of(list), span_of(name.text))};
     return buckets_remove(buckets, g, err) && redis_run(buckets->redis, calls, 2, err);
 }
 
-bool retirement_sweep(generation_list *known, service *s, bucket_set *buckets, error *err) {
-    const redisReply *reply = ask_for_list(s, buckets->redis, NULL, err);
+bool retirement_sweep(generation_list *known, fleet *f, bucket_set *buckets, error *err) {
+    const redisReply *reply = ask_for_list(f, buckets->redis, NULL, err);
     const redisReply *list = reply_item(reply, 1);
     uint64_t followed = number_in(reply_item(reply, 0), 16);
     bool ok = reply != NULL;
@@ -79,13 +79,13 @@ bool retirement_sweep(generation_list *known, service *s, bucket_set *buckets, e
                       err);
     for (size_t i = known->count; ok && i-- > 0;) {
         known_generation *old = &known->items[i];
-        double now = clock_seconds(), grace = (double)s->fleet->keep_old / 1000;
+        double now = clock_seconds(), grace = (double)f->settings->keep_old / 1000;
         bool is_used =
             old->generation.id == followed || old->generation.id == buckets->generation.id;
         old->remove_at = is_used ? INFINITY : fmin(old->remove_at, now + grace);
         if (now < old->remove_at)
             continue;
-        ok = remove_generation(s, buckets, old->generation, err);
+        ok = remove_generation(f, buckets, old->generation, err);
         if (ok)
             *old = known->items[--known->count];
     }

@@ -2,8 +2,8 @@
  * lists them, and so does this, in case Redis loses the list but not the rows. */
 #pragma once
 
-#include "daemon/api/service.h"
 #include "daemon/fleet/buckets.h"
+#include "daemon/fleet/fleet.h"
 
 typedef struct {
     generation generation;
@@ -14,10 +14,10 @@ typedef struct {
 typedef ARRAY(known_generation) generation_list;
 
 /* Before any of its keys is written. */
-bool retirement_register(generation_list *known, service *s, bucket_set *buckets, error *err);
+bool retirement_register(generation_list *known, fleet *f, bucket_set *buckets, error *err);
 
 /* For a generation that was never announced, and so need not be kept for a while. */
 void retirement_hasten(generation_list *known, generation g);
 
 /* Spares the buckets' own generation, and the one that replicas are told to follow. */
-bool retirement_sweep(generation_list *known, service *s, bucket_set *buckets, error *err);
+bool retirement_sweep(generation_list *known, fleet *f, bucket_set *buckets, error *err);

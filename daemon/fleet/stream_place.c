@@ -1,6 +1,7 @@
 #include "daemon/fleet/stream_place.h"
 
 #include "daemon/fleet/generation.h"
+#include "daemon/fleet/lease.h"
 #include "daemon/journal/joined_label.h"
 #include "daemon/journal/search.h"
 #include "model/checkpoint/draft.h"
@@ -81,7 +82,7 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
     return true;
 }
 
-static bool find_place(service *owner, journal_position at, stream_place *place, error *err) {
+static bool find_place(served_model *owner, journal_position at, stream_place *place, error *err) {
     stream_cursor cursor;
     if (!journal_stream_cursor(owner->journal, owner->keys.stream, &cursor, err))
         return false;
@@ -100,14 +101,39 @@ static json_t *place_to_json(const char *key, const stream_place *p) {
                      "block_end", stream_id_format(p->block_end).text, "rows", (json_int_t)p->rows);
 }
 
-bool stream_place_save(service *s, const char *snapshot, stream_place *place, error *err) {
+static bool save_place(served_model *s, const char *checkpoint, stream_place *place, error *err) {
     manifest m;
     path_buffer path;
-    bool ok = manifest_read(&m, snapshot, err) && find_place(s, m.progress.position, place, err) &&
-              path_format(&path, err, "%s/" STREAM_PLACE_FILE, snapshot) &&
+    bool ok = manifest_read(&m, checkpoint, err) &&
+              find_place(s, m.progress.position, place, err) &&
+              path_format(&path, err, "%s/" STREAM_PLACE_FILE, checkpoint) &&
               json_save(place_to_json(s->keys.stream, place), path.text, err);
     manifest_free(&m);
     return ok;
+}
+
+static bool holds_lease(void *context) {
+    error lapsed;
+    return lease_check(((fleet *)context)->lease, &lapsed);
+}
+
+static bool add_place(void *context, const char *path, error *err) {
+    fleet *f = context;
+    stream_place place;
+    if (!save_place(f->served, path, &place, err))
+        return false;
+    f->snapshot_needs_after = stream_place_needs_after(&place);
+    return lease_check(f->lease, err);
+}
+
+static void keep_stream_from_place(void *context) {
+    fleet *f = context;
+    lease_keep_from(f->lease, f->snapshot_needs_after);
+}
+
+snapshot_hooks stream_place_hooks(fleet *f) {
+    return f->lease ? (snapshot_hooks){holds_lease, add_place, keep_stream_from_place, f}
+                    : (snapshot_hooks){0};
 }
 
 static bool take_id(json_t *document, const char *key, stream_id *id, error *err) {
@@ -119,8 +145,8 @@ static bool take_id(json_t *document, const char *key, stream_id *id, error *err
            fail(err, ERROR_INVALID, "\"%s\" is no id of a stream's entry", key);
 }
 
-bool stream_place_read(const service *s, const char *checkpoint, stream_place *place, bool *found,
-                       error *err) {
+bool stream_place_read(const served_model *s, const char *checkpoint, stream_place *place,
+                       bool *found, error *err) {
     path_buffer path;
     *found = false;
     if (!path_format(&path, err, "%s/" STREAM_PLACE_FILE, checkpoint))

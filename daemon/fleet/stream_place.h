@@ -5,7 +5,8 @@
  * So a place can lie within a block, and is only found again by taking that same block. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/fleet/fleet.h"
+#include "daemon/rollout/snapshots.h"
 
 typedef struct {
     stream_id waiting_after; /* impressions up to this entry have their final labels, */
@@ -20,9 +21,10 @@ static inline stream_id stream_place_needs_after(const stream_place *p) {
     return stream_id_less(p->through, p->waiting_after) ? p->through : p->waiting_after;
 }
 
-/* Finds the place of a snapshot that this learner has just saved, and writes it there. */
-bool stream_place_save(service *s, const char *snapshot, stream_place *place, error *err);
+/* Makes a learner with a lease write its place into each snapshot, and has Redis keep the stream
+ * from the newest snapshot's place on. */
+snapshot_hooks stream_place_hooks(fleet *f);
 
 /* A checkpoint without one, or with one in another stream, is no error. */
-bool stream_place_read(const service *s, const char *checkpoint, stream_place *place, bool *found,
-                       error *err);
+bool stream_place_read(const served_model *s, const char *checkpoint, stream_place *place,
+                       bool *found, error *err);

@@ -1,5 +1,7 @@
 #include "daemon/net/backlog.h"
 
+#include <math.h>
+
 enum { MOST_BYTES = 64 << 20, MOST_CALLS = 16384 };
 
 /* Of the longest wait: how much of it is left in overload. */
@@ -29,18 +31,19 @@ static waiting_call *take(backlog *b, waiting_call *call) {
     return call;
 }
 
-static bool is_excess(const backlog *b, const waiting_call *oldest, double now) {
-    double patience = b->longest_wait * (now < b->overloaded_until ? OVERLOAD_SHARE : 1);
-    bool is_too_many = b->bytes > MOST_BYTES || b->count > MOST_CALLS;
-    return b->count > CALLS_NEVER_SHED && (is_too_many || now - oldest->arrived > patience);
+static double patience_at(const backlog *b, double now) {
+    if (b->bytes > MOST_BYTES || b->count > MOST_CALLS)
+        return -INFINITY;
+    return b->longest_wait * (now < b->overloaded_until ? OVERLOAD_SHARE : 1);
 }
 
 waiting_call *backlog_take_shed(backlog *b, double now) {
     waiting_call *oldest = TAILQ_FIRST(&b->calls);
-    if (!oldest || !is_excess(b, oldest, now))
-        return oldest && now >= oldest->deadline ? take(b, oldest) : NULL;
-    b->overloaded_until = now + OVERLOAD_LASTS_SECONDS;
-    return take(b, oldest);
+    call_fate fate =
+        oldest ? call_fate_at(now, oldest->times, b->count, patience_at(b, now)) : CALL_KEPT;
+    if (fate == CALL_SHED_IN_OVERLOAD)
+        b->overloaded_until = now + OVERLOAD_LASTS_SECONDS;
+    return fate == CALL_KEPT ? NULL : take(b, oldest);
 }
 
 waiting_call *backlog_take_next(backlog *b, double now) {

@@ -11,15 +11,16 @@ struct automation {
     watcher *watcher;
 };
 
-automation *automation_create(service *s, const rollout_settings *settings, error *err) {
+automation *automation_create(control *c, const rollout_settings *settings, snapshot_hooks hooks,
+                              error *err) {
     automation *a = memory_zeroed(1, sizeof *a, err);
     bool ok = a != NULL;
     if (ok && settings->snapshot_every) {
-        a->snapshots = snapshots_create(s, settings, err);
+        a->snapshots = snapshots_create(c, settings, hooks, err);
         ok = a->snapshots || fail_at(err, "rollout.snapshot_folder");
     }
     if (ok && settings->watch) {
-        a->watcher = watcher_create(s, settings, err);
+        a->watcher = watcher_create(c, settings, err);
         ok = a->watcher || fail_at(err, "rollout.watch");
     }
     if (ok)

@@ -2,15 +2,16 @@
  * snapshots, and those from a watched folder. */
 #pragma once
 
-#include "daemon/api/service.h"
 #include "daemon/net/prometheus.h"
+#include "daemon/rollout/control.h"
 #include "daemon/rollout/snapshots.h"
 #include "daemon/rollout/watcher.h"
 
 typedef struct automation automation;
 
-/* Before the daemon is ready, once it has a version. Borrows both. */
-automation *automation_create(service *s, const rollout_settings *settings, error *err);
+/* Before the daemon is ready, once it has a version. Borrows what it is given. */
+automation *automation_create(control *c, const rollout_settings *settings, snapshot_hooks hooks,
+                              error *err);
 bool automation_start(automation *a, error *err);
 
 /* Before the control queue stops. Waits for a save or a load in progress. Both take NULL. */

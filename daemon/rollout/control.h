@@ -1,22 +1,32 @@
-/* What waits on the service's `control` and `pausing` queues: an operator's command, or work that
- * the daemon sets itself. */
+/* The threads that carry out operators' commands, and the saves and loads that the daemon sets
+ * itself. The control thread does one such job at a time, and it alone swaps versions. */
 #pragma once
 
 #include "base/threads/priority.h"
-#include "daemon/api/service.h"
+#include "daemon/rollout/rollout_log.h"
+#include "daemon/serving/served_model.h"
 
-/* The first member of a caller's own struct, which `run` may release. */
+typedef struct {
+    served_model *served;
+    double gate_tolerance;
+    work_queue *commands;  /* the control thread's: saves, loads, rollbacks, skips and forgets */
+    work_queue *pausing;   /* pause and resume, which must not wait behind those */
+    priority_runner *bulk; /* reads and writes whole tables for the control thread */
+    rollout_log log;
+} control;
+
+/* What waits on either queue: the first member of a caller's own struct, which `run` may release.
+ */
 typedef struct control_job {
     work_item item;
-    void (*run)(service *s, struct control_job *job);
+    void (*run)(struct control_job *job);
 } control_job;
 
-/* The handler of both queues. Its context is the service. */
-static inline void control_run_jobs(void *context, work_item *items) {
-    priority_lower(PRIORITY_LOW);
-    while (items) {
-        control_job *job = (control_job *)items;
-        items = items->next;
-        job->run(context, job);
-    }
-}
+/* Starts the threads. Call control_stop even after a failure; it finishes the jobs that wait. */
+bool control_start(control *c, error *err);
+void control_stop(control *c);
+
+/* For a chore: runs `work` on the control thread, behind the commands that wait there, and returns
+ * its result. While the daemon stops or the queue is full, the work is left out, which is no
+ * failure: the chore's next turn finds it still undone. */
+bool control_run(control *c, priority_work *work, void *context, error *err);

@@ -44,7 +44,7 @@ static bool append_requests(journal *j, byte_array *out, error *err) {
     return ok;
 }
 
-static bool save(service *s, const char *folder, byte_array *content, error *err) {
+static bool save(served_model *s, const char *folder, byte_array *content, error *err) {
     stream_cursor cursor;
     path_buffer path;
     if (!journal_stream_cursor(s->journal, s->keys.stream, &cursor, err))
@@ -58,7 +58,7 @@ static bool save(service *s, const char *folder, byte_array *content, error *err
            file_replace(path.text, (span){content->items, content->count}, err);
 }
 
-bool forgotten_copy_write(service *s, const char *folder, error *err) {
+bool forgotten_copy_write(served_model *s, const char *folder, error *err) {
     byte_array content = {0};
     bool ok = append(&content, &(copy_header){0}, sizeof(copy_header), err) &&
               append_requests(s->journal, &content, err) &&
@@ -90,8 +90,8 @@ static bool parse(span content, forgotten_copy *copy, error *err) {
 }
 
 /* The checkpoint's path may be a link to the newest snapshot. */
-bool forgotten_copy_read(const service *s, forgotten_copy *copy, error *err) {
-    uint64_t origin = s->serving.current->model->opened_at.position.journal;
+bool forgotten_copy_read(const served_model *s, forgotten_copy *copy, error *err) {
+    uint64_t origin = s->current->model->opened_at.position.journal;
     path_buffer checkpoint, path;
     span content;
     *copy = (forgotten_copy){0};

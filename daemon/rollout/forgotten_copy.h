@@ -7,11 +7,11 @@
 #pragma once
 
 #include "base/memory.h"
-#include "daemon/api/service.h"
 #include "daemon/journal/forgotten.h"
+#include "daemon/serving/served_model.h"
 
 /* Replaces the copy in that folder. It writes none while the list is empty. */
-bool forgotten_copy_write(service *s, const char *folder, error *err);
+bool forgotten_copy_write(served_model *s, const char *folder, error *err);
 
 typedef struct {
     stream_id read_through; /* later entries of the Redis stream came after every request */
@@ -21,5 +21,5 @@ typedef struct {
 
 /* The copy beside the checkpoint that a new state folder starts from, or an empty one. Before the
  * first version has moved. Free it even if this fails. */
-bool forgotten_copy_read(const service *s, forgotten_copy *copy, error *err);
+bool forgotten_copy_read(const served_model *s, forgotten_copy *copy, error *err);
 void forgotten_copy_free(forgotten_copy *copy);

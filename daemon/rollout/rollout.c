@@ -10,11 +10,6 @@
 #include <inttypes.h>
 #include <malloc.h>
 
-/* Needs no acquiring on the control thread, which alone swaps versions. */
-static version *current(const service *s) {
-    return s->serving.current;
-}
-
 /* What takes time by the row runs below the learner. Otherwise it would share the core with a step
  * that holds the rows' lock, and so prolong a request's wait for that. */
 typedef struct {
@@ -29,7 +24,7 @@ static bool save_rows(void *context, error *err) {
 }
 
 typedef struct {
-    service *service;
+    served_model *served;
     const char *path;
     const manifest *manifest;
     const model_settings *settings;
@@ -39,10 +34,10 @@ typedef struct {
 
 static bool load_rows(void *context, error *err) {
     loading *job = context;
-    path_buffer target = state_folder_store(&job->service->state, job->record.file);
+    path_buffer target = state_folder_store(&job->served->state, job->record.file);
     job->store = checkpoint_load(job->path, job->manifest, job->settings, target.text, err);
     if (job->store)
-        version_keep_as_loaded(job->record, &job->service->context);
+        version_keep_as_loaded(job->record, &job->served->context);
     return job->store != NULL;
 }
 
@@ -56,10 +51,10 @@ static bool warm_rows(void *context, error *err) {
 }
 
 /* The next large commit may begin between ours and the reading, and leave no whole step to read. */
-static bool commit_and_save(service *s, version *v, const char *path, manifest *saved, error *err) {
+static bool commit_and_save(control *c, version *v, const char *path, manifest *saved, error *err) {
     enum { ATTEMPTS = 5 };
     for (int attempt = 1; learning_commit(v->learning, err); attempt++) {
-        if (priority_runner_run(s->bulk, save_rows, &(saving){v->model, path, saved}, err))
+        if (priority_runner_run(c->bulk, save_rows, &(saving){v->model, path, saved}, err))
             return true;
         if (err->kind != ERROR_UNAVAILABLE || attempt == ATTEMPTS)
             return false;
@@ -69,11 +64,11 @@ static bool commit_and_save(service *s, version *v, const char *path, manifest *
     return false;
 }
 
-json_t *rollout_save(service *s, const char *path, error *err) {
-    version *v = current(s);
+json_t *rollout_save(control *c, const char *path, error *err) {
+    version *v = c->served->current;
     manifest saved = {0};
     json_t *result = NULL;
-    if (checkpoint_check_target(path, err) && commit_and_save(s, v, path, &saved, err)) {
+    if (checkpoint_check_target(path, err) && commit_and_save(c, v, path, &saved, err)) {
         log_info("saved step %" PRIu64 " of %s to %s", saved.progress.step, v->record.name, path);
         result = json_or_fail(json_pack("{so ss ss sI sI}", "path", json_any_string(path),
                                         "version", v->record.name, "digest", saved.digest.text,
@@ -86,7 +81,7 @@ json_t *rollout_save(service *s, const char *path, error *err) {
 }
 
 /* A record for the next version. Its pause is settled only at the swap. */
-static state_record next_record(service *s) {
+static state_record next_record(served_model *s) {
     pthread_mutex_lock(&s->state_lock);
     state_record record = s->state.record;
     pthread_mutex_unlock(&s->state_lock);
@@ -95,40 +90,41 @@ static state_record next_record(service *s) {
 }
 
 /* Takes over the store, which may be NULL after a failure. */
-static json_t *switch_to(service *s, row_store *store, swap_order *order, error *err) {
-    version *spare = version_open(store, order->record.serving, &s->context, err);
-    bool is_warm = spare && priority_runner_run(s->bulk, warm_rows,
-                                                &(warming){spare->model, current(s)->model}, err);
-    json_t *result = is_warm ? swap_versions(s, &spare, order, err) : NULL;
+static json_t *switch_to(control *c, row_store *store, swap_order *order, error *err) {
+    version *spare = version_open(store, order->record.serving, &c->served->context, err);
+    bool is_warm =
+        spare && priority_runner_run(c->bulk, warm_rows,
+                                     &(warming){spare->model, c->served->current->model}, err);
+    json_t *result = is_warm ? swap_versions(c->served, &spare, order, err) : NULL;
     version_close(spare);
-    state_record kept = next_record(s);
-    rollout_log_set_previous(&s->rollouts, kept.previous);
-    state_folder_sweep(&s->state, &kept);
+    state_record kept = next_record(c->served);
+    rollout_log_set_previous(&c->log, kept.previous);
+    state_folder_sweep(&c->served->state, &kept);
     malloc_trim(0);
     return result;
 }
 
-static json_t *load_checkpoint(service *s, const char *path, const manifest *m,
+static json_t *load_checkpoint(control *c, const char *path, const manifest *m,
                                const model_settings *settings, swap_order *order, error *err) {
     state_record *record = &order->record;
-    *record = next_record(s);
+    *record = next_record(c->served);
     record->previous = record->serving;
     record->serving = state_record_add_version(record, 0, m->digest);
-    if (strcmp(settings->name, s->name) != 0)
+    if (strcmp(settings->name, c->served->name) != 0)
         log_warning("%s is named \"%s\"; requests and Redis keys go on using \"%s\"", path,
-                    settings->name, s->name);
-    loading job = {s, path, m, settings, record->serving, NULL};
-    priority_runner_run(s->bulk, load_rows, &job, err);
-    return switch_to(s, job.store, order, err);
+                    settings->name, c->served->name);
+    loading job = {c->served, path, m, settings, record->serving, NULL};
+    priority_runner_run(c->bulk, load_rows, &job, err);
+    return switch_to(c, job.store, order, err);
 }
 
 /* Before the checkpoint is read, so that a range that is gone costs no wait, and none goes then. */
 static bool pin_course(journal *j, const char *path, const manifest *m, const load_options *o,
-                       course *c, error *err) {
+                       course *way, error *err) {
     uint64_t needed;
-    if ((o->has_since ? history_course_since(j, o->since, c, err)
-                      : history_course_to_catch_up(j, path, m, c, err)) &&
-        course_first_needed(j, *c, &needed, err) &&
+    if ((o->has_since ? history_course_since(j, o->since, way, err)
+                      : history_course_to_catch_up(j, path, m, way, err)) &&
+        course_first_needed(j, *way, &needed, err) &&
         (journal_pin(j, needed) || journal_refuse_trimmed(j, err)))
         return true;
     if (!o->has_since && err->kind == ERROR_PRECONDITION)
@@ -145,45 +141,46 @@ static bool decide_to_catch_up(const char *path, const load_options *o, bool *ca
            history_read_since(path, catches_up, &since, err);
 }
 
-static json_t *load_as_asked(service *s, const char *path, const manifest *m,
+static json_t *load_as_asked(control *c, const char *path, const manifest *m,
                              const model_settings *settings, const load_options *o, error *err) {
-    course c = {0};
+    course way = {0};
     bool catches_up;
     if (!decide_to_catch_up(path, o, &catches_up, err))
         return NULL;
     swap_order order = {.digest = m->digest.text,
-                        .catch_up = catches_up ? &c : NULL,
+                        .catch_up = catches_up ? &way : NULL,
+                        .gate_tolerance = c->gate_tolerance,
                         .gated = true,
                         .forced = o->force};
-    if (order.catch_up && !pin_course(s->journal, path, m, o, &c, err))
+    if (order.catch_up && !pin_course(c->served->journal, path, m, o, &way, err))
         return NULL;
     order.keeps_held_backlog = o->unattended && !order.catch_up;
-    c.keeps_settings |= strcmp(settings->json, m->settings->json) != 0;
-    json_t *result = load_checkpoint(s, path, m, settings, &order, err);
-    journal_pin(s->journal, NO_RECORD);
+    way.keeps_settings |= strcmp(settings->json, m->settings->json) != 0;
+    json_t *result = load_checkpoint(c, path, m, settings, &order, err);
+    journal_pin(c->served->journal, NO_RECORD);
     return result;
 }
 
-json_t *rollout_load(service *s, const char *path, const load_options *options, error *err) {
-    rollout_log_begin(&s->rollouts, options->unattended ? "watched folder" : "load", path);
+json_t *rollout_load(control *c, const char *path, const load_options *options, error *err) {
+    rollout_log_begin(&c->log, options->unattended ? "watched folder" : "load", path);
     manifest m;
     model_settings *settings =
         manifest_read(&m, path, err)
             ? manifest_settings_under(&m, options->changes, MORE_FEATURES, err)
             : NULL;
-    json_t *result = settings ? load_as_asked(s, path, &m, settings, options, err) : NULL;
+    json_t *result = settings ? load_as_asked(c, path, &m, settings, options, err) : NULL;
     model_settings_free(settings);
     manifest_free(&m);
-    rollout_log_end(&s->rollouts, result, err);
+    rollout_log_end(&c->log, result, err);
     if (!result)
-        log_warning("refused a load, and %s goes on serving: %s", current(s)->record.name,
+        log_warning("refused a load, and %s goes on serving: %s", c->served->current->record.name,
                     err->message);
     return result;
 }
 
 /* Whatever spoiled the serving version may still be arriving, so learning waits for an operator. */
-json_t *rollout_roll_back(service *s, error *err) {
-    swap_order order = {next_record(s), .digest = ""};
+json_t *rollout_roll_back(control *c, error *err) {
+    swap_order order = {next_record(c->served), .digest = ""};
     state_record *record = &order.record;
     version_record earlier = record->previous;
     if (earlier.file == 0) {
@@ -193,9 +190,9 @@ json_t *rollout_roll_back(service *s, error *err) {
     record->previous = record->serving;
     record->serving = state_record_add_version(record, earlier.file, earlier.source);
     record->paused = true;
-    path_buffer path = state_folder_store(&s->state, earlier.file);
-    rollout_log_begin(&s->rollouts, "rollback", "");
-    json_t *result = switch_to(s, row_store_open(path.text, err), &order, err);
-    rollout_log_end(&s->rollouts, result, err);
+    path_buffer path = state_folder_store(&c->served->state, earlier.file);
+    rollout_log_begin(&c->log, "rollback", "");
+    json_t *result = switch_to(c, row_store_open(path.text, err), &order, err);
+    rollout_log_end(&c->log, result, err);
     return result;
 }

@@ -2,10 +2,10 @@
  * failure leaves the daemon serving and learning as before. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/rollout/control.h"
 #include "daemon/rollout/rollout_settings.h"
 
-json_t *rollout_save(service *s, const char *path, error *err);
+json_t *rollout_save(control *c, const char *path, error *err);
 
 typedef struct {
     const config_node *changes; /* laid over the checkpoint's settings */
@@ -16,6 +16,6 @@ typedef struct {
     bool unattended; /* so a backlog that waits for an operator goes on waiting */
 } load_options;
 
-json_t *rollout_load(service *s, const char *path, const load_options *options, error *err);
+json_t *rollout_load(control *c, const char *path, const load_options *options, error *err);
 
-json_t *rollout_roll_back(service *s, error *err);
+json_t *rollout_roll_back(control *c, error *err);

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/chore.h"
-#include "daemon/fleet/lease.h"
-#include "daemon/fleet/stream_place.h"
 #include "daemon/rollout/forgotten_copy.h"
 #include "daemon/rollout/rollout.h"
 
@@ -17,7 +15,8 @@
 #define LONGEST_RETRY_SECONDS 300.0
 
 struct snapshots {
-    service *service;
+    control *control;
+    snapshot_hooks hooks;
     snapshot_folder folder;
     double period;
     size_t kept;
@@ -57,9 +56,9 @@ static bool look_at_folder(snapshots *all, error *err) {
 
 /* What a snapshot would hold now. The place in the journal does not count as a change, since it
  * also moves past steps that are skipped. */
-static snapshot state_now(service *s) {
+static snapshot state_now(served_model *s) {
     pthread_mutex_lock(&s->state_lock);
-    progress learned = learning_report(s->serving.current->learning).learned;
+    progress learned = learning_report(s->current->learning).learned;
     snapshot now = {.time = clock_wall_ms(),
                     .step = learned.step,
                     .rows = learned.rows,
@@ -71,10 +70,9 @@ static snapshot state_now(service *s) {
 /* In a fleet, a takeover from an earlier version's snapshot would undo a load, and one from a
  * deposed learner's would undo its successor's work. */
 static bool is_wanted(const snapshots *all) {
-    service *s = all->service;
+    served_model *s = all->control->served;
     bool is_due = clock_seconds() >= all->due_at;
-    error lapsed;
-    if (s->lease ? !lease_check(s->lease, &lapsed) : !is_due)
+    if (all->hooks.may_save ? !all->hooks.may_save(all->hooks.context) : !is_due)
         return false;
     snapshot now = state_now(s);
     const snapshot *last = &all->newest;
@@ -85,7 +83,7 @@ static bool is_wanted(const snapshots *all) {
 /* A save that ran out of room would first fill the disk, and the journal may be on the same one. */
 static bool check_room(const snapshots *all, uint64_t rows, error *err) {
     enum { ROW_EXTRA_BYTES = 16 };
-    const model *m = all->service->serving.current->model;
+    const model *m = all->control->served->current->model;
     uint64_t row_bytes = row_store_shape(m->store).floats * sizeof(float) + ROW_EXTRA_BYTES;
     uint64_t bytes = rows * row_bytes + m->network->floats * sizeof(float);
     uint64_t needed = bytes + bytes / 4;
@@ -99,7 +97,7 @@ static bool check_room(const snapshots *all, uint64_t rows, error *err) {
 }
 
 bool snapshots_copy_forgotten(snapshots *all, error *err) {
-    return forgotten_copy_write(all->service, all->folder.path.text, err);
+    return forgotten_copy_write(all->control->served, all->folder.path.text, err);
 }
 
 /* The folder may be new, or have missed a forget, so the list is copied each time. */
@@ -108,57 +106,43 @@ static bool save_snapshot(snapshots *all, snapshot *s, error *err) {
         !snapshot_folder_clear_scratch(&all->folder, err) || !check_room(all, s->rows, err) ||
         !snapshots_copy_forgotten(all, err))
         return false;
-    lease *held = all->service->lease;
+    const snapshot_hooks *hooks = &all->hooks;
     path_buffer scratch = snapshot_folder_scratch(&all->folder);
-    stream_place place;
-    json_t *saved = rollout_save(all->service, scratch.text, err);
+    json_t *saved = rollout_save(all->control, scratch.text, err);
     bool ok = saved && json_take_count(saved, "step", &s->step, err) &&
               json_take_count(saved, "rows", &s->rows, err) &&
-              (!held || (stream_place_save(all->service, scratch.text, &place, err) &&
-                         lease_check(held, err))) &&
+              (!hooks->complete || hooks->complete(hooks->context, scratch.text, err)) &&
               snapshot_folder_publish(&all->folder, s, err);
     json_decref(saved);
-    if (ok && held)
-        lease_keep_from(held, stream_place_needs_after(&place));
+    if (ok && hooks->note_published)
+        hooks->note_published(hooks->context);
     return ok;
 }
 
-/* One use of the control thread. */
-typedef struct {
-    snapshots *all;
-    bool ok;
-    error *err;
-} task;
-
-static void take(void *context) {
-    task *t = context;
-    snapshots *all = t->all;
+static bool take(void *context, error *err) {
+    snapshots *all = context;
     double began = clock_seconds();
-    snapshot s = state_now(all->service);
-    t->ok = save_snapshot(all, &s, t->err);
-    if (!t->ok)
-        return;
+    snapshot s = state_now(all->control->served);
+    if (!save_snapshot(all, &s, err))
+        return false;
     log_info("the newest snapshot is %s", snapshot_folder_path(&all->folder, &s).text);
     set_newest(all, &s, true);
     all->due_at = began + all->period;
     all->must_prune = true;
+    return true;
 }
 
-static void prune(void *context) {
-    task *t = context;
-    snapshots *all = t->all;
-    t->ok = snapshot_folder_prune(&all->folder, &all->newest, all->kept, t->err);
-    all->must_prune = !t->ok;
+static bool prune(void *context, error *err) {
+    snapshots *all = context;
+    all->must_prune = !snapshot_folder_prune(&all->folder, &all->newest, all->kept, err);
+    return !all->must_prune;
 }
 
 /* Pruning queues up anew, so that a load which came during the save still finds its snapshot. */
 static bool do_what_is_due(snapshots *all, error *err) {
-    task t = {all, look_at_folder(all, err), err};
-    if (t.ok && is_wanted(all))
-        chore_use_control(&all->chore, take, &t);
-    if (t.ok && all->must_prune)
-        chore_use_control(&all->chore, prune, &t);
-    return t.ok;
+    return look_at_folder(all, err) &&
+           (!is_wanted(all) || control_run(all->control, take, all, err)) &&
+           (!all->must_prune || control_run(all->control, prune, all, err));
 }
 
 static double turn(void *context) {
@@ -171,30 +155,32 @@ static double turn(void *context) {
     problem_note(&all->problem, ok ? NULL : &err);
     all->retry_seconds =
         ok ? 0 : fmin(fmax(2 * all->retry_seconds, LOOK_SECONDS), LONGEST_RETRY_SECONDS);
-    double until_due = all->service->lease ? 0 : all->due_at - clock_seconds();
+    double until_due = all->hooks.may_save ? 0 : all->due_at - clock_seconds();
     return fmin(all->period, !ok ? all->retry_seconds : until_due > 0 ? until_due : LOOK_SECONDS);
 }
 
-snapshots *snapshots_create(service *s, const rollout_settings *settings, error *err) {
+snapshots *snapshots_create(control *c, const rollout_settings *settings, snapshot_hooks hooks,
+                            error *err) {
     snapshots *all = memory_zeroed(1, sizeof *all, err);
     if (!all)
         return NULL;
-    all->service = s;
+    all->control = c;
+    all->hooks = hooks;
     all->period = (double)settings->snapshot_every / 1000;
     all->kept = settings->snapshots_kept;
     problem_init(&all->problem, "taking snapshots");
     pthread_mutex_init(&all->lock, NULL);
     path_buffer usual;
     const char *path = settings->snapshot_folder ? settings->snapshot_folder : usual.text;
-    if (path_format(&usual, err, "%s/snapshots", s->state.path.text) &&
-        snapshot_folder_init(&all->folder, path, s->state.record.journal, err))
+    if (path_format(&usual, err, "%s/snapshots", c->served->state.path.text) &&
+        snapshot_folder_init(&all->folder, path, c->served->state.record.journal, err))
         return all;
     snapshots_destroy(all);
     return NULL;
 }
 
 bool snapshots_start(snapshots *all, error *err) {
-    return chore_start(&all->chore, all->service, "clickd-snapshot", turn, all, err);
+    return chore_start(&all->chore, "clickd-snapshot", turn, all, err);
 }
 
 void snapshots_stop(snapshots *all) {

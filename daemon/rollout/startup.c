@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/priority.h"
 #include "daemon/rollout/forgotten_copy.h"
 #include "daemon/rollout/swap.h"
 #include "model/checkpoint/checkpoint.h"
@@ -27,7 +28,7 @@ bool startup_check(const char *state_path, const startup_options *options, error
 }
 
 /* state.json is written last, so a first start that was cut short leaves an empty journal. */
-bool startup_open_journal(service *s, error *err) {
+bool startup_open_journal(served_model *s, error *err) {
     path_buffer path = state_folder_journal(&s->state);
     s->journal = journal_open(path.text, s->state.is_new ? JOURNAL_CREATE : JOURNAL_EXISTING, err);
     if (!s->journal)
@@ -67,21 +68,21 @@ static row_store *untrained_store(state_folder *state, const startup_options *op
 }
 
 typedef struct {
-    service *service;
+    served_model *served;
     row_store *store;
     version_record record;
 } opening;
 
 static bool open_and_serve(void *context, error *err) {
     const opening *o = context;
-    version *v = version_open(o->store, o->record, &o->service->context, err);
-    serving_swap(&o->service->serving, v);
+    version *v = version_open(o->store, o->record, &o->served->context, err);
+    serving_swap(o->served, v);
     return v != NULL;
 }
 
 /* A version's threads inherit the priority of the one that opens it. Later that is the control
  * thread, but the main thread has yet to start the workers. Takes over the store. */
-static version *open_first(service *s, row_store *store, version_record record, error *err) {
+static version *open_first(served_model *s, row_store *store, version_record record, error *err) {
     priority_runner *opener =
         store ? priority_runner_start("clickd-open", PRIORITY_LOW, err) : NULL;
     if (opener)
@@ -89,10 +90,10 @@ static version *open_first(service *s, row_store *store, version_record record, 
     else
         row_store_close(store);
     priority_runner_stop(opener);
-    return s->serving.current;
+    return s->current;
 }
 
-static bool start_new(service *s, const startup_options *options, error *err) {
+static bool start_new(served_model *s, const startup_options *options, error *err) {
     state_record record = {.journal = journal_summarize(s->journal).id};
     record.serving = state_record_add_version(&record, 0, (digest_text){""});
     path_buffer path = state_folder_store(&s->state, record.serving.file);
@@ -174,8 +175,8 @@ static bool note_arguments(state_folder *state, model_settings *changed, const c
 }
 
 /* Examples that are already in the journal keep the settings that they were accepted under. */
-static bool change_settings(service *s, const model_settings *latest, const config_node *config,
-                            error *err) {
+static bool change_settings(served_model *s, const model_settings *latest,
+                            const config_node *config, error *err) {
     model_settings *changed = model_settings_override(
         latest, config, SAME_ENCODING,
         "serve the state as it is, and bring a model of the new shape with `clickd load`", err);
@@ -189,7 +190,7 @@ static bool change_settings(service *s, const model_settings *latest, const conf
 }
 
 /* A load may since have brought other settings, and the same old arguments must not undo that. */
-static bool apply_config(service *s, const version *v, const config_node *config, error *err) {
+static bool apply_config(served_model *s, const version *v, const config_node *config, error *err) {
     model_settings *latest = latest_settings(s->journal, v->model, err);
     bool ok = latest != NULL;
     if (ok && !config_agrees(s->state.started_settings, config))
@@ -203,7 +204,7 @@ static bool apply_config(service *s, const version *v, const config_node *config
     return ok;
 }
 
-static bool check_position(const service *s, const version *v, error *err) {
+static bool check_position(const served_model *s, const version *v, error *err) {
     journal_position at = v->model->opened_at.position;
     journal_summary held = journal_summarize(s->journal);
     return (at.journal == held.id && at.record >= held.first && at.record <= held.end) ||
@@ -212,7 +213,7 @@ static bool check_position(const service *s, const version *v, error *err) {
                 state_folder_store(&s->state, v->record.file).text);
 }
 
-static bool resume(service *s, const startup_options *options, error *err) {
+static bool resume(served_model *s, const startup_options *options, error *err) {
     if (options->from && !check_from(&s->state, options->from, err))
         return false;
     version_record record = s->state.record.serving;
@@ -227,15 +228,13 @@ static bool resume(service *s, const startup_options *options, error *err) {
     return apply_config(s, v, options->config, err);
 }
 
-bool startup_open_version(service *s, const startup_options *options, error *err) {
+bool startup_open_version(served_model *s, const startup_options *options, error *err) {
     state_folder_sweep(&s->state, &s->state.record);
-    if (!(s->state.is_new ? start_new(s, options, err) : resume(s, options, err)))
-        return false;
-    s->name = s->state.started_settings->name;
-    return true;
+    return (s->state.is_new ? start_new(s, options, err) : resume(s, options, err)) &&
+           served_model_set_name(s, s->state.started_settings->name, err);
 }
 
-static bool inherit_forgotten(service *s, journal_position start, error *err) {
+static bool inherit_forgotten(served_model *s, journal_position start, error *err) {
     forgotten_copy copy;
     bool ok = forgotten_copy_read(s, &copy, err) &&
               forgotten_add(s->journal, start, copy.requests.items, copy.requests.count, err);
@@ -246,9 +245,9 @@ static bool inherit_forgotten(service *s, journal_position start, error *err) {
     return ok;
 }
 
-bool startup_finish(service *s, journal_position start, error *err) {
+bool startup_finish(served_model *s, journal_position start, error *err) {
     if (s->state.is_new &&
-        !(inherit_forgotten(s, start, err) && swap_in_first(s, s->serving.current, start, err) &&
+        !(inherit_forgotten(s, start, err) && swap_in_first(s, s->current, start, err) &&
           state_folder_save(&s->state, &s->state.record, err)))
         return false;
     swap_settle_marks(s);

@@ -9,7 +9,7 @@
 enum { STRETCH_EXAMPLES = 20000 };
 
 typedef struct {
-    service *service;
+    served_model *served;
     version *old, *next; /* `old` is NULL for the first */
     const swap_order *order;
     course course;
@@ -28,16 +28,16 @@ static bool run_to(handover *h, journal_position end, uint64_t end_examples, err
     static const atomic_bool always = true;
     walk_bounds bounds = {end.record + (end.offset > 0), end_examples, h->course.oldest_source,
                           .settings_from = h->course.keeps_settings ? NO_RECORD : 0};
-    return learning_run_through(h->next->learning, bounds, h->old ? &h->service->ready : &always,
-                                err);
+    return learning_run_through(h->next->learning, bounds,
+                                h->old ? &h->served->process->ready : &always, err);
 }
 
 static void move_pin(const handover *h) {
     course rest = {learned_by(h->next).position, .oldest_source = h->course.oldest_source};
     uint64_t needed;
     error stays;
-    if (course_first_needed(h->service->journal, rest, &needed, &stays))
-        journal_pin(h->service->journal, needed);
+    if (course_first_needed(h->served->journal, rest, &needed, &stays))
+        journal_pin(h->served->journal, needed);
 }
 
 /* It stops where the old version stands, so that a backlog stays one, for the breaker to look at. A
@@ -69,10 +69,10 @@ static bool reach_the_old_version(handover *h, error *err) {
 }
 
 static bool pass_gate(handover *h, error *err) {
-    service *s = h->service;
+    served_model *s = h->served;
     if (!h->order->gated)
         return true;
-    if (!gate_judge(s->journal, h->old, h->next, s->gate_tolerance, &h->gate, err))
+    if (!gate_judge(s->journal, h->old, h->next, h->order->gate_tolerance, &h->gate, err))
         return h->order->forced || fail_at(err, "the quality gate failed (--force passes it)");
     if (h->gate.refuses && !h->order->forced)
         gate_explain_refusal(&h->gate, err);
@@ -102,7 +102,7 @@ static size_t list_marks(const handover *h, mark marks[static 2]) {
 /* The marks close the partial batch of a catch-up, as they will in a replay. */
 static bool mark_the_place(handover *h, error *err) {
     mark marks[2];
-    return marks_propose(h->service->journal, marks, list_marks(h, marks), h->order->record.serial,
+    return marks_propose(h->served->journal, marks, list_marks(h, marks), h->order->record.serial,
                          err) &&
            run_to(h, h->at, h->at.examples, err);
 }
@@ -135,7 +135,7 @@ static bool hand_over(handover *h, error *err) {
         log_warning("replacing %s all the same; a rollback will find it at its last commit",
                     h->old->record.name);
     if (!h->order->catch_up)
-        start_at(h, journal_end_of(journal_summarize(h->service->journal)));
+        start_at(h, journal_end_of(journal_summarize(h->served->journal)));
     if (!mark_the_place(h, err))
         return false;
     learning_status old = learning_report(h->old->learning);
@@ -148,7 +148,7 @@ static bool hand_over(handover *h, error *err) {
     old.learned.counts.examples_dropped += h->dropped;
     return learning_take_over(h->next->learning, old.learned.counts, inherited_memory(h, &old),
                               err) &&
-           state_folder_save(&h->service->state, &h->order->record, err);
+           state_folder_save(&h->served->state, &h->order->record, err);
 }
 
 static json_t *announce(const handover *h) {
@@ -169,7 +169,7 @@ static json_t *announce(const handover *h) {
                            : report;
 }
 
-void swap_settle_marks(service *s) {
+void swap_settle_marks(served_model *s) {
     error err;
     if (!marks_settle(s->journal, s->state.record.serial, &err))
         log_warning("cannot tidy up after the last load, so a replay may be misled: %s",
@@ -177,13 +177,13 @@ void swap_settle_marks(service *s) {
 }
 
 static json_t *swap_held(handover *h, version **spare, swap_order *order, error *err) {
-    service *s = h->service;
+    served_model *s = h->served;
     json_t *report = NULL;
     pthread_mutex_lock(&s->state_lock);
     order->record.paused |= s->state.record.paused;
     if (hand_over(h, err)) {
         learning_set_paused(h->next->learning, order->record.paused);
-        *spare = serving_swap(&s->serving, h->next);
+        *spare = serving_swap(s, h->next);
         report = json_or_fail(announce(h), err);
     }
     swap_settle_marks(s);
@@ -201,8 +201,8 @@ static void keep_held_backlog(handover *h, swap_order *order) {
     learning_start_at(h->next->learning, h->course.from);
 }
 
-json_t *swap_versions(service *s, version **spare, swap_order *order, error *err) {
-    handover h = {s, s->serving.current, *spare, .order = order};
+json_t *swap_versions(served_model *s, version **spare, swap_order *order, error *err) {
+    handover h = {s, s->current, *spare, .order = order};
     h.course = order->catch_up ? *order->catch_up : h.course;
     if (!learning_forget_missed(h.next->learning,
                                 order->catch_up ? h.course.from.examples : UINT64_MAX, err))
@@ -216,11 +216,11 @@ json_t *swap_versions(service *s, version **spare, swap_order *order, error *err
     ok = (ok && (!order->catch_up || reach_the_old_version(&h, err))) ||
          fail_at(err, "catching up failed");
     json_t *report = ok && pass_gate(&h, err) ? swap_held(&h, spare, order, err) : NULL;
-    learning_release(s->serving.current->learning);
+    learning_release(s->current->learning);
     return report;
 }
 
-bool swap_in_first(service *s, version *first, journal_position start, error *err) {
+bool swap_in_first(served_model *s, version *first, journal_position start, error *err) {
     swap_order order = {.record.serial = 1, .digest = first->record.source.text};
     handover h = {s, .next = first, .order = &order};
     if (!learning_forget_missed(first->learning, UINT64_MAX, err))

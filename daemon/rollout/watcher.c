@@ -15,7 +15,7 @@
 #define LEAST_PATIENCE_SECONDS 3.0
 
 struct watcher {
-    service *service;
+    control *control;
     const rollout_settings *settings;
     chore chore;
     problem problem;
@@ -29,7 +29,7 @@ static bool load(watcher *w, const char *path, error *err) {
     config_node no_changes = {.kind = NODE_MAP, .place = "rollout.watch"};
     load_options options = {&no_changes, .catch_up = rollout_settings_catch_up(w->settings),
                             .unattended = true};
-    json_t *report = rollout_load(w->service, path, &options, err);
+    json_t *report = rollout_load(w->control, path, &options, err);
     bool ok = report != NULL;
     json_decref(report);
     return ok;
@@ -38,15 +38,16 @@ static bool load(watcher *w, const char *path, error *err) {
 /* An operator may have loaded it, or we did just before a crash. A second load would only lose
  * what has been learned since. */
 static bool note_serving(watcher *w, error *err) {
-    version *v = serving_acquire(&w->service->serving);
+    version *v = serving_acquire(w->control->served);
     const candidate *c = watch_find(&w->watch, v->record.source);
-    serving_release(&w->service->serving, v);
+    serving_release(w->control->served, v);
     return !c || watch_note_loaded(&w->watch, c, err);
 }
 
 /* The wait for the control thread may have been long, so this chooses anew. The memory is saved
  * here, before a rollback can come. */
-static bool load_choice(watcher *w, error *err) {
+static bool load_choice(void *context, error *err) {
+    watcher *w = context;
     if (!note_serving(w, err))
         return false;
     const candidate *c = watch_choose(&w->watch);
@@ -64,23 +65,10 @@ static bool load_choice(watcher *w, error *err) {
     return true;
 }
 
-/* One use of the control thread. */
-typedef struct {
-    watcher *watcher;
-    bool ok;
-    error *err;
-} task;
-
-static void run_task(void *context) {
-    task *t = context;
-    t->ok = load_choice(t->watcher, t->err);
-}
-
 static bool look_and_load(watcher *w, error *err) {
-    task t = {w, watch_look(&w->watch, err) && note_serving(w, err), err};
-    if (t.ok && watch_choose(&w->watch))
-        chore_use_control(&w->chore, run_task, &t);
-    return t.ok && watch_judge_faults(&w->watch, err);
+    return watch_look(&w->watch, err) && note_serving(w, err) &&
+           (!watch_choose(&w->watch) || control_run(w->control, load_choice, w, err)) &&
+           watch_judge_faults(&w->watch, err);
 }
 
 /* `failure` is NULL after a look that went well. */
@@ -106,19 +94,21 @@ static double turn(void *context) {
     return watch_is_settling(&w->watch) ? fmin(period_of(w), SETTLE_SECONDS) : period_of(w);
 }
 
-watcher *watcher_create(service *s, const rollout_settings *settings, error *err) {
+watcher *watcher_create(control *c, const rollout_settings *settings, error *err) {
     watcher *w = memory_zeroed(1, sizeof *w, err);
     if (!w)
         return NULL;
-    w->service = s;
+    w->control = c;
     w->settings = settings;
     w->watch.patience = settings->watch_patience
                             ? (double)settings->watch_patience / 1000
                             : fmax(PATIENT_LOOKS * period_of(w), LEAST_PATIENCE_SECONDS);
     problem_init(&w->problem, "watching for checkpoints");
     pthread_mutex_init(&w->lock, NULL);
-    if (!watched_folder_init(&w->watch.folder, settings->watch, s->state.record.journal, err) ||
-        !watch_memory_read(&w->watch.memory, s->state.path.text, w->watch.folder.path.text, err)) {
+    if (!watched_folder_init(&w->watch.folder, settings->watch, c->served->state.record.journal,
+                             err) ||
+        !watch_memory_read(&w->watch.memory, c->served->state.path.text, w->watch.folder.path.text,
+                           err)) {
         watcher_destroy(w);
         return NULL;
     }
@@ -129,7 +119,7 @@ watcher *watcher_create(service *s, const rollout_settings *settings, error *err
 }
 
 bool watcher_start(watcher *w, error *err) {
-    return chore_start(&w->chore, w->service, "clickd-watch", turn, w, err);
+    return chore_start(&w->chore, "clickd-watch", turn, w, err);
 }
 
 void watcher_stop(watcher *w) {

@@ -1,14 +1,14 @@
 /* Loads the checkpoints that arrive in a watched folder. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/rollout/control.h"
 #include "daemon/rollout/rollout_settings.h"
 
 typedef struct watcher watcher;
 
-/* Borrows both. A folder that was not watched before gets its first look here, so all that arrives
- * once the daemon is ready counts as new. */
-watcher *watcher_create(service *s, const rollout_settings *settings, error *err);
+/* Borrows what it is given. A folder that was not watched before gets its first look here, so all
+ * that arrives once the daemon is ready counts as new. */
+watcher *watcher_create(control *c, const rollout_settings *settings, error *err);
 bool watcher_start(watcher *w, error *err);
 
 /* Waits for a load in progress. Both take NULL. */

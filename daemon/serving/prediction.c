@@ -5,23 +5,20 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
-#include "daemon/fleet/replica.h"
-#include "daemon/net/backlog.h"
 
-/* A group is closed once it has this many rows or ids. */
-enum { GROUP_ROWS = 16384, GROUP_IDS = 1 << 20 };
+/* A group is closed once it has this many candidates or ids. */
+enum { GROUP_CANDIDATES = 16384, GROUP_IDS = 1 << 20 };
 
 static prediction *next_of(const prediction *p) {
     return (prediction *)p->item.next;
 }
 
-static void reply(service *s, const version *v, lane *own, prediction *p, scoring scored) {
+static void reply(served_model *s, const version *v, lane *own, prediction *p, scoring scored) {
     prediction_result result = {
         .count = p->input.count, .version = v->record.name, .step = scored.step};
     if (result.count > 0) {
-        result.scores = scored.scores + p->first_row;
-        absent_ids absent =
-            scorer_absent_ids(own->scorer, &own->examples, p->first_row, result.count);
+        result.scores = scored.scores + p->first;
+        absent_ids absent = scorer_absent_ids(own->scorer, &own->examples, p->first, result.count);
         result.unknown_ids = absent.unknown;
         result.degraded_ids = absent.degraded;
     }
@@ -30,9 +27,9 @@ static void reply(service *s, const version *v, lane *own, prediction *p, scorin
         p->done(p, NULL, &err);
         return;
     }
-    traffic_count_scores(s->traffic, result.count, result.unknown_ids);
+    traffic_count_scores(s->process->traffic, result.count, result.unknown_ids);
     if (result.degraded_ids > 0)
-        atomic_fetch_add(&s->counts.degraded_ids, result.degraded_ids);
+        atomic_fetch_add(&s->degraded_ids, result.degraded_ids);
     p->done(p, &result, NULL);
 }
 
@@ -40,13 +37,13 @@ static void reply(service *s, const version *v, lane *own, prediction *p, scorin
 static prediction *encode_group(lane *own, prediction **waiting) {
     work_item group = {0}, *last = &group;
     own->examples.count = 0;
-    while (*waiting && own->examples.count < GROUP_ROWS &&
+    while (*waiting && own->examples.count < GROUP_CANDIDATES &&
            batch_id_count(&own->examples) < GROUP_IDS) {
         prediction *p = *waiting;
         *waiting = next_of(p);
-        p->first_row = own->examples.count;
+        p->first = own->examples.count;
         error err;
-        bool alone = p->first_row == 0 && !*waiting;
+        bool alone = p->first == 0 && !*waiting;
         if ((alone ? encoder_take_request : encoder_append)(own->encoder, &p->input, &own->examples,
                                                             &err)) {
             feature_counts_add_numbers(own->counts, own->encoder, p->input.count);
@@ -60,15 +57,15 @@ static prediction *encode_group(lane *own, prediction **waiting) {
 }
 
 /* A daemon that can score nothing must not look healthy, and only a new process resets a GPU. */
-static void give_up_on_device(service *s, const error *cause) {
-    if (atomic_exchange(&s->device_failed, true))
+static void give_up_on_device(served_model *s, const error *cause) {
+    if (atomic_exchange(&s->process->device_failed, true))
         return;
     log_warning("the device has failed: %s", cause->message);
     stop_signal_request();
 }
 
-static void score_group(service *s, unsigned lane_number, prediction **waiting) {
-    version *v = serving_acquire(&s->serving);
+static void score_group(served_model *s, unsigned lane_number, prediction **waiting) {
+    version *v = serving_acquire(s);
     lane *own = &v->lanes[lane_number];
     prediction *group = encode_group(own, waiting);
     scoring result = {0};
@@ -76,14 +73,14 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     bool ok = true;
     if (own->examples.count > 0) {
         ok = scorer_score(own->scorer, &own->examples, &result, &err);
-        traffic_count_group(s->traffic);
+        traffic_count_group(s->process->traffic);
         if (ok)
             feature_counts_add_ids(own->counts, &own->examples, scorer_lookups(own->scorer));
         else if (scorer_is_broken(own->scorer))
             give_up_on_device(s, &err);
     } else if (group) {
-        result.step =
-            v->replica ? atomic_load(&v->replica->step) : learning_report(v->learning).learned.step;
+        result.step = v->learning ? learning_report(v->learning).learned.step
+                                  : atomic_load(&v->followed_step);
     }
     for (prediction *p = group, *next; p; p = next) {
         next = next_of(p);
@@ -94,20 +91,19 @@ static void score_group(service *s, unsigned lane_number, prediction **waiting) 
     }
     if (ok && own->examples.count > 0)
         scorer_offer(own->scorer);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
 }
 
-/* Returns those that are left. */
-static prediction *shed_late(const service *s, prediction *waiting) {
+/* Fails the requests that are shed, and returns the others. */
+static prediction *shed_late(const served_model *s, prediction *waiting) {
     size_t count = 0;
     for (const prediction *p = waiting; p; p = next_of(p))
         count++;
-    double now = clock_seconds(), oldest_kept = now - server_longest_wait(s->server);
+    double now = clock_seconds(), patience = server_longest_wait(s->process->server);
     work_item kept = {0}, *last = &kept;
     for (prediction *p = waiting, *next; p; p = next, count--) {
         next = next_of(p);
-        if ((p->deadline > 0 && now >= p->deadline) ||
-            (count > CALLS_NEVER_SHED && p->queued_at < oldest_kept))
+        if (call_fate_at(now, p->times, count, patience) != CALL_KEPT)
             p->done(p, NULL, &overloaded);
         else
             last = last->next = &p->item;
@@ -121,10 +117,10 @@ void prediction_dispatch(void *context, work_item *items) {
         score_group(context, LANE_DISPATCHER, &waiting);
 }
 
-void prediction_start(service *s, unsigned lane_number, prediction *p, size_t bytes) {
+void prediction_start(served_model *s, unsigned lane_number, prediction *p, size_t bytes) {
     error err;
     p->item = (work_item){.cost = bytes + sizeof(float) * p->input.count};
-    p->queued_at = s->dispatcher ? clock_seconds() : 0;
+    p->times.arrived = s->dispatcher ? clock_seconds() : 0;
     if (!s->dispatcher)
         score_group(s, lane_number, &p);
     else if (!work_queue_push(s->dispatcher, &p->item, &err))

@@ -27,7 +27,7 @@ static void open_as_loaded(version *v, const version_context *context) {
 static bool open_lane(version *v, unsigned number, const version_context *context, error *err) {
     lane *own = &v->lanes[number];
     own->examples = batch_empty(v->model->settings);
-    own->encoder = encoder_create(v->model->settings, context->watcher, err);
+    own->encoder = encoder_create(v->model->settings, context->observer, err);
     bool scores = scores_on_dispatcher(context->device) ? number == LANE_DISPATCHER
                                                         : number >= LANE_FIRST_WORKER;
     if (scores && own->encoder)
@@ -85,30 +85,4 @@ void version_close(version *v) {
     model_close(v->as_loaded);
     model_close(v->model);
     free(v);
-}
-
-version *serving_acquire(serving *s) {
-    monitor_enter(&s->lock);
-    version *v = s->current;
-    if (v)
-        v->users++;
-    monitor_leave(&s->lock);
-    return v;
-}
-
-void serving_release(serving *s, version *v) {
-    monitor_enter(&s->lock);
-    if (--v->users == 0 && v != s->current)
-        monitor_notify(&s->lock);
-    monitor_leave(&s->lock);
-}
-
-version *serving_swap(serving *s, version *next) {
-    monitor_enter(&s->lock);
-    version *old = s->current;
-    s->current = next;
-    while (old && old->users > 0)
-        monitor_wait(&s->lock);
-    monitor_leave(&s->lock);
-    return old;
 }

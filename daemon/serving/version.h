@@ -25,7 +25,7 @@ typedef struct {
     size_t cache_bytes;
     precision_kind precision;
     unsigned workers;
-    feature_observer watcher;
+    feature_observer observer;
     learning_context learning;
 } version_context;
 
@@ -42,9 +42,10 @@ typedef struct {
     version_record record;
     model *model;
     model *as_loaded;        /* never trained, to show what learning earns; may be NULL */
-    learning *learning;      /* NULL on a replica, */
-    struct replica *replica; /* which has this in its place */
-    unsigned users;          /* guarded by `serving` */
+    learning *learning;      /* NULL on a replica */
+    struct replica *replica; /* NULL except on a replica; daemon/fleet/replica.h has it */
+    atomic_uint_fast64_t followed_step, followed_rows; /* on a replica: of its last update */
+    unsigned users; /* guarded by the served model's `current_lock` */
     unsigned lane_count;
     lane lanes[];
 } version;
@@ -61,16 +62,3 @@ version *version_open(row_store *store, version_record record, const version_con
 version *version_open_to_score(row_store *store, version_record record,
                                const version_context *context, const row_remote *rest, error *err);
 void version_close(version *v);
-
-/* The version that serves now. */
-typedef struct {
-    monitor lock;
-    version *current;
-} serving;
-
-/* The version stays open until it is released. NULL before the first swap and after the last. */
-version *serving_acquire(serving *s);
-void serving_release(serving *s, version *v);
-
-/* New users get `next` from now on. Returns the old version once its last user is done. */
-version *serving_swap(serving *s, version *next);

@@ -2,7 +2,7 @@
 
 #include "daemon/api/kserve/grpc_request.h"
 #include "daemon/api/kserve/metadata.h"
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/service.h"
 #include "daemon/serving/prediction.h"
 
 void handle_server_live(void *context, rpc_call *call, const ProtobufCMessage *request) {
@@ -15,7 +15,7 @@ void handle_server_live(void *context, rpc_call *call, const ProtobufCMessage *r
 void handle_server_ready(void *context, rpc_call *call, const ProtobufCMessage *request) {
     (void)request;
     Inference__ServerReadyResponse response = INFERENCE__SERVER_READY_RESPONSE__INIT;
-    response.ready = atomic_load(&((service *)context)->ready);
+    response.ready = atomic_load(&((service *)context)->process.ready);
     rpc_reply(call, &response.base);
 }
 
@@ -24,8 +24,8 @@ void handle_model_ready(void *context, rpc_call *call, const ProtobufCMessage *m
     service *s = context;
     error reason;
     Inference__ModelReadyResponse response = INFERENCE__MODEL_READY_RESPONSE__INIT;
-    response.ready =
-        atomic_load(&s->ready) && check_model_ready(s, request->name, request->version, &reason);
+    response.ready = atomic_load(&s->process.ready) &&
+                     check_model_ready(&s->served, request->name, request->version, &reason);
     rpc_reply(call, &response.base);
 }
 
@@ -65,7 +65,7 @@ void handle_model_metadata(void *context, rpc_call *call, const ProtobufCMessage
     error err;
     model_metadata m;
     Inference__ModelMetadataResponse response = INFERENCE__MODEL_METADATA_RESPONSE__INIT;
-    if (describe_model(s, request->name, request->version, memory, &m, &err)) {
+    if (describe_model(&s->served, request->name, request->version, memory, &m, &err)) {
         response.inputs = list_tensors(m.inputs, m.input_count, memory, &err);
         response.outputs = list_tensors(&m.output, 1, memory, &err);
     }
@@ -73,7 +73,7 @@ void handle_model_metadata(void *context, rpc_call *call, const ProtobufCMessage
         rpc_fail(call, &err);
         return;
     }
-    response.name = (char *)s->name;
+    response.name = (char *)s->served.name;
     response.platform = (char *)SERVER_NAME;
     response.versions = &(char *){(char *)m.version};
     response.n_versions = response.n_outputs = 1;
@@ -141,14 +141,15 @@ void handle_model_infer(void *context, rpc_call *call, const ProtobufCMessage *m
     infer_request request;
     infer_call *own = arena_allocate(memory, 1, sizeof *own, &err);
     if (!own || !infer_request_from_message(wire, memory, &request, &err) ||
-        !infer_request_columns(&request, s, memory, &own->prediction.input, &err)) {
+        !infer_request_columns(&request, &s->served, memory, &own->prediction.input, &err)) {
         rpc_fail(call, &err);
         return;
     }
     own->call = call;
-    own->model = s->name;
+    own->model = s->served.name;
     own->id = wire->id;
     own->prediction.done = reply;
-    own->prediction.deadline = rpc_call_deadline(call);
-    prediction_start(s, lane_of_call(call), &own->prediction, rpc_call_bytes(call).size);
+    own->prediction.times.deadline = rpc_call_deadline(call);
+    prediction_start(&s->served, lane_of_rpc_call(call), &own->prediction,
+                     rpc_call_bytes(call).size);
 }

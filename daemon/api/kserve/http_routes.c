@@ -4,27 +4,28 @@
 #include "daemon/api/kserve/metadata.h"
 #include "daemon/api/rest/scores_json.h"
 
-static void get_live(service *s, http_call *call) {
-    (void)s;
+static void get_live(void *context, http_call *call) {
+    (void)context;
     http_reply_json(call, json_pack("{sb}", "live", true));
 }
 
 /* The server answers in its place while the service is not ready. */
-static void get_ready(service *s, http_call *call) {
-    (void)s;
+static void get_ready(void *context, http_call *call) {
+    (void)context;
     http_reply_json(call, json_pack("{sb}", "ready", true));
 }
 
-static void get_server(service *s, http_call *call) {
-    (void)s;
+static void get_server(void *context, http_call *call) {
+    (void)context;
     http_reply_json(call, json_pack("{ss ss s[s]}", "name", SERVER_NAME, "version", CLICKD_VERSION,
                                     "extensions", BINARY_EXTENSION));
 }
 
-static void get_model_ready(service *s, http_call *call) {
+static void get_model_ready(void *context, http_call *call) {
+    service *s = context;
     error err;
-    if (check_model_ready(s, http_call_part(call, 0), http_call_part(call, 1), &err))
-        http_reply_json(call, json_pack("{ss sb}", "name", s->name, "ready", true));
+    if (check_model_ready(&s->served, http_call_part(call, 0), http_call_part(call, 1), &err))
+        http_reply_json(call, json_pack("{ss sb}", "name", s->served.name, "ready", true));
     else
         http_fail(call, &err);
 }
@@ -41,15 +42,16 @@ static json_t *list_tensors(const tensor_metadata *tensors, size_t count) {
     return json_unless_failed(list, failed);
 }
 
-static void get_model(service *s, http_call *call) {
+static void get_model(void *context, http_call *call) {
+    service *s = context;
     error err;
     model_metadata m;
-    if (!describe_model(s, http_call_part(call, 0), http_call_part(call, 1), http_call_memory(call),
-                        &m, &err)) {
+    if (!describe_model(&s->served, http_call_part(call, 0), http_call_part(call, 1),
+                        http_call_memory(call), &m, &err)) {
         http_fail(call, &err);
         return;
     }
-    http_reply_json(call, json_pack("{ss s[o] ss so so}", "name", s->name, "versions",
+    http_reply_json(call, json_pack("{ss s[o] ss so so}", "name", s->served.name, "versions",
                                     json_any_string(m.version), "platform", SERVER_NAME, "inputs",
                                     list_tensors(m.inputs, m.input_count), "outputs",
                                     list_tensors(&m.output, 1)));
@@ -131,10 +133,12 @@ static bool read_request(service *s, http_call *call, infer_call *own, error *er
         return false;
     own->parsed.request.model = http_call_part(call, 0);
     own->parsed.request.version = http_call_part(call, 1);
-    return infer_request_columns(&own->parsed.request, s, memory, &own->prediction.input, err);
+    return infer_request_columns(&own->parsed.request, &s->served, memory, &own->prediction.input,
+                                 err);
 }
 
-static void post_infer(service *s, http_call *call) {
+static void post_infer(void *context, http_call *call) {
+    service *s = context;
     error err;
     infer_call *own = arena_allocate(http_call_memory(call), 1, sizeof *own, &err);
     if (!own || !read_request(s, call, own, &err)) {
@@ -142,9 +146,11 @@ static void post_infer(service *s, http_call *call) {
         return;
     }
     own->call = call;
-    own->model = s->name;
+    own->model = s->served.name;
     own->prediction.done = reply;
-    prediction_start(s, http_call_lane(call), &own->prediction, http_call_body(call).size);
+    own->prediction.times.deadline = INFINITY;
+    prediction_start(&s->served, lane_of_http_call(s, call), &own->prediction,
+                     http_call_body(call).size);
 }
 
 const http_route kserve_routes[] = {

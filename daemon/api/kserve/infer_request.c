@@ -68,7 +68,7 @@ bool infer_request_view(const infer_request *r, arena *memory, columns *out, err
     return ok;
 }
 
-bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
+bool infer_request_columns(const infer_request *r, served_model *s, arena *memory, columns *out,
                            error *err) {
     return check_model_ready(s, r->model, r->version, err) &&
            infer_request_view(r, memory, out, err);

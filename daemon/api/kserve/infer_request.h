@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/api/kserve/tensor.h"
-#include "daemon/api/service.h"
+#include "daemon/serving/served_model.h"
 
 typedef struct {
     const char *model, *version;
@@ -23,5 +23,5 @@ bool infer_check_output(span name, error *err);
 bool infer_request_view(const infer_request *r, arena *memory, columns *out, error *err);
 
 /* The same for the version that serves, which must be the one that the request names. */
-bool infer_request_columns(const infer_request *r, service *s, arena *memory, columns *out,
+bool infer_request_columns(const infer_request *r, served_model *s, arena *memory, columns *out,
                            error *err);

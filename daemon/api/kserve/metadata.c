@@ -1,9 +1,9 @@
 #include "daemon/api/kserve/metadata.h"
 
 /* Clients of servers that number their versions send "1" by habit. */
-bool check_served(const service *s, const version *v, const char *model_name,
+bool check_served(const served_model *s, const version *v, const char *model_name,
                   const char *version_name, error *err) {
-    if (!service_check_model(s, model_name, err))
+    if (!served_model_check_name(s, model_name, err))
         return false;
     span asked = span_of(version_name);
     return asked.size == 0 || span_is(asked, "1") || span_is(asked, v->record.name) ||
@@ -11,10 +11,11 @@ bool check_served(const service *s, const version *v, const char *model_name,
                 span_printable(asked).text, v->record.name);
 }
 
-bool check_model_ready(service *s, const char *model_name, const char *version_name, error *err) {
-    version *v = serving_acquire(&s->serving);
+bool check_model_ready(served_model *s, const char *model_name, const char *version_name,
+                       error *err) {
+    version *v = serving_acquire(s);
     bool served = check_served(s, v, model_name, version_name, err);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return served;
 }
 
@@ -51,11 +52,11 @@ static bool describe_version(const version *v, arena *memory, model_metadata *ou
     return true;
 }
 
-bool describe_model(service *s, const char *model_name, const char *version_name, arena *memory,
-                    model_metadata *out, error *err) {
-    version *v = serving_acquire(&s->serving);
+bool describe_model(served_model *s, const char *model_name, const char *version_name,
+                    arena *memory, model_metadata *out, error *err) {
+    version *v = serving_acquire(s);
     bool ok =
         check_served(s, v, model_name, version_name, err) && describe_version(v, memory, out, err);
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return ok;
 }

@@ -1,7 +1,7 @@
 /* How the daemon and its model present themselves in the Open Inference Protocol. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/serving/served_model.h"
 
 #define SERVER_NAME "clickd"
 #define BINARY_EXTENSION "binary_tensor_data"
@@ -21,12 +21,13 @@ typedef struct {
 } model_metadata;
 
 /* ERROR_NOT_FOUND unless a request for that model and version is one for `v`. */
-bool check_served(const service *s, const version *v, const char *model_name,
+bool check_served(const served_model *s, const version *v, const char *model_name,
                   const char *version_name, error *err);
 
 /* The same for the version that serves now. */
-bool check_model_ready(service *s, const char *model_name, const char *version_name, error *err);
+bool check_model_ready(served_model *s, const char *model_name, const char *version_name,
+                       error *err);
 
 /* Checks likewise. The metadata lives in the arena. */
-bool describe_model(service *s, const char *model_name, const char *version_name, arena *memory,
-                    model_metadata *out, error *err);
+bool describe_model(served_model *s, const char *model_name, const char *version_name,
+                    arena *memory, model_metadata *out, error *err);

@@ -18,9 +18,9 @@ static void sum_lanes(const version *v, feature_tally *tallies) {
             feature_counts_read(v->lanes[i].counts, tallies);
 }
 
-void features_write_metrics(service *s, exposition *out) {
+void features_write_metrics(served_model *s, exposition *out) {
     feature_tally tallies[MOST_FEATURES];
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(s);
     const feature_list *features = &v->model->settings->features;
     sum_lanes(v, tallies);
     for (size_t kind = 0; kind < TALLY_KINDS; kind++) {
@@ -30,12 +30,12 @@ void features_write_metrics(service *s, exposition *out) {
                 exposition_sample(out, "", LABELS({"feature", features->items[i].name}),
                                   (double)tallies[i].of[kind]);
     }
-    serving_release(&s->serving, v);
+    serving_release(s, v);
 }
 
-json_t *features_to_json(service *s) {
+json_t *features_to_json(served_model *s) {
     feature_tally tallies[MOST_FEATURES];
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(s);
     const feature_list *features = &v->model->settings->features;
     sum_lanes(v, tallies);
     json_t *list = json_array();
@@ -47,6 +47,6 @@ json_t *features_to_json(service *s) {
                                           json_integer((json_int_t)tallies[i].of[kind]));
         failed |= json_array_append_new(list, item);
     }
-    serving_release(&s->serving, v);
+    serving_release(s, v);
     return json_unless_failed(list, failed);
 }

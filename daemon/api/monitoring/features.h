@@ -2,7 +2,8 @@
  * has a version. */
 #pragma once
 
-#include "daemon/api/service.h"
+#include "daemon/net/prometheus.h"
+#include "daemon/serving/served_model.h"
 
-void features_write_metrics(service *s, exposition *out);
-json_t *features_to_json(service *s);
+void features_write_metrics(served_model *s, exposition *out);
+json_t *features_to_json(served_model *s);

@@ -10,7 +10,7 @@ static figure_list common_figures(const service *s, const daemon_status *status)
         {"step", "clickd_step", "The serving weights' training step.", p->step},
         {"rows", "clickd_rows", "Embedding rows in all tables.", p->rows},
         {"events_rejected", "clickd_events_rejected_total", "Feedback events refused as unusable.",
-         s->is_replica ? atomic_load(&s->counts.rejected) : status->journal.rejected},
+         s->fleet.is_replica ? atomic_load(&s->fleet.counts.rejected) : status->journal.rejected},
     }};
 }
 
@@ -43,7 +43,7 @@ static figure_list learning_figures(const service *s, const daemon_status *statu
         {"journal_bytes", "clickd_journal_bytes", "The size of the journal's records.", j->bytes},
         {"redis_gaps", "clickd_redis_gaps_total",
          "Times that the stream was found replaced, rewound or trimmed past the cursor.",
-         atomic_load(&s->redis_gaps)},
+         atomic_load(&s->served.stream_gaps)},
         {"breaker_trips", "clickd_breaker_trips_total",
          "Times that the circuit breaker halted learning.", status->learning.breaker.trips},
         {"ids_waiting", "clickd_ids_waiting", "Ids seen too seldom to have a row yet.",
@@ -95,7 +95,7 @@ static figure_list publishing_figures(const fleet_counts *c) {
 }
 
 static figure_lists replica_figures(const service *s, const daemon_status *status) {
-    const fleet_counts *c = &s->counts;
+    const fleet_counts *c = &s->fleet.counts;
     figure_list following = {{
         {"generations_followed", "clickd_generations_followed_total",
          "Times that it began anew, with no rows.", atomic_load(&c->generations)},
@@ -103,7 +103,7 @@ static figure_lists replica_figures(const service *s, const daemon_status *statu
          atomic_load(&c->updates)},
         {"degraded_ids", "clickd_degraded_ids_total",
          "Ids that were scored without their rows, which Redis did not give in time.",
-         atomic_load(&c->degraded_ids)},
+         atomic_load(&s->served.degraded_ids)},
         {"feedback_forwarded", "clickd_feedback_forwarded_total",
          "Examples, impressions and clicks passed on to Redis.", atomic_load(&c->forwarded)},
     }};
@@ -118,11 +118,11 @@ static figure_lists replica_figures(const service *s, const daemon_status *statu
 }
 
 figure_lists figures_of(const service *s, const daemon_status *status) {
-    if (s->is_replica)
+    if (s->fleet.is_replica)
         return replica_figures(s, status);
     return (figure_lists){
         {common_figures(s, status), learning_figures(s, status), join_figures(&status->join),
-         s->lease ? publishing_figures(&s->counts) : (figure_list){{{0}}}},
+         s->fleet.lease ? publishing_figures(&s->fleet.counts) : (figure_list){{{0}}}},
         {{"backlog_seconds", "clickd_backlog_seconds",
           "How long the oldest example of the backlog has waited.", status->backlog_seconds},
          {"feedback_to_serving_seconds", "clickd_feedback_to_serving_seconds",

@@ -28,5 +28,5 @@ figure_lists figures_of(const service *s, const daemon_status *status);
 extern const char *const tier_names[TIER_COUNT];
 
 static inline int tiers_shown(const service *s) {
-    return s->is_replica ? TIER_COUNT : TIER_REMOTE;
+    return s->fleet.is_replica ? TIER_COUNT : TIER_REMOTE;
 }

@@ -50,16 +50,16 @@ span page_style_sheet(void) {
     return (span){BYTES_OF(style_css)};
 }
 
-void page_serve_index(service *s, http_call *call) {
-    (void)s;
+void page_serve_index(void *context, http_call *call) {
+    (void)context;
     http_reply(call, (http_response){.type = "text/html; charset=utf-8",
                                      .body = {BYTES_OF(index_html)},
                                      "Content-Security-Policy",
                                      POLICY});
 }
 
-void page_serve_file(service *s, http_call *call) {
-    (void)s;
+void page_serve_file(void *context, http_call *call) {
+    (void)context;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         if (strcmp(files[i].name, http_call_part(call, 0)) == 0) {
             http_reply(call, (http_response){.type = files[i].type,
@@ -94,7 +94,8 @@ static json_t *cache_to_json(const service *s, const row_statistics *rows) {
                      (json_int_t)rows->cached, "capacity", (json_int_t)rows->cache_capacity);
 }
 
-void page_serve_figures(service *s, http_call *call) {
+void page_serve_figures(void *context, http_call *call) {
+    service *s = context;
     double began = clock_seconds();
     daemon_status status;
     error err;
@@ -106,9 +107,9 @@ void page_serve_figures(service *s, http_call *call) {
     json_object_del(figures, "admin"); /* this port asks for no token */
     json_t *more =
         json_pack("{ss sf sf so so so so}", "release", CLICKD_VERSION, "clock", clock_seconds(),
-                  "took", clock_seconds() - began, "traffic", traffic_to_json(s->traffic), "cache",
-                  cache_to_json(s, &status.rows), "features", features_to_json(s),
+                  "took", clock_seconds() - began, "traffic", traffic_to_json(s->process.traffic),
+                  "cache", cache_to_json(s, &status.rows), "features", features_to_json(&s->served),
                   "calibration_bins", calibration_to_json(&status.live.calibration));
     http_reply_json(call,
-                    json_joined(json_joined(figures, more), rollout_log_to_json(&s->rollouts)));
+                    json_joined(json_joined(figures, more), rollout_log_to_json(&s->control.log)));
 }

@@ -7,17 +7,19 @@ static void reply_plainly(http_call *call, int status, const char *text) {
     http_reply(call, (http_response){status, HTTP_TEXT, .body = span_of(text)});
 }
 
-static void serve_health(service *s, http_call *call) {
-    (void)s;
+static void serve_health(void *context, http_call *call) {
+    (void)context;
     reply_plainly(call, 200, "ok\n");
 }
 
-static void serve_readiness(service *s, http_call *call) {
-    bool ready = atomic_load(&s->ready);
+static void serve_readiness(void *context, http_call *call) {
+    service *s = context;
+    bool ready = atomic_load(&s->process.ready);
     reply_plainly(call, ready ? 200 : 503, ready ? "ready\n" : "starting or stopping\n");
 }
 
-static void serve_metrics(service *s, http_call *call) {
+static void serve_metrics(void *context, http_call *call) {
+    service *s = context;
     char *text = NULL;
     size_t size = 0;
     daemon_status status;

@@ -3,69 +3,71 @@
 #include "base/clock.h"
 #include "daemon/api/monitoring/features.h"
 #include "daemon/fleet/lease.h"
-#include "daemon/fleet/replica.h"
 #include "daemon/journal/search.h"
 
 static const char *const breaker_names[] = {"off", "arming", "armed", "holding", "tripped"};
 
 static bool measure_backlog(service *s, daemon_status *status, error *err) {
     uint64_t since, now = clock_wall_ms();
-    if (!journal_waiting_since(s->journal, status->learning.learned.position, &since, err))
+    if (!journal_waiting_since(s->served.journal, status->learning.learned.position, &since, err))
         return false;
     status->backlog_seconds = since > 0 && since < now ? (double)(now - since) / 1000 : 0;
     return true;
 }
 
 static void gather_replica(service *s, daemon_status *status) {
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(&s->served);
     *status = (daemon_status){v->record, .rows = row_tiers_statistics(v->model->tiers)};
-    status->learning.learned.step = atomic_load(&v->replica->step);
-    status->learning.learned.rows = atomic_load(&v->replica->row_count);
-    serving_release(&s->serving, v);
-    status->problem_count += problem_describe(&s->redis_problem, status->problems);
+    status->learning.learned.step = atomic_load(&v->followed_step);
+    status->learning.learned.rows = atomic_load(&v->followed_rows);
+    serving_release(&s->served, v);
+    status->problem_count += problem_describe(&s->process.redis_problem, status->problems);
     status->problem_count +=
-        problem_describe(&s->fleet_problem, status->problems + status->problem_count);
+        problem_describe(&s->fleet.problem, status->problems + status->problem_count);
 }
 
 /* The journal is read after the join and the learner, so that it is never the one behind. */
 static bool gather_learner(service *s, daemon_status *status, error *err) {
-    status->join = journal_writer_join_counts(s->writer);
-    version *v = serving_acquire(&s->serving);
+    status->join = journal_writer_join_counts(s->served.writer);
+    version *v = serving_acquire(&s->served);
     status->version = v->record;
     status->learning = learning_report(v->learning);
     status->rows = row_tiers_statistics(v->model->tiers);
     bool ok = live_measure(learning_live(v->learning), &status->live, err);
-    serving_release(&s->serving, v);
-    status->journal = journal_summarize(s->journal);
-    status->lease = s->lease ? lease_state(s->lease) : NULL;
+    serving_release(&s->served, v);
+    status->journal = journal_summarize(s->served.journal);
+    status->lease = s->fleet.lease ? lease_state(s->fleet.lease) : NULL;
     error *next = status->problems;
     if (status->learning.has_problem)
         *next++ = status->learning.problem;
-    next += problem_describe(journal_writer_problem(s->writer), next);
-    next += problem_describe(journal_writer_join_problem(s->writer), next);
-    next += lease_is_lost(s->lease, next) || problem_describe(&s->redis_problem, next);
-    next += problem_describe(&s->fleet_problem, next);
+    next += problem_describe(journal_writer_problem(s->served.writer), next);
+    next += problem_describe(journal_writer_join_problem(s->served.writer), next);
+    next +=
+        lease_is_lost(s->fleet.lease, next) || problem_describe(&s->process.redis_problem, next);
+    next += problem_describe(&s->fleet.problem, next);
     next += automation_report(s->automation, &status->automation, next);
     status->problem_count = (size_t)(next - status->problems);
     return ok && measure_backlog(s, status, err);
 }
 
 bool status_gather(service *s, daemon_status *status, error *err) {
-    if (s->is_replica)
+    if (s->fleet.is_replica)
         gather_replica(s, status);
-    return s->is_replica || gather_learner(s, status, err);
+    return s->fleet.is_replica || gather_learner(s, status, err);
 }
 
 static const char *role_name(const service *s) {
-    return s->is_replica ? "replica" : s->lease ? "learner" : "standalone";
+    return s->fleet.is_replica ? "replica" : s->fleet.lease ? "learner" : "standalone";
 }
 
 static const char *redis_state(const service *s) {
-    return !s->redis ? "off" : atomic_load(&s->redis_connected) ? "connected" : "disconnected";
+    return !s->process.redis                          ? "off"
+           : atomic_load(&s->process.redis_connected) ? "connected"
+                                                      : "disconnected";
 }
 
 static const char *breaker_name(const service *s, const learning_status *l) {
-    if (!s->context.learning.settings->breaker.enabled)
+    if (!s->served.feedback->breaker.enabled)
         return breaker_names[0];
     bool armed = l->breaker.evidence.standing != SCORES_UNTRIED;
     return breaker_names[l->breaker.trip.tripped ? 4 : l->in_doubt ? 3 : 1 + armed];
@@ -92,19 +94,20 @@ static json_t *learning_to_json(const service *s, const daemon_status *status) {
 }
 
 json_t *status_to_json(const service *s, const daemon_status *status, error *err) {
-    const backend *device = s->context.device;
+    const backend *device = s->served.context.device;
     json_t *object =
-        json_pack("{ss ss ss ss ss ss ss ss ss}", "name", s->name, "version", status->version.name,
-                  "role", role_name(s), "learning",
-                  s->is_replica ? "off" : learning_state_name(status->learning.state), "device",
-                  device->name, "device_description", device->description, "listen",
-                  s->grpc_address.text, "http", s->http_address.text, "redis", redis_state(s));
-    const char *admin = s->admin_address.text[0] ? s->admin_address.text : "off";
+        json_pack("{ss ss ss ss ss ss ss ss ss}", "name", s->served.name, "version",
+                  status->version.name, "role", role_name(s), "learning",
+                  s->fleet.is_replica ? "off" : learning_state_name(status->learning.state),
+                  "device", device->name, "device_description", device->description, "listen",
+                  s->process.grpc_address.text, "http", s->process.http_address.text, "redis",
+                  redis_state(s));
+    const char *admin = s->process.admin_address.text[0] ? s->process.admin_address.text : "off";
     int failed = json_object_set_new(object, "admin", json_string(admin));
     if (status->lease)
         failed |= json_object_set_new(object, "lease", json_string(status->lease));
     failed |= add_figures(object, s, status);
-    if (!s->is_replica)
+    if (!s->fleet.is_replica)
         failed |= json_object_update_new(object, learning_to_json(s, status));
     json_t *problems = json_array();
     for (size_t i = 0; i < status->problem_count; i++)
@@ -120,20 +123,21 @@ json_t *status_to_json(const service *s, const daemon_status *status, error *err
 static void write_state(const service *s, const daemon_status *status, exposition *out) {
     exposition_family(out, "clickd_info", "gauge", "What is serving. Always 1.");
     exposition_sample(out, "",
-                      LABELS({"name", s->name}, {"version", status->version.name},
-                             {"device", s->context.device->name}, {"release", CLICKD_VERSION}),
+                      LABELS({"name", s->served.name}, {"version", status->version.name},
+                             {"device", s->served.context.device->name},
+                             {"release", CLICKD_VERSION}),
                       1);
     exposition_family(out, "clickd_role", "gauge", "Its part in a fleet. Always 1.");
     exposition_sample(out, "", LABELS({"role", role_name(s)}), 1);
     error lapsed;
-    if (s->lease)
+    if (s->fleet.lease)
         exposition_gauge(out, "clickd_lease_held", "1 while it holds its fleet's lease.",
-                         lease_check(s->lease, &lapsed));
+                         lease_check(s->fleet.lease, &lapsed));
     exposition_gauge(out, "clickd_problems", "Lasting faults; `clickd status` describes them.",
                      (double)status->problem_count);
-    if (s->redis)
+    if (s->process.redis)
         exposition_gauge(out, "clickd_redis_connected", "1 while Redis answers.",
-                         atomic_load(&s->redis_connected));
+                         atomic_load(&s->process.redis_connected));
 }
 
 static void write_rows(const service *s, const row_statistics *rows, exposition *out) {
@@ -207,9 +211,9 @@ static void write_learning(service *s, const daemon_status *status, exposition *
 void status_write_metrics(service *s, const daemon_status *status, exposition *out) {
     write_state(s, status, out);
     write_figures(s, status, out);
-    if (!s->is_replica)
+    if (!s->fleet.is_replica)
         write_learning(s, status, out);
     write_rows(s, &status->rows, out);
-    traffic_write_metrics(s->traffic, out);
-    features_write_metrics(s, out);
+    traffic_write_metrics(s->process.traffic, out);
+    features_write_metrics(&s->served, out);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/api/service.h"
-#include "daemon/rollout/automation.h"
 
 enum { MOST_PROBLEMS = 5 + AUTOMATION_PROBLEMS };
 

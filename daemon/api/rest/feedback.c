@@ -74,7 +74,8 @@ static bool add_event(parser *p, span text, error *err) {
     feedback_event event;
     arena_reset(&p->scratch);
     return event_decode(RECORD_JSON, text, &p->scratch, &event, err) &&
-           intake_validate(p->service, http_call_lane(p->delivery->call), &event, r, err) &&
+           intake_validate(&p->service->served, lane_of_http_call(p->service, p->delivery->call),
+                           &event, r, err) &&
            intake_keep_ids(r, p->in.memory, err);
 }
 
@@ -104,7 +105,8 @@ static bool read_events(parser *p, error *err) {
 }
 
 /* A rejection passes through the journal too, which keeps the count. */
-void post_feedback(service *s, http_call *call) {
+void post_feedback(void *context, http_call *call) {
+    service *s = context;
     arena *memory = http_call_memory(call);
     error err;
     delivery *d = arena_allocate(memory, 1, sizeof *d, &err);
@@ -119,6 +121,6 @@ void post_feedback(service *s, http_call *call) {
         d->batch = (journal_batch){.rejected = 1};
     arena_free(&p.scratch);
     d->batch.done = reply;
-    if (!intake_submit(s, &d->batch, &err))
+    if (!intake_submit(&s->fleet, &d->batch, &err))
         reply(&d->batch, &err);
 }

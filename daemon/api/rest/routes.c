@@ -28,18 +28,21 @@ static void reply(prediction *p, const prediction_result *result, const error *f
         http_fail(call, failure ? failure : &err);
 }
 
-static void post_predict(service *s, http_call *call) {
+static void post_predict(void *context, http_call *call) {
+    service *s = context;
     arena *memory = http_call_memory(call);
     error err;
     json_request request;
     predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
     if (!own || !json_request_parse(http_call_body(call), memory, &request, &err) ||
-        !service_check_model(s, request.model, &err)) {
+        !served_model_check_name(&s->served, request.model, &err)) {
         http_fail(call, &err);
         return;
     }
-    *own = (predict_call){{.input = request.input, .done = reply}, call};
-    prediction_start(s, http_call_lane(call), &own->prediction, http_call_body(call).size);
+    *own =
+        (predict_call){{.input = request.input, .done = reply, .times.deadline = INFINITY}, call};
+    prediction_start(&s->served, lane_of_http_call(s, call), &own->prediction,
+                     http_call_body(call).size);
 }
 
 const http_route rest_routes[] = {

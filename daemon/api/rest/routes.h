@@ -1,7 +1,7 @@
 /* Predict and SendFeedback in plain JSON, under /v1. */
 #pragma once
 
-#include "daemon/net/http/call.h"
+#include "daemon/api/service.h"
 
 extern const http_route rest_routes[];
 

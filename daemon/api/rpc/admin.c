@@ -1,17 +1,18 @@
 /* The Admin service. Status is answered at once; the rest wait their turn on a thread. */
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 
 #include "base/clock.h"
 #include "base/time_text.h"
 #include "daemon/api/monitoring/status.h"
-#include "daemon/rollout/control.h"
-#include "daemon/rollout/controls.h"
+#include "daemon/feedback/forget.h"
+#include "daemon/rollout/pausing.h"
 #include "daemon/rollout/rollout.h"
 #include "protos/clickd/v1/admin.pb-c.h"
 
 /* Lives in its call's memory. */
 typedef struct {
     control_job job;
+    service *service;
     rpc_call *call;
     const ProtobufCMessage *request;
 } command;
@@ -60,8 +61,9 @@ static json_t *load(service *s, const Clickd__V1__LoadRequest *request, arena *m
     if (!check_path(request->path, err) || !config_check_keys(&changes, &table, 1, err))
         return NULL;
     load_options options = {&changes, .force = request->force};
-    return parse_catch_up(request, &options, err) ? rollout_load(s, request->path, &options, err)
-                                                  : NULL;
+    return parse_catch_up(request, &options, err)
+               ? rollout_load(&s->control, request->path, &options, err)
+               : NULL;
 }
 
 static json_t *resume(service *s, const Clickd__V1__ResumeRequest *request, error *err) {
@@ -70,9 +72,9 @@ static json_t *resume(service *s, const Clickd__V1__ResumeRequest *request, erro
         !parse_time(request->until, "until", &until, err))
         return NULL;
     if (request->skip)
-        return control_skip(s, request->since[0] ? &since : NULL, until, err);
+        return pausing_skip(&s->served, request->since[0] ? &since : NULL, until, err);
     if (!request->since[0] && !request->until[0])
-        return control_resume(s, err);
+        return pausing_resume(&s->served, err);
     error_set(err, ERROR_INVALID, "%s goes with skip", request->until[0] ? "until" : "since");
     return NULL;
 }
@@ -81,44 +83,46 @@ static json_t *run(service *s, const command *c, error *err) {
     const ProtobufCMessageDescriptor *type = c->request->descriptor;
     if (type == &clickd__v1__save_request__descriptor) {
         const char *path = ((const Clickd__V1__SaveRequest *)c->request)->path;
-        return check_path(path, err) ? rollout_save(s, path, err) : NULL;
+        return check_path(path, err) ? rollout_save(&s->control, path, err) : NULL;
     }
     if (type == &clickd__v1__load_request__descriptor)
         return load(s, (const Clickd__V1__LoadRequest *)c->request, rpc_call_memory(c->call), err);
     if (type == &clickd__v1__rollback_request__descriptor)
-        return rollout_roll_back(s, err);
+        return rollout_roll_back(&s->control, err);
     if (type == &clickd__v1__forget_request__descriptor) {
         const Clickd__V1__ForgetRequest *request = (const Clickd__V1__ForgetRequest *)c->request;
-        return control_forget(s, request->feature, request->ids, request->n_ids, err);
+        return forget_ids(&s->served, s->automation, request->feature, request->ids, request->n_ids,
+                          err);
     }
     if (type == &clickd__v1__resume_request__descriptor)
         return resume(s, (const Clickd__V1__ResumeRequest *)c->request, err);
-    return control_pause(s, err);
+    return pausing_pause(&s->served, err);
 }
 
-static void answer(service *s, control_job *job) {
+static void answer(control_job *job) {
     const command *c = (const command *)job;
     error err;
-    reply(c->call, run(s, c, &err), &err);
+    reply(c->call, run(c->service, c, &err), &err);
 }
 
-static void enqueue(work_queue *queue, rpc_call *call, const ProtobufCMessage *request) {
+static void enqueue(service *s, work_queue *queue, rpc_call *call,
+                    const ProtobufCMessage *request) {
     error err =
         ERROR_OF(ERROR_PRECONDITION,
                  "this daemon is a replica; give the command to its learner, and it will follow");
     command *c = queue ? arena_allocate(rpc_call_memory(call), 1, sizeof *c, &err) : NULL;
     if (c)
-        *c = (command){{{.cost = 1}, answer}, call, request};
+        *c = (command){{{.cost = 1}, answer}, s, call, request};
     if (!c || !work_queue_push(queue, &c->job.item, &err))
         rpc_fail(call, &err);
 }
 
 static void handle_command(void *context, rpc_call *call, const ProtobufCMessage *request) {
-    enqueue(((service *)context)->control, call, request);
+    enqueue(context, ((service *)context)->control.commands, call, request);
 }
 
 static void handle_pausing(void *context, rpc_call *call, const ProtobufCMessage *request) {
-    enqueue(((service *)context)->pausing, call, request);
+    enqueue(context, ((service *)context)->control.pausing, call, request);
 }
 
 /* A skip changes what a load in progress would catch up on, and so waits its turn. */

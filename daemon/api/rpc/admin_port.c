@@ -1,7 +1,7 @@
 #include "daemon/api/rpc/admin_port.h"
 
 #include "base/log.h"
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 
 static bool parse(const char *address, network_address *parsed, error *err) {
     return address_parse(span_of(address), NO_DEFAULT_PORT, parsed, err) ||
@@ -22,11 +22,11 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
     if (!parse(address, &parsed, err))
         return NULL;
     /* A known port may be asked for its status the moment that it is open. */
-    s->admin_address = address_format(&parsed);
+    s->process.admin_address = address_format(&parsed);
     rpc_server_options options = admin_server_options(s);
     options.address = address;
     options.token = secret;
-    options.tls = s->access.tls;
+    options.tls = s->process.access.tls;
     rpc_server *server = rpc_server_start(&options, err);
     if (!server) {
         error_add_place(err, "--admin");
@@ -34,9 +34,9 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
     }
     if (parsed.port == 0) {
         parsed.port = (unsigned)rpc_server_port(server);
-        s->admin_address = address_format(&parsed);
+        s->process.admin_address = address_format(&parsed);
     }
-    log_info("taking operators' commands at %s", s->admin_address.text);
-    access_warn_of_plain_tokens(&s->access, "--admin", &parsed);
+    log_info("taking operators' commands at %s", s->process.admin_address.text);
+    access_warn_of_plain_tokens(&s->process.access, "--admin", &parsed);
     return server;
 }

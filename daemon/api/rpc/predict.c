@@ -1,4 +1,4 @@
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 
 #include "daemon/serving/prediction.h"
 #include "model/features/wire_columns.h"
@@ -26,17 +26,18 @@ static void reply(prediction *p, const prediction_result *result, const error *f
 }
 
 void handle_predict(void *context, rpc_call *call, const ProtobufCMessage *message) {
+    served_model *s = &((service *)context)->served;
     const Clickd__V1__PredictRequest *request = (const Clickd__V1__PredictRequest *)message;
     arena *memory = rpc_call_memory(call);
     error err;
     predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
-    if (!own || !service_check_model(context, request->model, &err) ||
+    if (!own || !served_model_check_name(s, request->model, &err) ||
         !columns_from_request(request, memory, &own->prediction.input, &err)) {
         rpc_fail(call, &err);
         return;
     }
     own->call = call;
     own->prediction.done = reply;
-    own->prediction.deadline = rpc_call_deadline(call);
-    prediction_start(context, lane_of_call(call), &own->prediction, rpc_call_bytes(call).size);
+    own->prediction.times.deadline = rpc_call_deadline(call);
+    prediction_start(s, lane_of_rpc_call(call), &own->prediction, rpc_call_bytes(call).size);
 }

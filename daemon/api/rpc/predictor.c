@@ -1,5 +1,5 @@
 /* The table of the gRPC port for ad servers, and its smallest call. */
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 
 #include "daemon/api/kserve/grpc_service.h"
 #include "daemon/fleet/replica.h"
@@ -11,24 +11,25 @@
 static void handle_describe(void *context, rpc_call *call, const ProtobufCMessage *message) {
     service *s = context;
     error err;
-    if (!service_check_model(s, ((const Clickd__V1__DescribeRequest *)message)->model, &err)) {
+    if (!served_model_check_name(&s->served, ((const Clickd__V1__DescribeRequest *)message)->model,
+                                 &err)) {
         rpc_fail(call, &err);
         return;
     }
-    version *v = serving_acquire(&s->serving);
+    version *v = serving_acquire(&s->served);
     Clickd__V1__DescribeResponse response = CLICKD__V1__DESCRIBE_RESPONSE__INIT;
     response.version = v->record.name;
     response.settings_json = (char *)v->model->settings->json;
     response.negative_sample_rate = v->replica ? v->replica->description.negative_sample_rate
-                                               : s->context.learning.settings->negative_sample_rate;
+                                               : s->served.feedback->negative_sample_rate;
     rpc_reply(call, &response.base);
-    serving_release(&s->serving, v);
+    serving_release(&s->served, v);
 }
 
 /* Probes and metadata, which come last, are not traffic. */
 static void observe(void *context, size_t method, const error *failure, double seconds) {
     if (method <= CALL_INFER)
-        traffic_count_call(((service *)context)->traffic, (call_kind)method, failure, seconds);
+        service_count_call(context, method, failure, seconds);
 }
 
 rpc_server_options predictor_server_options(service *s) {
@@ -46,13 +47,13 @@ rpc_server_options predictor_server_options(service *s) {
         {KSERVE, "ServerMetadata", handle_server_metadata, .tokens = FOR_PREDICT},
         {KSERVE, "ModelMetadata", handle_model_metadata, .tokens = FOR_PREDICT},
     };
-    return (rpc_server_options){.workers = s->context.workers,
+    return (rpc_server_options){.workers = s->served.context.workers,
                                 .methods = methods,
                                 .method_count = COUNT_OF(methods),
                                 .observe = observe,
                                 .context = s,
-                                .tokens = s->access.tokens,
-                                .tls = s->access.tls,
-                                .longest_wait = (double)s->server->shed_after / 1000,
-                                .connection_age = (double)s->server->connection_age / 1000};
+                                .tokens = s->process.access.tokens,
+                                .tls = s->process.access.tls,
+                                .longest_wait = (double)s->process.server->shed_after / 1000,
+                                .connection_age = (double)s->process.server->connection_age / 1000};
 }

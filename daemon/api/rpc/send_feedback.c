@@ -1,5 +1,5 @@
 /* SendFeedback. The worker validates and moves on; the journal's writer replies after its sync. */
-#include "daemon/api/rpc/services.h"
+#include "daemon/api/rpc/handlers.h"
 
 #include "daemon/feedback/intake.h"
 
@@ -38,11 +38,11 @@ void handle_send_feedback(void *context, rpc_call *call, const ProtobufCMessage 
     feedback_event event;
     bool valid =
         event_from_message((const Clickd__V1__Feedback *)request, memory, &event, &d->rejection) &&
-        intake_validate(s, lane_of_call(call), &event, &d->record, &d->rejection);
+        intake_validate(&s->served, lane_of_rpc_call(call), &event, &d->record, &d->rejection);
     d->batch = (journal_batch){.records = &d->record,
                                .count = valid && journal_record_items(&d->record) > 0,
                                .rejected = !valid,
                                .done = reply};
-    if (!intake_submit(s, &d->batch, &err))
+    if (!intake_submit(&s->fleet, &d->batch, &err))
         reply(&d->batch, &err);
 }

@@ -42,7 +42,7 @@ static void postpone(rpc_worker *worker, const rpc_route *route, const rpc_arriv
         return;
     }
     size_t bytes = arrival->request ? grpc_byte_buffer_length(arrival->request) : 0;
-    *call = (postponed_call){{.arrived = arrival->at, arrival->deadline, bytes}, route, *arrival};
+    *call = (postponed_call){{.times = {arrival->at, arrival->deadline}, bytes}, route, *arrival};
     backlog_add(&worker->backlog, &call->waiting);
     shed_what_must_go(worker);
 }

@@ -14,8 +14,8 @@ span http_call_body(const http_call *call) {
     return call->body;
 }
 
-unsigned http_call_lane(const http_call *call) {
-    return call->lane;
+unsigned http_call_worker(const http_call *call) {
+    return call->worker;
 }
 
 arena *http_call_memory(http_call *call) {
@@ -25,8 +25,8 @@ arena *http_call_memory(http_call *call) {
 /* From here on the loop may free the call at any moment. */
 static void end_call(http_call *call, http_response response, const error *failure) {
     if (call->route && call->route->kind == ROUTE_POST)
-        traffic_count_call(call->service->traffic, call->route->counted_as, failure,
-                           clock_seconds() - call->start);
+        call->options->observe(call->options->context, call->route->counted_as, failure,
+                               clock_seconds() - call->start);
     call->response = response;
     timer_fire(&call->sending);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json/json.h"
-#include "daemon/api/service.h"
+#include "daemon/net/access.h"
 
 enum { HTTP_LARGEST_BODY = 16 << 20, MOST_PATH_PARTS = 2 };
 
@@ -13,12 +13,12 @@ typedef struct http_call http_call;
 
 /* Must end the call exactly once, with one of the last three functions here: at once, or later from
  * any thread. All of the call is valid until then, even if the client has left. */
-typedef void http_handler(service *s, http_call *call);
+typedef void http_handler(void *context, http_call *call);
 
 typedef enum {
-    ROUTE_PROBE, /* GET, on the loop's thread, even while the service is not ready */
-    ROUTE_GET,   /* the same, with a 503 in its place unless the service is ready */
-    ROUTE_POST,  /* likewise, but on a worker, which has a lane; it counts in the traffic */
+    ROUTE_PROBE, /* GET, on the loop's thread, even while the server is not ready */
+    ROUTE_GET,   /* GET, on the loop's thread; 503 while the server is not ready */
+    ROUTE_POST,  /* POST, on a worker; 503 while the server is not ready */
 } route_kind;
 
 /* A list of them ends with a NULL path. */
@@ -26,8 +26,8 @@ typedef struct {
     route_kind kind;
     const char *path; /* where a * stands for one part, between slashes */
     http_handler *handle;
-    call_kind counted_as; /* of ROUTE_POST */
-    unsigned tokens;      /* as token_ring_admits takes them; with any, mutual TLS guards it too */
+    unsigned counted_as; /* of ROUTE_POST: what the observer is told */
+    unsigned tokens;     /* as token_ring_admits takes them; with any, mutual TLS guards it too */
 } http_route;
 
 /* What the path's stars stood for, decoded; "" beyond the last. */
@@ -37,7 +37,9 @@ const char *http_call_part(const http_call *call, size_t number);
 const char *http_call_header(const http_call *call, const char *name);
 
 span http_call_body(const http_call *call);
-unsigned http_call_lane(const http_call *call);
+
+/* The worker that runs the handler of a ROUTE_POST, from 0. */
+unsigned http_call_worker(const http_call *call);
 
 /* Memory that lives as long as the call. */
 arena *http_call_memory(http_call *call);

@@ -28,7 +28,7 @@ static bool check_token(http_call *call, unsigned tokens) {
     span header = given ? span_of(given) : (span){0};
     bool is_for_browsers = tokens == FOR_MONITOR;
     error err;
-    if (token_ring_admits(&call->service->access.tokens, tokens,
+    if (token_ring_admits(&call->options->access->tokens, tokens,
                           is_for_browsers ? as_bearer(header, &call->memory) : header, &err))
         return true;
     evhttp_add_header(evhttp_request_get_output_headers(call->request), "WWW-Authenticate",
@@ -48,7 +48,7 @@ static bool has_needed_tls(const rpc_tls *tls, struct bufferevent *peer, bool is
 static bool check_tls(http_call *call, bool is_guarded) {
     struct bufferevent *peer =
         evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
-    if (has_needed_tls(call->service->access.tls, peer, is_guarded))
+    if (has_needed_tls(call->options->access->tls, peer, is_guarded))
         return true;
     http_refuse(
         call, 403,

@@ -1,8 +1,8 @@
 /* What the server and its calls share. Only the loop's thread touches libevent's request. */
 #pragma once
 
-#include "daemon/net/event_loop.h"
-#include "daemon/net/http/call.h"
+#include "base/threads/work_queue.h"
+#include "daemon/net/http/server.h"
 #include "daemon/net/tls.h"
 
 #include <event2/buffer.h>
@@ -13,12 +13,12 @@ enum { HTTP_TIMEOUT_SECONDS = 30, HTTP_LARGEST_HEADERS = 16384 };
 
 struct http_call {
     work_item item;
-    service *service;
+    const http_options *options;
     const http_route *route;
     struct evhttp_request *request;
     const char *parts[MOST_PATH_PARTS];
     span body;
-    unsigned lane;
+    unsigned worker;
     double start;
     arena memory;
     http_response response;

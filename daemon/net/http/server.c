@@ -1,9 +1,13 @@
 #include "daemon/net/http/server.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "base/threads/thread.h"
 #include "daemon/net/backlog.h"
 #include "daemon/net/http/arrivals.h"
 #include "daemon/net/http/internal.h"
+
+#include <math.h>
 
 enum {
     CALL_MEMORY = 16 * HTTP_LARGEST_BODY,
@@ -17,13 +21,12 @@ typedef struct {
 } http_worker;
 
 struct http_server {
-    service *service;
+    http_options options;
     event_loop *loop;
     struct evhttp *core;
     tls_context *tls;
-    const http_route *const *routes;
     monitor lock;
-    size_t open_calls; /* of those that need the service to be ready */
+    size_t open_calls; /* of those that need the server to be ready */
     unsigned worker_count;
     http_worker workers[];
 };
@@ -60,8 +63,9 @@ static void send_response(void *context) {
 }
 
 static bool is_shed(const http_worker *worker, const http_call *call) {
-    return call->route->tokens == FOR_PREDICT && atomic_load(&worker->waiting) > CALLS_NEVER_SHED &&
-           clock_seconds() - call->start > server_longest_wait(call->service->server);
+    return call->route->tokens == FOR_PREDICT &&
+           call_fate_at(clock_seconds(), (call_times){call->start, INFINITY},
+                        atomic_load(&worker->waiting), call->options->longest_wait) != CALL_KEPT;
 }
 
 static void run_calls(void *context, work_item *items) {
@@ -72,7 +76,7 @@ static void run_calls(void *context, work_item *items) {
         if (is_shed(worker, call))
             http_fail(call, &overloaded);
         else
-            call->route->handle(call->service, call);
+            call->route->handle(call->options->context, call);
         atomic_fetch_sub(&worker->waiting, 1);
     }
 }
@@ -89,7 +93,7 @@ static bool hand_to_worker(http_server *server, http_call *call, error *err) {
     call->body = (span){size > 0 ? (const char *)evbuffer_pullup(input, -1) : "", size};
     if (!call->body.data)
         return fail(err, ERROR_FAILED, "out of memory");
-    call->lane = lane_of_http_worker(&server->service->context, idlest);
+    call->worker = idlest;
     call->item.cost = size + LEAST_CALL_BYTES;
     atomic_fetch_add(&worker->waiting, 1);
     if (work_queue_push(worker->queue, &call->item, err))
@@ -113,7 +117,7 @@ static void start_post(http_server *server, http_call *call) {
 static void start_call(http_server *server, http_call *call, const http_route *route) {
     if (route->kind != ROUTE_PROBE) {
         count_open_call(server, true);
-        if (!atomic_load(&server->service->ready)) {
+        if (!atomic_load(server->options.ready)) {
             count_open_call(server, false);
             http_fail(call, &(error)ERROR_OF(ERROR_UNAVAILABLE, "starting or stopping"));
             return;
@@ -123,13 +127,13 @@ static void start_call(http_server *server, http_call *call, const http_route *r
     if (route->kind == ROUTE_POST)
         start_post(server, call);
     else
-        route->handle(server->service, call);
+        route->handle(server->options.context, call);
 }
 
 static void route_call(http_server *server, http_call *call) {
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(call->request));
     error err;
-    const http_route *route = http_find_route(server->routes, path ? path : "", call, &err);
+    const http_route *route = http_find_route(server->options.routes, path ? path : "", call, &err);
     if (!route) {
         http_fail(call, &err);
     } else if ((route->kind == ROUTE_POST) !=
@@ -154,16 +158,16 @@ static void take_request(struct evhttp_request *request, void *context) {
         return;
     }
     call->server = server;
-    call->service = server->service;
+    call->options = &server->options;
     call->request = request;
     call->start = clock_seconds();
     call->memory.limit = CALL_MEMORY;
     route_call(server, call);
 }
 
-static bool start_core(http_server *server, const char *address, error *err) {
+static bool start_core(http_server *server, address_text *bound, error *err) {
     network_address parsed;
-    if (!address_parse(span_of(address), NO_DEFAULT_PORT, &parsed, err))
+    if (!address_parse(span_of(server->options.address), NO_DEFAULT_PORT, &parsed, err))
         return false;
     server->core = evhttp_new(server->loop->base);
     if (!server->core)
@@ -174,14 +178,14 @@ static bool start_core(http_server *server, const char *address, error *err) {
     evhttp_set_max_body_size(server->core, HTTP_LARGEST_BODY);
     evhttp_set_flags(server->core, EVHTTP_SERVER_LINGERING_CLOSE); /* so that a 413 arrives */
     evhttp_set_gencb(server->core, take_request, server);
-    const access_rules *access = &server->service->access;
+    const access_rules *access = server->options.access;
     server->tls = access->tls ? tls_context_create(access->tls, err) : NULL;
     int listener = server->tls || !access->tls ? http_listen(&parsed, err) : -1;
     if (listener < 0)
         return false;
-    server->service->http_address = address_format(&parsed);
+    *bound = address_format(&parsed);
     access_warn_of_plain_tokens(access, "--http", &parsed);
-    arrivals_begin((doorway_rules){access, server->routes});
+    arrivals_begin((doorway_rules){access, server->options.routes});
     return http_accept_on(server->core, listener, server->tls, err);
 }
 
@@ -195,16 +199,17 @@ static bool start_workers(http_server *server, unsigned count, error *err) {
     return true;
 }
 
-http_server *http_start(event_loop *loop, service *s, const char *address,
-                        const http_route *const *routes, unsigned workers, error *err) {
-    http_server *server = memory_zeroed(1, sizeof *server + workers * sizeof(http_worker), err);
+http_server *http_start(event_loop *loop, const http_options *options, address_text *bound,
+                        error *err) {
+    http_server *server =
+        memory_zeroed(1, sizeof *server + options->workers * sizeof(http_worker), err);
     if (!server)
         return NULL;
-    *server = (http_server){s, loop, .routes = routes};
+    *server = (http_server){*options, .loop = loop};
     monitor_init(&server->lock);
-    if (start_core(server, address, err) && start_workers(server, workers, err))
+    if (start_core(server, bound, err) && start_workers(server, options->workers, err))
         return server;
-    error_add_place(err, "--http %s", address);
+    error_add_place(err, "--http %s", options->address);
     http_stop(server);
     return NULL;
 }

@@ -5,6 +5,7 @@
  * them. */
 #pragma once
 
+#include "base/threads/chore.h"
 #include "daemon/net/redis/map.h"
 
 typedef struct redis_client redis_client;
@@ -12,6 +13,12 @@ typedef struct redis_client redis_client;
 /* Borrows the map, and connects to nothing. */
 redis_client *redis_client_create(redis_map *map, redis_patience patience, error *err);
 void redis_client_destroy(redis_client *c);
+
+/* A client for a chore's turns. Stopping the chore ends whatever the client waits for. */
+static inline redis_client *redis_client_for_chore(redis_map *map, chore *c, error *err) {
+    enum { SILENCE_SECONDS = 10 };
+    return redis_client_create(map, (redis_patience){SILENCE_SECONDS, &c->stopping}, err);
+}
 
 /* True if each call has a reply that is no error. Otherwise any of them may have been carried out,
  * and the error is ERROR_UNAVAILABLE. */

@@ -12,7 +12,7 @@ static waiting_call calls[CALLS];
 static void fill(backlog *b, size_t count, double deadline, size_t bytes) {
     backlog_init(b, 1.0);
     for (size_t i = 0; i < count; i++) {
-        calls[i] = (waiting_call){.arrived = (double)i / 1000, deadline, bytes};
+        calls[i] = (waiting_call){.times = {(double)i / 1000, deadline}, bytes};
         backlog_add(b, &calls[i]);
     }
 }
@@ -51,7 +51,7 @@ TEST(a_few_calls_go_only_at_their_deadlines) {
 TEST(one_callers_deadline_is_no_overload) {
     backlog b;
     fill(&b, CALLS, INFINITY, 1);
-    calls[0].deadline = 0.2;
+    calls[0].times.deadline = 0.2;
     assert_int_equal(shed_all(&b, 0.5), 1);
     assert_ptr_equal(backlog_take_next(&b, 0.5), &calls[1]);
 }

@@ -8,8 +8,4 @@
 rpc_server_options predictor_server_options(service *s);
 rpc_server_options admin_server_options(service *s);
 
-static inline unsigned lane_of_call(const rpc_call *call) {
-    return LANE_FIRST_WORKER + rpc_call_worker(call);
-}
-
 rpc_handler handle_predict, handle_send_feedback;
