@@ -19,35 +19,9 @@ typedef struct {
     publisher *publisher;
 } learner_role;
 
-static learner_needs ask_learner(void *context) {
-    served_model *s = context;
-    version *v = serving_acquire(s);
-    learning_status status = learning_report(v->learning);
-    serving_release(s, v);
-    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
-}
-
-static void wake_learner(void *context) {
-    served_model *s = context;
-    version *v = serving_acquire(s);
-    learning_wake(v->learning);
-    serving_release(s, v);
-}
-
 static void tick_journal(void *context) {
     learner_role *l = context;
     timer_set(&l->tick, journal_writer_tick(l->service->served.writer));
-}
-
-static bool open_model(served_model *s, const daemon_options *o, error *err) {
-    if (!startup_open_journal(s, err))
-        return false;
-    s->writer = journal_writer_start(s->journal, &o->feedback, o->redis != NULL,
-                                     (journal_hooks){ask_learner, wake_learner, s}, err);
-    /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
-    s->context.learning =
-        (learning_context){s->journal, s->writer, &o->feedback, (o->runtime.threads + 1) / 2};
-    return s->writer && startup_open_version(s, &o->startup, err);
 }
 
 /* A new folder holds no model before it has the lease, so one that is refused can be used again. */
@@ -63,7 +37,7 @@ static bool open_learner(role *r, error *err) {
     learner_role *l = (learner_role *)r;
     const daemon_options *o = l->options;
     served_model *s = &l->service->served;
-    if (!timer_init(&l->tick, l->loop, tick_journal, l, err) || !open_model(s, o, err))
+    if (!timer_init(&l->tick, l->loop, tick_journal, l, err) || !startup_open(s, &o->startup, err))
         return false;
     journal_position start = journal_end_of(journal_summarize(s->journal));
     if ((o->publishes && !join_fleet(&l->service->fleet, o, &start, err)) ||
@@ -106,10 +80,7 @@ static void stop_sources(role *r) {
 
 static void stop_learner(role *r) {
     learner_role *l = (learner_role *)r;
-    served_model *s = &l->service->served;
-    if (s->current)
-        learning_hold(s->current->learning);
-    journal_writer_stop(s->writer);
+    startup_stop(&l->service->served);
     publisher_stop(l->publisher);
     lease_stop(l->service->fleet.lease);
 }
@@ -125,12 +96,9 @@ static bool commit_last(role *r, error *err) {
 
 static void destroy_learner(role *r) {
     learner_role *l = (learner_role *)r;
-    served_model *s = &l->service->served;
     timer_destroy(&l->tick);
     automation_destroy(l->service->automation);
-    version_close(serving_swap(s, NULL));
-    journal_writer_destroy(s->writer);
-    journal_close(s->journal);
+    startup_close(&l->service->served);
     free(l);
 }
 

@@ -3,12 +3,15 @@
 #include "daemon/fleet/forwarder.h"
 #include "daemon/fleet/lease.h"
 
+#include <assert.h>
+
 bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err) {
     if (!served_model_check_name(s, event->model, err))
         return false;
     version *v = serving_acquire(s);
     lane *own = &v->lanes[lane_number];
+    assert(lane_number < v->lane_count);
     own->examples.count = 0;
     bool ok = encoder_append(own->encoder, &event->examples, &own->examples, err);
     serving_release(s, v);
@@ -32,6 +35,7 @@ bool intake_keep_ids(journal_record *r, arena *memory, error *err) {
 }
 
 bool intake_submit(fleet *f, journal_batch *events, error *err) {
+    assert(events->done && (f->forwarder || f->served->writer));
     if (f->forwarder)
         return forwarder_submit(f->forwarder, events, err);
     return !lease_is_lost(f->lease, err) && journal_writer_submit(f->served->writer, events, err);

@@ -8,8 +8,9 @@
 bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
                      journal_record *record, error *err);
 
-/* Copies the ids that a record borrows from its event, so that it can outlast that. */
+/* Copies the ids that a record borrows from its event, so that the record can outlive the event. */
 bool intake_keep_ids(journal_record *r, arena *memory, error *err);
 
-/* As journal_writer_submit, to wherever this daemon's feedback goes. */
+/* Submits events to the journal's writer, or on a replica to the forwarder. It works as
+ * journal_writer_submit does. */
 bool intake_submit(fleet *f, journal_batch *events, error *err);

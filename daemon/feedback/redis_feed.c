@@ -39,12 +39,12 @@ struct redis_feed {
     group_name group;
     stream_cursor cursor; /* as the journal has it */
     stream_block *block;
-    bool block_waits;    /* for the journal to take it */
+    bool block_waits;    /* the block has been read, and the journal has not yet taken it */
     bool idle;           /* the last turn read nothing, and neither failed nor reconnected */
-    bool leaves_list;    /* since a cluster has it in another slot than the stream */
+    bool leaves_list;    /* the list is not read, since a cluster has it in another slot */
     uint64_t settled_at; /* by the join's clock */
     double settled_at_seconds;
-    bool drains; /* once the block is in the journal */
+    bool drains; /* once the block is in the journal, nothing older is left in Redis */
 };
 
 static const redisReply *run_settle_script(redis_feed *f, error *err) {
@@ -170,8 +170,8 @@ static bool read_block(redis_feed *f, error *err) {
     return f->block_waits;
 }
 
-/* Redis may have restarted behind a connection that was opened anew, and an idle settling looks for
- * no gap. */
+/* An idle settling does not look for a gap. So it is repeated as a busy one if the connection was
+ * opened anew, since Redis may have restarted. */
 static bool settle_warily(redis_feed *f, double connected_at, error *err) {
     if (!settle(f, err))
         return false;

@@ -5,10 +5,10 @@
 
 typedef struct redis_feed redis_feed;
 
-/* Once a version serves. `held` is NULL outside a fleet. Redis need not be up. */
+/* Call it once a version serves. `held` is NULL outside a fleet. Redis need not be up. */
 redis_feed *redis_feed_start(served_model *s, lease *held, error *err);
 
-/* Before the journal's writer stops. Frees the feed. */
+/* Stops and frees the feed. Call it before the journal's writer stops. */
 void redis_feed_stop(redis_feed *f);
 
 /* Waits until the journal has all that Redis holds now, if the daemon has one. Fails if Redis

@@ -2,6 +2,8 @@
 
 #include "daemon/feedback/intake.h"
 
+#include <assert.h>
+
 enum { FIRST_BLOCK_ENTRIES = 16, BLOCK_BYTES = 4 << 20 };
 
 stream_block *stream_block_create(served_model *s, bool keeps_entry_ids, error *err) {
@@ -75,6 +77,7 @@ static bool accept_entry(stream_block *b, const char *id, const redisReply *fiel
 
 /* A fault of ours, such as a lack of memory, is no reason to reject an entry. */
 static bool take_entry(stream_block *b, const redisReply *entry, error *err) {
+    assert(b->batch.count + b->batch.rejected < MOST_BLOCK_ENTRIES);
     const char *id = reply_text(reply_item(entry, 0)).data;
     if (!id)
         return fail(err, ERROR_FAILED, "Redis sent an entry without an id");

@@ -16,7 +16,7 @@ typedef struct {
     journal_batch batch;
     served_model *served;
     bool keeps_entry_ids;  /* in the records, as a fleet's learner must for its successor */
-    size_t entries_wanted; /* next time, going by the size of the last ones */
+    size_t entries_wanted; /* how many to read next, going by the size of the last entries */
     journal_record records[MOST_BLOCK_ENTRIES];
     rejected_entry rejects[MOST_BLOCK_ENTRIES]; /* as many as the batch counts */
     arena payloads, decoding;

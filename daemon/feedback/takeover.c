@@ -31,7 +31,7 @@ static void leave_out_labelled(copying *c) {
         if (stream_id_less(before, c->place.waiting_after))
             r->ids.labelled = r->ids.impressions;
         else if (!stream_id_less(c->place.waiting_after, before))
-            r->ids.labelled = (uint32_t)size_min(c->place.waiting_row, r->ids.impressions);
+            r->ids.labelled = (uint32_t)size_min(c->place.waiting_offset, r->ids.impressions);
     }
 }
 
@@ -70,11 +70,11 @@ static bool pass_examples(journal *j, journal_position *at, uint64_t count, erro
         journal_record record = {0};
         ok = journal_read(j, &reading, at->record, &record, err);
         transaction_pause(&reading);
-        uint64_t rows = size_min(count, record.examples);
-        at->examples += rows;
-        count -= rows;
-        if (rows < record.examples)
-            at->offset = rows;
+        uint64_t passed = size_min(count, record.examples);
+        at->examples += passed;
+        count -= passed;
+        if (passed < record.examples)
+            at->offset = passed;
         else
             at->record++;
     }
@@ -93,7 +93,7 @@ static bool copy_entries(copying *c, journal_position *start, error *err) {
             return false;
     *start = journal_end_of(journal_summarize(j));
     return copy_block(c, c->place.block_end, MOST_BLOCK_ENTRIES, &(size_t){0}, err) &&
-           pass_examples(j, start, c->place.rows, err);
+           pass_examples(j, start, c->place.examples, err);
 }
 
 /* A request to forget leaves out the events that the journal holds when it is added, so these have

@@ -6,7 +6,7 @@
 
 #include "daemon/serving/served_model.h"
 
-/* With a new journal and a version that is held. Gives the place to learn from, which is the
- * journal's end if the checkpoint has none in this stream. */
+/* Needs a new journal, and a version whose learning is held. `start` gets the place to learn from.
+ * That is the journal's end if the checkpoint has no place in this stream. */
 bool takeover_read_stream(served_model *s, const char *checkpoint, journal_position *start,
                           error *err);

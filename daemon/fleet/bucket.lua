@@ -16,7 +16,7 @@ in_parts('HDEL', 3, 2 + removed)
 in_parts('HSET', 3 + removed, #ARGV)
 redis.call('HSET', bucket, 'n', ARGV[1])
 
--- Only a first write can come from a learner that was replaced while frozen, and nobody would remove
+-- Only a first write can come from a learner that was replaced while suspended, and nobody would remove
 -- the empty bucket that it leaves.
 if number == 1 then redis.call('EXPIRE', bucket, 600) end
 if number == 2 then redis.call('PERSIST', bucket) end

@@ -1,5 +1,7 @@
 #include "daemon/fleet/buckets.h"
 
+#include <assert.h>
+
 enum { CHECKED_AT_ONCE = 4096, SCRIPT_WORDS = 6 };
 
 static const unsigned char bucket_script[] = {
@@ -33,9 +35,10 @@ static bool begin_calls(bucket_set *b, size_t most, call_list *list, error *err)
     return list->calls && list->parts;
 }
 
-/* The caller fills in the words. */
+/* Sets up a call with its key. The caller fills in the words. */
 static bucket_call *add_call(bucket_set *b, generation g, uint32_t bucket, size_t words,
                              call_list *list, error *err) {
+    assert(generation_is_sound(g) && bucket < g.buckets);
     bucket_call *c = arena_allocate(&b->memory, 1, sizeof *c + words * sizeof(span), err);
     if (!c)
         return NULL;
@@ -83,7 +86,7 @@ static bool send_writes(bucket_set *b, const call_list *list, error *err) {
     return true;
 }
 
-/* bucket.lua says why that takes two writes. */
+/* Creating a bucket takes two writes; bucket.lua says why. */
 bool buckets_create(bucket_set *b, error *err) {
     while (b->writes[0] < 2) {
         call_list list;

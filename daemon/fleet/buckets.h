@@ -6,26 +6,26 @@
 #include "daemon/net/redis/client.h"
 #include "model/store/mirror.h"
 
-/* Start from zeros, with the first two set. */
+/* Start from zeros, with `redis` and `keys` set. */
 typedef struct {
     redis_client *redis;
     const redis_keys *keys;
     generation generation;
     uint32_t next_checked;
     arena memory;                  /* of the call at hand */
-    uint64_t writes[MOST_BUCKETS]; /* that each has taken */
+    uint64_t writes[MOST_BUCKETS]; /* how many writes each bucket has taken */
 } bucket_set;
 
-/* Forgets the last generation, and touches nothing. */
+/* Turns to a new generation. It sends nothing to Redis. */
 void buckets_begin(bucket_set *b, generation g);
 
-/* Makes them all, empty. Returns at once if they have been. */
+/* Creates all the generation's buckets, empty. Returns at once if that has been done. */
 bool buckets_create(bucket_set *b, error *err);
 
 bool buckets_write(bucket_set *b, const model_update *rows, uint32_t row_floats, error *err);
 
-/* Checks the next few thousand, in turn. */
+/* Checks that Redis has lost no write of the next few thousand buckets. */
 bool buckets_check(bucket_set *b, error *err);
 
-/* Removes those of any generation. */
+/* Removes the buckets of `g`, which may be another generation than the set's own. */
 bool buckets_remove(bucket_set *b, generation g, error *err);

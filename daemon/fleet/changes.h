@@ -12,7 +12,8 @@ typedef struct {
     bool has_read_stored;
     update_header last; /* of the last update */
 
-    /* What was taken last. Only `is_update` has dense weights, and is to be announced. */
+    /* What was taken last: a stretch of stored rows, or with `is_update` an update, which also has
+     * dense weights and is to be announced. */
     bool is_update;
     span bytes;
     model_update view;
@@ -25,13 +26,13 @@ typedef struct {
     size_t pinned_floats;
 } change_source;
 
-/* Starts over with the version that serves, and gives its rows and its settings as JSON. The caller
- * frees those. */
+/* Starts over with the version that serves. Gives its number of rows, and its settings as JSON,
+ * which the caller frees. */
 bool changes_begin(change_source *c, served_model *s, uint64_t *rows, char **settings, error *err);
 
-/* Takes the next stretch of all rows, and once they are through, an update; its bytes are empty if
- * nothing has changed. After a failure, begin again. That is ERROR_NOT_FOUND if all is well but the
- * version has been replaced, or has changed more than could be noted. */
+/* Takes the next stretch of the stored rows, or an update once those are through. An update's bytes
+ * are empty if nothing has changed. After a failure, call changes_begin again. ERROR_NOT_FOUND
+ * means only that the version was replaced, or that more rows changed than could be noted. */
 bool changes_take(change_source *c, served_model *s, error *err);
 
 void changes_free(change_source *c, const backend *device);

@@ -6,7 +6,7 @@
 #include "daemon/journal/stream_id.h"
 #include "daemon/serving/served_model.h"
 
-/* What `status` shows of it. Any thread may read and change these. */
+/* The fleet's figures in `status`. Any thread may read and change them. */
 typedef struct {
     atomic_uint_fast64_t generations, updates; /* published, or followed */
     atomic_uint_fast64_t rows_published, published_step;

@@ -24,7 +24,7 @@ struct follower {
     redis_client *redis;
     bool must_join;
     double warming_seconds;  /* for the next join */
-    atomic_bool has_settled; /* it has caught up, or has found that it cannot */
+    atomic_bool has_settled; /* the replica has caught up, or has found that it cannot */
     double commit_at;
 };
 
@@ -103,7 +103,8 @@ static bool join_newest(follower *own, error *err) {
     return true;
 }
 
-/* Updates pile up while it warms, which may be why it fell behind. */
+/* Updates pile up while a new version warms, and may be why the replica fell behind. So the next
+ * join warms for less time. */
 static bool start_over(follower *own, const char *reason) {
     own->warming_seconds /= 4;
     log_warning("dropping the rows held here: %s", reason);

@@ -5,12 +5,12 @@
 
 typedef struct follower follower;
 
-/* The model's name may be NULL, for that of the folder or else the only one in Redis. */
+/* If `name` is NULL, the replica takes the name in its folder, or else the only one in Redis. */
 follower *follower_start(fleet *f, const char *name, error *err);
 
 /* Returns once the model has a name and a version, as new as Redis lets it be; or false, at a
  * stop signal. */
 bool follower_await_version(follower *own);
 
-/* Once nothing uses the version any more. Commits it, closes it, and frees the follower. */
+/* Commits and closes the version, which nothing may use any more, and frees the follower. */
 void follower_stop(follower *own);

@@ -46,7 +46,8 @@ static bool build_call(forwarder *own, const char *key, const journal_batch *b, 
     return true;
 }
 
-/* A call for each batch, or NULL. `err` is for those that got no good reply. */
+/* Sends one call for each batch, and returns the calls, or NULL. `err` explains any call that got
+ * no good reply. */
 static redis_call *send_batches(forwarder *own, journal_batch *batches, error *err) {
     size_t count = 0;
     for (const journal_batch *b = batches; b; b = next_of(b))

@@ -8,7 +8,7 @@
 #include "daemon/serving/served_model.h"
 #include "model/settings/settings.h"
 
-/* Of all that a fleet keeps in Redis, and of a replica's folder. */
+/* The format of all that a fleet keeps in Redis, and of a replica's folder. */
 enum { FLEET_FORMAT = 1 };
 
 /* Rows are fields of hashes, called buckets, so that a script can check one before it writes. */
@@ -17,7 +17,7 @@ enum { LEAST_BUCKETS = 256, MOST_BUCKETS = 65536, ROW_FIELD_BYTES = 12 };
 /* The names that have been published, so that a replica need not be told the only one. */
 #define PUBLISHED_NAMES_KEY "clickd:published"
 
-/* Each bucket counts its writes here. Without it, a bucket is lost, not empty. */
+/* The field in which each bucket counts its writes. A bucket without it is lost, not empty. */
 #define WRITES_FIELD "n"
 
 typedef struct {
@@ -48,15 +48,15 @@ static inline span row_field(const row_key *key) {
 
 bool generation_is_sound(generation g);
 
-/* All that a replica needs to join one. */
+/* All that a replica needs to join a generation. */
 typedef struct {
     generation generation;
-    const char *version, *stream; /* the key that takes feedback */
+    const char *version, *stream; /* `stream` is the key that takes feedback */
     double negative_sample_rate;
     model_settings *settings;
 } generation_description;
 
-/* Of all but its `settings`, in whose place stand these. */
+/* Writes `settings_json` in place of the description's own `settings`. */
 json_t *description_to_json(const generation_description *d, const char *settings_json);
 
 /* The texts borrow from the document. The caller frees the settings. */

@@ -37,7 +37,7 @@ static double lease_seconds(const lease *l) {
     return (double)l->fleet->settings->lease / 1000;
 }
 
-/* A copy of the folder, here or elsewhere, is another folder. */
+/* The token names the folder by its journal, host and inode, so that a copy counts as another. */
 static void name_holder(lease *l) {
     const fleet *f = l->fleet;
     char host[128] = "";
@@ -64,7 +64,7 @@ static const redisReply *ask_for_lease(lease *l, error *err) {
                      err);
 }
 
-/* It counts from before the asking, so it ends here no later than in Redis. */
+/* The lease is counted from before the request, so it ends here no later than in Redis. */
 static bool renew(lease *l) {
     double asked_at = clock_seconds();
     error fault = ERROR_OF(ERROR_UNAVAILABLE, "the lease has lapsed");
@@ -111,7 +111,7 @@ lease *lease_start(fleet *f, error *err) {
     if (!l)
         return NULL;
     l->fleet = f;
-    l->chore.is_urgent = true; /* or load could make it lapse */
+    l->chore.is_urgent = true; /* otherwise heavy traffic could make the lease lapse */
     pthread_mutex_init(&l->lock, NULL);
     name_holder(l);
     redis_patience patience = {fmin(lease_seconds(l) / 3, 3), NULL};

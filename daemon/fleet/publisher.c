@@ -12,6 +12,7 @@
 #include "daemon/fleet/lease.h"
 #include "daemon/fleet/retirement.h"
 
+#include <assert.h>
 #include <math.h>
 
 #define CHECK_SECONDS 0.5
@@ -100,6 +101,7 @@ static void note_first_announcement(publisher *p) {
 }
 
 static bool announce(publisher *p, error *err) {
+    assert(p->stage == UNANNOUNCED && p->changes.is_update);
     fleet_counts *counts = &p->fleet->counts;
     p->usual_bytes = fmax((double)p->changes.bytes.size, 0.99 * p->usual_bytes);
     if (!run_announcement(p, p->announced + 1, p->changes.bytes, err))

@@ -5,7 +5,7 @@
 
 typedef struct publisher publisher;
 
-/* Once a version serves and a lease. Redis need not be up. */
+/* Call it once a version serves and the fleet has a lease. Redis need not be up. */
 publisher *publisher_start(fleet *f, error *err);
 
 /* Once learning is held: tries to send the last steps, and frees the publisher. */

@@ -52,7 +52,7 @@ static int compare_buckets(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Returns their number: one HMGET for each bucket. */
+/* Builds one HMGET for each bucket, and returns the number of calls. */
 static size_t build_calls(reader *r, remote_row *rows, size_t count) {
     const redis_rows *source = r->source;
     for (size_t i = 0; i < count; i++)

@@ -5,7 +5,7 @@
 #include "daemon/fleet/generation.h"
 #include "daemon/net/redis/map.h"
 
-/* It must outlive its readers. */
+/* Must outlive every reader that is made from it. */
 typedef struct {
     redis_map *map;
     const redis_keys *keys;

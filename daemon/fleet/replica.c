@@ -6,6 +6,7 @@
 #include "model/store/stored_model.h"
 #include "model/store/warm.h"
 
+#include <assert.h>
 #include <malloc.h>
 
 #define CONNECTING_SECONDS 1.0
@@ -97,6 +98,7 @@ version *replica_resume(fleet *f, json_t *document, error *err) {
 }
 
 bool replica_apply(fleet *f, version *v, uint64_t number, span bytes, error *err) {
+    assert(number > mirror_update_number(v->replica->mirror));
     model_update update;
     uint64_t changed_at;
     if (!update_read(bytes, v->model, &update, &changed_at, err))
@@ -137,7 +139,8 @@ version *replica_join(fleet *f, span description, first_update first, error *err
     return NULL;
 }
 
-/* Without a version, a file that names a store would name the next one. */
+/* With no version, replica.json goes too: the store that it names would be taken for the next
+ * version's. */
 void replica_sweep(fleet *f) {
     const version *v = f->served->current;
     if (!v)

@@ -7,7 +7,7 @@
 #include "daemon/fleet/redis_rows.h"
 #include "model/store/mirror.h"
 
-/* Its version owns it. */
+/* Owned by its version. */
 typedef struct replica {
     json_t *document; /* the generation's description, with the members "name" and "file" */
     generation_description description;
@@ -15,10 +15,10 @@ typedef struct replica {
     mirror *mirror;
 } replica;
 
-/* What the folder holds, or NULL. The caller releases it. */
+/* The folder's replica.json, which the caller releases; or NULL. */
 json_t *replica_read_file(const state_folder *folder);
 
-/* The version that the file names, if it is whole. */
+/* Opens the version that replica.json names, if its store is whole. */
 version *replica_resume(fleet *f, json_t *document, error *err);
 
 typedef struct {
@@ -27,13 +27,13 @@ typedef struct {
     double warming_seconds; /* the most that is spent on fetching the serving version's hot rows */
 } first_update;
 
-/* A new version from a description's text and an update, durable, and warm like the serving one. */
+/* Makes a new version from a description's text and an update. It is durable, and its cache is
+ * warmed with the serving version's hot rows. */
 version *replica_join(fleet *f, span description, first_update first, error *err);
 
-/* Applies the update of that number. */
 bool replica_apply(fleet *f, version *v, uint64_t number, span update, error *err);
 
-/* Instead of version_close. Takes NULL. */
+/* Closes a replica's version, in place of version_close. Takes NULL. */
 void replica_close(version *v);
 
 /* Removes the stores of all versions but the serving one. */

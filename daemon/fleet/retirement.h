@@ -1,5 +1,6 @@
 /* Removes the generations that nobody follows any more, this learner's and its predecessors'. Redis
- * lists them, and so does this, in case Redis loses the list but not the rows. */
+ * has a list of them. The learner keeps its own too, in case Redis loses the list but not the rows.
+ */
 #pragma once
 
 #include "daemon/fleet/buckets.h"
@@ -13,11 +14,12 @@ typedef struct {
 /* All zeros is an empty one. */
 typedef ARRAY(known_generation) generation_list;
 
-/* Before any of its keys is written. */
+/* Puts the buckets' generation on both lists. Call it before any of its keys is written. */
 bool retirement_register(generation_list *known, fleet *f, bucket_set *buckets, error *err);
 
-/* For a generation that was never announced, and so need not be kept for a while. */
+/* Lets a generation go at the next sweep. It is for one that was never announced. */
 void retirement_hasten(generation_list *known, generation g);
 
-/* Spares the buckets' own generation, and the one that replicas are told to follow. */
+/* Removes the generations whose time is up. It spares the buckets' own, and the one that replicas
+ * are told to follow. */
 bool retirement_sweep(generation_list *known, fleet *f, bucket_set *buckets, error *err);

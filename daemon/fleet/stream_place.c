@@ -14,7 +14,7 @@ typedef struct {
     journal_summary held;
 } search;
 
-/* Its payload lasts until the next one is read. */
+/* The record's payload lasts until the next record is read. */
 static bool read_record(search *s, uint64_t number, journal_record *record, error *err) {
     transaction_pause(&s->reading);
     return journal_read(s->journal, &s->reading, number, record, err);
@@ -51,7 +51,7 @@ static bool find_waiting(search *s, journal_position at, stream_place *place, er
         first = joined_label_at(own.payload, at.offset).place;
     uint64_t number = place_record(first);
     bool ok = find_entry(s, &number, &place->waiting_after, err);
-    place->waiting_row = number == place_record(first) ? place_offset(first) : 0;
+    place->waiting_offset = number == place_record(first) ? place_offset(first) : 0;
     return ok;
 }
 
@@ -73,7 +73,8 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
         if (n < at.record && !are_of_one_change(&record, &later))
             break;
         if (stream_id_is_set(record.entry)) {
-            place->rows += n < at.record ? record.examples : size_min(at.offset, record.examples);
+            place->examples +=
+                n < at.record ? record.examples : size_min(at.offset, record.examples);
             place->through = stream_id_before(record.entry);
         }
         if (!stream_id_is_set(place->block_end))
@@ -97,8 +98,9 @@ static bool find_place(served_model *owner, journal_position at, stream_place *p
 static json_t *place_to_json(const char *key, const stream_place *p) {
     return json_pack("{si ss ss sI ss ss sI}", "format", FLEET_FORMAT, "stream", key,
                      "waiting_after", stream_id_format(p->waiting_after).text, "waiting_row",
-                     (json_int_t)p->waiting_row, "through", stream_id_format(p->through).text,
-                     "block_end", stream_id_format(p->block_end).text, "rows", (json_int_t)p->rows);
+                     (json_int_t)p->waiting_offset, "through", stream_id_format(p->through).text,
+                     "block_end", stream_id_format(p->block_end).text, "rows",
+                     (json_int_t)p->examples);
 }
 
 static bool save_place(served_model *s, const char *checkpoint, stream_place *place, error *err) {
@@ -160,10 +162,10 @@ bool stream_place_read(const served_model *s, const char *checkpoint, stream_pla
     bool ok = json_check_format(document, FLEET_FORMAT, err) &&
               json_take(document, err, "{ss}", "stream", &key) &&
               take_id(document, "waiting_after", &place->waiting_after, err) &&
-              json_take_count(document, "waiting_row", &place->waiting_row, err) &&
+              json_take_count(document, "waiting_row", &place->waiting_offset, err) &&
               take_id(document, "through", &place->through, err) &&
               take_id(document, "block_end", &place->block_end, err) &&
-              json_take_count(document, "rows", &place->rows, err);
+              json_take_count(document, "rows", &place->examples, err);
     *found = ok && strcmp(key, s->keys.stream) == 0;
     json_decref(document);
     return ok || fail_at(err, "%s", path.text);

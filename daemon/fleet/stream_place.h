@@ -10,10 +10,10 @@
 
 typedef struct {
     stream_id waiting_after; /* impressions up to this entry have their final labels, */
-    uint64_t waiting_row;    /* and so have this many of the next one's */
+    uint64_t waiting_offset; /* and so have this many of the next one's */
     stream_id through;       /* all else is learned up to this entry, */
     stream_id block_end;     /* and of the block from there to this one, */
-    uint64_t rows;           /* this many examples */
+    uint64_t examples;       /* this many examples */
 } stream_place;
 
 /* A successor needs the entries after this one. */
@@ -25,6 +25,6 @@ static inline stream_id stream_place_needs_after(const stream_place *p) {
  * from the newest snapshot's place on. */
 snapshot_hooks stream_place_hooks(fleet *f);
 
-/* A checkpoint without one, or with one in another stream, is no error. */
+/* `found` is false if the checkpoint has no place, or has one in another stream. */
 bool stream_place_read(const served_model *s, const char *checkpoint, stream_place *place,
                        bool *found, error *err);

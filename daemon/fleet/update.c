@@ -1,5 +1,6 @@
 #include "daemon/fleet/update.h"
 
+#include <assert.h>
 #include <math.h>
 
 _Static_assert(sizeof(update_header) == 48 && sizeof(row_key) == 16, "the format of an update");
@@ -54,6 +55,7 @@ static uint64_t checksum_of(span bytes) {
 }
 
 void update_seal(span bytes) {
+    assert(bytes.size == size_of((const update_header *)bytes.data));
     ((update_header *)bytes.data)->checksum = checksum_of(bytes);
 }
 
@@ -67,6 +69,7 @@ static bool check_content(const model_update *u, size_t floats, size_t tables, e
 }
 
 bool update_read(span bytes, const model *m, model_update *view, uint64_t *changed_at, error *err) {
+    assert((uintptr_t)bytes.data % _Alignof(update_header) == 0);
     const update_header *h = (const update_header *)bytes.data;
     if (bytes.size < sizeof *h || h->checksum != checksum_of(bytes))
         return fail(err, ERROR_INVALID, "it is damaged");

@@ -11,14 +11,14 @@ typedef struct {
     uint32_t changed, removed, row_floats, dense_floats;
 } update_header;
 
-/* The header's counts of floats are filled in already. Leaves room for the dense weights at the end
- * of `bytes`, and returns it. The view borrows from the arena. */
+/* Packs an update of `rows`. The caller has filled in the header's counts of floats. Returns the
+ * room for the dense weights, at the end of `bytes`. The view borrows from the arena. */
 float *update_begin(update_header header, const write_buffer *rows, arena *memory, span *bytes,
                     model_update *view, error *err);
 
-/* Once the dense weights are there. */
+/* Writes the checksum. Call it once the dense weights are in place. */
 void update_seal(span bytes);
 
-/* Checks that it is whole, finite, and one for this model. The view borrows from the bytes, which
- * must be aligned as malloc's are. */
+/* Checks that an update is whole, finite, and made for this model. The view borrows from the bytes,
+ * which must be aligned as malloc's are. */
 bool update_read(span bytes, const model *m, model_update *view, uint64_t *changed_at, error *err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/address.h"
-#include "daemon/net/tls_files.h"
+#include "daemon/net/tls.h"
 #include "daemon/net/token.h"
 
 typedef enum { TOKEN_PREDICT, TOKEN_FEEDBACK, TOKEN_MONITOR } token_kind;
@@ -25,6 +25,6 @@ typedef struct {
 bool access_check_port(const access_rules *rules, const network_address *port, unsigned tokens,
                        error *err);
 
-/* For a port that has passed that check, or that asks for a token of its own. */
+/* Warns if tokens would reach the port from other machines without TLS. */
 void access_warn_of_plain_tokens(const access_rules *rules, const char *flag,
                                  const network_address *port);

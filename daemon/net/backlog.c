@@ -1,10 +1,11 @@
 #include "daemon/net/backlog.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MOST_BYTES = 64 << 20, MOST_CALLS = 16384 };
 
-/* Of the longest wait: how much of it is left in overload. */
+/* In overload, a call may wait only this share of the usual time. */
 #define OVERLOAD_SHARE 0.1
 #define OVERLOAD_LASTS_SECONDS 0.1
 
@@ -25,6 +26,7 @@ void backlog_add(backlog *b, waiting_call *call) {
 static waiting_call *take(backlog *b, waiting_call *call) {
     if (!call)
         return NULL;
+    assert(b->count > 0 && b->bytes >= call->bytes);
     TAILQ_REMOVE(&b->calls, call, link);
     b->count--;
     b->bytes -= call->bytes;
@@ -38,6 +40,7 @@ static double patience_at(const backlog *b, double now) {
 }
 
 waiting_call *backlog_take_shed(backlog *b, double now) {
+    assert((b->count == 0) == TAILQ_EMPTY(&b->calls));
     waiting_call *oldest = TAILQ_FIRST(&b->calls);
     call_fate fate =
         oldest ? call_fate_at(now, oldest->times, b->count, patience_at(b, now)) : CALL_KEPT;

@@ -7,7 +7,8 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
-/* So few are never shed, since a caller with a small pool of threads cannot overload anyone. */
+/* While no more calls than this wait, none is shed: a caller with a small pool of threads cannot
+ * overload anyone. */
 enum { CALLS_NEVER_SHED = 32 };
 
 extern const error overloaded;
@@ -41,7 +42,7 @@ typedef struct {
     double longest_wait, overloaded_until;
 } backlog;
 
-/* It may not move afterwards. */
+/* The backlog may not move afterwards. */
 void backlog_init(backlog *b, double longest_wait);
 void backlog_add(backlog *b, waiting_call *call);
 

@@ -1,5 +1,9 @@
-/* When accept4 fails for a lack of descriptors, gRPC 1.51 never accepts on that port again, and
- * libevent spins. Neither has a hook for it, so this takes the C library's place for both. */
+/* This file replaces the C library's accept4 for the whole process, libraries included. When the
+ * process is out of file descriptors, the real accept4 fails and leaves the connection waiting.
+ * gRPC 1.51 then stops accepting on that port for good, even after descriptors are free again, and
+ * libevent spins. Neither library has a hook for that failure. So this accept4 keeps one spare
+ * descriptor, uses it to accept and close the waiting connections, and reports that none is
+ * waiting. */
 #include "daemon/net/descriptors.h"
 
 #include <errno.h>
@@ -10,7 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Held around every accept, so that none takes the spare's place while that is closed. */
+/* Held around every accept, so that no accept takes the spare's descriptor while the spare is
+ * closed. */
 static pthread_mutex_t accepting = PTHREAD_MUTEX_INITIALIZER;
 static int spare = -1;
 

@@ -27,10 +27,11 @@ typedef struct {
 
 bool timer_init(timer *t, event_loop *loop, void (*run)(void *context), void *context, error *err);
 
-/* Once, replacing an earlier setting. */
+/* Makes the timer fire once, after this many seconds. It replaces an earlier setting. */
 void timer_set(timer *t, double seconds);
 
-/* At once. It may destroy itself in its function, which may have run before this returns. */
+/* Makes the timer fire at once. Its function may destroy the timer, and may have run before this
+ * returns. */
 void timer_fire(timer *t);
 
 void timer_destroy(timer *t);

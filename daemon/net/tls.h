@@ -2,7 +2,12 @@
 #pragma once
 
 #include "base/arena.h"
-#include "daemon/net/tls_files.h"
+
+/* PEM texts. To a server, `authorities` are those of its clients, which then need a certificate. To
+ * a client they are those of the server, and the other two are optional. */
+typedef struct {
+    const char *certificates, *key, *authorities;
+} rpc_tls;
 
 typedef struct ssl_ctx_st tls_context;
 typedef struct ssl_st tls_session;

@@ -14,7 +14,8 @@ automation *automation_create(control *c, const rollout_settings *settings, snap
                               error *err);
 bool automation_start(automation *a, error *err);
 
-/* Before the control queue stops. Waits for a save or a load in progress. Both take NULL. */
+/* Waits for a save or a load in progress. Call it before the control thread stops. This and
+ * automation_destroy take NULL. */
 void automation_stop(automation *a);
 void automation_destroy(automation *a);
 

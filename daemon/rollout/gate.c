@@ -5,7 +5,7 @@
 #include <float.h>
 #include <inttypes.h>
 
-enum { LEAST_EXAMPLES = 1000, MOST_EXAMPLES = 10000, ROWS_AT_ONCE = 256, SIDES = 2 };
+enum { LEAST_EXAMPLES = 1000, MOST_EXAMPLES = 10000, EXAMPLES_AT_ONCE = 256, SIDES = 2 };
 
 /* A difference must be this many standard errors, or a quiet hour could refuse a sound model. */
 #define BEYOND_CHANCE 3.0
@@ -18,7 +18,7 @@ typedef struct {
     live_examples remembered;
     example_set read;
     scored_example *scored;
-    double losses[ROWS_AT_ONCE]; /* of what was read last */
+    double losses[EXAMPLES_AT_ONCE]; /* of what was read last */
 } side;
 
 typedef struct {
@@ -50,13 +50,13 @@ static bool score_side(side *s, size_t first, error *err) {
     scoring now;
     if (!scorer_score(s->scorer, b, &now, err))
         return false;
-    for (uint32_t row = 0; row < b->count; row++) {
-        const live_example *before = live_find(&s->remembered, s->read.origins.items[row].place);
-        bool clicked = b->labels.items[row] > 0;
+    for (uint32_t at = 0; at < b->count; at++) {
+        const live_example *before = live_find(&s->remembered, s->read.origins.items[at].place);
+        bool clicked = b->labels.items[at] > 0;
         float worst = clicked ? 0.0f : 1.0f;
-        float score = before ? before->score : isnan(now.scores[row]) ? worst : now.scores[row];
-        s->scored[first + row] = scored_example_from(score, clicked, b->weights.items[row]);
-        s->losses[row] = -log((double)fmaxf(clicked ? score : 1 - score, FLT_EPSILON));
+        float score = before ? before->score : isnan(now.scores[at]) ? worst : now.scores[at];
+        s->scored[first + at] = scored_example_from(score, clicked, b->weights.items[at]);
+        s->losses[at] = -log((double)fmaxf(clicked ? score : 1 - score, FLT_EPSILON));
     }
     return true;
 }
@@ -67,9 +67,9 @@ static bool score_read(trial *t, error *err) {
         return true;
     if (!score_side(&t->sides[0], t->count, err) || !score_side(&t->sides[1], t->count, err))
         return false;
-    for (uint32_t row = 0; row < b->count; row++) {
-        double w = b->weights.items[row], d = t->sides[1].losses[row] - t->sides[0].losses[row];
-        t->clicks += b->labels.items[row] > 0;
+    for (uint32_t at = 0; at < b->count; at++) {
+        double w = b->weights.items[at], d = t->sides[1].losses[at] - t->sides[0].losses[at];
+        t->clicks += b->labels.items[at] > 0;
         t->weight += w;
         t->excess += w * d;
         for (int power = 0; power < 3; power++)
@@ -81,12 +81,12 @@ static bool score_read(trial *t, error *err) {
 }
 
 /* Only what both models can read counts. */
-static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
+static bool read_both(trial *t, const passage *p, uint32_t taken, error *err) {
     uint32_t before = t->sides[0].read.batch.count;
     bool fits = true;
     for (int i = 0; fits && i < SIDES; i++) {
-        if (example_reader_take(t->sides[i].reader, p, rows, &t->sides[i].read, &fits, err)) {
-            t->unreadable += i > 0 && !fits ? rows : 0;
+        if (example_reader_take(t->sides[i].reader, p, taken, &t->sides[i].read, &fits, err)) {
+            t->unreadable += i > 0 && !fits ? taken : 0;
             continue;
         }
         if (err->kind != ERROR_NOT_FOUND && err->kind != ERROR_INVALID)
@@ -95,7 +95,7 @@ static bool read_both(trial *t, const passage *p, uint32_t rows, error *err) {
     }
     if (!fits)
         t->sides[0].read.batch.count = before;
-    return t->sides[0].read.batch.count < ROWS_AT_ONCE || score_read(t, err);
+    return t->sides[0].read.batch.count < EXAMPLES_AT_ONCE || score_read(t, err);
 }
 
 /* Counts the examples up to `end`. With a trial, it reads all but the first `passed` too. */
@@ -107,16 +107,17 @@ static bool go_through(journal *j, journal_position from, journal_position end, 
     passage p = {.kind = PASSAGE_NOTHING};
     bool new_marks, ok = walk_look(&w, &new_marks, err);
     for (*count = 0; ok && p.kind != PASSAGE_END && (ok = walk_peek(&w, &p, err));) {
-        uint32_t rows = p.rows;
+        uint32_t taken = p.rows;
         if (p.kind == PASSAGE_EXAMPLES) {
             bool reads = t && *count >= passed;
             if (t)
-                rows = (uint32_t)size_min(rows, reads ? ROWS_AT_ONCE - t->sides[0].read.batch.count
-                                                      : passed - *count);
-            ok = !reads || read_both(t, &p, rows, err);
-            *count += rows;
+                taken = (uint32_t)size_min(taken,
+                                           reads ? EXAMPLES_AT_ONCE - t->sides[0].read.batch.count
+                                                 : passed - *count);
+            ok = !reads || read_both(t, &p, taken, err);
+            *count += taken;
         }
-        walk_pass(&w, &p, rows);
+        walk_pass(&w, &p, taken);
     }
     walk_free(&w);
     return ok && (!t || score_read(t, err));

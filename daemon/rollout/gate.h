@@ -7,7 +7,8 @@
 typedef struct {
     bool applies; /* there were enough examples, with both labels */
     bool refuses;
-    bool reads_nothing; /* the candidate, of enough examples that the serving version can read */
+    bool reads_nothing; /* the serving version can read enough examples, and the candidate none of
+                           them */
     quality serving, candidate;
 } gate_result;
 

@@ -21,8 +21,8 @@ const mark *history_find_load(const mark_list *marks, const manifest *m) {
     return NULL;
 }
 
-/* From where it was saved, if this daemon did that; else as when it was last loaded; else from the
- * journal's very beginning. */
+/* A checkpoint goes on from where this daemon saved it; or else as it did when it was last loaded;
+ * or else from the journal's very beginning. */
 static course history_course_of(journal *j, const mark_list *marks, const manifest *m) {
     uint64_t id = journal_summarize(j).id;
     if (history_is_own(j, m))

@@ -10,8 +10,9 @@
 #include <inttypes.h>
 #include <malloc.h>
 
-/* What takes time by the row runs below the learner. Otherwise it would share the core with a step
- * that holds the rows' lock, and so prolong a request's wait for that. */
+/* The jobs below take time for each row, so they run on the bulk thread, at a lower priority than
+ * the learner. Otherwise one could share a core with a step that holds the rows' lock, and so
+ * prolong a request's wait for that lock. */
 typedef struct {
     model *model;
     const char *path;
@@ -118,7 +119,8 @@ static json_t *load_checkpoint(control *c, const char *path, const manifest *m,
     return switch_to(c, job.store, order, err);
 }
 
-/* Before the checkpoint is read, so that a range that is gone costs no wait, and none goes then. */
+/* Pins the records of a catch-up before the checkpoint's rows are read. So a range that is gone
+ * fails at once, and none of it is trimmed during the load. */
 static bool pin_course(journal *j, const char *path, const manifest *m, const load_options *o,
                        course *way, error *err) {
     uint64_t needed;

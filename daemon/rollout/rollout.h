@@ -10,10 +10,10 @@ json_t *rollout_save(control *c, const char *path, error *err);
 typedef struct {
     const config_node *changes; /* laid over the checkpoint's settings */
     bool force;                 /* whatever the quality gate says */
-    catch_up_choice catch_up;   /* from where the checkpoint's data ends */
-    bool has_since;             /* or on all that was received from `since` on */
+    catch_up_choice catch_up;   /* whether to catch up from where the checkpoint's data ends */
+    bool has_since;             /* catch up on all that was received from `since` on instead */
     uint64_t since;
-    bool unattended; /* so a backlog that waits for an operator goes on waiting */
+    bool unattended; /* no operator asked, so a backlog that waits for one goes on waiting */
 } load_options;
 
 json_t *rollout_load(control *c, const char *path, const load_options *options, error *err);

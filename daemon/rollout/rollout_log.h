@@ -19,7 +19,7 @@ void rollout_log_destroy(rollout_log *log);
 /* The version that a rollback would bring back. */
 void rollout_log_set_previous(rollout_log *log, version_record previous);
 
-/* An entry is under way from the one call to the other. A NULL report stands for the failure. */
+/* An entry is shown as under way between these two calls. A NULL report means that it failed. */
 void rollout_log_begin(rollout_log *log, const char *action, const char *path);
 void rollout_log_end(rollout_log *log, const json_t *report, const error *failure);
 

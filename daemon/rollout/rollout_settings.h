@@ -9,7 +9,7 @@ typedef enum {
     CATCH_UP_ALWAYS,
 } catch_up_choice;
 
-/* In place of a load's time: CATCH_UP_NEVER. */
+/* Given as a load's time, this word means CATCH_UP_NEVER. */
 #define SINCE_NEVER "never"
 
 typedef struct {

@@ -111,7 +111,8 @@ static bool list_entry(void *context, const char *name, error *err) {
     return true;
 }
 
-/* One from the future was taken before the clock was put back, and must not outlive all others. */
+/* A snapshot from the future was taken before the clock was put back, and must not outlive all
+ * others. */
 static int newest_first(const void *first, const void *second, void *context) {
     uint64_t a = ((const snapshot *)first)->time, b = ((const snapshot *)second)->time;
     uint64_t now = *(const uint64_t *)context;
@@ -138,7 +139,8 @@ bool snapshot_folder_newest(const snapshot_folder *f, snapshot *newest, error *e
     return ok;
 }
 
-/* By way of the scratch path, so that a crash leaves no half of it under a snapshot's name. */
+/* A snapshot is first moved to the scratch path, so that a crash leaves no half of it under a
+ * snapshot's name. */
 static bool remove_snapshot(const snapshot_folder *f, const snapshot *s, error *err) {
     path_buffer path = path_in(f, s->name), scratch = snapshot_folder_scratch(f);
     if (!checkpoint_check_target(path.text, err)) {

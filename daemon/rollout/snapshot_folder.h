@@ -12,7 +12,7 @@
 
 typedef struct {
     path_buffer path;
-    uint64_t journal; /* the id of the daemon's */
+    uint64_t journal; /* the id of the daemon's journal */
 } snapshot_folder;
 
 typedef struct {
@@ -28,13 +28,13 @@ path_buffer snapshot_folder_path(const snapshot_folder *f, const snapshot *s);
 /* The hidden path that a snapshot is saved to, since its step is known only afterwards. */
 path_buffer snapshot_folder_scratch(const snapshot_folder *f);
 
-/* Removes what a crash or a failure left there. */
+/* Removes what a crash or a failure left at the scratch path. */
 bool snapshot_folder_clear_scratch(const snapshot_folder *f, error *err);
 
 /* Fills in the name of the snapshot at the scratch path, and moves it there. */
 bool snapshot_folder_publish(const snapshot_folder *f, snapshot *s, error *err);
 
-/* A folder that is missing has none. */
+/* `newest` gets an empty name if the folder has no snapshot, or is missing. */
 bool snapshot_folder_newest(const snapshot_folder *f, snapshot *newest, error *err);
 
 /* Leaves `kept` snapshots: `newest`, which must be there, and those just before it. */

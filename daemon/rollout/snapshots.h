@@ -22,7 +22,7 @@ snapshots *snapshots_create(control *c, const rollout_settings *settings, snapsh
                             error *err);
 bool snapshots_start(snapshots *all, error *err);
 
-/* Waits for a snapshot that is being written. Both take NULL. */
+/* Waits for a snapshot that is being written. This and snapshots_destroy take NULL. */
 void snapshots_stop(snapshots *all);
 void snapshots_destroy(snapshots *all);
 

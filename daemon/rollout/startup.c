@@ -28,7 +28,7 @@ bool startup_check(const char *state_path, const startup_options *options, error
 }
 
 /* state.json is written last, so a first start that was cut short leaves an empty journal. */
-bool startup_open_journal(served_model *s, error *err) {
+static bool open_journal(served_model *s, error *err) {
     path_buffer path = state_folder_journal(&s->state);
     s->journal = journal_open(path.text, s->state.is_new ? JOURNAL_CREATE : JOURNAL_EXISTING, err);
     if (!s->journal)
@@ -137,7 +137,8 @@ static bool config_agrees(const model_settings *settings, const config_node *con
     return same;
 }
 
-/* Those that were meant for a version that this one has replaced do not count. */
+/* Settings in the journal that were meant for an earlier version may not fit this one, and then do
+ * not count. */
 static bool settings_fit(const model *m, span json) {
     error other;
     model_settings *settings = model_settings_parse(json, "settings", &other);
@@ -228,7 +229,31 @@ static bool resume(served_model *s, const startup_options *options, error *err) 
     return apply_config(s, v, options->config, err);
 }
 
-bool startup_open_version(served_model *s, const startup_options *options, error *err) {
+static learner_needs ask_learner(void *context) {
+    served_model *s = context;
+    version *v = serving_acquire(s);
+    learning_status status = learning_report(v->learning);
+    serving_release(s, v);
+    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
+}
+
+static void wake_learner(void *context) {
+    served_model *s = context;
+    version *v = serving_acquire(s);
+    learning_wake(v->learning);
+    serving_release(s, v);
+}
+
+bool startup_open(served_model *s, const startup_options *options, error *err) {
+    if (!open_journal(s, err))
+        return false;
+    s->writer = journal_writer_start(s->journal, s->feedback, s->process->redis != NULL,
+                                     (journal_hooks){ask_learner, wake_learner, s}, err);
+    if (!s->writer)
+        return false;
+    /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
+    s->context.learning =
+        (learning_context){s->journal, s->writer, s->feedback, (s->context.workers + 1) / 2};
     state_folder_sweep(&s->state, &s->state.record);
     return (s->state.is_new ? start_new(s, options, err) : resume(s, options, err)) &&
            served_model_set_name(s, s->state.started_settings->name, err);
@@ -252,4 +277,16 @@ bool startup_finish(served_model *s, journal_position start, error *err) {
         return false;
     swap_settle_marks(s);
     return true;
+}
+
+void startup_stop(served_model *s) {
+    if (s->current)
+        learning_hold(s->current->learning);
+    journal_writer_stop(s->writer);
+}
+
+void startup_close(served_model *s) {
+    version_close(serving_swap(s, NULL));
+    journal_writer_destroy(s->writer);
+    journal_close(s->journal);
 }

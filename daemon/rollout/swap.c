@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "daemon/rollout/gate.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* The pin moves on after each stretch. The old version learns on until the gap is one stretch. */
@@ -15,7 +16,7 @@ typedef struct {
     course course;
     journal_position at; /* where `next` takes over */
     gate_result gate;
-    uint64_t left_behind; /* examples in the journal's past that it has not learned */
+    uint64_t left_behind; /* examples in the journal's past that `next` has not learned */
     uint64_t dropped;     /* those of them that the old version had not learned either */
     uint64_t caught_up;
 } handover;
@@ -40,8 +41,9 @@ static void move_pin(const handover *h) {
         journal_pin(h->served->journal, needed);
 }
 
-/* It stops where the old version stands, so that a backlog stays one, for the breaker to look at. A
- * model that is slower than the feedback would never get there, and so gets a fixed goal. */
+/* The new version catches up only to where the old one stands, so that a backlog stays one, for the
+ * breaker to look at. A model that is slower than the feedback would never get there, so it stops
+ * once the gap no longer shrinks. */
 static bool catch_up_meanwhile(handover *h, error *err) {
     uint64_t reached = h->course.from.examples, gap = UINT64_MAX;
     for (;;) {
@@ -58,7 +60,7 @@ static bool catch_up_meanwhile(handover *h, error *err) {
     }
 }
 
-/* From here on the old version is held. */
+/* Closes the last gap, while the old version is held. */
 static bool reach_the_old_version(handover *h, error *err) {
     journal_position old = learned_by(h->old).position, from = h->course.from;
     bool ahead =
@@ -113,8 +115,9 @@ static void start_at(handover *h, journal_position start) {
     learning_start_at(h->next->learning, h->at);
 }
 
-/* The usual click rate is the traffic's, and a trip is the backlog's: both outlast a version. A
- * load that drops a trip may be the answer to a new rate, and so drops the old one too. */
+/* The usual click rate belongs to the traffic, and a trip to the backlog, so both outlast a
+ * version. A load that drops a tripped backlog may be the answer to a new click rate, and so drops
+ * the usual rate too. */
 static breaker_memory inherited_memory(const handover *h, const learning_status *old) {
     breaker_memory memory = breaker_first_memory(h->next->model);
     memory.trips = old->breaker.trips;
@@ -131,6 +134,7 @@ static breaker_memory inherited_memory(const handover *h, const learning_status 
 /* Each version is committed before state.json names it, so a crash at any point finds one whole
  * version, and the other ready for a rollback or the sweep. */
 static bool hand_over(handover *h, error *err) {
+    assert(h->order->record.serial > h->served->state.record.serial);
     if (!learning_commit(h->old->learning, err))
         log_warning("replacing %s all the same; a rollback will find it at its last commit",
                     h->old->record.name);
@@ -202,6 +206,7 @@ static void keep_held_backlog(handover *h, swap_order *order) {
 }
 
 json_t *swap_versions(served_model *s, version **spare, swap_order *order, error *err) {
+    assert(s->current && *spare != s->current && (*spare)->users == 0);
     handover h = {s, s->current, *spare, .order = order};
     h.course = order->catch_up ? *order->catch_up : h.course;
     if (!learning_forget_missed(h.next->learning,

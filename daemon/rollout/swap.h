@@ -6,12 +6,12 @@
 #include "daemon/serving/served_model.h"
 
 typedef struct {
-    state_record record;    /* as it will be; a pause that comes meanwhile is added */
+    state_record record;    /* state.json as it will be; a pause that comes meanwhile is added */
     const char *digest;     /* of its checkpoint; empty for a rollback */
     const course *catch_up; /* whose records are pinned; or NULL, to learn from now on */
     double gate_tolerance;
     bool gated, forced;
-    bool keeps_held_backlog; /* without a catch-up: that of a pause or of the breaker */
+    bool keeps_held_backlog; /* without a catch-up: keep what a pause or the breaker holds back */
 } swap_order;
 
 /* Returns the report, or NULL. Leaves in `*spare` the version that does not serve afterwards. */

@@ -29,7 +29,8 @@ static bool begin(watch *w, error *err) {
     return true;
 }
 
-/* All are judged before any is noted, since a checkpoint may have moved to another's name. */
+/* All candidates are judged before any is noted, since a checkpoint may have moved to another's
+ * name. */
 static bool mark_new(watch *w, error *err) {
     const candidate_list *found = &w->folder.found;
     for (size_t i = 0; i < found->count; i++) {
@@ -92,7 +93,7 @@ static bool is_the_machines(const error *fault) {
            fault->kind == ERROR_UNAVAILABLE;
 }
 
-/* One that may still be being copied stays new. */
+/* A checkpoint that may still be being copied stays new. */
 static bool pass_over(watch *w, candidate *older, error *err) {
     refusal *refused = watch_memory_refusal(&w->memory, older);
     const candidate_files *files = &older->files;

@@ -16,22 +16,24 @@ typedef struct {
     uint64_t refusals; /* made by this process */
 } watch;
 
-/* Scans the folder, and marks what is new. At the first look, nothing that is whole is. */
+/* Scans the folder, and notes which checkpoints are new. At the first look, a checkpoint that is
+ * already whole is not new. */
 bool watch_look(watch *w, error *err);
 
-/* The newest that is ready to be loaded, or NULL. Candidates last until the next look. */
+/* The newest candidate that is ready to be loaded, or NULL. Candidates last until the next look. */
 candidate *watch_choose(const watch *w);
 
-/* The newest that is new and has this digest, or NULL. */
+/* The newest candidate that is new and has this digest, or NULL. */
 candidate *watch_find(const watch *w, digest_text wanted);
 
-/* Whether one will be ready as soon as another look finds it unchanged. */
+/* Whether a candidate will be ready as soon as another look finds it unchanged. */
 bool watch_is_settling(const watch *w);
 
 bool watch_note_loaded(watch *w, const candidate *loaded, error *err);
 void watch_note_failed(watch *w, const candidate *tried, const error *failure);
 
-/* Refuses those whose faults have lasted. Fails with a fault that is the machine's. */
+/* Refuses the candidates whose faults have lasted. Fails if a fault is the machine's, not a
+ * checkpoint's. */
 bool watch_judge_faults(watch *w, error *err);
 
 /* Describes the newest refusal that is a problem, if there is one. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* Those that are gone may come back, as when a mount fails or a folder is copied anew. */
+/* Checkpoints that are gone may come back, as when a mount fails or a folder is copied anew. */
 enum { WATCHED_FORMAT = 1, MOST_GONE = 1000 };
 
 static bool same_digest(digest_text a, digest_text b) {
@@ -121,8 +121,9 @@ static const seen_checkpoint *seen_as(const watch_memory *m, const char *name) {
     return NULL;
 }
 
-/* To put an earlier checkpoint back under its own name, or to point a link at it, asks for it. But
- * a link such as "latest" often follows its checkpoint into the folder, and is no news then. */
+/* Putting an earlier checkpoint back under its own name, or pointing a link at it, is a request to
+ * load it. But a link such as "latest" often just follows its checkpoint into the folder, and is no
+ * news then. */
 bool watch_memory_is_new(const watch_memory *m, const candidate *c) {
     const seen_checkpoint *before = seen_as(m, c->name);
     bool is_replaced =

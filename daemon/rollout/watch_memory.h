@@ -32,11 +32,12 @@ void watch_memory_free(watch_memory *m);
 /* Does nothing unless `is_unsaved`. */
 bool watch_memory_save(watch_memory *m, error *err);
 
-/* Whether its digest is unknown under other names, or it is a link that now points elsewhere. */
+/* Whether the candidate's digest is unknown under other names, or it is a link that now points
+ * elsewhere. */
 bool watch_memory_is_new(const watch_memory *m, const candidate *c);
 bool watch_memory_note_seen(watch_memory *m, const candidate *c, error *err);
 
-/* NULL if there is none. */
+/* The refusal of the candidate's files, or NULL. */
 refusal *watch_memory_refusal(const watch_memory *m, const candidate *c);
 bool watch_memory_note_refusal(watch_memory *m, const candidate *c, error *err);
 

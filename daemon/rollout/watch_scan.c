@@ -22,7 +22,7 @@ bool watched_folder_init(watched_folder *f, const char *path, uint64_t journal, 
 
 path_buffer candidate_path(const watched_folder *f, const candidate *c) {
     path_buffer path;
-    error impossible; /* watched_folder_init saw to that */
+    error impossible; /* watched_folder_init has checked the path's length */
     path_format(&path, &impossible, "%s%s%s", f->path.text, c->name[0] ? "/" : "", c->name);
     return path;
 }
@@ -57,7 +57,8 @@ static bool survey_file(void *context, const char *name, error *err) {
     return true;
 }
 
-/* Where times are coarse, two checkpoints may agree in all else. 0 if it cannot be read. */
+/* The manifest's bytes count too: where file times are coarse, two checkpoints may agree in all
+ * else. 0 if it cannot be read. */
 static uint64_t hash_manifest(const char *folder) {
     path_buffer path;
     int descriptor;
@@ -102,7 +103,7 @@ static bool check_sizes(const char *folder, const manifest *m, error *err) {
     return true;
 }
 
-/* The daemon's own are told by their journal, so no copy or link can disguise one. */
+/* The daemon's own saves are told by their journal's id, so no copy or link can disguise one. */
 static bool is_ignored(const watched_folder *f, const candidate *c, const manifest *m) {
     bool is_own = !m->run && m->progress.position.journal == f->journal;
     if (is_own && !span_starts_with(span_of(c->name), span_of(SNAPSHOT_PREFIX)))

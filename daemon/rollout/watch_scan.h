@@ -36,7 +36,7 @@ typedef ARRAY(candidate) candidate_list;
 
 typedef struct {
     path_buffer path;
-    uint64_t journal;     /* the id of the daemon's */
+    uint64_t journal;     /* the id of the daemon's journal */
     candidate_list found; /* the newest first; the caller frees the items */
 } watched_folder;
 
@@ -47,5 +47,5 @@ bool watched_folder_scan(watched_folder *f, error *err);
 
 path_buffer candidate_path(const watched_folder *f, const candidate *c);
 
-/* Whether its files differ by now from what the scan found. */
+/* Whether the candidate's files now differ from what the scan found. */
 bool candidate_has_changed(const watched_folder *f, const candidate *c);

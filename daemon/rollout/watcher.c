@@ -10,7 +10,7 @@
 /* How soon a checkpoint that looks whole gets its second look. */
 #define SETTLE_SECONDS 1.0
 
-/* Of `watch_patience: auto`. */
+/* `watch_patience: auto` is this many looks, and at least this many seconds. */
 #define PATIENT_LOOKS 6
 #define LEAST_PATIENCE_SECONDS 3.0
 
@@ -35,8 +35,8 @@ static bool load(watcher *w, const char *path, error *err) {
     return ok;
 }
 
-/* An operator may have loaded it, or we did just before a crash. A second load would only lose
- * what has been learned since. */
+/* Notes a candidate that is serving already: an operator may have loaded it, or we did just before
+ * a crash. A second load would only lose what has been learned since. */
 static bool note_serving(watcher *w, error *err) {
     version *v = serving_acquire(w->control->served);
     const candidate *c = watch_find(&w->watch, v->record.source);

@@ -11,7 +11,7 @@ typedef struct watcher watcher;
 watcher *watcher_create(control *c, const rollout_settings *settings, error *err);
 bool watcher_start(watcher *w, error *err);
 
-/* Waits for a load in progress. Both take NULL. */
+/* Waits for a load in progress. This and watcher_destroy take NULL. */
 void watcher_stop(watcher *w);
 void watcher_destroy(watcher *w);
 

@@ -29,11 +29,11 @@ static void add(feature_counts *c, const feature_settings *f, tally_kind kind, u
                           memory_order_relaxed);
 }
 
-void feature_counts_add_numbers(feature_counts *c, const encoder *e, uint32_t rows) {
-    for (size_t i = 0; rows > 0 && i < c->settings->numbers.count; i++) {
+void feature_counts_add_numbers(feature_counts *c, const encoder *e, uint32_t candidates) {
+    for (size_t i = 0; candidates > 0 && i < c->settings->numbers.count; i++) {
         const feature_settings *f = c->settings->numbers.items[i];
-        add(c, f, TALLY_VALUES, rows);
-        add(c, f, TALLY_MISSING, encoder_missing_numbers(e, f, rows));
+        add(c, f, TALLY_VALUES, candidates);
+        add(c, f, TALLY_MISSING, encoder_missing_numbers(e, f, candidates));
     }
 }
 
@@ -74,8 +74,8 @@ void feature_counts_add_ids(feature_counts *c, const batch *b, id_lookups lookup
     memset(sums.ids, 0, b->fields * sizeof(uint32_t));
     memset(sums.unknown, 0, b->fields * sizeof(uint32_t));
     sum_cells(b->offsets.items, 0, b->shared_fields, lookups, &sums);
-    for (size_t row = 0; row < b->count; row++)
-        sum_cells(b->offsets.items + row * b->fields, b->shared_fields, b->fields, lookups, &sums);
+    for (size_t at = 0; at < b->count; at++)
+        sum_cells(b->offsets.items + at * b->fields, b->shared_fields, b->fields, lookups, &sums);
     for (uint32_t place = 0; place < b->fields; place++) {
         const feature_settings *f = c->settings->fields.items[place];
         uint64_t times = place < b->shared_fields ? b->count : 1;

@@ -23,10 +23,11 @@ typedef struct feature_counts feature_counts;
 /* Borrows the settings. Release it with free(). */
 feature_counts *feature_counts_create(const model_settings *settings, error *err);
 
-/* Of the request that was just encoded. A batch does not tell a missing number from 0. */
-void feature_counts_add_numbers(feature_counts *c, const encoder *e, uint32_t rows);
+/* Counts the numbers of the request that was just encoded. It asks the encoder, since a batch does
+ * not tell a missing number from 0. */
+void feature_counts_add_numbers(feature_counts *c, const encoder *e, uint32_t candidates);
 
-/* Of the batch that was just scored. */
+/* Counts the ids of the batch that was just scored. */
 void feature_counts_add_ids(feature_counts *c, const batch *b, id_lookups lookups);
 
 /* Adds to `tallies`, which has one for each of the settings' features. */

@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "base/stop_signal.h"
 
+#include <assert.h>
+
 /* A group is closed once it has this many candidates or ids. */
 enum { GROUP_CANDIDATES = 16384, GROUP_IDS = 1 << 20 };
 
@@ -14,6 +16,7 @@ static prediction *next_of(const prediction *p) {
 }
 
 static void reply(served_model *s, const version *v, lane *own, prediction *p, scoring scored) {
+    assert(p->first + p->input.count <= own->examples.count);
     prediction_result result = {
         .count = p->input.count, .version = v->record.name, .step = scored.step};
     if (result.count > 0) {
@@ -33,7 +36,8 @@ static void reply(served_model *s, const version *v, lane *own, prediction *p, s
     p->done(p, &result, NULL);
 }
 
-/* Moves requests from `*waiting` into the lane's batch, and returns them. Bad ones end here. */
+/* Moves requests from `*waiting` into the lane's batch, and returns them. A request that cannot be
+ * encoded fails here. */
 static prediction *encode_group(lane *own, prediction **waiting) {
     work_item group = {0}, *last = &group;
     own->examples.count = 0;
@@ -67,6 +71,7 @@ static void give_up_on_device(served_model *s, const error *cause) {
 static void score_group(served_model *s, unsigned lane_number, prediction **waiting) {
     version *v = serving_acquire(s);
     lane *own = &v->lanes[lane_number];
+    assert(lane_number < v->lane_count && own->scorer);
     prediction *group = encode_group(own, waiting);
     scoring result = {0};
     error err;
@@ -118,6 +123,7 @@ void prediction_dispatch(void *context, work_item *items) {
 }
 
 void prediction_start(served_model *s, unsigned lane_number, prediction *p, size_t bytes) {
+    assert(p->done && p->times.deadline > 0);
     error err;
     p->item = (work_item){.cost = bytes + sizeof(float) * p->input.count};
     p->times.arrived = s->dispatcher ? clock_seconds() : 0;

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct prediction {
     work_item item;
     columns input;
-    /* Called once, with one of the two, perhaps on another thread. The result is only lent. */
+    /* Called once, with a result or a failure, perhaps on another thread. The result is only lent.
+     */
     void (*done)(struct prediction *p, const prediction_result *result, const error *failure);
     call_times times; /* the caller sets the deadline, by clock_seconds */
     uint32_t first;   /* its first candidate within its group */

@@ -39,11 +39,12 @@ bool state_folder_exists(const char *path);
  * to other users, as base/privacy.h describes. Close it even if this fails. */
 bool state_folder_open(state_folder *s, const char *path, error *err);
 
-/* The same for reading only, whether or not a daemon runs there. It must have state.json. */
+/* Opens the folder for reading only, whether or not a daemon runs there. It must have state.json.
+ */
 bool state_folder_visit(state_folder *s, const char *path, error *err);
 void state_folder_close(state_folder *s);
 
-/* Makes `record` the folder's, durably or not at all. */
+/* Replaces state.json with `record`, durably or not at all. */
 bool state_folder_save(state_folder *s, const state_record *record, error *err);
 
 /* A new version that lives in the store numbered `file`, or with 0 in a store of its own. */
@@ -52,7 +53,8 @@ version_record state_record_add_version(state_record *record, uint64_t file, dig
 path_buffer state_folder_file(const state_folder *s, const char *name);
 path_buffer state_folder_journal(const state_folder *s);
 path_buffer state_folder_store(const state_folder *s, uint64_t file);
-path_buffer state_folder_loaded_store(const state_folder *s, uint64_t file); /* its first copy */
+path_buffer state_folder_loaded_store(const state_folder *s,
+                                      uint64_t file); /* the copy as loaded */
 
 /* Removes the stores that `kept` does not name. None of them may be open. */
 void state_folder_sweep(const state_folder *s, const state_record *kept);

@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 
+#include <assert.h>
+
 enum { CACHE_TO_FROZEN_CACHE = 8 };
 
 void version_keep_as_loaded(version_record record, const version_context *context) {
@@ -61,6 +63,7 @@ version *version_open_to_score(row_store *store, version_record record,
 
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err) {
+    assert(context->learning.journal && context->learning.writer);
     version *v = version_open_to_score(store, record, context, NULL, err);
     if (!v)
         return NULL;
@@ -75,6 +78,7 @@ version *version_open(row_store *store, version_record record, const version_con
 void version_close(version *v) {
     if (!v)
         return;
+    assert(v->users == 0);
     learning_destroy(v->learning);
     for (unsigned i = 0; i < v->lane_count; i++) {
         free(v->lanes[i].counts);

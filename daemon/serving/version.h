@@ -11,11 +11,11 @@
 typedef struct {
     encoder *encoder;
     batch examples;
-    scorer *scorer;         /* NULL where the thread never scores */
-    feature_counts *counts; /* likewise */
+    scorer *scorer; /* this and `counts` are NULL where the thread never scores */
+    feature_counts *counts;
 } lane;
 
-/* The gRPC workers' lanes follow these, and then those of as many HTTP workers. */
+/* A version's lanes: these two, then one for each gRPC worker, then one for each HTTP worker. */
 enum { LANE_REDIS_FEED, LANE_DISPATCHER, LANE_FIRST_WORKER };
 
 /* What all versions of a daemon share. */
@@ -58,7 +58,8 @@ void version_keep_as_loaded(version_record record, const version_context *contex
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err);
 
-/* The same without learning, for a store and a `rest` as model_open_partial takes them. */
+/* Opens a version that does not learn, for a store and a `rest` as model_open_partial takes them.
+ */
 version *version_open_to_score(row_store *store, version_record record,
                                const version_context *context, const row_remote *rest, error *err);
 void version_close(version *v);

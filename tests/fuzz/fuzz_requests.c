@@ -1,6 +1,6 @@
 /* A request for scores, by each of the four protocols. */
-#include "daemon/api/kserve/grpc_request.h"
 #include "daemon/api/kserve/http_request.h"
+#include "daemon/api/kserve/infer_request.h"
 #include "model/features/json_request.h"
 #include "model/features/wire_columns.h"
 #include "protos/message.h"

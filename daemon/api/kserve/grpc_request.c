@@ -1,4 +1,4 @@
-#include "daemon/api/kserve/grpc_request.h"
+#include "daemon/api/kserve/infer_request.h"
 
 #include "model/features/id_text.h"
 #include "model/features/wire_columns.h"

@@ -1,8 +1,7 @@
-#include "daemon/api/kserve/grpc_service.h"
+#include "daemon/api/kserve/handlers.h"
 
-#include "daemon/api/kserve/grpc_request.h"
+#include "daemon/api/kserve/infer_request.h"
 #include "daemon/api/kserve/metadata.h"
-#include "daemon/api/service.h"
 #include "daemon/serving/prediction.h"
 
 void handle_server_live(void *context, rpc_call *call, const ProtobufCMessage *request) {

@@ -2,7 +2,7 @@
  */
 #include "daemon/api/kserve/http_request.h"
 
-#include "daemon/api/kserve/json_tensor.h"
+#include "daemon/api/kserve/tensor.h"
 #include "model/features/id_text.h"
 #include "model/features/json_values.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/api/kserve/http_routes.h"
+#include "daemon/api/kserve/handlers.h"
 
 #include "daemon/api/kserve/http_request.h"
 #include "daemon/api/kserve/metadata.h"
@@ -9,7 +9,7 @@ static void get_live(void *context, http_call *call) {
     http_reply_json(call, json_pack("{sb}", "live", true));
 }
 
-/* The server answers in its place while the service is not ready. */
+/* While the daemon is not ready, the HTTP server answers 503 and does not call this. */
 static void get_ready(void *context, http_call *call) {
     (void)context;
     http_reply_json(call, json_pack("{sb}", "ready", true));

@@ -23,7 +23,7 @@ bool infer_check_output(span name, error *err) {
                 span_printable(name).text, OUTPUT_NAME);
 }
 
-/* Inputs of one row are the context, and all others must agree. */
+/* An input with one row is context. All other inputs must have the same number of rows. */
 static bool count_rows(const infer_request *r, uint32_t *rows, error *err) {
     const input_tensor *first = NULL;
     for (size_t i = 0; i < r->input_count; i++) {

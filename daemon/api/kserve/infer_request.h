@@ -3,12 +3,13 @@
 
 #include "daemon/api/kserve/tensor.h"
 #include "daemon/serving/served_model.h"
+#include "protos/inference/inference.pb-c.h"
 
 typedef struct {
     const char *model, *version;
     input_tensor *inputs;
     size_t input_count;
-    id_sentinel missing, padding; /* for want of a null among integers */
+    id_sentinel missing, padding; /* a tensor of integers has no null */
 } infer_request;
 
 /* The sentinel that a parameter of that name sets, or NULL. */
@@ -22,6 +23,10 @@ bool infer_check_output(span name, error *err);
 /* The columns borrow from the request and the arena. */
 bool infer_request_view(const infer_request *r, arena *memory, columns *out, error *err);
 
-/* The same for the version that serves, which must be the one that the request names. */
+/* As infer_request_view, but first checks the model and the version that the request names. */
 bool infer_request_columns(const infer_request *r, served_model *s, arena *memory, columns *out,
                            error *err);
+
+/* The request borrows from the message and the arena. */
+bool infer_request_from_message(const Inference__ModelInferRequest *message, arena *memory,
+                                infer_request *r, error *err);

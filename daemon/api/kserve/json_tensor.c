@@ -1,4 +1,4 @@
-#include "daemon/api/kserve/json_tensor.h"
+#include "daemon/api/kserve/tensor.h"
 
 #include "model/features/id_text.h"
 #include "model/features/json_values.h"
@@ -114,7 +114,7 @@ static bool check_kinds(const parser *p, error *err) {
                 type->name, allowed[type->kind].words);
 }
 
-/* So that FP32 means the same as text and as binary data. */
+/* Rounds FP32 data to floats, so that it means the same as text and as binary data. */
 static bool round_to_floats(column *c, arena *memory, error *err) {
     float *numbers = arena_allocate(memory, c->count, sizeof *numbers, err);
     for (size_t i = 0; numbers && i < c->count; i++)

@@ -1,8 +1,8 @@
 #include "daemon/api/kserve/metadata.h"
 
 /* Clients of servers that number their versions send "1" by habit. */
-bool check_served(const served_model *s, const version *v, const char *model_name,
-                  const char *version_name, error *err) {
+static bool check_served(const served_model *s, const version *v, const char *model_name,
+                         const char *version_name, error *err) {
     if (!served_model_check_name(s, model_name, err))
         return false;
     span asked = span_of(version_name);

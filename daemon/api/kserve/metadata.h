@@ -8,7 +8,7 @@
 #define OUTPUT_NAME "scores"
 #define OUTPUT_TYPE "FP32"
 
-/* Every size of its shape is free. */
+/* A tensor whose shape has `rank` sizes, all of them free. */
 typedef struct {
     const char *name, *datatype;
     unsigned rank;
@@ -20,14 +20,10 @@ typedef struct {
     size_t input_count;
 } model_metadata;
 
-/* ERROR_NOT_FOUND unless a request for that model and version is one for `v`. */
-bool check_served(const served_model *s, const version *v, const char *model_name,
-                  const char *version_name, error *err);
-
-/* The same for the version that serves now. */
+/* ERROR_NOT_FOUND unless a request for that model and version is for what serves now. */
 bool check_model_ready(served_model *s, const char *model_name, const char *version_name,
                        error *err);
 
-/* Checks likewise. The metadata lives in the arena. */
+/* Fails as check_model_ready does. The metadata lives in the arena. */
 bool describe_model(served_model *s, const char *model_name, const char *version_name,
                     arena *memory, model_metadata *out, error *err);

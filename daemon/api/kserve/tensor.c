@@ -70,7 +70,7 @@ static bool take_booleans(column *c, const char *elements, size_t size, arena *m
     return tokens != NULL;
 }
 
-/* Raw data follows a header of any length. */
+/* Raw data follows a header of any length, so it may not be aligned. */
 static const void *aligned(const void *elements, size_t count, size_t size, arena *memory,
                            error *err) {
     if ((uintptr_t)elements % size == 0)
@@ -108,7 +108,7 @@ bool tensor_take_elements(input_tensor *t, const void *elements, size_t size, ar
     return c->any != NULL;
 }
 
-/* Each follows its length. */
+/* In raw data, each BYTES element follows its length. */
 static bool take_strings(input_tensor *t, span bytes, arena *memory, error *err) {
     size_t room = size_min(count_of(t), bytes.size / sizeof(uint32_t)), count = 0;
     token *tokens = arena_allocate(memory, room, sizeof *tokens, err);

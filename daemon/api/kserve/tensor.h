@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "model/features/columns.h"
+#include "model/features/json_scanner.h"
 
 typedef enum {
     ELEMENT_BOOL,
@@ -37,3 +38,7 @@ bool tensor_take_raw(input_tensor *t, span bytes, arena *memory, error *err);
 /* Takes as many elements of `size` bytes as its shape has, of any kind but BYTES. */
 bool tensor_take_elements(input_tensor *t, const void *elements, size_t size, arena *memory,
                           error *err);
+
+/* Takes one member of a request's "inputs". If its data is binary, that is the start of `*binary`,
+ * which moves past it. */
+bool json_scan_tensor(json_scanner *s, span *binary, input_tensor *t, error *err);

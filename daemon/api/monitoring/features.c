@@ -1,8 +1,8 @@
-#include "daemon/api/monitoring/features.h"
+#include "daemon/api/monitoring/figures.h"
 
 static const struct {
     const char *key, *metric, *help;
-    bool of_ids; /* so a plain number has none */
+    bool of_ids; /* it counts ids, which a plain number does not have */
 } kinds[TALLY_KINDS] = {
     {"values", "clickd_feature_values_total",
      "Candidates that the serving version scored with the feature.", false},

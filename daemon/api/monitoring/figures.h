@@ -30,3 +30,8 @@ extern const char *const tier_names[TIER_COUNT];
 static inline int tiers_shown(const service *s) {
     return s->fleet.is_replica ? TIER_COUNT : TIER_REMOTE;
 }
+
+/* The serving version's counts by feature, over all its lanes. From any thread, while a version
+ * serves. */
+void features_write_metrics(served_model *s, exposition *out);
+json_t *features_to_json(served_model *s);

@@ -1,7 +1,6 @@
 #include "daemon/api/monitoring/page.h"
 
 #include "base/clock.h"
-#include "daemon/api/monitoring/features.h"
 #include "daemon/api/monitoring/figures.h"
 
 /* The script sets users' text as text. Should it ever fail to, the browser runs none of it. */
@@ -104,7 +103,7 @@ void page_serve_figures(void *context, http_call *call) {
         http_fail(call, &err);
         return;
     }
-    json_object_del(figures, "admin"); /* this port asks for no token */
+    json_object_del(figures, "admin"); /* a visitor of the page need not learn of that port */
     json_t *more =
         json_pack("{ss sf sf so so so so}", "release", CLICKD_VERSION, "clock", clock_seconds(),
                   "took", clock_seconds() - began, "traffic", traffic_to_json(s->process.traffic),

@@ -6,5 +6,8 @@
 
 http_handler page_serve_index, page_serve_file, page_serve_figures;
 
-/* The report of `clickd eval` has the same looks. */
+/* The report of `clickd eval` shares the page's style sheet. */
 span page_style_sheet(void);
+
+/* All that the HTTP port has for operators and their tools: the page, probes and metrics. */
+extern const http_route monitoring_routes[];

@@ -1,6 +1,5 @@
-#include "daemon/api/monitoring/routes.h"
-
 #include "daemon/api/monitoring/page.h"
+
 #include "daemon/api/monitoring/status.h"
 
 static void reply_plainly(http_call *call, int status, const char *text) {

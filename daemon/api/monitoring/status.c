@@ -1,7 +1,6 @@
 #include "daemon/api/monitoring/figures.h"
 
 #include "base/clock.h"
-#include "daemon/api/monitoring/features.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/journal/search.h"
 

@@ -5,7 +5,7 @@
 
 enum { MOST_PROBLEMS = 5 + AUTOMATION_PROBLEMS };
 
-/* Of what has to do with learning, a replica fills in only the step and the rows. */
+/* A replica leaves all that concerns learning as zeros, apart from the step and the rows. */
 typedef struct {
     version_record version;
     learning_status learning;

@@ -41,7 +41,7 @@ static int compare_batch_ids(const void *a, const void *b) {
     return order != 0 ? order : (first > second) - (first < second);
 }
 
-/* One who takes a batch_id for the whole body's would lose all events but the first. */
+/* A sender who put one batch_id on every event of a body would lose all but the first. */
 static bool check_batch_ids(const journal_batch *b, arena *memory, error *err) {
     const journal_record **named = arena_allocate(memory, b->count, sizeof *named, err);
     size_t count = 0;

@@ -17,7 +17,7 @@ typedef struct {
     const ProtobufCMessage *request;
 } command;
 
-/* Releases the report. NULL stands for the failure in `err`. */
+/* Sends the report and releases it. If the report is NULL, sends the failure in `err`. */
 static void reply(rpc_call *call, json_t *report, error *err) {
     Clickd__V1__Report response = CLICKD__V1__REPORT__INIT;
     response.json = report ? json_text(report, false, rpc_call_memory(call), err) : NULL;

@@ -1,7 +1,6 @@
-#include "daemon/api/rpc/admin_port.h"
+#include "daemon/api/rpc/handlers.h"
 
 #include "base/log.h"
-#include "daemon/api/rpc/handlers.h"
 
 static bool parse(const char *address, network_address *parsed, error *err) {
     return address_parse(span_of(address), NO_DEFAULT_PORT, parsed, err) ||
@@ -21,7 +20,7 @@ rpc_server *admin_port_start(service *s, const char *address, const rpc_token *s
     network_address parsed;
     if (!parse(address, &parsed, err))
         return NULL;
-    /* A known port may be asked for its status the moment that it is open. */
+    /* Set before the port opens, since a status call may come at once. */
     s->process.admin_address = address_format(&parsed);
     rpc_server_options options = admin_server_options(s);
     options.address = address;

@@ -1,12 +1,100 @@
-/* The table of the gRPC port for ad servers, and its smallest call. */
+/* The gRPC port for ad servers: the Predictor's handlers, and the table of all its methods. */
 #include "daemon/api/rpc/handlers.h"
 
-#include "daemon/api/kserve/grpc_service.h"
+#include "daemon/api/kserve/handlers.h"
+#include "daemon/feedback/intake.h"
 #include "daemon/fleet/replica.h"
+#include "daemon/serving/prediction.h"
+#include "model/features/wire_columns.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
 #include "protos/inference/inference.pb-c.h"
 
 #define KSERVE (&inference__grpcinference_service__descriptor)
+
+/* Lives in its call's memory. */
+typedef struct {
+    prediction prediction;
+    rpc_call *call;
+} predict_call;
+
+static void reply_with_scores(prediction *p, const prediction_result *result,
+                              const error *failure) {
+    rpc_call *call = ((predict_call *)p)->call;
+    if (failure) {
+        rpc_fail(call, failure);
+        return;
+    }
+    Clickd__V1__PredictResponse response = CLICKD__V1__PREDICT_RESPONSE__INIT;
+    response.version = (char *)result->version;
+    response.step = result->step;
+    response.n_scores = result->count;
+    response.scores = (float *)result->scores;
+    response.unknown_ids = result->unknown_ids;
+    response.degraded_ids = result->degraded_ids;
+    rpc_reply(call, &response.base);
+}
+
+static void handle_predict(void *context, rpc_call *call, const ProtobufCMessage *message) {
+    served_model *s = &((service *)context)->served;
+    const Clickd__V1__PredictRequest *request = (const Clickd__V1__PredictRequest *)message;
+    arena *memory = rpc_call_memory(call);
+    error err;
+    predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
+    if (!own || !served_model_check_name(s, request->model, &err) ||
+        !columns_from_request(request, memory, &own->prediction.input, &err)) {
+        rpc_fail(call, &err);
+        return;
+    }
+    own->call = call;
+    own->prediction.done = reply_with_scores;
+    own->prediction.times.deadline = rpc_call_deadline(call);
+    prediction_start(s, lane_of_rpc_call(call), &own->prediction, rpc_call_bytes(call).size);
+}
+
+/* Lives in its call's memory. */
+typedef struct {
+    journal_batch batch;
+    journal_record record;
+    rpc_call *call;
+    error rejection;
+} delivery;
+
+static void acknowledge(journal_batch *appended, const error *failure) {
+    const delivery *d = (const delivery *)appended;
+    if (appended->rejected > 0 || failure) {
+        rpc_fail(d->call, appended->rejected > 0 ? &d->rejection : failure);
+        return;
+    }
+    Clickd__V1__FeedbackResponse response = CLICKD__V1__FEEDBACK_RESPONSE__INIT;
+    *(d->record.duplicate ? &response.duplicates : &response.accepted) =
+        journal_record_items(&d->record);
+    rpc_reply(d->call, &response.base);
+}
+
+/* The worker validates and moves on, and the journal's writer replies after its sync. A rejection
+ * passes through the journal too, which keeps the count. */
+static void handle_send_feedback(void *context, rpc_call *call, const ProtobufCMessage *request) {
+    service *s = context;
+    error err;
+    arena *memory = rpc_call_memory(call);
+    delivery *d = arena_allocate(memory, 1, sizeof *d, &err);
+    if (!d) {
+        rpc_fail(call, &err);
+        return;
+    }
+    d->call = call;
+    d->record = (journal_record){.kind = RECORD_PROTOBUF, .payload = rpc_call_bytes(call)};
+    feedback_event event;
+    bool valid =
+        event_from_message((const Clickd__V1__Feedback *)request, memory, &event, &d->rejection) &&
+        intake_validate(&s->served, lane_of_rpc_call(call), &event, &d->record, &d->rejection);
+    d->batch = (journal_batch){.records = &d->record,
+                               .count = valid && journal_record_items(&d->record) > 0,
+                               .rejected = !valid,
+                               .done = acknowledge};
+    if (!intake_submit(&s->fleet, &d->batch, &err))
+        acknowledge(&d->batch, &err);
+}
 
 static void handle_describe(void *context, rpc_call *call, const ProtobufCMessage *message) {
     service *s = context;

@@ -1,4 +1,4 @@
-#include "daemon/net/grpc/call.h"
+#include "daemon/net/grpc/worker.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

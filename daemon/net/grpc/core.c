@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "daemon/net/grpc/inflate.h"
 #include "daemon/net/grpc/server.h"
 #include "protos/message.h"
 
@@ -58,7 +57,8 @@ grpc_byte_buffer *core_pack(const ProtobufCMessage *message, error *err) {
                   message->descriptor->name, size, RPC_LARGEST_MESSAGE);
         return NULL;
     }
-    /* The core's own memory, since a connection may still hold it after a cancelled call ends. */
+    /* The message is packed into the core's own memory, since a connection may still hold it after
+     * a cancelled call ends. */
     grpc_slice slice = grpc_slice_malloc(size);
     protobuf_c_message_pack(message, GRPC_SLICE_START_PTR(slice));
     grpc_byte_buffer *buffer = grpc_raw_byte_buffer_create(&slice, 1);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "daemon/net/tls_files.h"
+#include "daemon/net/tls.h"
 
 #include <grpc/byte_buffer.h>
 #include <grpc/grpc.h>
@@ -87,3 +87,10 @@ typedef struct {
  * NULL, and is borrowed until the tag comes back on the call's queue. */
 void core_exchange_start(core_exchange *x, grpc_metadata *header, void *tag);
 void core_exchange_release(core_exchange *x);
+
+/* Binds every address of this machine that the text names, or fails. `port` gets the TCP port, or 0
+ * for a Unix socket. */
+bool rpc_listen(grpc_server *core, const char *text, const rpc_tls *tls, int *port, error *err);
+
+/* Replaces gzip or zlib bytes with their content, which may have `limit` bytes. */
+bool inflate_message(span *bytes, size_t limit, arena *memory, error *err);

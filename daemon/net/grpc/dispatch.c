@@ -1,8 +1,9 @@
-#include "daemon/net/grpc/dispatch.h"
+#include "daemon/net/grpc/worker.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/net/grpc/stream.h"
+
+#include <assert.h>
 
 typedef struct {
     waiting_call waiting;
@@ -56,6 +57,7 @@ static void serve_or_postpone(rpc_worker *worker, const rpc_route *route,
 }
 
 static void on_message(void *owner, bool ok) {
+    assert(((awaited_call *)owner)->worker->open_calls > 0);
     (void)ok; /* without a message, the call is refused for that */
     awaited_call *call = owner;
     rpc_worker *worker = call->worker;

@@ -1,4 +1,4 @@
-#include "daemon/net/grpc/health.h"
+#include "daemon/net/grpc/routes.h"
 
 #include "protos/grpc/health/v1/health.pb-c.h"
 

@@ -1,4 +1,6 @@
-#include "daemon/net/grpc/inflate.h"
+/* Compressed requests. Wraps zlib, since the core would inflate one whole before it looked at the
+ * size, and before any token was checked. */
+#include "daemon/net/grpc/core.h"
 
 #include "base/memory.h"
 

@@ -1,7 +1,7 @@
 /* Left to itself, the core logs a failure to bind instead of returning its cause, is content with
  * one of a name's addresses, and takes a Unix socket from a live server. So each address is first
  * tried with a socket of our own. */
-#include "daemon/net/grpc/listen.h"
+#include "daemon/net/grpc/core.h"
 
 #include "daemon/net/grpc/address.h"
 

@@ -30,7 +30,7 @@ static bool await_connection(rpc_raw_client *client) {
 }
 
 static grpc_channel *open_channel(const rpc_address *address) {
-    /* A retry would hide a failure. */
+    /* The core's retries are off, since they would hide failures. */
     grpc_arg settings[] = {
         core_setting(GRPC_ARG_ENABLE_RETRIES, 0),
         core_setting(GRPC_ARG_ENABLE_HTTP_PROXY, 0),

@@ -1,4 +1,4 @@
-#include "daemon/net/grpc/reflection.h"
+#include "daemon/net/grpc/routes.h"
 
 #include "protos/descriptors.h"
 #include "protos/grpc/reflection/v1/reflection.pb-c.h"

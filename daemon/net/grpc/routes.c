@@ -1,8 +1,6 @@
 #include "daemon/net/grpc/routes.h"
 
 #include "base/memory.h"
-#include "daemon/net/grpc/health.h"
-#include "daemon/net/grpc/reflection.h"
 #include "protos/grpc/health/v1/health.pb-c.h"
 #include "protos/grpc/reflection/v1/reflection.pb-c.h"
 #include "protos/grpc/reflection/v1alpha/reflection.pb-c.h"

@@ -59,3 +59,11 @@ static inline bool rpc_route_is_read_ahead(const rpc_route *route) {
  * move; its arrays live in the arena. */
 bool rpc_routes_register(rpc_routes *routes, grpc_server *server, const rpc_server_options *options,
                          arena *memory, error *err);
+
+/* grpc.health.v1. The empty name and each served service are SERVING until the server stops. The
+ * handler's context is the rpc_catalog. */
+rpc_handler rpc_health_check;
+extern const rpc_stream_method rpc_health_watch;
+
+/* grpc.reflection.v1, and v1alpha, which is the same on the wire. */
+extern const rpc_stream_method rpc_reflection;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/net/grpc/listen.h"
+#include "daemon/net/grpc/core.h"
 #include "daemon/net/grpc/worker.h"
 
 #include <limits.h>
@@ -18,10 +18,10 @@ enum { SHORTEST_PING_INTERVAL_MS = 1000 };
  * the C core looks at its socket only every 5 s. */
 enum { PING_EVERY_MS = 120000, PING_ANSWER_MS = 60000, HANDSHAKE_MS = 20000 };
 
-/* For what has been received of calls that no worker has taken yet. */
+/* The most memory for what has been received of calls that no worker has taken yet. */
 enum { CALLS_PER_CONNECTION = 4096, CORE_MEMORY = 1 << 30 };
 
-/* For the calls in flight on a connection that has aged. */
+/* The time that calls in flight get on a connection that has reached its age. */
 enum { AGED_GRACE_MS = 60000 };
 
 struct rpc_server {
@@ -59,7 +59,8 @@ static void create_core(rpc_server *server, double connection_age) {
     };
     server->core = grpc_server_create(&(grpc_channel_args){COUNT_OF(settings), settings}, NULL);
     grpc_resource_quota_unref(quota);
-    /* Not listening, or the core would hand new connections to a queue that nobody reads. */
+    /* This queue does not listen, or the core would hand new connections to a queue that nobody
+     * reads. */
     grpc_completion_queue_attributes kind = {.version = GRPC_CQ_CURRENT_VERSION,
                                              .cq_completion_type = GRPC_CQ_NEXT,
                                              .cq_polling_type = GRPC_CQ_NON_LISTENING};

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "daemon/net/tls_files.h"
+#include "daemon/net/tls.h"
 #include "daemon/net/token.h"
 
 #include <protobuf-c/protobuf-c.h>

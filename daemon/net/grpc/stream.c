@@ -1,9 +1,8 @@
 /* A stream reads a request only once the last response is out, so a client that never reads costs
  * one response. It is freed when no batch is pending; the wait for its close is one. */
-#include "daemon/net/grpc/stream.h"
+#include "daemon/net/grpc/worker.h"
 
 #include "base/memory.h"
-#include "daemon/net/grpc/call.h"
 
 enum { MEMORY_LIMIT = 1 << 20 };
 

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "daemon/net/grpc/call.h"
-#include "daemon/net/grpc/dispatch.h"
-#include "daemon/net/grpc/stream.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -56,6 +54,7 @@ static void post(rpc_slot *slot) {
 }
 
 static void retire_slot(rpc_worker *worker) {
+    assert(worker->open_slots > 0);
     if (--worker->open_slots == 0)
         rpc_streams_conclude(worker);
 }

@@ -69,3 +69,42 @@ void rpc_worker_await(rpc_worker *worker, rpc_worker_phase phase, double deadlin
 
 /* After the server's shutdown. Waits for handlers that still hold a call. */
 void rpc_worker_destroy(rpc_worker *worker);
+
+/* Unary calls (call.c). Handlers see them through server.h. */
+
+typedef struct {
+    grpc_call *call;
+    grpc_byte_buffer *request; /* NULL if the client sent none */
+    double at, deadline;       /* by clock_seconds */
+} rpc_arrival;
+
+/* Decodes the request and runs the handler. Takes over what arrived. */
+void rpc_call_begin(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival);
+
+/* Answers with the status, and runs no handler. With a route, that is observed. Takes over what
+ * arrived. */
+void rpc_call_refuse(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival,
+                     grpc_status_code status, const error *reason);
+
+/* Releases a call that there is no memory to answer. */
+void rpc_call_drop(grpc_call *call);
+
+void rpc_calls_free_spares(rpc_worker *worker);
+
+/* What becomes of a call that a worker has taken: it is refused, served, or made to wait
+ * (dispatch.c). */
+
+/* The route is NULL for the worker's unknown call. Takes over what arrived. */
+void rpc_dispatch(rpc_worker *worker, const rpc_route *route, const rpc_arrival *arrival,
+                  const grpc_metadata_array *headers);
+
+/* Sheds what must go, and serves one call if any is left. */
+void rpc_dispatch_backlog(rpc_worker *worker);
+
+/* Streaming calls, which only health and reflection have (stream.c). */
+
+/* Takes over the call. */
+void rpc_stream_begin(rpc_worker *worker, const rpc_stream_method *method, grpc_call *call);
+
+/* Ends each of the worker's streams with UNAVAILABLE, after whatever it is sending. */
+void rpc_streams_conclude(rpc_worker *worker);

@@ -62,7 +62,7 @@ static void on_close(struct evhttp_connection *connection, void *context) {
     a->is_hung_up = false;
 }
 
-/* libevent then reads the connection's end, and frees what it held. */
+/* After the shutdown, libevent reads the connection's end, and frees what it held. */
 static void hang_up_on_the_oldest(void) {
     arrival *oldest = by_socket.items;
     for (arrival *a = by_socket.items; a < by_socket.items + by_socket.count; a++)

@@ -34,5 +34,5 @@ void doorway_take_input(doorway *d, const doorway_rules *rules, struct buffereve
  * input too. */
 void doorway_next_request(doorway *d, const doorway_rules *rules, struct evhttp_request *whole);
 
-/* Leaves it as zeros. */
+/* Frees what the doorway holds, and leaves it as zeros. */
 void doorway_clear(doorway *d);

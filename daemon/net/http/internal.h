@@ -32,17 +32,18 @@ void http_refuse(http_call *call, int status, const error *failure);
 /* False, with the call ended, unless it may go to that route. */
 bool http_guard(http_call *call, const http_route *route);
 
-/* The part of that which asks who is calling, for a request of which only the head has come. */
+/* Whether the sender would pass http_guard's checks of TLS and tokens. It is for a request of which
+ * only the head has come. */
 bool http_guard_knows_sender(const access_rules *access, const http_route *route,
                              struct bufferevent *peer, span authorization);
 
 /* A socket that listens at the address, whose port is filled in; or -1. */
 int http_listen(network_address *address, error *err);
 
-/* NULL if the path has none. */
+/* The route of a path, or NULL. */
 const http_route *http_match_route(const http_route *const *lists, const char *path);
 
-/* The same, with an error. Fills in the call's parts. */
+/* As http_match_route, but it sets an error, and fills in the call's parts. */
 const http_route *http_find_route(const http_route *const *lists, const char *path, http_call *call,
                                   error *err);
 

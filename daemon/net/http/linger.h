@@ -8,5 +8,5 @@ struct event_base;
 /* Keeps a copy of the descriptor, if there is room for one. The caller closes its own. */
 void linger_on(struct event_base *base, int socket);
 
-/* Before the loop is destroyed. */
+/* Closes the sockets that still linger. Call it before the loop is destroyed. */
 void linger_end_all(void);

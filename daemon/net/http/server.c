@@ -7,6 +7,7 @@
 #include "daemon/net/http/arrivals.h"
 #include "daemon/net/http/internal.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -33,6 +34,7 @@ struct http_server {
 
 static void count_open_call(http_server *server, bool opens) {
     monitor_enter(&server->lock);
+    assert(opens || server->open_calls > 0);
     server->open_calls = opens ? server->open_calls + 1 : server->open_calls - 1;
     monitor_notify(&server->lock);
     monitor_leave(&server->lock);
@@ -82,6 +84,7 @@ static void run_calls(void *context, work_item *items) {
 }
 
 static bool hand_to_worker(http_server *server, http_call *call, error *err) {
+    assert(server->worker_count > 0);
     unsigned idlest = 0;
     for (unsigned i = 1; i < server->worker_count; i++)
         if (atomic_load(&server->workers[i].waiting) <

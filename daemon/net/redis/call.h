@@ -13,7 +13,7 @@ typedef struct redis_call {
     size_t count;
     redisReply *reply; /* NULL if none came */
 
-    /* The client's own. */
+    /* Only the client uses the members below. */
     struct redis_call *next;
     bool asking;
 } redis_call;
@@ -23,7 +23,7 @@ typedef struct redis_call {
     ((redis_call){span_of(routing_key), (const span[]){__VA_ARGS__},                               \
                   .count = sizeof((span[]){__VA_ARGS__}) / sizeof(span)})
 
-/* Likewise. */
+/* A number as a word, which lives until the end of the enclosing block. */
 #define REDIS_NUMBER(number) redis_number((char[24]){0}, number)
 
 static inline span redis_number(char room[24], uint64_t number) {
@@ -40,14 +40,14 @@ static inline const redisReply *reply_item(const redisReply *reply, size_t index
     return index < reply_count(reply) ? reply->element[index] : NULL;
 }
 
-/* It ends with a NUL. Its data is NULL unless the reply is a string. */
+/* A string reply's text, which ends with a NUL. For any other reply, its data is NULL. */
 static inline span reply_text(const redisReply *reply) {
     bool is_text =
         reply && (reply->type == REDIS_REPLY_STRING || reply->type == REDIS_REPLY_STATUS);
     return is_text ? (span){reply->str, reply->len} : (span){0};
 }
 
-/* -1 unless it is an integer. */
+/* An integer reply's value, or -1 for any other reply. */
 static inline long long reply_integer(const redisReply *reply) {
     return reply && reply->type == REDIS_REPLY_INTEGER ? reply->integer : -1;
 }

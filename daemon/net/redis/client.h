@@ -24,7 +24,7 @@ static inline redis_client *redis_client_for_chore(redis_map *map, chore *c, err
  * and the error is ERROR_UNAVAILABLE. */
 bool redis_run(redis_client *c, redis_call *calls, size_t count, error *err);
 
-/* The same for one call. NULL on failure. */
+/* Runs one call, and returns its reply, or NULL on failure. */
 const redisReply *redis_ask(redis_client *c, redis_call call, error *err);
 
 /* Returns by the deadline, with whatever replies have come. It never looks for nodes itself, and so

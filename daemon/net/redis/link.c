@@ -95,7 +95,8 @@ static bool open_connection(redis_link *link) {
     return greet(link);
 }
 
-/* Not before the greetings are answered, since after a failed SELECT they would go astray. */
+/* Calls wait until the greetings are answered, since after a failed SELECT they would reach the
+ * wrong database. */
 static void send_calls(redis_link *link) {
     if (!link->first || link->calls_sent || link->greetings > 0)
         return;
@@ -195,7 +196,7 @@ static void abandon(redis_link *link) {
     drop_calls(link, span_of("no reply in time"));
 }
 
-/* A process that was frozen looks at its sockets before it judges their silence. */
+/* A process that was suspended looks at its sockets before it judges their silence. */
 static void attend(redis_link *link, short events, double silence) {
     if (events)
         link->heard_at = clock_seconds();

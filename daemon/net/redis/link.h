@@ -17,7 +17,7 @@ typedef struct {
 
     redisContext *connection;
     redis_call *first, *last; /* those that wait for a reply */
-    unsigned greetings;       /* that do */
+    unsigned greetings;       /* how many of them wait for a reply */
     size_t abandoned;         /* replies that nobody waits for any more */
     bool calls_sent, asked, has_output, output_stalled, has_failed;
     double opened_at, heard_at, retry_at;
@@ -39,5 +39,5 @@ const redis_link *links_exchange(redis_link *links, size_t count, redis_patience
 
 void link_close(redis_link *link);
 
-/* For messages. */
+/* The link's address, for messages. */
 address_text link_name(const redis_link *link);

@@ -10,7 +10,7 @@ enum { REDIS_SLOTS = 16384 };
 
 typedef struct {
     ARRAY(redis_node) nodes;
-    uint16_t slots[REDIS_SLOTS]; /* each one's node */
+    uint16_t slots[REDIS_SLOTS]; /* the node of each slot */
 } redis_layout;
 
 typedef struct redis_map redis_map;

@@ -37,8 +37,8 @@ static bool parse_credentials(const char *from, const char *end, arena *memory, 
            percent_decode(colon ? colon + 1 : from, end, memory, &login->password, err);
 }
 
-/* For a part that messages may show. These marks would mean that a password or an option has
- * slipped into it, as in "/redis.sock&password=..." or "/:password@/redis.sock". */
+/* Checks a part that messages may show. These characters would mean that a password or an option
+ * has slipped into it, as in "/redis.sock&password=..." or "/:password@/redis.sock". */
 static bool parse_name(const char *name, const char *what, arena *memory, span *out, error *err) {
     const char *at = strrchr(name, '@'), *colon = strchr(name, ':');
     if (strpbrk(name, "=#") || (at && (at[1] == '/' || (colon && colon < at))))

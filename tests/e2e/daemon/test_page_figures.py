@@ -17,7 +17,7 @@ from support.redis_server import RedisServer
 from support.traffic import BATCH, make_rows, train
 
 ROWS = make_rows(20 * BATCH)
-SOURCES = ROOT / "daemon" / "monitoring" / "page"
+SOURCES = ROOT / "daemon" / "api" / "monitoring" / "page"
 
 
 def figures(daemon):

@@ -8,6 +8,12 @@ foreach(subject learner learner_marks learner_labels walk)
   clickd_unit_test(test_${subject} learner_scene)
 endforeach()
 
+add_library(served_scene STATIC served_scene.c)
+target_link_libraries(served_scene PUBLIC clickd_daemon PkgConfig::CMOCKA)
+foreach(subject fleet versions)
+  clickd_unit_test(test_${subject} served_scene)
+endforeach()
+
 add_library(learning_rig STATIC audience.c learning_rig.c)
 target_link_libraries(learning_rig PUBLIC clickd_daemon model_fixture)
 clickd_unit_test(test_breaker learning_rig)
