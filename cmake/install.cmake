@@ -44,7 +44,7 @@ install(FILES ${deploy}/systemd/clickd.service DESTINATION lib/systemd/system)
 install(FILES ${deploy}/systemd/clickd.sysusers DESTINATION lib/sysusers.d RENAME clickd.conf)
 install(FILES ${deploy}/systemd/clickd.default DESTINATION ${data}/clickd)
 
-install(DIRECTORY protos/clickd DESTINATION ${data}/clickd/protos)
+install(DIRECTORY protos/clickd protos/inference DESTINATION ${data}/clickd/protos)
 install(DIRECTORY ops/examples ${deploy}/kubernetes ${deploy}/monitoring DESTINATION ${data}/clickd
         PATTERN __pycache__ EXCLUDE)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)

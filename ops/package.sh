@@ -85,7 +85,6 @@ arrange_for_debian() {
   mv "$1/usr/lib/systemd" "$1/lib"
   mv "$1/usr/share/zsh/site-functions" "$1/usr/share/zsh/vendor-completions"
   gzip -9n "$1/usr/share/man/man1/clickd.1"
-  rm "$docs/LICENSE"
   install -m 644 "$deploy/debian/copyright" "$docs"
 }
 
