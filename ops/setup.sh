@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that are missing, and says which.
-# With --tests, also those that the tests and the linters need; with --packages, those of the
-# packages' tests too.
+# With --tests, also those that the tests and the linters need; with --packages, also those that
+# the `packages` stage of ops/test.sh needs.
 set -euo pipefail
 
 packages=(
@@ -15,13 +15,13 @@ if command -v nvcc >/dev/null || [[ -x /usr/local/cuda/bin/nvcc ]]; then
   packages+=(g++)
 fi
 if [[ ${1:-} == --packages ]]; then
-  packages+=(dpkg-dev golang-github-golang-protobuf-1-5-dev golang-go golang-google-grpc-dev
-    protoc-gen-go protoc-gen-go-grpc)
+  packages+=(golang-github-golang-protobuf-1-5-dev golang-go golang-google-grpc-dev protoc-gen-go
+    protoc-gen-go-grpc)
 fi
 if [[ ${1:-} == --tests || ${1:-} == --packages ]]; then
-  packages+=(clang clang-format clang-tidy fish git groff-base libclang-rt-dev libcmocka-dev
-    libopenmpi-dev ninja-build openmpi-bin prometheus python3 python3-venv redis-server redis-tools
-    shellcheck strace zsh)
+  packages+=(clang clang-format clang-tidy curl dpkg-dev fish git groff-base libclang-rt-dev
+    libcmocka-dev libopenmpi-dev ninja-build openmpi-bin openssl prometheus python3 python3-venv
+    redis-server redis-tools shellcheck strace zsh)
   # Ubuntu has Chromium only as a snap.
   if grep -qsx ID=debian /etc/os-release; then
     packages+=(chromium chromium-driver fonts-dejavu-core)

@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-known_stages=(lint release sanitize fuzz coverage crosswise long packages pytorch threads tls)
+known_stages=(lint release sanitize fuzz coverage crosswise long packages pytorch threads)
 export PATH=$PWD/build/venv/bin:$PATH:$PWD/build/programs/bin
 export CMAKE_GENERATOR=Ninja # for new build folders; it keeps the cores busier than Make
 # Without compiled modules, each of the tests' many Python processes takes seconds to start.
@@ -34,8 +34,12 @@ build_for_tests() {
   ops/build.sh "$1" -DCLICKD_TESTS=ON -DCLICKD_WERROR=ON "${@:2}"
 }
 
+# This build has Redis over TLS, while build/ keeps the system's hiredis, as a user's build does.
+# -U makes CMake forget a hiredis that it has found before.
 build_sanitized() {
-  build_for_tests build/sanitize -DCLICKD_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
+  tests/build_hiredis.sh build/hiredis-tls
+  build_for_tests build/sanitize -DCLICKD_SANITIZE=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+    -U '*HIREDIS*' -DCMAKE_PREFIX_PATH="$PWD/build/hiredis-tls"
 }
 
 build_fuzzers() {
@@ -51,14 +55,6 @@ measure_coverage() {
   run_program_tests build/coverage "not bulky"
   gcovr --root . build/coverage --filter '.*\.c$' --exclude 'tests/|build/' --fail-under-line 90 \
     --gcov-ignore-parse-errors all -j "$(nproc)"
-}
-
-# The build runs the program too, and CMake puts no folder of the checkout in its run path.
-test_redis_over_tls() {
-  tests/build_hiredis.sh build/hiredis
-  local -x PKG_CONFIG_PATH=$PWD/build/hiredis/lib LD_LIBRARY_PATH=$PWD/build/hiredis/lib
-  ops/build.sh build/tls -DCLICKD_WERROR=ON -DCLICKD_CUDA=OFF
-  run_pytest build/tls tests/e2e/fleet tests/e2e/daemon/test_redis_{events,link}.py
 }
 
 run_unit_tests() {
@@ -100,10 +96,13 @@ run_stage() {
     release)
       run_unit_tests build
       run_program_tests build bulky
+      # The Redis tests run in the sanitize stage too, but not on the system's hiredis.
+      run_pytest build tests/e2e/packages/test_unpacked.py tests/e2e/fleet/test_redis_kinds.py \
+        tests/e2e/daemon/test_redis_{events,link}.py
       ;;
     sanitize)
       run_unit_tests build/sanitize
-      run_program_tests build/sanitize "not bulky"
+      CLICKD_REQUIRE_REDIS_TLS=1 run_program_tests build/sanitize "not bulky"
       ;;
     fuzz) run_pytest build tests/e2e/fuzz ;;
     long) CLICKD_LONG=1 run_pytest build -rP tests/e2e/{faults,fuzz} ;;
@@ -121,7 +120,6 @@ run_stage() {
       ops/setup.sh --packages
       run_pytest build tests/e2e/packages
       ;;
-    tls) test_redis_over_tls ;;
     pytorch)
       install_python_packages build/pytorch-venv tests/{,pytorch-}requirements.txt
       PATH=$PWD/build/pytorch-venv/bin:$PATH run_pytest build tests/e2e/pytorch

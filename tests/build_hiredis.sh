@@ -1,19 +1,28 @@
 #!/usr/bin/env bash
 # Builds a hiredis with TLS, which Debian 12's lacks, from the copy in its makers' Python package.
-# usage: tests/build_hiredis.sh PREFIX      (then set PKG_CONFIG_PATH=PREFIX/lib)
+# The libraries are static, so a program that is linked with them runs without LD_LIBRARY_PATH.
+# usage: tests/build_hiredis.sh PREFIX      (then give CMake -DCMAKE_PREFIX_PATH=PREFIX)
 set -euo pipefail
 
-[[ -f $1/lib/hiredis_ssl.pc ]] && exit
-mkdir -p "$1"/{include/hiredis,lib,source}
+[[ -f $1/lib/pkgconfig/hiredis_ssl.pc ]] && exit
+echo "setup: building a hiredis with TLS in $1" >&2
+mkdir -p "$1"/{include/hiredis,lib/pkgconfig}
 prefix=$(realpath "$1")
-cd "$prefix/source"
-pip download --quiet --no-deps --no-binary hiredis hiredis==3.5.0
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+python3 -m venv venv
+venv/bin/pip download --quiet --disable-pip-version-check --no-deps --no-binary hiredis hiredis==3.5.0
 tar --extract --strip-components=3 --wildcards --file hiredis-*.tar.gz '*/vendor/hiredis/*'
 cp ./*.h "$prefix/include/hiredis"
-cc -O2 -shared -fPIC -o "$prefix/lib/libhiredis.so" {alloc,async,hiredis,net,read,sds,sockcompat}.c
-cc -O2 -shared -fPIC -o "$prefix/lib/libhiredis_ssl.so" ssl.c -lssl -lcrypto
+cc -O2 -fPIC -c {alloc,async,hiredis,net,read,sds,ssl}.c
+ar rcs "$prefix/lib/libhiredis.a" {alloc,async,hiredis,net,read,sds}.o
+ar rcs "$prefix/lib/libhiredis_ssl.a" ssl.o
 
-for name in hiredis hiredis_ssl; do
-  printf '%s\n' "Name: $name" "Description: for tests" "Version: 1" \
-    "Libs: -L$prefix/lib -l$name" "Cflags: -I$prefix/include" >"$prefix/lib/$name.pc"
-done
+describe() {
+  printf '%s\n' "Name: $1" "Description: for tests" "Version: 1" "Libs: -L$prefix/lib $2" \
+    "Cflags: -I$prefix/include" >"$prefix/lib/pkgconfig/$1.pc"
+}
+describe hiredis -lhiredis
+describe hiredis_ssl "-lhiredis_ssl -lhiredis -lssl -lcrypto"

@@ -81,8 +81,8 @@ def assert_prints(real, shown):
         assert float(printed) == pytest.approx(float(figure), rel=0.2 if is_score else 0.03), real
 
 
-@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_each_block_prints_what_the_page_shows(clickd):
+    assert shutil.which("curl"), "the tutorial needs curl; `ops/setup.sh --tests` installs it"
     scripts, shown = zip(*blocks_of(MAIN_PART), strict=True)
     assert sum(map(bool, shown)) == MAIN_PART.count("```text") > 10
     for real, expected in zip(run_blocks(scripts, clickd), shown, strict=True):

@@ -1,5 +1,6 @@
 """Rows and feedback through each kind of Redis, and each way to log in."""
 
+import os
 import re
 import shutil
 
@@ -13,7 +14,8 @@ from support.program import PROGRAM, ROOT
 from support.redis_groups import Cluster, Sentinels, TwoPortServer
 from support.traffic import BATCH, json_event, make_rows, write_csv
 
-HAS_TLS = b"libhiredis_ssl" in PROGRAM.read_bytes()
+HAS_TLS = b"redisInitiateSSL" in PROGRAM.read_bytes()
+REQUIRES_TLS = bool(os.environ.get("CLICKD_REQUIRE_REDIS_TLS"))  # ops/test.sh sets it
 
 
 def exercise(fleet):
@@ -80,7 +82,7 @@ def test_a_build_without_tls_refuses_rediss(clickd):
     assert not (clickd.folder / "state").exists()
 
 
-@pytest.mark.skipif(not HAS_TLS, reason="needs a build with hiredis_ssl")
+@pytest.mark.skipif(not (HAS_TLS or REQUIRES_TLS), reason="needs a build with hiredis_ssl")
 def test_tls_checks_both_sides(serve, clickd, checkpoint, config, tmp_path):
     ours, our_key = make_certificate(tmp_path, "clickd", "127.0.0.1")
     theirs, their_key = make_certificate(tmp_path, "redis", "127.0.0.1")

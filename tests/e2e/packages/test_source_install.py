@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.installed import Installed, output, run_main_job
+from support.installed import Installed, assert_has_its_files, output, run_main_job
 from support.program import ROOT
 
 
@@ -21,13 +21,5 @@ def test_a_clone_builds_installs_and_runs_without_its_source(tmp_path, serve):
     shutil.rmtree(source)
 
     run_main_job(Installed(tmp_path, prefix / "bin" / "clickd"), serve)
-    for name in [
-        "lib/systemd/system/clickd.service",
-        "share/bash-completion/completions/clickd",
-        "share/clickd/examples/criteo.yaml",
-        "share/clickd/monitoring/dashboard.json",
-        "share/clickd/protos/clickd/v1/predictor.proto",
-        "share/doc/clickd/docs/deployment.md",
-        "share/man/man1/clickd.1",
-    ]:
-        assert (prefix / name).stat().st_size > 0
+    assert_has_its_files(prefix)
+    assert (prefix / "lib/systemd/system/clickd.service").is_file()

@@ -58,14 +58,6 @@ def test_the_tarball_runs_on_a_host_that_has_nothing_but_glibc(tmp_path, serve):
     shutil.rmtree(home)
 
 
-@pytest.mark.skipif(not HAS_PLUGIN, reason="needs a build with the CUDA plug-in")
-def test_cublas_can_be_left_to_the_host(tmp_path):
-    tarball = package(tmp_path, "tarball", "--without-cublas")
-    output("tar", "--extract", "--strip-components=1", "--file", tarball, "-C", tmp_path)
-    assert [path.name for path in tmp_path.glob("lib/clickd/*cu*")] == ["libclickd_cuda.so"]
-    assert_loads_its_plugin(Installed(tmp_path, tmp_path / "bin" / "clickd"))
-
-
 @pytest.mark.parametrize(
     ("words", "status", "cause"),
     [

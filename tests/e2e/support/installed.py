@@ -1,5 +1,6 @@
 """A copy of clickd that a package installed, and the job that each such copy must do."""
 
+import gzip
 import os
 import subprocess
 from contextlib import contextmanager
@@ -83,6 +84,24 @@ def assert_loads_its_plugin(clickd):
     """Without a card, the reason comes from the plug-in itself, so it and cuBLAS were loaded."""
     if HAS_PLUGIN and not Path("/dev/nvidiactl").exists():
         assert "no NVIDIA driver is installed" in clickd.error("selftest")
+
+
+def assert_has_its_files(prefix):
+    """Those that every kind of installation keeps in the same place."""
+    for name in [
+        "bash-completion/completions/clickd",
+        "clickd/examples/criteo.yaml",
+        "clickd/monitoring/dashboard.json",
+        "doc/clickd/docs/deployment.md",
+    ]:
+        assert (prefix / "share" / name).stat().st_size > 0
+
+    contracts = ["clickd/v1/admin.proto", "clickd/v1/predictor.proto", "inference/inference.proto"]
+    output("protoc", f"-o{os.devnull}", *contracts, cwd=prefix / "share/clickd/protos")
+
+    [page] = prefix.glob("share/man/man1/clickd.1*")
+    with (gzip.open if page.suffix == ".gz" else open)(page, "rt") as source:
+        assert "clickd serve" in output("groff", "-man", "-Tascii", "-P-cbou", input=source.read())
 
 
 def skip_unless_it_mounts(folder, script):
