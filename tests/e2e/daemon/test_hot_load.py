@@ -8,6 +8,7 @@ import grpc
 import numpy as np
 
 from support import wire
+from support.program import wait_until
 from support.traffic import assert_same_scores, continuous, make_rows, offline_scores
 
 ROWS = make_rows(24)
@@ -78,6 +79,7 @@ def test_a_crash_during_a_load_leaves_one_whole_version(daemon, checkpoint, othe
         with ThreadPoolExecutor(1) as pool:
             load = wire.method(daemon.admin_channel, "clickd.v1.Admin/Load")
             loads = pool.submit(load_until_refused, load, sources)
+            wait_until(lambda n=serial: serial_of(daemon) > n, "the loads to be under way")
             time.sleep(delay)
             daemon.process.kill()
         daemon.crash_and_restart()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 
 import pytest
 
@@ -30,7 +31,7 @@ CLICKED = clicked_ids(ROWS, IDS)
 @pytest.fixture
 def start(serve, clickd, checkpoint):
     no_breaker = "--set=feedback.breaker.enabled=false"
-    return lambda *words: serve(clickd, "--from", checkpoint, LONG_WINDOW, no_breaker, *words)
+    return partial(serve, clickd, "--from", checkpoint, LONG_WINDOW, no_breaker)
 
 
 def send(daemon, message):
@@ -144,15 +145,25 @@ def test_the_last_row_of_the_largest_message_gets_its_own_label(start, checkpoin
 
 
 def test_a_restart_leaves_senders_a_window_however_old_the_impressions_are(start):
-    daemon = start()
-    show(daemon, ROWS)
-    time.sleep(0.3)
-    send(daemon, clicks(["stores the clock"]))
-    daemon.kill()
-    began = time.monotonic()
-    daemon.start(*daemon.words, "--set=feedback.join_window=300ms")
-    daemon.wait_for_status(lambda status: status["impressions_labelled"], "the window's end")
-    assert time.monotonic() - began >= 0.3
+    """A machine that takes longer than the window to restart shows nothing, so it tries again with
+    a longer one."""
+    window = 0.5
+    while True:
+        daemon = start(state=f"state-{window}")
+        show(daemon, ROWS)
+        time.sleep(window)
+        send(daemon, clicks(["stores the clock"]))
+        daemon.kill()
+        began = time.monotonic()
+        daemon.start(*daemon.words, f"--set=feedback.join_window={int(1000 * window)}ms")
+        send(daemon, clicks(["makes the join close what is due"]))
+        status, needed = daemon.status(), time.monotonic() - began
+        if needed < 0.9 * window:
+            break
+        daemon.kill()
+        window = 2 * needed
+    assert status["impressions_waiting"] == len(ROWS)
+    daemon.wait_for(impressions_labelled=len(ROWS))
 
 
 def test_windows_that_are_open_at_a_load_teach_the_new_version(start, other_checkpoint):

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from support.click_stream import ClickStream, Delivery, ids_counted, join_counts
-from support.impressions import SHORT_WINDOW, json_click
+from support.impressions import SHORT_WINDOW, clicks, json_click
 from support.program import ROOT, Clickd
 from support.traffic import BATCH, make_rows, write_csv
 
@@ -162,8 +162,14 @@ def test_no_window_closes_while_redis_is_away(serve, clickd, redis, shop):
     daemon.wait_for(redis="disconnected")
     for delivery in deliveries:
         daemon.call("SendFeedback", shop.stream.message(Delivery(delivery.shown)))
-    time.sleep(0.1)
-    assert daemon.status()["impressions_waiting"] == len(shop.stream.rows)
+    # The join closes what is due in each write to the journal. So each stray click that it counts
+    # is a chance that it had, ten windows after the last one.
+    for count in (1, 2, 3):
+        time.sleep(0.01)
+        daemon.call("SendFeedback", clicks([f"stray-{count}"]))
+        status = daemon.status()
+        assert status["clicks_waiting"] + status["clicks_orphaned"] == count
+        assert status["impressions_waiting"] == len(shop.stream.rows)
     redis.start()
     status = daemon.wait_for(impressions_waiting=0, backlog=0)
     assert status["clicks_joined"] == shop.stream.counts["clicks_joined"]

@@ -1,6 +1,7 @@
 /* The thread pool. The counters are plain, so a thread sanitizer checks its ordering too. */
 #include "base/threads/thread_pool.h"
 #include "tests/unit/check.h"
+#include "tests/unit/other_threads.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -60,7 +61,7 @@ static void meet(const void *job, size_t part) {
 TEST(idle_helpers_join_the_next_job_and_are_waited_for) {
     thread_pool *pool = new_pool(3);
     for (int round = 0; round < 5; round++) {
-        usleep(20000);
+        await_other_threads_asleep();
         meeting m = {0}, *job = &m;
         thread_pool_run(pool, 3, meet, &job);
         assert_int_equal(atomic_load(&m.left), 3);

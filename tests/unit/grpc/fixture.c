@@ -148,9 +148,7 @@ fixture *fixture_start(const char *address, unsigned workers) {
 static void *stop_server(void *context) {
     fixture *f = context;
     rpc_server_stop(f->server, f->grace_seconds);
-    monitor_enter(&f->lock);
-    f->stopped = true;
-    monitor_leave(&f->lock);
+    atomic_store(&f->stopped, true);
     return NULL;
 }
 

@@ -16,6 +16,8 @@
 #include "daemon/net/grpc/server.h"
 #include "protos/clickd/v1/predictor.pb-c.h"
 
+#include <stdatomic.h>
+
 #define PREDICTOR (&clickd__v1__predictor__descriptor)
 #define PREDICT_PATH "/clickd.v1.Predictor/Predict"
 #define FIXTURE_TOKEN "secret"
@@ -34,11 +36,12 @@ typedef struct {
     work_queue *feedback;
     thread stopper;
     double grace_seconds;
+    atomic_bool stopped; /* rpc_server_stop has returned on `stopper` */
 
     monitor lock; /* guards the rest */
     unsigned handled, blocked, held;
     unsigned replies[2], failures[2]; /* as observed, by method */
-    bool gate_open, stopped;
+    bool gate_open;
     rpc_call *held_call;
     const predict_request *held_request;
 } fixture;

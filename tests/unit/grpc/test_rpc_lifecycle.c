@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "tests/unit/grpc/raw_client.h"
+#include "tests/unit/other_threads.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -148,6 +149,7 @@ TEST(a_call_in_flight_is_answered_within_the_grace) {
     fixture_await(f, &f->held, 1);
     fixture_begin_stop(f, ENDLESS_SECONDS);
     clock_sleep(0.3); /* outlasts the linger that any stop allows */
+    await_other_threads_asleep();
     fixture_answer_held(f);
     assert_answered(&call);
     fixture_end(f);
@@ -199,8 +201,9 @@ TEST(after_the_grace_the_client_is_cut_off_but_the_handler_is_awaited) {
     fixture_begin_stop(f, 0.01);
     assert_int_equal(raw_finish(&call), GRPC_STATUS_UNAVAILABLE);
     raw_disconnect(&raw);
-    clock_sleep(0.05); /* gives a stop that does not wait the time to return */
-    assert_false(f->stopped);
+    /* The cut-off was the stop's last timed step, so now it has returned or waits for the call. */
+    await_other_threads_asleep();
+    assert_false(atomic_load(&f->stopped));
     fixture_answer_held(f);
     fixture_end(f);
 }
