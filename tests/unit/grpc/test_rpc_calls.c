@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "protos/message.h"
 #include "tests/unit/grpc/raw_client.h"
+#include "tests/unit/other_threads.h"
 
 #include <stdio.h>
 
@@ -130,26 +131,37 @@ TEST(a_held_call_outlives_its_client) {
     fixture_end(f);
 }
 
-TEST(a_call_that_expired_while_waiting_is_not_handled) {
-    error err;
+/* The late call is of another method than the one that blocks the worker. It therefore finds a free
+ * slot, and reaches our code; the core itself drops a call that expires without a slot. Returns
+ * false if the machine was so slow that the call may have expired before the server read it. */
+static bool try_a_call_that_expires(double timeout_seconds) {
     fixture *f = fixture_start(ANY_PORT, 1);
     raw_client raw = raw_connect(f->address);
     raw_call blocker = raw_predict(&raw, "block", ENDLESS_SECONDS);
     fixture_await(f, &f->blocked, 1);
-    raw_call late = raw_predict(&raw, "", 0.05);
-    raw_send_oversize(&raw);
+    double deadline = clock_seconds() + timeout_seconds;
+    raw_call late = raw_start(&raw, "/clickd.v1.Predictor/SendFeedback", timeout_seconds);
+    raw_send_bytes(&late, span_of(""));
+    raw_close_sending(&late);
+    raw_send_oversize(&raw); /* returns once the server has read all that came before */
+    bool was_read_in_time = clock_seconds() < deadline;
+    clock_sleep(timeout_seconds + 0.05); /* the server counts from when it read the call */
     assert_int_equal(raw_finish(&late), GRPC_STATUS_DEADLINE_EXCEEDED);
-    clock_sleep(0.1); /* the server counts from when it read the call */
     fixture_open_gate(f);
     assert_non_null(raw_receive(&blocker, &clickd__v1__predict_response__descriptor));
     assert_int_equal(raw_finish(&blocker), GRPC_STATUS_OK);
 
-    rpc_client *client = client_of(f->address);
-    assert_ok(predicts(client, "", 1, &err));
-    assert_int_equal(f->handled, 2);
-    rpc_client_destroy(client);
+    await_other_threads_asleep();
+    assert_int_equal(f->replies[1], 0);
+    assert_true(f->failures[1] == 1 || !was_read_in_time);
     raw_disconnect(&raw);
     fixture_end(f);
+    return was_read_in_time;
+}
+
+TEST(a_call_that_expired_while_waiting_is_not_handled) {
+    for (int timeout_ms = 200; !try_a_call_that_expires(timeout_ms / 1e3); timeout_ms *= 2)
+        assert_true(timeout_ms < 10000);
 }
 
 TEST(calls_on_one_connection_do_not_wait_beside_an_idle_worker) {
