@@ -171,7 +171,7 @@ static bool read_table(loader *l, const tensor_file *f, uint32_t table, error *e
 static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, error *err) {
     (void)table;
     sighting_list list;
-    bool wanted = l->store && l->stored->settings->train.admit_after > 0;
+    bool wanted = l->store && l->stored->settings->train.admit_after > 1;
     bool ok = sightings_file_read(f, l->manifest->progress.ids_waiting, &list, err) &&
               (!wanted || sightings_put(l->store, &l->writing, list, err));
     free(list.items);
@@ -181,7 +181,7 @@ static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, erro
 /* What the settings turn off leaves no state behind. */
 static progress progress_under(const manifest *m, const model_settings *settings) {
     progress p = m->progress;
-    if (settings->train.admit_after == 0)
+    if (settings->train.admit_after == 1)
         p.ids_waiting = 0;
     if (settings->train.expire_after == 0)
         p.expiry = (expiry_state){0};

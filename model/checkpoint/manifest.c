@@ -41,15 +41,7 @@ static bool read_members(manifest *m, const json_t *document, error *err) {
     if (!json_take(document, err, "{so so ss}", "settings", &settings, "files", &files, "digest",
                    &digits) ||
         !json_take_count(document, "format", &m->format, err) ||
-        !json_take_count(document, "step", &m->progress.step, err) ||
-        !json_take_count(document, "rows", &m->progress.rows, err) ||
-        !pace_from_json(json_object_get(document, "pace"), m->progress.step, &m->progress.pace,
-                        err) ||
-        !table_bounds_from_json(document, &m->progress, err) ||
-        !loss_scaling_from_json(json_object_get(document, "loss_scale"), &m->progress.loss_scale,
-                                err) ||
-        !journal_position_from_json(json_object_get(document, "position"), &m->progress.position,
-                                    err))
+        !progress_from_manifest(document, &m->progress, err))
         return false;
     m->files = json_incref(files);
     m->run = json_incref(json_object_get(document, "run"));
@@ -107,13 +99,9 @@ bool manifest_look_for(const char *folder, bool *is_ours, error *err) {
 }
 
 static json_t *to_json(const manifest *m) {
-    const progress *p = &m->progress;
-    json_t *state = json_pack("{si ss sI sI ss so so so}", "format", CHECKPOINT_FORMAT,
-                              "written_by", "clickd " CLICKD_VERSION, "step", (json_int_t)p->step,
-                              "rows", (json_int_t)p->rows, "digest", m->digest.text, "loss_scale",
-                              loss_scaling_to_json(p->loss_scale), "pace", pace_to_json(&p->pace),
-                              "position", journal_position_to_json(p->position));
-    return json_joined(table_bounds_to_json(state, p),
+    json_t *head = json_pack("{si ss ss}", "format", CHECKPOINT_FORMAT, "written_by",
+                             "clickd " CLICKD_VERSION, "digest", m->digest.text);
+    return json_joined(json_joined(head, progress_to_manifest(&m->progress)),
                        json_pack("{so sO sO* ss}", "settings",
                                  config_to_json(model_settings_fields, m->settings), "files",
                                  m->files, "run", m->run, "manifest_xxh3", BLANK_CHECKSUM));

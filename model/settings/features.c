@@ -96,6 +96,8 @@ bool feature_settle_transform(feature_settings *f, const feature_settings *befor
     if (!f->transform_word && before && before->type == f->type)
         f->transform = before->transform;
     f->transform_word = transforms[f->transform];
+    if (!feature_gives_ids(f) && f->transform != TRANSFORM_AUTO && isnan(f->scale))
+        f->scale = 1;
     return check_keys(f, err);
 }
 
@@ -117,8 +119,6 @@ static bool finish_feature(void *value, arena *memory, error *err) {
         f->pooling = f->type == FEATURE_SEQUENCE ? POOLING_MEAN : POOLING_SUM;
     if (f->type == FEATURE_SEQUENCE && f->max_length == 0)
         f->max_length = USUAL_MAX_LENGTH;
-    if (f->scale == 1)
-        f->scale = NAN;
     f->factor = isnan(f->scale) ? 1.0f : (float)f->scale;
     return check_boundaries(f, err);
 }

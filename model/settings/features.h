@@ -32,7 +32,7 @@ typedef struct feature_settings {
     const char *serve_as;           /* NULL unless it is fixed when serving */
     const char *transform_word;     /* as given: may be NULL until it is settled */
     CONFIG_LIST(double) boundaries; /* bucket; may be empty */
-    double scale;                   /* number that gives no id; NaN for 1 */
+    double scale;                   /* number that gives no id; NaN for other features */
     pooling_kind pooling;
     const char *separator;   /* ids, sequence: between the values in one text */
     name_list missing;       /* as given: `items` is NULL for the default words */

@@ -21,7 +21,7 @@ static const char *misplaced_key(const network_settings *n) {
     return NULL;
 }
 
-/* It is bound as text, and stored only where it differs from `activation`. */
+/* `attention_activation` is bound as text, so that only din has the key. */
 static bool finish_attention_units(network_settings *n, arena *memory, error *err) {
     static const field choice = {.kind = FIELD_CHOICE, .choices = units};
     if (n->attention_activation &&
@@ -29,8 +29,8 @@ static bool finish_attention_units(network_settings *n, arena *memory, error *er
         return fail_at(err, "attention_activation");
     if (n->attention_units == UNIT_AUTO)
         n->attention_units = n->activation;
-    if (n->attention_units == n->activation)
-        n->attention_activation = NULL;
+    if (n->type == ARCHITECTURE_DIN)
+        n->attention_activation = units[n->attention_units];
     return true;
 }
 

@@ -28,8 +28,8 @@ typedef struct {
     uint32_t norm_group;
     double dropout;
     width_list attention;              /* DIN */
-    const char *attention_activation;  /* DIN; NULL where it is `activation` */
-    unit_kind attention_units;         /* derived from those two */
+    const char *attention_activation;  /* DIN */
+    unit_kind attention_units;         /* derived: attention_activation, or else activation */
     bool target_product;               /* DIN */
     width_list bottom;                 /* DLRM */
     uint32_t cross_layers, cross_rank; /* DCNv2; a rank of 0 is full */

@@ -117,7 +117,7 @@ static const char *idle_setting(const model_settings *s) {
         return "model.batch_norm acts on hidden layers, and model.hidden is empty";
     if (n->hidden.count == 0 && n->attention.count == 0 && n->activation != UNIT_RELU)
         return "model.activation acts on hidden layers, and model.hidden is empty";
-    if (n->attention.count == 0 && n->attention_activation)
+    if (n->attention.count == 0 && n->attention_units != n->activation)
         return "model.attention_activation acts on attention layers, and model.attention is empty";
     if (normalizes(n) && s->train.batch_size < LEAST_NORMALIZED_ROWS)
         return "model.batch_norm and `dice` need a train.batch_size of at least 8";

@@ -98,8 +98,8 @@ static const field embedding_optimizer_fields[] = OPTIMIZER_FIELDS("adagrad");
 enum { USUAL_ADMIT_MEMORY = 8 << 20 };
 
 static void finish_admission(train_settings *t) {
-    if (t->admit_after <= 1)
-        t->admit_memory = t->admit_after = 0;
+    if (t->admit_after == 1)
+        t->admit_memory = 0;
     else if (t->admit_memory == 0)
         t->admit_memory = USUAL_ADMIT_MEMORY;
 }
@@ -143,10 +143,11 @@ const field train_fields[] = {
     {FIELD(train_settings, decay_steps, FIELD_COUNT), .min = 1, .max = UINT32_MAX},
     {FIELD(train_settings, decay_to, FIELD_REAL), .fallback = "0.1", .max = 1},
     {FIELD(train_settings, average, FIELD_SWITCH), .fallback = "true"},
-    {FIELD(train_settings, admit_after, FIELD_COUNT), .min = 1, .max = MOST_SIGHTINGS},
+    {FIELD(train_settings, admit_after, FIELD_COUNT), .fallback = "1", .min = 1,
+     .max = MOST_SIGHTINGS},
     {FIELD(train_settings, admit_memory, FIELD_SIZE), .min = 0x1p10, .max = 0x1p30},
     {FIELD(train_settings, expire_after, FIELD_DURATION), .min = 1e3, .max = 3650 * 864e5,
-     .zero_word = "never", .omits_zero = true},
+     .zero_word = "never"},
     {FIELD(train_settings, optimizer, FIELD_SECTION), .fields = dense_optimizer_fields,
      .finish = check_optimizer},
     {FIELD(train_settings, embedding_optimizer, FIELD_SECTION),

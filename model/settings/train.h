@@ -36,10 +36,9 @@ typedef struct {
     bool average;
     optimizer_settings optimizer, embedding_optimizer;
 
-    /* What bounds the tables. Each is 0 while it is off, and then left out of JSON. */
-    uint32_t admit_after;  /* sightings */
-    uint64_t admit_memory; /* bytes */
-    uint64_t expire_after; /* milliseconds */
+    uint32_t admit_after;  /* sightings; 1 admits every id at once */
+    uint64_t admit_memory; /* bytes; 0 where admit_after is 1 */
+    uint64_t expire_after; /* milliseconds; 0 for never */
 
     /* For `clickd train` alone. */
     uint32_t epochs, patience;
@@ -47,10 +46,6 @@ typedef struct {
     uint32_t shuffle_rows;
     uint32_t checkpoint_every; /* steps; 0 for never */
 } train_settings;
-
-static inline bool train_bounds_tables(const train_settings *t) {
-    return t->admit_after > 0 || t->expire_after > 0;
-}
 
 /* For the binder. */
 extern const field train_fields[];

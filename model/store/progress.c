@@ -34,9 +34,8 @@ static const counter learning_counters[] = {COUNTER(learning_counts, examples_le
 static const counter scaling_counters[] = {
     COUNTER(loss_scaling, scale), COUNTER(loss_scaling, steps), {0}};
 
-static const counter progress_counters[] = {COUNTER(progress, step), COUNTER(progress, rows), {0}};
-
-static const counter admission_counters[] = {LATER_COUNTER(progress, ids_waiting), {0}};
+static const counter progress_counters[] = {
+    COUNTER(progress, step), COUNTER(progress, rows), LATER_COUNTER(progress, ids_waiting), {0}};
 
 static const counter expiry_counters[] = {
     COUNTER(expiry_state, now),    COUNTER(expiry_state, since), COUNTER(expiry_state, latest),
@@ -72,7 +71,8 @@ json_t *journal_position_to_json(journal_position position) {
                          position_counters, &position);
 }
 
-bool journal_position_from_json(const json_t *value, journal_position *position, error *err) {
+static bool journal_position_from_json(const json_t *value, journal_position *position,
+                                       error *err) {
     const char *id;
     *position = (journal_position){0};
     if (!value || json_is_null(value))
@@ -83,24 +83,18 @@ bool journal_position_from_json(const json_t *value, journal_position *position,
            fail_at(err, "position");
 }
 
-json_t *loss_scaling_to_json(loss_scaling scaling) {
+static json_t *loss_scaling_to_json(loss_scaling scaling) {
     return scaling.scale ? with_counters(json_object(), scaling_counters, &scaling) : json_null();
 }
 
-bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *err) {
+static bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *err) {
     *scaling = (loss_scaling){0};
     return !value || json_is_null(value) || read_counters(value, scaling_counters, scaling, err) ||
            fail_at(err, "loss_scale");
 }
 
-json_t *table_bounds_to_json(json_t *object, const progress *p) {
-    if (p->ids_waiting > 0)
-        object = with_counters(object, admission_counters, p);
-    if (p->expiry.now == 0)
-        return object;
-    json_t *expiry = json_joined(with_counters(json_object(), expiry_counters, &p->expiry),
-                                 json_pack("{so}", "id", json_hex(p->expiry.id)));
-    return json_joined(object, json_pack("{so}", "expiry", expiry));
+static json_t *expiry_to_json(const expiry_state *e) {
+    return with_counters(json_pack("{so}", "id", json_hex(e->id)), expiry_counters, e);
 }
 
 static bool expiry_from_json(const json_t *value, expiry_state *e, error *err) {
@@ -112,12 +106,6 @@ static bool expiry_from_json(const json_t *value, expiry_state *e, error *err) {
            json_take(value, err, "{ss}", "id", &id) && json_parse_hex(id, &e->id, err) &&
            ((e->since <= e->now && (e->now | e->latest | e->behind | e->table) <= UINT32_MAX) ||
             fail(err, ERROR_INVALID, "a value is out of range"));
-}
-
-bool table_bounds_from_json(const json_t *object, progress *p, error *err) {
-    return read_counters(object, admission_counters, p, err) &&
-           (expiry_from_json(json_object_get(object, "expiry"), &p->expiry, err) ||
-            fail_at(err, "expiry"));
 }
 
 #define PACE_FIGURE(key, member, least)                                                            \
@@ -189,20 +177,28 @@ bool progress_equal(const progress *a, const progress *b) {
            SAME(position) && SAME(counts);
 }
 
+json_t *progress_to_manifest(const progress *p) {
+    return json_joined(with_counters(json_object(), progress_counters, p),
+                       json_pack("{so so so so}", "loss_scale", loss_scaling_to_json(p->loss_scale),
+                                 "pace", pace_to_json(&p->pace), "position",
+                                 journal_position_to_json(p->position), "expiry",
+                                 expiry_to_json(&p->expiry)));
+}
+
+bool progress_from_manifest(const json_t *value, progress *p, error *err) {
+    return read_counters(value, progress_counters, p, err) &&
+           loss_scaling_from_json(json_object_get(value, "loss_scale"), &p->loss_scale, err) &&
+           pace_from_json(json_object_get(value, "pace"), p->step, &p->pace, err) &&
+           journal_position_from_json(json_object_get(value, "position"), &p->position, err) &&
+           (expiry_from_json(json_object_get(value, "expiry"), &p->expiry, err) ||
+            fail_at(err, "expiry"));
+}
+
 json_t *progress_to_json(const progress *p) {
-    json_t *object = json_pack("{so so so}", "pace", pace_to_json(&p->pace), "position",
-                               journal_position_to_json(p->position), "loss_scale",
-                               loss_scaling_to_json(p->loss_scale));
-    object = table_bounds_to_json(object, p);
-    return with_counters(with_counters(object, progress_counters, p), learning_counters,
-                         &p->counts);
+    return with_counters(progress_to_manifest(p), learning_counters, &p->counts);
 }
 
 bool progress_from_json(const json_t *value, progress *p, error *err) {
-    return read_counters(value, progress_counters, p, err) &&
-           table_bounds_from_json(value, p, err) &&
-           read_counters(value, learning_counters, &p->counts, err) &&
-           pace_from_json(json_object_get(value, "pace"), p->step, &p->pace, err) &&
-           loss_scaling_from_json(json_object_get(value, "loss_scale"), &p->loss_scale, err) &&
-           journal_position_from_json(json_object_get(value, "position"), &p->position, err);
+    return progress_from_manifest(value, p, err) &&
+           read_counters(value, learning_counters, &p->counts, err);
 }

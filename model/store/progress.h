@@ -74,22 +74,17 @@ typedef struct {
 } progress;
 
 json_t *journal_position_to_json(journal_position position);
-bool journal_position_from_json(const json_t *value, journal_position *position, error *err);
 
-/* Null, or NULL, stands for all zeros. */
-json_t *loss_scaling_to_json(loss_scaling scaling);
-bool loss_scaling_from_json(const json_t *value, loss_scaling *scaling, error *err);
-
-/* Adds the members `ids_waiting` and `expiry` to `object`, which it takes over, unless they are 0.
- */
-json_t *table_bounds_to_json(json_t *object, const progress *p);
-bool table_bounds_from_json(const json_t *object, progress *p, error *err);
-
-/* NULL stands for all zeros. `step` is the model's. */
+/* A NULL `value` stands for all zeros. `step` is the model's. */
 json_t *pace_to_json(const pace_state *pace);
 bool pace_from_json(const json_t *value, uint64_t step, pace_state *pace, error *err);
 
 bool progress_equal(const progress *a, const progress *b);
 
+/* The members of a checkpoint's manifest: all but the counts. What an earlier format lacks is 0. */
+json_t *progress_to_manifest(const progress *p);
+bool progress_from_manifest(const json_t *value, progress *p, error *err);
+
+/* As a store holds the progress: with the counts. */
 json_t *progress_to_json(const progress *p);
 bool progress_from_json(const json_t *value, progress *p, error *err);

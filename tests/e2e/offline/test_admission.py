@@ -105,7 +105,8 @@ def test_with_both_turned_off_a_model_keeps_its_digest_and_no_counts(clickd, tmp
     load_and_save(clickd, FIXTURE / "model", "model", *off)
     manifest = read_manifest(tmp_path / "model")
     assert manifest["digest"] == read_manifest(FIXTURE / "model")["digest"]
-    assert not {"ids_waiting", "expiry", SIGHTINGS} & {*manifest, *manifest["files"]}
+    assert manifest["ids_waiting"] == manifest["expiry"]["now"] == 0
+    assert SIGHTINGS not in manifest["files"]
 
 
 def test_wrong_sightings_and_a_wrong_clock_are_refused(clickd, tmp_path):

@@ -120,10 +120,24 @@ TEST(changed_settings_keep_the_rows_and_as_many_counts_as_fit) {
     scene_close(&s);
 }
 
-TEST(bounds_that_are_off_are_left_out_of_the_stored_settings) {
-    model_settings *s = new_settings(IDS_MODEL("admit_after: 1, expire_after: never"));
-    assert_true(!strstr(s->json, "admit") && !strstr(s->json, "expire"));
-    model_settings_free(s);
+TEST(stored_settings_that_leave_defaults_out_equal_those_that_spell_them_out) {
+#define STORED(scale, model, train)                                                                \
+    "features: [{name: x, type: number" scale "}, {name: a, type: id},\n"                          \
+    "           {name: h, type: sequence, target: a}]\n"                                           \
+    "model: {type: din" model "}\ntrain: {" train "}"
+    error err;
+    const char *brief = STORED("", "", "");
+    const char *whole =
+        STORED(", scale: 1", ", attention_activation: dice", "admit_after: 1, expire_after: never");
+    model_settings *older = model_settings_parse(span_of(brief), "brief", &err);
+    model_settings *newer = model_settings_parse(span_of(whole), "whole", &err);
+    assert_ok(older && newer);
+    assert_string_equal(older->json, newer->json);
+    const char *keys[] = {"\"scale\"", "attention_activation", "admit_after", "expire_after"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        assert_non_null(strstr(older->json, keys[i]));
+    model_settings_free(older);
+    model_settings_free(newer);
 }
 
 int main(void) {
@@ -134,7 +148,7 @@ int main(void) {
             a_flood_of_new_ids_fills_a_fixed_room_and_admits_only_one_that_keeps_coming),
         cmocka_unit_test(a_forgotten_id_starts_counting_again),
         cmocka_unit_test(changed_settings_keep_the_rows_and_as_many_counts_as_fit),
-        cmocka_unit_test(bounds_that_are_off_are_left_out_of_the_stored_settings),
+        cmocka_unit_test(stored_settings_that_leave_defaults_out_equal_those_that_spell_them_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,6 +36,7 @@ from clickd.checkpoint._shapes import (
 from clickd.checkpoint._tensor_file import map_file, read_tensors, tensor_file_pieces
 
 DENSE, SIGHTINGS, SINCE = "dense.safetensors", "sightings.safetensors", "since"
+NO_EXPIRY = {"id": "0" * 16, **dict.fromkeys(["now", "since", "latest", "behind", "table"], 0)}
 
 
 def _table_file(number: int) -> str:
@@ -204,7 +205,12 @@ class Checkpoint:
     ) -> tuple[dict[str, Any], Tensors]:
         """The manifest's members and the companions that are still true of these weights."""
         read, is_same = self.manifest, digest == self.manifest.get("digest")
-        progress = {"loss_scale": read.get("loss_scale"), "position": None}
+        progress = {
+            "ids_waiting": len(self.sightings) if layout.admits else 0,
+            "loss_scale": read.get("loss_scale"),
+            "position": None,
+            "expiry": NO_EXPIRY,
+        }
         companions = dict(self._companions) if is_same else {}
         if "pace" in read:
             progress["pace"] = read["pace"] if is_same else self._pace_of_changed_weights()
@@ -213,8 +219,6 @@ class Checkpoint:
         # By the old clock, a row that was trained elsewhere would look idle.
         if is_same and "expiry" in read and layout.expires:
             progress["expiry"] = read["expiry"]
-        if any(name == SIGHTINGS for name, _, _ in self._files(layout)):
-            progress["ids_waiting"] = len(self.sightings)
 
         if since is not None:
             companions[SINCE] = np.frombuffer(f"{_time_text(since)}\n".encode(), np.uint8)
