@@ -21,6 +21,11 @@ bool is_checkpoint_file(const char *name);
 /* One for each dense_tensor_at. The caller frees the list. */
 tensor_entry *dense_entries(const network *n, error *err);
 
+/* The one tensor of SIGHTINGS_FILE, which a checkpoint has only if ids are waiting. */
+static inline tensor_entry sightings_entry(uint64_t count) {
+    return (tensor_entry){.name = "sightings", .type = ELEMENT_U64, .rows = count, .columns = 1};
+}
+
 /* Rows pass between the store and a table's file in blocks of these. A record's values have
  * its table's own dim, where a stored row has room for the widest. */
 typedef struct {

@@ -5,8 +5,8 @@
 #include "cache/row_shards.h"
 #include "model/checkpoint/growth.h"
 #include "model/checkpoint/layout.h"
-#include "model/checkpoint/sightings_file.h"
 #include "model/network/optimizer.h"
+#include "model/store/sightings.h"
 
 #include <inttypes.h>
 
@@ -166,6 +166,26 @@ static bool read_table(loader *l, const tensor_file *f, uint32_t table, error *e
               read_rows(l, f, table, &layout, err);
     table_layout_free(&layout);
     return ok;
+}
+
+static bool sightings_file_read(const tensor_file *f, uint64_t count, sighting_list *list,
+                                error *err) {
+    tensor_entry entry = sightings_entry(0);
+    *list = (sighting_list){0};
+    if (!tensor_file_rows(f, entry.name, &entry.rows, err) ||
+        !tensor_file_locate(f, &entry, 1, err))
+        return false;
+    if (entry.rows != count)
+        return fail(err, ERROR_INVALID, "it holds %" PRIu64 " ids, and the manifest says %" PRIu64,
+                    entry.rows, count);
+    *list = (sighting_list){memory_zeroed(count, sizeof(sighting), err), count};
+    if (!list->items ||
+        !file_read_at(f->descriptor, list->items, count * sizeof(sighting), entry.offset, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (sighting_count(list->items[i]) == 0)
+            return fail(err, ERROR_INVALID, "it holds a count of 0");
+    return true;
 }
 
 static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, error *err) {

@@ -5,7 +5,7 @@
 #include "cache/pending_rows.h"
 #include "cache/row_shards.h"
 #include "model/checkpoint/layout.h"
-#include "model/checkpoint/sightings_file.h"
+#include "model/store/sightings.h"
 
 #include <unistd.h>
 
@@ -94,6 +94,13 @@ static bool save_table(saver *s, uint32_t table, error *err) {
               flush_rows(&w, err);
     table_layout_free(&w.layout);
     return seal_file(s, name.text, &w.file, ok, err);
+}
+
+static bool sightings_file_write(tensor_file *f, const char *path, sighting_list list, error *err) {
+    tensor_entry entry = sightings_entry(list.count);
+    return tensor_file_create(f, path, &entry, 1, err) &&
+           file_write_at(f->descriptor, list.items, list.count * sizeof(sighting), entry.offset,
+                         err);
 }
 
 static bool save_sightings(saver *s, error *err) {

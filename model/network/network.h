@@ -136,11 +136,6 @@ typedef struct {
     bool failed;
 } network;
 
-/* Builds the architecture that the settings name, and borrows them. Features that do not suit it
- * are an ERROR_USAGE. */
-network *network_create(const model_settings *settings, error *err);
-void network_destroy(network *n);
-
 /* An embedding row starts with this many weights: room for the widest vector, then the wide weight.
  */
 static inline uint32_t row_weight_count(const model_settings *settings) {

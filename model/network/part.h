@@ -1,6 +1,7 @@
 /* Sets a pass up for some rows of a batch: all of them, or one micro-batch. */
 #pragma once
 
+#include "base/team.h"
 #include "model/features/batch.h"
 #include "model/network/pass.h"
 
@@ -21,3 +22,14 @@ size_t part_list_room(const batch_part *part, const pass *p);
 
 /* Gives a pass that has been reserved its histories and, in training, its groups and `by_key`. */
 void part_list(const batch_part *part, pass *p, transfer *input);
+
+/* The pass is used to measure parts against the memory budget, which changes its counts. With a
+ * team, the parts cover this rank's share, which may be empty. */
+batch_part first_micro_batch(const model_settings *settings, const batch *b, const team *ranks,
+                             pass *p);
+
+/* The same for scoring, where a small request can stand for millions of a history's ids. */
+batch_part first_scored_part(const batch *b, const team *ranks, pass *p, unsigned threads);
+
+/* Moves on to the next part, or returns false after the last. */
+bool next_micro_batch(batch_part *part);

@@ -1,7 +1,6 @@
 #include "model/scoring/workspace.h"
 
 #include "model/network/layers/layers.h"
-#include "model/network/micro_batches.h"
 
 /* A GPU stream sets cuBLAS up at its first product, which is slow and can run out of memory.
  * Scoring one row of missing values has that happen before a model serves, not in its first

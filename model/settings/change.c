@@ -1,5 +1,5 @@
 /* Which settings may change under existing weights, and laying a config over theirs. */
-#include "model/settings/bind.h"
+#include "model/settings/internal.h"
 
 #define SAME_LIST(a, b)                                                                            \
     ((a).count == (b).count &&                                                                     \

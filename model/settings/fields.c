@@ -1,4 +1,5 @@
-#include "model/settings/fields.h"
+/* Works out what the features mean together: their tables, their order, and whom they refer to. */
+#include "model/settings/internal.h"
 
 #include "base/memory.h"
 

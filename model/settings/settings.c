@@ -1,8 +1,7 @@
-#include "model/settings/bind.h"
+#include "model/settings/internal.h"
 
 #include "base/memory.h"
 #include "kernels/formulas/normalization.h"
-#include "model/settings/fields.h"
 
 #include <ctype.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "cache/row_store.h"
-#include "model/network/network.h"
+#include "model/network/architectures/architectures.h"
 #include "model/store/progress.h"
 
 /* A parameter's served weights, one slot of their optimizer's state, their lead, or a statistic. */

@@ -33,3 +33,11 @@ bool step_pace_plan(step_pace *p, const progress *done, const train_settings *tr
 /* Once the step is applied. `scores` are those of the served weights, in the precision of training;
  * they are read only if the step averages. */
 void step_pace_keep(step_pace *p, const batch *b, const float *scores, pace_state *kept);
+
+/* The floats of the network's NUMBER_STATISTICS; 0 if it standardises nothing. */
+static inline size_t number_scale_floats(const network *n) {
+    return n->number_scales ? NUMBER_STATISTICS * (size_t)n->number_scales->columns : 0;
+}
+
+/* Takes in the batch's numbers, of which missing ones do not count. */
+void number_scales_update(const network *n, const batch *b, float *scales);

@@ -1,8 +1,6 @@
 #include "model/training/step.h"
 
 #include "model/network/initial_values.h"
-#include "model/network/micro_batches.h"
-#include "model/training/number_scales.h"
 
 /* The gradients are cleared, and their squares summed, as one matrix of this many columns. */
 enum { GRADIENT_COLUMNS = 1024 };

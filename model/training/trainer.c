@@ -1,7 +1,6 @@
 #include "model/training/trainer.h"
 
 #include "model/training/admission.h"
-#include "model/training/background_commit.h"
 #include "model/training/expiry.h"
 #include "model/training/step.h"
 
@@ -17,6 +16,15 @@ typedef struct {
     bool fell_back; /* from fp16 to fp32 */
 } computed_step;
 
+/* A commit that a thread of its own writes, once. All zeros is none. */
+typedef struct {
+    thread writer;
+    model *model;
+    model_commit commit;
+    bool failed;
+    error cause;
+} background_commit;
+
 struct trainer {
     workspace work;
     model_settings *changed_settings; /* NULL while the model's hold */
@@ -30,6 +38,14 @@ struct trainer {
     dense_weights *next; /* what a step writes; after it is applied, what it replaced */
     background_commit committing;
 };
+
+/* Once a commit has failed, this always fails: the rows of that commit are still sealed. */
+static bool background_commit_wait(background_commit *b, error *err) {
+    thread_join(&b->writer);
+    if (b->failed)
+        *err = b->cause;
+    return !b->failed;
+}
 
 static void drop_computed_step(trainer *t) {
     dense_weights_unpin(t->next);
@@ -271,6 +287,22 @@ bool trainer_commit(trainer *t, error *err) {
         trainer_begin_commit(t, &commit, err) && model_write_commit(t->work.model, &commit, err);
     model_commit_drop(&commit);
     return ok;
+}
+
+static void *write_commit(void *context) {
+    background_commit *b = context;
+    b->failed = !model_write_commit(b->model, &b->commit, &b->cause);
+    model_commit_drop(&b->commit);
+    return NULL;
+}
+
+static bool background_commit_start(background_commit *b, model *m, model_commit commit,
+                                    error *err) {
+    *b = (background_commit){.model = m, .commit = commit};
+    if (thread_start(&b->writer, "clickd-commit", write_commit, b, err))
+        return true;
+    write_commit(b);
+    return background_commit_wait(b, err);
 }
 
 bool trainer_commit_if_due(trainer *t, error *err) {

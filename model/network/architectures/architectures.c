@@ -1,7 +1,6 @@
-#include "model/network/network.h"
+#include "model/network/architectures/architectures.h"
 
 #include "base/memory.h"
-#include "model/network/architectures/architectures.h"
 #include "model/network/layers/layers.h"
 
 enum { MOST_DENSE_WEIGHTS = 1 << 28 };

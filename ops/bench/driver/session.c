@@ -1,7 +1,7 @@
 #include "ops/bench/driver/session.h"
 
 #include "base/clock.h"
-#include "ops/bench/driver/preload.h"
+#include "cache/cache_filler.h"
 #include "ops/bench/driver/timing.h"
 
 #include <errno.h>
@@ -57,6 +57,32 @@ static bool time_words(session *s, range_timer *timer, timing *result, error *er
     bool ok = read_range(s, &range, err) && timer(&s->timed, range, result, err);
     if (range.scores && fclose(range.scores) != 0 && ok)
         return fail_errno(err, "cannot write to %s", s->words[SCORES]);
+    return ok;
+}
+
+enum { KEYS_AT_ONCE = 1024 };
+
+static bool offer_all(row_tiers *tiers, cache_filler *filler, error *err) {
+    listed_row rows[KEYS_AT_ONCE];
+    row_key keys[KEYS_AT_ONCE];
+    size_t count;
+    for (row_key from = {0};; from = row_key_next(keys[count - 1])) {
+        if (!row_tiers_list(tiers, from, rows, KEYS_AT_ONCE, &count, err))
+            return false;
+        if (count == 0)
+            return true;
+        for (size_t i = 0; i < count; i++)
+            keys[i] = rows[i].key;
+        if (!cache_filler_offer(filler, keys, count, err))
+            return false;
+    }
+}
+
+/* Offers the cache every row of the store, in key order. */
+static bool preload_rows(model *m, error *err) {
+    cache_filler *filler = cache_filler_create(m->tiers, err);
+    bool ok = filler && offer_all(m->tiers, filler, err);
+    cache_filler_destroy(filler);
     return ok;
 }
 

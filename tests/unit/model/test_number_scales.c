@@ -1,5 +1,6 @@
 /* The mean and deviation that standardise a number. */
-#include "model/training/number_scales.h"
+#include "model/network/architectures/architectures.h"
+#include "model/training/pace.h"
 #include "tests/unit/model/fixture.h"
 
 #include <math.h>
