@@ -168,32 +168,23 @@ static bool read_table(loader *l, const tensor_file *f, uint32_t table, error *e
     return ok;
 }
 
-static bool sightings_file_read(const tensor_file *f, uint64_t count, sighting_list *list,
-                                error *err) {
+static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, error *err) {
+    (void)table;
+    uint64_t count = l->manifest->progress.ids_waiting;
     tensor_entry entry = sightings_entry(0);
-    *list = (sighting_list){0};
     if (!tensor_file_rows(f, entry.name, &entry.rows, err) ||
         !tensor_file_locate(f, &entry, 1, err))
         return false;
     if (entry.rows != count)
         return fail(err, ERROR_INVALID, "it holds %" PRIu64 " ids, and the manifest says %" PRIu64,
                     entry.rows, count);
-    *list = (sighting_list){memory_zeroed(count, sizeof(sighting), err), count};
-    if (!list->items ||
-        !file_read_at(f->descriptor, list->items, count * sizeof(sighting), entry.offset, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (sighting_count(list->items[i]) == 0)
-            return fail(err, ERROR_INVALID, "it holds a count of 0");
-    return true;
-}
-
-static bool read_sightings(loader *l, const tensor_file *f, uint32_t table, error *err) {
-    (void)table;
-    sighting_list list;
+    sighting_list list = {memory_zeroed(count, sizeof *list.items, err), count};
+    bool ok = list.items && file_read_at(f->descriptor, list.items, count * sizeof *list.items,
+                                         entry.offset, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = sighting_count(list.items[i]) > 0 || fail(err, ERROR_INVALID, "it holds a count of 0");
     bool wanted = l->store && l->stored->settings->train.admit_after > 1;
-    bool ok = sightings_file_read(f, l->manifest->progress.ids_waiting, &list, err) &&
-              (!wanted || sightings_put(l->store, &l->writing, list, err));
+    ok = ok && (!wanted || sightings_put(l->store, &l->writing, list, err));
     free(list.items);
     return ok;
 }
@@ -235,7 +226,8 @@ static row_store *load(const char *path, const manifest *m, const model_settings
     if (!n)
         return NULL;
     growth_log(m->settings, settings);
-    loader l = {path, m, stored_model_create(store_path, settings, err), .stored = n};
+    loader l = {path, m, row_store_create(store_path, stored_model_row_shape(settings), err),
+                .stored = n};
     if (l.store)
         row_store_set_team(l.store, ranks);
     l.row = l.store ? memory_zeroed(row_store_shape(l.store).floats, sizeof(float), err) : NULL;

@@ -96,23 +96,17 @@ static bool save_table(saver *s, uint32_t table, error *err) {
     return seal_file(s, name.text, &w.file, ok, err);
 }
 
-static bool sightings_file_write(tensor_file *f, const char *path, sighting_list list, error *err) {
-    tensor_entry entry = sightings_entry(list.count);
-    return tensor_file_create(f, path, &entry, 1, err) &&
-           file_write_at(f->descriptor, list.items, list.count * sizeof(sighting), entry.offset,
-                         err);
-}
-
 static bool save_sightings(saver *s, error *err) {
     uint64_t count = s->manifest->progress.ids_waiting;
     if (count == 0)
         return true;
-    path_buffer path;
     sighting_list list;
+    tensor_entry entry = sightings_entry(count);
     tensor_file file = {.descriptor = -1};
-    bool ok = sightings_get(s->store, &s->snapshot, count, &list, err) &&
-              path_format(&path, err, "%s/" SIGHTINGS_FILE, s->folder) &&
-              sightings_file_write(&file, path.text, list, err);
+    bool ok =
+        sightings_get(s->store, &s->snapshot, count, &list, err) &&
+        create_file(s, SIGHTINGS_FILE, &entry, 1, &file, err) &&
+        file_write_at(file.descriptor, list.items, count * sizeof *list.items, entry.offset, err);
     free(list.items);
     return seal_file(s, SIGHTINGS_FILE, &file, ok, err);
 }

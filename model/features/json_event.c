@@ -37,8 +37,8 @@ static bool read_single(json_scanner *in, event_key key, const column **single, 
     if (!c || !value)
         return false;
     *value = scalar.value;
-    *c = (column){
-        .name = span_of(key_names[key]), .kind = VALUES_TOKENS, .tokens = value, .count = 1};
+    *c = column_of_token(value);
+    c->name = span_of(key_names[key]);
     *single = c;
     return true;
 }

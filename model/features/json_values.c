@@ -34,8 +34,7 @@ bool json_scan_weighted_id(json_scanner *s, token *id, float *weight, error *err
         return false;
     *id = token_of(key);
     int next = json_scan_peek(s);
-    bool is_number = next != '{' && next != '[' && next != '"';
-    if (!is_number)
+    if (next == '{' || next == '[' || next == '"')
         return fail(err, ERROR_INVALID,
                     "an object is a value only with a number for each id, which \"%s\" lacks "
                     "(flatten it)",
@@ -54,7 +53,7 @@ bool json_scan_id(json_scanner *s, span *id, error *err) {
         s->at = start;
         return json_scan_refuse(s, "a string or an integer", err);
     }
-    *id = (span){scalar.value.data, scalar.value.size};
+    *id = token_text(scalar.value);
     return true;
 }
 

@@ -48,18 +48,13 @@ static inline bool add_value(builder *b, const void *value, size_t size, float w
     return true;
 }
 
-static bool read_weight(span text, float *weight, error *err) {
-    token given = token_of(text);
-    column alone = column_of_token(&given);
-    return value_as_id_weight(&alone, 0, weight, err);
-}
-
 /* An empty value holds its place only where weights, or another history, go by place. */
 static bool take_id(void *context, span text, span weight_text, error *err) {
     builder *b = context;
-    token id = token_of(text);
+    token id = token_of(text), given = token_of(weight_text);
+    column alone = column_of_token(&given);
     float weight = 1.0f;
-    if (weight_text.size > 0 && !read_weight(weight_text, &weight, err))
+    if (given.size > 0 && !value_as_id_weight(&alone, 0, &weight, err))
         return false;
     return (id.size == 0 && !b->in->weights && !b->in->feature->keeps_places) ||
            add_value(b, &id, sizeof id, b->weight * weight, err);

@@ -12,7 +12,7 @@ static const feature_settings *feature_of_table(const model_settings *s, uint32_
     return found;
 }
 
-static bool suggest_feature(const model_settings *s, const char *name, error *err) {
+static void suggest_feature(const model_settings *s, const char *name, error *err) {
     const char *nearest = NULL;
     for (size_t i = 0; i < s->features.count; i++) {
         const feature_settings *f = &s->features.items[i];
@@ -21,10 +21,10 @@ static bool suggest_feature(const model_settings *s, const char *name, error *er
                              span_distance(span_of(name), span_of(nearest))))
             nearest = f->name;
     }
-    if (!nearest)
-        return fail(err, ERROR_INVALID, "%s; no feature of this model takes ids", err->message);
-    return fail(err, ERROR_INVALID, "%s; the nearest feature that takes ids is \"%s\"",
-                err->message, nearest);
+    if (nearest)
+        error_append(err, "; the nearest feature that takes ids is \"%s\"", nearest);
+    else
+        error_append(err, "; no feature of this model takes ids");
 }
 
 static const feature_settings *feature_named(const model_settings *s, const char *name,
@@ -50,7 +50,7 @@ static const feature_settings *feature_named(const model_settings *s, const char
 bool model_row_key(const model_settings *s, const char *feature_or_table, span id_text,
                    row_key *key, error *err) {
     const feature_settings *f = feature_named(s, feature_or_table, err);
-    token text = {.data = id_text.data, .size = id_text.size};
+    token text = token_of(id_text);
     column values = column_of_token(&text);
     uint64_t id;
     bool present;

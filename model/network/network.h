@@ -119,10 +119,9 @@ typedef struct {
      * optimizer's state and for the trained weights' lead over them, then the statistics. */
     size_t weight_count, statistic_floats, floats;
 
-    const parameter *intercept; /* the logit's bias */
-    const parameter
-        *number_scales; /* the first of NUMBER_STATISTICS; NULL if none is standardised */
-    bool normalizes;    /* some layer does, over groups of examples */
+    const parameter *intercept;     /* the logit's bias */
+    const parameter *number_scales; /* the first of NUMBER_STATISTICS, or NULL */
+    bool normalizes;                /* whether any layer normalises groups of examples */
 
     field_plan *fields;
     field_runs vector_runs, wide_runs;

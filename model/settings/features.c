@@ -75,38 +75,28 @@ static bool expand_item(const char **item, size_t size, void *out, size_t *count
     return true;
 }
 
-/* `*items` is a list of structs of `size` bytes that each start with a name. Replaces it by a list
- * in the arena with one item per name. Refuses a name that appears twice, or more than `most`. */
-static bool name_ranges_expand(void **items, size_t *count, size_t size, size_t most, arena *memory,
-                               error *err) {
-    if (*count == 0)
+/* `value` is a CONFIG_LIST of structs of `size` bytes that each start with a name. Replaces it by a
+ * list with one item for each name. Refuses a name that appears twice, or more than `most`. */
+static bool expand_ranges(void *value, size_t size, size_t most, arena *memory, error *err) {
+    CONFIG_LIST(char) given, all = {0};
+    memcpy(&given, value, sizeof given);
+    if (given.count == 0)
         return true;
-    void *expanded = arena_allocate(memory, most, size, err);
-    size_t total = 0;
-    for (size_t i = 0; expanded && i < *count; i++)
-        if (!expand_item(name_at(*items, i, size), size, expanded, &total, most, memory, err))
+    all.items = arena_allocate(memory, most, size, err);
+    for (size_t i = 0; all.items && i < given.count; i++)
+        if (!expand_item(name_at(given.items, i, size), size, all.items, &all.count, most, memory,
+                         err))
             return false;
-    *items = expanded;
-    *count = total;
-    return expanded != NULL;
+    memcpy(value, &all, sizeof all);
+    return all.items != NULL;
 }
 
 bool finish_names(void *value, arena *memory, error *err) {
-    name_list *list = value;
-    void *items = list->items;
-    bool ok = name_ranges_expand(&items, &list->count, sizeof *list->items, MOST_NAMED_COLUMNS,
-                                 memory, err);
-    list->items = items;
-    return ok;
+    return expand_ranges(value, sizeof(const char *), MOST_NAMED_COLUMNS, memory, err);
 }
 
 bool finish_features(void *value, arena *memory, error *err) {
-    feature_list *list = value;
-    void *items = list->items;
-    bool ok =
-        name_ranges_expand(&items, &list->count, sizeof *list->items, MOST_FEATURES, memory, err);
-    list->items = items;
-    return ok;
+    return expand_ranges(value, sizeof(feature_settings), MOST_FEATURES, memory, err);
 }
 
 /* A key that the feature's type has no use for is more likely a mistake than harmless. */

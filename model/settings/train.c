@@ -97,17 +97,13 @@ static const field embedding_optimizer_fields[] = OPTIMIZER_FIELDS("adagrad");
 
 enum { USUAL_ADMIT_MEMORY = 8 << 20 };
 
-static void finish_admission(train_settings *t) {
+bool finish_train(void *value, arena *memory, error *err) {
+    (void)memory;
+    train_settings *t = value;
     if (t->admit_after == 1)
         t->admit_memory = 0;
     else if (t->admit_memory == 0)
         t->admit_memory = USUAL_ADMIT_MEMORY;
-}
-
-bool finish_train(void *value, arena *memory, error *err) {
-    (void)memory;
-    train_settings *t = value;
-    finish_admission(t);
     if (t->decay == DECAY_AUTO && t->decay_steps > 0)
         return fail(err, ERROR_USAGE, "decay_steps needs a decay: linear, cosine or exponential");
     if (t->decay == DECAY_AUTO)

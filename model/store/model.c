@@ -111,8 +111,5 @@ void model_commit_drop(model_commit *commit) {
     free(commit->settings_json);
     free((char *)commit->notes.data);
     free(commit->sightings.items);
-    commit->sightings = (sighting_list){0};
-    commit->weights = NULL;
-    commit->settings_json = NULL;
-    commit->notes = (span){0};
+    *commit = (model_commit){.progress = commit->progress};
 }

@@ -30,10 +30,6 @@ dense_tensor dense_tensor_at(const network *n, size_t index) {
     return t;
 }
 
-row_store *stored_model_create(const char *path, const model_settings *settings, error *err) {
-    return row_store_create(path, stored_model_row_shape(settings), err);
-}
-
 row_shape stored_model_row_shape(const model_settings *settings) {
     uint32_t parts = 1 + optimizer_slots(settings->train.embedding_optimizer.type);
     return (row_shape){(uint32_t)settings->tables.count, row_weight_count(settings) * parts};

@@ -31,9 +31,6 @@ row_shape stored_model_row_shape(const model_settings *settings);
 /* A replica's row is only its weights. */
 row_shape stored_model_partial_shape(const model_settings *settings);
 
-/* An empty store for these settings. A NULL path makes it scratch. */
-row_store *stored_model_create(const char *path, const model_settings *settings, error *err);
-
 /* The same, holding an untrained model at step 0. */
 row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
                                          error *err);

@@ -296,21 +296,17 @@ static void *write_commit(void *context) {
     return NULL;
 }
 
-static bool background_commit_start(background_commit *b, model *m, model_commit commit,
-                                    error *err) {
-    *b = (background_commit){.model = m, .commit = commit};
-    if (thread_start(&b->writer, "clickd-commit", write_commit, b, err))
-        return true;
-    write_commit(b);
-    return background_commit_wait(b, err);
-}
-
 bool trainer_commit_if_due(trainer *t, error *err) {
     if (!trainer_needs_commit(t))
         return true;
     if (t->work.threads == 1 && t->work.model->device->shares_host_memory)
         return trainer_commit(t, err);
-    model_commit commit;
-    return trainer_begin_commit(t, &commit, err) &&
-           background_commit_start(&t->committing, t->work.model, commit, err);
+    background_commit *b = &t->committing;
+    if (!trainer_begin_commit(t, &b->commit, err))
+        return false;
+    b->model = t->work.model;
+    if (thread_start(&b->writer, "clickd-commit", write_commit, b, err))
+        return true;
+    write_commit(b);
+    return background_commit_wait(b, err);
 }

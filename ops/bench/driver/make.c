@@ -103,7 +103,7 @@ static bool put_dense(row_store *store, const network *n, uint64_t rows, error *
 bool make_checkpoint(const model_settings *settings, uint64_t rows, const char *path, error *err) {
     manifest saved = {0};
     network *n = network_create(settings, err);
-    row_store *store = n ? stored_model_create(NULL, settings, err) : NULL;
+    row_store *store = n ? row_store_create(NULL, stored_model_row_shape(settings), err) : NULL;
     bool ok = store && put_rows(store, settings, rows, err) && put_dense(store, n, rows, err) &&
               checkpoint_save(store, path, &saved, err);
     manifest_free(&saved);

@@ -62,6 +62,7 @@ static bool time_words(session *s, range_timer *timer, timing *result, error *er
 
 enum { KEYS_AT_ONCE = 1024 };
 
+/* Offers the cache every row of the store, in key order. */
 static bool offer_all(row_tiers *tiers, cache_filler *filler, error *err) {
     listed_row rows[KEYS_AT_ONCE];
     row_key keys[KEYS_AT_ONCE];
@@ -78,17 +79,11 @@ static bool offer_all(row_tiers *tiers, cache_filler *filler, error *err) {
     }
 }
 
-/* Offers the cache every row of the store, in key order. */
-static bool preload_rows(model *m, error *err) {
-    cache_filler *filler = cache_filler_create(m->tiers, err);
-    bool ok = filler && offer_all(m->tiers, filler, err);
-    cache_filler_destroy(filler);
-    return ok;
-}
-
 static bool preload(session *s, timing *result, error *err) {
     double start = clock_seconds();
-    bool ok = preload_rows(s->timed.model, err);
+    cache_filler *filler = cache_filler_create(s->timed.model->tiers, err);
+    bool ok = filler && offer_all(s->timed.model->tiers, filler, err);
+    cache_filler_destroy(filler);
     result->seconds = clock_seconds() - start;
     return ok;
 }
