@@ -13,9 +13,9 @@ typedef struct {
 } digest_text;
 
 digest digest_begin(uint64_t step);
-void digest_add_tensor(digest *d, const dense_tensor *t, const float *values); /* the network's */
+void digest_add_tensor(digest *d, const dense_tensor *t, const float *values);
 
-/* `table` is the hash_bytes of the table's name. */
+/* `table` is the hash_bytes of the table's name. `values` are those of the row in its file. */
 void digest_add_row(digest *d, uint64_t table, uint64_t id, const float *values, size_t count);
 
 digest_text digest_format(digest d);

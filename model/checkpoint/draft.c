@@ -42,7 +42,7 @@ static bool publish(const char *draft, const char *path, error *err) {
 typedef struct {
     const char *path;
     bool is_unfinished;
-    const error *unreadable; /* why its manifest is, or NULL */
+    const error *unreadable; /* why the manifest cannot be read, or NULL */
     size_t entries;
 } occupied_folder;
 

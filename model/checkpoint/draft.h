@@ -11,7 +11,7 @@
 /* The time at which the data that a checkpoint has learned ends, if that is known. */
 #define SINCE_FILE "since"
 
-/* A fleet's snapshot has this too. */
+/* In a fleet's snapshot: the place in the Redis stream that the model has learned up to. */
 #define STREAM_PLACE_FILE "stream.json"
 
 typedef struct {

@@ -43,7 +43,7 @@ static named_place place_on(axis a, uint32_t place) {
     return (named_place){a.names ? a.names[place] : place, place};
 }
 
-/* For each place of `grown`, that of the same name in `saved`. The caller frees the list. */
+/* For each place of `grown`, the place of the same name in `saved`. The caller frees the list. */
 static uint32_t *old_places(axis saved, axis grown, error *err) {
     named_place *sorted = memory_zeroed(saved.count, sizeof *sorted, err);
     uint32_t *places = sorted ? memory_zeroed(grown.count, sizeof *places, err) : NULL;
@@ -116,7 +116,7 @@ float *dense_carried_over(const network *saved, const float *values, const netwo
     if (!g.to)
         return NULL;
     initial_dense(grown, g.to);
-    uint32_t slots = network_slots(grown) + 1; /* and the lead */
+    uint32_t slots = network_slots(grown) + 1; /* the lead counts as a slot here */
     if (silence_logit_terms(&g, slots, err) &&
         carry_namesakes(&g, saved->parameters, saved->parameter_count, grown->parameters,
                         grown->parameter_count, slots, err) &&

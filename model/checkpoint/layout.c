@@ -52,10 +52,10 @@ bool table_layout_init(table_layout *l, const model_settings *settings, uint32_t
     tensor_entry wide = {.rows = rows, .columns = 1};
     tensor_entry vector = {.rows = rows, .columns = dim, .is_matrix = true};
     *l = (table_layout){.dim = dim, .parts = 1 + optimizer_slots(optimizer)};
-    add_tensor(l, "ids", NULL, id, offsetof(row_record, id));
-    add_tensor(l, "count", NULL, word, offsetof(row_record, facts.count));
-    add_tensor(l, "trained_at", NULL, word, offsetof(row_record, facts.trained_at));
-    size_t place = offsetof(row_record, values);
+    add_tensor(l, "ids", NULL, id, offsetof(file_row, id));
+    add_tensor(l, "count", NULL, word, offsetof(file_row, facts.count));
+    add_tensor(l, "trained_at", NULL, word, offsetof(file_row, facts.trained_at));
+    size_t place = offsetof(file_row, values);
     for (uint32_t part = 0; part < l->parts; part++) {
         const char *slot = part > 0 ? optimizer_slot_name(optimizer, part - 1) : NULL;
         if (dim > 0)
@@ -63,15 +63,15 @@ bool table_layout_init(table_layout *l, const model_settings *settings, uint32_t
         add_tensor(l, "wide", slot, wide, place + dim * sizeof(float));
         place += (dim + 1) * sizeof(float);
     }
-    l->record_size = round_up(place, _Alignof(row_record));
-    l->block_rows = size_min(BLOCK_BYTES / l->record_size, size_max(rows, 1));
-    l->records = memory_zeroed(l->block_rows, l->record_size, err);
-    l->column = memory_zeroed(l->block_rows, l->record_size, err);
-    return l->records && l->column;
+    l->row_size = round_up(place, _Alignof(file_row));
+    l->block_rows = size_min(BLOCK_BYTES / l->row_size, size_max(rows, 1));
+    l->block = memory_zeroed(l->block_rows, l->row_size, err);
+    l->column = memory_zeroed(l->block_rows, l->row_size, err);
+    return l->block && l->column;
 }
 
 void table_layout_free(table_layout *l) {
-    free(l->records);
+    free(l->block);
     free(l->column);
 }
 
@@ -85,13 +85,13 @@ static void copy_parts(const table_layout *l, const float *from, size_t from_wid
     }
 }
 
-void record_from_row(const table_layout *l, const model_settings *settings, const float *row,
-                     float *values) {
+void row_to_file(const table_layout *l, const model_settings *settings, const float *row,
+                 float *values) {
     copy_parts(l, row, row_weight_count(settings), values, l->dim + 1);
 }
 
-void row_from_record(const table_layout *l, const model_settings *settings, const float *values,
-                     float *row) {
+void row_from_file(const table_layout *l, const model_settings *settings, const float *values,
+                   float *row) {
     copy_parts(l, values, l->dim + 1, row, row_weight_count(settings));
 }
 
@@ -100,7 +100,7 @@ bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, si
     for (size_t t = 0; t < l->count; t++) {
         size_t bytes = tensor_row_bytes(&l->entries[t]);
         for (size_t i = 0; i < count; i++)
-            memcpy(l->column + i * bytes, (char *)table_record(l, i) + l->places[t], bytes);
+            memcpy(l->column + i * bytes, (char *)block_row(l, i) + l->places[t], bytes);
         if (!file_write_at(f->descriptor, l->column, count * bytes,
                            l->entries[t].offset + first * bytes, err))
             return false;
@@ -116,7 +116,7 @@ bool table_read_block(table_layout *l, const tensor_file *f, uint64_t first, siz
                           l->entries[t].offset + first * bytes, err))
             return false;
         for (size_t i = 0; i < count; i++)
-            memcpy((char *)table_record(l, i) + l->places[t], l->column + i * bytes, bytes);
+            memcpy((char *)block_row(l, i) + l->places[t], l->column + i * bytes, bytes);
     }
     return true;
 }

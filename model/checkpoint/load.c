@@ -10,8 +10,7 @@
 
 #include <inttypes.h>
 
-/* LMDB keeps a transaction's pages in memory, so a load commits as it goes. The header comes last.
- */
+/* LMDB keeps a transaction's pages in memory, so a load commits as it goes. */
 enum { BYTES_PER_TRANSACTION = 64 << 20 };
 
 typedef struct {
@@ -19,7 +18,7 @@ typedef struct {
     const manifest *manifest;
     row_store *store;      /* NULL to verify only */
     const network *stored; /* of the store's settings */
-    float *row;            /* room for one of its rows */
+    float *row;            /* room for one stored row */
     transaction writing;
     size_t uncommitted_bytes;
     digest digest;
@@ -105,7 +104,7 @@ static bool read_dense(loader *l, const tensor_file *f, uint32_t table, error *e
     return ok;
 }
 
-static bool check_row(const model_settings *settings, uint32_t table, const row_record *r,
+static bool check_row(const model_settings *settings, uint32_t table, const file_row *r,
                       error *err) {
     optimizer_kind optimizer = settings->train.embedding_optimizer.type;
     size_t width = settings->tables.items[table].dim + 1;
@@ -116,11 +115,11 @@ static bool check_row(const model_settings *settings, uint32_t table, const row_
     return true;
 }
 
-static bool store_row(loader *l, uint32_t table, const table_layout *layout, const row_record *r,
+static bool store_row(loader *l, uint32_t table, const table_layout *layout, const file_row *r,
                       error *err) {
     if (!row_is_ours(row_store_team(l->store), (row_key){r->id, table}))
         return true;
-    row_from_record(layout, l->stored->settings, r->values, l->row);
+    row_from_file(layout, l->stored->settings, r->values, l->row);
     if (!row_store_put(l->store, &l->writing, (row_key){r->id, table}, r->facts, l->row, true, err))
         return false;
     l->uncommitted_bytes += sizeof *r + row_store_shape(l->store).floats * sizeof(float);
@@ -143,14 +142,14 @@ static bool read_rows(loader *l, const tensor_file *f, uint32_t table, table_lay
         if (in_block == 0 &&
             !table_read_block(layout, f, i, size_min(layout->block_rows, rows - i), err))
             return false;
-        const row_record *r = table_record(layout, in_block);
+        const file_row *r = block_row(layout, in_block);
         if (i > 0 && r->id <= last_id)
             return fail(err, ERROR_INVALID, "ids must rise, and %" PRIu64 " follows %" PRIu64,
                         r->id, last_id);
         if (!check_row(settings, table, r, err) ||
             (l->store && !store_row(l, stored_table, layout, r, err)))
             return false;
-        digest_add_row(&l->digest, table_hash, r->id, r->values, table_record_floats(layout));
+        digest_add_row(&l->digest, table_hash, r->id, r->values, file_row_floats(layout));
         last_id = r->id;
     }
     l->rows += rows;
@@ -220,6 +219,7 @@ bool checkpoint_verify(const char *path, const manifest *m, error *err) {
     return read_all(&(loader){.folder = path, .manifest = m}, err);
 }
 
+/* The header is written last, so a store that a crash cut short does not open. */
 static row_store *load(const char *path, const manifest *m, const model_settings *settings,
                        const char *store_path, const team *ranks, error *err) {
     network *n = network_create(settings, err);

@@ -5,7 +5,7 @@
 #include "model/settings/settings.h"
 #include "model/store/progress.h"
 
-/* It is written, and every format up to it is read. */
+/* The format that clickd writes. It reads every format up to this one. */
 enum { CHECKPOINT_FORMAT = 6 };
 
 typedef struct {
@@ -22,7 +22,7 @@ bool manifest_read(manifest *m, const char *folder, error *err);
 bool manifest_write(const manifest *m, const char *folder, error *err);
 void manifest_free(manifest *m);
 
-/* Its settings under a config, as model_settings_override gives them. The caller frees them. */
+/* The manifest's settings under a config; see model_settings_override. The caller frees them. */
 model_settings *manifest_settings_under(const manifest *m, const config_node *config,
                                         feature_leeway leeway, error *err);
 
@@ -33,7 +33,7 @@ typedef struct {
 bool manifest_add_file(manifest *m, const char *name, file_checksum checksum, error *err);
 bool manifest_find_file(const manifest *m, const char *name, file_checksum *checksum, error *err);
 
-/* Of all the files that it lists. */
+/* The size of all the files that the manifest lists. */
 uint64_t manifest_total_bytes(const manifest *m);
 
 bool manifest_is_unfinished(const manifest *m);

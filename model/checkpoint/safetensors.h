@@ -13,9 +13,9 @@ typedef struct {
     element_type type;
     uint64_t rows;
     uint32_t columns;
-    bool is_matrix; /* else its shape is [rows], and `columns` is 1 */
+    bool is_matrix; /* if not, the shape is [rows], and `columns` is 1 */
     bool is_optional;
-    uint64_t offset; /* in the file; 0 for one that it lacks */
+    uint64_t offset; /* in the file; 0 for an optional tensor that the file lacks */
 } tensor_entry;
 
 size_t tensor_row_bytes(const tensor_entry *t);
@@ -23,7 +23,7 @@ size_t tensor_row_bytes(const tensor_entry *t);
 typedef struct {
     int descriptor;
     uint64_t size;
-    json_t *header; /* when reading */
+    json_t *header;
     uint64_t data_offset;
 } tensor_file;
 

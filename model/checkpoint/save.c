@@ -11,7 +11,7 @@
 
 typedef struct {
     const row_store *store;
-    transaction snapshot;
+    transaction view;
     manifest *manifest;
     digest digest;
     const char *folder;
@@ -34,7 +34,7 @@ static bool create_file(const saver *s, const char *name, tensor_entry *entries,
 }
 
 /* Tensors are written side by side, so the checksum takes a pass of its own. */
-static bool seal_file(saver *s, const char *name, tensor_file *f, bool ok, error *err) {
+static bool finish_file(saver *s, const char *name, tensor_file *f, bool ok, error *err) {
     file_checksum checksum = {.bytes = f->size};
     ok = ok && hash_file(f->descriptor, f->size, &checksum.hash, err) &&
          (fsync(f->descriptor) == 0 || fail_errno(err, "cannot sync")) &&
@@ -49,7 +49,7 @@ static bool save_dense(saver *s, error *err) {
     tensor_entry *entries = n ? dense_entries(n, err) : NULL;
     tensor_file file = {.descriptor = -1};
     float *values = entries ? memory_zeroed(n->floats, sizeof(float), err) : NULL;
-    bool ok = values && stored_model_get_dense(s->store, &s->snapshot, n, values, err) &&
+    bool ok = values && stored_model_get_dense(s->store, &s->view, n, values, err) &&
               create_file(s, DENSE_FILE, entries, count, &file, err);
     for (size_t i = 0; ok && i < count; i++) {
         dense_tensor t = dense_tensor_at(n, i);
@@ -60,7 +60,7 @@ static bool save_dense(saver *s, error *err) {
     free(values);
     free(entries);
     network_destroy(n);
-    return seal_file(s, DENSE_FILE, &file, ok, err);
+    return finish_file(s, DENSE_FILE, &file, ok, err);
 }
 
 static bool flush_rows(table_writer *w, error *err) {
@@ -72,12 +72,11 @@ static bool flush_rows(table_writer *w, error *err) {
 
 static bool save_row(void *context, uint64_t id, row_facts facts, const float *values, error *err) {
     table_writer *w = context;
-    row_record *record = table_record(&w->layout, w->waiting++);
-    record->id = id;
-    record->facts = facts;
-    record_from_row(&w->layout, w->saver->manifest->settings, values, record->values);
-    digest_add_row(&w->saver->digest, w->table_hash, id, record->values,
-                   table_record_floats(&w->layout));
+    file_row *row = block_row(&w->layout, w->waiting++);
+    row->id = id;
+    row->facts = facts;
+    row_to_file(&w->layout, w->saver->manifest->settings, values, row->values);
+    digest_add_row(&w->saver->digest, w->table_hash, id, row->values, file_row_floats(&w->layout));
     return w->waiting < w->layout.block_rows || flush_rows(w, err);
 }
 
@@ -87,13 +86,12 @@ static bool save_table(saver *s, uint32_t table, error *err) {
     table_writer w = {s, hash_bytes(table_name, strlen(table_name)), .file.descriptor = -1};
     file_name name = table_file_name(table);
     uint64_t rows;
-    bool ok = row_shards_count(s->store, &s->snapshot, table, &rows, err) &&
+    bool ok = row_shards_count(s->store, &s->view, table, &rows, err) &&
               table_layout_init(&w.layout, settings, table, rows, err) &&
               create_file(s, name.text, w.layout.entries, w.layout.count, &w.file, err) &&
-              row_shards_visit(s->store, &s->snapshot, table, save_row, &w, err) &&
-              flush_rows(&w, err);
+              row_shards_visit(s->store, &s->view, table, save_row, &w, err) && flush_rows(&w, err);
     table_layout_free(&w.layout);
-    return seal_file(s, name.text, &w.file, ok, err);
+    return finish_file(s, name.text, &w.file, ok, err);
 }
 
 static bool save_sightings(saver *s, error *err) {
@@ -104,22 +102,22 @@ static bool save_sightings(saver *s, error *err) {
     tensor_entry entry = sightings_entry(count);
     tensor_file file = {.descriptor = -1};
     bool ok =
-        sightings_get(s->store, &s->snapshot, count, &list, err) &&
+        sightings_get(s->store, &s->view, count, &list, err) &&
         create_file(s, SIGHTINGS_FILE, &entry, 1, &file, err) &&
         file_write_at(file.descriptor, list.items, count * sizeof *list.items, entry.offset, err);
     free(list.items);
-    return seal_file(s, SIGHTINGS_FILE, &file, ok, err);
+    return finish_file(s, SIGHTINGS_FILE, &file, ok, err);
 }
 
 static bool check_settled(saver *s, error *err) {
     uint64_t pending;
-    return pending_rows_count(s->store, &s->snapshot, &pending, err) &&
+    return pending_rows_count(s->store, &s->view, &pending, err) &&
            (pending == 0 || fail(err, ERROR_UNAVAILABLE, "a commit is under way; save again"));
 }
 
 static bool write_files(saver *s, error *err) {
     manifest *m = s->manifest;
-    m->settings = stored_model_get_header(s->store, &s->snapshot, &m->progress, err);
+    m->settings = stored_model_get_header(s->store, &s->view, &m->progress, err);
     s->digest = digest_begin(m->progress.step);
     if (!m->settings || !save_dense(s, err) || !save_sightings(s, err))
         return false;
@@ -134,9 +132,9 @@ bool checkpoint_write(const row_store *store, const char *folder, json_t *run, m
                       error *err) {
     *saved = (manifest){.run = json_incref(run)};
     saver s = {.store = store, .manifest = saved, .folder = folder};
-    bool ok = transaction_read(&s.snapshot, row_store_database(store), err) &&
-              check_settled(&s, err) && write_files(&s, err);
-    transaction_end(&s.snapshot);
+    bool ok = transaction_read(&s.view, row_store_database(store), err) && check_settled(&s, err) &&
+              write_files(&s, err);
+    transaction_end(&s.view);
     return ok;
 }
 

@@ -28,16 +28,17 @@ bool batch_expect_id_weights(batch *b, bool are_coming, error *err) {
     return b->has_id_weights;
 }
 
-bool batch_reserve(batch *b, size_t rows, size_t ids, error *err) {
-    rows += b->count;
+bool batch_reserve(batch *b, size_t examples, size_t ids, error *err) {
+    examples += b->count;
     ids += batch_id_count(b);
-    if (ids > MOST_BATCH_VALUES || rows * (b->fields + b->numbers_per_example) > MOST_BATCH_VALUES)
+    if (ids > MOST_BATCH_VALUES ||
+        examples * (b->fields + b->numbers_per_example) > MOST_BATCH_VALUES)
         return fail(err, ERROR_INVALID, "a batch may hold at most %d values", MOST_BATCH_VALUES);
-    if (!array_reserve(&b->numbers, rows * b->numbers_per_example, err) ||
+    if (!array_reserve(&b->numbers, examples * b->numbers_per_example, err) ||
         !array_reserve(&b->ids, ids, err) ||
         (b->has_id_weights && !array_reserve(&b->id_weights, ids, err)) ||
-        !array_reserve(&b->offsets, rows * b->fields + 1, err) ||
-        !array_reserve(&b->labels, rows, err) || !array_reserve(&b->weights, rows, err))
+        !array_reserve(&b->offsets, examples * b->fields + 1, err) ||
+        !array_reserve(&b->labels, examples, err) || !array_reserve(&b->weights, examples, err))
         return false;
     b->offsets.items[0] = 0;
     return true;

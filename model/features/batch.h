@@ -1,4 +1,4 @@
-/* Encoded examples, row by row, in host memory. */
+/* Encoded examples, one after the other, in host memory. */
 #pragma once
 
 #include "base/memory.h"
@@ -14,19 +14,20 @@ typedef struct {
     uint32_t fields, numbers_per_example;
     ARRAY(float) numbers; /* those still to be standardised are NaN where they are missing */
     ARRAY(uint64_t) ids;
-    ARRAY(uint32_t) offsets; /* field f of row r is ids[offsets[r * fields + f]] up to the next */
+    ARRAY(uint32_t)
+    offsets; /* cell (e, f) is ids[offsets[e * fields + f]] up to the next */
     ARRAY(float) labels, weights;
     ARRAY(float) id_weights; /* one for each id, but only with has_id_weights */
     bool has_id_weights;
-    /* Only a request's batch, which is only scored, shares its context: all rows have the same,
-     * and the ids of its fields, which are these first ones, are in row 0 alone. */
+    /* Only a request's batch, which is only scored, can share its context among its examples. The
+     * first `shared_fields` fields then have their ids in example 0 alone. */
     bool shares_context;
     uint32_t shared_fields;
 } batch;
 
-/* Its first element and the next are the bounds of a field's ids in a row. */
-static inline const uint32_t *batch_cell(const batch *b, uint32_t row, uint32_t place) {
-    return b->offsets.items + (place < b->shared_fields ? 0 : (size_t)row * b->fields) + place;
+/* A cell is one field of one example. Its ids lie from cell[0] up to cell[1]. */
+static inline const uint32_t *batch_cell(const batch *b, uint32_t example, uint32_t place) {
+    return b->offsets.items + (place < b->shared_fields ? 0 : (size_t)example * b->fields) + place;
 }
 
 /* What each of a field's `ids` counts in its pooled value. */
@@ -34,7 +35,7 @@ static inline float pooling_share(const feature_settings *f, uint32_t ids) {
     return f->pooling == POOLING_MEAN && ids > 0 ? 1.0f / (float)ids : 1.0f;
 }
 
-/* The same for a cell of a batch whose ids have weights, by which the share is then multiplied. */
+/* pooling_share where ids have weights. The caller multiplies the share by each id's weight. */
 static inline float weighted_pooling_share(const batch *b, const feature_settings *f,
                                            const uint32_t *cell) {
     float total = 0;
@@ -47,19 +48,18 @@ static inline float weighted_pooling_share(const batch *b, const feature_setting
 batch batch_empty(const model_settings *settings);
 void batch_free(batch *b);
 
-/* How many ids its rows hold. */
 static inline size_t batch_id_count(const batch *b) {
     return b->count > 0 ? b->offsets.items[(size_t)b->count * b->fields] : 0;
 }
 
-/* Call it before adding rows, with whether their ids have weights. If any in the batch do, all get
- * one, and whoever adds ids must write theirs. */
+/* Call before adding examples, saying whether their ids have weights. Once any id in the batch has
+ * a weight, all get one, and whoever adds ids must write theirs. */
 bool batch_expect_id_weights(batch *b, bool are_coming, error *err);
 
-/* Gives so many ids, from `first` on, the weight 1. Does nothing unless the batch has weights. */
+/* Gives `count` ids, from `first` on, the weight 1. Does nothing unless the batch has weights. */
 void batch_fill_id_weights(batch *b, size_t first, size_t count);
 
-/* Makes room for so many more. The rows count once `rows` is raised. */
-bool batch_reserve(batch *b, size_t rows, size_t ids, error *err);
+/* Makes room for so many more examples and ids. The caller writes them, and then raises `count`. */
+bool batch_reserve(batch *b, size_t examples, size_t ids, error *err);
 
 bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count, error *err);

@@ -21,8 +21,8 @@ bool batch_index_has(const batch_index *index, row_key key) {
     return *find_place(index, key) != 0;
 }
 
-/* No branch could predict whether a key is new. So each is written after the last in any case, and
- * an empty place stands for that one. Only a collision branches. */
+/* No branch could predict whether a key is new. So every key is first written after the last one,
+ * and an empty place is read as pointing to that copy. Only a collision branches. */
 static inline uint32_t number_of_key(uint32_t *places, size_t mask, row_key *keys, uint32_t *count,
                                      row_key key) {
     keys[*count] = key;
@@ -45,7 +45,7 @@ static void list_keys(batch_index *index, const model_settings *settings, const 
     row_key *keys = index->keys.items;
     const uint64_t *ids = b->ids.items;
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t row = 0, i = 0; row < b->count; row++)
+    for (uint32_t example = 0, i = 0; example < b->count; example++)
         for (uint32_t place = 0; place < fields; place++)
             for (uint32_t end = *++offset; i < end; i++)
                 numbers[i] =
@@ -62,7 +62,7 @@ static bool takes_a_mean(const model_settings *settings) {
 
 static void list_weights(const model_settings *settings, const batch *b, float *weights) {
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t row = 0; row < b->count; row++)
+    for (uint32_t example = 0; example < b->count; example++)
         for (uint32_t place = 0; place < b->fields; place++, offset++)
             for (uint32_t i = offset[0]; i < offset[1]; i++)
                 weights[i] = pooling_share(settings->fields.items[place], offset[1] - offset[0]);
@@ -70,7 +70,7 @@ static void list_weights(const model_settings *settings, const batch *b, float *
 
 static void list_given_weights(const model_settings *settings, const batch *b, float *weights) {
     const uint32_t *cell = b->offsets.items;
-    for (uint32_t row = 0; row < b->count; row++)
+    for (uint32_t example = 0; example < b->count; example++)
         for (uint32_t place = 0; place < b->fields; place++, cell++) {
             float share = weighted_pooling_share(b, settings->fields.items[place], cell);
             for (uint32_t i = cell[0]; i < cell[1]; i++)

@@ -22,7 +22,7 @@ typedef struct {
 bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
                        error *err);
 
-/* Once `keys` has been reordered, with what was key i at place `numbers[i]`. */
+/* Call after reordering `keys`: what was key i is now at place `numbers[i]`. */
 void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers);
 
 bool batch_index_has(const batch_index *index, row_key key);

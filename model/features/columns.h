@@ -7,10 +7,10 @@
 
 enum { MOST_MESSAGE_EXAMPLES = 65536, MOST_MESSAGE_COLUMNS = 4096 };
 
-/* A context column is repeated for every row, so a small message can stand for very many ids. */
+/* A context column is repeated for every example, so a small message can stand for many ids. */
 enum { MOST_IDS_IN_A_BLOCK = 1 << 25 };
 
-/* What its writer held a token as. A float may have been rounded. */
+/* The type that a token had where it was written. A float may have been rounded. */
 typedef enum { TOKEN_TEXT, TOKEN_DOUBLE, TOKEN_SINGLE } token_origin;
 
 /* A value that came as text. */
@@ -33,8 +33,8 @@ typedef enum { VALUES_TOKENS, VALUES_IDS, VALUES_NUMBERS, VALUES_DOUBLES } value
 typedef struct {
     span name;
     values_kind kind;
-    bool shared;      /* holds one row, which stands for every row */
-    bool is_unsigned; /* its ids, where they are read as numbers */
+    bool shared;      /* holds one example's values, which stand for all */
+    bool is_unsigned; /* whether `ids` are unsigned when read as numbers */
     union {
         const token *tokens;
         const int64_t *ids;
@@ -43,7 +43,7 @@ typedef struct {
         const void *any;
     };
     size_t count;
-    const uint32_t *lengths; /* values per row; with none, each row has one, or all are missing */
+    const uint32_t *lengths; /* by example; with none, each has one value, or all have none */
     size_t length_count;
     const float *id_weights; /* one for each value; or NULL, for all 1 */
 } column;
@@ -57,15 +57,15 @@ static inline size_t column_value_size(const column *c) {
     return sizes[c->kind];
 }
 
-static inline size_t column_length_at(const column *c, uint32_t row) {
-    return c->length_count > 0 ? c->lengths[c->shared ? 0 : row] : c->count > 0;
+static inline size_t column_length_at(const column *c, uint32_t example) {
+    return c->length_count > 0 ? c->lengths[c->shared ? 0 : example] : c->count > 0;
 }
 
-/* Of some exported rows. All are 0 for other rows. */
+/* Where some exported examples come from. All zeros for other examples. */
 typedef struct {
     uint64_t earliest; /* when the daemon received the first of them */
     uint64_t until;    /* where their export ends; of several, the latest */
-    uint64_t journal;  /* the id of the one that they come from; of several, the first */
+    uint64_t journal;  /* the id of their journal; of several, the first */
     uint64_t place;    /* that journal's examples before the first of them */
 } export_times;
 
@@ -89,11 +89,11 @@ typedef struct {
     const column *labels, *weights;     /* NULL when there are none */
     double negative_sample_rate;        /* the share of negatives that were kept; 0 for all */
     id_sentinel missing_id, padding_id; /* for `id` features, and for lists */
-    /* Rows of an export say these things of themselves. */
-    const bool *weight_is_final; /* by row: no sampling rate applies to it. NULL if none is. */
+    /* Only the examples of an export have the next two. */
+    const bool *weight_is_final; /* by example: no sampling rate applies. May be NULL. */
     export_times exported;
-    bool has_any_size; /* data.max_ids does not hold: it is only scored, or is in the journal */
-    /* Errors name "FILE:LINE" when these are set, and else the row. */
+    bool has_any_size; /* exempt from data.max_ids: only scored, or from the journal */
+    /* Errors name "FILE:LINE" when these are set, and else the example. */
     const char *file;
     const uint64_t *lines;
 } columns;

@@ -4,8 +4,8 @@
 #include "base/random.h"
 #include "model/settings/features.h"
 
-/* Without boundaries, a float's sign, exponent and first bit of fraction: two buckets a doubling.
- */
+/* Without boundaries, the id is the float's sign, exponent and first bit of fraction. That gives
+ * two buckets for each doubling. */
 static inline uint64_t bucket_id(const feature_settings *f, float x) {
     if (f->boundaries.count == 0)
         return x == 0.0f ? 0 : bits_of_float(x) >> 22;

@@ -8,7 +8,7 @@ enum { MOST_IDS_IN_A_CROSS = 1 << 14 };
 /* Pairs of vectors are multiplied, so far larger ones would overflow. */
 #define LARGEST_ID_WEIGHT 1e9f
 
-/* So that the reciprocal of a list's total is a float. */
+/* A smaller weight counts as 0, so that the reciprocal of a list's total is finite. */
 #define SMALLEST_ID_WEIGHT 1e-30f
 
 /* From here on, `cell` is a field's bounds in the batch's ids: it starts at cell[0], and each new
@@ -20,12 +20,12 @@ static void encode_auto_buckets(const feature_settings *f, float x, uint64_t *id
         ids[cell[1]++] = coarse_bucket_id(x);
 }
 
-static bool encode_bucket(const encoder *e, feature_source *s, uint32_t row,
+static bool encode_bucket(const encoder *e, feature_source *s, uint32_t example,
                           const feature_settings *f, uint64_t *ids, uint32_t *cell, error *err) {
     float x;
     if (f->bucket_of)
         encode_auto_buckets(f, s->number, ids, cell);
-    else if (!take_number(e, s, row, f, &x, err))
+    else if (!take_number(e, s, example, f, &x, err))
         return false;
     else if (!isnan(x))
         ids[cell[1]++] = bucket_id(f, x);
@@ -45,7 +45,7 @@ static bool weigh_id(float weight, float *out, bool *present, error *err) {
     return check_id_weight(weight, err);
 }
 
-/* False if the value needs more than this: it may be missing, a boolean or a spelt number. */
+/* False if the value needs value_as_id: it may be missing, a boolean or a spelt number. */
 static inline bool take_plain_id(plain_ids plain, size_t index, uint64_t *id) {
     if (plain.ids)
         *id = (uint64_t)plain.ids[index];
@@ -55,27 +55,27 @@ static inline bool take_plain_id(plain_ids plain, size_t index, uint64_t *id) {
     return !id_may_be_special(plain.rules, *id);
 }
 
-/* The same as value_as_id, for the request's own padding too. */
+/* value_as_id, except that the request's own sentinel is missing too. */
 static inline bool read_id(const encoder *e, const feature_source *s, size_t index,
-                           id_sentinel marker, uint64_t *id, bool *present, error *err) {
+                           id_sentinel sentinel, uint64_t *id, bool *present, error *err) {
     const column *c = s->column;
     plain_ids plain = plain_ids_of(c, rules_of(&e->sources, s));
     *present = (plain.ids || (plain.tokens && plain.tokens[index].size > 0)) &&
                take_plain_id(plain, index, id);
     bool ok = *present || value_as_id(plain.rules, c, index, id, present, err);
-    *present = ok && *present && (!marker.is_set || *id != marker.id);
+    *present = ok && *present && (!sentinel.is_set || *id != sentinel.id);
     return ok;
 }
 
 /* Whether a history that is scored with `f` has an id `age` places before its newest. */
 static bool another_has_an_id(const encoder *e, const feature_settings *f, const columns *input,
-                              uint32_t row, size_t age) {
+                              uint32_t example, size_t age) {
     for (size_t place = 0; place < e->settings->fields.count; place++) {
         const feature_settings *other = e->settings->fields.items[place];
         const feature_source *s = source_of(&e->sources, other);
         if (!features_attend_together(f, other) || !s->column)
             continue;
-        size_t length = column_length_at(s->column, row);
+        size_t length = column_length_at(s->column, example);
         size_t end = s->column->shared ? length : s->next + (place > f->place ? length : 0);
         uint64_t id;
         bool present;
@@ -88,18 +88,18 @@ static bool another_has_an_id(const encoder *e, const feature_settings *f, const
 }
 
 static bool encode_ids(const encoder *e, const feature_settings *f, const columns *input,
-                       uint32_t row, batch *out, uint32_t *cell, error *err) {
+                       uint32_t example, batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
-    id_sentinel marker = marker_of(input, f);
+    id_sentinel sentinel = sentinel_of(input, f);
     uint64_t *ids = out->ids.items;
     size_t count;
-    if (!take_values(s, row, f, &count, err))
+    if (!take_values(s, example, f, &count, err))
         return false;
     for (size_t i = s->next - count; i < s->next; i++) {
         bool present;
-        if (!read_id(e, s, i, marker, &ids[cell[1]], &present, err))
+        if (!read_id(e, s, i, sentinel, &ids[cell[1]], &present, err))
             return false;
-        if (!present && f->keeps_places && another_has_an_id(e, f, input, row, s->next - 1 - i))
+        if (!present && f->keeps_places && another_has_an_id(e, f, input, example, s->next - 1 - i))
             ids[cell[1]++] = GAP_ID;
         if (present && s->column->id_weights &&
             !weigh_id(s->column->id_weights[i], &out->id_weights.items[cell[1]], &present, err))
@@ -130,13 +130,13 @@ static bool weigh_cross(const uint32_t *const *parts, size_t part_count, batch *
     return true;
 }
 
-/* Its parts come before it in the row. Each multiplies the ids so far, in place from the back. */
-static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, uint32_t rows,
+/* The parts of a cross are encoded before it. Each multiplies the ids so far, from the back. */
+static bool encode_cross(encoder *e, const feature_settings *f, uint32_t example, uint32_t examples,
                          batch *out, uint32_t *cell, error *err) {
     const uint32_t *parts[MOST_CROSS_PARTS];
     double product = 1;
     for (size_t i = 0; i < f->of.count; i++) {
-        parts[i] = batch_cell(out, out->count + row, f->crossed[i]->place);
+        parts[i] = batch_cell(out, out->count + example, f->crossed[i]->place);
         product *= parts[i][1] - parts[i][0];
     }
     if (product > MOST_IDS_IN_A_CROSS)
@@ -144,8 +144,8 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, ui
                     MOST_IDS_IN_A_CROSS);
     if (product == 0)
         return true;
-    size_t pooled = f->place < out->shared_fields ? rows : 1; /* so many times from this cell */
-    if (product > 1 && !encoder_reserve(e, rows, ((size_t)product - 1) * pooled, out, err))
+    size_t pooled = f->place < out->shared_fields ? examples : 1; /* uses of this cell */
+    if (product > 1 && !encoder_reserve(e, examples, ((size_t)product - 1) * pooled, out, err))
         return false;
     uint64_t *crossed = out->ids.items + cell[0];
     crossed[0] = EMPTY_CROSS;
@@ -160,11 +160,11 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t row, ui
     return !out->has_id_weights || weigh_cross(parts, f->of.count, out, cell, err);
 }
 
-static bool encode_field(encoder *e, const feature_settings *f, const columns *input, uint32_t row,
-                         batch *out, uint32_t *cell, error *err) {
+static bool encode_field(encoder *e, const feature_settings *f, const columns *input,
+                         uint32_t example, batch *out, uint32_t *cell, error *err) {
     feature_source *s = source_of(&e->sources, f);
     cell[1] = cell[0];
-    if (repeats(s, row) && !f->keeps_places) {
+    if (repeats(s, example) && !f->keeps_places) {
         const uint32_t *above = cell - out->fields;
         for (uint32_t i = above[0]; i < above[1]; i++, cell[1]++) {
             out->ids.items[cell[1]] = out->ids.items[i];
@@ -173,36 +173,37 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
         }
         return true;
     }
-    if (repeats(s, row))
+    if (repeats(s, example))
         s->next = 0;
-    bool ok = f->type == FEATURE_CROSS    ? encode_cross(e, f, row, input->count, out, cell, err)
-              : f->type == FEATURE_NUMBER ? encode_bucket(e, s, row, f, out->ids.items, cell, err)
-                                          : encode_ids(e, f, input, row, out, cell, err);
+    bool ok = f->type == FEATURE_CROSS ? encode_cross(e, f, example, input->count, out, cell, err)
+              : f->type == FEATURE_NUMBER
+                  ? encode_bucket(e, s, example, f, out->ids.items, cell, err)
+                  : encode_ids(e, f, input, example, out, cell, err);
     uint32_t hash_size = e->settings->tables.items[f->table_number].hash_size;
     for (uint32_t i = cell[0]; hash_size > 0 && i < cell[1]; i++)
         out->ids.items[i] = hashed_id(out->ids.items[i], hash_size);
     return ok;
 }
 
-bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
-    uint32_t *cell = out->offsets.items + (size_t)(out->count + row) * out->fields;
+bool encode_fields(encoder *e, const columns *input, uint32_t example, batch *out, error *err) {
+    uint32_t *cell = out->offsets.items + (size_t)(out->count + example) * out->fields;
     uint32_t end = cell[0], place = 0;
-    for (; row > 0 && place < out->shared_fields; place++)
+    for (; example > 0 && place < out->shared_fields; place++)
         cell[place + 1] = end;
     for (uint32_t fields = out->fields; place < fields; cell[++place] = end) {
         plain_ids plain = e->sources.plain[place];
         bool is_plain = plain.ids || plain.tokens;
-        if (plain.tokens && plain.tokens[row].size == 0)
+        if (plain.tokens && plain.tokens[example].size == 0)
             continue;
-        if (is_plain && take_plain_id(plain, row, &out->ids.items[end])) {
+        if (is_plain && take_plain_id(plain, example, &out->ids.items[end])) {
             end++;
             continue;
         }
         const feature_settings *f = e->settings->fields.items[place];
         if (is_plain)
-            source_of(&e->sources, f)->next = row;
-        if (!encode_field(e, f, input, row, out, cell + place, err))
-            return fail_in_row(input, row, "feature ", f->name, err);
+            source_of(&e->sources, f)->next = example;
+        if (!encode_field(e, f, input, example, out, cell + place, err))
+            return fail_in_example(input, example, "feature ", f->name, err);
         end = cell[place + 1];
     }
     return true;

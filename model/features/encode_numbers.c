@@ -1,7 +1,7 @@
 /* The features that reach the network as numbers. */
 #include "model/features/encoder_internal.h"
 
-/* Beyond it, a gradient's square is no longer a float. */
+/* The square of a larger number's gradient would overflow a float. */
 #define LARGEST_NUMBER 1e15f
 
 /* sign(x) ln(1 + |x|). In doubles the sum loses nothing that a float could hold, and this is
@@ -15,12 +15,12 @@ static float known_or_signed_log(const encoder *e, float x) {
     return is_count ? e->logs[(int)x] : signed_log(x);
 }
 
-static inline bool encode_number(const encoder *e, feature_source *s, uint32_t row,
+static inline bool encode_number(const encoder *e, feature_source *s, uint32_t example,
                                  const feature_settings *f, float *out, error *err) {
-    float x = s->numbers ? s->numbers[row] + 0.0f : 0.0f;
+    float x = s->numbers ? s->numbers[example] + 0.0f : 0.0f;
     if (!s->numbers || isinf(x)) {
-        s->next = s->numbers ? row : s->next;
-        if (!take_number(e, s, row, f, &x, err))
+        s->next = s->numbers ? example : s->next;
+        if (!take_number(e, s, example, f, &x, err))
             return false;
     }
     s->number = x;
@@ -36,20 +36,20 @@ static inline bool encode_number(const encoder *e, feature_source *s, uint32_t r
                 x);
 }
 
-bool encode_numbers(encoder *e, const columns *input, uint32_t row, batch *out, error *err) {
-    float *number = out->numbers.items + (size_t)(out->count + row) * out->numbers_per_example;
+bool encode_numbers(encoder *e, const columns *input, uint32_t example, batch *out, error *err) {
+    float *number = out->numbers.items + (size_t)(out->count + example) * out->numbers_per_example;
     for (size_t i = 0; i < out->numbers_per_example; i++, number++) {
         const feature_settings *f = e->settings->numbers.items[i];
         feature_source *s = source_of(&e->sources, f);
-        if (repeats(s, row))
+        if (repeats(s, example))
             *number = *(number - out->numbers_per_example);
-        else if (!encode_number(e, s, row, f, number, err))
-            return fail_in_row(input, row, "feature ", f->name, err);
+        else if (!encode_number(e, s, example, f, number, err))
+            return fail_in_example(input, example, "feature ", f->name, err);
     }
     return true;
 }
 
-/* So that training refuses what no request could be scored with. */
+/* Refuses a serve_as that no request could be scored with, before a model is trained with it. */
 static bool check_served_numbers(const encoder *e, error *err) {
     for (size_t i = 0; i < e->settings->features.count; i++) {
         const feature_settings *f = &e->settings->features.items[i];

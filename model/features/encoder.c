@@ -1,38 +1,40 @@
 #include "model/features/derived_ids.h"
 #include "model/features/encoder_internal.h"
 
-bool encoder_reserve(encoder *e, size_t rows, size_t more_ids, batch *out, error *err) {
+bool encoder_reserve(encoder *e, size_t examples, size_t more_ids, batch *out, error *err) {
     e->ids_reserved += more_ids;
     if (e->ids_reserved > MOST_IDS_IN_A_BLOCK)
         return fail(err, ERROR_INVALID, "the rows hold %zu ids, context included; the limit is %d",
                     e->ids_reserved, MOST_IDS_IN_A_BLOCK);
-    if (!batch_reserve(out, rows, e->ids_reserved, err))
+    if (!batch_reserve(out, examples, e->ids_reserved, err))
         return false;
     batch_fill_id_weights(out, batch_id_count(out) + e->ids_reserved - more_ids, more_ids);
     return true;
 }
 
-/* A cross is reckoned at one id a row, and reserves any more itself. */
-static bool reserve_block(encoder *e, uint32_t rows, batch *out, error *err) {
+/* A cross is reckoned at one id for each example, and reserves any more itself. */
+static bool reserve_block(encoder *e, uint32_t examples, batch *out, error *err) {
     size_t ids = 0;
     for (size_t i = 0; i < e->settings->fields.count; i++) {
         const feature_settings *f = e->settings->fields.items[i];
         const column *c = source_of(&e->sources, f)->column;
         if (f->bucket_of)
-            ids += (size_t)MOST_BUCKET_IDS * rows;
+            ids += (size_t)MOST_BUCKET_IDS * examples;
         else
-            ids += f->type == FEATURE_CROSS ? rows : !c ? 0 : c->count * (c->shared ? rows : 1);
+            ids += f->type == FEATURE_CROSS ? examples
+                   : !c                     ? 0
+                                            : c->count * (c->shared ? examples : 1);
     }
     e->ids_reserved = 0;
     return batch_expect_id_weights(out, e->sources.has_id_weights, err) &&
-           encoder_reserve(e, rows, ids, out, err);
+           encoder_reserve(e, examples, ids, out, err);
 }
 
-/* Beyond it, a gradient's square is no longer a float. */
+/* The square of a heavier example's gradient would overflow a float. */
 #define LARGEST_WEIGHT 1e9f
 
-static bool encode_weight(const column *weights, uint32_t row, float *out, error *err) {
-    if (!value_as_number(weights, row, out, err))
+static bool encode_weight(const column *weights, uint32_t example, float *out, error *err) {
+    if (!value_as_number(weights, example, out, err))
         return false;
     if (isnan(*out))
         *out = 1.0f;
@@ -40,33 +42,33 @@ static bool encode_weight(const column *weights, uint32_t row, float *out, error
            fail(err, ERROR_INVALID, "%g is not a weight; use 0 to %g", *out, LARGEST_WEIGHT);
 }
 
-static bool encode_outcome(const encoder *e, const columns *input, uint32_t row, batch *out,
+static bool encode_outcome(const encoder *e, const columns *input, uint32_t example, batch *out,
                            error *err) {
     const data_settings *names = &e->settings->data;
-    float *label = &out->labels.items[out->count + row];
-    float *weight = &out->weights.items[out->count + row];
+    float *label = &out->labels.items[out->count + example];
+    float *weight = &out->weights.items[out->count + example];
     *label = 0.0f;
     *weight = 1.0f;
-    if (input->labels && !value_as_label(input->labels, row, label, err))
-        return fail_in_row(input, row, "", input->file ? names->label : "label", err);
-    if (input->weights && !encode_weight(input->weights, row, weight, err))
-        return fail_in_row(input, row, "", input->file ? input->weights->name.data : "weight", err);
-    bool is_final = input->weight_is_final && input->weight_is_final[row];
+    if (input->labels && !value_as_label(input->labels, example, label, err))
+        return fail_in_example(input, example, "", input->file ? names->label : "label", err);
+    if (input->weights && !encode_weight(input->weights, example, weight, err))
+        return fail_in_example(input, example, "",
+                               input->file ? input->weights->name.data : "weight", err);
+    bool is_final = input->weight_is_final && input->weight_is_final[example];
     if (input->labels && *label == 0.0f && input->negative_sample_rate > 0 && !is_final)
         *weight = (float)(*weight / input->negative_sample_rate);
     return true;
 }
 
-static bool check_outcomes(const column *c, const char *name, uint32_t rows, error *err) {
-    return !c || c->count == rows ||
-           fail(err, ERROR_INVALID, "there are %zu %s for %u rows", c->count, name, rows);
+static bool check_outcomes(const column *c, const char *name, uint32_t examples, error *err) {
+    return !c || c->count == examples ||
+           fail(err, ERROR_INVALID, "there are %zu %s for %u rows", c->count, name, examples);
 }
 
-/* A step holds the rows of all its ids, so this bounds its memory. A sequence has its max_length.
- */
-static bool check_size(const encoder *e, const columns *input, uint32_t row, const batch *out,
+/* A step holds a row for each id, so this bounds its memory. max_length bounds a sequence. */
+static bool check_size(const encoder *e, const columns *input, uint32_t example, const batch *out,
                        error *err) {
-    const uint32_t *cell = out->offsets.items + (size_t)(out->count + row) * out->fields;
+    const uint32_t *cell = out->offsets.items + (size_t)(out->count + example) * out->fields;
     uint32_t limit = e->settings->data.max_ids, total = 0, most = 0;
     if (cell[out->fields] - cell[0] <= limit || !input->labels || input->has_any_size)
         return true;
@@ -86,7 +88,7 @@ static bool check_size(const encoder *e, const columns *input, uint32_t row, con
         "the example has %u ids in its lists and crosses, and data.max_ids is %u (raise that, "
         "or keep the newest with type: sequence)",
         total, limit);
-    return fail_in_row(input, row, "feature ", longest, err);
+    return fail_in_example(input, example, "feature ", longest, err);
 }
 
 static bool encode(encoder *e, const columns *input, bool may_share, batch *out, error *err) {
@@ -101,9 +103,10 @@ static bool encode(encoder *e, const columns *input, bool may_share, batch *out,
         return false;
     if (may_share && input->count > 1)
         out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
-    for (uint32_t row = 0; row < input->count; row++)
-        if (!encode_outcome(e, input, row, out, err) || !encode_numbers(e, input, row, out, err) ||
-            !encode_fields(e, input, row, out, err) || !check_size(e, input, row, out, err))
+    for (uint32_t example = 0; example < input->count; example++)
+        if (!encode_outcome(e, input, example, out, err) ||
+            !encode_numbers(e, input, example, out, err) ||
+            !encode_fields(e, input, example, out, err) || !check_size(e, input, example, out, err))
             return false;
     out->count += input->count;
     return true;
@@ -131,17 +134,17 @@ bool encoder_split_view(const encoder *e, const columns *input, arena *memory, c
     return views != NULL;
 }
 
-uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows) {
+uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t examples) {
     const feature_source *s = source_of(&e->sources, f);
-    return s->column && s->column->shared ? s->missing * rows : s->missing;
+    return s->column && s->column->shared ? s->missing * examples : s->missing;
 }
 
-encoder *encoder_create(const model_settings *settings, feature_observer watcher, error *err) {
+encoder *encoder_create(const model_settings *settings, feature_observer observer, error *err) {
     encoder *e = memory_zeroed(1, sizeof *e, err);
     if (!e)
         return NULL;
     e->settings = settings;
-    if (sources_init(&e->sources, settings, watcher, err) && encoder_prepare_numbers(e, err))
+    if (sources_init(&e->sources, settings, observer, err) && encoder_prepare_numbers(e, err))
         return e;
     encoder_destroy(e);
     return NULL;

@@ -6,15 +6,15 @@
 
 typedef struct encoder encoder;
 
-/* Borrows the settings. The watcher may be all zeros. */
-encoder *encoder_create(const model_settings *settings, feature_observer watcher, error *err);
+/* Borrows the settings. The observer may be all zeros. */
+encoder *encoder_create(const model_settings *settings, feature_observer observer, error *err);
 void encoder_destroy(encoder *e);
 
-/* Appends all the rows or none. Bad input is ERROR_INVALID, and names the row and the feature.
- * Rows without labels are being served, so a feature with `serve_as` has that value. */
+/* Appends all examples or none. Bad input is ERROR_INVALID, and names the example and feature.
+ * Examples without labels are being served, so a feature with `serve_as` has that value. */
 bool encoder_append(encoder *e, const columns *input, batch *out, error *err);
 
-/* Replaces the batch with one request's rows. If every context feature is the same for all of them,
+/* Replaces the batch with one request's examples. If each context feature is the same for all,
  * they share it, and nothing can be appended until the batch has been emptied. */
 bool encoder_take_request(encoder *e, const columns *input, batch *out, error *err);
 
@@ -24,5 +24,5 @@ bool encoder_take_request(encoder *e, const columns *input, batch *out, error *e
 bool encoder_split_view(const encoder *e, const columns *input, arena *memory, columns *out,
                         error *err);
 
-/* In how many of the `rows` that were just encoded, at least one, a plain number was missing. */
-uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t rows);
+/* How many of the examples just encoded, at least one, lacked the plain number `f`. */
+uint32_t encoder_missing_numbers(const encoder *e, const feature_settings *f, uint32_t examples);

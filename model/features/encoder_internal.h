@@ -13,38 +13,38 @@ struct encoder {
     float logs[SMALL_COUNTS]; /* most numbers are small counts */
 };
 
-/* Makes room in `out` for the block's rows, and for more ids than so far. */
-bool encoder_reserve(encoder *e, size_t rows, size_t more_ids, batch *out, error *err);
+/* Makes room in `out` for the block's examples, and for `more_ids` beyond those reserved so far. */
+bool encoder_reserve(encoder *e, size_t examples, size_t more_ids, batch *out, error *err);
 
 /* Fails if a feature's serve_as is a number that could not be encoded. */
 bool encoder_prepare_numbers(encoder *e, error *err);
 
-/* Each writes its part of row `out->rows + row`. */
-bool encode_numbers(encoder *e, const columns *input, uint32_t row, batch *out, error *err);
-bool encode_fields(encoder *e, const columns *input, uint32_t row, batch *out, error *err);
+/* Write the numbers, or the fields, of example `out->count + example`. */
+bool encode_numbers(encoder *e, const columns *input, uint32_t example, batch *out, error *err);
+bool encode_fields(encoder *e, const columns *input, uint32_t example, batch *out, error *err);
 
-/* Takes a row's values from its source: they are the `*count` before `s->next`. */
-static inline bool take_values(feature_source *s, uint32_t row, const feature_settings *f,
+/* Takes an example's values from its source: they are the `*count` before `s->next`. */
+static inline bool take_values(feature_source *s, uint32_t example, const feature_settings *f,
                                size_t *count, error *err) {
     const column *c = s->column;
-    *count = c ? column_length_at(c, row) : 0;
+    *count = c ? column_length_at(c, example) : 0;
     s->next += *count;
     return *count <= 1 || feature_is_list(f) ||
            fail(err, ERROR_INVALID, "has %zu values; only the types ids and sequence take several",
                 *count);
 }
 
-/* NaN when it is missing. */
-static inline bool take_number(const encoder *e, feature_source *s, uint32_t row,
+/* Takes an example's number from its source: NaN when it is missing. */
+static inline bool take_number(const encoder *e, feature_source *s, uint32_t example,
                                const feature_settings *f, float *x, error *err) {
     size_t count;
     *x = NAN;
-    return take_values(s, row, f, &count, err) &&
+    return take_values(s, example, f, &count, err) &&
            (count == 0 || value_as_feature_number(rules_of(&e->sources, source_of(&e->sources, f)),
                                                   s->column, s->next - 1, x, err));
 }
 
-/* A shared column is encoded for the first row, and copied from the row above after that. */
-static inline bool repeats(const feature_source *s, uint32_t row) {
-    return row > 0 && s->column && s->column->shared;
+/* A shared column is encoded for the first example, and copied for the others. */
+static inline bool repeats(const feature_source *s, uint32_t example) {
+    return example > 0 && s->column && s->column->shared;
 }

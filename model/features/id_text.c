@@ -78,8 +78,8 @@ bool id_of_plain_text(span text, uint64_t *id) {
     return !may_spell_a_number(text) || spelling_of(text, &digits) == SPELLS_NO_NUMBER;
 }
 
-static bool take_mark(span *text, const char *marks) {
-    bool is_next = text->size > 0 && span_has_only((span){text->data, 1}, marks);
+static bool take_any_of(span *text, const char *set) {
+    bool is_next = text->size > 0 && span_has_only((span){text->data, 1}, set);
     *text = span_after(*text, is_next);
     return is_next;
 }
@@ -100,8 +100,7 @@ static size_t significant_digits(span whole, span fraction) {
     return fraction.size;
 }
 
-/* %g, spreadsheets and 32-bit floats keep 6 to 9 digits. R writes 1e+05, but only if it is exact.
- */
+/* %g, spreadsheets and 32-bit floats keep 6 to 9 digits. R writes 1e+05 only if it is exact. */
 static bool is_cut_short(span fraction, span exponent, bool has_plus) {
     size_t power = 0;
     for (size_t i = 0; i < exponent.size; i++)
@@ -112,15 +111,15 @@ static bool is_cut_short(span fraction, span exponent, bool has_plus) {
 
 spelling spelling_of(span text, span *digits) {
     span rest = text;
-    take_mark(&rest, "-");
+    take_any_of(&rest, "-");
     span whole = take_digits(&rest);
     *digits = (span){text.data, text.size - rest.size};
-    bool has_point = take_mark(&rest, ".");
+    bool has_point = take_any_of(&rest, ".");
     span fraction = take_digits(&rest);
     if (whole.size + fraction.size == 0 || (whole.size > 1 && whole.data[0] == '0'))
         return SPELLS_NO_NUMBER;
-    if (take_mark(&rest, "eE")) {
-        bool is_large = take_mark(&rest, "+"), has_sign = is_large || take_mark(&rest, "-");
+    if (take_any_of(&rest, "eE")) {
+        bool is_large = take_any_of(&rest, "+"), has_sign = is_large || take_any_of(&rest, "-");
         span exponent = take_digits(&rest);
         bool is_exponent =
             exponent.size > 0 && exponent.size <= MOST_EXPONENT_DIGITS && rest.size == 0;

@@ -8,8 +8,8 @@
 /* A plain integer is its own bits, and all other text its hash. */
 uint64_t id_of_text(span text);
 
-/* The same for text that is not empty. False if it may be another spelling of some id: it spells a
- * number, or has white space at an end. */
+/* id_of_text, for text that is not empty. False if the text may be another spelling of some id: it
+ * spells a number, or has white space at an end. */
 bool id_of_plain_text(span text, uint64_t *id);
 
 /* A plain decimal integer that fits int64 or uint64: no leading zero, and perhaps ".0" after it. */

@@ -65,7 +65,7 @@ static bool read_field(parser *p, event_key key, error *err) {
         return json_scan_id(&p->in, &e->impression, err);
     case KEY_WEIGHT_IS_FINAL:
         return read_switch(&p->in, &e->weight_is_final, err);
-    case KEY_TIME: /* an exported line has these three for `clickd train` */
+    case KEY_TIME: /* an exported line has these three keys, for `clickd train` */
     case KEY_UNTIL:
     case KEY_JOURNAL_PLACE:
         return json_scan_skip(&p->in, err);

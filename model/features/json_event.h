@@ -8,8 +8,7 @@
 #include "base/arena.h"
 #include "model/features/columns.h"
 
-/* `examples` has one row, and a column of tokens for each key of "features". An id that is absent
- * or null is empty. */
+/* `examples` holds one, with a column for each key of "features". An absent or null id is empty. */
 typedef struct {
     columns examples;
     span batch_id;

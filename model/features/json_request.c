@@ -10,14 +10,14 @@ static const char *const key_names[KEY_COUNT] = {"context", "candidates", "featu
 
 enum { NAME_PLACES = 2 * MOST_MESSAGE_COLUMNS };
 
-/* Candidates come as rows, and each of their names becomes a column. */
+/* Each candidate is an object, and each name that any of them has becomes a column. */
 typedef struct {
     json_scanner in;
     json_keys keys;
     json_request *request;
     column *named;
     size_t name_count;
-    uint32_t rows;
+    uint32_t candidates;
     uint16_t by_name[NAME_PLACES]; /* a column's number from 1, by open addressing */
 } parser;
 
@@ -49,9 +49,9 @@ static bool add_length(column *c, size_t length, arena *memory, error *err) {
     return true;
 }
 
-/* The rows that did not name a feature have no value for it. */
-static bool catch_up(column *c, uint32_t rows, arena *memory, error *err) {
-    while (c->length_count < rows)
+/* The candidates that did not name a feature have no value for it. */
+static bool catch_up(column *c, uint32_t candidates, arena *memory, error *err) {
+    while (c->length_count < candidates)
         if (!add_length(c, 0, memory, err))
             return false;
     return true;
@@ -63,22 +63,22 @@ static bool read_candidate_feature(void *context, error *err) {
     column *c = json_scan_key(&p->in, &name, err) ? column_named(p, name, err) : NULL;
     if (!c)
         return false;
-    if (c->length_count > p->rows)
+    if (c->length_count > p->candidates)
         return fail(err, ERROR_INVALID, "feature %s is given twice", span_printable(name).text);
     size_t before = c->count;
-    return (catch_up(c, p->rows, p->in.memory, err) && json_scan_values(&p->in, c, err) &&
+    return (catch_up(c, p->candidates, p->in.memory, err) && json_scan_values(&p->in, c, err) &&
             add_length(c, c->count - before, p->in.memory, err)) ||
            fail_at(err, "feature %s", span_printable(name).text);
 }
 
 static bool read_candidate(void *context, error *err) {
     parser *p = context;
-    if (p->rows == MOST_MESSAGE_EXAMPLES)
+    if (p->candidates == MOST_MESSAGE_EXAMPLES)
         return fail(err, ERROR_INVALID, "a request may have at most %d candidates",
                     MOST_MESSAGE_EXAMPLES);
     if (!json_scan_object(&p->in, read_candidate_feature, p, err))
-        return fail_at(err, "candidate %u", p->rows);
-    p->rows++;
+        return fail_at(err, "candidate %u", p->candidates);
+    p->candidates++;
     return true;
 }
 
@@ -119,13 +119,13 @@ static bool join_candidates(parser *p, columns *input, error *err) {
     for (size_t i = 0; i < input->feature_count; i++)
         all[i] = input->features[i];
     for (size_t i = 0; i < p->name_count; i++) {
-        if (!catch_up(&p->named[i], p->rows, p->in.memory, err))
+        if (!catch_up(&p->named[i], p->candidates, p->in.memory, err))
             return false;
         drop_plain_lengths(&p->named[i]);
         all[input->feature_count++] = p->named[i];
     }
     input->features = all;
-    input->count = p->rows;
+    input->count = p->candidates;
     return true;
 }
 

@@ -2,7 +2,7 @@
  *
  *   {"context": {"user": 7}, "candidates": [{"item": "a"}, {"item": "b", "tags": [1, 2]}]}
  *
- * or {"features": {...}} for one row. "model" is optional. */
+ * or {"features": {...}} for one example. "model" is optional. */
 #pragma once
 
 #include "base/arena.h"

@@ -24,8 +24,8 @@ int json_scan_peek(json_scanner *s) {
     return c;
 }
 
-bool json_scan_take(json_scanner *s, char mark) {
-    bool found = json_scan_peek(s) == mark;
+bool json_scan_take(json_scanner *s, char punctuation) {
+    bool found = json_scan_peek(s) == punctuation;
     s->at += found;
     return found;
 }
@@ -134,7 +134,7 @@ static bool unescape(span *content, arena *memory, error *err) {
 }
 
 /* After the opening quote. */
-static bool json_scan_rest_of_string(json_scanner *s, span *content, error *err) {
+static bool take_rest_of_string(json_scanner *s, span *content, error *err) {
     size_t start = s->at;
     bool has_escapes = false;
     if (!pass_string(s, &has_escapes, err))
@@ -203,7 +203,7 @@ bool json_scan_scalar(json_scanner *s, json_scalar *scalar, error *err) {
     bool is_string = json_scan_take(s, '"');
     size_t start = s->at;
     span text = {s->text.data + start, 0};
-    if (!(is_string ? json_scan_rest_of_string(s, &text, err) : take_literal(s, &kind, err)))
+    if (!(is_string ? take_rest_of_string(s, &text, err) : take_literal(s, &kind, err)))
         return false;
     if (!is_string && kind != JSON_SCALAR_NULL)
         text.size = s->at - start;
@@ -229,7 +229,7 @@ bool json_scan_items(json_scanner *s, char closing, json_item_reader *read_item,
 bool json_scan_key(json_scanner *s, span *key, error *err) {
     if (!json_scan_take(s, '"'))
         return json_scan_refuse(s, "a key in double quotes", err);
-    return json_scan_rest_of_string(s, key, err) &&
+    return take_rest_of_string(s, key, err) &&
            (json_scan_take(s, ':') || json_scan_refuse(s, "':'", err));
 }
 
@@ -244,7 +244,7 @@ bool json_scan_array(json_scanner *s, json_item_reader *read_item, void *context
 }
 
 bool json_scan_string(json_scanner *s, span *content, error *err) {
-    return json_scan_take(s, '"') ? json_scan_rest_of_string(s, content, err)
+    return json_scan_take(s, '"') ? take_rest_of_string(s, content, err)
                                   : json_scan_refuse(s, "a string", err);
 }
 

@@ -26,11 +26,11 @@ typedef struct {
 
 enum { JSON_SCAN_END = -1 };
 
-/* Each call first passes over white space. This one returns the next byte, or JSON_SCAN_END. */
+/* Every call first passes over white space. This one returns the next byte, or JSON_SCAN_END. */
 int json_scan_peek(json_scanner *s);
 
-/* Takes `mark` if it is next. */
-bool json_scan_take(json_scanner *s, char mark);
+/* Takes `punctuation` if it is next. */
+bool json_scan_take(json_scanner *s, char punctuation);
 
 /* Fails, saying what stands in place of what was `expected`. */
 bool json_scan_refuse(json_scanner *s, const char *expected, error *err);
@@ -39,7 +39,7 @@ bool json_scan_refuse(json_scanner *s, const char *expected, error *err);
 bool json_scan_scalar(json_scanner *s, json_scalar *scalar, error *err);
 
 /* After an opening brace or bracket: calls `read_item` for each member or item, and takes the
- * commas and the `closing` mark. */
+ * commas and the `closing` brace or bracket. */
 typedef bool json_item_reader(void *context, error *err);
 bool json_scan_items(json_scanner *s, char closing, json_item_reader *read_item, void *context,
                      error *err);
@@ -47,7 +47,7 @@ bool json_scan_items(json_scanner *s, char closing, json_item_reader *read_item,
 /* Takes a key and its colon. */
 bool json_scan_key(json_scanner *s, span *key, error *err);
 
-/* These three take a value that must be of that kind. */
+/* Each takes a value of its kind, and refuses any other. */
 bool json_scan_object(json_scanner *s, json_item_reader *read_member, void *context, error *err);
 bool json_scan_array(json_scanner *s, json_item_reader *read_item, void *context, error *err);
 bool json_scan_string(json_scanner *s, span *content, error *err);

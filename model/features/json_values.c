@@ -89,7 +89,7 @@ bool json_scan_values(json_scanner *s, column *c, error *err) {
                                   : read_value(&list, err);
 }
 
-static bool make_one_row(column *c, arena *memory, error *err) {
+static bool make_one_example(column *c, arena *memory, error *err) {
     uint32_t *length = arena_allocate(memory, 1, sizeof *length, err);
     if (!length)
         return false;
@@ -112,7 +112,7 @@ static bool read_feature(void *context, error *err) {
     if (!json_scan_key(o->in, &c.name, err))
         return false;
     bool is_list = json_scan_peek(o->in) == '[' || json_scan_peek(o->in) == '{';
-    if (!json_scan_values(o->in, &c, err) || (is_list && !make_one_row(&c, memory, err)))
+    if (!json_scan_values(o->in, &c, err) || (is_list && !make_one_example(&c, memory, err)))
         return fail_at(err, "feature %s", span_printable(c.name).text);
     column *features =
         arena_make_room(memory, (column *)o->out->features, o->out->feature_count, sizeof c, err);

@@ -3,7 +3,7 @@
 
 #include "model/features/json_scanner.h"
 
-/* Adds a token to a column that was empty, or that only this has filled. */
+/* Adds a token to a column that is empty, or that only this function has filled. */
 bool column_add_token(column *c, token value, arena *memory, error *err);
 
 /* Takes a string, an integer as its digits, or null as empty text. */
@@ -15,9 +15,8 @@ bool json_scan_weighted_id(json_scanner *s, token *id, float *weight, error *err
 /* Takes a value, an array of them, or an object of weighted ids, and adds it to the column. */
 bool json_scan_values(json_scanner *s, column *c, error *err);
 
-/* Takes an object of names and values, or null, which is how Go writes a map that was never filled.
- * Adds a column of one row for each to `out`, which only this may have filled. `key` is for errors.
- */
+/* Takes an object of names and values, or null, which is how Go writes an unfilled map. Adds each
+ * as a column to `out`, whose columns must all come from this function. `key` is for errors. */
 bool json_scan_features(json_scanner *s, const char *key, bool shared, columns *out, error *err);
 
 /* The keys that an object may have, once each. */

@@ -11,7 +11,7 @@ typedef struct {
     bool is_weighted;
     float weight;     /* of the value that is being split */
     size_t weighed;   /* the next id that the column of weights gives one to */
-    size_t unmatched; /* the row's weights beyond its ids, other than padding */
+    size_t unmatched; /* the example's weights beyond its ids, other than padding */
 } builder;
 
 static span separator_of(const feature_settings *f) {
@@ -107,7 +107,7 @@ static bool is_blank(const column *c, size_t index) {
     return value_as_number(c, index, &number, &ignored) && isnan(number);
 }
 
-/* A row may have no weights at all. Else each id needs one, but for empty values at the end. */
+/* An example may have no weights. Otherwise each id needs one, except empty values at the end. */
 static bool check_counts(builder *b, size_t first, error *err) {
     column *view = &b->out->view;
     size_t count = view->count;
@@ -123,13 +123,13 @@ typedef struct {
     size_t first, end;
 } value_range;
 
-/* `above` is the range of the row above. */
-static value_range range_in_row(const column *c, uint32_t row, value_range above) {
+/* `above` is the range of the example before. */
+static value_range range_in_example(const column *c, uint32_t example, value_range above) {
     size_t first = c->shared ? 0 : above.end;
-    return (value_range){first, first + column_length_at(c, row)};
+    return (value_range){first, first + column_length_at(c, example)};
 }
 
-static bool weigh_row(builder *b, size_t first, value_range weights, error *err) {
+static bool weigh_list(builder *b, size_t first, value_range weights, error *err) {
     const column *c = b->in->weights;
     size_t count = weights.end - weights.first;
     if (b->out->view.count == first || (count == 1 && is_blank(c, weights.first)))
@@ -142,30 +142,30 @@ static bool weigh_row(builder *b, size_t first, value_range weights, error *err)
     return check_counts(b, first, err);
 }
 
-static bool add_row(builder *b, value_range ids, value_range weights, error *err) {
+static bool add_list(builder *b, value_range ids, value_range weights, error *err) {
     list_column *out = b->out;
     size_t first = out->view.count;
     for (size_t i = ids.first; i < ids.end; i++)
         if (!add_ids(b, i, err))
             return false;
     out->lengths.items[out->view.length_count++] = (uint32_t)(out->view.count - first);
-    return !b->in->weights || weigh_row(b, first, weights, err);
+    return !b->in->weights || weigh_list(b, first, weights, err);
 }
 
-bool list_column_build(list_column *out, const list_input *in, uint32_t *row, error *err) {
+bool list_column_build(list_column *out, const list_input *in, uint32_t *example, error *err) {
     bool shared = in->ids->shared && (!in->weights || in->weights->shared);
-    uint32_t rows = shared ? 1 : in->rows;
+    uint32_t examples = shared ? 1 : in->examples;
     builder b = {.in = in, .out = out};
     value_range ids = {0}, weights = {0};
     out->view = (column){.name = in->ids->name, .kind = in->ids->kind, .shared = shared};
     arena_reset(&out->text);
-    *row = 0;
-    if (!array_reserve(&out->lengths, rows, err))
+    *example = 0;
+    if (!array_reserve(&out->lengths, examples, err))
         return false;
-    for (; *row < rows; ++*row) {
-        ids = range_in_row(in->ids, *row, ids);
-        weights = in->weights ? range_in_row(in->weights, *row, weights) : weights;
-        if (!add_row(&b, ids, weights, err))
+    for (; *example < examples; ++*example) {
+        ids = range_in_example(in->ids, *example, ids);
+        weights = in->weights ? range_in_example(in->weights, *example, weights) : weights;
+        if (!add_list(&b, ids, weights, err))
             return false;
     }
     out->view.any = out->values.items;

@@ -20,13 +20,13 @@ typedef struct {
     const feature_settings *feature;
     const column *ids, *weights; /* of checked shapes; `weights` may be NULL */
     bool splits_ids;
-    uint32_t rows;
+    uint32_t examples;
 } list_input;
 
 /* False if the encoder can read the column of ids as it is. */
 bool list_column_is_needed(const list_input *in);
 
-/* Fills `out->view`. A failure gives its row. */
-bool list_column_build(list_column *out, const list_input *in, uint32_t *row, error *err);
+/* Fills `out->view`. After a failure, `*example` is the one at fault. */
+bool list_column_build(list_column *out, const list_input *in, uint32_t *example, error *err);
 
 void list_column_free(list_column *c);

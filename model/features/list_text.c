@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* A value is split again, as it would be had it come alone. This bounds the work. */
+/* A value is split again, as it would be had it come alone, but only to this depth. */
 enum { DEEPEST_SPLIT = 4 };
 
 #define SPACES " \t\r\n"
@@ -15,13 +15,13 @@ typedef struct {
 
 static bool split(const list_reader *r, piece whole, error *err);
 
-static bool starts_with_any(span text, const char *marks) {
-    return text.size > 0 && text.data[0] && strchr(marks, text.data[0]);
+static bool starts_with_any(span text, const char *set) {
+    return text.size > 0 && text.data[0] && strchr(set, text.data[0]);
 }
 
-static span take_while(span *text, const char *marks, bool among_them) {
+static span take_while(span *text, const char *set, bool among_them) {
     span taken = {text->data, 0};
-    for (; text->size > 0 && starts_with_any(*text, marks) == among_them; taken.size++)
+    for (; text->size > 0 && starts_with_any(*text, set) == among_them; taken.size++)
         *text = span_after(*text, 1);
     return taken;
 }
@@ -34,7 +34,7 @@ static const char *find_separator(span text, span separator) {
     return memmem(text.data, text.size, separator.data, separator.size);
 }
 
-/* Python prints one with a comma, even if it has one value, so (none) is no tuple. */
+/* Python prints a tuple with a comma, even if it has one value. So (none) is no tuple. */
 static bool is_tuple(span text) {
     return text.size >= 2 && text.data[0] == '(' && text.data[text.size - 1] == ')' &&
            (text.size == 2 || memchr(text.data, ',', text.size));
@@ -100,7 +100,7 @@ static size_t take_escape(span *text, char *out) {
     return text_encode(code, out);
 }
 
-/* No escape is shorter than what it stands for. */
+/* No escape is shorter than what it stands for, so the text's size is room enough. */
 static bool unescape(span *text, arena *memory, error *err) {
     if (text->size == 0 || !memchr(text->data, '\\', text->size))
         return true;

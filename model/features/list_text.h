@@ -14,7 +14,7 @@ typedef struct {
     void *context;
 } list_reader;
 
-/* Whether it is in square brackets or braces, or is a tuple. */
+/* Whether the text is in square brackets or braces, or is a tuple. */
 bool list_text_is_printed(span text);
 
 /* Whether list_text_split would give just this text. */

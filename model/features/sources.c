@@ -27,11 +27,11 @@ static void fix_column(const feature_settings *f, fixed_column *fixed) {
     fixed->column = (column){.tokens = &fixed->value, .count = 1, .shared = true};
 }
 
-bool sources_init(feature_sources *s, const model_settings *settings, feature_observer watcher,
+bool sources_init(feature_sources *s, const model_settings *settings, feature_observer observer,
                   error *err) {
     size_t count = settings->features.count, places = power_of_two_from(8 * count);
     *s = (feature_sources){.settings = settings,
-                           .watcher = watcher,
+                           .observer = observer,
                            .items = memory_zeroed(count, sizeof *s->items, err),
                            .fixed = memory_zeroed(count, sizeof *s->fixed, err),
                            .rules = memory_zeroed(count, sizeof *s->rules, err),
@@ -66,20 +66,20 @@ void sources_free(feature_sources *s) {
     free(s->by_name);
 }
 
-bool fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
-                 error *err) {
+bool fail_in_example(const columns *input, uint32_t example, const char *kind, const char *name,
+                     error *err) {
     if (input->file)
-        return fail_at(err, "%s:%" PRIu64 ": column %s", input->file, input->lines[row], name);
-    return fail_at(err, "row %u: %s%s", row, kind, name);
+        return fail_at(err, "%s:%" PRIu64 ": column %s", input->file, input->lines[example], name);
+    return fail_at(err, "row %u: %s%s", example, kind, name);
 }
 
 static void notice(const feature_sources *s, feature_mismatch mismatch, span name) {
-    if (s->watcher.notice)
-        s->watcher.notice(s->watcher.context, mismatch, name);
+    if (s->observer.notice)
+        s->observer.notice(s->observer.context, mismatch, name);
 }
 
-static bool check_shape(const column *c, uint32_t rows, error *err) {
-    size_t expected = c->shared ? 1 : rows;
+static bool check_shape(const column *c, uint32_t examples, error *err) {
+    size_t expected = c->shared ? 1 : examples;
     const char *why = c->shared ? "context is one row" : "one per row";
     if (c->length_count == 0)
         return c->count == expected || c->count == 0 ||
@@ -97,17 +97,18 @@ static bool check_shape(const column *c, uint32_t rows, error *err) {
 }
 
 /* JSON's candidates each name their own features, and need not agree on the case. */
-static bool fills_a_gap(const column *c, const column *exact, uint32_t rows) {
-    for (uint32_t row = 0; c->length_count == rows && exact->length_count == rows && row < rows;
-         row++)
-        if (c->lengths[row] > 0 && exact->lengths[row] == 0)
+static bool fills_a_gap(const column *c, const column *exact, uint32_t examples) {
+    for (uint32_t example = 0;
+         c->length_count == examples && exact->length_count == examples && example < examples;
+         example++)
+        if (c->lengths[example] > 0 && exact->lengths[example] == 0)
             return true;
     return false;
 }
 
-/* Gives the column to all that go by its name: exactly, or else in another case. */
-static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t rows, bool *is_known,
-                   error *err) {
+/* Gives the column to every feature that reads its name: exactly, or else in another case. */
+static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t examples,
+                   bool *is_known, error *err) {
     *is_known = false;
     for (size_t at = first_place(s, c->name); s->by_name[at]; at = (at + 1) & s->name_mask) {
         size_t number = (s->by_name[at] - 1U) / 2;
@@ -117,12 +118,13 @@ static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t r
         const column **place = is_own ? &s->items[number].column : &s->items[number].weights;
         if (!(exactly ? span_is(c->name, name) : span_is_any_case(c->name, name)))
             continue;
-        if (*place && !exactly && span_is((*place)->name, name) && !fills_a_gap(c, *place, rows))
+        if (*place && !exactly && span_is((*place)->name, name) &&
+            !fills_a_gap(c, *place, examples))
             continue;
         if (*place)
             return fail(err, ERROR_INVALID, "feature %s is given twice%s", name,
                         exactly ? "" : ", in different cases");
-        if (!check_shape(c, rows, err))
+        if (!check_shape(c, examples, err))
             return fail_at(err, "feature %s", name);
         *place = c;
         *is_known = true;
@@ -169,15 +171,15 @@ static size_t bytes_if_shared(const column *c) {
     return bytes;
 }
 
-/* A context column is read again for each row if it is paired with a column of the rows: its
- * weights, its ids or another history. */
-static bool check_rereading(feature_sources *s, const feature_settings *f, uint32_t rows,
+/* A context column is read again for each example if it is paired with a column of the candidates:
+ * its weights, its ids or another history. */
+static bool check_rereading(feature_sources *s, const feature_settings *f, uint32_t examples,
                             error *err) {
     const column *ids = source_of(s, f)->column, *weights = source_of(s, f)->weights;
     if (weights && weights->shared != ids->shared)
-        s->bytes_reread += (bytes_if_shared(ids) + bytes_if_shared(weights)) * rows;
+        s->bytes_reread += (bytes_if_shared(ids) + bytes_if_shared(weights)) * examples;
     else if (f->keeps_places)
-        s->bytes_reread += bytes_if_shared(ids) * rows;
+        s->bytes_reread += bytes_if_shared(ids) * examples;
     return s->bytes_reread <= MOST_BYTES_REREAD ||
            fail(err, ERROR_INVALID,
                 "feature %s: the context is over %d MiB once it is repeated for each row (send "
@@ -191,21 +193,21 @@ static bool rewrite_list(feature_sources *s, const feature_settings *f, const co
     bool splits = feature_is_list(f) && s->settings->data.value_rules != FIRST_VALUE_RULES;
     list_input in = {f, source->column, source->weights, splits, input->count};
     list_column *list = &s->lists[source - s->items];
-    uint32_t row;
+    uint32_t example;
     if (!(splits || source->weights) || !list_column_is_needed(&in))
         return true;
     source->column = &list->view;
-    return list_column_build(list, &in, &row, err) ||
-           fail_in_row(input, row, "feature ", f->name, err);
+    return list_column_build(list, &in, &example, err) ||
+           fail_in_example(input, example, "feature ", f->name, err);
 }
 
 static bool check_unweighted(const feature_settings *f, const column *c, const columns *input,
                              error *err) {
-    for (size_t row = 0, at = 0; at < c->count; row++)
-        for (size_t end = at + column_length_at(c, (uint32_t)row); at < end; at++)
+    for (size_t example = 0, at = 0; at < c->count; example++)
+        for (size_t end = at + column_length_at(c, (uint32_t)example); at < end; at++)
             if (c->id_weights[at] != 1.0f) {
                 error_set(err, ERROR_INVALID, "only the types id and ids take weights");
-                return fail_in_row(input, (uint32_t)row, "feature ", f->name, err);
+                return fail_in_example(input, (uint32_t)example, "feature ", f->name, err);
             }
     return true;
 }
@@ -219,7 +221,7 @@ static void choose_fast_path(feature_sources *s, const feature_settings *f, cons
     if (f->type == FEATURE_NUMBER)
         source->numbers =
             c->kind == VALUES_NUMBERS && rules->missing_count == 0 ? c->numbers : NULL;
-    else if (!s->settings->tables.items[f->table_number].hash_size && !marker_of(input, f).is_set)
+    else if (!s->settings->tables.items[f->table_number].hash_size && !sentinel_of(input, f).is_set)
         s->plain[f->place] = plain_ids_of(c, rules);
 }
 
@@ -259,7 +261,7 @@ bool sources_match(feature_sources *s, const columns *input, error *err) {
     return ok;
 }
 
-/* Whether its ids decide which gaps a context history keeps. */
+/* Whether the ids of `f` decide which gaps a context history keeps. */
 static bool keeps_places_in_context(const model_settings *s, const feature_settings *f) {
     for (size_t i = 0; f->keeps_places && i < s->features.count; i++)
         if (s->features.items[i].context && features_attend_together(f, &s->features.items[i]))

@@ -15,14 +15,14 @@ typedef struct {
 /* Where a feature's values come from in the block at hand. */
 typedef struct {
     const column *column;  /* NULL when absent */
-    const column *weights; /* NULL unless its `weights` column has come */
-    const float *numbers;  /* if it has one float per row, the usual case for a number */
-    size_t next;           /* its first value that is still to be read */
+    const column *weights; /* NULL unless the feature's `weights` column has come */
+    const float *numbers;  /* the fast path of a number: one float for each example */
+    size_t next;           /* the column's first value that is still to be read */
     float number;          /* of a number: the last that was read, for its bucket */
     uint32_t missing;      /* of a plain number: the values read so far that were missing */
 } feature_source;
 
-/* The usual case, a field with one value per row and no hash_size, has one of these. */
+/* The fast path of a field: one value for each example, and no hash_size. */
 typedef struct {
     const int64_t *ids;
     const token *tokens;
@@ -34,7 +34,7 @@ static inline plain_ids plain_ids_of(const column *c, const value_rules *rules) 
                        c->kind == VALUES_TOKENS ? c->tokens : NULL, rules};
 }
 
-/* A `serve_as` value, as a column that stands for every row. */
+/* A `serve_as` value, as a column that stands for every example. */
 typedef struct {
     token value;
     column column;
@@ -42,14 +42,14 @@ typedef struct {
 
 typedef struct {
     const model_settings *settings;
-    feature_observer watcher;
+    feature_observer observer;
     feature_source *items; /* by feature */
     fixed_column *fixed;   /* by feature */
     value_rules *rules;    /* by feature */
     list_column *lists;    /* by feature */
     plain_ids *plain;      /* by field */
-    bool has_id_weights;   /* some column of the block at hand has */
-    size_t bytes_reread;   /* of that block's context, over all its rows */
+    bool has_id_weights;   /* whether any column of the block at hand has them */
+    size_t bytes_reread;   /* of the block's context, over all its examples */
     /* Open addressing over the names of columns: 0, or 2 * the feature's number, plus 1 for its own
      * column or 2 for that of its weights. */
     uint16_t *by_name;
@@ -57,18 +57,18 @@ typedef struct {
 } feature_sources;
 
 /* Borrows the settings. Free the sources even if this fails. */
-bool sources_init(feature_sources *s, const model_settings *settings, feature_observer watcher,
+bool sources_init(feature_sources *s, const model_settings *settings, feature_observer observer,
                   error *err);
 void sources_free(feature_sources *s);
 
 /* Checks the columns' shapes too. The sources borrow from the block. */
 bool sources_match(feature_sources *s, const columns *input, error *err);
 
-/* Puts the place before the message: a file's line and column, or a request's row. */
-bool fail_in_row(const columns *input, uint32_t row, const char *kind, const char *name,
-                 error *err);
+/* Puts the place before the message: a file's line and column, or a request's example. */
+bool fail_in_example(const columns *input, uint32_t example, const char *kind, const char *name,
+                     error *err);
 
-/* Whether there are context features, and each is one row or absent. If so, gives their fields. */
+/* Whether there are context features, all shared or absent. If so, counts their `fields`. */
 bool sources_share_context(const feature_sources *s, uint32_t *fields);
 
 static inline feature_source *source_of(const feature_sources *s, const feature_settings *f) {
@@ -79,9 +79,9 @@ static inline const value_rules *rules_of(const feature_sources *s, const featur
     return &s->rules[source - s->items];
 }
 
-/* The id that this request has for the feature's missing values. A `serve_as` value is the
- * model's own, so no request marks it. */
-static inline id_sentinel marker_of(const columns *input, const feature_settings *f) {
+/* The id that stands for the feature's missing values in this request. A `serve_as` value is the
+ * model's own, so no request's sentinel applies to it. */
+static inline id_sentinel sentinel_of(const columns *input, const feature_settings *f) {
     if (!feature_has_column(f, input->labels != NULL))
         return (id_sentinel){0};
     return feature_is_list(f) ? input->padding_id : input->missing_id;

@@ -9,7 +9,7 @@
 static const char *const missing_words[] = {"\\N",  "NULL", "null", "None", "NA",   "N/A", "n/a",
                                             "#N/A", "<NA>", "nan",  "NaN",  "-nan", "NaT"};
 
-/* Those for 1 are at the odd places. With their hashes, so that a client may send either. */
+/* The words for 1 are at the odd places. Each has its hash, since a client may send either. */
 static const struct {
     const char *text;
     uint64_t id;
@@ -67,7 +67,7 @@ static bool id_of_float(const value_rules *r, double value, bool is_single, span
     return true;
 }
 
-/* It has more digits than a float would have kept, so it is text even as a number of JSON. */
+/* A fraction with more digits than a float keeps is read as text, even from a JSON number. */
 static bool is_long_fraction(span text, double value) {
     span digits;
     return isfinite(value) && value != floor(value) && span_has_only(text, "-.0123456789") &&
@@ -216,7 +216,7 @@ bool value_as_id_weight(const column *c, size_t index, float *weight, error *err
     return true;
 }
 
-static void mark_special(value_rules *r, uint64_t id) {
+static void note_special(value_rules *r, uint64_t id) {
     r->special[id % SPECIAL_FILTER_BITS / 64] |= (uint64_t)1 << id % 64;
 }
 
@@ -231,7 +231,7 @@ static bool add_missing(value_rules *r, const feature_settings *f, span text, er
     if (f->type == FEATURE_NUMBER && value_as_number(&alone, 0, &number, err))
         bits = bits_of_float(number);
     r->missing[r->missing_count++] = bits;
-    mark_special(r, bits);
+    note_special(r, bits);
     return true;
 }
 
@@ -241,7 +241,7 @@ bool value_rules_init(value_rules *r, const data_settings *data, const feature_s
     bool is_first = data->value_rules == FIRST_VALUE_RULES;
     *r = (value_rules){.verbatim = is_first || f->verbatim, .takes_rounded_floats = is_first};
     for (size_t i = 0; !r->verbatim && i < COUNT_OF(booleans); i++)
-        mark_special(r, booleans[i].id);
+        note_special(r, booleans[i].id);
     name_list words = f->missing;
     if (!words.items && !is_first && f->type != FEATURE_NUMBER)
         words = (name_list){(const char **)missing_words, COUNT_OF(missing_words)};

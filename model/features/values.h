@@ -18,7 +18,7 @@ typedef struct {
     uint64_t missing[MOST_MISSING_VALUES]; /* ids; of a number, its float's bits or a word's id */
 } value_rules;
 
-/* For a column that is no feature. */
+/* The rules for a column that is no feature. */
 extern const value_rules verbatim_values;
 
 /* Fails with ERROR_USAGE if one of the feature's `missing` cannot be read. */
@@ -29,17 +29,17 @@ bool value_rules_init(value_rules *r, const data_settings *data, const feature_s
 bool value_as_id(const value_rules *r, const column *c, size_t index, uint64_t *id, bool *present,
                  error *err);
 
-/* As a finite number, or NaN for a missing value. */
+/* A value as a finite number, or NaN for a missing value. */
 bool value_as_number(const column *c, size_t index, float *number, error *err);
 
-/* The same for a feature, whose `missing` may name more values. */
+/* value_as_number for a feature, whose `missing` may name more values. */
 bool value_as_feature_number(const value_rules *r, const column *c, size_t index, float *number,
                              error *err);
 
-/* As 0 or 1. A missing value is an error. */
+/* A value as a label, 0 or 1. A missing value is an error. */
 bool value_as_label(const column *c, size_t index, float *label, error *err);
 
-/* As the weight of an id: 1 for a missing value. */
+/* A value as the weight of an id: 1 for a missing value. */
 bool value_as_id_weight(const column *c, size_t index, float *weight, error *err);
 
 /* Whether tools write this text for a missing value. */

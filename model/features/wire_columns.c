@@ -42,14 +42,14 @@ static bool view_column(const Clickd__V1__Column *wire, bool shared, arena *memo
     return true;
 }
 
-static bool view_features(uint32_t rows, wire_list context, wire_list candidates, arena *memory,
+static bool view_features(uint32_t examples, wire_list context, wire_list candidates, arena *memory,
                           columns *out, error *err) {
-    if (rows > MOST_MESSAGE_EXAMPLES)
-        return fail(err, ERROR_INVALID, "rows is %u; a message may have at most %d", rows,
+    if (examples > MOST_MESSAGE_EXAMPLES)
+        return fail(err, ERROR_INVALID, "rows is %u; a message may have at most %d", examples,
                     MOST_MESSAGE_EXAMPLES);
     size_t count = context.count + candidates.count;
     column *views = arena_allocate(memory, count, sizeof *views, err);
-    *out = (columns){.count = rows, .features = views, .feature_count = count};
+    *out = (columns){.count = examples, .features = views, .feature_count = count};
     for (size_t i = 0; views && i < count; i++) {
         bool shared = i < context.count;
         const Clickd__V1__Column *wire =

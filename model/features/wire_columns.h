@@ -9,7 +9,7 @@
 bool columns_from_request(const Clickd__V1__PredictRequest *request, arena *memory, columns *out,
                           error *err);
 
-/* The labels are always set, so that the encoder refuses rows without them. */
+/* The labels are always set, so that the encoder refuses examples without them. */
 bool columns_from_feedback(const Clickd__V1__Feedback *feedback, arena *memory, columns *out,
                            error *err);
 

@@ -6,8 +6,8 @@
 
 enum { MOST_CALIBRATION_BINS = 20, ROC_STEPS = 200 };
 
-/* Bins by rising score, of equal weight as far as whole ties allow; so some may stay empty. Set the
- * first two. */
+/* Bins by rising score, of equal weight as far as whole ties allow, so some may stay empty. Start
+ * from zeros, with `count` and `weight` set. */
 typedef struct {
     size_t count;
     double weight, weight_added;

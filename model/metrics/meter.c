@@ -15,8 +15,8 @@ bool quality_meter_add_one(quality_meter *m, scored_example example, error *err)
 }
 
 bool quality_meter_add(quality_meter *m, const batch *b, const float *scores, error *err) {
-    for (uint32_t row = 0; row < b->count; row++)
-        if (!quality_meter_add_one(m, scored_example_of(b, scores, row), err))
+    for (uint32_t i = 0; i < b->count; i++)
+        if (!quality_meter_add_one(m, scored_example_of(b, scores, i), err))
             return false;
     return true;
 }
@@ -27,7 +27,7 @@ bool ranking_meter_add(ranking_meter *m, uint64_t group, scored_example example,
     return add(&m->examples, (sort_record){group, {(const char *)&bytes, sizeof bytes}}, err);
 }
 
-/* Reads either meter. To it, all of a quality meter's examples are of group 0. */
+/* Reads either kind of meter. All of a quality meter's examples count as group 0. */
 typedef struct {
     sorter *examples;
     bool ended;

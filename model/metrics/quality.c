@@ -11,8 +11,8 @@ scored_example scored_example_from(float score, bool clicked, float weight) {
            bits_of_float(copysignf(weight, clicked ? 1.0f : -1.0f));
 }
 
-scored_example scored_example_of(const batch *b, const float *scores, uint32_t row) {
-    return scored_example_from(scores[row], b->labels.items[row] > 0.5f, b->weights.items[row]);
+scored_example scored_example_of(const batch *b, const float *scores, uint32_t i) {
+    return scored_example_from(scores[i], b->labels.items[i] > 0.5f, b->weights.items[i]);
 }
 
 bool score_tie_add(score_tie *tie, scored_example example) {
@@ -23,8 +23,8 @@ bool score_tie_add(score_tie *tie, scored_example example) {
     tie->score = score;
     tie->examples++;
     *(weight > 0 ? &tie->clicks : &tie->others) += fabsf(weight);
-    tie->click_rows += weight > 0;
-    tie->other_rows += weight < 0;
+    tie->click_count += weight > 0;
+    tie->other_count += weight < 0;
     return true;
 }
 

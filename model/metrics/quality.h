@@ -1,25 +1,23 @@
-/* How good a set of scores is. Examples count by their weights. docs/metrics.md has the
- * definitions.
- */
+/* How good a set of scores is, by docs/metrics.md. Examples count by their weights. */
 #pragma once
 
 #include "base/json/json.h"
 #include "model/features/batch.h"
 
 /* An example's score, label and weight in one word. Rising words are falling scores. Every sum is
- * taken in their order, so the order of the rows changes no bit. */
+ * taken in that order, so the order in which examples come changes no bit. */
 typedef uint64_t scored_example;
 
 /* The score must be from 0 to 1. */
 scored_example scored_example_from(float score, bool clicked, float weight);
-scored_example scored_example_of(const batch *b, const float *scores, uint32_t row);
+scored_example scored_example_of(const batch *b, const float *scores, uint32_t i);
 
 /* The examples that share a score. All zeros is an empty one. */
 typedef struct {
     float score;
     uint64_t examples;
-    double clicks, others;           /* sums of weights */
-    uint64_t click_rows, other_rows; /* without those of weight 0 */
+    double clicks, others;             /* sums of weights */
+    uint64_t click_count, other_count; /* without those of weight 0 */
 } score_tie;
 
 /* False, and nothing is added, if the tie has another score. */
@@ -53,7 +51,7 @@ quality quality_measure(scored_example *examples, size_t count);
 /* The tie that begins at `*next` in sorted examples. Moves `*next` past it. */
 score_tie score_tie_take(const scored_example *examples, size_t count, size_t *next);
 
-/* The brief one lacks the figures that depend on a threshold. */
+/* The brief JSON lacks the figures that depend on a threshold. */
 json_t *quality_to_brief_json(quality q);
 json_t *quality_to_json(quality q);
 

@@ -10,23 +10,23 @@ static double discount(uint64_t rank) {
 /* Each of the tie's places holds a click with the same chance. Given that one does, the tie's other
  * clicks are spread evenly over its other places. */
 static void add_places(group_ranking *group, const score_tie *tie, size_t cut, uint64_t last_rank) {
-    uint64_t rows = tie->click_rows + tie->other_rows;
-    double chance = (double)tie->click_rows / (double)rows;
-    double others_chance = rows > 1 ? (double)(tie->click_rows - 1) / (double)(rows - 1) : 0;
-    for (uint64_t place = 0; place < rows && group->rows + place < last_rank; place++) {
-        uint64_t rank = group->rows + place + 1;
-        double clicks_so_far = (double)group->click_rows + 1 + (double)place * others_chance;
+    uint64_t size = tie->click_count + tie->other_count;
+    double chance = (double)tie->click_count / (double)size;
+    double others_chance = size > 1 ? (double)(tie->click_count - 1) / (double)(size - 1) : 0;
+    for (uint64_t place = 0; place < size && group->count + place < last_rank; place++) {
+        uint64_t rank = group->count + place + 1;
+        double clicks_so_far = (double)group->click_count + 1 + (double)place * others_chance;
         group->gain[cut] += chance * discount(rank);
         group->precision[cut] += chance * clicks_so_far / (double)rank;
     }
 }
 
 void group_ranking_add(group_ranking *group, const score_tie *tie, const rank_cuts *cuts) {
-    for (size_t cut = 0; tie->click_rows > 0 && cut < cuts->count; cut++)
+    for (size_t cut = 0; tie->click_count > 0 && cut < cuts->count; cut++)
         add_places(group, tie, cut, cuts->ranks[cut]);
     quality_sums_merge(&group->sums, quality_sums_of_tie(tie));
-    group->rows += tie->click_rows + tie->other_rows;
-    group->click_rows += tie->click_rows;
+    group->count += tie->click_count + tie->other_count;
+    group->click_count += tie->click_count;
 }
 
 static double best_gain(uint64_t clicks) {
@@ -38,17 +38,17 @@ static double best_gain(uint64_t clicks) {
 
 ranking_sums ranking_sums_of_group(const group_ranking *group, const rank_cuts *cuts) {
     ranking_sums s = {.groups = 1};
-    if (group->click_rows == 0)
+    if (group->click_count == 0)
         return s;
     s.groups_with_a_click = 1;
-    s.rank_weight = group->sums.clicks / (double)group->click_rows;
+    s.rank_weight = group->sums.clicks / (double)group->click_count;
     for (size_t cut = 0; cut < cuts->count; cut++) {
-        uint64_t reachable = size_min(group->click_rows, cuts->ranks[cut]);
+        uint64_t reachable = size_min(group->click_count, cuts->ranks[cut]);
         s.ndcg[cut] = s.rank_weight * fmin(group->gain[cut] / best_gain(reachable), 1);
         s.average_precision[cut] =
             s.rank_weight * fmin(group->precision[cut] / (double)reachable, 1);
     }
-    if (group->rows > group->click_rows) {
+    if (group->count > group->click_count) {
         s.groups_with_both_labels = 1;
         s.auc_weight = group->sums.clicks + group->sums.others;
         s.auc = s.auc_weight * quality_of_sums(&group->sums).auc;

@@ -14,7 +14,7 @@ typedef struct {
 /* One group, read from its highest score down. All zeros is an empty one. */
 typedef struct {
     quality_sums sums;
-    uint64_t rows, click_rows; /* without those of weight 0 */
+    uint64_t count, click_count; /* without those of weight 0 */
     double gain[MOST_CUTS], precision[MOST_CUTS];
 } group_ranking;
 

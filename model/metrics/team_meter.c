@@ -6,8 +6,7 @@ static int compare_falling(const void *a, const void *b) {
     return (*(const float *)a < *(const float *)b) - (*(const float *)a > *(const float *)b);
 }
 
-/* By the first scores. If the later ones differ, the ranks' work is uneven, and no figure changes.
- */
+/* Divides the first scores evenly. If later ones differ, only the ranks' work is uneven. */
 static bool choose_range(team_meter *m, const float *scores, size_t count, error *err) {
     size_t rank = m->ranks ? m->ranks->rank : 0, size = m->ranks ? m->ranks->size : 1;
     float *sorted = memory_zeroed(count, sizeof *sorted, err);
@@ -28,12 +27,12 @@ static bool keeps_group(const team_meter *m, uint64_t group) {
 bool team_meter_add(team_meter *m, const batch *b, const float *scores, const uint64_t *groups,
                     error *err) {
     bool ok = m->has_range || b->count == 0 || choose_range(m, scores, b->count, err);
-    for (uint32_t row = 0; ok && row < b->count; row++) {
-        scored_example example = scored_example_of(b, scores, row);
-        if (scores[row] > m->above && scores[row] <= m->up_to)
+    for (uint32_t i = 0; ok && i < b->count; i++) {
+        scored_example example = scored_example_of(b, scores, i);
+        if (scores[i] > m->above && scores[i] <= m->up_to)
             ok = quality_meter_add_one(&m->overall, example, err);
-        if (ok && m->cuts.count > 0 && keeps_group(m, groups[row]))
-            ok = ranking_meter_add(&m->by_group, groups[row], example, err);
+        if (ok && m->cuts.count > 0 && keeps_group(m, groups[i]))
+            ok = ranking_meter_add(&m->by_group, groups[i], example, err);
     }
     return ok;
 }

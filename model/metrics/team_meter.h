@@ -6,7 +6,7 @@
 #include "base/team.h"
 #include "model/metrics/meter.h"
 
-/* Start from zeros, with the first two set. */
+/* Start from zeros, with `ranks` and `cuts` set. */
 typedef struct {
     const team *ranks;
     rank_cuts cuts; /* none, to do without groups */
@@ -19,6 +19,6 @@ typedef struct {
 bool team_meter_add(team_meter *m, const batch *b, const float *scores, const uint64_t *groups,
                     error *err);
 
-/* Collective. It uses the meter up; free it either way. */
+/* All ranks call this together. It uses the meter up; free the meter either way. */
 bool team_meter_read(team_meter *m, quality *overall, ranking_sums *by_group, error *err);
 void team_meter_free(team_meter *m);

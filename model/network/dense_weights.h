@@ -37,7 +37,7 @@ void dense_pool_destroy(dense_pool *pool);
 /* A set with one pin and no meaningful content. */
 dense_weights *dense_pool_take(dense_pool *pool, error *err);
 
-/* The right side of that stretch of the layer's forward, before packing. */
+/* The right factor of one stretch of a layer's forward, before packing. */
 matrix dense_weights_stretch(const float *parameters, const layer *l, product_stretch s);
 
 /* Queues the packing of `values`. */

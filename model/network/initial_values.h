@@ -5,7 +5,7 @@
 #include "cache/row.h"
 #include "model/network/network.h"
 
-/* All of the network's `floats`. */
+/* Fills all of the network's `floats`. */
 void initial_dense(const network *n, float *values);
 
 /* One whole row, from (seed, table, id). The room beyond its table's dim is zeros, and stays so. */

@@ -15,14 +15,14 @@ typedef struct {
     uint32_t domain;
     uint32_t width;
     uint32_t gradient_width; /* the leading columns that need a gradient */
-    bool by_group;           /* it has a row for each group that is normalised together instead */
+    bool by_group;           /* its rows are groups of normalised examples instead */
     /* A hash for each column of what it stands for, which outlasts a change of the features. NULL
      * where that moves no column. */
     uint64_t *names;
 
-    uint32_t context_width; /* the leading columns that are the same for all of a request's rows */
-    bool once;              /* all of it is; so where context is shared, only row 0 is computed */
-    /* The columns, at either end, that carry the numbers, or their size. */
+    uint32_t context_width; /* the leading columns that are the same for all candidates */
+    bool once;              /* all is context, so a shared context computes only row 0 */
+    /* The columns, at either end, that hold numbers or values as large as numbers. */
     uint32_t numbers_first, numbers_width;
     bool numbers_are_context;
 } tensor;
@@ -56,7 +56,7 @@ typedef struct {
     float start, range;     /* values start uniform within `range` of `start` */
     narrow_columns numbers;
     bool never_negative;
-    const uint64_t *row_names, *column_names; /* as a tensor's */
+    const uint64_t *row_names, *column_names; /* like a tensor's `names` */
 } parameter;
 
 static inline size_t parameter_size(const parameter *p) {
@@ -135,8 +135,7 @@ typedef struct {
     bool failed;
 } network;
 
-/* An embedding row starts with this many weights: room for the widest vector, then the wide weight.
- */
+/* A row starts with this many weights: room for the widest vector, then the wide weight. */
 static inline uint32_t row_weight_count(const model_settings *settings) {
     return settings->widest_dim + 1;
 }

@@ -2,41 +2,41 @@
 
 #include <string.h>
 
-/* Its first element and the next are the bounds of the field's ids in a row of the part. */
-static const uint32_t *cell_at(const batch_part *part, uint32_t row, uint32_t place) {
-    return batch_cell(part->batch, part->first_row + row, place);
+/* The batch_cell of an example that is counted from the part's start. */
+static const uint32_t *cell_at(const batch_part *part, uint32_t example, uint32_t place) {
+    return batch_cell(part->batch, part->first + example, place);
 }
 
 /* The ids of a history that attention reads. Histories that are scored together line up at their
  * newest ids, and go as far back as the shortest. */
-static void attended_cell(const batch_part *part, const network *n, uint32_t row, uint32_t domain,
-                          uint32_t cell[2]) {
+static void attended_cell(const batch_part *part, const network *n, uint32_t example,
+                          uint32_t domain, uint32_t cell[2]) {
     const history *own = &n->histories[domain];
     size_t count = SIZE_MAX;
     for (uint32_t d = own->first_domain; d < own->end_domain; d++) {
-        const uint32_t *other = cell_at(part, row, n->histories[d].feature->place);
+        const uint32_t *other = cell_at(part, example, n->histories[d].feature->place);
         count = size_min(count, other[1] - other[0]);
     }
-    cell[1] = cell_at(part, row, own->feature->place)[1];
+    cell[1] = cell_at(part, example, own->feature->place)[1];
     cell[0] = cell[1] - (uint32_t)count;
 }
 
 static size_t id_count(const batch_part *part) {
     const batch *b = part->batch;
-    const uint32_t *first = b->offsets.items + (size_t)part->first_row * b->fields;
-    return first[(size_t)part->rows * b->fields] - *first;
+    const uint32_t *first = b->offsets.items + (size_t)part->first * b->fields;
+    return first[(size_t)part->count * b->fields] - *first;
 }
 
 void part_count_rows(const batch_part *part, pass *p) {
     const network *n = p->network;
-    p->first_row = part->first_row;
-    p->group_count = part->group_rows ? (uint32_t)divide_up(part->rows, part->group_rows) : 0;
-    p->sets[EXAMPLES].count = part->rows;
+    p->first_example = part->first;
+    p->group_count = part->group_size ? (uint32_t)divide_up(part->count, part->group_size) : 0;
+    p->sets[EXAMPLES].count = part->count;
     for (uint32_t domain = FIRST_HISTORY; domain < n->domain_count; domain++) {
         p->sets[domain].count = 0;
-        for (uint32_t row = 0; row < part->rows; row++) {
+        for (uint32_t example = 0; example < part->count; example++) {
             uint32_t cell[2];
-            attended_cell(part, n, row, domain, cell);
+            attended_cell(part, n, example, domain, cell);
             p->sets[domain].count += cell[1] - cell[0];
         }
     }
@@ -49,7 +49,7 @@ static size_t bucket_count(const pass *p) {
 size_t part_list_room(const batch_part *part, const pass *p) {
     size_t room = p->network->domain_count * transfer_room(p->group_count + 1);
     for (uint32_t domain = FIRST_HISTORY; domain < p->network->domain_count; domain++)
-        room += transfer_room(part->rows + 1) + 3 * transfer_room(p->sets[domain].count);
+        room += transfer_room(part->count + 1) + 3 * transfer_room(p->sets[domain].count);
     if (part->training)
         room += transfer_room(bucket_count(p) + 2) + 2 * transfer_room(2 * id_count(part));
     return room;
@@ -62,7 +62,7 @@ static void list_groups(const batch_part *part, const pass *p, const uint32_t *s
         return;
     mirrored groups = transfer_take(input, p->group_count + 1);
     for (size_t g = 0; g <= p->group_count; g++) {
-        uint32_t example = (uint32_t)size_min(g * part->group_rows, part->rows);
+        uint32_t example = (uint32_t)size_min(g * part->group_size, part->count);
         ((uint32_t *)groups.host)[g] = starts ? starts[example] : example;
     }
     set->groups = groups.device;
@@ -71,21 +71,21 @@ static void list_groups(const batch_part *part, const pass *p, const uint32_t *s
 static void list_history(const batch_part *part, pass *p, uint32_t domain, transfer *input) {
     const feature_settings *f = p->network->histories[domain].feature;
     row_set *set = &p->sets[domain];
-    mirrored offsets = transfer_take(input, part->rows + 1),
+    mirrored offsets = transfer_take(input, part->count + 1),
              keys = transfer_take(input, set->count);
     mirrored shares = transfer_take(input, set->count), examples = transfer_take(input, set->count);
     uint32_t *starts = offsets.host, at = 0;
-    for (uint32_t row = 0; row < part->rows; row++) {
+    for (uint32_t example = 0; example < part->count; example++) {
         uint32_t cell[2];
-        attended_cell(part, p->network, row, domain, cell);
-        starts[row] = at;
+        attended_cell(part, p->network, example, domain, cell);
+        starts[example] = at;
         for (uint32_t i = cell[0]; i < cell[1]; i++, at++) {
             ((uint32_t *)keys.host)[at] = part->keys[i];
             ((float *)shares.host)[at] = pooling_share(f, cell[1] - cell[0]);
-            ((uint32_t *)examples.host)[at] = row;
+            ((uint32_t *)examples.host)[at] = example;
         }
     }
-    starts[part->rows] = at;
+    starts[part->count] = at;
     set->by_example = (sparse_index){offsets.device, keys.device, shares.device};
     set->examples = examples.device;
     list_groups(part, p, starts, set, input);
@@ -96,7 +96,7 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
 typedef struct {
     const batch_part *part;
     const pass *pass;
-    uint32_t *next; /* by bucket: while counting its size, one place on; then where to write */
+    uint32_t *next; /* by bucket: where to write; while counting, the size of the bucket before */
     uint32_t *items;
     float *weights;
     const float *id_weights; /* NULL if the batch has none */
@@ -125,12 +125,12 @@ static uint32_t gradient_place(const pass *p, slice s, uint32_t row) {
     return (uint32_t)(start + (size_t)row * p->network->tensors[s.tensor].width + s.first);
 }
 
-static void sort_row(const use_sorter *s, uint32_t row, uint32_t *history_rows) {
+static void sort_example(const use_sorter *s, uint32_t example, uint32_t *history_rows) {
     const pass *p = s->pass;
     const network *n = p->network;
-    uint32_t logit = gradient_place(p, LOGIT, row);
-    uint32_t vectors = gradient_place(p, (slice){.tensor = n->vectors}, row);
-    const uint32_t *cell = cell_at(s->part, row, 0);
+    uint32_t logit = gradient_place(p, LOGIT, example);
+    uint32_t vectors = gradient_place(p, (slice){.tensor = n->vectors}, example);
+    const uint32_t *cell = cell_at(s->part, example, 0);
     for (size_t place = 0; place < n->settings->fields.count; place++, cell++) {
         const feature_settings *f = n->settings->fields.items[place];
         field_plan plan = n->fields[place];
@@ -142,7 +142,7 @@ static void sort_row(const use_sorter *s, uint32_t row, uint32_t *history_rows) 
             slice keys = n->histories[plan.domain].keys;
             uint32_t first = gradient_place(p, keys, history_rows[plan.domain]);
             uint32_t read[2];
-            attended_cell(s->part, n, row, plan.domain, read);
+            attended_cell(s->part, n, example, plan.domain, read);
             sort_cell(s, read, (cell_uses){plan.list, first, n->tensors[keys.tensor].width, 1.0f});
             history_rows[plan.domain] += read[1] - read[0];
         } else if (f->width > 0) {
@@ -153,8 +153,8 @@ static void sort_row(const use_sorter *s, uint32_t row, uint32_t *history_rows) 
 
 static void sort_uses(const use_sorter *s) {
     uint32_t history_rows[MOST_DOMAINS] = {0};
-    for (uint32_t row = 0; row < s->part->rows; row++)
-        sort_row(s, row, history_rows);
+    for (uint32_t example = 0; example < s->part->count; example++)
+        sort_example(s, example, history_rows);
 }
 
 static void list_by_key(const batch_part *part, pass *p, transfer *input) {
@@ -181,13 +181,13 @@ void part_list(const batch_part *part, pass *p, transfer *input) {
         list_by_key(part, p, input);
 }
 
-/* All are of what training takes. Scoring has no gradients, so it takes about half. */
+/* Budgets are in pass_training_bytes. Scoring has no gradients, so it takes about half of that. */
 enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 28, CORE_BUDGET = 3 << 19 };
 
 bool next_micro_batch(batch_part *part) {
-    part->first_row += part->rows;
-    part->rows = (uint32_t)size_min(part->rows, part->end_row - part->first_row);
-    return part->rows > 0;
+    part->first += part->count;
+    part->count = (uint32_t)size_min(part->count, part->end - part->first);
+    return part->count > 0;
 }
 
 /* Histories make some parts larger than others. */
@@ -200,14 +200,14 @@ static bool all_fit(batch_part part, uint64_t budget, pass *p) {
     return true;
 }
 
-static uint32_t rows_of_one_in(const batch_part *whole, uint32_t parts) {
-    size_t rows = round_up(divide_up(whole->rows, parts), size_max(whole->group_rows, 1));
-    return (uint32_t)size_min(rows, whole->rows);
+static uint32_t size_of_one_in(const batch_part *whole, uint32_t parts) {
+    size_t size = round_up(divide_up(whole->count, parts), size_max(whole->group_size, 1));
+    return (uint32_t)size_min(size, whole->count);
 }
 
 static batch_part halved_to_fit(batch_part part, uint64_t budget, pass *p) {
-    while (rows_of_one_in(&part, 2) < part.rows && !all_fit(part, budget, p))
-        part.rows = rows_of_one_in(&part, 2);
+    while (size_of_one_in(&part, 2) < part.count && !all_fit(part, budget, p))
+        part.count = size_of_one_in(&part, 2);
     return part;
 }
 
@@ -220,14 +220,14 @@ static uint64_t scoring_budget(const pass *p, unsigned threads) {
     return size_min(threads * size_max(CORE_BUDGET, 4 * weights), SCORING_BUDGET);
 }
 
-static batch_part own_share(const batch *b, const team *ranks, uint32_t group_rows) {
+static batch_part own_share(const batch *b, const team *ranks, uint32_t group_size) {
     item_range own =
-        team_share(ranks, ranks ? ranks->rank : 0, b->count, group_rows ? group_rows : 1);
+        team_share(ranks, ranks ? ranks->rank : 0, b->count, group_size ? group_size : 1);
     return (batch_part){.batch = b,
-                        .first_row = own.first,
-                        .rows = own.count,
-                        .end_row = own.first + own.count,
-                        .group_rows = group_rows};
+                        .first = own.first,
+                        .count = own.count,
+                        .end = own.first + own.count,
+                        .group_size = group_size};
 }
 
 batch_part first_scored_part(const batch *b, const team *ranks, pass *p, unsigned threads) {
@@ -241,7 +241,7 @@ batch_part first_micro_batch(const model_settings *settings, const batch *b, con
     part.training = true;
     uint64_t budget = train->memory_budget;
     if (train->micro_batches > 0)
-        part.rows = rows_of_one_in(&part, train->micro_batches);
+        part.count = size_of_one_in(&part, train->micro_batches);
     else if (budget == 0)
         budget = USUAL_BUDGET;
     return budget > 0 ? halved_to_fit(part, budget, p) : part;

@@ -27,7 +27,7 @@ typedef struct {
     float drop_rate;
     uint64_t drop_seed;
     float *next_values;   /* of the step's new dense weights, for the running statistics */
-    float running_memory; /* of those, in groups */
+    float running_memory; /* of the running statistics, in groups */
     uint32_t *not_finite;
 } pass_mode;
 
@@ -48,7 +48,7 @@ struct pass {
 
     /* Of the part, as are the values of TENSOR_NUMBERS and TENSOR_LOGIT. */
     pass_mode mode;
-    uint32_t first_row, group_count;
+    uint32_t first_example, group_count;
     row_set sets[MOST_DOMAINS];
     sparse_index by_field; /* for each example and field, its keys */
     /* Where the batch shares its context, the offsets of the row that holds it; else NULL. */
@@ -61,8 +61,7 @@ struct pass {
     float *values[MOST_TENSORS], *gradients[MOST_TENSORS];
     float *context_sums; /* room for a row of any tensor */
     float *scratch;      /* room for any one tensor */
-    float *packing;      /* in training, or with `packs_weights`: room to pack any one factor of a
-                            product */
+    float *packing;      /* training, or `packs_weights`: room to pack any one factor */
     device_buffer memory;
 
     bool has_logit, has_gradient[MOST_TENSORS];
@@ -78,6 +77,6 @@ size_t pass_training_bytes(const pass *p);
 /* Makes room for the part's rows, in every precision. */
 bool pass_reserve(pass *p, bool training, error *err);
 
-/* Both only queue their work. The backward starts from the gradient of TENSOR_LOGIT. */
+/* These only queue their work. The backward starts from the gradient of TENSOR_LOGIT. */
 void pass_forward(pass *p);
 void pass_backward(pass *p);

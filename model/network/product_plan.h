@@ -9,7 +9,7 @@ enum { MOST_STRETCHES = 3 };
 typedef struct {
     uint32_t first, width; /* within the input */
     precision_kind precision;
-    bool of_context; /* so a request needs it only once. These come first, and none is the last. */
+    bool of_context; /* needed once for a request. Such stretches come first, and never last. */
 } product_stretch;
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     uint32_t count;
 } product_plan;
 
-/* It depends on no batch, so neither do a row's bits. */
+/* The plan depends on no batch, so neither do an example's bits. */
 product_plan product_plan_of(const network *n, const layer *l, precision_kind precision);
 
 /* A product with one output is cheap in fp32, and is often a term of the logit itself. */

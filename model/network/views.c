@@ -65,7 +65,7 @@ void sum_into_gradient(const pass *p, const parameter *vector, view x, const flo
                                                         .out = p->dense_gradient + vector->offset,
                                                         .rows = x.rows,
                                                         .columns = x.columns,
-                                                        .accumulate = p->first_row > 0});
+                                                        .accumulate = p->first_example > 0});
 }
 
 void take_rows(const pass *p, view out, const float *source, size_t stride, const uint32_t *from) {

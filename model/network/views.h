@@ -8,7 +8,7 @@ typedef struct {
     float *data;
     size_t stride;
     uint32_t rows, columns;
-    bool accumulate; /* to one who writes it: an earlier share is there, to add to */
+    bool accumulate; /* whoever writes it must add to an earlier share */
 } view;
 
 view value_of(const pass *p, slice s);
@@ -38,8 +38,7 @@ void map_views(const pass *p, map_rule rule, view out, const view operands[MAP_O
 #define MAP(p, formula, out, ...)                                                                  \
     map_views((p), (map_rule){.kind = (formula)}, (out), (const view[MAP_OPERANDS]){__VA_ARGS__})
 
-/* The part's share of a vector parameter's gradient: the column sums of x, times `y` if not NULL.
- */
+/* Gives a vector parameter the part's gradient: the column sums of x, times `y` unless NULL. */
 void sum_into_gradient(const pass *p, const parameter *vector, view x, const float *y);
 
 /* Row i of `out` = row from[i] of `source`. */

@@ -11,10 +11,10 @@ typedef struct {
 dotted_name name_within(const char *owner, const char *name);
 dotted_name name_numbered(const char *owner, size_t number);
 
-/* These return all of the new tensor. */
+/* Each returns all of its new tensor. */
 slice add_tensor(network *n, tensor shape);
 slice add_tensor_beside(network *n, slice neighbour, uint32_t width); /* with the same rows */
-slice add_tensor_like(network *n, slice model);                       /* and the same columns */
+slice add_tensor_like(network *n, slice model); /* with the same rows and columns */
 
 /* Names columns after `name` and their place in the slice. */
 void name_columns(network *n, slice columns, uint64_t name);

@@ -4,7 +4,7 @@
 
 struct scorer {
     workspace work;
-    ARRAY(uint32_t) counted_for; /* by key: the first row plus 1 of the last count that met it */
+    ARRAY(uint32_t) counted_for; /* by key: `first` + 1 of the last scorer_absent_ids to meet it */
 };
 
 scorer *scorer_create(model *m, unsigned threads, error *err) {
@@ -49,15 +49,15 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err) {
     return true;
 }
 
-absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows) {
+absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first, uint32_t count) {
     const uint32_t *keys = s->work.index.numbers.items;
-    uint32_t end = b->offsets.items[(size_t)(first_row + rows) * b->fields];
+    uint32_t end = b->offsets.items[(size_t)(first + count) * b->fields];
     const bool *degraded = row_cursor_degraded(s->work.cursor);
     absent_ids absent = {0};
-    for (uint32_t i = b->offsets.items[(size_t)first_row * b->fields]; i < end; i++) {
-        if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first_row + 1)
+    for (uint32_t i = b->offsets.items[(size_t)first * b->fields]; i < end; i++) {
+        if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first + 1)
             continue;
-        s->counted_for.items[keys[i]] = first_row + 1;
+        s->counted_for.items[keys[i]] = first + 1;
         ++*(degraded && degraded[keys[i]] ? &absent.degraded : &absent.unknown);
     }
     return absent;

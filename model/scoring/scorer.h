@@ -9,8 +9,8 @@ typedef struct scorer scorer;
 scorer *scorer_create(model *m, unsigned threads, error *err);
 void scorer_destroy(scorer *s);
 
-/* For scores that reach the weights, which must not depend on the process's settings: from now on
- * it scores in fp32, whatever the model's precision. */
+/* From now on the scorer works in fp32, whatever the model's precision. That is for scores that
+ * reach the weights, which must not depend on the process's settings. */
 void scorer_use_fp32(scorer *s);
 
 typedef struct {
@@ -21,11 +21,10 @@ typedef struct {
 /* The batch must not be empty. Check the scores with scores_are_finite before anyone sees them. */
 bool scorer_score(scorer *s, const batch *b, scoring *result, error *err);
 
-/* True once the device or the disk has failed under this scorer, for as long as the model is open.
- */
+/* True for good once the device or the disk has failed under this scorer. */
 bool scorer_is_broken(const scorer *s);
 
-/* Finite weights can still overflow on an input. The error names the first such row, from 0. */
+/* Finite weights can still overflow on an input. The error names the first such example, from 0. */
 bool scores_are_finite(const float *scores, uint32_t count, error *err);
 
 typedef struct {
@@ -33,8 +32,8 @@ typedef struct {
     uint32_t degraded; /* may have one, which did not come in time */
 } absent_ids;
 
-/* Counts distinct ids, in some rows of the batch just scored. */
-absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first_row, uint32_t rows);
+/* Counts distinct ids, in `count` examples of the batch just scored. */
+absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first, uint32_t count);
 
 /* The id at place i of the batch just scored has a row if found[keys[i]]. */
 typedef struct {

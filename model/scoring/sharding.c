@@ -37,15 +37,15 @@ static void sort_by_owner(sharding *s, batch_index *index, const batch *b) {
     batch_index_renumber(index, b, numbers);
 }
 
-/* Marks the keys of a rank's examples with its number plus 1. */
-static void mark_used(sharding *s, const batch_index *index, const batch *b, unsigned rank) {
-    item_range rows = team_share(s->ranks, rank, s->examples, s->unit);
-    const uint32_t *offsets = b->offsets.items + (size_t)rows.first * b->fields;
-    for (uint32_t i = offsets[0]; i < offsets[(size_t)rows.count * b->fields]; i++)
+/* Flags the keys of a rank's examples with its number plus 1. */
+static void flag_used(sharding *s, const batch_index *index, const batch *b, unsigned rank) {
+    item_range share = team_share(s->ranks, rank, s->examples, s->unit);
+    const uint32_t *offsets = b->offsets.items + (size_t)share.first * b->fields;
+    for (uint32_t i = offsets[0]; i < offsets[(size_t)share.count * b->fields]; i++)
         s->by_key.items[index->numbers.items[i]] = rank + 1;
 }
 
-/* Adds the next rank's stretch: the owner's keys that the user has marked. */
+/* Adds the next rank's stretch: the owner's keys that flag_used has flagged for the user. */
 static bool list_used(sharding *s, key_lists *lists, unsigned owner, unsigned user, error *err) {
     item_range keys = owner == user ? (item_range){0} : sharding_keys_of(s, owner);
     if (!array_reserve(&lists->keys, lists->keys.count + keys.count + 1, err) ||
@@ -74,7 +74,7 @@ bool sharding_plan(sharding *s, batch_index *index, const batch *b, uint32_t uni
     s->borrowed.keys.count = s->borrowed.starts.count = 0;
     bool ok = true;
     for (unsigned user = 0; ok && user < size; user++) {
-        mark_used(s, index, b, user);
+        flag_used(s, index, b, user);
         ok = list_used(s, &s->lent, own, user, err);
         for (unsigned owner = 0; ok && user == own && owner < size; owner++)
             ok = list_used(s, &s->borrowed, owner, own, err);
@@ -82,7 +82,7 @@ bool sharding_plan(sharding *s, batch_index *index, const batch *b, uint32_t uni
     return ok;
 }
 
-/* On the CPU that is where they are already. */
+/* Waits for the values, and returns them in host memory. On the CPU they are not copied. */
 static float *bring_to_host(sharding *s, const backend *device, float *values, size_t count,
                             error *err) {
     if (!device->synchronize(s->stream, err))

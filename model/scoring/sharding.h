@@ -14,7 +14,7 @@ typedef struct {
     ARRAY(uint32_t) keys, starts;
 } key_lists;
 
-/* Start from zeros, with the first two set. */
+/* Start from zeros, with `ranks` and `stream` set. */
 typedef struct {
     const team *ranks;
     stream *stream;
@@ -51,13 +51,14 @@ bool sharding_lend_rows(sharding *s, key_matrix rows, bool *found, error *err);
 /* Completes the gradients of this rank's own keys, and gives the sum of all ranks' squares. */
 bool sharding_return_gradients(sharding *s, key_matrix gradients, double *squares, error *err);
 
-/* Of floats on the device. The first adds the squares of the sums, unless that is NULL. */
+/* Replace floats on the device by their sums over all ranks, or by those of the leader.
+ * sharding_sum adds the squares of the sums to `squares`, unless that is NULL. */
 bool sharding_sum(sharding *s, const backend *device, float *values, size_t count, double *squares,
                   error *err);
 bool sharding_take_leaders(sharding *s, const backend *device, float *values, size_t count,
                            error *err);
 
-/* Not collective. */
+/* Sets one float on the device. This rank calls it alone. */
 bool sharding_set(sharding *s, const backend *device, float *place, float value, error *err);
 
 /* Completes a float for each example, on the host. */

@@ -3,20 +3,19 @@
 #include "model/network/layers/layers.h"
 
 /* A GPU stream sets cuBLAS up at its first product, which is slow and can run out of memory.
- * Scoring one row of missing values has that happen before a model serves, not in its first
- * request. */
+ * Scoring one blank example has that happen before a model serves, not in its first request. */
 static bool rehearse(workspace *w, error *err) {
-    batch row = batch_empty(w->model->settings);
-    bool ok = batch_reserve(&row, 1, 0, err);
+    batch blank = batch_empty(w->model->settings);
+    bool ok = batch_reserve(&blank, 1, 0, err);
     if (ok) {
-        row.count = 1;
-        memset(row.offsets.items, 0, (row.fields + 1) * sizeof(uint32_t));
-        memset(row.numbers.items, 0, row.numbers_per_example * sizeof(float));
-        row.labels.items[0] = row.weights.items[0] = 0.0f;
-        w->given = (step_inputs){row.weights.items, row.weights.items, 1};
-        ok = workspace_finish(w, workspace_forward(w, &row, err), err);
+        blank.count = 1;
+        memset(blank.offsets.items, 0, (blank.fields + 1) * sizeof(uint32_t));
+        memset(blank.numbers.items, 0, blank.numbers_per_example * sizeof(float));
+        blank.labels.items[0] = blank.weights.items[0] = 0.0f;
+        w->given = (step_inputs){blank.weights.items, blank.weights.items, 1};
+        ok = workspace_finish(w, workspace_forward(w, &blank, err), err);
     }
-    batch_free(&row);
+    batch_free(&blank);
     return ok;
 }
 
@@ -58,11 +57,11 @@ static bool reserve_part(workspace *w, const batch_part *part, error *err) {
 static void stage_part(workspace *w, const batch_part *part, transfer *input) {
     const batch *b = part->batch;
     const uint32_t *offsets = w->by_field.offsets.device;
-    w->pass.by_field = (sparse_index){offsets + (size_t)part->first_row * b->fields,
+    w->pass.by_field = (sparse_index){offsets + (size_t)part->first * b->fields,
                                       w->by_field.items.device, w->by_field.weights.device};
     w->pass.shared_offsets = b->shares_context ? offsets : NULL;
     w->pass.values[TENSOR_NUMBERS] =
-        (float *)w->numbers.device + (size_t)part->first_row * b->numbers_per_example;
+        (float *)w->numbers.device + (size_t)part->first * b->numbers_per_example;
     part_list(part, &w->pass, input);
 }
 
@@ -70,7 +69,7 @@ static bool index_keys(workspace *w, const batch_part *first, error *err) {
     const team *ranks = w->shards.ranks;
     if (!batch_index_build(&w->index, w->model->settings, first->batch, err) ||
         (ranks &&
-         !sharding_plan(&w->shards, &w->index, first->batch, size_max(first->group_rows, 1), err)))
+         !sharding_plan(&w->shards, &w->index, first->batch, size_max(first->group_size, 1), err)))
         return false;
     w->own_keys = ranks ? sharding_keys_of(&w->shards, ranks->rank)
                         : (item_range){0, (uint32_t)w->index.keys.count};
@@ -97,30 +96,30 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
         w->example_weights = transfer_put(&w->input, w->given.example_weights, b->count);
         w->constants = transfer_put(&w->input, w->given.constants, w->given.constant_count);
     }
-    if (first->rows > 0)
+    if (first->count > 0)
         stage_part(w, first, &w->input);
     return true;
 }
 
 /* Training fetches whole rows into the output, steps them there, and gets them back with the
  * logits. Scoring needs only their weights. */
-static bool place_output(workspace *w, uint32_t rows, error *err) {
+static bool place_output(workspace *w, uint32_t examples, error *err) {
     pass *p = &w->pass;
     p->table_row_stride = w->training ? row_store_shape(w->model->store).floats
                                       : row_weight_count(w->model->settings);
     size_t row_floats = size_max(p->key_count, 1) * p->table_row_stride;
-    size_t room = transfer_room(rows);
+    size_t room = transfer_room(examples);
     if (w->training)
-        room += 2 * transfer_room(rows) + transfer_room(1) + transfer_room(row_floats);
+        room += 2 * transfer_room(examples) + transfer_room(1) + transfer_room(row_floats);
     else if (!device_buffer_reserve(&w->row_memory, w->stream, row_floats * sizeof(float), err))
         return false;
     if (!transfer_begin(&w->output, w->stream, room, err))
         return false;
-    w->logits = transfer_take(&w->output, rows);
+    w->logits = transfer_take(&w->output, examples);
     w->rows.device = w->row_memory.data;
     if (w->training) {
-        w->training_logits = transfer_take(&w->output, rows);
-        w->judged_logits = transfer_take(&w->output, rows);
+        w->training_logits = transfer_take(&w->output, examples);
+        w->judged_logits = transfer_take(&w->output, examples);
         w->not_finite = transfer_take(&w->output, 1);
         w->rows = transfer_take(&w->output, row_floats);
     }
@@ -189,7 +188,7 @@ bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
 
 void workspace_score_part(workspace *w, precision_kind precision, mirrored logits) {
     w->pass.mode = (pass_mode){.precision = precision};
-    w->pass.values[TENSOR_LOGIT] = (float *)logits.device + w->pass.first_row;
+    w->pass.values[TENSOR_LOGIT] = (float *)logits.device + w->pass.first_example;
     pass_forward(&w->pass);
 }
 
@@ -197,7 +196,7 @@ bool workspace_forward(workspace *w, const batch *b, error *err) {
     batch_part part = first_scored_part(b, w->shards.ranks, &w->pass, w->threads);
     if (!workspace_begin(w, &part, err))
         return false;
-    if (part.rows > 0)
+    if (part.count > 0)
         workspace_score_part(w, w->precision, w->logits);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(w, &part, err))

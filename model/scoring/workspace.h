@@ -49,7 +49,7 @@ bool workspace_init(workspace *w, model *m, unsigned threads, bool training, err
 void workspace_free(workspace *w);
 
 /* Queues the upload of a batch that is not empty and the fetch of its rows, and sets the pass up
- * for its first part. Its `keys` are filled in here. */
+ * for the first part. Fills in that part's `keys`. */
 bool workspace_begin(workspace *w, batch_part *first, error *err);
 
 /* Waits for the work on the last part, and sets the pass up for another. */
@@ -61,10 +61,10 @@ void workspace_score_part(workspace *w, precision_kind precision, mirrored logit
 /* Begins a batch and scores it, in parts if it is very large. */
 bool workspace_forward(workspace *w, const batch *b, error *err);
 
-/* Where the rows of its own keys begin. */
+/* Where the rows of `own_keys` begin. */
 mirrored workspace_own_rows(const workspace *w);
 
-/* How many of its own keys have no row. */
+/* How many of `own_keys` have no row. */
 uint32_t workspace_new_keys(const workspace *w);
 
 /* Ends every batch that was begun, and takes the result so far: downloads, waits and unpins. A

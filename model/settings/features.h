@@ -64,7 +64,7 @@ static inline bool feature_gives_ids(const feature_settings *f) {
     return f->type != FEATURE_NUMBER || f->transform == TRANSFORM_BUCKET;
 }
 
-/* The field that gives its ids: itself, or its bucket. NULL if it has none. */
+/* The field that gives a feature's ids: the feature itself, its bucket, or NULL for none. */
 static inline const feature_settings *feature_field(const feature_settings *f) {
     return feature_gives_ids(f) ? f : f->bucket;
 }
@@ -92,7 +92,7 @@ static inline bool features_attend_together(const feature_settings *a, const fea
            strcmp(feature_attention(a), feature_attention(b)) == 0;
 }
 
-/* Whether its values come with the rows. Rows without labels are being served. */
+/* Whether the feature's values come with the examples. Those without labels are being served. */
 static inline bool feature_has_column(const feature_settings *f, bool labelled) {
     return f->type != FEATURE_CROSS && (labelled || !f->serve_as);
 }

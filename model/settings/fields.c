@@ -145,7 +145,7 @@ static void settle_widths(model_settings *s, input_list inputs) {
     }
 }
 
-static void mark_joint_histories(model_settings *s) {
+static void find_joint_histories(model_settings *s) {
     feature_settings *first = s->features.items, *end = first + s->features.count;
     for (feature_settings *f = first; s->data.value_rules != FIRST_VALUE_RULES && f < end; f++)
         for (const feature_settings *other = first; f->attends && other < end; other++)
@@ -188,7 +188,7 @@ bool derive_fields(model_settings *s, error *err) {
         if (!link_feature(s, f, err))
             return fail_at(err, "feature %s", f->name);
     }
-    mark_joint_histories(s);
+    find_joint_histories(s);
     settle_widths(s, inputs);
     put_in_order(s, inputs);
     return true;

@@ -1,4 +1,4 @@
-/* What settings.c shares with the files beside it. */
+/* What the files of the settings share with one another. */
 #pragma once
 
 #include "model/settings/settings.h"

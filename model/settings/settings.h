@@ -40,9 +40,9 @@ typedef struct {
     network_settings model;
     train_settings train;
 
-    /* Derived. A batch's row holds the features in these orders, which keep the config's but for:
-     * fields, the features and buckets that give ids: context first, and within each part crosses
-     * last; numbers: those for the deep part alone first, those for the wide part alone last. */
+    /* Derived. An example holds the features in these orders, which are the config's except that:
+     * - `fields`, all that give ids, has context first, and within each half the crosses last;
+     * - `numbers` has those of the deep part alone first, and those of the wide part alone last. */
     feature_order fields, numbers;
     CONFIG_LIST(table_settings) tables;
     uint32_t widest_dim;
@@ -53,7 +53,7 @@ typedef struct {
 /* The config's keys that belong to a model. */
 extern const field model_settings_fields[];
 
-/* The first two are for a config, and the third for settings that some release has stored. All
+/* model_settings_parse reads what any release has stored, and the other two read a config. All
  * return NULL on failure, and copy all that they keep. `origin` names the text in errors. */
 model_settings *model_settings_bind(const config_node *root, error *err);
 model_settings *model_settings_of_config(span text, const char *origin, error *err);
@@ -73,7 +73,7 @@ uint32_t model_table_number(const model_settings *s, const char *name);
 typedef enum {
     SAME_ENCODING, /* for a model that is open, whose encoders are at work */
     SAME_FEATURES, /* the keys that only say how values are read may differ */
-    MORE_FEATURES, /* and features may be added, anywhere in the list */
+    MORE_FEATURES, /* as SAME_FEATURES, and features may be added anywhere in the list */
 } feature_leeway;
 
 /* Checks that weights made under `have` mean the same under `want`: the same features, architecture

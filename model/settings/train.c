@@ -64,7 +64,7 @@ void train_fill_optimizers(train_settings *t, const network_settings *n, size_t 
         prefer_rate(&t->optimizer, OPTIMIZER_ADAM, 0.025);
         prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD, 0.055);
     }
-    /* These read products of vectors, which tell little until the vectors have grown. */
+    /* DIN and DLRM read products of vectors, which tell little until the vectors have grown. */
     if (n->type == ARCHITECTURE_DIN || n->type == ARCHITECTURE_DLRM)
         prefer_rate(&t->embedding_optimizer, OPTIMIZER_ADAGRAD, 0.03);
     /* The sum over all pairs of features moves by the square of their number times the rate. */

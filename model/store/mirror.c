@@ -17,16 +17,16 @@ struct mirror {
 
     pthread_mutex_t lock; /* held through an update and a seal; guards the rest */
     progress progress;
-    uint64_t mark, sealed_mark;
+    uint64_t number, sealed_number;
 };
 
-static bool read_mark(mirror *m, error *err) {
+static bool read_number(mirror *m, error *err) {
     transaction t = {0};
     span notes;
     bool ok = transaction_read(&t, row_store_database(m->model->store), err) &&
               stored_model_get_notes(m->model->store, &t, &notes, err);
-    if (ok && span_take(&notes, &m->mark, sizeof m->mark))
-        m->sealed_mark = m->mark;
+    if (ok && span_take(&notes, &m->number, sizeof m->number))
+        m->sealed_number = m->number;
     transaction_end(&t);
     return ok;
 }
@@ -43,7 +43,7 @@ mirror *mirror_create(model *served, error *err) {
     m->stream = device->stream_create(device, 1, err);
     m->cursor = m->stream ? row_cursor_create(served->tiers, m->stream, err) : NULL;
     m->dense = m->cursor ? device->allocate_pinned(dense_bytes, err) : NULL;
-    if (m->dense && read_mark(m, err)) {
+    if (m->dense && read_number(m, err)) {
         memset(m->dense, 0, dense_bytes);
         return m;
     }
@@ -104,14 +104,14 @@ static bool apply_stretch(mirror *m, const model_update *u, uint32_t first, erro
            device->synchronize(m->stream, err);
 }
 
-bool mirror_apply(mirror *m, const model_update *u, uint64_t mark, error *err) {
+bool mirror_apply(mirror *m, const model_update *u, uint64_t number, error *err) {
     bool ok = stage_dense(m, u, err);
     pthread_mutex_lock(&m->lock);
     for (uint32_t first = 0; ok && (first == 0 || first < u->changed); first += ROWS_AT_ONCE)
         ok = apply_stretch(m, u, first, err);
     if (ok) {
         m->progress = (progress){.step = u->step, .rows = u->rows};
-        m->mark = mark;
+        m->number = number;
     }
     pthread_mutex_unlock(&m->lock);
     dense_weights_unpin(m->next);
@@ -119,7 +119,7 @@ bool mirror_apply(mirror *m, const model_update *u, uint64_t mark, error *err) {
 }
 
 uint64_t mirror_update_number(mirror *m) {
-    return m->mark;
+    return m->number;
 }
 
 bool mirror_needs_commit(mirror *m) {
@@ -128,7 +128,7 @@ bool mirror_needs_commit(mirror *m) {
 
 static bool seal(mirror *m, error *err) {
     row_tiers *tiers = m->model->tiers;
-    if (m->mark == m->sealed_mark && row_tiers_statistics(tiers).buffered == 0)
+    if (m->number == m->sealed_number && row_tiers_statistics(tiers).buffered == 0)
         return true;
     char *json = strdup(m->model->settings->json);
     uint64_t *notes = malloc(sizeof *notes);
@@ -137,9 +137,10 @@ static bool seal(mirror *m, error *err) {
         free(notes);
         return fail(err, ERROR_FAILED, "cannot begin a commit: out of memory");
     }
-    m->sealed = (model_commit){dense_weights_pin(m->model->weights), m->progress, json,
-                               .notes = {memcpy(notes, &m->mark, sizeof m->mark), sizeof m->mark}};
-    m->sealed_mark = m->mark;
+    m->sealed =
+        (model_commit){dense_weights_pin(m->model->weights), m->progress, json,
+                       .notes = {memcpy(notes, &m->number, sizeof m->number), sizeof m->number}};
+    m->sealed_number = m->number;
     row_tiers_seal(tiers);
     return true;
 }

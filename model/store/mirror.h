@@ -24,10 +24,10 @@ mirror *mirror_create(model *served, error *err);
 void mirror_destroy(mirror *m);
 
 /* From one thread. Rows go in a stretch at a time, so that no request waits long, and the dense
- * weights with the last. `mark` is stored with the next commit. After a failure, apply it again. */
-bool mirror_apply(mirror *m, const model_update *update, uint64_t mark, error *err);
+ * weights with the last. The next commit stores `number`. After a failure, apply it again. */
+bool mirror_apply(mirror *m, const model_update *update, uint64_t number, error *err);
 
-/* The mark of what the store held when it was opened, or of the last update; 0 for none. */
+/* The number of the last update, which may have come from the store; 0 for none. */
 uint64_t mirror_update_number(mirror *m);
 
 /* For any thread. True once the live buffer is full: commit, and apply nothing before that has

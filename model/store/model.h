@@ -32,7 +32,7 @@ typedef struct {
 /* Takes over the store, even when it fails. A NULL store, from a call that failed, gives NULL. */
 model *model_open(row_store *store, model_options options, error *err);
 
-/* The same for a replica's store, which has only the weights of some rows. It cannot be trained. */
+/* model_open for a replica's store, which has only the weights of some rows. It cannot learn. */
 model *model_open_partial(row_store *store, model_options options, const row_remote *rest,
                           error *err);
 

@@ -10,7 +10,7 @@ typedef struct {
     uint64_t examples;       /* in the journal before this place */
 } journal_position;
 
-/* These follow a daemon from one version to the next. */
+/* Counts that a daemon carries from one version to the next. */
 typedef struct {
     uint64_t examples_learned, clicks_learned;
     uint64_t steps_skipped, examples_skipped; /* the step was not finite, or the event unreadable */
@@ -37,14 +37,14 @@ typedef struct {
 /* What examples have weighed lately; model/training/weighing.h explains. */
 typedef struct {
     float unit, units_seen;          /* the usual weight of a non-click, and of how many */
-    float click_weight, clicks_seen; /* the same for a click, in that unit */
-    float own_click_weight;          /* the same, not in the unit */
+    float click_weight, clicks_seen; /* the usual weight of a click, in that unit */
+    float own_click_weight;          /* the usual weight of a click, as it was given */
     float heaviest[2], ceiling[2];   /* by label, in that unit */
 } weighing_state;
 
 /* How the served weights follow the trained ones; model/training/averaging.h explains. */
 typedef struct {
-    bool began_untrained;   /* so `evidence` is all that the weights have had */
+    bool began_untrained;   /* if so, `evidence` is all that the weights have had */
     float label_weights[2]; /* what the first examples weighed, by label */
     float evidence;
     float recent_evidence, recent_examples;

@@ -10,40 +10,40 @@ enum { WAYS = 8 };
  * would grow whenever they lie apart. */
 enum { PER_BLOB = 500 };
 
-static sighting *bucket_of(const sighting_table *t, uint64_t mark) {
-    return t->places + ((mark >> 32) * t->buckets >> 32) * WAYS;
+static waiting_id *bucket_of(const sighting_table *t, uint64_t tag) {
+    return t->places + ((tag >> 32) * t->buckets >> 32) * WAYS;
 }
 
-static bool is_of(sighting s, uint64_t mark) {
-    return s != 0 && s - sighting_count(s) == mark;
+static bool is_of(waiting_id s, uint64_t tag) {
+    return s != 0 && s - sighting_count(s) == tag;
 }
 
-/* The mark's place, or else the one to give up for it. */
-static unsigned way_for(const sighting *bucket, uint64_t mark) {
+/* The tag's place, or else the one to give up for it. */
+static unsigned way_for(const waiting_id *bucket, uint64_t tag) {
     unsigned way = 0;
-    while (way < WAYS - 1 && !is_of(bucket[way], mark))
+    while (way < WAYS - 1 && !is_of(bucket[way], tag))
         way++;
     return way;
 }
 
-uint32_t sighting_table_get(const sighting_table *t, uint64_t mark) {
+uint32_t sighting_table_get(const sighting_table *t, uint64_t tag) {
     if (t->buckets == 0)
         return 0;
-    const sighting *bucket = bucket_of(t, mark);
-    sighting s = bucket[way_for(bucket, mark)];
-    return is_of(s, mark) ? sighting_count(s) : 0;
+    const waiting_id *bucket = bucket_of(t, tag);
+    waiting_id s = bucket[way_for(bucket, tag)];
+    return is_of(s, tag) ? sighting_count(s) : 0;
 }
 
-void sighting_table_set(sighting_table *t, uint64_t mark, uint32_t count) {
+void sighting_table_set(sighting_table *t, uint64_t tag, uint32_t count) {
     if (t->buckets == 0)
         return;
-    sighting *bucket = bucket_of(t, mark);
-    unsigned way = way_for(bucket, mark);
+    waiting_id *bucket = bucket_of(t, tag);
+    unsigned way = way_for(bucket, tag);
     if (count > 0) {
         t->count += bucket[way] == 0;
         memmove(bucket + 1, bucket, way * sizeof *bucket);
-        bucket[0] = mark | count;
-    } else if (is_of(bucket[way], mark)) {
+        bucket[0] = tag | count;
+    } else if (is_of(bucket[way], tag)) {
         t->count--;
         memmove(bucket + way, bucket + way + 1, (WAYS - 1 - way) * sizeof *bucket);
         bucket[WAYS - 1] = 0;
@@ -51,8 +51,8 @@ void sighting_table_set(sighting_table *t, uint64_t mark, uint32_t count) {
 }
 
 bool sighting_table_init(sighting_table *t, size_t bytes, sighting_list list, error *err) {
-    *t = (sighting_table){.buckets = bytes / (WAYS * sizeof(sighting))};
-    t->places = memory_zeroed(t->buckets * WAYS, sizeof(sighting), err);
+    *t = (sighting_table){.buckets = bytes / (WAYS * sizeof(waiting_id))};
+    t->places = memory_zeroed(t->buckets * WAYS, sizeof(waiting_id), err);
     if (!t->places)
         return fail_at(err, "cannot count sightings in %zu MiB (train.admit_memory)", bytes >> 20);
     for (size_t i = 0; i < list.count; i++) {
@@ -68,7 +68,7 @@ void sighting_table_free(sighting_table *t) {
 
 /* From the back, so that each bucket's oldest come first. */
 bool sighting_table_list(const sighting_table *t, sighting_list *list, error *err) {
-    *list = (sighting_list){memory_zeroed(t->count, sizeof(sighting), err), 0};
+    *list = (sighting_list){memory_zeroed(t->count, sizeof(waiting_id), err), 0};
     for (size_t i = t->buckets * WAYS; list->items && i-- > 0;)
         if (t->places[i] != 0)
             list->items[list->count++] = t->places[i];
@@ -86,7 +86,7 @@ static blob_name name_of_blob(size_t first) {
 }
 
 static size_t blob_bytes(size_t first, size_t count) {
-    return size_min(count - first, PER_BLOB) * sizeof(sighting);
+    return size_min(count - first, PER_BLOB) * sizeof(waiting_id);
 }
 
 bool sightings_put(const row_store *store, transaction *t, sighting_list list, error *err) {
@@ -104,7 +104,7 @@ bool sightings_put(const row_store *store, transaction *t, sighting_list list, e
 
 bool sightings_get(const row_store *store, transaction *t, uint64_t count, sighting_list *list,
                    error *err) {
-    *list = (sighting_list){memory_zeroed(count, sizeof(sighting), err), count};
+    *list = (sighting_list){memory_zeroed(count, sizeof(waiting_id), err), count};
     for (size_t first = 0; list->items && first < count; first += PER_BLOB) {
         span blob;
         if (!row_store_get_blob(store, t, name_of_blob(first).text, &blob, err))

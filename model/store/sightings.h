@@ -6,29 +6,29 @@
 #include "cache/row_store.h"
 #include "model/settings/train.h"
 
-/* An id's mark in the upper 48 bits, and its count, never 0, in the lower 16. */
-typedef uint64_t sighting;
+/* An id's tag in the upper 48 bits, and its count, never 0, in the lower 16. */
+typedef uint64_t waiting_id;
 
 /* `table` is the hash_bytes of the table's name, since added features change its number. */
-static inline uint64_t sighting_mark(uint64_t table, uint64_t id) {
+static inline uint64_t sighting_tag(uint64_t table, uint64_t id) {
     return hash_at(id, table) & ~(uint64_t)MOST_SIGHTINGS;
 }
 
-static inline uint32_t sighting_count(sighting s) {
+static inline uint32_t sighting_count(waiting_id s) {
     return s & MOST_SIGHTINGS;
 }
 
 /* All zeros has no room, and counts nothing. */
 typedef struct {
-    sighting *places; /* in each bucket the last seen comes first, and zeros come last */
+    waiting_id *places; /* in each bucket the last seen comes first, and zeros come last */
     size_t buckets;
     uint64_t count;
 } sighting_table;
 
-/* The form that is stored. It fills a table of the same size exactly as it was, and fits any other.
- * Release the items with free(). */
+/* A table as it is stored. It fills a table of the same size exactly as it was, and fits any
+ * other. Release the items with free(). */
 typedef struct {
-    sighting *items;
+    waiting_id *items;
     size_t count;
 } sighting_list;
 
@@ -36,10 +36,10 @@ bool sighting_table_init(sighting_table *t, size_t bytes, sighting_list list, er
 void sighting_table_free(sighting_table *t);
 bool sighting_table_list(const sighting_table *t, sighting_list *list, error *err);
 
-uint32_t sighting_table_get(const sighting_table *t, uint64_t mark);
+uint32_t sighting_table_get(const sighting_table *t, uint64_t tag);
 
 /* A count of 0 drops the id. */
-void sighting_table_set(sighting_table *t, uint64_t mark, uint32_t count);
+void sighting_table_set(sighting_table *t, uint64_t tag, uint32_t count);
 
 /* A store holds as many as its progress has `ids_waiting`. Free the list even if getting fails. */
 bool sightings_put(const row_store *store, transaction *t, sighting_list list, error *err);

@@ -31,11 +31,11 @@ row_shape stored_model_row_shape(const model_settings *settings);
 /* A replica's row is only its weights. */
 row_shape stored_model_partial_shape(const model_settings *settings);
 
-/* The same, holding an untrained model at step 0. */
+/* A store with an untrained model at step 0. A NULL path makes it scratch. */
 row_store *stored_model_create_untrained(const char *path, const model_settings *settings,
                                          error *err);
 
-/* Likewise, for a replica. */
+/* stored_model_create_untrained for a replica. */
 row_store *stored_model_create_partial(const char *path, const model_settings *settings,
                                        error *err);
 
@@ -51,6 +51,6 @@ bool stored_model_put_dense(const row_store *store, transaction *t, const networ
 bool stored_model_get_dense(const row_store *store, transaction *t, const network *n, float *values,
                             error *err);
 
-/* Whatever its trainer's owner keeps with a step. They have no data if none were ever put. */
+/* Notes are bytes that a trainer's owner stores with a step. With none, their data is NULL. */
 bool stored_model_put_notes(const row_store *store, transaction *t, span notes, error *err);
 bool stored_model_get_notes(const row_store *store, transaction *t, span *notes, error *err);

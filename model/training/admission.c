@@ -1,7 +1,7 @@
 #include "model/training/admission.h"
 
-static uint64_t mark_of(const admission *a, row_key key) {
-    return sighting_mark(a->table_hashes[key.table], key.id);
+static uint64_t tag_of(const admission *a, row_key key) {
+    return sighting_tag(a->table_hashes[key.table], key.id);
 }
 
 bool admission_init(admission *a, const model *m, error *err) {
@@ -48,7 +48,7 @@ bool admission_decide(admission *a, workspace *w, uint32_t admit_after, error *e
         bool is_new = !w->found.items[i];
         uint32_t *count = &w->facts.items[i].count;
         if (is_new)
-            *count += sighting_table_get(&a->seen, mark_of(a, w->index.keys.items[i]));
+            *count += sighting_table_get(&a->seen, tag_of(a, w->index.keys.items[i]));
         a->refused.items[i] = is_new && *count < admit_after;
         a->admitted += is_new && !a->refused.items[i];
     }
@@ -56,16 +56,16 @@ bool admission_decide(admission *a, workspace *w, uint32_t admit_after, error *e
 }
 
 /* The admitted go first, so that no waiting id is dropped while they still take up room. */
-void admission_record(admission *a, const workspace *w) {
+void admission_keep(admission *a, const workspace *w) {
     const row_key *keys = w->index.keys.items;
     for (uint32_t i = 0; i < w->pass.key_count; i++)
         if (!w->found.items[i] && !a->refused.items[i])
             admission_forget(a, keys[i]);
     for (uint32_t i = 0; i < w->pass.key_count; i++)
         if (a->refused.items[i])
-            sighting_table_set(&a->seen, mark_of(a, keys[i]), w->facts.items[i].count);
+            sighting_table_set(&a->seen, tag_of(a, keys[i]), w->facts.items[i].count);
 }
 
 void admission_forget(admission *a, row_key key) {
-    sighting_table_set(&a->seen, mark_of(a, key), 0);
+    sighting_table_set(&a->seen, tag_of(a, key), 0);
 }

@@ -17,14 +17,13 @@ typedef struct {
 bool admission_init(admission *a, const model *m, error *err);
 void admission_free(admission *a);
 
-/* For a changed train.admit_memory. A failure changes nothing. */
+/* Follows a changed train.admit_memory. A failure changes nothing. */
 bool admission_resize(admission *a, size_t bytes, error *err);
 
-/* The workspace's facts must count the batch already. Those of new ids gain the earlier sightings.
- */
+/* Adds earlier sightings to the facts of new ids. The facts must count the batch already. */
 bool admission_decide(admission *a, workspace *w, uint32_t admit_after, error *err);
 
-/* Once the step is applied. */
-void admission_record(admission *a, const workspace *w);
+/* Stores the counts of the refused ids, once the step is applied. */
+void admission_keep(admission *a, const workspace *w);
 
 void admission_forget(admission *a, row_key key);

@@ -9,7 +9,7 @@
 #define QUICKEST_CORRECTION 100.0 /* that of a new model, which slows as it learns */
 #define SLOWEST_CORRECTION 4000.0
 
-/* Large batches are averaged over this many, though fewer hold enough evidence. */
+/* The average is over at least this many batches, even if fewer hold enough evidence. */
 #define FEWEST_BATCHES 16.0
 
 /* A new model's average is over this share of all that it has seen. */
@@ -18,7 +18,7 @@
 /* Recent clicks that miss the scores by more deviations show a change, not chance. */
 #define SURPRISING 2.5
 
-/* A wider miss is a change too, and the average follows that by itself. */
+/* The correction ignores a wider miss: that is a change, which the average follows by itself. */
 #define WIDEST_CORRECTED_MISS 0.2
 
 /* A smaller move of the average could be lost in rounding, so it waits for the next steps. */

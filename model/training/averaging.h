@@ -20,7 +20,7 @@ typedef struct {
     double speed;       /* the inverse of the number of such steps that the average is over */
     float rate;         /* the share of the way that the average goes to the trained weights */
     float base_shift;   /* of both intercepts, before the step */
-    float served_shift; /* of the served intercept alone, after it */
+    float served_shift; /* of the served intercept alone, after the step */
     double lr_share;    /* of the dense optimizer's rate */
     bool wants_scores;  /* not while the intercept is still the base rate */
 } averaging_plan;
@@ -29,5 +29,5 @@ typedef struct {
  * batch's own, the average would favour the weights that a click has just lifted. */
 averaging_plan averaging_advance(averaging_state *state, weighed_batch b);
 
-/* After a step whose plan wants them, with the scores that the served weights gave before it. */
+/* After a step whose plan wants scores: takes those that the served weights gave before it. */
 void averaging_note_scores(averaging_state *state, weighed_batch b, const float *scores);

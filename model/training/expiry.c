@@ -3,12 +3,12 @@
 /* One pause ages the rows by at most this share of the period. */
 enum { PAUSES_PER_PERIOD = 8 };
 
-/* After a longer pause, if it exceeds the period too, all rows start a new one. A shorter pause may
- * come every day, and then no row would ever expire. */
+/* After a pause that exceeds both this and the period, all rows start a new period. A shorter
+ * pause may come every day, and then no row would ever expire. */
 enum { LONG_PAUSE_SECONDS = 2 * 24 * 3600 };
 
-/* A step's stretch. The rows for each new one let the sweep keep up with any rate of new ids; the
- * laps make it go on when none come. */
+/* How many rows a step sweeps. Those for each new row let the sweep keep up with any rate of new
+ * ids, and the laps make it go on when none come. */
 enum { ROWS_PER_STEP = 32, ROWS_PER_NEW_ROW = 4, LAPS_PER_PERIOD = 4, MOST_FOR_LAPS = 1 << 14 };
 
 static uint64_t period_of(uint64_t expire_after) {
@@ -61,7 +61,7 @@ static size_t stretch_length(const sweep *s, const expiry_state *e) {
                                  (size_t)fmin(for_laps, MOST_FOR_LAPS));
 }
 
-/* Past the last row it goes on with the first. */
+/* Past the last row, the stretch goes on with the first. */
 static bool list_stretch(const sweep *s, const expiry_state *e, sweep_memory *memory, error *err) {
     size_t length = stretch_length(s, e), to_end = 0, from_start = 0;
     bool ok =

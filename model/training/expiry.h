@@ -22,11 +22,11 @@ void sweep_memory_free(sweep_memory *memory);
 
 typedef struct {
     row_tiers *tiers;
-    const progress *before; /* the step */
+    const progress *before; /* as it was before the step */
     uint64_t expire_after;
     const batch_index *trained; /* the step's keys, which are not idle */
     uint32_t new_rows;
 } sweep;
 
-/* Lists the idle rows of the next stretch, and moves `e`, the advanced state, past that. */
+/* Lists the next stretch's idle rows, and moves `e`, from expiry_advanced, past that stretch. */
 bool expiry_sweep(const sweep *s, expiry_state *e, sweep_memory *memory, error *err);

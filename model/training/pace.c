@@ -12,8 +12,8 @@ typedef struct {
 /* Sums start from the old mean, or else the first value, so a large offset costs no digits. */
 static moments with_column(moments m, const batch *b, size_t place) {
     double sum = 0;
-    for (size_t row = 0; row < b->count; row++) {
-        double x = b->numbers.items[row * b->numbers_per_example + place];
+    for (size_t i = 0; i < b->count; i++) {
+        double x = b->numbers.items[i * b->numbers_per_example + place];
         if (isnan(x))
             continue;
         m.mean = m.count++ == 0 ? x : m.mean;
@@ -64,12 +64,12 @@ static weighed_batch weighed(const step_pace *p, const batch *b) {
                            p->time.share};
 }
 
-static void plan_time(step_pace *p, uint64_t steps_done, uint32_t rows, uint32_t batch_size) {
-    p->rows = rows;
-    p->full_rows = (uint32_t)size_max(rows, batch_size);
-    p->after.unfilled += (uint64_t)(p->full_rows - rows) * BATCH_PARTS / p->full_rows;
+static void plan_time(step_pace *p, uint64_t steps_done, uint32_t examples, uint32_t batch_size) {
+    p->examples = examples;
+    p->full_size = (uint32_t)size_max(examples, batch_size);
+    p->after.unfilled += (uint64_t)(p->full_size - examples) * BATCH_PARTS / p->full_size;
     p->time = (step_time){.end = (double)(steps_done + 1) - (double)p->after.unfilled / BATCH_PARTS,
-                          .share = (double)rows / p->full_rows};
+                          .share = (double)examples / p->full_size};
 }
 
 static void plan_averaging(step_pace *p, const batch *b, bool averages) {

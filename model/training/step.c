@@ -23,9 +23,8 @@ static uint32_t gradient_rows(const pass *p) {
     return (uint32_t)(dense_gradient_rows(p) + divide_up(table_floats, GRADIENT_COLUMNS));
 }
 
-/* Two more rows are for the sums of squares. The passes overwrite the dense gradient, so only its
- * last row, which it may not fill, is cleared; unless they start within the batch, and so add to
- * it. */
+/* Two more rows hold the sums of squares. The batch's first pass overwrites the dense gradient, so
+ * only the last row of that is cleared. A rank that starts within the batch `clears_all`. */
 static bool place_gradients(step *s, bool clears_all, error *err) {
     pass *p = &s->work->pass;
     size_t rows = gradient_rows(p), dense_rows = dense_gradient_rows(p);
@@ -106,8 +105,7 @@ static bool trains_as_it_scores(const step *s) {
            !s->work->pass.network->normalizes;
 }
 
-/* The intercept is corrected by scores in training's precision, since scoring's may change no step.
- */
+/* Scores in training's precision correct the intercept, since scoring's must change no step. */
 static bool judges_apart(const step *s) {
     return averages(s) && s->precision != s->work->precision;
 }
@@ -130,8 +128,8 @@ static float running_memory(const step *s) {
     const team *ranks = s->work->shards.ranks;
     if (!averages(s))
         return USUAL_RUNNING_MEMORY;
-    size_t groups =
-        divide_up(s->pace->rows, (size_t)s->settings->model.norm_group * (ranks ? ranks->size : 1));
+    size_t groups = divide_up(s->pace->examples,
+                              (size_t)s->settings->model.norm_group * (ranks ? ranks->size : 1));
     double rate = -expm1(-s->pace->averaging.speed); /* 0 until a pace has evidence */
     return (float)(rate > 0 ? fmin((double)groups / rate, LONGEST_RUNNING_MEMORY)
                             : LONGEST_RUNNING_MEMORY);
@@ -152,15 +150,15 @@ static void learn_part(step *s) {
                           .next_values = s->next->values,
                           .running_memory = running_memory(s),
                           .not_finite = w->not_finite.device};
-    p->values[TENSOR_LOGIT] = (float *)training_logits(s).device + p->first_row;
+    p->values[TENSOR_LOGIT] = (float *)training_logits(s).device + p->first_example;
     pass_forward(p);
-    p->device->logloss(w->stream,
-                       &(logloss_args){.logits = p->values[TENSOR_LOGIT],
-                                       .labels = (float *)w->labels.device + p->first_row,
-                                       .weights = (float *)w->example_weights.device + p->first_row,
-                                       .scale = (float)s->loss_scale / (float)s->pace->full_rows,
-                                       .gradient = p->gradients[TENSOR_LOGIT],
-                                       .count = p->sets[EXAMPLES].count});
+    p->device->logloss(
+        w->stream, &(logloss_args){.logits = p->values[TENSOR_LOGIT],
+                                   .labels = (float *)w->labels.device + p->first_example,
+                                   .weights = (float *)w->example_weights.device + p->first_example,
+                                   .scale = (float)s->loss_scale / (float)s->pace->full_size,
+                                   .gradient = p->gradients[TENSOR_LOGIT],
+                                   .count = p->sets[EXAMPLES].count});
     pass_backward(p);
 }
 
@@ -168,11 +166,11 @@ static bool compute_gradients(step *s, const batch *b, error *err) {
     batch_part part = first_micro_batch(s->settings, b, s->work->shards.ranks, &s->work->pass);
     s->work->given =
         (step_inputs){s->pace->counted.items, s->pace->constants.items, s->pace->constants.count};
-    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, part.first_row > 0, err) ||
+    if (!workspace_begin(s->work, &part, err) || !place_gradients(s, part.first > 0, err) ||
         (averages(s) && !find_trained_weights(s, err)))
         return false;
     prepare_results(s);
-    if (part.rows > 0)
+    if (part.count > 0)
         learn_part(s);
     while (next_micro_batch(&part)) {
         if (!workspace_move_on(s->work, &part, err))
@@ -286,16 +284,16 @@ static bool all_finite(mirrored logits, uint32_t count) {
     return true;
 }
 
-static step_outcome outcome_of(const step *s, uint32_t rows) {
-    if (scores_apart(s) && !all_finite(s->work->logits, rows))
+static step_outcome outcome_of(const step *s, uint32_t examples) {
+    if (scores_apart(s) && !all_finite(s->work->logits, examples))
         return STEP_SCORES_OVERFLOW;
-    if (!all_finite(training_logits(s), rows) ||
-        (judges_apart(s) && !all_finite(s->work->judged_logits, rows)))
+    if (!all_finite(training_logits(s), examples) ||
+        (judges_apart(s) && !all_finite(s->work->judged_logits, examples)))
         return STEP_FORWARD_OVERFLOWS;
     return *(const uint32_t *)s->work->not_finite.host ? STEP_UPDATE_OVERFLOWS : STEP_FINITE;
 }
 
-/* So that all ranks apply the step, or none. */
+/* Shares each rank's overflows, so that all ranks apply the step or none does. */
 static bool pool_outcome(step *s, error *err) {
     workspace *w = s->work;
     uint64_t faults = *(uint32_t *)w->not_finite.host;
@@ -307,11 +305,11 @@ static bool pool_outcome(step *s, error *err) {
     return ok;
 }
 
-static bool keep_judged_scores(step *s, uint32_t rows, error *err) {
+static bool keep_judged_scores(step *s, uint32_t examples, error *err) {
     const float *logits = judged_logits(s).host;
-    if (!array_reserve(&s->memory->judged_scores, rows, err))
+    if (!array_reserve(&s->memory->judged_scores, examples, err))
         return false;
-    for (uint32_t i = 0; i < rows; i++)
+    for (uint32_t i = 0; i < examples; i++)
         s->memory->judged_scores.items[i] = sigmoid(logits[i]);
     return true;
 }

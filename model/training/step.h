@@ -1,6 +1,5 @@
 /* A step's arithmetic: the gradient of a batch, and the weights that follow from it. It writes only
- * to the workspace's copies of the rows and to a fresh set of dense weights, so it can be dropped.
- */
+ * to the workspace's copies of the rows and to fresh dense weights, so a step can be dropped. */
 #pragma once
 
 #include "model/scoring/workspace.h"
@@ -31,9 +30,9 @@ typedef struct {
 typedef enum {
     STEP_FINITE,
     STEP_SCORES_OVERFLOW,   /* scoring's forward, where it is not training's */
-    STEP_FORWARD_OVERFLOWS, /* training's */
+    STEP_FORWARD_OVERFLOWS, /* training's forward */
     STEP_UPDATE_OVERFLOWS,  /* a gradient, a new weight or its state */
 } step_outcome;
 
-/* With `train.average`, it leaves the scores for step_pace_keep in the memory's `judged_scores`. */
+/* With `train.average`, leaves the scores for step_pace_keep in the memory's `judged_scores`. */
 bool step_compute(step *s, const batch *b, step_outcome *outcome, error *err);

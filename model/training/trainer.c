@@ -27,7 +27,7 @@ typedef struct {
 
 struct trainer {
     workspace work;
-    model_settings *changed_settings; /* NULL while the model's hold */
+    model_settings *changed_settings; /* NULL while the model's own settings apply */
     progress progress;
     bool wants_scores;
     computed_step computed;
@@ -124,8 +124,7 @@ static void swap_weights(void *context) {
     t->next = replaced;
 }
 
-/* Settles the rows' facts, and which rows come and go. It changes nothing that outlasts the step.
- */
+/* Settles the rows' facts, and which rows come and go. Changes nothing that outlasts the step. */
 static bool plan_rows(trainer *t, const batch *b, uint32_t time, expiry_state *expiry, error *err) {
     workspace *w = &t->work;
     const train_settings *train = &trainer_settings(t)->train;
@@ -157,7 +156,7 @@ static bool store_step(trainer *t, const batch *b, uint32_t time, error *err) {
     expiry_state expiry;
     if (!plan_rows(t, b, time, &expiry, err) || !update_rows(t, err))
         return false;
-    admission_record(&t->admission, &t->work);
+    admission_keep(&t->admission, &t->work);
     step_pace_keep(&t->pace, b, t->memory.judged_scores.items, &t->progress.pace);
     t->progress.step++;
     t->progress.rows = t->progress.rows + t->admission.admitted - t->sweep.idle.count;

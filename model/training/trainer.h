@@ -13,7 +13,7 @@ enum { SKIPS_THAT_ARE_DIVERGENCE = 100 };
 trainer *trainer_create(model *m, unsigned threads, error *err);
 void trainer_destroy(trainer *t);
 
-/* Steps keep the counts. The position is the caller's to keep. */
+/* The trainer keeps all of the progress up to date, except the position, which is the caller's. */
 progress *trainer_progress(trainer *t);
 
 /* The model's settings, until others are given. Those must fit the model, and are copied. */
@@ -25,8 +25,7 @@ bool trainer_change_settings(trainer *t, span json, error *err);
 void trainer_want_scores(trainer *t, bool wanted);
 
 typedef struct {
-    const float
-        *scores;    /* as served before the step, NaN where they overflow; valid until the next */
+    const float *scores; /* as served before the step, or NaN; valid until the next step */
     bool is_finite; /* if not, applying the step only counts it, and may lower fp16's loss scale */
 } step_result;
 
@@ -53,7 +52,7 @@ bool trainer_needs_commit(const trainer *t);
 /* Begins a commit, for model_write_commit. The last one must have been written. */
 bool trainer_begin_commit(trainer *t, model_commit *commit, error *err);
 
-/* Both at once. */
+/* trainer_begin_commit and model_write_commit in one call. */
 bool trainer_commit(trainer *t, error *err);
 
 /* For offline work, before each step. Unless the trainer has just one core, the commit is written

@@ -3,17 +3,17 @@
 #include <float.h>
 #include <math.h>
 
-/* A usual weight is the geometric mean of about so many. */
+/* A usual weight is the geometric mean of about so many examples. */
 #define USUAL_OF 64.0f
 
 /* An example may weigh so many times the heaviest recent one of its label. */
 #define MOST_OVER_HEAVIEST 4.0f
 
-/* With each example of its label. */
+/* The heaviest recent weight of a label fades by this with each example of that label. */
 #define HEAVIEST_FADES_BY (1.0f - 1.0f / 4096)
 
-/* With each example. It is slower than the unit follows a new common factor, so the examples in
- * between cannot lift the ceiling for one another. */
+/* A ceiling rises by this with each example. That is slower than the unit follows a new common
+ * factor, so the examples in between cannot lift the ceiling for one another. */
 #define CEILING_RISES_BY (1.0f + 1.0f / 64)
 
 /* No ratio of weights is taken to be further from 1, so that squared gradients stay floats. */
@@ -34,7 +34,7 @@ static float highest_ceiling(const weighing_state *s, bool click) {
     return fminf(MOST_OVER_HEAVIEST * fmaxf(s->heaviest[click], 1), WIDEST_RATIO);
 }
 
-/* In the unit. Until a non-click has set that, the first example stands in. */
+/* The capped weight, in the unit. Until a non-click sets the unit, the first example does. */
 static float limited_ratio(weighing_state *s, bool click, float weight) {
     if (s->unit == 0 || (!click && s->units_seen == 0))
         s->unit = weight;
@@ -46,9 +46,9 @@ static float limited_ratio(weighing_state *s, bool click, float weight) {
     return ratio;
 }
 
-/* In the unit, and at most 1. When the unit changes, only the next clicks tell whether theirs has
- * too, as with a common factor, or not, as with a new sample rate. Until then this takes the
- * larger, so that no example counts too much. */
+/* The lighter label's usual weight, in the unit. When the unit changes, only the next clicks tell
+ * whether their weight has too, as with a common factor, or not, as with a new sample rate. Until
+ * then this takes the larger, so that no example counts too much. */
 static float lighter_usual_weight(const weighing_state *s) {
     if (s->click_weight == 0)
         return 1;

@@ -72,7 +72,7 @@ static void pool_backward(const layer *self, pass *p) {
     uint32_t width = self->input.width;
     view dy = gradient_of(p, self->output), pair = scratch_view(p, set->count, 2 * width);
     view spread = view_part(pair, 0, width);
-    /* The scratch has room for twice the pairs, since it would hold all four quarters. */
+    /* The scratch holds a tensor of all four quarters, so there is room after the pairs. */
     view dots = {pair.data + pair.rows * pair.stride, 1, set->count, 1, false};
     take_rows(p, spread, dy.data, dy.stride, set->examples);
     MAP(p, MAP_COPY, view_part(pair, width, width), value_of(p, self->input));

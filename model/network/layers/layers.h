@@ -3,10 +3,10 @@
 
 #include "model/network/wiring.h"
 
-/* numbers.c: this is no layer of a pass, since a batch can have several passes. The numbers of a
+/* numbers.c: standardising is no layer, since a batch can have several passes. The numbers of a
  * whole batch are standardised once, in place, by the pass's `weights`. */
 void add_standardizing(network *n);
-void standardize_numbers(const pass *p, float *numbers, uint32_t rows);
+void standardize_numbers(const pass *p, float *numbers, uint32_t examples);
 
 /* lookup.c */
 
@@ -16,14 +16,14 @@ void add_wide(network *n);
 /* The deep part's pooled vectors, and `spare` more columns for the caller to fill. */
 slice add_vectors(network *n, uint32_t spare);
 
-/* A field's columns among them. */
+/* A field's columns among the pooled vectors. */
 slice vector_of(const network *n, const feature_settings *f);
 
 /* The numbers that the deep part reads. */
 slice deep_numbers(const network *n);
 bool deep_numbers_are_context(const network *n);
 
-/* The vectors, then any products of histories and their targets, then those numbers. */
+/* The vectors, then any products of histories and their targets, then the deep part's numbers. */
 slice add_embedding(network *n);
 
 /* attention.c: fills in the vectors of a sequence that attends to a target, and of the later ones
@@ -56,7 +56,7 @@ typedef struct {
 
 void add_linear(network *n, linear_options options);
 
-/* normalization.c: the first has no parameters; the second scales and shifts its result. */
+/* normalization.c: add_normalization has no parameters. add_batch_norm also scales and shifts. */
 slice add_normalization(network *n, const char *name, slice input);
 slice add_batch_norm(network *n, const char *name, slice input);
 
@@ -78,7 +78,7 @@ typedef struct {
     width_list widths;
     unit_kind units;
     bool batch_norm, dropout;
-    bool of_context; /* its input is; only with plain ReLU, and a linear layer after it */
+    bool of_context; /* the input is all context. Needs plain ReLU, and a linear layer after. */
 } stack_options;
 
 /* Returns the last layer's output, or with no layers the input. */

@@ -48,7 +48,7 @@ static void spread_first_row(const pass *p, view x) {
     MAP(p, MAP_COPY, ((view){x.data + x.stride, x.stride, x.rows - 1, x.columns, false}), first);
 }
 
-/* Where context is shared, its sums are one row, from which every candidate's start. */
+/* Shared context is multiplied once, and each candidate's sums start from that one row. */
 static void forward(const layer *self, pass *p) {
     product_plan plan = product_plan_of(p->network, self, p->mode.precision);
     view x = value_of(p, self->input), y = claim_output(p, self->output);
@@ -75,7 +75,8 @@ static void forward(const layer *self, pass *p) {
 /* dW = dy' x, and db = the column sums of dy. */
 static void backward_to_parameters(const layer *self, pass *p, view dy) {
     const parameter *w = self->weight;
-    view dw = {p->dense_gradient + w->offset, w->columns, w->rows, w->columns, p->first_row > 0};
+    view dw = {p->dense_gradient + w->offset, w->columns, w->rows, w->columns,
+               p->first_example > 0};
     matrix x = packed(self, p, matrix_of(value_of(p, self->input)));
     gemm_args args = product(p, transposed(matrix_of(dy)), x, dw);
     p->device->gemm(p->stream, &args);

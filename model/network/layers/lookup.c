@@ -114,8 +114,7 @@ static void vectors_forward(const layer *self, pass *p) {
     }
 }
 
-/* The histories' ids are among the uses too. Nothing reads a factorisation machine's only vector.
- */
+/* The uses include the histories' ids. A factorisation machine's only vector has no gradient. */
 static void vectors_backward(const layer *self, pass *p) {
     const width_list *widths = &p->network->widths;
     for (size_t list = 0; p->has_gradient[self->output.tensor] && list < widths->count; list++)

@@ -31,14 +31,14 @@ static view statistic_of(const pass *p, size_t which, uint32_t first, uint32_t c
 }
 
 /* One operation for each run of neighbours, which is usually all of them. */
-void standardize_numbers(const pass *p, float *numbers, uint32_t rows) {
+void standardize_numbers(const pass *p, float *numbers, uint32_t examples) {
     const network *n = p->network;
     uint32_t width = (uint32_t)n->settings->numbers.count;
     for (uint32_t place = 0, done = 0; n->number_scales && place < width;) {
         uint32_t run = 0;
         while (is_standardized(n, place + run))
             run++;
-        view x = {numbers + place, width, rows, run, false};
+        view x = {numbers + place, width, examples, run, false};
         MAP(p, MAP_STANDARDIZE, x, x, statistic_of(p, NUMBER_MEAN, done, run),
             statistic_of(p, NUMBER_DEVIATION, done, run));
         done += run;

@@ -15,7 +15,7 @@ static void relu_backward(const layer *self, pass *p) {
     MAP(p, MAP_RELU_GRADIENT, dy, dy, value_of(p, self->output));
 }
 
-/* Dice has a second input: the first, normalised. What is kept is the gate. */
+/* Dice's second input is its first, normalised. A gated layer keeps its gate. */
 static bool is_dice(const layer *self) {
     return self->second_input.width > 0;
 }
@@ -62,7 +62,7 @@ slice add_units(network *n, const char *name, slice input, unit_kind kind) {
 /* A unit's fate hangs on its place in the whole batch, and so not on the micro-batches. */
 static void drop(const layer *self, const pass *p, view values) {
     map_rule rule = {MAP_DROPOUT, p->mode.drop_rate, hash_at(p->mode.drop_seed, self->number),
-                     .first_position = (uint64_t)p->first_row * values.columns};
+                     .first_position = (uint64_t)p->first_example * values.columns};
     if (rule.drop_rate > 0.0f)
         map_views(p, rule, values, (const view[MAP_OPERANDS]){values});
 }

@@ -11,7 +11,7 @@
 /* LMDB keeps a transaction's pages in memory. */
 enum { BYTES_PER_TRANSACTION = 64 << 20 };
 
-/* Of rows, biases, and all else that starts as a constant. */
+/* The range of rows, biases, and all else that starts as a constant. */
 #define SMALL_RANGE 0.1f
 
 /* A range of √(6 / inputs) keeps the size of what passes through a matrix and a ReLU. */

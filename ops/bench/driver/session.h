@@ -6,5 +6,5 @@
 /* Follows standard input to its end, or to the first failure. */
 bool session_run(model *m, unsigned threads, bool may_learn, error *err);
 
-/* Decimal digits alone. */
+/* Takes decimal digits alone. */
 bool parse_count(const char *text, uint64_t *count, error *err);

@@ -78,7 +78,7 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
         return false;
     *seconds = clock_seconds() - start;
     result->seconds += *seconds;
-    result->rows += input.count;
+    result->examples += input.count;
     return !range->scores ||
            fwrite(scores, sizeof *scores, input.count, range->scores) == input.count ||
            fail_errno(err, "cannot write its scores");

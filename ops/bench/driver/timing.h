@@ -8,13 +8,13 @@
 
 #include <stdio.h>
 
-/* Set the first two, and zero the rest. */
+/* Start from zeros, with `model` and `threads` set. The rest is made when it is first needed. */
 typedef struct {
     model *model;
     unsigned threads;
     encoder *encoder;
-    scorer *scorer;   /* made when first needed, */
-    trainer *trainer; /* and so is this */
+    scorer *scorer;
+    trainer *trainer;
     batch examples;
     arena memory;
 } timed_model;
@@ -28,7 +28,7 @@ typedef struct {
 } message_range;
 
 typedef struct {
-    uint64_t rows, commits;
+    uint64_t examples, commits;
     double seconds;        /* in all, but for commits */
     double median_seconds; /* of one message */
     double commit_seconds;

@@ -73,12 +73,12 @@ void add_example(batch *b, float label, float number, const uint64_t *ids, uint3
     b->weights.items[b->count++] = 1.0f;
 }
 
-batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
+batch made_up_batch(const model *m, uint64_t seed, uint32_t count, uint64_t ids_below) {
     batch b = batch_empty(m->settings);
-    for (uint32_t row = 0; row < rows; row++) {
-        uint64_t own = hash_at(seed, row);
+    for (uint32_t example = 0; example < count; example++) {
+        uint64_t own = hash_at(seed, example);
         uint64_t ids[] = {hash_at(own, 0) % ids_below, hash_at(own, 1) % ids_below};
-        add_example(&b, (float)(ids[0] % 2), hash_uniform(own, 2), ids, (row + 1) % 3);
+        add_example(&b, (float)(ids[0] % 2), hash_uniform(own, 2), ids, (example + 1) % 3);
     }
     return b;
 }
@@ -90,8 +90,8 @@ void learn(trainer *t, const batch *b) {
     assert_true(result.is_finite);
 }
 
-void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below) {
-    batch b = made_up_batch(m, seed, rows, ids_below);
+void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t count, uint64_t ids_below) {
+    batch b = made_up_batch(m, seed, count, ids_below);
     learn(t, &b);
     batch_free(&b);
 }

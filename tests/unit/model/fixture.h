@@ -23,15 +23,15 @@ model *open_model(const char *path, size_t cache_bytes);
 trainer *new_trainer(model *m);
 scorer *new_scorer(model *m);
 
-/* Adds a row of weight 1 whose numbers are all `number`, and whose fields all hold `ids`. */
+/* Adds an example of weight 1 whose numbers are all `number`, and whose fields all hold `ids`. */
 void add_example(batch *b, float label, float number, const uint64_t *ids, uint32_t count);
 
-/* Rows that are a function of the seed, with 0 to 2 ids below `ids_below` in each field. */
-batch made_up_batch(const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below);
+/* Examples that are a function of the seed, with 0 to 2 ids below `ids_below` in each field. */
+batch made_up_batch(const model *m, uint64_t seed, uint32_t count, uint64_t ids_below);
 
 /* Fails the test unless the step is applied. */
 void learn(trainer *t, const batch *b);
-void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t rows, uint64_t ids_below);
+void learn_made_up(trainer *t, const model *m, uint64_t seed, uint32_t count, uint64_t ids_below);
 
 /* One example whose fields all hold the `count` ids from `first` on. */
 batch batch_of_ids(const model *m, uint64_t first, uint32_t count);

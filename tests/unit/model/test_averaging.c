@@ -4,28 +4,28 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 4096 };
+enum { MOST_EXAMPLES = 4096 };
 
 typedef struct {
-    uint32_t rows, click_every;
+    uint32_t examples, click_every;
     float score;
     averaging_state state;
     uint64_t shown;
 } traffic;
 
 /* With calibrated scores. */
-static traffic traffic_of(uint32_t rows, uint32_t click_every) {
-    return (traffic){rows, click_every, .score = 1.0f / (float)click_every};
+static traffic traffic_of(uint32_t examples, uint32_t click_every) {
+    return (traffic){examples, click_every, .score = 1.0f / (float)click_every};
 }
 
 static averaging_plan take_step(traffic *t) {
-    static float labels[MOST_ROWS], counted[MOST_ROWS], scores[MOST_ROWS];
-    for (uint32_t i = 0; i < t->rows; i++) {
+    static float labels[MOST_EXAMPLES], counted[MOST_EXAMPLES], scores[MOST_EXAMPLES];
+    for (uint32_t i = 0; i < t->examples; i++) {
         labels[i] = ++t->shown % t->click_every == 0 ? 1.0f : 0.0f;
         counted[i] = 1;
         scores[i] = t->score;
     }
-    weighed_batch b = {&(batch){.count = t->rows, .labels.items = labels}, counted, 1, 1};
+    weighed_batch b = {&(batch){.count = t->examples, .labels.items = labels}, counted, 1, 1};
     averaging_plan plan = averaging_advance(&t->state, b);
     averaging_note_scores(&t->state, b, scores);
     return plan;
@@ -44,9 +44,9 @@ static void assert_near(double got, double expected, double share) {
         fail_msg("%g is not within %g%% of %g", got, 100 * share, expected);
 }
 
-static double clicks_averaged_over(uint32_t rows, uint32_t click_every) {
-    traffic t = traffic_of(rows, click_every);
-    return (double)rows / click_every / show_clicks(&t, 1000).speed;
+static double clicks_averaged_over(uint32_t examples, uint32_t click_every) {
+    traffic t = traffic_of(examples, click_every);
+    return (double)examples / click_every / show_clicks(&t, 1000).speed;
 }
 
 TEST(the_average_is_over_as_many_clicks_at_any_click_rate_and_batch_size) {
@@ -68,8 +68,8 @@ TEST(tiny_steps_move_the_average_together_so_that_rounding_loses_none) {
 }
 
 TEST(large_batches_are_still_averaged_over_several) {
-    traffic t = traffic_of(MOST_ROWS, 2);
-    assert_near(show_clicks(&t, 4 * MOST_ROWS).rate, 1.0 / 16, 0.05);
+    traffic t = traffic_of(MOST_EXAMPLES, 2);
+    assert_near(show_clicks(&t, 4 * MOST_EXAMPLES).rate, 1.0 / 16, 0.05);
 }
 
 TEST(a_batchs_own_clicks_do_not_size_its_step) {

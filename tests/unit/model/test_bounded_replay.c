@@ -3,21 +3,20 @@
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 
-/* Hundreds of rows, so that a step sweeps only some; and more waiting ids than there is room for.
- */
+/* Hundreds of rows, so that a step sweeps only some; and more waiting ids than have room. */
 static const char BOUNDED[] =
     "features: [{name: a, type: ids}, {name: b, type: ids}, {name: c, type: ids}]\n"
     "model: {dim: 2, hidden: []}\n"
     "train: {admit_after: 2, admit_memory: 5KiB, expire_after: 16s}\n";
 
-enum { STEPS = 240, ROWS = 24, IDS = 900, YEAR = 365 * 86400 };
+enum { STEPS = 240, BATCH = 24, IDS = 900, YEAR = 365 * 86400 };
 
 typedef struct {
     path_buffer store, checkpoint;
     size_t cache_bytes;
     model *model;
     trainer *trainer;
-    model_commit frozen;
+    model_commit sealed;
 } run;
 
 /* Two steps a second, by a clock that is set back once and forward once. */
@@ -30,12 +29,12 @@ static void take_step(run *r) {
     step_result result;
     bool found;
     uint64_t step = trainer_progress(r->trainer)->step;
-    batch b = made_up_batch(r->model, step, ROWS, IDS);
+    batch b = made_up_batch(r->model, step, BATCH, IDS);
     scorer *s = new_scorer(r->model);
     scoring served = score(s, &b);
     assert_ok(trainer_step(r->trainer, &b, time_of(step), &result, &err));
     assert_true(result.is_finite);
-    for (uint32_t i = 0; i < ROWS; i++)
+    for (uint32_t i = 0; i < BATCH; i++)
         assert_true(fabsf(result.scores[i] - served.scores[i]) < 1e-6f);
     assert_ok(trainer_forget(r->trainer, (row_key){hash_mix(step) % IDS, 1}, &found, &err));
     scorer_destroy(s);
@@ -44,20 +43,20 @@ static void take_step(run *r) {
 
 static void finish_commit(run *r) {
     error err;
-    assert_ok(!r->frozen.weights || model_write_commit(r->model, &r->frozen, &err));
+    assert_ok(!r->sealed.weights || model_write_commit(r->model, &r->sealed, &err));
 }
 
-/* A commit stays frozen over some steps. */
+/* A commit stays sealed over some steps. */
 static void advance_commit(run *r) {
     error err;
-    if (r->frozen.weights)
+    if (r->sealed.weights)
         finish_commit(r);
     else
-        assert_ok(trainer_begin_commit(r->trainer, &r->frozen, &err));
+        assert_ok(trainer_begin_commit(r->trainer, &r->sealed, &err));
 }
 
 static void close_run(run *r) {
-    model_commit_drop(&r->frozen);
+    model_commit_drop(&r->sealed);
     trainer_destroy(r->trainer);
     model_close(r->model);
 }

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { ROWS = 9, SEEN = 3, IDS = 12, COLUMNS = 7, CONTEXT_COLUMNS = 4 };
+enum { BATCH = 9, SEEN = 3, IDS = 12, COLUMNS = 7, CONTEXT_COLUMNS = 4 };
 
 static const char features[] =
     "features:\n"
@@ -37,14 +37,14 @@ static columns request(column out[COLUMNS]) {
     for (size_t i = 0; i < COLUMNS; i++) {
         bool shared = i < CONTEXT_COLUMNS;
         out[i] = (column){span_of(names[i]), VALUES_IDS, .ids = ids + (shared ? i : 0),
-                          .count = shared ? 1 : ROWS, .shared = shared};
+                          .count = shared ? 1 : BATCH, .shared = shared};
     }
     out[0].kind = out[COLUMNS - 1].kind = VALUES_NUMBERS;
     out[0].numbers = out[COLUMNS - 1].numbers = numbers;
     out[3].lengths = &seen_length;
     out[3].length_count = 1;
     out[3].count = SEEN;
-    return (columns){ROWS, out, .feature_count = COLUMNS};
+    return (columns){BATCH, out, .feature_count = COLUMNS};
 }
 
 static model *trained_model(const char *ending, precision_kind precision) {
@@ -60,25 +60,26 @@ static model *trained_model(const char *ending, precision_kind precision) {
 
 /* A GPU's bits depend on the size of a batch. */
 static void assert_same_scores(const model *m, const float *got, const float *wanted) {
-    for (size_t row = 0; row < ROWS; row++)
-        assert_true(fabsf(got[row] - wanted[row]) <= (m->device->shares_host_memory ? 0 : 1e-5f));
+    for (size_t example = 0; example < BATCH; example++)
+        assert_true(fabsf(got[example] - wanted[example]) <=
+                    (m->device->shares_host_memory ? 0 : 1e-5f));
 }
 
-static void score_both_ways(model *m, const columns *input, bool shares, float repeated[ROWS]) {
+static void score_both_ways(model *m, const columns *input, bool shares, float repeated[BATCH]) {
     error err;
     encoder *e = encoder_create(m->settings, (feature_observer){0}, &err);
     scorer *s = new_scorer(m);
     batch b = batch_empty(m->settings);
     assert_ok(e && encoder_append(e, input, &b, &err));
-    memcpy(repeated, score(s, &b).scores, ROWS * sizeof(float));
+    memcpy(repeated, score(s, &b).scores, BATCH * sizeof(float));
     size_t all_ids = batch_id_count(&b);
-    uint32_t unknown = scorer_absent_ids(s, &b, 0, ROWS).unknown;
+    uint32_t unknown = scorer_absent_ids(s, &b, 0, BATCH).unknown;
     scorer_destroy(s);
     s = new_scorer(m); /* whose memory holds nothing that is right by chance */
     assert_ok(encoder_take_request(e, input, &b, &err));
     assert_true(b.shares_context == shares && (batch_id_count(&b) < all_ids) == shares);
     assert_same_scores(m, score(s, &b).scores, repeated);
-    assert_int_equal(scorer_absent_ids(s, &b, 0, ROWS).unknown, unknown);
+    assert_int_equal(scorer_absent_ids(s, &b, 0, BATCH).unknown, unknown);
     assert_true(repeated[0] != repeated[2]);
     batch_free(&b);
     scorer_destroy(s);
@@ -90,13 +91,13 @@ TEST(shared_context_scores_as_repeated_context_does) {
     column room[COLUMNS];
     columns input = request(room);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        float scores[COUNT_OF(kinds)][ROWS];
+        float scores[COUNT_OF(kinds)][BATCH];
         for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
             model *m = trained_model(endings[i], kinds[kind]);
             score_both_ways(m, &input, true, scores[kind]);
             float off = 0;
-            for (size_t row = 0; row < ROWS; row++)
-                off = fmaxf(off, fabsf(scores[kind][row] - scores[0][row]));
+            for (size_t example = 0; example < BATCH; example++)
+                off = fmaxf(off, fabsf(scores[kind][example] - scores[0][example]));
             assert_true(off < 0.005f && (off > 0) == (kind > 0 && m->settings->widest_dim > 0));
             model_close(m);
         }
@@ -105,12 +106,12 @@ TEST(shared_context_scores_as_repeated_context_does) {
 
 TEST(a_context_feature_that_comes_with_the_candidates_is_not_shared) {
     column room[COLUMNS];
-    float scores[ROWS];
+    float scores[BATCH];
     columns input = request(room);
     model *m = trained_model(endings[0], PRECISION_FP32);
     for (size_t i = 0; i < 2; i++) {
         room[i].shared = false;
-        room[i].count = ROWS;
+        room[i].count = BATCH;
         room[1].ids = ids;
         score_both_ways(m, &input, false, scores);
         input = request(room);
@@ -118,7 +119,7 @@ TEST(a_context_feature_that_comes_with_the_candidates_is_not_shared) {
     model_close(m);
 }
 
-TEST(a_shared_cross_counts_against_the_limit_for_every_row) {
+TEST(a_shared_cross_counts_against_the_limit_for_every_example) {
     static const int64_t many[128];
     static const uint32_t length = COUNT_OF(many);
     error err;
@@ -143,7 +144,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_context_scores_as_repeated_context_does),
         cmocka_unit_test(a_context_feature_that_comes_with_the_candidates_is_not_shared),
-        cmocka_unit_test(a_shared_cross_counts_against_the_limit_for_every_row),
+        cmocka_unit_test(a_shared_cross_counts_against_the_limit_for_every_example),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 #include "tests/emulator/emulator.h"
 #include "tests/unit/model/fixture.h"
 
-enum { ROWS = 16, IDS = 30 };
+enum { BATCH = 16, IDS = 30 };
 
 typedef struct {
     model *model;
@@ -34,7 +34,7 @@ static scene scene_with(model *m) {
     }
     s.trainer = new_trainer(s.model);
     s.scorer = new_scorer(s.model);
-    s.batch = made_up_batch(s.model, 1, ROWS, IDS);
+    s.batch = made_up_batch(s.model, 1, BATCH, IDS);
     learn(s.trainer, &s.batch);
     score(s.scorer, &s.batch);
     calls_made(&s);
@@ -89,7 +89,7 @@ TEST(misses_travel_in_the_same_upload_and_their_offer_waits_for_nothing) {
 TEST(a_steady_step_waits_at_most_twice_and_allocates_nothing) {
     scene s = scene_open(ROOMY);
     for (uint64_t seed = 2; seed < 6; seed++) {
-        learn_made_up(s.trainer, s.model, seed, ROWS / 2, 1000);
+        learn_made_up(s.trainer, s.model, seed, BATCH / 2, 1000);
         emulator_counters calls = calls_made(&s);
         assert_in_range(calls.synchronizations, 1, 2);
         assert_int_equal(calls.allocations + calls.releases, 0);
@@ -167,7 +167,7 @@ static void fail_steps(scene *s, const batch *b, const char *call) {
 
 TEST(a_step_without_memory_spares_serving_and_can_be_retried) {
     scene s = scene_open(ROOMY), spared = scene_open(ROOMY);
-    batch large = made_up_batch(s.model, 2, 20 * ROWS, 20 * IDS);
+    batch large = made_up_batch(s.model, 2, 20 * BATCH, 20 * IDS);
     fail_steps(&s, &large, "cudaMalloc");
     learn(s.trainer, &large);
     learn(spared.trainer, &large);

@@ -19,7 +19,7 @@ static void add_shuffled(label_order *order, float click_rate, uint32_t count, u
         add_streak(order, hash_uniform(hash_mix(seed), i) < click_rate ? 1.0f : 0.0f, 1);
 }
 
-TEST(shuffled_rows_pass_at_any_click_rate_and_length) {
+TEST(shuffled_examples_pass_at_any_click_rate_and_length) {
     const float rates[] = {0, 0.001f, 0.03f, 0.5f, 0.99f, 1};
     for (size_t r = 0; r < COUNT_OF(rates); r++) {
         label_order order = {0};
@@ -30,7 +30,7 @@ TEST(shuffled_rows_pass_at_any_click_rate_and_length) {
     }
 }
 
-TEST(sorted_rows_are_refused_whichever_label_comes_first) {
+TEST(sorted_examples_are_refused_whichever_label_comes_first) {
     for (int first = 0; first < 2; first++) {
         label_order order = {0};
         add_streak(&order, (float)first, first ? 50 : 950);
@@ -79,8 +79,8 @@ TEST(rows_of_weight_0_make_no_streak_and_break_none) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shuffled_rows_pass_at_any_click_rate_and_length),
-        cmocka_unit_test(sorted_rows_are_refused_whichever_label_comes_first),
+        cmocka_unit_test(shuffled_examples_pass_at_any_click_rate_and_length),
+        cmocka_unit_test(sorted_examples_are_refused_whichever_label_comes_first),
         cmocka_unit_test(rows_sorted_within_pages_pass_and_those_sorted_within_days_do_not),
         cmocka_unit_test(one_long_streak_is_refused_only_at_the_end),
         cmocka_unit_test(rows_of_weight_0_make_no_streak_and_break_none),

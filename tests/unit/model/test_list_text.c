@@ -80,7 +80,7 @@ TEST(a_printed_dict_gives_weights) {
     assert_split("|", "{'a': 0.5, \"b\":2}", "<a*0.5><b*2>");
     assert_split("|", "{1: 0.5, np.int64(2): np.float32(3.0)}", "<1*0.5><2*3.0>");
     assert_split("|", "{a:b,c}", "<a:b><c>");
-    /* Each key would search the rest of the text for its parenthesis. */
+    /* A key that starts as a NumPy call must not take a parenthesis from later in the text. */
     assert_split("|", "{np.a: '2' np.int64(1): 3}", "<np.a*2><1*3>");
 }
 

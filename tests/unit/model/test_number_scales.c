@@ -29,9 +29,9 @@ static int tear_down(void **state) {
     return 0;
 }
 
-/* A row is a, plain and b. */
-static void take_in(float *numbers, uint32_t rows) {
-    batch b = {.count = rows, .numbers_per_example = 3, .numbers.items = numbers};
+/* An example is a, plain and b. */
+static void take_in(float *numbers, uint32_t examples) {
+    batch b = {.count = examples, .numbers_per_example = 3, .numbers.items = numbers};
     number_scales_update(net, &b, (float *)scales);
 }
 

@@ -19,8 +19,8 @@ static error err;
 static bool try_step(trainer *t, const model *m, uint64_t step) {
     step_result result;
     batch b = made_up_batch(m, step, step % 3 ? 16 : 11, IDS);
-    for (uint32_t row = 0; row < b.count; row++)
-        b.weights.items[row] = 0.5f + hash_uniform(step, row);
+    for (uint32_t example = 0; example < b.count; example++)
+        b.weights.items[example] = 0.5f + hash_uniform(step, example);
     assert_ok(trainer_step(t, &b, 0, &result, &err));
     batch_free(&b);
     return result.is_finite;

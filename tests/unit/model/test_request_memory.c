@@ -5,7 +5,7 @@
 #include "protos/message.h"
 #include "tests/unit/model/fixture.h"
 
-enum { ROWS = 40, LARGEST_REQUEST = 1024 };
+enum { BATCH = 40, LARGEST_REQUEST = 1024 };
 
 static size_t allocations;
 
@@ -34,8 +34,8 @@ typedef struct {
 } lane;
 
 static span pack_request(uint64_t first_id, uint8_t bytes[LARGEST_REQUEST]) {
-    int64_t ids[ROWS];
-    for (size_t i = 0; i < ROWS; i++)
+    int64_t ids[BATCH];
+    for (size_t i = 0; i < BATCH; i++)
         ids[i] = (int64_t)(first_id + i);
     Clickd__V1__Column user = CLICKD__V1__COLUMN__INIT, item = user;
     Clickd__V1__Column *context = &user, *candidates = &item;
@@ -43,9 +43,9 @@ static span pack_request(uint64_t first_id, uint8_t bytes[LARGEST_REQUEST]) {
     item.name = "item";
     user.ids = item.ids = ids;
     user.n_ids = 1;
-    item.n_ids = ROWS;
+    item.n_ids = BATCH;
     Clickd__V1__PredictRequest request = CLICKD__V1__PREDICT_REQUEST__INIT;
-    request.rows = ROWS;
+    request.rows = BATCH;
     request.n_context = request.n_candidates = 1;
     request.context = &context;
     request.candidates = &candidates;
@@ -62,7 +62,7 @@ static void answer(lane *own, uint64_t first_id) {
     assert_ok(request && columns_from_request(request, &own->memory, &input, &err) &&
               encoder_take_request(own->encoder, &input, &own->examples, &err));
     score(own->scorer, &own->examples);
-    assert_int_equal(scorer_absent_ids(own->scorer, &own->examples, 0, ROWS).unknown, ROWS + 1);
+    assert_int_equal(scorer_absent_ids(own->scorer, &own->examples, 0, BATCH).unknown, BATCH + 1);
 }
 
 TEST(neither_hits_nor_misses_allocate) {
@@ -78,7 +78,7 @@ TEST(neither_hits_nor_misses_allocate) {
         answer(&own, 0);
         assert_true(allocations > 0);
         allocations = 0;
-        for (uint64_t first_id = 0; first_id < 1000; first_id += ROWS / 2)
+        for (uint64_t first_id = 0; first_id < 1000; first_id += BATCH / 2)
             answer(&own, first_id);
         assert_int_equal(allocations, 0);
         arena_free(&own.memory);

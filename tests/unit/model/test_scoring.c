@@ -5,12 +5,12 @@
 
 #include <unistd.h>
 
-enum { ROWS = 8, IDS = 20, STEPS = 100, SCORERS = 3 };
+enum { BATCH = 8, IDS = 20, STEPS = 100, SCORERS = 3 };
 
 typedef struct {
     model *model;
     batch request;
-    float expected[STEPS + 1][ROWS]; /* the request's scores after each step */
+    float expected[STEPS + 1][BATCH]; /* the request's scores after each step */
     atomic_uint replies, wrong_replies;
     atomic_bool done;
 } race;
@@ -21,7 +21,7 @@ static void score_each_step_alone(race *r) {
     scorer *s = new_scorer(m);
     for (uint64_t step = 0; step <= STEPS; step++) {
         memcpy(r->expected[step], score(s, &r->request).scores, sizeof r->expected[step]);
-        learn_made_up(t, m, step, ROWS, IDS);
+        learn_made_up(t, m, step, BATCH, IDS);
     }
     assert_true(r->expected[STEPS][0] != r->expected[STEPS - 1][0]);
     scorer_destroy(s);
@@ -35,8 +35,8 @@ static void *serve(void *context) {
     for (uint64_t last_step = 0; !atomic_load(&r->done); atomic_fetch_add(&r->replies, 1)) {
         scoring reply = score(s, &r->request);
         bool right = reply.step >= last_step && reply.step <= STEPS;
-        for (int row = 0; row < ROWS; row++)
-            right = right && reply.scores[row] == r->expected[reply.step][row];
+        for (int i = 0; i < BATCH; i++)
+            right = right && reply.scores[i] == r->expected[reply.step][i];
         atomic_fetch_add(&r->wrong_replies, !right);
         last_step = reply.step;
     }
@@ -48,7 +48,7 @@ static void train_between_replies(race *r) {
     error err;
     trainer *t = new_trainer(r->model);
     for (uint64_t step = 0; step < STEPS; step++) {
-        learn_made_up(t, r->model, step, ROWS, IDS);
+        learn_made_up(t, r->model, step, BATCH, IDS);
         assert_ok(step % 7 > 0 || trainer_commit(t, &err));
         for (unsigned replies = atomic_load(&r->replies); atomic_load(&r->replies) == replies;)
             usleep(1);
@@ -60,7 +60,7 @@ static void run_race(size_t cache_bytes) {
     error err;
     thread scorers[SCORERS];
     race r = {.model = new_model(SMALL_MODEL, NULL, cache_bytes)};
-    r.request = made_up_batch(r.model, 999, ROWS, IDS);
+    r.request = made_up_batch(r.model, 999, BATCH, IDS);
     score_each_step_alone(&r);
     for (int i = 0; i < SCORERS; i++)
         assert_ok(thread_start(&scorers[i], "scorer", serve, &r, &err));

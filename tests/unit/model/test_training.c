@@ -2,7 +2,7 @@
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 
-enum { ROWS = 8, IDS = 40, STEPS = 12 };
+enum { BATCH = 8, IDS = 40, STEPS = 12 };
 
 static uint64_t finish(trainer *t, model *m) {
     uint64_t fingerprint = commit_and_fingerprint(t, m);
@@ -13,7 +13,7 @@ static uint64_t finish(trainer *t, model *m) {
 
 static void learn_steps(trainer *t, const model *m, uint64_t first, uint64_t end) {
     for (uint64_t step = first; step < end; step++)
-        learn_made_up(t, m, step, ROWS, IDS);
+        learn_made_up(t, m, step, BATCH, IDS);
 }
 
 static uint64_t fingerprint_after(uint64_t steps) {
@@ -28,7 +28,7 @@ TEST(neither_the_cache_size_nor_commits_nor_scoring_change_a_bit) {
     model *m = new_model(SMALL_MODEL, NULL, ONE_BUCKET);
     trainer *t = new_trainer(m);
     scorer *s = new_scorer(m);
-    batch request = made_up_batch(m, 99, ROWS, 2 * IDS);
+    batch request = made_up_batch(m, 99, BATCH, 2 * IDS);
     for (uint64_t step = 0; step < STEPS; step++) {
         learn_steps(t, m, step, step + 1);
         score(s, &request);
@@ -134,11 +134,11 @@ TEST(a_step_reports_the_scores_that_serving_gave_before_it) {
     trainer *t = new_trainer(m);
     scorer *s = new_scorer(m);
     learn_steps(t, m, 0, 3);
-    batch b = made_up_batch(m, 99, ROWS, IDS);
+    batch b = made_up_batch(m, 99, BATCH, IDS);
     scoring served = score(s, &b);
-    assert_in_range(scorer_absent_ids(s, &b, 0, ROWS).unknown, 1, batch_id_count(&b) - 1);
+    assert_in_range(scorer_absent_ids(s, &b, 0, BATCH).unknown, 1, batch_id_count(&b) - 1);
     assert_ok(trainer_step(t, &b, 0, &result, &err));
-    assert_memory_equal(result.scores, served.scores, ROWS * sizeof(float));
+    assert_memory_equal(result.scores, served.scores, BATCH * sizeof(float));
     batch_free(&b);
     scorer_destroy(s);
     finish(t, m);
