@@ -1,4 +1,4 @@
-/* What the encoder shares with its files for numbers and for ids. */
+/* What the encoder shares with its file for fields. */
 #pragma once
 
 #include "model/features/encoder.h"
@@ -16,11 +16,7 @@ struct encoder {
 /* Makes room in `out` for the block's examples, and for `more_ids` beyond those reserved so far. */
 bool encoder_reserve(encoder *e, size_t examples, size_t more_ids, batch *out, error *err);
 
-/* Fails if a feature's serve_as is a number that could not be encoded. */
-bool encoder_prepare_numbers(encoder *e, error *err);
-
-/* Write the numbers, or the fields, of example `out->count + example`. */
-bool encode_numbers(encoder *e, const columns *input, uint32_t example, batch *out, error *err);
+/* Writes the fields of example `out->count + example`. */
 bool encode_fields(encoder *e, const columns *input, uint32_t example, batch *out, error *err);
 
 /* Takes an example's values from its source: they are the `*count` before `s->next`. */
