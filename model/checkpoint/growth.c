@@ -1,6 +1,5 @@
 #include "model/checkpoint/growth.h"
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "model/network/initial_values.h"
 #include "model/network/optimizer.h"
@@ -125,11 +124,4 @@ float *dense_carried_over(const network *saved, const float *values, const netwo
         return g.to;
     free(g.to);
     return NULL;
-}
-
-void growth_log(const model_settings *saved, const model_settings *grown) {
-    for (size_t i = 0; i < grown->features.count; i++)
-        if (!model_feature(saved, grown->features.items[i].name))
-            log_info("the checkpoint lacks the feature %s, which starts untrained",
-                     grown->features.items[i].name);
 }

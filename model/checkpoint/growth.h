@@ -8,6 +8,3 @@
  * no score before they are learned; all else starts as in an untrained model. */
 float *dense_carried_over(const network *saved, const float *values, const network *grown,
                           error *err);
-
-/* Logs each feature that is new, if any. */
-void growth_log(const model_settings *saved, const model_settings *grown);

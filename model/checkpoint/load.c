@@ -1,6 +1,7 @@
 #include "model/checkpoint/checkpoint.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "cache/row_shards.h"
 #include "model/checkpoint/growth.h"
@@ -219,13 +220,20 @@ bool checkpoint_verify(const char *path, const manifest *m, error *err) {
     return read_all(&(loader){.folder = path, .manifest = m}, err);
 }
 
+static void log_new_features(const model_settings *saved, const model_settings *grown) {
+    for (size_t i = 0; i < grown->features.count; i++)
+        if (!model_feature(saved, grown->features.items[i].name))
+            log_info("the checkpoint lacks the feature %s, which starts untrained",
+                     grown->features.items[i].name);
+}
+
 /* The header is written last, so a store that a crash cut short does not open. */
 static row_store *load(const char *path, const manifest *m, const model_settings *settings,
                        const char *store_path, const team *ranks, error *err) {
     network *n = network_create(settings, err);
     if (!n)
         return NULL;
-    growth_log(m->settings, settings);
+    log_new_features(m->settings, settings);
     loader l = {path, m, row_store_create(store_path, stored_model_row_shape(settings), err),
                 .stored = n};
     if (l.store)

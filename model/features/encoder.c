@@ -95,12 +95,6 @@ static bool check_served_numbers(const encoder *e, error *err) {
     return true;
 }
 
-static bool encoder_prepare_numbers(encoder *e, error *err) {
-    for (size_t i = 0; i < SMALL_COUNTS; i++)
-        e->logs[i] = signed_log((float)i);
-    return check_served_numbers(e, err);
-}
-
 /* The square of a heavier example's gradient would overflow a float. */
 #define LARGEST_WEIGHT 1e9f
 
@@ -215,7 +209,9 @@ encoder *encoder_create(const model_settings *settings, feature_observer observe
     if (!e)
         return NULL;
     e->settings = settings;
-    if (sources_init(&e->sources, settings, observer, err) && encoder_prepare_numbers(e, err))
+    for (size_t i = 0; i < SMALL_COUNTS; i++)
+        e->logs[i] = signed_log((float)i);
+    if (sources_init(&e->sources, settings, observer, err) && check_served_numbers(e, err))
         return e;
     encoder_destroy(e);
     return NULL;

@@ -239,7 +239,8 @@ bool value_rules_init(value_rules *r, const data_settings *data, const feature_s
                       error *err) {
     _Static_assert(COUNT_OF(missing_words) <= MOST_MISSING_VALUES, "the default list fits");
     bool is_first = data->value_rules == FIRST_VALUE_RULES;
-    *r = (value_rules){.verbatim = is_first || f->verbatim, .takes_rounded_floats = is_first};
+    *r = (value_rules){.verbatim = feature_reads_verbatim(data, f),
+                       .takes_rounded_floats = is_first};
     for (size_t i = 0; !r->verbatim && i < COUNT_OF(booleans); i++)
         note_special(r, booleans[i].id);
     name_list words = f->missing;

@@ -21,6 +21,11 @@ typedef struct {
 /* The rules for a column that is no feature. */
 extern const value_rules verbatim_values;
 
+/* Whether no two spellings are one id to the feature. The first value rules merged none. */
+static inline bool feature_reads_verbatim(const data_settings *data, const feature_settings *f) {
+    return f->verbatim || data->value_rules == FIRST_VALUE_RULES;
+}
+
 /* Fails with ERROR_USAGE if one of the feature's `missing` cannot be read. */
 bool value_rules_init(value_rules *r, const data_settings *data, const feature_settings *f,
                       error *err);

@@ -79,8 +79,13 @@ static const char *different_feature(const model_settings *have, const feature_s
                            &want->tables.items[feature_field(b)->table_number]);
 }
 
-static const char *different_network(const network_settings *a, const network_settings *b) {
+static const char *different_shape(const model_settings *have, const model_settings *want) {
+    const network_settings *a = &have->model, *b = &want->model;
     return first_difference((comparison[]){
+        {"data.value_rules", have->data.value_rules == want->data.value_rules},
+        {"train.optimizer.type", have->train.optimizer.type == want->train.optimizer.type},
+        {"train.embedding_optimizer.type",
+         have->train.embedding_optimizer.type == want->train.embedding_optimizer.type},
         {"model.type", a->type == b->type},
         {"model.dim", a->dim == b->dim},
         {"model.hidden", SAME_LIST(a->hidden, b->hidden)},
@@ -95,16 +100,6 @@ static const char *different_network(const network_settings *a, const network_se
         {"model.structure", a->structure == b->structure},
         {0},
     });
-}
-
-static const char *different_shape(const model_settings *a, const model_settings *b) {
-    if (a->data.value_rules != b->data.value_rules)
-        return "data.value_rules";
-    if (a->train.optimizer.type != b->train.optimizer.type)
-        return "train.optimizer.type";
-    if (a->train.embedding_optimizer.type != b->train.embedding_optimizer.type)
-        return "train.embedding_optimizer.type";
-    return different_network(&a->model, &b->model);
 }
 
 static bool has_the_same_features(const model_settings *have, const model_settings *want,
