@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "model/network/optimizer.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
@@ -38,6 +39,7 @@ tensor_entry *dense_entries(const network *n, error *err) {
 
 static void add_tensor(table_layout *l, const char *name, const char *slot, tensor_entry form,
                        size_t place) {
+    assert(l->count < MOST_TABLE_TENSORS);
     snprintf(form.name, sizeof form.name, "%s%s%s", name, slot ? "." : "", slot ? slot : "");
     l->entries[l->count] = form;
     l->places[l->count++] = place;
@@ -78,6 +80,7 @@ void table_layout_free(table_layout *l) {
 /* Each part is a vector, any room that it does not need, and a wide weight. */
 static void copy_parts(const table_layout *l, const float *from, size_t from_width, float *to,
                        size_t to_width) {
+    assert(from_width > l->dim && to_width > l->dim);
     for (uint32_t part = 0; part < l->parts; part++, from += from_width, to += to_width) {
         memcpy(to, from, l->dim * sizeof(float));
         memset(to + l->dim, 0, (to_width - l->dim - 1) * sizeof(float));
@@ -97,6 +100,7 @@ void row_from_file(const table_layout *l, const model_settings *settings, const 
 
 bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
                        error *err) {
+    assert(count <= l->block_rows);
     for (size_t t = 0; t < l->count; t++) {
         size_t bytes = tensor_row_bytes(&l->entries[t]);
         for (size_t i = 0; i < count; i++)
@@ -110,6 +114,7 @@ bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, si
 
 bool table_read_block(table_layout *l, const tensor_file *f, uint64_t first, size_t count,
                       error *err) {
+    assert(count <= l->block_rows);
     for (size_t t = 0; t < l->count; t++) {
         size_t bytes = tensor_row_bytes(&l->entries[t]);
         if (!file_read_at(f->descriptor, l->column, count * bytes,

@@ -1,5 +1,7 @@
 #include "model/features/batch.h"
 
+#include <assert.h>
+
 batch batch_empty(const model_settings *settings) {
     return (batch){.fields = (uint32_t)settings->fields.count,
                    .numbers_per_example = (uint32_t)settings->numbers.count};
@@ -15,6 +17,7 @@ void batch_free(batch *b) {
 }
 
 void batch_fill_id_weights(batch *b, size_t first, size_t count) {
+    assert(!b->has_id_weights || first + count <= b->id_weights.capacity);
     for (size_t i = 0; b->has_id_weights && i < count; i++)
         b->id_weights.items[first + i] = 1.0f;
 }
@@ -45,6 +48,7 @@ bool batch_reserve(batch *b, size_t examples, size_t ids, error *err) {
 }
 
 bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count, error *err) {
+    assert(source->shared_fields == 0);
     if (count == 0)
         return true;
     const uint32_t *offsets = source->offsets.items + (size_t)first * b->fields;

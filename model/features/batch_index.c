@@ -1,5 +1,7 @@
 #include "model/features/batch_index.h"
 
+#include <assert.h>
+
 static size_t cell_count(const batch *b) {
     return (size_t)b->count * b->fields;
 }
@@ -10,6 +12,7 @@ size_t batch_index_room(const batch *b) {
 
 /* The key's place, or the empty one where it belongs. */
 static inline uint32_t *find_place(const batch_index *index, row_key key) {
+    assert(index->places.count > index->keys.count);
     uint32_t *places = index->places.items;
     size_t mask = index->places.count - 1, at = row_key_hash(key) & mask;
     while (places[at] && !row_key_equal(index->keys.items[places[at] - 1], key))

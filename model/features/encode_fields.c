@@ -3,6 +3,8 @@
 #include "model/features/encoder_internal.h"
 #include "model/features/id_text.h"
 
+#include <assert.h>
+
 enum { MOST_IDS_IN_A_CROSS = 1 << 14 };
 
 /* Pairs of vectors are multiplied, so far larger ones would overflow. */
@@ -136,6 +138,7 @@ static bool encode_cross(encoder *e, const feature_settings *f, uint32_t example
     const uint32_t *parts[MOST_CROSS_PARTS];
     double product = 1;
     for (size_t i = 0; i < f->of.count; i++) {
+        assert(f->crossed[i]->place < f->place);
         parts[i] = batch_cell(out, out->count + example, f->crossed[i]->place);
         product *= parts[i][1] - parts[i][0];
     }

@@ -1,6 +1,8 @@
 #include "model/features/derived_ids.h"
 #include "model/features/encoder_internal.h"
 
+#include <assert.h>
+
 bool encoder_reserve(encoder *e, size_t examples, size_t more_ids, batch *out, error *err) {
     e->ids_reserved += more_ids;
     if (e->ids_reserved > MOST_IDS_IN_A_BLOCK)
@@ -157,6 +159,7 @@ static bool check_size(const encoder *e, const columns *input, uint32_t example,
 }
 
 static bool encode(encoder *e, const columns *input, bool may_share, batch *out, error *err) {
+    assert(out->fields == e->settings->fields.count && (out->count == 0 || !out->shares_context));
     out->shares_context = false;
     out->shared_fields = 0;
     if (!check_outcomes(input->labels, "labels", input->count, err) ||
@@ -174,6 +177,7 @@ static bool encode(encoder *e, const columns *input, bool may_share, batch *out,
             !encode_fields(e, input, example, out, err) || !check_size(e, input, example, out, err))
             return false;
     out->count += input->count;
+    assert(batch_id_count(out) <= out->ids.capacity);
     return true;
 }
 

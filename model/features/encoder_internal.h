@@ -4,6 +4,8 @@
 #include "model/features/encoder.h"
 #include "model/features/values.h"
 
+#include <assert.h>
+
 enum { SMALL_COUNTS = 1024 };
 
 struct encoder {
@@ -25,6 +27,7 @@ static inline bool take_values(feature_source *s, uint32_t example, const featur
     const column *c = s->column;
     *count = c ? column_length_at(c, example) : 0;
     s->next += *count;
+    assert(!c || s->next <= c->count);
     return *count <= 1 || feature_is_list(f) ||
            fail(err, ERROR_INVALID, "has %zu values; only the types ids and sequence take several",
                 *count);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -65,6 +66,7 @@ static bool may_spell_a_number(span text) {
 }
 
 bool id_of_plain_text(span text, uint64_t *id) {
+    assert(text.size > 0);
     uint64_t magnitude;
     bool negative;
     span digits;

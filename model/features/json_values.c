@@ -2,6 +2,8 @@
 
 #include "model/features/values.h"
 
+#include <assert.h>
+
 static bool put_weight(column *c, size_t index, float weight, arena *memory, error *err) {
     float *weights = arena_make_room(memory, (float *)c->id_weights, index, sizeof *weights, err);
     if (weights)
@@ -142,6 +144,7 @@ static const char *nearest_key(const json_keys *keys, span name) {
 }
 
 static bool claim_key(json_keys *keys, span name, unsigned *key, error *err) {
+    assert(keys->count <= 32);
     *key = 0;
     while (*key < keys->count && !span_is(name, keys->names[*key]))
         ++*key;

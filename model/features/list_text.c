@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <assert.h>
+
 /* A value is split again, as it would be had it come alone, but only to this depth. */
 enum { DEEPEST_SPLIT = 4 };
 
@@ -113,6 +115,7 @@ static bool unescape(span *text, arena *memory, error *err) {
 }
 
 span list_text_take_quoted(span *text) {
+    assert(text->size > 0);
     size_t end = 1;
     while (end < text->size && text->data[end] != text->data[0])
         end += text->data[end] == '\\' ? 2 : 1;

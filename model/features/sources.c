@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum { MOST_BYTES_REREAD = 256 << 20 };
@@ -16,6 +17,7 @@ static size_t first_place(const feature_sources *s, span name) {
 }
 
 static void add_name(feature_sources *s, const char *name, size_t entry) {
+    assert(entry <= UINT16_MAX);
     size_t at = first_place(s, span_of(name));
     while (s->by_name[at])
         at = (at + 1) & s->name_mask;

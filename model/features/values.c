@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "model/features/id_text.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const char *const missing_words[] = {"\\N",  "NULL", "null", "None", "NA",   "N/A", "n/a",
@@ -120,6 +121,7 @@ static uint64_t merged_with_booleans(const value_rules *r, uint64_t id) {
 
 bool value_as_id(const value_rules *r, const column *c, size_t index, uint64_t *id, bool *present,
                  error *err) {
+    assert(index < c->count);
     if (!bits_of_value(r, c, index, id, present, err))
         return false;
     if (*present && id_may_be_special(r, *id)) {
@@ -171,6 +173,7 @@ static double binary_number(const column *c, size_t index) {
 }
 
 bool value_as_number(const column *c, size_t index, float *number, error *err) {
+    assert(index < c->count);
     double value;
     if (c->kind == VALUES_TOKENS && parse_short_count(&c->tokens[index], number))
         return true;
@@ -221,6 +224,7 @@ static void note_special(value_rules *r, uint64_t id) {
 }
 
 static bool add_missing(value_rules *r, const feature_settings *f, span text, error *err) {
+    assert(r->missing_count < MOST_MISSING_VALUES);
     token word = token_of(text);
     column alone = column_of_token(&word);
     uint64_t bits = id_of_text(text);
@@ -237,7 +241,7 @@ static bool add_missing(value_rules *r, const feature_settings *f, span text, er
 
 bool value_rules_init(value_rules *r, const data_settings *data, const feature_settings *f,
                       error *err) {
-    _Static_assert(COUNT_OF(missing_words) <= MOST_MISSING_VALUES, "the default list fits");
+    static_assert(COUNT_OF(missing_words) <= MOST_MISSING_VALUES, "the default list fits");
     bool is_first = data->value_rules == FIRST_VALUE_RULES;
     *r = (value_rules){.verbatim = feature_reads_verbatim(data, f),
                        .takes_rounded_floats = is_first};

@@ -1,6 +1,9 @@
 #include "model/metrics/curves.h"
 
+#include <assert.h>
+
 void calibration_curve_add(calibration_curve *c, const score_tie *tie) {
+    assert(c->count > 0 && c->count <= MOST_CALIBRATION_BINS);
     double weight = tie->clicks + tie->others;
     if (weight == 0)
         return;

@@ -2,11 +2,14 @@
 
 #include "base/formula.h"
 
+#include <assert.h>
+
 /* A score of exactly 0 or 1 counts as this far from it, as in scikit-learn for 32-bit floats. */
 #define LEAST_PROBABILITY ((double)FLT_EPSILON)
 
 /* The bits of floats that are not negative rise with them. The weight's sign tells the label. */
 scored_example scored_example_from(float score, bool clicked, float weight) {
+    assert(!(score < 0 || score > 1));
     return (uint64_t)~bits_of_float(fabsf(score)) << 32 |
            bits_of_float(copysignf(weight, clicked ? 1.0f : -1.0f));
 }

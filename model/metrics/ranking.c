@@ -1,5 +1,6 @@
 #include "model/metrics/ranking.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 /* Ranks count from 1. */
@@ -22,6 +23,7 @@ static void add_places(group_ranking *group, const score_tie *tie, size_t cut, u
 }
 
 void group_ranking_add(group_ranking *group, const score_tie *tie, const rank_cuts *cuts) {
+    assert(cuts->count <= MOST_CUTS);
     for (size_t cut = 0; tie->click_count > 0 && cut < cuts->count; cut++)
         add_places(group, tie, cut, cuts->ranks[cut]);
     quality_sums_merge(&group->sums, quality_sums_of_tie(tie));

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
+
 static int compare_falling(const void *a, const void *b) {
     return (*(const float *)a < *(const float *)b) - (*(const float *)a > *(const float *)b);
 }
@@ -41,6 +43,7 @@ typedef struct {
     quality_sums overall;
     ranking_sums by_group;
 } meter_sums;
+static_assert(sizeof(meter_sums) == 368, "ranks send it as its bytes");
 
 static bool merge_ranks(const team *ranks, meter_sums *sums, error *err) {
     parcels all = {0};

@@ -2,10 +2,13 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
+
 /* Over fewer inputs, making the bytes takes as long as they save. */
 enum { LEAST_WIDTH_FOR_INT8 = 32 };
 
 static void add_stretch(product_plan *plan, product_stretch s) {
+    assert(plan->count < MOST_STRETCHES);
     if (s.precision == PRECISION_INT8 &&
         (s.width < LEAST_WIDTH_FOR_INT8 || s.width > MOST_INT8_DEPTH))
         s.precision = PRECISION_FP32;
@@ -32,6 +35,7 @@ product_plan product_plan_of(const network *n, const layer *l, precision_kind pr
         precision = precision == PRECISION_INT8 ? PRECISION_FP32 : precision;
         return (product_plan){{{0, l->input.width, precision, false}}, 1};
     }
+    assert(l->input.first == 0 && l->input.width == t->width);
     if (precision == PRECISION_INT8) {
         plan_int8(&plan, t, t->context_width);
     } else {
@@ -134,6 +138,7 @@ dense_weights *dense_weights_pin(dense_weights *w) {
 }
 
 void dense_weights_unpin(dense_weights *w) {
+    assert(!w || w->pins > 0);
     if (!w || atomic_fetch_sub(&w->pins, 1) > 1)
         return;
     dense_pool *pool = w->pool;

@@ -1,5 +1,7 @@
 #include "model/network/optimizer.h"
 
+#include <assert.h>
+
 /* The share of their rates that both optimizers have at a time. */
 static double scheduled_share(const train_settings *train, double time) {
     if (time < train->warmup_steps)
@@ -29,6 +31,7 @@ static optimizer_rule rule_with_rate(const optimizer_settings *settings, double 
  * optimizers that divide by the recent gradients' size. */
 optimizer_rule optimizer_rule_at(const optimizer_settings *settings, const train_settings *train,
                                  step_time time, double loss_scale) {
+    assert(time.share > 0 && time.share <= 1);
     double rate = settings->lr * scheduled_share(train, time.end);
     optimizer_rule rule = rule_with_rate(settings, rate);
     rule.unscale = (float)(1 / loss_scale);
@@ -49,6 +52,7 @@ optimizer_rule optimizer_rule_at(const optimizer_settings *settings, const train
 }
 
 const char *optimizer_slot_name(optimizer_kind kind, uint32_t slot) {
+    assert(slot < optimizer_slots(kind));
     static const char *const names[][MOST_OPTIMIZER_SLOTS] = {
         [OPTIMIZER_ADAM] = {"exp_avg", "exp_avg_sq"},
         [OPTIMIZER_ADAGRAD] = {"sum"},

@@ -1,5 +1,6 @@
 #include "model/network/part.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* The batch_cell of an example that is counted from the part's start. */
@@ -28,6 +29,8 @@ static size_t id_count(const batch_part *part) {
 }
 
 void part_count_rows(const batch_part *part, pass *p) {
+    assert(part->first + part->count <= part->end && part->end <= part->batch->count);
+    assert(part->count == 0 || part->group_size == 0 || part->first % part->group_size == 0);
     const network *n = p->network;
     p->first_example = part->first;
     p->group_count = part->group_size ? (uint32_t)divide_up(part->count, part->group_size) : 0;
@@ -85,6 +88,7 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
             ((uint32_t *)examples.host)[at] = example;
         }
     }
+    assert(at == set->count);
     starts[part->count] = at;
     set->by_example = (sparse_index){offsets.device, keys.device, shares.device};
     set->examples = examples.device;
@@ -165,6 +169,7 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     sort_uses(&(use_sorter){.part = part, .pass = p, .next = bounds + 2});
     for (size_t i = 2; i < buckets + 2; i++)
         bounds[i] += bounds[i - 1];
+    assert(bounds[buckets + 1] <= 2 * id_count(part));
     mirrored items = transfer_take(input, bounds[buckets + 1]);
     if (p->by_field.weights)
         weights = transfer_take(input, bounds[buckets + 1]);

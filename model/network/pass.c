@@ -1,5 +1,6 @@
 #include "model/network/pass.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* Lays arrays end to end. With no base it only measures. */
@@ -96,6 +97,7 @@ void pass_forward(pass *p) {
 }
 
 void pass_backward(pass *p) {
+    assert(p->mode.training);
     memset(p->has_gradient, 0, p->network->tensor_count * sizeof *p->has_gradient);
     for (uint32_t i = p->network->layer_count; i-- > 0;)
         p->network->layers[i].kind->backward(&p->network->layers[i], p);

@@ -1,7 +1,10 @@
 #include "model/network/views.h"
 
+#include <assert.h>
+
 static view view_of(const pass *p, float *data, slice s) {
     const tensor *t = &p->network->tensors[s.tensor];
+    assert(s.first + s.width <= t->width);
     return (view){data + s.first, t->width, p->sets[t->domain].count, s.width, false};
 }
 

@@ -3,6 +3,8 @@
 
 #include "model/network/pass.h"
 
+#include <assert.h>
+
 /* A matrix in device memory. As an operand, one column or a stride of 0 is repeated as needed. */
 typedef struct {
     float *data;
@@ -26,6 +28,7 @@ view scratch_view(const pass *p, uint32_t rows, uint32_t columns);
 view parameter_row(const pass *p, const parameter *vector);
 
 static inline view view_part(view v, uint32_t first, uint32_t columns) {
+    assert(first + columns <= v.columns);
     return (view){v.data + first, v.stride, v.rows, columns, v.accumulate};
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +20,7 @@ dotted_name name_numbered(const char *owner, size_t number) {
 }
 
 slice add_tensor(network *n, tensor shape) {
+    assert(n->tensor_count < MOST_TENSORS);
     n->tensors[n->tensor_count] = shape;
     return (slice){n->tensor_count++, 0, shape.width};
 }
@@ -68,16 +70,19 @@ static const parameter *append(parameter *p, parameter shape, dotted_name name, 
 }
 
 const parameter *add_parameter(network *n, const char *owner, const char *name, parameter shape) {
+    assert(n->parameter_count < MOST_PARAMETERS);
     return append(&n->parameters[n->parameter_count++], shape, name_within(owner, name),
                   &n->weight_count);
 }
 
 const parameter *add_statistic(network *n, const char *owner, const char *name, parameter shape) {
+    assert(n->statistic_count < MOST_PARAMETERS);
     return append(&n->statistics[n->statistic_count++], shape, name_within(owner, name),
                   &n->statistic_floats);
 }
 
 void add_layer(network *n, layer added) {
+    assert(n->layer_count < MOST_LAYERS);
     n->layers[n->layer_count++] = added;
 }
 

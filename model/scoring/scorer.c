@@ -2,6 +2,8 @@
 
 #include "model/scoring/workspace.h"
 
+#include <assert.h>
+
 struct scorer {
     workspace work;
     ARRAY(uint32_t) counted_for; /* by key: `first` + 1 of the last scorer_absent_ids to meet it */
@@ -50,6 +52,7 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err) {
 }
 
 absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first, uint32_t count) {
+    assert(b->count == s->work.scores.count && first + count <= b->count);
     const uint32_t *keys = s->work.index.numbers.items;
     uint32_t end = b->offsets.items[(size_t)(first + count) * b->fields];
     const bool *degraded = row_cursor_degraded(s->work.cursor);

@@ -2,6 +2,8 @@
 
 #include "cache/row_shards.h"
 
+#include <assert.h>
+
 static void free_lists(key_lists *lists) {
     free(lists->keys.items);
     free(lists->starts.items);
@@ -156,6 +158,7 @@ static bool total_squares(sharding *s, double own, double *total, error *err) {
 }
 
 bool sharding_return_gradients(sharding *s, key_matrix gradients, double *squares, error *err) {
+    assert(gradients.stride == gradients.width);
     size_t floats = floats_of(s, gradients), width = gradients.width;
     float *values = bring_to_host(s, gradients.device, gradients.values, floats, err);
     if (!values || !send_rows(s, &s->borrowed, values, gradients, (span){0}, err))

@@ -2,6 +2,8 @@
 
 #include "model/network/layers/layers.h"
 
+#include <assert.h>
+
 /* A GPU stream sets cuBLAS up at its first product, which is slow and can run out of memory.
  * Scoring one blank example has that happen before a model serves, not in its first request. */
 static bool rehearse(workspace *w, error *err) {
@@ -166,6 +168,7 @@ static bool fetch_rows(workspace *w, error *err) {
 }
 
 bool workspace_begin(workspace *w, batch_part *first, error *err) {
+    assert(first->batch->count > 0 && !w->weights);
     /* A failed stream would pass its failure to the cache's stream, and so to every other user. */
     if (w->stream_failed)
         return fail(err, ERROR_FAILED, "the device has failed earlier; restart clickd");
@@ -178,6 +181,7 @@ bool workspace_begin(workspace *w, batch_part *first, error *err) {
 }
 
 bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
+    assert(w->weights && next->count > 0);
     if (!w->model->device->synchronize(w->stream, err) || !reserve_part(w, next, err) ||
         !transfer_begin(&w->later_part, w->stream, part_list_room(next, &w->pass), err))
         return false;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "model/store/stored_model.h"
 
+#include <assert.h>
+
 static size_t dense_bytes(const model *m) {
     return m->network->floats * sizeof(float);
 }
@@ -97,6 +99,7 @@ static bool write_all(model *m, const model_commit *commit, error *err) {
 }
 
 bool model_write_commit(model *m, model_commit *commit, error *err) {
+    assert(commit->weights && commit->settings_json);
     m->device->download(m->storing, m->dense_on_host, commit->weights->values, dense_bytes(m));
     if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err) ||
         !row_tiers_settle_sealed(m->tiers, err))

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 enum { WAYS = 8 };
@@ -35,6 +36,7 @@ uint32_t sighting_table_get(const sighting_table *t, uint64_t tag) {
 }
 
 void sighting_table_set(sighting_table *t, uint64_t tag, uint32_t count) {
+    assert(sighting_count(tag) == 0 && count <= MOST_SIGHTINGS);
     if (t->buckets == 0)
         return;
     waiting_id *bucket = bucket_of(t, tag);
@@ -72,6 +74,7 @@ bool sighting_table_list(const sighting_table *t, sighting_list *list, error *er
     for (size_t i = t->buckets * WAYS; list->items && i-- > 0;)
         if (t->places[i] != 0)
             list->items[list->count++] = t->places[i];
+    assert(!list->items || list->count == t->count);
     return list->items != NULL;
 }
 

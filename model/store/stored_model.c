@@ -5,6 +5,8 @@
 #include "model/network/optimizer.h"
 #include "model/network/wiring.h"
 
+#include <assert.h>
+
 static size_t stepped_tensors(const network *n) {
     return (size_t)n->parameter_count * optimized_parts(n->settings->train.optimizer.type, true);
 }
@@ -14,6 +16,7 @@ size_t dense_tensor_count(const network *n) {
 }
 
 dense_tensor dense_tensor_at(const network *n, size_t index) {
+    assert(index < dense_tensor_count(n));
     optimizer_kind optimizer = n->settings->train.optimizer.type;
     bool is_statistic = index >= stepped_tensors(n);
     uint32_t part = is_statistic ? 0 : (uint32_t)(index / n->parameter_count);

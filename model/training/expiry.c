@@ -1,5 +1,7 @@
 #include "model/training/expiry.h"
 
+#include <assert.h>
+
 /* One pause ages the rows by at most this share of the period. */
 enum { PAUSES_PER_PERIOD = 8 };
 
@@ -16,6 +18,7 @@ static uint64_t period_of(uint64_t expire_after) {
 }
 
 static expiry_state moved_forward(expiry_state e, uint32_t time, uint64_t period) {
+    assert(time >= e.latest);
     uint64_t pause = time - e.latest;
     e.now = size_min(e.now + size_min(pause, divide_up(period, PAUSES_PER_PERIOD)), UINT32_MAX);
     if (pause > size_max(period, LONG_PAUSE_SECONDS))

@@ -2,6 +2,8 @@
 
 #include "model/training/weighing.h"
 
+#include <assert.h>
+
 /* Older values fade beyond so many, so that the scale follows a slow drift. */
 #define MOST_VALUES 1048576.0
 
@@ -98,6 +100,7 @@ bool step_pace_plan(step_pace *p, const progress *done, const train_settings *tr
 }
 
 void step_pace_keep(step_pace *p, const batch *b, const float *scores, pace_state *kept) {
+    assert(b->count == p->examples);
     if (p->averaging.wants_scores)
         averaging_note_scores(&p->after.averaging, weighed(p, b), scores);
     memcpy(p->scales, p->constants.items + INTERCEPT_SHIFTS, scale_bytes(p));

@@ -2,6 +2,8 @@
 
 #include "model/network/initial_values.h"
 
+#include <assert.h>
+
 /* The gradients are cleared, and their squares summed, as one matrix of this many columns. */
 enum { GRADIENT_COLUMNS = 1024 };
 
@@ -59,6 +61,7 @@ static void prepare_results(step *s) {
     const pass *p = &w->pass;
     const network *n = p->network;
     size_t scales = number_scale_floats(n), first = n->floats - n->statistic_floats;
+    assert(s->next != w->weights && (scales == 0 || n->number_scales->offset == first));
     *(uint32_t *)w->not_finite.host = 0;
     if (!p->device->shares_host_memory)
         p->device->upload(w->stream, w->not_finite.device, w->not_finite.host, sizeof(uint32_t));

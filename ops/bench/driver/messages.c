@@ -1,5 +1,6 @@
 #include "ops/bench/driver/messages.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <unistd.h>
 
@@ -41,6 +42,7 @@ void message_file_close(message_file *f) {
 
 bool message_file_read(const message_file *f, size_t number, arena *memory, span *bytes,
                        error *err) {
+    assert(number < message_file_count(f));
     uint64_t start = f->starts.items[number] + sizeof(uint32_t);
     size_t size = f->starts.items[number + 1] - start;
     char *data = arena_allocate(memory, size, 1, err);

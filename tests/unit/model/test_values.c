@@ -7,12 +7,13 @@
 #include <math.h>
 
 #define TOKEN(text, origin)                                                                        \
-    (&(column){.kind = VALUES_TOKENS, .tokens = &(token){text, sizeof(text) - 1, origin}})
+    (&(column){                                                                                    \
+        .kind = VALUES_TOKENS, .tokens = &(token){text, sizeof(text) - 1, origin}, .count = 1})
 #define TEXT(text) TOKEN(text, TOKEN_TEXT)
 #define JSON_FLOAT(text) TOKEN(text, TOKEN_DOUBLE)
-#define INTEGER(value) (&(column){.kind = VALUES_IDS, .ids = &(int64_t){value}})
-#define FLOAT(value) (&(column){.kind = VALUES_NUMBERS, .numbers = &(float){value}})
-#define DOUBLE(value) (&(column){.kind = VALUES_DOUBLES, .doubles = &(double){value}})
+#define INTEGER(value) (&(column){.kind = VALUES_IDS, .ids = &(int64_t){value}, .count = 1})
+#define FLOAT(value) (&(column){.kind = VALUES_NUMBERS, .numbers = &(float){value}, .count = 1})
+#define DOUBLE(value) (&(column){.kind = VALUES_DOUBLES, .doubles = &(double){value}, .count = 1})
 #define WORDS(...)                                                                                 \
     { (const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})) }
 
@@ -46,7 +47,7 @@ static uint64_t id_of(const column *c) {
 
 static uint64_t id_of_word(const char *text) {
     token t = token_of(span_of(text));
-    return id_of(&(column){.tokens = &t});
+    return id_of(&(column){.tokens = &t, .count = 1});
 }
 
 static void assert_spellings(uint64_t id, name_list words) {
@@ -145,7 +146,7 @@ TEST(the_words_for_a_missing_value_are_no_ids_and_no_numbers) {
     assert_spellings(MISSING, words);
     for (size_t i = 0; i < words.count; i++) {
         token t = token_of(span_of(words.items[i]));
-        assert_true(isnan(number_of(&(column){.tokens = &t})));
+        assert_true(isnan(number_of(&(column){.tokens = &t, .count = 1})));
     }
     assert_int_equal(id_of(INTEGER((int64_t)hash_bytes("NULL", 4))), MISSING);
 }
