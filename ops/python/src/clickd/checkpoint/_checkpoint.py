@@ -76,7 +76,7 @@ class Checkpoint:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Verifies it, and maps its files: changing an array does not change them."""
+        """Verifies a checkpoint and maps its files. Changing an array does not change them."""
         folder = Path(path).resolve()  # a link may be pointed elsewhere meanwhile
         if not folder.is_dir():
             raise CheckpointError(f"{path}: there is no such checkpoint folder")
@@ -108,7 +108,7 @@ class Checkpoint:
         return sum(len(table["ids"]) for table in self.tables.values())
 
     def digest(self) -> str:
-        """Of the arrays as they are now, which it verifies."""
+        """Verifies the arrays as they are now, and returns their digest."""
         return self._verified_digest(self._layout(), Path())
 
     def write(
@@ -153,7 +153,7 @@ class Checkpoint:
         return digest
 
     def _since(self) -> datetime | None:
-        """Where its data ended when it was read, if it says so as a time with a zone."""
+        """The time in the `since` file that was read, if that is a time with a zone."""
         with suppress(KeyError, ValueError):
             time = datetime.fromisoformat(self._companions[SINCE].tobytes().decode().strip())
             return time if time.tzinfo else None
@@ -190,7 +190,7 @@ class Checkpoint:
         return digest_of(layout, self.step, self.dense, self.tables)
 
     def _pace_of_changed_weights(self) -> dict[str, Any]:
-        """What it says of the examples still holds, but not what it says of the weights."""
+        """What the pace says of the examples still holds, but not what it says of the weights."""
         pace: dict[str, Any] = dict(self.manifest["pace"])
         pace |= {"began_untrained": False, "recent_miss": 0.0, "miss_variance": 0.0}
         # The correction is a part of the intercept's lead, and `unfilled` a part of the steps.

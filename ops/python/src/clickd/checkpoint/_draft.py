@@ -16,14 +16,14 @@ from clickd.checkpoint._manifest import CheckpointError, has_our_manifest
 
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
-# With `since`, and what a run keeps until it has finished.
+# A checkpoint's files, with those that a snapshot or an unfinished run adds.
 _OUR_FILE = re.compile(
     r"(manifest|stream)\.json|(dense|sightings|table-[0-9]{4})\.safetensors|since|first-epoch\.f32"
 )
 
 
 def write_file(path: Path, pieces: Iterable[bytes]) -> dict[str, Any]:
-    """Returns its entry for the manifest."""
+    """Returns the file's entry for the manifest."""
     checksum = xxhash.xxh3_64()
     path.parent.mkdir(exist_ok=True)
     with path.open("xb") as file:
@@ -59,7 +59,7 @@ def _check_replaceable(target: Path) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """False where the system or the file system cannot."""
+    """Swaps two names at once. False where the system or the file system cannot."""
     call = getattr(ctypes.CDLL(None), "renameat2", None)
     names = (AT_FDCWD, bytes(first), AT_FDCWD, bytes(second))
     return call is not None and call(*names, RENAME_EXCHANGE) == 0

@@ -9,7 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 MANIFEST = "manifest.json"
-FORMAT = 6  # it is written, and every format up to it is read
+FORMAT = 6  # the format that is written; every format up to it is read
 CHECKSUM_KEY = "manifest_xxh3"
 BLANK_CHECKSUM = "0" * 16
 
@@ -57,6 +57,6 @@ def manifest_text(members: dict[str, Any]) -> bytes:
 
 
 def has_our_manifest(folder: Path) -> bool:
-    """Another program's files may have the same names."""
+    """Looks inside the file, since another program's may have the same name."""
     path = folder / MANIFEST
     return path.is_file() and f'"{CHECKSUM_KEY}"'.encode() in path.read_bytes()

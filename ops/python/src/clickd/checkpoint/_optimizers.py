@@ -14,7 +14,7 @@ Tensors = dict[str, Array]
 
 @dataclass(frozen=True)
 class Optimizer:
-    """Only the keys that its state depends on. All but the first two are FTRL's."""
+    """The keys that an optimizer's state depends on. All but the first two are FTRL's."""
 
     type: str
     initial_accumulator: float

@@ -151,7 +151,7 @@ _IDLE: dict[str, tuple[object, ...]] = {
 
 
 def _check_keys(given: Settings, kind: str, owners: Mapping[str, tuple[str, ...]], of: str) -> None:
-    """The program would refuse them, but only once the model has been trained."""
+    """Refuses misplaced keys now. The program would too, but only after the model is trained."""
     for key, value in given.items():
         if kind not in owners.get(key, (kind,)) and value not in _IDLE.get(key, ()):
             raise ValueError(f"{of}: {key} is not for {kind}, only for {', '.join(owners[key])}")
@@ -262,7 +262,7 @@ def _is_din(settings: Settings) -> bool:
 
 
 def settings_to_store(config: Mapping[str, Any]) -> Settings:
-    """They name the defaults that have changed, which a reader would take for the older ones."""
+    """Fills in the defaults that have changed, since a reader takes an absent one as the older."""
     settings = read_settings(config)
     settings.setdefault("data", {}).setdefault("value_rules", CURRENT_VALUE_RULES)
     for number in _numbers(settings):

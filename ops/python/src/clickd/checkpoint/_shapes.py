@@ -20,7 +20,7 @@ BLOCK_BYTES = 1 << 22
 
 
 def block_starts(rows: int, row_bytes: int) -> range:
-    """Its step is a number of rows that is small enough to copy."""
+    """The first row of each block. A block is small enough to copy."""
     return range(0, rows, max(1, BLOCK_BYTES // max(1, row_bytes)))
 
 
@@ -65,7 +65,7 @@ def _cross(layout: Layout) -> Shapes:
 
 
 def dlrm_widths(layout: Layout) -> tuple[list[int], int]:
-    """Those of the bottom's input and layers, if it has one, and that of the top's input."""
+    """The widths of the bottom's input and layers, if any, and the width of the top's input."""
     dim = layout.vectors[0].width if layout.vectors else layout.model["dim"]
     bottom = [len(layout.deep_numbers), *layout.model["bottom"], dim] if layout.deep_numbers else []
     count = len(layout.vectors) + bool(bottom)

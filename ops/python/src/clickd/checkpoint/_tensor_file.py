@@ -24,7 +24,7 @@ LENGTH_BYTES = 8
 
 
 def map_file(path: Path) -> Array:
-    """Its bytes. Writing to them leaves the file alone."""
+    """The file's bytes. Writing to them leaves the file alone."""
     if path.stat().st_size == 0:
         return np.zeros(0, np.uint8)
     return np.asarray(np.memmap(path, np.uint8, mode="c"))
