@@ -3,8 +3,22 @@
 #pragma once
 
 #include "base/arena.h"
-#include "daemon/journal/forgotten_id.h"
 #include "daemon/journal/journal.h"
+#include "model/features/values.h"
+
+/* As the two kinds of feature read it. Stored as it is. */
+typedef struct {
+    uint64_t verbatim, merged;
+} forgotten_id;
+
+forgotten_id forgotten_id_of(span text);
+
+/* The rules of one kind. No word is missing under them. */
+value_rules forgotten_id_rules(bool verbatim);
+
+static inline bool reads_verbatim(const model_settings *s, const feature_settings *f) {
+    return f->verbatim || s->data.value_rules == FIRST_VALUE_RULES;
+}
 
 typedef struct {
     uint64_t number; /* that of its mark, so they rise but have gaps; set by reading */
