@@ -1,6 +1,6 @@
 #include "cache/cache_filler.h"
 
-#include "cache/row_cursor_internal.h"
+#include "cache/internal.h"
 
 struct cache_filler {
     const backend *device;

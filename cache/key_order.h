@@ -23,3 +23,11 @@ bool key_order_first_from(const key_order *order, row_key from, size_t *number);
 
 void key_order_clear(key_order *order);
 void key_order_free(key_order *order);
+
+typedef struct {
+    uint64_t id;
+    uint32_t table, number;
+} numbered_row_key;
+
+/* By table and then id. `spare` has room for as many. Returns the one that has the result. */
+numbered_row_key *key_sort(numbered_row_key *keys, numbered_row_key *spare, size_t count);

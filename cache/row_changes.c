@@ -1,5 +1,5 @@
 /* What a cursor writes to the cache: offers of its misses, and updates. */
-#include "cache/row_cursor_internal.h"
+#include "cache/internal.h"
 
 /* Waiting for the write lock holds up every reader, so most offers only try for it. */
 enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };

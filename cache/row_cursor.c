@@ -1,5 +1,5 @@
 /* Fetching rows. */
-#include "cache/row_cursor_internal.h"
+#include "cache/internal.h"
 
 /* With fewer, finding the tables' trees costs as much as it saves. */
 enum { LEAST_MISSES_SIDE_BY_SIDE = 16 };

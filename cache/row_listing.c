@@ -1,6 +1,6 @@
 /* Lists rows in key order by merging the two buffers and the store, so that the result does not
  * depend on what has been committed. Where several hold a key, the newest counts. */
-#include "cache/row_tiers_internal.h"
+#include "cache/internal.h"
 
 enum { LIVE, SEALED, STORED, SOURCES };
 enum { STORED_AT_ONCE = 128 };

@@ -1,7 +1,7 @@
 #include "cache/row_log.h"
 
 #include "base/clock.h"
-#include "cache/row_tiers_internal.h"
+#include "cache/internal.h"
 
 enum { STORED_AT_ONCE = 1024 };
 

@@ -1,4 +1,4 @@
-#include "cache/row_tiers_internal.h"
+#include "cache/internal.h"
 
 #include "base/memory.h"
 #include "cache/pending_rows.h"

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/prefetch.h"
-#include "cache/key_sort.h"
 
 size_t buffered_row_size(uint32_t floats) {
     return round_up(sizeof(buffered_row) + floats * sizeof(float), _Alignof(buffered_row));

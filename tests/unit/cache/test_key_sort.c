@@ -1,5 +1,5 @@
 /* The order in which a commit writes its rows. */
-#include "cache/key_sort.h"
+#include "cache/key_order.h"
 #include "tests/unit/check.h"
 
 enum { COUNT = 3000 };

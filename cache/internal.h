@@ -3,7 +3,7 @@
 
 #include "base/threads/thread.h"
 #include "cache/cache_index.h"
-#include "cache/row_tiers.h"
+#include "cache/row_cursor.h"
 #include "cache/write_buffer.h"
 
 #include <stdatomic.h>
@@ -59,3 +59,35 @@ static inline void row_tiers_note_removal(row_tiers *tiers, row_key key) {
     if (row_log_make_room(tiers, 1))
         write_buffer_remove(&tiers->log.rows, key);
 }
+
+/* A key that the cache lacked. Miss i's row is row i of `missed_rows`. */
+typedef struct {
+    wanted_row row;
+    uint32_t position; /* among the fetch's keys */
+    bool buffered, remote, degraded;
+} miss;
+
+struct row_cursor {
+    row_tiers *tiers;
+    stream *stream;
+    transaction snapshot;
+    ARRAY(cache_entry) entries;
+    ARRAY(miss) misses;
+    ARRAY(row_key) offered;
+    ARRAY(row_facts) offered_facts;
+    mirrored missed_rows;
+    void *reader; /* of the remote */
+    ARRAY(remote_row) asked;
+    ARRAY(bool) degraded; /* by position; empty if none is */
+    uint64_t seals_at_fetch, evictions_at_fetch;
+    unsigned offers_dropped;
+    transfer destinations; /* the slots that an offer or an update writes */
+    known_tree trees[];    /* by table, in the snapshot */
+};
+
+static inline float *missed_row(const row_cursor *c, size_t number) {
+    return (float *)c->missed_rows.host + number * c->tiers->floats;
+}
+
+/* Queues a copy to or from the cache's slots. The caller holds the lock. */
+void row_cursor_copy_slots(row_cursor *c, const copy_rows_args *copy);
