@@ -2,6 +2,8 @@
  * a fault or a failed assertion, which would otherwise not name it. */
 #pragma once
 
+#include <stdbool.h>
+
 /* From now on, a fault within a mapped .mdb file ends the program as damage_report does. */
 void damage_watch(void);
 
@@ -9,3 +11,9 @@ void damage_watch(void);
 _Noreturn void damage_report(const char *path);
 
 #define DAMAGE_ADVICE "to go on from a snapshot, serve a new folder with --from SNAPSHOT"
+
+struct MDB_env;
+
+/* Whether a freshly opened file holds every page that it uses. LMDB maps the file, so a page beyond
+ * its end would otherwise end the process with SIGBUS. One thread at a time. */
+bool database_is_whole(struct MDB_env *environment);

@@ -3,7 +3,6 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/lmdb/damage.h"
-#include "base/lmdb/database_check.h"
 #include "base/memory.h"
 #include "base/privacy.h"
 

@@ -43,7 +43,7 @@ WRAPPERS = {
     "grpc/*": ["daemon/net/grpc/core.h"],
     "hiredis/*": ["daemon/net/redis/*"],
     "jansson.h": ["base/json/json.h"],
-    "lmdb.h": ["base/lmdb/database*.c"],
+    "lmdb.h": ["base/lmdb/*.c"],
     "mpi.h": ["cli/mpi/plugin.c"],
     "openssl/*": ["daemon/net/tls.c", "daemon/net/http/guard.c", "daemon/net/redis/tls.c"],
     "protobuf-c/*": ["protos/message.h", "daemon/net/grpc/*.h"],
