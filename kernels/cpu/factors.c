@@ -1,4 +1,5 @@
-#include "kernels/cpu/factors.h"
+/* Turning the factors of a product into the words of tile.h. */
+#include "kernels/cpu/operations.h"
 
 #include "kernels/rounding.h"
 

@@ -1,6 +1,6 @@
 /* Products: walking the tile over the output. Where a processor has no tile for 16 bits, the
  * factors are rounded and stay floats, which gives the same bits. */
-#include "kernels/cpu/factors.h"
+#include "kernels/cpu/operations.h"
 
 /* A block of the left side stays in the level 2 cache while the panels pass over it. */
 enum { BLOCK_ROWS = 22 * TILE_ROWS, BLOCK_DEPTH = 512 };

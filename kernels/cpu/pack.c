@@ -1,8 +1,6 @@
 /* Packing the right side of a product into the panels of tile.h. */
 #include "kernels/cpu/operations.h"
 
-#include "kernels/cpu/factors.h"
-
 /* Lines are converted this many words at a time, on their way to being transposed. */
 enum { STRETCH = 256 };
 

@@ -1,5 +1,5 @@
 # The emulator in tests/ compiles the same files.
-set(sources blas.c card.c plugin.c stream.c
+set(sources blas.c plugin.c stream.c
     column_sum.cu copy_rows.cu gather_sum.cu gemm.cu logloss.cu map.cu normalize.cu optimize.cu
     pack.cu pair_dot.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

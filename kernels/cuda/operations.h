@@ -39,13 +39,7 @@ bool cuda_check(cudaError_t result, const char *action, error *err);
 /* The same, but keeps the stream's first error for `synchronize`. */
 bool cuda_stream_check(cuda_stream *s, cudaError_t result, const char *action);
 
-/* Checks the driver and the card, and makes its context. */
-bool cuda_open_card(struct cudaDeviceProp *card, error *err);
-
-void *cuda_allocate(size_t bytes, error *err);
 void cuda_release(void *memory);
-void *cuda_allocate_pinned(size_t bytes, error *err);
-void cuda_release_pinned(void *memory);
 
 stream *cuda_stream_create(const backend *self, unsigned threads, error *err);
 void cuda_stream_destroy(stream *s);

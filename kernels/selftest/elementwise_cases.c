@@ -1,5 +1,5 @@
 /* Cases for column sums and for the loss's gradient. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 static const struct {
     const char *name;

@@ -1,5 +1,5 @@
 /* Cases for pack and gemm, which are only ever used together. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 typedef enum { START_ZEROS, START_BIAS, START_MATRIX, START_IN_PLACE } start_kind;
 

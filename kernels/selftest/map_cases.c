@@ -1,5 +1,5 @@
 /* Cases for map: some layouts for their own sake, and then every kind, plain and accumulating. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 enum { ACCUMULATE = 1, PADDED_OUT = 2, OVER_FIRST = 4, OVER_SECOND = 8, ODD_VALUES = 16 };
 

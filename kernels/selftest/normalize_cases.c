@@ -1,5 +1,5 @@
 /* Cases for normalize. Each runs the forward, and then the backward on what that left. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 enum { SCORING = 1, ACCUMULATE = 2, LARGE_MEAN = 4, OVERFLOWING = 8, FLAG_ALREADY_SET = 16 };
 enum { CONSTANT_COLUMN = 32, SIZES = 4 };

@@ -1,5 +1,5 @@
 /* Cases for the optimizers' step. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 enum {
     IN_PLACE = 1,

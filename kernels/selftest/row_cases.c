@@ -1,5 +1,5 @@
 /* Cases for the operations on embedding rows. */
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 #include "kernels/formulas/pairs.h"
 

@@ -1,6 +1,6 @@
 #include "kernels/selftest/selftest.h"
 
-#include "kernels/selftest/cases.h"
+#include "kernels/selftest/trial.h"
 
 #include <limits.h>
 

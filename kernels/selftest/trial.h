@@ -73,3 +73,14 @@ bool trial_finish(trial *t);
 
 /* Of two finished trials of one case. Raises `worst_error` to the largest relative difference. */
 bool trial_compare(const trial *subject, const trial *reference, double *worst_error, error *err);
+
+/* The one list of cases, by operation. Each list starts with the small case that every start on a
+ * GPU runs, and holds one large enough for three CPU threads to share. */
+typedef struct {
+    const char *operation;
+    unsigned count;
+    void (*queue)(trial *t, unsigned index);
+} case_list;
+
+extern const case_list gemm_cases, copy_rows_cases, gather_sum_cases, pair_dot_cases, map_cases,
+    column_sum_cases, normalize_cases, logloss_cases, optimize_cases;
