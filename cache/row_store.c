@@ -1,13 +1,15 @@
 #include "cache/row_store.h"
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/memory.h"
 
 #include <stdio.h>
 
 /* Table "blobs" maps names to bytes, and holds the header. Table "rows.N" maps an id to row_facts
  * followed by the floats. All numbers are little-endian. Format 2 adds the blobs of
- * pending_rows.c, and format 3 the dense weights' leads and the pace of training. */
+ * pending_rows.c, and format 3 the dense weights' leads and the pace of training. A store of any
+ * format may lack these, so raising one changes only its header. */
 enum { FIRST_FORMAT = 1, STORE_FORMAT = 3, MOST_TABLES = 2048 };
 
 typedef struct {
@@ -18,7 +20,7 @@ typedef struct {
 struct row_store {
     const team *ranks;
     database *db;
-    row_shape shape;
+    store_header header;
     table_handle blobs, rows[MOST_TABLES];
 };
 
@@ -33,29 +35,29 @@ static table_name name_of(uint32_t table) {
 }
 
 static bool open_row_tables(row_store *store, transaction *t, bool create, error *err) {
-    if (store->shape.tables > MOST_TABLES)
+    if (store->header.shape.tables > MOST_TABLES)
         return fail(err, ERROR_FAILED, "%s: too many tables", database_path(store->db));
-    for (uint32_t i = 0; i < store->shape.tables; i++)
+    for (uint32_t i = 0; i < store->header.shape.tables; i++)
         if (!transaction_table(t, name_of(i).text, true, create, &store->rows[i], err))
             return false;
     return true;
 }
 
-bool row_store_put_format(const row_store *store, transaction *t, error *err) {
-    store_header header = {STORE_FORMAT, store->shape};
-    return row_store_put_blob(store, t, "header", (span){(char *)&header, sizeof header}, err);
+static bool put_header(row_store *store, transaction *t, error *err) {
+    store->header.format = STORE_FORMAT;
+    span bytes = {(char *)&store->header, sizeof store->header};
+    return row_store_put_blob(store, t, "header", bytes, err);
 }
 
 static bool read_header(row_store *store, transaction *t, error *err) {
     span blob;
-    store_header header = {0};
+    store_header *header = &store->header;
     if (!row_store_get_blob(store, t, "header", &blob, err))
         return false;
-    memcpy(&header, blob.data, size_min(blob.size, sizeof header));
-    store->shape = header.shape;
-    return (header.format >= FIRST_FORMAT && header.format <= STORE_FORMAT) ||
+    memcpy(header, blob.data, size_min(blob.size, sizeof *header));
+    return (header->format >= FIRST_FORMAT && header->format <= STORE_FORMAT) ||
            fail(err, ERROR_FAILED, "%s has format %u, and this clickd reads up to %d; upgrade it",
-                database_path(store->db), header.format, STORE_FORMAT);
+                database_path(store->db), header->format, STORE_FORMAT);
 }
 
 static row_store *open_store(const char *path, database_mode mode, row_shape shape, error *err) {
@@ -63,12 +65,12 @@ static row_store *open_store(const char *path, database_mode mode, row_shape sha
     if (!store)
         return NULL;
     bool create = mode != DATABASE_EXISTING;
-    store->shape = shape;
+    store->header.shape = shape;
     store->db = database_open(path, mode, MOST_TABLES + 1, err);
     transaction t = {0};
     bool ok = store->db && transaction_write(&t, store->db, err) &&
               transaction_table(&t, "blobs", false, create, &store->blobs, err) &&
-              (create ? row_store_put_format(store, &t, err) : read_header(store, &t, err)) &&
+              (create ? put_header(store, &t, err) : read_header(store, &t, err)) &&
               open_row_tables(store, &t, create, err);
     if (transaction_finish(&t, ok, err))
         return store;
@@ -81,8 +83,21 @@ row_store *row_store_create(const char *path, row_shape shape, error *err) {
                 : open_store(path_for_scratch(), DATABASE_SCRATCH, shape, err);
 }
 
-row_store *row_store_open(const char *path, error *err) {
+row_store *row_store_open_to_read(const char *path, error *err) {
     return open_store(path, DATABASE_EXISTING, (row_shape){0}, err);
+}
+
+/* Raising has a transaction of its own, since one that fails closes the tables that it opened. */
+row_store *row_store_open(const char *path, error *err) {
+    row_store *store = row_store_open_to_read(path, err);
+    if (!store || store->header.format == STORE_FORMAT)
+        return store;
+    transaction t;
+    error cause;
+    bool ok = transaction_write(&t, store->db, &cause) && put_header(store, &t, &cause);
+    if (!transaction_finish(&t, ok, &cause))
+        log_warning("cannot raise a store to format %d: %s", STORE_FORMAT, cause.message);
+    return store;
 }
 
 void row_store_close(row_store *store) {
@@ -92,7 +107,7 @@ void row_store_close(row_store *store) {
 }
 
 row_shape row_store_shape(const row_store *store) {
-    return store->shape;
+    return store->header.shape;
 }
 
 void row_store_set_team(row_store *store, const team *ranks) {
@@ -108,7 +123,7 @@ database *row_store_database(const row_store *store) {
 }
 
 static size_t stored_size(const row_store *store) {
-    return sizeof(row_facts) + store->shape.floats * sizeof(float);
+    return sizeof(row_facts) + store->header.shape.floats * sizeof(float);
 }
 
 static bool unpack_facts(const row_store *store, span stored, row_facts *facts, error *err) {
@@ -167,7 +182,7 @@ bool row_store_put(const row_store *store, transaction *t, row_key key, row_fact
     if (!place)
         return false;
     memcpy(place, &facts, sizeof facts);
-    memcpy(place + sizeof facts, values, store->shape.floats * sizeof(float));
+    memcpy(place + sizeof facts, values, store->header.shape.floats * sizeof(float));
     return true;
 }
 
@@ -207,7 +222,8 @@ static bool visit_stored(void *context, span key, span stored, error *err) {
 
 bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
                      void *context, error *err) {
-    row_walk walk = {store, visit, context, memory_zeroed(store->shape.floats, sizeof(float), err)};
+    row_walk walk = {store, visit, context,
+                     memory_zeroed(store->header.shape.floats, sizeof(float), err)};
     bool ok = walk.values && table_visit(t, store->rows[table], visit_stored, &walk, err);
     free(walk.values);
     return ok;
@@ -231,7 +247,7 @@ static bool list_stored(void *context, span key, span stored, error *err) {
 bool row_store_list(const row_store *store, transaction *t, row_key from, listed_row *rows,
                     size_t most, size_t *count, error *err) {
     row_list list = {store, from.table, rows, 0};
-    for (; list.table < store->shape.tables && list.count < most; list.table++, from.id = 0)
+    for (; list.table < store->header.shape.tables && list.count < most; list.table++, from.id = 0)
         if (!table_visit_some(t, store->rows[list.table], numbered_key(&from.id), most - list.count,
                               list_stored, &list, err))
             return false;

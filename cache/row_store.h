@@ -10,7 +10,13 @@ typedef struct row_store row_store;
 
 /* The path must be free. With NULL the store is scratch: unsynced, and gone once closed. */
 row_store *row_store_create(const char *path, row_shape shape, error *err);
+
+/* Raises a store of an earlier format to the current one. If that cannot be written, as on a full
+ * disk, the store opens all the same, and is raised when it is next opened. */
 row_store *row_store_open(const char *path, error *err);
+
+/* Writes nothing, so that it can be used beside a daemon of this release or an earlier one. */
+row_store *row_store_open_to_read(const char *path, error *err);
 void row_store_close(row_store *store);
 
 row_shape row_store_shape(const row_store *store);
@@ -71,9 +77,6 @@ bool row_store_find_blob(const row_store *store, transaction *t, const char *nam
                          error *err);
 bool row_store_get_blob(const row_store *store, transaction *t, const char *name, span *blob,
                         error *err);
-/* Marks the store as being of the current format, as whoever commits to it must. */
-bool row_store_put_format(const row_store *store, transaction *t, error *err);
-
 bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
                         error *err);
 bool row_store_remove_blob(const row_store *store, transaction *t, const char *name, bool *found,

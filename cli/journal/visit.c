@@ -56,8 +56,8 @@ static void ask_store(visit *v) {
     transaction t = {0};
     progress stored;
     span notes;
-    row_store *store =
-        row_store_open(state_folder_store(&v->state, v->state.record.serving.file).text, &lost);
+    row_store *store = row_store_open_to_read(
+        state_folder_store(&v->state, v->state.record.serving.file).text, &lost);
     v->stored = store && transaction_read(&t, row_store_database(store), &lost)
                     ? stored_model_get_header(store, &t, &stored, &lost)
                     : NULL;

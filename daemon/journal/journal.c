@@ -76,14 +76,14 @@ static bool derive_later_members(journal *j, transaction *t, journal_summary *s,
 }
 
 /* A visitor does without the tables that an earlier format lacks. */
-static bool open_later_tables(journal *j, transaction *t, bool upgrades, error *err) {
+static bool open_later_tables(journal *j, transaction *t, bool raises, error *err) {
     bool has_marks = j->summary.format >= FIRST_FORMAT_WITH_MARKS;
     bool has_forgotten = j->summary.format >= FIRST_FORMAT_WITH_FORGOTTEN;
-    if ((has_marks || upgrades) &&
+    if ((has_marks || raises) &&
         !(transaction_table(t, "marks", true, !has_marks, &j->marks, err) &&
           transaction_table(t, "sightings", true, !has_marks, &j->join_entries, err)))
         return false;
-    return !(has_forgotten || upgrades) ||
+    return !(has_forgotten || raises) ||
            (transaction_table(t, "forgotten", true, !has_forgotten, &j->forgotten, err) &&
             (has_forgotten || journal_list_marked_forgets(j, t, err)));
 }
@@ -97,14 +97,14 @@ static bool open_tables(journal *j, transaction *t, journal_mode mode, error *er
         return fail(err, ERROR_FAILED,
                     "%s has format %" PRIu64 ", and this clickd reads up to format %d; upgrade it",
                     database_path(j->db), s->format, JOURNAL_FORMAT);
-    bool upgrades = s->format < JOURNAL_FORMAT && mode != JOURNAL_VISIT;
+    bool raises = s->format < JOURNAL_FORMAT && mode != JOURNAL_VISIT;
     if (!transaction_table(t, "records", true, create, &j->records, err) ||
         !transaction_table(t, "batches", false, create, &j->batches, err) ||
         !transaction_table(t, "cursors", false, create, &j->cursors, err) ||
         (s->format < FIRST_FORMAT_WITH_MARKS && !derive_later_members(j, t, s, err)) ||
-        !open_later_tables(j, t, upgrades, err))
+        !open_later_tables(j, t, raises, err))
         return false;
-    if (!upgrades)
+    if (!raises)
         return true;
     s->id = s->format == 0 ? hash_entropy() | 1 : s->id;
     s->format = JOURNAL_FORMAT;

@@ -95,6 +95,7 @@ typedef enum {
     JOURNAL_VISIT, /* to read what it holds now, beside a daemon of this release or an earlier */
 } journal_mode;
 
+/* Raises a journal of an earlier format in one transaction, except that a visit writes nothing. */
 journal *journal_open(const char *path, journal_mode mode, error *err);
 void journal_close(journal *j);
 

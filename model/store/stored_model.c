@@ -83,8 +83,7 @@ bool stored_model_put_header(const row_store *store, transaction *t, const char 
     arena memory = {0};
     json_t *document = progress_to_json(p);
     const char *text = json_text(document, false, &memory, err);
-    bool ok = text && row_store_put_format(store, t, err) &&
-              row_store_put_blob(store, t, "progress", span_of(text), err) &&
+    bool ok = text && row_store_put_blob(store, t, "progress", span_of(text), err) &&
               row_store_put_blob(store, t, "settings", span_of(settings_json), err);
     json_decref(document);
     arena_free(&memory);

@@ -142,8 +142,9 @@ def test_a_state_of_format_5_knows_what_was_forgotten(serve, clickd, tmp_path):
 @pytest.mark.parametrize("number", [1, 2])
 def test_an_earlier_journal_is_exported_replayed_and_caught_up_on(serve, clickd, tmp_path, number):
     unpack(tmp_path, number)
-    journal = shutil.copytree(tmp_path / "state", tmp_path / "untouched") / "journal.mdb"
-    before = journal.read_bytes()
+    untouched = shutil.copytree(tmp_path / "state", tmp_path / "untouched")
+    before = {file: file.read_bytes() for file in untouched.glob("*.mdb")}
+    assert len(before) > 1
     assert exported_users(clickd) == USERS[:101]
     daemon = serve(clickd)
     daemon.command("save", "paused")
@@ -153,7 +154,7 @@ def test_an_earlier_journal_is_exported_replayed_and_caught_up_on(serve, clickd,
     done = clickd.run("replay", "--state=untouched", "--from=paused", "--out=b", "--until=0s")
     assert daemon.digest() in done.stdout
     assert "an earlier clickd made loads or rollbacks" in done.stderr
-    assert journal.read_bytes() == before
+    assert [file.name for file in before if file.read_bytes() != before[file]] == []
 
 
 def test_an_earlier_journal_that_was_trimmed_knows_what_it_lacks(serve, clickd, tmp_path):

@@ -3,6 +3,9 @@
 #include "cache/row_store.h"
 #include "tests/unit/scratch.h"
 
+#include <signal.h>
+#include <sys/resource.h>
+
 static const uint64_t IDS[] = {0, 255, 256, (uint64_t)1 << 32, (uint64_t)1 << 63, UINT64_MAX};
 
 /* A store with IDS in table 1. `header` replaces the format, the tables and the floats. */
@@ -60,6 +63,44 @@ static void check_refusal(void **state, const uint32_t header[3], const char *me
     database_remove(path.text);
 }
 
+static uint32_t format_when_opened_by(row_store *(*open)(const char *, error *), const char *path) {
+    error err;
+    transaction t = {0};
+    span header = {0};
+    uint32_t format = 0;
+    row_store *store = open(path, &err);
+    assert_ok(store && transaction_read(&t, row_store_database(store), &err) &&
+              row_store_get_blob(store, &t, "header", &header, &err));
+    span_take(&header, &format, sizeof format);
+    transaction_end(&t);
+    row_store_close(store);
+    return format;
+}
+
+TEST(an_earlier_format_is_raised_by_opening_but_not_by_opening_to_read) {
+    path_buffer path = scratch_path(state, "rows.mdb");
+    write_store(path.text, (uint32_t[]){1, 2, 1});
+    assert_int_equal(format_when_opened_by(row_store_open_to_read, path.text), 1);
+    assert_int_equal(format_when_opened_by(row_store_open, path.text), 3);
+    assert_int_equal(format_when_opened_by(row_store_open_to_read, path.text), 3);
+}
+
+TEST(an_earlier_format_opens_when_nothing_can_be_written) {
+    struct rlimit usual;
+    path_buffer path = scratch_path(state, "rows.mdb");
+    write_store(path.text, (uint32_t[]){1, 2, 1});
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, usual.rlim_max});
+    error err;
+    size_t visited;
+    bool ok = visit_table(path.text, 1, &visited, &err);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_ok(ok);
+    assert_int_equal(visited, COUNT_OF(IDS));
+    assert_int_equal(format_when_opened_by(row_store_open_to_read, path.text), 1);
+}
+
 TEST(a_store_of_another_format_is_refused) {
     check_refusal(state, (uint32_t[]){4, 2, 1}, "rows.mdb has format 4, and this clickd reads");
 }
@@ -82,6 +123,8 @@ TEST(a_missing_or_foreign_file_is_refused_by_name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_reopened_store_lists_its_rows_by_rising_unsigned_id),
+        scratch_test(an_earlier_format_is_raised_by_opening_but_not_by_opening_to_read),
+        scratch_test(an_earlier_format_opens_when_nothing_can_be_written),
         scratch_test(a_store_of_another_format_is_refused),
         scratch_test(a_store_that_contradicts_its_header_is_refused),
         scratch_test(a_missing_or_foreign_file_is_refused_by_name),
