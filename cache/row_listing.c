@@ -19,12 +19,6 @@ typedef struct {
     size_t stored_count, stored_used;
 } merge;
 
-static head first_buffered(const write_buffer *b, row_key from) {
-    const buffered_row *row = write_buffer_first_from(b, from);
-    return row ? (head){{{row->id, row->table}, row->facts}, .removed = row->removed}
-               : (head){.ended = true};
-}
-
 static bool next_stored(merge *m, row_key from, error *err) {
     if (m->stored_used == m->stored_count) {
         m->stored_used = 0;
@@ -40,12 +34,11 @@ static bool next_stored(merge *m, row_key from, error *err) {
 static bool advance(merge *m, int source, row_key from, error *err) {
     if (source == STORED)
         return next_stored(m, from, err);
-    if (source == LIVE)
-        m->heads[LIVE] = first_buffered(&m->tiers->live, from);
-    else if (m->tiers->has_sealed)
-        m->heads[SEALED] = first_buffered(&m->tiers->sealed, from);
-    else
-        m->heads[SEALED].ended = true;
+    const write_buffer *b = source == LIVE ? &m->tiers->live : &m->tiers->sealed;
+    bool is_in_use = source == LIVE || m->tiers->has_sealed;
+    const buffered_row *row = is_in_use ? write_buffer_first_from(b, from) : NULL;
+    m->heads[source] = row ? (head){{{row->id, row->table}, row->facts}, .removed = row->removed}
+                           : (head){.ended = true};
     return true;
 }
 

@@ -49,7 +49,7 @@ static bool load_piece(void *context, span key, span piece, error *err) {
     return true;
 }
 
-static bool join_store_load(journal *j, join_state *state, join_queue *seen, error *err) {
+static bool load_state(journal *j, join_state *state, join_queue *seen, error *err) {
     transaction t = {0};
     span stored = {0};
     bool ok = transaction_read(&t, j->db, err) && table_get(&t, j->state, STATE_KEY, &stored, err);
@@ -90,8 +90,8 @@ static bool drop_pieces(journal_change *c, join_state *state, error *err) {
 
 /* Brings the file from `before` to `state`, whose `stored_from` it moves. Time alone is not worth a
  * sync: a restart that sets the clock back only lengthens windows. */
-static bool join_store_save(journal_change *c, const join_state *before, join_state *state,
-                            const join_queue *seen, error *err) {
+static bool save_state(journal_change *c, const join_state *before, join_state *state,
+                       const join_queue *seen, error *err) {
     if (memcmp(before, state, offsetof(join_state, clock)) == 0)
         return true;
     return (state->end == before->end || add_piece(c, seen, before->end, err)) &&
@@ -106,7 +106,7 @@ join *join_open(journal *source, const feedback_settings *settings, error *err) 
         return NULL;
     j->settings = settings;
     pthread_mutex_init(&j->lock, NULL);
-    if (!join_store_load(source, &j->state, &j->seen, err)) {
+    if (!load_state(source, &j->state, &j->seen, err)) {
         join_close(j);
         return NULL;
     }
@@ -285,7 +285,7 @@ bool join_advance(join *j, journal_change *c, const journal_batch *batches, join
     if (!close_windows(j, times, err) || !record_labels(j, c, err))
         return false;
     c->summary.open_from = oldest_open_record(j, c->summary.open_from);
-    return join_store_save(c, &j->stored, s, &j->seen, err);
+    return save_state(c, &j->stored, s, &j->seen, err);
 }
 
 void join_conclude(join *j, bool committed) {

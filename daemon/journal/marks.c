@@ -95,17 +95,6 @@ bool marks_settle(journal *j, uint64_t serial, error *err) {
     return journal_finish(&c, ok, err);
 }
 
-/* Marks come nearly in order, so few have to move. */
-static bool insert(mark_list *list, mark m, error *err) {
-    if (!array_reserve(&list->marks, list->marks.count + 1, err))
-        return false;
-    size_t place = list->marks.count++;
-    for (; place > 0 && list->marks.items[place - 1].at.examples > m.at.examples; place--)
-        list->marks.items[place] = list->marks.items[place - 1];
-    list->marks.items[place] = m;
-    return true;
-}
-
 bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, error *err) {
     mark_header h;
     if (stored.size < sizeof h + 2 || stored.data[stored.size - 1] != '\0')
@@ -119,12 +108,20 @@ bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, er
     return true;
 }
 
+/* Sorts by insertion: marks come nearly in order, so few have to move. */
 static bool read_mark(void *context, span key, span stored, error *err) {
     mark_list *list = context;
     uint64_t number = NO_RECORD;
     mark m;
     span_take(&key, &number, sizeof number);
-    return journal_unpack_mark(number, stored, &list->texts, &m, err) && insert(list, m, err);
+    if (!journal_unpack_mark(number, stored, &list->texts, &m, err) ||
+        !array_reserve(&list->marks, list->marks.count + 1, err))
+        return false;
+    size_t place = list->marks.count++;
+    for (; place > 0 && list->marks.items[place - 1].at.examples > m.at.examples; place--)
+        list->marks.items[place] = list->marks.items[place - 1];
+    list->marks.items[place] = m;
+    return true;
 }
 
 bool marks_read(journal *j, mark_list *list, error *err) {

@@ -108,12 +108,11 @@ void evidence_accept(evidence *e, const evidence_limits *limits, labelled_score 
         judge_trial(e, limits);
 }
 
-case_kind evidence_strongest(const evidence *e) {
-    case_kind strongest = 0;
+double evidence_nats(const evidence *e) {
+    double most = e->cases[0].nats;
     for (case_kind kind = 1; kind < CASE_COUNT; kind++)
-        if (e->cases[kind].nats > e->cases[strongest].nats)
-            strongest = kind;
-    return strongest;
+        most = e->cases[kind].nats > most ? e->cases[kind].nats : most;
+    return most;
 }
 
 void evidence_drop_cases(evidence *e) {

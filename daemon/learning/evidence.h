@@ -61,10 +61,7 @@ void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score x
  * scores' standing. */
 void evidence_accept(evidence *e, const evidence_limits *limits, labelled_score x, uint64_t time);
 
-case_kind evidence_strongest(const evidence *e);
-
-static inline double evidence_nats(const evidence *e) {
-    return e->cases[evidence_strongest(e)].nats;
-}
+/* The sum of the strongest case. */
+double evidence_nats(const evidence *e);
 
 void evidence_drop_cases(evidence *e);

@@ -1,5 +1,6 @@
 #include "daemon/learning/live.h"
 
+#include "base/sort/doubles.h"
 #include "model/scoring/scorer.h"
 
 #include <pthread.h>
@@ -18,7 +19,7 @@ struct live {
 
     pthread_mutex_t lock; /* guards the rest */
     example_ring recent, sample;
-    float delays[DELAYS_KEPT];
+    double delays[DELAYS_KEPT];
     uint64_t delays_added;
 };
 
@@ -120,18 +121,13 @@ static void bin_scores(const live_examples *examples, const scored_example *sort
     }
 }
 
-static int compare_delays(const void *left, const void *right) {
-    float a = *(const float *)left, b = *(const float *)right;
-    return (a > b) - (a < b);
-}
-
 static void measure_delays(live *l, live_figures *figures) {
-    float sorted[DELAYS_KEPT];
+    double sorted[DELAYS_KEPT];
     pthread_mutex_lock(&l->lock);
     size_t count = size_min(l->delays_added, DELAYS_KEPT);
     memcpy(sorted, l->delays, sizeof sorted);
     pthread_mutex_unlock(&l->lock);
-    qsort(sorted, count, sizeof *sorted, compare_delays);
+    qsort(sorted, count, sizeof *sorted, compare_doubles);
     figures->delay_median = count > 0 ? sorted[count / 2] : NAN;
     figures->delay_p99 = count > 0 ? sorted[count * 99 / 100] : NAN;
 }

@@ -52,13 +52,4 @@ matrix left_side_as(stream *s, const gemm_args *g, word_kind words);
 size_t cpu_packed_floats(uint32_t rows, uint32_t columns, precision_kind precision);
 matrix cpu_pack(stream *s, matrix b, precision_kind precision, float *storage);
 void cpu_gemm(stream *s, const gemm_args *args);
-
-void cpu_copy_rows(stream *s, const copy_rows_args *args);
-void cpu_gather_sum(stream *s, const gather_sum_args *args);
-void cpu_pair_dot(stream *s, const pair_dot_args *args);
-
 void cpu_map(stream *s, const map_args *args);
-void cpu_column_sum(stream *s, const column_sum_args *args);
-void cpu_normalize(stream *s, const normalize_args *args);
-void cpu_logloss(stream *s, const logloss_args *args);
-void cpu_optimize(stream *s, const optimize_args *args);

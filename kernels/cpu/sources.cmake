@@ -16,7 +16,7 @@ endfunction()
 function(clickd_add_cpu_kernels target)
   # Comparisons may then become selects, which lets loops vectorise. No value changes.
   set(selects -fno-trapping-math)
-  clickd_add_cpu_files(${target} "" cpu.c factors.c gemm.c map.c pack.c splits.c stream.c
+  clickd_add_cpu_files(${target} "" cpu.c factors.c gemm.c map.c pack.c stream.c
     sets/tile_portable.c sets/tile_portable_int8.c)
   clickd_add_cpu_files(${target} ${selects} sets/loops_portable.c)
 

@@ -19,16 +19,6 @@ typedef struct {
     bool is_verbatim; /* and else merged */
 } forgotten_entry;
 
-/* With `settings` set and all else zeros, it is empty. */
-typedef struct {
-    const model_settings *settings;
-    uint64_t end_record; /* the latest of all requests' */
-    arena names;
-    ARRAY(forgotten_scope) scopes;
-    ARRAY(forgotten_entry) entries;
-    bool is_sorted;
-} forgotten_set;
-
 /* Where an id was seen, and how it was read. */
 typedef struct {
     uint64_t record;
@@ -36,15 +26,49 @@ typedef struct {
     bool is_verbatim;
 } id_source;
 
-static void forgotten_set_clear(forgotten_set *s) {
-    arena_reset(&s->names);
-    s->scopes.count = s->entries.count = s->end_record = 0;
+struct sieve {
+    journal *journal;
+    const model_settings *settings;
+    value_rules rules[2]; /* by is_verbatim */
+
+    uint64_t end_record; /* the latest of any request */
+    arena names;
+    ARRAY(forgotten_scope) scopes;
+    ARRAY(forgotten_entry) entries;
+    bool is_sorted;
+
+    uint64_t judged;    /* the record that `caught` is about */
+    ARRAY(bool) caught; /* by row */
+    transaction reading;
+    arena event;
+};
+
+sieve *sieve_create(const model_settings *settings, journal *j, error *err) {
+    sieve *s = memory_zeroed(1, sizeof *s, err);
+    if (s)
+        *s = (sieve){.journal = j,
+                     .settings = settings,
+                     .rules = {forgotten_id_rules(false), forgotten_id_rules(true)},
+                     .judged = NO_RECORD,
+                     .event = event_arena()};
+    return s;
 }
 
-static void forgotten_set_free(forgotten_set *s) {
+void sieve_destroy(sieve *s) {
+    if (!s)
+        return;
+    transaction_end(&s->reading);
     arena_free(&s->names);
     free(s->scopes.items);
     free(s->entries.items);
+    arena_free(&s->event);
+    free(s->caught.items);
+    free(s);
+}
+
+void sieve_clear(sieve *s) {
+    arena_reset(&s->names);
+    s->scopes.count = s->entries.count = s->end_record = 0;
 }
 
 static bool append_names(span *names, span more, arena *memory, error *err) {
@@ -55,7 +79,7 @@ static bool append_names(span *names, span more, arena *memory, error *err) {
     return both != NULL;
 }
 
-static bool add_scope(forgotten_set *s, span names, error *err) {
+static bool add_scope(sieve *s, span names, error *err) {
     forgotten_scope added = {.names = {arena_copy(&s->names, names, err), names.size}};
     added.columns = added.names;
     if (!added.names.data || !array_reserve(&s->scopes, s->scopes.count + 1, err))
@@ -71,7 +95,8 @@ static bool add_scope(forgotten_set *s, span names, error *err) {
     return true;
 }
 
-static bool forgotten_set_add(forgotten_set *s, const forget_request *r, error *err) {
+bool sieve_add(sieve *s, const forget_request *r, error *err) {
+    s->judged = NO_RECORD;
     uint32_t number = 0;
     while (number < s->scopes.count && !span_equal(s->scopes.items[number].names, r->names))
         number++;
@@ -94,7 +119,7 @@ static int by_id(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-static const forgotten_entry *first_from(const forgotten_set *s, uint64_t id) {
+static const forgotten_entry *first_from(const sieve *s, uint64_t id) {
     size_t low = 0, high = s->entries.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -106,7 +131,7 @@ static const forgotten_entry *first_from(const forgotten_set *s, uint64_t id) {
     return s->entries.items + low;
 }
 
-static bool forgotten_set_reaches(const forgotten_set *s, span column_name) {
+static bool reaches_column(const sieve *s, span column_name) {
     for (size_t i = 0; i < s->scopes.count; i++)
         if (forget_scope_has(s->scopes.items[i].columns, column_name))
             return true;
@@ -114,7 +139,7 @@ static bool forgotten_set_reaches(const forgotten_set *s, span column_name) {
 }
 
 /* Whether a request that came after that record has the id. */
-static bool forgotten_set_has(forgotten_set *s, id_source source, uint64_t id) {
+static bool is_forgotten(sieve *s, id_source source, uint64_t id) {
     if (!s->is_sorted && s->entries.count > 0)
         qsort(s->entries.items, s->entries.count, sizeof(forgotten_entry), by_id);
     s->is_sorted = true;
@@ -124,47 +149,6 @@ static bool forgotten_set_has(forgotten_set *s, id_source source, uint64_t id) {
             forget_scope_has(s->scopes.items[e->scope].columns, source.column_name))
             return true;
     return false;
-}
-
-struct sieve {
-    journal *journal;
-    forgotten_set ids;
-    value_rules rules[2]; /* by is_verbatim */
-
-    uint64_t judged;    /* the record that `caught` is about */
-    ARRAY(bool) caught; /* by row */
-    transaction reading;
-    arena event;
-};
-
-sieve *sieve_create(const model_settings *settings, journal *j, error *err) {
-    sieve *s = memory_zeroed(1, sizeof *s, err);
-    if (s)
-        *s = (sieve){.journal = j,
-                     .ids.settings = settings,
-                     .rules = {forgotten_id_rules(false), forgotten_id_rules(true)},
-                     .judged = NO_RECORD,
-                     .event = event_arena()};
-    return s;
-}
-
-void sieve_destroy(sieve *s) {
-    if (!s)
-        return;
-    transaction_end(&s->reading);
-    forgotten_set_free(&s->ids);
-    arena_free(&s->event);
-    free(s->caught.items);
-    free(s);
-}
-
-bool sieve_add(sieve *s, const forget_request *request, error *err) {
-    s->judged = NO_RECORD;
-    return forgotten_set_add(&s->ids, request, err);
-}
-
-void sieve_clear(sieve *s) {
-    forgotten_set_clear(&s->ids);
 }
 
 /* The search through one column of one record. */
@@ -181,7 +165,7 @@ static void look_at_id(search *q, const column *c, size_t index) {
     bool present;
     error no_id;
     if (value_as_id(&q->sieve->rules[q->source.is_verbatim], c, index, &id, &present, &no_id))
-        q->found |= present && forgotten_set_has(&q->sieve->ids, q->source, id);
+        q->found |= present && is_forgotten(q->sieve, q->source, id);
 }
 
 static bool look_at_piece(void *context, span text, span weight, error *err) {
@@ -215,10 +199,10 @@ static const feature_settings *feature_of_column(const model_settings *settings,
 
 /* A column that the model lacks is read as a list with the default settings would be. */
 static search search_of(sieve *s, uint64_t record, span name) {
-    const feature_settings *f = feature_of_column(s->ids.settings, name);
+    const feature_settings *f = feature_of_column(s->settings, name);
     search q = {s, {.record = record, .column_name = name}, .separator = USUAL_SEPARATOR};
     if (f) {
-        q.source.is_verbatim = reads_verbatim(s->ids.settings, f);
+        q.source.is_verbatim = reads_verbatim(s->settings, f);
         q.separator = feature_is_list(f) ? f->separator : NULL;
     }
     return q;
@@ -247,7 +231,7 @@ static bool judge_event(sieve *s, uint64_t record, const columns *rows, error *e
     s->caught.count = rows->count;
     memset(s->caught.items, 0, rows->count * sizeof(bool));
     for (const column *c = rows->features; c < rows->features + rows->feature_count; c++)
-        if (forgotten_set_reaches(&s->ids, c->name) && !judge_column(s, record, c, err))
+        if (reaches_column(s, c->name) && !judge_column(s, record, c, err))
             return false;
     return true;
 }
@@ -271,7 +255,7 @@ static bool judge_record(sieve *s, uint64_t number, error *err) {
 bool sieve_sift(sieve *s, passage *p, error *err) {
     uint64_t record = place_record(p->first.place);
     uint32_t first = place_offset(p->first.place);
-    if (p->kind != PASSAGE_EXAMPLES || record >= s->ids.end_record)
+    if (p->kind != PASSAGE_EXAMPLES || record >= s->end_record)
         return true;
     if (record != s->judged && !judge_record(s, record, err))
         return false;
