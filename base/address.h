@@ -19,5 +19,5 @@ enum { NO_DEFAULT_PORT = 0 };
 bool address_parse(span text, unsigned default_port, network_address *address, error *err);
 address_text address_format(const network_address *address);
 
-/* Whether only this machine can reach it. A name is looked up; one that is not found is not. */
+/* Whether only this machine can reach the address. A name is looked up, and false if unknown. */
 bool address_is_loopback(const network_address *address);

@@ -18,8 +18,7 @@ bool path_absolute(path_buffer *absolute, const char *path, error *err);
 
 bool path_exists(const char *path);
 
-/* Where scratch data goes: $TMPDIR, or else /var/tmp, which unlike /tmp is rarely kept in memory.
- */
+/* The folder for scratch data: $TMPDIR, or else /var/tmp, which unlike /tmp is rarely in RAM. */
 const char *path_for_scratch(void);
 
 /* Opens a regular file for reading. */

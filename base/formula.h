@@ -1,5 +1,4 @@
-/* FORMULA marks a small function that is compiled for the host and for the GPU alike, so that the
- * two cannot drift apart. */
+/* A FORMULA is a small function that both the host and the GPU compile, so they cannot differ. */
 #pragma once
 
 #include <float.h>

@@ -1,5 +1,4 @@
-/* Hashes. All but `hash_entropy` reach stored weights or files, so their values may never change.
- */
+/* Hashes. All but hash_entropy reach stored weights or files, so their values may never change. */
 #pragma once
 
 #include "base/error.h"

@@ -8,8 +8,7 @@ enum { CACHE_LINE = 64 };
 
 /* A prefetch holds up the processor until its page is found, and only those that are close together
  * in the program look for their pages at once. So scattered memory is asked for in bursts of so
- * many items, one burst ahead of its use: twice as fast as one item ahead in each round of a loop.
- */
+ * many items, one burst ahead of its use: twice as fast as asking for one item in each round. */
 enum { PREFETCH_BURST = 32 };
 
 /* Unlike arithmetic on the pointer, this may leave its array. */

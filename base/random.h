@@ -15,7 +15,7 @@ FORMULA uint64_t hash_at(uint64_t seed, uint64_t position) {
     return hash_mix(seed + (position + 1) * 0x9e3779b97f4a7c15ULL);
 }
 
-/* The same as a number in [0, 1). Converting from 32 bits lets a loop vectorise. */
+/* hash_at as a number in [0, 1). Converting from 32 bits lets a loop vectorise. */
 FORMULA float hash_uniform(uint64_t seed, uint64_t position) {
     return (float)(int32_t)(hash_at(seed, position) >> 40) * 0x1p-24f;
 }

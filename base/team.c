@@ -48,7 +48,7 @@ static bool begin_sending(const team *t, sending *s, error *err) {
     return s->sizes != NULL;
 }
 
-/* Uses the sending up. */
+/* Frees `s`. */
 static bool send(const team *t, const void *bytes, sending s, parcels *in, error *err) {
     bool ok = true;
     t->trade_sizes(s.sizes, s.coming);

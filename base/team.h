@@ -10,7 +10,7 @@
 
 #include <stdint.h>
 
-/* The plug-in fills it in. If MPI fails, it ends the job itself. */
+/* Filled in by the MPI plug-in, which ends the job itself if MPI fails. */
 typedef struct {
     unsigned rank, size;
     void (*trade_sizes)(const int *out, int *in);
@@ -63,7 +63,7 @@ bool team_gather(const team *t, span own, parcels *in, error *err);
 /* Leaves the same sums on every rank, each added up in the ranks' order. */
 bool team_sum(const team *t, float *values, uint32_t count, parcels *scratch, error *err);
 
-/* The rest take NULL. The first returns once all ranks have come to it. */
+/* The calls from here on also take a NULL team. team_meet returns once all ranks have called it. */
 bool team_meet(const team *t, error *err);
 bool team_total(const team *t, uint64_t *value, error *err);
 bool team_least(const team *t, uint64_t *value, error *err);

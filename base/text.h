@@ -1,6 +1,5 @@
 /* A user's text, on its way into a log, a label or a page. Any language stays as it is. Each byte
- * of what could end a line, steer a terminal, turn text round, or is not UTF-8, is shown as \xNN.
- */
+ * of what could end a line, steer a terminal, turn text round, or is not UTF-8, becomes \xNN. */
 #pragma once
 
 #include "base/span.h"
@@ -10,7 +9,7 @@
 /* How many bytes its first character has; 0 if it does not begin with UTF-8. */
 size_t text_character_size(span text);
 
-/* The same for a text that is not empty, along with the character's code. */
+/* As text_character_size, for a text that is not empty. Also gives the character's code. */
 size_t text_decode(span text, uint32_t *code);
 
 /* Writes a character's one to four bytes, and returns how many. */

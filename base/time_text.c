@@ -133,12 +133,12 @@ static bool read_counted_time(span text, int64_t now, int64_t *time) {
     span rest = text;
     if (!take(&rest, "-"))
         rest = without_ago(rest);
-    bool is_marked_as_past = rest.size < text.size;
+    bool says_past = rest.size < text.size;
     span whole = take_digits(&rest, MOST_WHOLE_DIGITS);
     int64_t fraction;
     if (whole.size == 0 || !take_fraction(&rest, &fraction))
         return false;
-    bool is_duration = rest.size > 0 || is_marked_as_past;
+    bool is_duration = rest.size > 0 || says_past;
     int64_t unit = is_duration ? unit_named(span_trim(rest)) : SECOND;
     if (unit == 0)
         return false;

@@ -13,13 +13,13 @@
 
 enum { WAYS = 8, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
 
-/* On average, in one bucket. Fewer follow a change sooner, and cost hits under steady traffic. */
+/* The average for one bucket. A lower number follows a change sooner, but costs hits otherwise. */
 enum { MISSES_PER_COOLING = 32 };
 
 typedef struct {
     uint64_t ids[WAYS];
     uint32_t slots[WAYS];
-    uint16_t tables[WAYS]; /* the table plus 1; 0 marks a way that was never used */
+    uint16_t tables[WAYS]; /* the table plus 1; 0 for a way that was never used */
     atomic_uchar heat[WAYS];
     bool absent[WAYS];
 } bucket;
@@ -148,7 +148,7 @@ static void cool(bucket *b) {
         set_heat(b, way, size_max(heat_of(b, way), 1) - 1);
 }
 
-/* WAYS when there is none to be had. */
+/* An unused way of the bucket, or else a cold one. WAYS if it has neither. */
 static unsigned make_way(cache_index *index, bucket *b) {
     for (unsigned way = 0; b->tables[WAYS - 1] == 0 && way < WAYS; way++) {
         if (b->tables[way] == 0) {

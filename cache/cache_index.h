@@ -26,20 +26,20 @@ size_t cache_index_size(const cache_index *index);
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
                       cache_entry *entries);
 
-/* Before admitting many keys. */
+/* Call before admitting many keys. */
 void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t count);
 
 /* Enters or updates the key, and may evict another, even one admitted just before. When all that it
  * could evict is in frequent use, the key stays out. Its slot's facts are left to be set. */
 cache_entry cache_index_admit(cache_index *index, row_key key, bool absent);
 
-/* How many there have been. While that stands, every cached key keeps its slot. */
+/* The evictions so far. While that count stands, every cached key keeps its slot. */
 uint64_t cache_index_evictions(const cache_index *index);
 
 /* If the key is cached, it is from now on known to have no row. Must run alone. */
 void cache_index_note_absent(cache_index *index, row_key key);
 
-/* Of the rows in some slots. A slot that is not in use has zeros, and takes nothing. */
+/* The facts of the rows in some slots. An unused slot reads as zeros, and ignores a write. */
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
                            row_facts *facts);
 void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,

@@ -28,8 +28,8 @@ struct row_tiers {
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
-    /* Keeps the sealed buffer from being thawed under a listing. That reads the disk, so it must
-     * not hold `lock`: an offer would wait for it, and every request for the offer. */
+    /* Keeps the sealed buffer from being dropped under a listing. A listing reads the disk, so it
+     * must not hold `lock`: an offer would wait for it, and every request for the offer. */
     pthread_mutex_t listing_lock;
     size_t removals_passed; /* by listings, in the live buffer */
 
@@ -70,7 +70,7 @@ typedef struct {
 struct row_cursor {
     row_tiers *tiers;
     stream *stream;
-    transaction snapshot;
+    transaction view;
     ARRAY(cache_entry) entries;
     ARRAY(miss) misses;
     ARRAY(row_key) offered;
@@ -82,7 +82,7 @@ struct row_cursor {
     uint64_t seals_at_fetch, evictions_at_fetch;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
-    known_tree trees[];    /* by table, in the snapshot */
+    known_tree trees[];    /* by table, in the view */
 };
 
 static inline float *missed_row(const row_cursor *c, size_t number) {

@@ -1,5 +1,5 @@
-/* A treap: a search tree by key that is also a heap by a random rank, which keeps it shallow in
- * whatever order the keys come. */
+/* The tree is a treap: a search tree by key that is also a heap by a random rank, which keeps it
+ * shallow in whatever order the keys come. */
 #include "cache/key_order.h"
 
 static key_node *node_at(const key_order *order, uint32_t link) {

@@ -1,4 +1,4 @@
-/* Distinct keys in their order, each with the number that it was added as. It takes no locks. */
+/* Row keys in order: a tree that grows key by key, and a sort of many at once. Neither locks. */
 #pragma once
 
 #include "base/memory.h"
@@ -10,7 +10,7 @@ typedef struct {
     uint32_t lesser, greater; /* a node's number plus 1, or 0 */
 } key_node;
 
-/* All zeros is empty. */
+/* Distinct keys, each with the number that it was added as. All zeros is empty. */
 typedef struct {
     ARRAY(key_node) nodes;
     uint32_t root;
@@ -29,5 +29,6 @@ typedef struct {
     uint32_t table, number;
 } numbered_row_key;
 
-/* By table and then id. `spare` has room for as many. Returns the one that has the result. */
+/* Sorts by table and then id. `spare` has room for `count` keys. Returns the array that has them.
+ */
 numbered_row_key *key_sort(numbered_row_key *keys, numbered_row_key *spare, size_t count);

@@ -1,6 +1,6 @@
 /* The blob "pending" is how many rows there are, in 8 bytes. "pending.0" and so on are their bytes,
- * as buffered_row has them, in pieces that fill one page: larger ones would need free pages in a
- * row, and make the file grow. */
+ * as buffered_row has them, in pieces that fill one page: larger ones would need adjacent free
+ * pages, and make the file grow. */
 #include "cache/pending_rows.h"
 
 #include "base/memory.h"

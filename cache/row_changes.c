@@ -49,7 +49,7 @@ static bool is_current(const row_cursor *c, size_t number) {
                            c->tiers->floats * sizeof(float)) == 0);
 }
 
-/* Through the live buffer they reach the store, and need not be asked for again. */
+/* Puts the remote's rows in the live buffer, so that they reach the store and are fetched once. */
 static void keep_remote_rows(row_cursor *c) {
     row_tiers *tiers = c->tiers;
     size_t most = size_min(tiers->commit_at, tiers->live.capacity);
@@ -97,7 +97,7 @@ static bool lacks_slot(const row_update *u, cache_entry entry, uint32_t i) {
     return (!entry.cached || entry.absent) && !(u->left_out && u->left_out[i]);
 }
 
-/* Leaves the entries of all the update's keys. Each search waits for memory with every reader shut
+/* Fills `entries` for the update's keys. Each search waits for memory with every reader shut
  * out, so what the fetch found is used for as long as it holds. */
 static void admit_updated(row_cursor *c, const row_update *u) {
     cache_index *index = c->tiers->index;

@@ -1,7 +1,7 @@
 /* Fetching rows. */
 #include "cache/internal.h"
 
-/* With fewer, finding the tables' trees costs as much as it saves. */
+/* With fewer misses, finding the tables' trees costs as much as it saves. */
 enum { LEAST_MISSES_SIDE_BY_SIDE = 16 };
 
 row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
@@ -21,7 +21,7 @@ row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
 void row_cursor_destroy(row_cursor *c) {
     if (!c)
         return;
-    transaction_end(&c->snapshot);
+    transaction_end(&c->view);
     transfer_free(&c->destinations, c->tiers->device);
     if (c->reader)
         c->tiers->remote.close(c->reader);
@@ -100,7 +100,7 @@ static bool read_stored(row_cursor *c, error *err) {
             if (!m->buffered)
                 rows[count++] = &m->row;
         }
-        if (!row_store_get_many(store, &c->snapshot, trees, rows, count, err))
+        if (!row_store_get_many(store, &c->view, trees, rows, count, err))
             return false;
     }
     return true;
@@ -113,9 +113,9 @@ static void note_degraded(row_cursor *c, const row_fetch *f, miss *m) {
     c->degraded.items[m->position] = m->degraded = true;
 }
 
-/* The snapshot is let go first, so that a slow remote keeps no pages of the store alive. */
+/* The view is let go first, so that a slow remote keeps no pages of the store alive. */
 static bool read_remote(row_cursor *c, const row_fetch *f, error *err) {
-    transaction_pause(&c->snapshot);
+    transaction_pause(&c->view);
     if (!array_reserve(&c->asked, c->misses.count, err) ||
         !array_reserve(&c->degraded, f->count, err))
         return false;
@@ -158,7 +158,7 @@ static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
             atomic_fetch_add_explicit(&c->tiers->lookups[tier], counts[tier], memory_order_relaxed);
 }
 
-/* Takes the lock, and settles which step the fetch sees. The snapshot begins under the lock, so it
+/* Takes the lock, and settles which step the fetch sees. The view begins under the lock, so it
  * stays right for the keys in neither buffer whatever is committed later. */
 static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, size_t *unbuffered,
                             error *err) {
@@ -170,8 +170,7 @@ static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, 
     c->evictions_at_fetch = cache_index_evictions(tiers->index);
     search_cache(c, f, slots);
     *unbuffered = search_buffers(c);
-    return *unbuffered == 0 ||
-           transaction_read(&c->snapshot, row_store_database(tiers->store), err);
+    return *unbuffered == 0 || transaction_read(&c->view, row_store_database(tiers->store), err);
 }
 
 static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32_t *slots) {
@@ -200,7 +199,7 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     if (device->shares_host_memory)
         copy_hits_and_unlock(c, f, slots.device);
     ok = ok && search_store(c, f, positions.host, err);
-    transaction_pause(&c->snapshot);
+    transaction_pause(&c->view);
     count_lookups(c, f->count, unbuffered);
     if (!ok)
         c->misses.count = 0;

@@ -13,7 +13,7 @@ typedef struct {
     void *context;
 } locked_action;
 
-/* Borrows both. The cursor's device work is ordered as if it were all queued on `s`. */
+/* Borrows tiers and stream. The cursor's device work is ordered as if it were all queued on `s`. */
 row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err);
 
 /* Synchronise the stream first. */
@@ -28,7 +28,7 @@ typedef struct {
     bool *found;      /* [count] */
     row_facts *facts; /* [count], or NULL */
     locked_action action;
-    bool patient; /* as row_remote has it */
+    bool patient; /* no request waits, so the remote may take longer */
 } row_fetch;
 
 size_t row_cursor_input_room(const row_cursor *c, uint32_t count);
@@ -42,7 +42,7 @@ const bool *row_cursor_degraded(const row_cursor *c);
 
 /* Offers the last fetch's misses to the cache, once the stream has been synchronised and while the
  * fetch's input is still intact. A row that has changed since is dropped. Under contention the
- * whole offer may be, unless `insist`. */
+ * whole offer may be dropped, unless `insist`. */
 void row_cursor_offer(row_cursor *c, bool insist);
 
 typedef struct {

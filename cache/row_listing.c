@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     row_tiers *tiers;
     head heads[SOURCES];
-    transaction snapshot;
+    transaction view;
     listed_row stored[STORED_AT_ONCE];
     size_t stored_count, stored_used;
 } merge;
@@ -22,7 +22,7 @@ typedef struct {
 static bool next_stored(merge *m, row_key from, error *err) {
     if (m->stored_used == m->stored_count) {
         m->stored_used = 0;
-        if (!row_store_list(m->tiers->store, &m->snapshot, from, m->stored, STORED_AT_ONCE,
+        if (!row_store_list(m->tiers->store, &m->view, from, m->stored, STORED_AT_ONCE,
                             &m->stored_count, err))
             return false;
     }
@@ -64,7 +64,7 @@ static bool begin(merge *m, row_key from, error *err) {
     row_tiers *tiers = m->tiers;
     bool ok = write_buffer_order(&tiers->live, err) &&
               (!tiers->has_sealed || write_buffer_order(&tiers->sealed, err)) &&
-              transaction_read(&m->snapshot, row_store_database(tiers->store), err);
+              transaction_read(&m->view, row_store_database(tiers->store), err);
     for (int source = 0; ok && source < SOURCES; source++)
         ok = advance(m, source, from, err);
     return ok;
@@ -85,7 +85,7 @@ bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t mos
         tiers->removals_passed += h->removed && source == LIVE;
         ok = pass_key(&m, h->row.key, err);
     }
-    transaction_end(&m.snapshot);
+    transaction_end(&m.view);
     pthread_mutex_unlock(&tiers->listing_lock);
     return ok;
 }

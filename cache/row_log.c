@@ -60,7 +60,7 @@ typedef struct {
     float values[];
 } stretch;
 
-/* Nothing thaws meanwhile, so a row that has changed since the snapshot is still in a buffer. */
+/* The sealed buffer stays meanwhile, so a row that changed since the view is still in a buffer. */
 static bool list_stretch(row_tiers *tiers, transaction *t, row_key from, stretch *s, error *err) {
     pthread_mutex_lock(&tiers->listing_lock);
     bool ok = transaction_read(t, row_store_database(tiers->store), err) &&

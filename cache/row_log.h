@@ -1,12 +1,12 @@
 /* What one thread needs to keep a copy of the rows elsewhere, while another updates them: a log of
- * changes, and a way to read the rest. Start the log, have the rows committed, and then alternate
- * the two as you like. Whatever was read last of a key is then its row. */
+ * changes, and a way to read the rest. Start the log, have the rows committed, and then take the
+ * log and read stored rows in any order. Whatever was read last of a key is then its row. */
 #pragma once
 
 #include "cache/row_cursor.h"
 #include "cache/write_buffer.h"
 
-/* Forgets what an earlier log held. This one is given up once it would pass `bytes`. */
+/* Forgets what an earlier log held. The new one is given up once it would pass `bytes`. */
 void row_log_start(row_tiers *tiers, size_t bytes);
 void row_log_stop(row_tiers *tiers);
 

@@ -1,6 +1,5 @@
-/* A last tier, on another machine, for a store that holds only some of a model's rows. Rows that
- * come from there enter the live buffer when they are offered to the cache, and so reach the store.
- */
+/* A last tier, on another machine, for a store that holds only some of a model's rows. Its rows
+ * enter the live buffer when they are offered to the cache, and so reach the store. */
 #pragma once
 
 #include "cache/row_store.h"

@@ -21,8 +21,7 @@ void row_store_close(row_store *store);
 
 row_shape row_store_shape(const row_store *store);
 
-/* Says that it has only this rank's share of the rows, as row_shards.h deals them. NULL at first.
- */
+/* A store with a team has only this rank's rows, as row_shards.h deals them. NULL at first. */
 void row_store_set_team(row_store *store, const team *ranks);
 const team *row_store_team(const row_store *store);
 
@@ -44,8 +43,8 @@ typedef struct {
     bool is_known;
 } known_tree;
 
-/* The same for up to MOST_KEYS_AT_ONCE rows, and faster with `trees`: one for each table, all zeros
- * when the reading transaction begins. */
+/* As row_store_get, for up to MOST_KEYS_AT_ONCE rows. It is faster with `trees`: one for each
+ * table, all zeros when the view begins. */
 bool row_store_get_many(const row_store *store, transaction *t, known_tree *trees,
                         wanted_row *const *rows, size_t count, error *err);
 
@@ -67,8 +66,7 @@ typedef bool row_visitor(void *context, uint64_t id, row_facts facts, const floa
 bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
                      void *context, error *err);
 
-/* Lists the first `most` rows whose keys are not below `from`, in order, or as many as there are.
- */
+/* Lists up to `most` rows in key order, from the first whose key is not below `from`. */
 bool row_store_list(const row_store *store, transaction *t, row_key from, listed_row *rows,
                     size_t most, size_t *count, error *err);
 

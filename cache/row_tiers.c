@@ -24,7 +24,7 @@ static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
     return tiers->slot_stream != NULL;
 }
 
-/* A quarter of each buffer is spare, for the update that crosses the mark. */
+/* A quarter of each buffer is spare, for the update that crosses `commit_at`. */
 static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
     size_t rows = size_min(cache_bytes / 4, LARGEST_BUFFER) / write_buffer_row_bytes(tiers->floats);
     tiers->commit_at = size_max(rows - rows / 4, 1);
@@ -33,7 +33,7 @@ static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
            write_buffer_reserve(&tiers->sealed, rows, err);
 }
 
-/* They go where they came from, which needs no room on the disk. */
+/* Pending rows go back into the live buffer, which needs no room on the disk. */
 static bool recover_pending_rows(row_tiers *tiers, error *err) {
     transaction t = {0};
     bool ok = transaction_read(&t, row_store_database(tiers->store), err) &&

@@ -1,7 +1,6 @@
 /* A model's rows, in the order that a lookup tries them:
  *
- *     cache (device) -> live buffer (host) -> sealed buffer (host) -> store (disk) -> remote, if
- * any
+ *     cache (device) -> live buffer (host) -> sealed buffer (host) -> store (disk) -> any remote
  *
  * An update goes to the cache and to the live buffer at once. So the cache never holds the only
  * copy of a row, anything in it may be evicted, and a commit starts by swapping two buffers.
@@ -26,7 +25,7 @@ row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cach
                             error *err);
 void row_tiers_destroy(row_tiers *tiers);
 
-/* Before the first cursor is made. */
+/* Call before the first cursor is made. */
 void row_tiers_use_remote(row_tiers *tiers, row_remote remote);
 
 row_statistics row_tiers_statistics(row_tiers *tiers);
@@ -46,15 +45,15 @@ bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t mos
 /* The updating thread asks this between updates, and seals before the next one if so. */
 bool row_tiers_needs_commit(const row_tiers *tiers);
 
-/* The same for any thread, since a remote's rows fill the buffer without an update. */
+/* As row_tiers_needs_commit, for any thread: a remote's rows fill the buffer without an update. */
 bool row_tiers_is_filled(row_tiers *tiers);
 
-/* From here on, a commit goes by way of pending_rows.h. */
+/* A commit of so many rows or more goes by way of pending_rows.h. */
 enum { LEAST_ROWS_OF_A_LARGE_COMMIT = 32768 };
 
 /* A commit is these four in order, and one ends before the next begins. The updating thread
- * seals. Any thread writes, settles once that transaction has committed, and thaws; if either
- * fails, it writes again. */
+ * seals the live buffer. Any thread then writes the sealed buffer, settles it once that transaction
+ * has committed, and drops it. If writing or settling fails, it starts again with writing. */
 void row_tiers_seal(row_tiers *tiers);
 bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err);
 bool row_tiers_settle_sealed(row_tiers *tiers, error *err);

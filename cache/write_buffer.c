@@ -79,7 +79,7 @@ void write_buffer_prefetch(const write_buffer *b, row_key key) {
         prefetch(&b->places[row_key_hash(key) & b->place_mask]);
 }
 
-/* Of a burst of keys from `first` on. */
+/* Prefetches the places of a burst of keys, from `first` on. */
 static void prefetch_places(const write_buffer *b, const row_key *keys, size_t first,
                             size_t count) {
     const uint32_t *places[PREFETCH_BURST];

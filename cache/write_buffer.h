@@ -34,16 +34,16 @@ void write_buffer_free(write_buffer *b);
  * twice, or is of no table. */
 bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables);
 
-/* In the order of their adding. */
+/* Rows are numbered in the order in which they were added. */
 const buffered_row *write_buffer_row(const write_buffer *b, size_t number);
 
 const buffered_row *write_buffer_find(const write_buffer *b, row_key key);
 
-/* Before finding many keys. */
+/* Call for each of many keys, before finding them. */
 void write_buffer_prefetch(const write_buffer *b, row_key key);
 
-/* Adds or replaces `count` rows, for which there must be room, but for those that `left_out` marks.
- * That may be NULL. */
+/* Adds or replaces `count` rows, for which there must be room. It passes over row i if `left_out`
+ * is not NULL and left_out[i] is true. */
 void write_buffer_put(write_buffer *b, const row_key *keys, const row_facts *facts,
                       const float *values, const bool *left_out, size_t count);
 
@@ -54,7 +54,7 @@ void write_buffer_remove(write_buffer *b, row_key key);
  * threads may find and store rows meanwhile. */
 bool write_buffer_order(write_buffer *b, error *err);
 
-/* The first whose key is not below `from`, removals included; or NULL. */
+/* The first row whose key is not below `from`, removals included; or NULL. */
 const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from);
 
 void write_buffer_clear(write_buffer *b);

@@ -5,7 +5,7 @@
 
 bool scalar_parse(const field *f, const char *text, void *out, arena *memory, error *err);
 
-/* Marks a value that was not given and has no default. */
+/* Sets a value that was not given and has no default. */
 void scalar_set_absent(const field *f, void *out);
 
 /* JSON's null for an absent value. */

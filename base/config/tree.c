@@ -6,7 +6,7 @@
 
 enum { LARGEST_FILE = 4 << 20, DEEPEST = 16, MOST_NODES = 200000, MOST_TOKENS = 3 * MOST_NODES };
 
-/* Each of these is looked for among all before it. */
+/* Each key or anchor is looked for among all before it, so many would take long. */
 enum { MOST_KEYS = 10000, MOST_ANCHORS = 1000 };
 
 typedef struct {
@@ -109,7 +109,7 @@ static bool build(builder *b, int index, int depth, config_node **out, error *er
     return build_map(b, source, depth, node, err);
 }
 
-/* For causes that an editor does not show. */
+/* Names the causes of a syntax error that an editor does not show. */
 static const char *syntax_hint(const builder *b, const yaml_parser_t *parser) {
     if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
         return "; indent with spaces, not tabs";

@@ -115,8 +115,7 @@ static bool survives_reading(walk *w) {
 }
 
 /* A sound file may be shorter than its last page, when its last pages were freed before they were
- * ever written. So a short file is read through, which is rare, to see whether any page is missed.
- */
+ * ever written. So a short file, which is rare, is read through to see if it lacks a page. */
 bool database_is_whole(MDB_env *environment) {
     walk w = {0};
     if (!is_short(environment))

@@ -20,8 +20,7 @@ void database_close(database *db);
 const char *database_path(const database *db);
 bool database_is_scratch(const database *db);
 
-/* Once a commit's last page could not be written, LMDB refuses even reads until it is opened anew.
- */
+/* Whether a commit's last page could not be written. LMDB then refuses even reads of the file. */
 bool database_is_given_up(const database *db);
 
 /* Removes a closed database and its lock file. */
@@ -29,19 +28,19 @@ void database_remove(const char *path);
 
 typedef unsigned table_handle;
 
-/* Any number of readers, on any threads, each see one commit. A writer must end on the thread that
- * began it. Values stay valid until their transaction pauses, ends or writes, and are not aligned.
- */
+/* A reading transaction is a view of one commit, and any thread may have views. A writing one must
+ * end on the thread that began it. Values are not aligned, and stay valid until their transaction
+ * pauses, ends or writes. */
 typedef struct {
     database *db;
     struct MDB_txn *handle;
 } transaction;
 
-/* Also resumes a paused transaction, at the newest commit; else `t` must be zeros or ended. */
+/* Begins a view of the newest commit. `t` must be zeros, ended or paused. */
 bool transaction_read(transaction *t, database *db, error *err);
 bool transaction_write(transaction *t, database *db, error *err);
 
-/* Lets go of a reader's commit, so that its pages can be reused, and makes the next read cheap. */
+/* Lets go of a view's commit, so that its pages can be reused, and makes the next read cheap. */
 void transaction_pause(transaction *t);
 
 /* Commits if `ok`, and else discards. Returns whether it committed. */
@@ -74,6 +73,6 @@ typedef bool table_visitor(void *context, span key, span value, error *err);
 bool table_visit(transaction *t, table_handle table, table_visitor *visit, void *context,
                  error *err);
 
-/* The same for at most `most` entries, from the first whose key is not below `from`. */
+/* As table_visit, for up to `most` entries from the first whose key is not below `from`. */
 bool table_visit_some(transaction *t, table_handle table, span from, size_t most,
                       table_visitor *visit, void *context, error *err);

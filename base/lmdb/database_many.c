@@ -66,7 +66,7 @@ typedef struct {
     uint32_t levels, page_size;
 } descent;
 
-/* So many bytes of it are within the page. */
+/* The node's first `bytes` bytes are within the page, even if the page is damaged. */
 static const char *node_at(const descent *d, int32_t number, size_t bytes) {
     uint64_t offset = number_at(d->page + PAGE_LIST + 2 * (size_t)(number > 0 ? number : 0), 2);
     return d->page + size_min(offset, d->page_size - bytes);
@@ -109,7 +109,7 @@ static bool holds_value(const descent *d, const char *node, size_t size) {
            number_at(node + NODE_KEY, 8) == d->key;
 }
 
-/* Returns how many go on, which are then the first. */
+/* Moves each search to its next page. Returns how many go on, and puts those first. */
 static size_t step_down(descent *all, size_t count, size_t value_size) {
     size_t left = 0;
     for (descent *d = all; d < all + count; d++) {

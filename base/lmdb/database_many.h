@@ -7,14 +7,14 @@
 
 enum { MOST_KEYS_AT_ONCE = 32 };
 
-/* Where a table is, for one reading transaction. All zeros is one in which nothing is found. */
+/* Where a table is, in one view. All zeros is a tree in which nothing is found. */
 typedef struct {
     const char *map;
     uint64_t root, pages;
     uint32_t page_size, depth;
 } table_tree;
 
-/* Of a numbered table. Gives zeros for a file that is laid out in any way but the one known. */
+/* Finds a numbered table's tree. Gives zeros for a file whose layout is not the known one. */
 table_tree table_tree_of(transaction *t, const char *name);
 
 typedef struct {

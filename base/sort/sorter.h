@@ -25,6 +25,5 @@ void sorter_destroy(sorter *s);
 /* Copies the value. */
 bool sorter_add(sorter *s, sort_record record, error *err);
 
-/* The next record, valid until the next call, or NULL at the end. The first call ends the adding.
- */
+/* The next record, valid until the next call, or NULL at the end. No adding may follow. */
 bool sorter_next(sorter *s, const sort_record **record, error *err);

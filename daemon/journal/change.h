@@ -12,25 +12,25 @@ typedef struct {
 typedef struct {
     journal *journal;
     transaction t;
-    journal_summary summary; /* as it will be */
+    journal_summary summary; /* as it will be once the change is committed */
     journal_limits limits;
-    bool tries_the_disk; /* it writes even if it changes nothing */
+    bool tries_the_disk; /* write even if nothing changes, to learn whether the disk works */
 } journal_change;
 
-/* Waits for any other change. Finish it on the same thread, even if this fails. */
+/* Waits for any other change to end. Call journal_finish on this thread, even after a failure. */
 bool journal_begin(journal *j, journal_change *c, error *err);
 
-/* Commits if `ok`, and says whether it did: then all of it survives a crash, and else none. */
+/* Commits if `ok`, and returns whether it did. A crash keeps all of the change or none. */
 bool journal_finish(journal_change *c, bool ok, error *err);
 
-/* Sets the limits for the rest of the change, too. */
+/* Drops the oldest records that exceed the limits, which then hold for the rest of the change. */
 bool journal_trim(journal_change *c, journal_limits limits, error *err);
 
 static inline bool journal_is_full(const journal_change *c) {
     return c->summary.bytes >= c->limits.size;
 }
 
-/* A batch that brings no feedback is never refused, and nor is a record alone. */
+/* A full journal refuses a batch that brings feedback. It takes any other, and any one record. */
 bool journal_add_batch(journal_change *c, journal_batch *batch, error *err);
 bool journal_add(journal_change *c, journal_record *record, error *err);
 

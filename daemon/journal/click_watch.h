@@ -1,5 +1,5 @@
-/* Tells when clicks have become scarce or abundant. Labels show that only a window later, and by
- * then so gradually that a model would have followed them. */
+/* Tells when clicks have become scarce or abundant. Labels show such a change only a window
+ * later, and then so gradually that a model would follow it. */
 #pragma once
 
 #include <math.h>
@@ -30,8 +30,8 @@ static inline void click_watch_count(click_watch *w, double impressions, double 
     w->usual = (fading_counts){w->usual.impressions + impressions, w->usual.clicks + clicks};
 }
 
-/* A fifth are missing or half as many again have come, and that is four standard deviations. A
- * fading count has half the variance of a plain one. */
+/* Whether recent clicks are a fifth too few or half too many, and off by four standard deviations
+ * as well. A fading count has half the variance of a plain one. */
 static inline bool click_watch_is_alarmed(const click_watch *w) {
     if (w->usual.impressions <= 0)
         return false;

@@ -10,7 +10,7 @@ arena event_arena(void) {
     return (arena){.limit = LARGEST_DECODED_EVENT};
 }
 
-/* Rows without labels would be encoded as a request is, with the values of `serve_as`. */
+/* Unlabelled examples would be encoded as a request is, with the values of `serve_as`. */
 static bool label_as_unclicked(columns *examples, arena *memory, error *err) {
     column *labels = arena_allocate(memory, 1, sizeof *labels, err);
     float *zeros = arena_allocate(memory, examples->count, sizeof *zeros, err);
@@ -44,7 +44,7 @@ static bool check_join_fields(const Clickd__V1__Feedback *m, error *err) {
                 m->rows);
 }
 
-/* Senders that count clicks as rows mean no harm, unless the rows have features. */
+/* A sender may set `rows` to the number of its clicks, as long as it sends no features. */
 static bool has_only_clicks(const Clickd__V1__Feedback *m) {
     return m->n_click_ids > 0 && m->n_labels == 0 && m->n_impression_ids == 0 &&
            m->n_candidates == 0 && (m->rows == 0 || m->rows == m->n_click_ids);

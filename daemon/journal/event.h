@@ -13,7 +13,7 @@ typedef struct {
     event_ids ids;
     span batch_id;
     const char *model;      /* empty when the event names none */
-    bool weights_are_final; /* no sampling rate applies to them */
+    bool weights_are_final; /* no sampling rate applies to the weights */
 } feedback_event;
 
 /* An empty arena with a limit that any sound event fits in. */
@@ -22,5 +22,5 @@ arena event_arena(void);
 bool event_from_message(const Clickd__V1__Feedback *message, arena *memory, feedback_event *event,
                         error *err);
 
-/* From the payload of a RECORD_PROTOBUF or a RECORD_JSON. */
+/* Decodes the payload of a RECORD_PROTOBUF or a RECORD_JSON. */
 bool event_decode(record_kind kind, span payload, arena *memory, feedback_event *event, error *err);

@@ -86,7 +86,7 @@ bool forgotten_add(journal *j, journal_position at, const forget_request *reques
     return journal_finish(&c, ok, err);
 }
 
-/* Both are valid for as long as the transaction's values. No data if there is no such entry. */
+/* `value` lasts as long as the view that it was read in, and has no data if none was found. */
 typedef struct {
     uint64_t number;
     span value;
@@ -105,7 +105,7 @@ static bool find_entry(transaction *t, table_handle table, uint64_t from, table_
     return table_visit_some(t, table, numbered_key(&from), 1, take_entry, entry, err);
 }
 
-/* Such a mark does not tell which events had come, so all that the journal holds count. */
+/* A MARK_FORGET does not tell which events came before it, so all in the journal count as such. */
 static bool request_of_mark(journal *j, const mark *m, arena *memory, forget_request *r,
                             error *err) {
     forgotten_id *id = arena_allocate(memory, 1, sizeof *id, err);
@@ -122,7 +122,7 @@ static bool request_of_mark(journal *j, const mark *m, arena *memory, forget_req
     return true;
 }
 
-/* Before there was a list, requests were marks alone. */
+/* A journal before format 5 has no list: it holds its requests only as marks. */
 static bool next_among_marks(journal *j, transaction *t, uint64_t from, arena *memory,
                              forget_request *r, error *err) {
     *r = (forget_request){.number = NO_RECORD};

@@ -6,14 +6,14 @@
 #include "daemon/journal/journal.h"
 #include "model/features/values.h"
 
-/* As the two kinds of feature read it. Stored as it is. */
+/* An id in both the ways that a feature can read it, so that any model can forget it. Stored. */
 typedef struct {
     uint64_t verbatim, merged;
 } forgotten_id;
 
 forgotten_id forgotten_id_of(span text);
 
-/* The rules of one kind. No word is missing under them. */
+/* The rules of a feature that reads ids verbatim, or merged. They take no word for missing. */
 value_rules forgotten_id_rules(bool verbatim);
 
 static inline bool reads_verbatim(const model_settings *s, const feature_settings *f) {
@@ -21,7 +21,7 @@ static inline bool reads_verbatim(const model_settings *s, const feature_setting
 }
 
 typedef struct {
-    uint64_t number; /* that of its mark, so they rise but have gaps; set by reading */
+    uint64_t number; /* its mark's, so the numbers rise with gaps; set by reading */
     uint64_t at;     /* the journal's examples before the place where the learner stood */
     uint64_t end_record, end_examples; /* of the journal when it came; set by adding */
     span names; /* of a table and of the features that share it, each ended by a NUL */
@@ -29,8 +29,8 @@ typedef struct {
     size_t count;
 } forget_request;
 
-/* Adds them all or none, durably, each with a MARK_FORGET_LISTED at `at`. No learner may be moving,
- * or past that place. */
+/* Adds all requests or none, durably, each with a MARK_FORGET_LISTED at `at`. No learner may be
+ * taking a step, or be past that place. */
 bool forgotten_add(journal *j, journal_position at, const forget_request *requests, size_t count,
                    error *err);
 
@@ -38,11 +38,11 @@ bool forgotten_add(journal *j, journal_position at, const forget_request *reques
  * NO_RECORD. */
 bool forgotten_next(journal *j, uint64_t from, arena *memory, forget_request *request, error *err);
 
-/* A request as bytes, in the arena, and back. Its number is no part of them. */
+/* A request as bytes, in the arena, and back. The bytes leave out its number. */
 bool forget_request_pack(const forget_request *request, arena *memory, span *bytes, error *err);
 bool forget_request_unpack(span bytes, arena *memory, forget_request *request, error *err);
 
-/* Takes the first of a request's names off them. NULL once none is left. */
+/* Returns the first name, and moves `names` past it. NULL once none is left. */
 static inline const char *forgotten_take_name(span *names) {
     const char *name = names->size > 0 ? names->data : NULL;
     if (name)

@@ -5,11 +5,11 @@
  *     cursors   the hash of a stream's key -> its cursor
  *     marks     a number -> a mark_header, and the mark's two texts
  *     forgotten the number of a mark -> its request to forget, which outlives it
- *     sightings the join's own
+ *     sightings the number of a piece's first join entry -> the join entries of one change
  *     state     "summary", the join's "join", and during a swap its marks' "proposal"
  *
  * Format 2 added SAMPLED. Format 3 added REACHES, the join's records, the last five members of the
- * summary, and the tables of marks and sightings. Format 4 added FROM_ENTRY. Format 5 added the
+ * summary, and the tables "marks" and "sightings". Format 4 added FROM_ENTRY. Format 5 added the
  * table of what is forgotten, and MARK_FORGET_LISTED. Older records stay as they are. */
 #pragma once
 
@@ -21,8 +21,8 @@
 
 /* Flags in a header's kind, for what comes before the payload, in this order. */
 enum {
-    SAMPLED = 1 << 16, /* the negative sample rate, a double */
-    REACHES = 1 << 17,
+    SAMPLED = 1 << 16,    /* the negative sample rate, a double */
+    REACHES = 1 << 17,    /* the record's `reach` */
     FROM_ENTRY = 1 << 18, /* a stream_id */
 };
 
@@ -35,7 +35,7 @@ typedef struct {
 } record_header;
 
 typedef struct {
-    uint64_t needed_until; /* it goes when this record does */
+    uint64_t needed_until; /* the mark is trimmed with this record */
     uint32_t kind, keeps_settings;
     journal_position at, from;
     uint64_t record;
@@ -62,7 +62,7 @@ bool journal_put_summary(journal *j, transaction *t, const journal_summary *summ
 
 bool journal_put_mark(journal_change *c, const mark *m, error *err);
 
-/* Its texts are copied into the arena. */
+/* The mark's texts are copied into the arena. */
 bool journal_unpack_mark(uint64_t number, span stored, arena *texts, mark *m, error *err);
 
 /* Fills the new table of what is forgotten, from the marks of an earlier format. */

@@ -3,7 +3,9 @@
  *
  *     ... forgotten | remembered | open | <- new ids
  *
- * Sightings never change, so undoing a change is dropping the newest and restoring the state. */
+ * Join entries never change, so undoing a change is dropping the newest and restoring the state.
+ * The file holds them in pieces, one for each change. Adding only at one end and deleting at the
+ * other keeps the writes small. */
 #include "daemon/journal/join.h"
 
 #include "daemon/journal/click_watch.h"
@@ -17,7 +19,7 @@ enum { MOST_LABELS_IN_A_RECORD = 4096, MOST_CLOSED_AT_ONCE = 1 << 18 };
 /* A click's key is that of its impression with these bits flipped. */
 #define CLICK_BITS 0x9e3779b97f4a7c15ULL
 
-/* Stored as it is. The numbers are of sightings, and rise in this order. */
+/* Stored as it is. The first four are numbers of join entries, and rise in this order. */
 typedef struct {
     uint64_t stored_from, remembered_from, open_from, end;
     join_counts counts;
@@ -36,15 +38,15 @@ struct join {
 };
 
 typedef struct {
-    uint64_t number; /* of the next one in the file */
+    uint64_t number; /* of the next join entry in the file */
     join_queue *seen;
 } loading;
 
 static bool load_piece(void *context, span key, span piece, error *err) {
     (void)key;
     loading *l = context;
-    for (join_entry s; span_take(&piece, &s, sizeof s);)
-        if (l->number++ >= l->seen->first && !join_queue_add(l->seen, s, err))
+    for (join_entry e; span_take(&piece, &e, sizeof e);)
+        if (l->number++ >= l->seen->first && !join_queue_add(l->seen, e, err))
             return false;
     return true;
 }
@@ -146,7 +148,7 @@ static bool note(join *j, uint64_t key, example_place place, unsigned how, error
     return join_queue_add(&j->seen, (join_entry){key, j->state.clock, place << 4 | how}, err);
 }
 
-/* NULL unless the key was seen, and no earlier than the join_entry numbered `from`. */
+/* NULL unless the key was seen, and no earlier than the join entry numbered `from`. */
 static const join_entry *find_from(const join *j, uint64_t key, uint64_t from) {
     uint64_t number = join_queue_find(&j->seen, key);
     return number != NOT_SEEN && number >= from ? join_queue_at(&j->seen, number) : NULL;
@@ -175,7 +177,7 @@ static bool take_impression(join *j, uint64_t key, example_place place, error *e
     return note(j, key, place, clicked ? SEEN_AFTER_ITS_CLICK : SEEN_IMPRESSION, err);
 }
 
-/* An early click is forgotten before its impression is. */
+/* An early click leaves the queue before its impression does, so the impression tells of it. */
 static bool take_click(join *j, uint64_t key, example_place place, error *err) {
     join_counts *counts = &j->state.counts;
     const join_entry *shown = find_from(j, key, 0);
@@ -194,8 +196,8 @@ static bool take_click(join *j, uint64_t key, example_place place, error *err) {
 
 static bool take_record(join *j, const journal_record *r, error *err) {
     const uint64_t *hash = r->ids.hashes;
-    for (uint32_t row = 0; row < r->ids.impressions; row++, hash++)
-        if (row >= r->ids.labelled && !take_impression(j, *hash, place_of(r->number, row), err))
+    for (uint32_t i = 0; i < r->ids.impressions; i++, hash++)
+        if (i >= r->ids.labelled && !take_impression(j, *hash, place_of(r->number, i), err))
             return false;
     for (uint32_t i = 0; i < r->ids.clicks; i++)
         if (!take_click(j, *hash++, place_of(r->number, 0), err))
@@ -213,9 +215,9 @@ static bool take_batches(join *j, const journal_batch *batch, error *err) {
 
 static bool close_oldest(join *j, bool due, error *err) {
     join_counts *counts = &j->state.counts;
-    const join_entry *s = join_queue_at(&j->seen, j->state.open_from++);
-    const join_entry *partner = find_from(j, s->key ^ CLICK_BITS, j->state.open_from);
-    unsigned how = join_entry_how(s);
+    const join_entry *oldest = join_queue_at(&j->seen, j->state.open_from++);
+    const join_entry *partner = find_from(j, oldest->key ^ CLICK_BITS, j->state.open_from);
+    unsigned how = join_entry_how(oldest);
     if (how == SEEN_CLICK_FIRST && !partner) {
         counts->clicks_waiting--;
         counts->clicks_orphaned++;
@@ -225,7 +227,7 @@ static bool close_oldest(join *j, bool due, error *err) {
     counts->impressions_waiting--;
     counts->impressions_labelled++;
     counts->impressions_cut_short += !due;
-    return give_label(j, join_entry_place(s), how & SEEN_AFTER_ITS_CLICK || partner, err);
+    return give_label(j, join_entry_place(oldest), how & SEEN_AFTER_ITS_CLICK || partner, err);
 }
 
 static bool is_due(const join *j, uint64_t number, unsigned windows, uint64_t watermark) {

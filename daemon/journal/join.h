@@ -1,6 +1,6 @@
 /* The join: gives impressions their labels. It works within the journal's own changes, so an event
- * and all that follows from it are durable together, and it writes its verdicts as records, so the
- * learner and a replay need not know of it. It has no clock but the one that it is told. */
+ * and all that follows from it are durable together, and it writes joined labels as records, so the
+ * learner and a replay need not know of it. Its caller tells it the time. One thread uses it. */
 #pragma once
 
 #include "daemon/journal/change.h"
@@ -16,11 +16,11 @@ typedef struct {
     uint64_t impressions_cut_short; /* of the labelled, those that were closed to make room */
 } join_counts;
 
-/* Goes on from what the journal holds. Borrows both. */
+/* Goes on from what the journal holds. Borrows the settings. */
 join *join_open(journal *source, const feedback_settings *settings, error *err);
 void join_close(join *j);
 
-/* Any thread may ask. The journal's summary is never older than these. */
+/* Any thread may call this. The journal's summary is never older than the counts. */
 join_counts join_report(join *j);
 
 /* The join's clock, in milliseconds, as it was last stored. */
@@ -32,9 +32,10 @@ typedef struct {
     bool make_room;     /* close the oldest quarter of the windows, however young */
 } join_times;
 
-/* Once in a change, after its batches were added: takes their ids, and closes what is due. */
+/* Takes the batches' ids, and closes the windows that are due. Call it once in each change, after
+ * adding the batches. */
 bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
                   error *err);
 
-/* After every change. One that was not committed is undone. */
+/* Call after every change. It undoes a change that was not committed. */
 void join_conclude(join *j, bool committed);

@@ -1,5 +1,5 @@
 /* The join's clock: the time during which a click could have reached the journal, in milliseconds.
- * It ignores the wall clock, and stands while the daemon is down, frozen or refusing feedback. */
+ * It is no wall clock: it stands while the daemon is down, suspended or refusing feedback. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,10 +14,10 @@ typedef struct {
 /* `seconds` is of clock_seconds(), here and below. A start counts as the end of an outage. */
 join_clock join_clock_start(uint64_t stored, uint64_t window, double seconds);
 
-/* How often to move it, in seconds. */
+/* How often to move the clock, in seconds. */
 double join_clock_tick(uint64_t window);
 
-/* `cut_off` says that senders could not get through since it was last moved. */
+/* `cut_off` says that senders could not get through since the last move. */
 void join_clock_move(join_clock *c, double seconds, bool cut_off);
 
 /* The time up to which windows may close, if the sources are drained up to `drained`. */

@@ -17,16 +17,16 @@ enum {
 /* Stored as it is. */
 typedef struct {
     uint64_t key;
-    uint64_t clock;         /* the join's */
+    uint64_t clock;         /* the join's, when the id came */
     uint64_t place_and_how; /* the place, above 4 bits of SEEN_ */
 } join_entry;
 
-static inline example_place join_entry_place(const join_entry *s) {
-    return s->place_and_how >> 4;
+static inline example_place join_entry_place(const join_entry *e) {
+    return e->place_and_how >> 4;
 }
 
-static inline unsigned join_entry_how(const join_entry *s) {
-    return s->place_and_how & 15;
+static inline unsigned join_entry_how(const join_entry *e) {
+    return e->place_and_how & 15;
 }
 
 #define NOT_SEEN UINT64_MAX
@@ -39,17 +39,17 @@ typedef struct {
     size_t capacity;
 } join_queue;
 
-void join_queue_free(join_queue *s);
+void join_queue_free(join_queue *q);
 
-static inline const join_entry *join_queue_at(const join_queue *s, uint64_t number) {
-    return &s->ring[number & (s->capacity - 1)];
+static inline const join_entry *join_queue_at(const join_queue *q, uint64_t number) {
+    return &q->ring[number & (q->capacity - 1)];
 }
 
-/* Its number, or NOT_SEEN. */
-uint64_t join_queue_find(const join_queue *s, uint64_t key);
+/* The number of the key's entry, or NOT_SEEN. */
+uint64_t join_queue_find(const join_queue *q, uint64_t key);
 
 /* The key must be new. */
-bool join_queue_add(join_queue *s, join_entry added, error *err);
+bool join_queue_add(join_queue *q, join_entry added, error *err);
 
-/* Drops the oldest and the newest, so that these numbers are left. */
-void join_queue_keep(join_queue *s, uint64_t first, uint64_t end);
+/* Drops the oldest and the newest, so that the numbers from `first` up to `end` are left. */
+void join_queue_keep(join_queue *q, uint64_t first, uint64_t end);

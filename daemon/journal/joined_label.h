@@ -1,16 +1,16 @@
-/* What the join says of an impression. RECORD_LABELS and RECORD_OUTCOMES are lists of these, one
- * word each. */
+/* A joined label: what the join decides for an impression. RECORD_LABELS and RECORD_OUTCOMES are
+ * lists of joined labels, one word each. */
 #pragma once
 
 #include "base/span.h"
 
 #include <stdint.h>
 
-/* Where an example's features are: a record's number, and a row of it. Places rise as they came. */
+/* Where an example's features are: a record's number, and an offset in it. Later is greater. */
 typedef uint64_t example_place;
 
-static inline example_place place_of(uint64_t record, uint32_t row) {
-    return record << 16 | row;
+static inline example_place place_of(uint64_t record, uint32_t offset) {
+    return record << 16 | offset;
 }
 
 static inline uint64_t place_record(example_place place) {
@@ -21,8 +21,8 @@ static inline uint32_t place_offset(example_place place) {
     return place & 0xffff;
 }
 
-/* Older journals can hold verdicts of `feedback.join: at_once`, which has been removed. It gave an
- * impression up to two interim verdicts, and then its final label in a RECORD_OUTCOMES. Such a
+/* Older journals can hold labels of `feedback.join: at_once`, which has been removed. It gave an
+ * impression up to two interim labels, and then its final label in a RECORD_OUTCOMES. Such a
  * journal is read as if it had only the final labels. */
 typedef struct {
     example_place place;
@@ -31,8 +31,8 @@ typedef struct {
     bool interim; /* read, but never written */
 } joined_label;
 
-static inline uint64_t joined_label_word(joined_label v) {
-    return v.place << 4 | (uint64_t)v.suspect << 3 | v.clicked;
+static inline uint64_t joined_label_word(joined_label label) {
+    return label.place << 4 | (uint64_t)label.suspect << 3 | label.clicked;
 }
 
 static inline size_t joined_label_count(span words) {

@@ -14,7 +14,7 @@ bool journal_put_summary(journal *j, transaction *t, const journal_summary *summ
                      err);
 }
 
-/* All zeros if there is none. */
+/* Gives all zeros for a new journal. */
 static bool get_summary(journal *j, transaction *t, journal_summary *summary, error *err) {
     span stored;
     *summary = (journal_summary){0};
@@ -57,8 +57,7 @@ bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *r,
     return true;
 }
 
-/* Earlier formats did not note what they trimmed, but it is all that is older than what they hold.
- */
+/* Formats 1 and 2 do not note what was trimmed, so that is worked out from the held records. */
 static bool derive_later_members(journal *j, transaction *t, journal_summary *s, error *err) {
     s->open_from = NO_RECORD;
     if (s->first == 0)
@@ -111,7 +110,7 @@ static bool open_tables(journal *j, transaction *t, journal_mode mode, error *er
     return journal_put_summary(j, t, s, err);
 }
 
-/* A visitor, too, opens it as a writer, and so waits for an append that has already begun. */
+/* A visit too begins a writing transaction, so as to wait for an append that has begun. */
 journal *journal_open(const char *path, journal_mode mode, error *err) {
     journal *j = memory_zeroed(1, sizeof *j, err);
     if (!j)

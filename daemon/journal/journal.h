@@ -16,30 +16,30 @@ typedef enum {
     RECORD_PROTOBUF = 1, /* a Feedback message, as received */
     RECORD_JSON = 2,     /* a JSON event, as received */
     RECORD_FLUSH = 3,    /* the learner closes its partial batch here */
-    RECORD_SETTINGS = 4, /* it does that, and goes on under these settings */
-    RECORD_LABELS = 5,   /* the join's verdicts that make examples of earlier impressions */
-    RECORD_OUTCOMES = 6, /* the same in older journals, but `rows` is 0: see joined_label.h */
+    RECORD_SETTINGS = 4, /* a flush, after which the learner uses these settings */
+    RECORD_LABELS = 5,   /* joined labels, which make examples of earlier impressions */
+    RECORD_OUTCOMES = 6, /* older journals' final labels; `examples` is 0 (joined_label.h) */
 } record_kind;
 
 /* What an event brings for the join. */
 typedef struct {
     uint32_t impressions, clicks;
-    const uint64_t *hashes; /* of the impressions' ids, by row, and then of the clicks' */
+    const uint64_t *hashes; /* of the impressions' ids, in order, and then of the clicks' */
     uint32_t labelled;      /* so many impressions at the start are done: the join skips them */
 } event_ids;
 
 typedef struct {
     record_kind kind;
-    uint32_t examples; /* to learn, which impressions are not yet */
+    uint32_t examples; /* labelled ones: an impression counts only once it has its joined label */
     span payload;
     span batch_id;   /* when appending; may be empty */
     event_ids ids;   /* when appending */
     bool duplicate;  /* set by appending: the journal holds that batch id, so this was left out */
-    uint64_t number; /* set by both */
-    uint64_t reach;  /* set by both: the oldest record that this one or any later can refer to */
+    uint64_t number; /* set by appending and by reading, as is `reach` */
+    uint64_t reach;  /* the oldest record that this one or any later can refer to */
     uint64_t time;   /* set by reading: when it was appended, in milliseconds since 1970 */
     double negative_sample_rate; /* the share that senders kept when it came; 0 for all */
-    stream_id entry;             /* that it was in Redis, if a fleet's learner read it there */
+    stream_id entry;             /* its id in Redis, if a fleet's learner read it there */
 } journal_record;
 
 /* The examples, impressions and clicks of a record that is being appended. */
@@ -65,8 +65,7 @@ typedef struct journal_batch {
     const char *stream; /* if set, `cursor` is stored as how far this stream has been read */
     stream_cursor cursor;
     bool refused; /* set by appending: the journal is full, and took nothing of this batch */
-    /* For the journal's writer to call, on its thread. `failure` is NULL once the batch is durable.
-     */
+    /* Called on the journal writer's thread. `failure` is NULL if the batch is durable. */
     void (*done)(struct journal_batch *batch, const error *failure);
 } journal_batch;
 
@@ -111,5 +110,5 @@ bool journal_find_start(journal *j, journal_position *start, error *err);
 /* "0-0" for a stream that was never read. */
 bool journal_stream_cursor(journal *j, const char *stream, stream_cursor *cursor, error *err);
 
-/* Keeps every record from this one on, until it is called with NO_RECORD. False if it is gone. */
+/* Keeps every record from `record` on, until a call with NO_RECORD. False if it is trimmed. */
 bool journal_pin(journal *j, uint64_t record);

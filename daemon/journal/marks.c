@@ -81,7 +81,7 @@ bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial,
     return journal_finish(&c, ok, err);
 }
 
-/* It looks first, so that a start needs no room on the disk. */
+/* Reads before it writes, so that a start needs no room on the disk. */
 bool marks_settle(journal *j, uint64_t serial, error *err) {
     transaction t = {0};
     span stored = {0};

@@ -6,7 +6,7 @@
 
 enum { MOST_RECORDS_FOR_A_STATUS = 10000 };
 
-/* Without its payload. */
+/* Reads a record, whose payload is no longer valid on return. */
 static bool peek(journal *j, uint64_t number, journal_record *record, error *err) {
     transaction t = {0};
     bool ok = journal_read(j, &t, number, record, err);
@@ -110,7 +110,7 @@ bool journal_reach_of(journal *j, uint64_t record, uint64_t *reach, error *err) 
     return true;
 }
 
-/* Behind very many impressions, the time of the last one looked at has to do. */
+/* If very many records have only impressions, gives the time of the last that it looked at. */
 bool journal_waiting_since(journal *j, journal_position position, uint64_t *time, error *err) {
     journal_summary held = journal_summarize(j);
     uint64_t end = size_min(held.end, position.record + MOST_RECORDS_FOR_A_STATUS);

@@ -14,7 +14,7 @@ typedef struct {
     char text[48];
 } stream_id_text;
 
-/* All zeros for text that is none. */
+/* All zeros for a text that is not an id. */
 static inline stream_id stream_id_parse(const char *text) {
     char *end;
     uint64_t time = strtoull(text, &end, 10),
@@ -36,7 +36,7 @@ static inline bool stream_id_less(stream_id a, stream_id b) {
     return a.time != b.time ? a.time < b.time : a.number < b.number;
 }
 
-/* The greatest that is less than an entry's. */
+/* The greatest id below `id`, which must be set. */
 static inline stream_id stream_id_before(stream_id id) {
     return (stream_id){id.time - (id.number == 0), id.number - 1};
 }

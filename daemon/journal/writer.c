@@ -47,7 +47,7 @@ static join_times read_clock(journal_writer *w, const journal_change *c, learner
 }
 
 /* A partial batch of the last labels keeps all their impressions, and a full journal takes no more
- * rows to complete it. */
+ * examples to complete it. */
 static bool flush_if_blocked(journal_change *c, bool had_open_windows, error *err) {
     bool blocked = had_open_windows && c->summary.open_from == NO_RECORD && journal_is_full(c);
     return !blocked || journal_add(c, &(journal_record){.kind = RECORD_FLUSH}, err);
@@ -156,7 +156,7 @@ bool journal_writer_submit(journal_writer *w, journal_batch *batch, error *err) 
 
 typedef struct {
     journal_batch batch;
-    journal_record mark;
+    journal_record flush;
 } unattended_batch;
 
 static void free_batch(journal_batch *batch, const error *failure) {
@@ -164,13 +164,13 @@ static void free_batch(journal_batch *batch, const error *failure) {
     free(batch);
 }
 
-static void submit_unattended(journal_writer *w, size_t marks) {
+static void submit_unattended(journal_writer *w, size_t flushes) {
     error ignored;
     unattended_batch *own = memory_zeroed(1, sizeof *own, &ignored);
     if (!own)
         return;
-    own->mark.kind = RECORD_FLUSH;
-    own->batch = (journal_batch){.records = &own->mark, .count = marks, .done = free_batch};
+    own->flush.kind = RECORD_FLUSH;
+    own->batch = (journal_batch){.records = &own->flush, .count = flushes, .done = free_batch};
     if (!journal_writer_submit(w, &own->batch, &ignored))
         free(own);
 }

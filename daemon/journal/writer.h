@@ -19,11 +19,11 @@ typedef struct {
     void *context;
 } journal_hooks;
 
-/* With a stream among the sources, no window closes but as journal_writer_note_stream allows. */
+/* With a stream among the sources, windows close only as far as the stream is noted as drained. */
 journal_writer *journal_writer_start(journal *j, const feedback_settings *settings, bool has_stream,
                                      journal_hooks hooks, error *err);
 
-/* Finishes what is waiting. Nobody may submit any more, but it still answers questions. */
+/* Appends what is waiting. Nobody may submit after this, but the writer's state can be read. */
 void journal_writer_stop(journal_writer *w);
 void journal_writer_destroy(journal_writer *w);
 
@@ -40,7 +40,8 @@ double journal_writer_tick(journal_writer *w);
 /* The join's clock now. */
 uint64_t journal_writer_clock(journal_writer *w);
 
-/* Whether the stream can be reached; and that all that it held at `clock` is in the journal. */
+/* The stream's reader says whether it is connected, and that all that the stream held at the join's
+ * time `clock` is in the journal. */
 void journal_writer_note_stream(journal_writer *w, bool connected);
 void journal_writer_note_drained(journal_writer *w, uint64_t clock);
 
@@ -49,7 +50,7 @@ bool journal_writer_is_full(journal_writer *w);
 
 join_counts journal_writer_join_counts(journal_writer *w);
 
-/* Present while feedback is being refused or cannot be written; and while windows are cut short
- * or cannot close. */
+/* The first is present while feedback is refused or cannot be written, and the second while
+ * windows are cut short or cannot close. */
 problem *journal_writer_problem(journal_writer *w);
 problem *journal_writer_join_problem(journal_writer *w);

@@ -3,7 +3,8 @@
 #include "base/time_text.h"
 #include "model/scoring/scorer.h"
 
-/* In nats. Chance alone passes a level of n about once in e^n runs of examples. */
+/* Levels of evidence, in nats. Chance alone passes a level of n about once in e^n runs of examples.
+ */
 #define DOUBT_IS_GONE 1.0
 #define WORTH_READING_AHEAD 3.0
 #define WORTH_WAITING 8.0
@@ -13,18 +14,19 @@ enum {
     EXAMPLES_OF_A_TRAINED_MODEL = 3000,
     EXAMPLES_OF_A_LASTING_FAULT = 2000, /* fewer may be one user, or one small campaign */
     EXAMPLES_OF_ANY_FAULT = 128,        /* when no more come */
-    ROWS_AT_ONCE = 64,
+    EXAMPLES_AT_ONCE = 64,
     PASSAGES_AT_ONCE = 1 << 14,
     READS_WITHIN_A_STEP = 8,
 };
 
+/* An inquiry: the reading ahead about one doubt. */
 typedef struct {
     bool is_open, at_end;
     evidence doubt;
     bool asks[CASE_COUNT];   /* the cases that raised the doubt, and are not yet cleared */
     bool awaits_labels;      /* some of what it has read was suspect */
-    bool breaks_new_ground;  /* and else a suspect span is not read to its end once more */
-    bool suspect;            /* the last example was */
+    bool breaks_new_ground;  /* false within a suspect span that an inquiry has read through */
+    bool suspect;            /* the last example was suspect */
     uint64_t read_from;      /* the examples before those that it is weighing */
     uint64_t began, reached; /* the times of its first and last examples */
 } inquiry;
@@ -94,9 +96,8 @@ breaker_state breaker_state_of(const breaker *b) {
     return b->inquiry.at_end && !walk_has_more(&b->ahead) ? BREAKER_WAITING : BREAKER_READING;
 }
 
-static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t row) {
-    return (labelled_score){scores[row], set->batch.weights.items[row],
-                            set->batch.labels.items[row] > 0};
+static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t i) {
+    return (labelled_score){scores[i], set->batch.weights.items[i], set->batch.labels.items[i] > 0};
 }
 
 /* The cases that have fallen below `nats` are asked about no more. */
@@ -111,9 +112,9 @@ static void clear_cases(breaker *b, double nats) {
 
 static void inquiry_weigh(breaker *b, const example_set *set, const float *scores) {
     inquiry *q = &b->inquiry;
-    for (uint32_t row = 0; row < set->batch.count; row++) {
-        const example_origin *o = &set->origins.items[row];
-        evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, row));
+    for (uint32_t i = 0; i < set->batch.count; i++) {
+        const example_origin *o = &set->origins.items[i];
+        evidence_weigh(&q->doubt, &b->limits, labelled_score_of(set, scores, i));
         clear_cases(b, DOUBT_IS_GONE);
         q->awaits_labels |= o->suspect;
         q->suspect = o->suspect && q->breaks_new_ground;
@@ -126,21 +127,21 @@ static bool gather(breaker *b, error *err) {
     if (!walk_look(&b->ahead, &new_marks, err))
         return false;
     b->inquiry.at_end = false;
-    for (size_t met = 0; b->read.batch.count < ROWS_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
+    for (size_t met = 0; b->read.batch.count < EXAMPLES_AT_ONCE && met < PASSAGES_AT_ONCE; met++) {
         passage p;
         if (!walk_peek(&b->ahead, &p, err))
             return false;
         b->inquiry.at_end = p.kind == PASSAGE_END;
         if (b->inquiry.at_end)
             break;
-        uint32_t rows = p.kind == PASSAGE_EXAMPLES
-                            ? (uint32_t)size_min(p.rows, ROWS_AT_ONCE - b->read.batch.count)
-                            : p.rows;
+        uint32_t count = p.kind == PASSAGE_EXAMPLES
+                             ? (uint32_t)size_min(p.rows, EXAMPLES_AT_ONCE - b->read.batch.count)
+                             : p.rows;
         if (p.kind == PASSAGE_EXAMPLES &&
-            !example_reader_take(b->reader, &p, rows, &b->read, &fits, err) &&
+            !example_reader_take(b->reader, &p, count, &b->read, &fits, err) &&
             err->kind != ERROR_INVALID)
             return false;
-        walk_pass(&b->ahead, &p, rows);
+        walk_pass(&b->ahead, &p, count);
     }
     return true;
 }
@@ -244,9 +245,9 @@ void breaker_note_step(breaker *b, const example_set *examples, const float *sco
     if (!b->settings->breaker.enabled)
         return;
     b->memory.evidence = b->after_step;
-    for (uint32_t row = 0; row < examples->batch.count; row++)
-        evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, row),
-                        examples->origins.items[row].time);
+    for (uint32_t i = 0; i < examples->batch.count; i++)
+        evidence_accept(&b->memory.evidence, &b->limits, labelled_score_of(examples, scores, i),
+                        examples->origins.items[i].time);
 }
 
 void breaker_describe_trip(const breaker_trip *trip, error *out) {

@@ -11,7 +11,7 @@
 
 typedef struct breaker breaker;
 
-/* Why it tripped. */
+/* Why the breaker tripped. */
 typedef struct {
     uint32_t tripped, kind; /* a bool, and a case_kind */
     evidence_case proof;
@@ -28,19 +28,19 @@ typedef struct {
     uint64_t accepted_until; /* an operator has vouched for the examples before this one */
 } breaker_memory;
 
-/* For a model that has come so far, and is new to this traffic. */
+/* The memory to start with, for a model that is new to this traffic. Its steps set its standing. */
 breaker_memory breaker_first_memory(const model *m);
 
-/* Borrows all three. */
+/* Borrows the model, the journal and the settings. */
 breaker *breaker_create(model *m, journal *j, const feedback_settings *settings, error *err);
 void breaker_destroy(breaker *b);
 
 const breaker_memory *breaker_recall(const breaker *b);
 
-/* Also drops any doubt. */
+/* Replaces the memory, and drops any doubt. */
 void breaker_set_memory(breaker *b, breaker_memory memory);
 
-/* As a learner_listener's two. A step that is applied must have been asked about. */
+/* For a learner_listener's `objects` and `stepped`. Ask about each step before noting it. */
 bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
                      journal_position after);
 void breaker_note_step(breaker *b, const example_set *examples, const float *scores);
@@ -52,14 +52,14 @@ typedef enum {
     BREAKER_TRIPPED,
 } breaker_state;
 
-/* Steps may be tried only while it is closed. */
+/* Steps may be tried only while the breaker is closed. */
 breaker_state breaker_state_of(const breaker *b);
 
-/* What may yet come, if it finds nothing more to read. */
+/* What may yet come, if the breaker finds nothing more to read. */
 typedef enum {
     PROSPECT_FEEDBACK,
     PROSPECT_LABELS,  /* patience has run out, but open windows will close */
-    PROSPECT_NOTHING, /* not even that: the journal is full until learning goes on */
+    PROSPECT_NOTHING, /* no labels either: the journal is full until learning goes on */
 } breaker_prospect;
 
 /* Reads ahead a little. `*read_more` tells whether it found any examples. After a failure it can be

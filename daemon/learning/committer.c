@@ -61,12 +61,12 @@ void learning_keep_notes(learning *l) {
     l->commit_at = 0;
 }
 
-/* The daemon finds such a doubt again when it restarts. It is stored for an export to read. */
+/* A doubt is stored only for an export to read. A daemon that restarts finds it again itself. */
 static bool is_in_doubt(const learning *l) {
     return (l->doubt_since > 0 || learning_has_diverged(l)) && !l->breaker_shown.trip.tripped;
 }
 
-/* Without the lock meanwhile: the journal's writer needs it, and this thread can be very slow. */
+/* Lets go of the lock meanwhile: the journal's writer needs it, and this thread can be slow. */
 static bool seal_with_notes(learning *l, error *err) {
     span notes = {0};
     bool in_doubt = is_in_doubt(l);

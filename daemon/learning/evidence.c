@@ -31,7 +31,7 @@ evidence_limits evidence_limits_of(double limit) {
     return limits;
 }
 
-/* An example of weight 10 among its like is one example, and not ten. */
+/* How many examples `x` counts for. One of weight 10 among others of weight 10 counts for one. */
 static double worth_of(evidence *e, labelled_score x) {
     double miss = (double)x.clicked - x.score, part = x.weight * (miss * miss + 1e-9);
     e->weights = WEIGHTS_KEPT * e->weights + part;

@@ -17,13 +17,13 @@ typedef enum {
     CASE_COUNT
 } case_kind;
 
-/* Of the examples since the sum was last zero. */
+/* A case's sum, and totals of the examples since that sum was last zero. */
 typedef struct {
     double nats;
     double examples, weight, expected_clicks, clicks;
 } evidence_case;
 
-/* How far scores are trusted. Learning that puts a model right must not be stopped for that. */
+/* How far scores are trusted. A model whose scores are off must be left to learn better ones. */
 typedef enum { SCORES_UNTRIED, SCORES_LIKELY, SCORES_PROVEN } score_standing;
 
 /* Stored as it is. */
@@ -54,7 +54,7 @@ typedef struct {
     bool clicked;
 } labelled_score;
 
-/* Adds to the cases. */
+/* Adds an example to each case. */
 void evidence_weigh(evidence *e, const evidence_limits *limits, labelled_score x);
 
 /* For an example that was learned, at a time in milliseconds: adds to what is usual, and to the

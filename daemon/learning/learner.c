@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_PASSAGES_WITHOUT_A_ROW = 1 << 16 };
+enum { MOST_PASSAGES_WITHOUT_AN_EXAMPLE = 1 << 16 };
 
 struct learner {
     trainer *trainer;
@@ -122,17 +122,17 @@ static void note_misfit(learner *l, const passage *p, const error *cause) {
     l->unreadable += p->rows;
 }
 
-/* Rows of very many ids can fill a batch before it has all its rows. */
+/* Examples with very many ids can fill a batch before it has batch_size of them. */
 static bool take_examples(learner *l, const passage *p, bool *closes_batch, error *err) {
-    uint32_t rows = (uint32_t)size_min(p->rows, room_in_batch(l));
+    uint32_t count = (uint32_t)size_min(p->rows, room_in_batch(l));
     bool fits;
-    if (!example_reader_take(l->reader, p, rows, &l->pending, &fits, err)) {
+    if (!example_reader_take(l->reader, p, count, &l->pending, &fits, err)) {
         *closes_batch = err->kind == ERROR_INVALID && l->pending.batch.count > 0;
         return *closes_batch;
     }
     if (!fits)
         note_misfit(l, p, err);
-    walk_pass(&l->walk, p, fits ? rows : p->rows);
+    walk_pass(&l->walk, p, fits ? count : p->rows);
     return true;
 }
 
@@ -225,7 +225,7 @@ bool learner_advance(learner *l, error *err) {
         bool forgot_many =
             p.kind == PASSAGE_MARK && !closes_batch && trainer_needs_commit(l->trainer);
         if (p.kind == PASSAGE_END || forgot_many ||
-            met > MOST_PASSAGES_WITHOUT_A_ROW + l->pending.batch.count)
+            met > MOST_PASSAGES_WITHOUT_AN_EXAMPLE + l->pending.batch.count)
             return true;
     }
     return take_step(l, err);

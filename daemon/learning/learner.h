@@ -21,13 +21,13 @@ learner *learner_create(model *m, journal *j, unsigned threads, learner_listener
                         error *err);
 void learner_destroy(learner *l);
 
-/* For commits and progress. The position there is always that of a step's boundary. */
+/* For commits and progress. The trainer's position is always that of a step's boundary. */
 trainer *learner_trainer(learner *l);
 
 /* Goes on from another place, without its partial batch. */
 void learner_start_at(learner *l, journal_position position);
 
-/* It starts out with the whole journal. */
+/* A new learner's bounds are WHOLE_JOURNAL. */
 void learner_set_bounds(learner *l, walk_bounds bounds);
 
 /* Whether the journal holds anything that learner_advance would act on. */
@@ -41,7 +41,7 @@ bool learner_advance(learner *l, error *err);
 /* Acts on the marks at its last boundary, and takes no step. */
 bool learner_obey_marks(learner *l, error *err);
 
-/* The rows of the partial batch, which wait for more rows or for a RECORD_FLUSH. */
+/* The examples of the partial batch, which wait for more or for a RECORD_FLUSH. */
 uint32_t learner_waiting_examples(const learner *l);
 
 /* The size of all records that this learner has left wholly behind, so that a commit frees them. */

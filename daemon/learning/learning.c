@@ -105,7 +105,7 @@ static bool batch_blocks_journal(const learning *l) {
            journal_summarize(l->context->journal).open_from != NO_RECORD;
 }
 
-/* The clock only decides when a mark enters the journal; the learner then obeys the mark. */
+/* The clock only decides when a RECORD_FLUSH enters the journal; the learner obeys the record. */
 static void flush_when_due(learning *l) {
     if (!l->idle)
         monitor_notify(&l->lock);

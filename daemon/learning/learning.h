@@ -25,8 +25,7 @@ learning *learning_create(model *m, model *frozen, const learning_context *conte
 /* Commits nothing. */
 void learning_destroy(learning *l);
 
-/* Holding returns once the step in progress is done, and none follows until each hold is released.
- */
+/* Holding waits for the step in progress. No step follows until every hold is released. */
 void learning_hold(learning *l);
 void learning_release(learning *l);
 
@@ -43,9 +42,8 @@ void learning_set_paused(learning *l, bool paused);
  * scores less until they have proved themselves again. */
 void learning_end_halt(learning *l, bool vouches);
 
-/* Each of these two puts a mark where the learner stands, unless it has a place, and has the
- * learner obey it. It is durable even if that fails. Not beside another of them, nor beside a swap.
- */
+/* Both store a mark and have the learner obey it. A mark without a place goes where the learner
+ * stands. It is durable even if obeying fails. Call one at a time, and never during a swap. */
 bool learning_add_mark(learning *l, mark m, error *err);
 bool learning_forget(learning *l, const forget_request *request, error *err);
 
@@ -55,14 +53,14 @@ bool learning_forget(learning *l, const forget_request *request, error *err);
  * example. Call it first, while the version has the place that it was stored with. */
 bool learning_forget_missed(learning *l, uint64_t last_at, error *err);
 
-/* Goes on from that place, with no memory of the examples before it. */
+/* Goes on from `position`, with no memory of the examples before it. */
 void learning_start_at(learning *l, journal_position position);
 
 /* Learns all within the bounds, without the breaker. Gives up once `*wanted` is false. */
 bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wanted, error *err);
 
-/* Fails if its last steps were all dropped. Running through goes on past those, as an operator may
- * have had the old version do. */
+/* Fails if the last steps were all dropped. learning_run_through does not stop at such steps,
+ * since an operator may have had the old version go on past them. */
 bool learning_check_divergence(learning *l, error *err);
 
 /* Takes over a daemon's counts and a breaker's memory, and commits. */
@@ -85,12 +83,11 @@ typedef struct {
 
 learning_status learning_report(learning *l);
 
-/* It lives as long as `l`. */
+/* The result lives as long as `l`. */
 live *learning_live(learning *l);
 
 /* Whether the notes of a stored model say that its breaker has tripped. */
 bool learning_notes_show_trip(span notes);
 
-/* Whether they say that it held its backlog back: by a trip, a doubt, or steps that are not finite.
- */
+/* Whether a stored model's notes say that a trip, a doubt or divergence held its backlog back. */
 bool learning_notes_show_doubt(span notes);

@@ -27,16 +27,16 @@ struct learning {
     unsigned holds, skipped_in_a_row;
     progress learned, committed;
     breaker_memory breaker_shown;
-    bool notes_changed;    /* though the progress has not */
-    bool notes_show_doubt; /* those of the last commit */
+    bool notes_changed;    /* calls for a commit even if the progress has not changed */
+    bool notes_show_doubt; /* of the last commit's notes */
     uint64_t bytes_learned, bytes_sealed;
     double flush_at, step_at, commit_at, retry_commit_at;
     double doubt_since, patient_until; /* 0 without a doubt */
 };
 
-/* With the lock held. */
+/* Call the next four with the lock held. */
 
-/* More steps would only use up feedback, which the journal can keep. */
+/* A learner that has diverged halts: more steps would only use up the journal's feedback. */
 static inline bool learning_has_diverged(const learning *l) {
     return !l->catching_up && l->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE;
 }
@@ -52,6 +52,8 @@ void learning_publish(learning *l);
 /* Has the breaker's memory committed without delay. */
 void learning_keep_notes(learning *l);
 
-/* The committer's thread, and what it stored last beside the model. */
+/* The committer's thread. */
 void *learning_run_committer(void *context);
+
+/* Reads the breaker's memory and the live examples that the last commit stored. */
 bool learning_restore_notes(learning *l, error *err);

@@ -74,10 +74,10 @@ void live_note_step(live *l, const example_set *examples, const float *scores) {
     const batch *b = &examples->batch;
     const float *frozen = frozen_scores(l, b);
     pthread_mutex_lock(&l->lock);
-    for (uint32_t row = 0; row < b->count; row++) {
-        live_example example = {examples->origins.items[row].place, scores[row],
-                                frozen ? frozen[row] : NAN, b->weights.items[row],
-                                b->labels.items[row] > 0};
+    for (uint32_t i = 0; i < b->count; i++) {
+        live_example example = {examples->origins.items[i].place, scores[i],
+                                frozen ? frozen[i] : NAN, b->weights.items[i],
+                                b->labels.items[i] > 0};
         push(l, &l->recent, example);
         if (!isnan(example.frozen_score))
             push(l, &l->sample, example);

@@ -28,7 +28,7 @@ typedef struct {
     uint32_t clicked;
 } live_example;
 
-/* From a step's oldest example entering the journal to its serving. */
+/* Notes how long a step's oldest example took from entering the journal to being served. */
 void live_note_delay(live *l, double seconds);
 
 /* A figure is NaN while there is nothing to measure. */
@@ -46,10 +46,10 @@ typedef ARRAY(live_example) live_examples;
 /* A copy of the recent examples, sorted by place. */
 bool live_copy_recent(live *l, live_examples *copy, error *err);
 
-/* NULL if that copy has none from the place. */
+/* The example from `place` in a copy of live_copy_recent, or NULL. */
 const live_example *live_find(const live_examples *copy, example_place place);
 
-/* For a commit, and after a restart. */
+/* A commit saves the examples, and a restart restores them. */
 void live_save(live *l, FILE *out);
 void live_restore(live *l, span saved);
 void live_clear(live *l);

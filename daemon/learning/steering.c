@@ -22,7 +22,7 @@ static void leave_changed(learning *l) {
 void learning_set_paused(learning *l, bool paused) {
     enter_between_steps(l);
     l->paused = paused;
-    /* Else a crash would turn steps that were taken into backlog, for a skip to drop. */
+    /* Commit, or a crash would turn steps that were taken into backlog, for a skip to drop. */
     if (paused)
         l->commit_at = 0;
     leave_changed(l);

@@ -11,7 +11,7 @@ typedef struct {
     const tile_set *tiles;
 } conversion;
 
-/* Below the least, the factor could overflow; such values count as zeros. */
+/* Below `least`, the factor could overflow; such values count as zeros. */
 byte_scale byte_scale_for(float largest, int levels) {
     const float least = 0x1p-100f;
     if (!is_finite_float(largest))

@@ -33,7 +33,7 @@ enum { SUMMED_COLUMNS = 4 * CHUNK, NORMALIZED_COLUMNS = 128, NORMALIZED_ROWS = 6
 /* Does the indices from `begin` up to `end` of an operation with these arguments. */
 typedef void cpu_range_function(const void *args, size_t begin, size_t end);
 
-/* Of some floats. A NaN among them is the largest. */
+/* How large some floats are. A NaN among them counts as the largest. */
 typedef struct {
     float largest; /* without its sign */
     bool has_negative;

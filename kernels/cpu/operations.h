@@ -37,7 +37,7 @@ typedef struct {
     float step, factor; /* each is 1 over the other */
 } byte_scale;
 
-/* So that `largest` becomes `levels`. If that is not finite, the step is NaN. */
+/* The scale at which `largest` becomes `levels`. If `largest` is not finite, the step is NaN. */
 byte_scale byte_scale_for(float largest, int levels);
 
 /* The second of the two lines of `m` that make a word, if there is one. */

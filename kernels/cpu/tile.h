@@ -64,5 +64,5 @@ static inline size_t word_count(word_kind words, size_t k) {
 extern const tile_set portable_tiles, avx2_tiles, avx512_tiles, neon_tiles, avx512_bf16_tiles;
 extern const tile_set portable_int8_tiles, avx2_int8_tiles, avx512_int8_tiles, neon_int8_tiles;
 
-/* Whether this processor's instruction rounds as its manual says, which promise 2 rests on. */
+/* Whether this processor's instruction rounds as its manual says, which repeatability needs. */
 bool avx512_bf16_keeps_the_bits(void);

@@ -13,7 +13,7 @@ extern "C" {
 typedef struct {
     stream base;
     cudaStream_t queue;
-    cudaEvent_t mark; /* where a follower waits */
+    cudaEvent_t reached; /* where a follower waits */
     struct cublasContext *blas;
     void *workspace;
     int generation; /* the major number of the card's architecture */
@@ -36,7 +36,7 @@ static inline bool cuda_stores_16_bits(const cuda_stream *s, precision_kind prec
 /* Turns a result into an error that says what clickd could not `action`. */
 bool cuda_check(cudaError_t result, const char *action, error *err);
 
-/* The same, but keeps the stream's first error for `synchronize`. */
+/* As cuda_check, but keeps the stream's first error for `synchronize`. */
 bool cuda_stream_check(cuda_stream *s, cudaError_t result, const char *action);
 
 void cuda_release(void *memory);

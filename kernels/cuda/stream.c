@@ -16,8 +16,8 @@ stream *cuda_stream_create(const backend *self, unsigned threads, error *err) {
                    "query the GPU", err) &&
         cuda_check(cudaStreamCreateWithFlags(&s->queue, cudaStreamNonBlocking),
                    "create a GPU stream", err) &&
-        cuda_check(cudaEventCreateWithFlags(&s->mark, cudaEventDisableTiming), "create a GPU event",
-                   err))
+        cuda_check(cudaEventCreateWithFlags(&s->reached, cudaEventDisableTiming),
+                   "create a GPU event", err))
         return &s->base;
     cuda_stream_destroy(&s->base);
     return NULL;
@@ -29,8 +29,8 @@ void cuda_stream_destroy(stream *s) {
     if (own && own->queue) {
         (void)cudaStreamSynchronize(own->queue);
         cuda_close_blas(own);
-        if (own->mark)
-            (void)cudaEventDestroy(own->mark);
+        if (own->reached)
+            (void)cudaEventDestroy(own->reached);
         (void)cudaStreamDestroy(own->queue);
     }
     free(own);
@@ -58,9 +58,9 @@ void cuda_follow(stream *s, stream *leader) {
     if (ahead->failed) {
         own->failed = true;
         own->failure = ahead->failure;
-    } else if (cuda_stream_check(own, cudaEventRecord(ahead->mark, ahead->queue),
+    } else if (cuda_stream_check(own, cudaEventRecord(ahead->reached, ahead->queue),
                                  "mark a GPU stream")) {
-        cuda_stream_check(own, cudaStreamWaitEvent(own->queue, ahead->mark, 0),
+        cuda_stream_check(own, cudaStreamWaitEvent(own->queue, ahead->reached, 0),
                           "follow a GPU stream");
     }
 }

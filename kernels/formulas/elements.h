@@ -40,7 +40,7 @@ FORMULA float logloss_gradient(float logit, float label, float weight, float sca
     return (sigmoid(logit) - label) * weight * scale;
 }
 
-/* So that no stray value can throw a score far off. */
+/* A standardised value is clamped to this, so that no stray one can throw a score far off. */
 #define MOST_DEVIATIONS 4.0f
 
 /* In units of two deviations, so that a number does not drown out the rows' small vectors. 0 for a
@@ -52,7 +52,7 @@ FORMULA float standardized(float x, float mean, float deviation) {
     return ((int)(deviation > 0.0f) & (int)is_finite_float(z)) ? 0.5f * z : 0.0f;
 }
 
-/* With the operands that each reads, in order. `dy` is the gradient of the forward's output. */
+/* Each kind lists the operands that it reads. `dy` is the gradient of the forward's output. */
 typedef enum {
     MAP_ZERO,
     MAP_COPY,          /* a */

@@ -3,8 +3,7 @@
  *
  *     guard | row 0 | gap | row 1 | gap | guard
  *
- * Guards, gaps and outputs start as poison, so a stray read shows as well as a stray write.
- */
+ * Guards, gaps and outputs start as poison, so a stray read shows as well as a stray write. */
 #pragma once
 
 #include "kernels/buffers.h"
@@ -71,7 +70,8 @@ void trial_upload(trial *t);
 /* Brings every array back to the host. */
 bool trial_finish(trial *t);
 
-/* Of two finished trials of one case. Raises `worst_error` to the largest relative difference. */
+/* Compares two finished trials of a case. Raises `worst_error` to the largest relative difference.
+ */
 bool trial_compare(const trial *subject, const trial *reference, double *worst_error, error *err);
 
 /* The one list of cases, by operation. Each list starts with the small case that every start on a

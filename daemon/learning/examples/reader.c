@@ -5,7 +5,7 @@
 
 typedef struct {
     uint64_t record;
-    batch rows;
+    batch examples;
     double kept; /* the share of negatives that its sender kept */
 } decoded_source;
 
@@ -31,7 +31,7 @@ example_reader *example_reader_create(const model_settings *settings, journal *j
     r->journal = j;
     r->memory = event_arena();
     r->misfit = NO_RECORD;
-    r->source = (decoded_source){NO_RECORD, .rows = batch_empty(settings)};
+    r->source = (decoded_source){NO_RECORD, .examples = batch_empty(settings)};
     r->encoder = encoder_create(settings, (feature_observer){0}, err);
     if (r->encoder)
         return r;
@@ -45,7 +45,7 @@ void example_reader_destroy(example_reader *r) {
     transaction_end(&r->reading);
     encoder_destroy(r->encoder);
     arena_free(&r->memory);
-    batch_free(&r->source.rows);
+    batch_free(&r->source.examples);
     free(r);
 }
 
@@ -58,11 +58,11 @@ static decoded_source *decode(example_reader *r, const passage *p, error *err) {
         return NULL;
     decoded_source *source = &r->source;
     source->record = NO_RECORD;
-    source->rows.count = 0;
+    source->examples.count = 0;
     source->kept = record.negative_sample_rate > 0 ? record.negative_sample_rate : 1;
     event.examples.negative_sample_rate = p->joined ? 0 : record.negative_sample_rate;
     event.examples.has_any_size = true;
-    if (!encoder_append(r->encoder, &event.examples, &source->rows, err))
+    if (!encoder_append(r->encoder, &event.examples, &source->examples, err))
         return NULL;
     source->record = record.number;
     return source;
@@ -85,7 +85,7 @@ static decoded_source *find_source(example_reader *r, const passage *p, error *e
     return source;
 }
 
-bool example_reader_take(example_reader *r, const passage *p, uint32_t rows, example_set *out,
+bool example_reader_take(example_reader *r, const passage *p, uint32_t count, example_set *out,
                          bool *fits, error *err) {
     const decoded_source *source = find_source(r, p, err);
     *fits = source != NULL;
@@ -93,12 +93,12 @@ bool example_reader_take(example_reader *r, const passage *p, uint32_t rows, exa
         return err->kind == ERROR_INVALID;
     batch *b = &out->batch;
     uint32_t first = place_offset(p->first.place), start = b->count;
-    if (first + rows > source->rows.count)
+    if (first + count > source->examples.count)
         return fail_damaged(err, "it is damaged: it has fewer rows than were counted");
-    if (!array_reserve(&out->origins, start + rows, err) ||
-        !batch_append(b, &source->rows, first, rows, err))
+    if (!array_reserve(&out->origins, start + count, err) ||
+        !batch_append(b, &source->examples, first, count, err))
         return false;
-    for (uint32_t i = 0; i < rows; i++)
+    for (uint32_t i = 0; i < count; i++)
         out->origins.items[start + i] =
             (example_origin){p->first.place + i, p->time, p->first.suspect};
     if (p->joined) {

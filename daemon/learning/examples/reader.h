@@ -1,10 +1,10 @@
-/* Turns a walk's examples into rows of a batch, for one model. One thread at a time. */
+/* Turns a walk's examples into a batch, for one model. One thread at a time. */
 #pragma once
 
 #include "daemon/learning/examples/walk.h"
 #include "model/features/batch.h"
 
-/* What a row of a batch is, beyond its features. */
+/* Where an example of a batch came from. */
 typedef struct {
     example_place place;
     uint64_t time; /* when the journal had its label */
@@ -13,19 +13,19 @@ typedef struct {
 
 typedef struct {
     batch batch;
-    ARRAY(example_origin) origins; /* by row */
+    ARRAY(example_origin) origins; /* one for each example */
 } example_set;
 
 void example_set_free(example_set *set);
 
 typedef struct example_reader example_reader;
 
-/* Borrows both. */
+/* Borrows the settings and the journal. */
 example_reader *example_reader_create(const model_settings *settings, journal *j, error *err);
 void example_reader_destroy(example_reader *r);
 
-/* Appends the first `rows` of a passage's examples, or none: a record can be accepted under one
- * version's features and reach another. Then `*fits` is false, and `err` says why. Rows that would
- * make the batch too large are ERROR_INVALID. */
-bool example_reader_take(example_reader *r, const passage *p, uint32_t rows, example_set *out,
+/* Appends the first `count` of a passage's examples, or none: a record can be accepted under one
+ * version's features and reach another. Then `*fits` is false, and `err` says why. Examples that
+ * would make the batch too large are ERROR_INVALID. */
+bool example_reader_take(example_reader *r, const passage *p, uint32_t count, example_set *out,
                          bool *fits, error *err);

@@ -9,14 +9,14 @@
 /* The columns that all requests with the same names reach. */
 typedef struct {
     span names;   /* the requests' own */
-    span columns; /* those, and the names of the model's features that share a table with one */
+    span columns; /* `names`, and those of the model's features that share a table with one */
 } forgotten_scope;
 
 typedef struct {
     uint64_t id;
     uint64_t end_record; /* of its request */
     uint32_t scope;
-    bool is_verbatim; /* and else merged */
+    bool is_verbatim; /* or else merged */
 } forgotten_entry;
 
 /* Where an id was seen, and how it was read. */
@@ -38,7 +38,7 @@ struct sieve {
     bool is_sorted;
 
     uint64_t judged;    /* the record that `caught` is about */
-    ARRAY(bool) caught; /* by row */
+    ARRAY(bool) caught; /* by example: whether it holds a forgotten id */
     transaction reading;
     arena event;
 };
@@ -138,7 +138,7 @@ static bool reaches_column(const sieve *s, span column_name) {
     return false;
 }
 
-/* Whether a request that came after that record has the id. */
+/* Whether a request that came after the source's record has the id. */
 static bool is_forgotten(sieve *s, id_source source, uint64_t id) {
     if (!s->is_sorted && s->entries.count > 0)
         qsort(s->entries.items, s->entries.count, sizeof(forgotten_entry), by_id);
@@ -212,31 +212,32 @@ static search search_of(sieve *s, uint64_t record, span name) {
 static bool judge_column(sieve *s, uint64_t record, const column *c, error *err) {
     search q = search_of(s, record, c->name);
     size_t at = 0;
-    for (size_t row = 0; row < s->caught.count; row++) {
-        if (row == 0 || !c->shared) {
-            size_t length = c->length_count == 0 ? 1 : row < c->length_count ? c->lengths[row] : 0;
+    for (size_t i = 0; i < s->caught.count; i++) {
+        if (i == 0 || !c->shared) {
+            size_t length = c->length_count == 0 ? 1 : i < c->length_count ? c->lengths[i] : 0;
             q.found = false;
             for (size_t end = size_min(at + length, c->count); at < end; at++)
                 if (!look_at_value(&q, c, at, err))
                     return false;
         }
-        s->caught.items[row] |= q.found;
+        s->caught.items[i] |= q.found;
     }
     return true;
 }
 
-static bool judge_event(sieve *s, uint64_t record, const columns *rows, error *err) {
-    if (!array_reserve(&s->caught, rows->count, err))
+static bool judge_event(sieve *s, uint64_t record, const columns *examples, error *err) {
+    if (!array_reserve(&s->caught, examples->count, err))
         return false;
-    s->caught.count = rows->count;
-    memset(s->caught.items, 0, rows->count * sizeof(bool));
-    for (const column *c = rows->features; c < rows->features + rows->feature_count; c++)
+    s->caught.count = examples->count;
+    memset(s->caught.items, 0, examples->count * sizeof(bool));
+    for (const column *c = examples->features; c < examples->features + examples->feature_count;
+         c++)
         if (reaches_column(s, c->name) && !judge_column(s, record, c, err))
             return false;
     return true;
 }
 
-/* An event that cannot be decoded has no rows here. Whoever reads it next tells why. */
+/* An event that cannot be decoded has no examples here. Whoever reads it next tells why. */
 static bool judge_record(sieve *s, uint64_t number, error *err) {
     journal_record record;
     feedback_event event;

@@ -8,7 +8,7 @@
 
 typedef struct sieve sieve;
 
-/* Borrows both. It starts out with no request. */
+/* Borrows the settings and the journal. The sieve starts out with no request. */
 sieve *sieve_create(const model_settings *settings, journal *j, error *err);
 void sieve_destroy(sieve *s);
 
@@ -16,6 +16,7 @@ void sieve_destroy(sieve *s);
 bool sieve_add(sieve *s, const forget_request *request, error *err);
 void sieve_clear(sieve *s);
 
-/* Cuts a PASSAGE_EXAMPLES down to its first rows that fare alike, and makes it a PASSAGE_LEFT_OUT
- * if they hold a forgotten id. It reads their record only if that came before some request. */
+/* Cuts a PASSAGE_EXAMPLES down to its first examples that all hold a forgotten id, and makes it a
+ * PASSAGE_LEFT_OUT; or to the first that all hold none. It reads their record only if that came
+ * before some request. */
 bool sieve_sift(sieve *s, passage *p, error *err);

@@ -94,7 +94,7 @@ static bool pass_trimmed(walk *w, error *err) {
     return true;
 }
 
-static uint64_t rows_in_record(const walk *w) {
+static uint64_t examples_in_record(const walk *w) {
     return is_event(w->record.kind) ? w->record.examples : joined_label_count(w->record.payload);
 }
 
@@ -126,7 +126,7 @@ static bool describe_record(const walk *w, passage *p, error *err) {
     case RECORD_JSON:
     case RECORD_LABELS:
     case RECORD_OUTCOMES:
-        if (w->at.offset < rows_in_record(w))
+        if (w->at.offset < examples_in_record(w))
             describe_examples(w, p);
         return true;
     case RECORD_SETTINGS:
@@ -154,14 +154,14 @@ bool walk_peek(walk *w, passage *p, error *err) {
     return true;
 }
 
-void walk_pass(walk *w, const passage *p, uint32_t rows) {
+void walk_pass(walk *w, const passage *p, uint32_t count) {
     if (p->kind == PASSAGE_MARK)
         pass_mark(w);
     if (p->kind == PASSAGE_MARK || p->kind == PASSAGE_END)
         return;
-    w->at.offset += rows;
-    w->at.examples += w->record.examples > 0 ? rows : 0;
-    if (p->rows > 0 && w->at.offset < rows_in_record(w))
+    w->at.offset += count;
+    w->at.examples += w->record.examples > 0 ? count : 0;
+    if (p->rows > 0 && w->at.offset < examples_in_record(w))
         return;
     w->bytes_passed += w->record_bytes;
     w->at.record++;

@@ -8,29 +8,29 @@
 
 /* A source is the record in which an example's features were received. */
 typedef struct {
-    uint64_t end_record, end_examples; /* it ends at whichever comes first */
+    uint64_t end_record, end_examples; /* the walk ends at whichever comes first */
     uint64_t oldest_source;
     uint64_t gap_from, gap_to; /* sources from one up to the other are left out, too */
     uint64_t settings_from;    /* before this record, a change of settings only closes a batch */
-    bool passes_trimmed;       /* records that are trimmed under it are no error */
+    bool passes_trimmed;       /* go on past records that are trimmed meanwhile */
 } walk_bounds;
 
 #define WHOLE_JOURNAL ((walk_bounds){.end_record = NO_RECORD, .end_examples = UINT64_MAX})
 
 typedef enum {
     PASSAGE_END,
-    PASSAGE_NOTHING,  /* impressions, clicks or an interim verdict: the label comes later */
-    PASSAGE_EXAMPLES, /* rows of one source, one after another */
-    PASSAGE_LEFT_OUT, /* the same, but skipped by an operator or by the bounds */
+    PASSAGE_NOTHING,  /* impressions, clicks or an interim label: nothing to learn yet */
+    PASSAGE_EXAMPLES, /* examples of one source, one after another */
+    PASSAGE_LEFT_OUT, /* examples that an operator or the bounds have skipped */
     PASSAGE_FLUSH,
     PASSAGE_SETTINGS,
     PASSAGE_MARK,
 } passage_kind;
 
-/* What it points to is valid until the walk moves. */
+/* A stretch of the walk. What it points to is valid until the walk moves. */
 typedef struct {
     passage_kind kind;
-    joined_label first; /* `clicked` is set only if `joined`, and then there is one row */
+    joined_label first; /* `clicked` is set only if `joined`, and then `rows` is 1 */
     bool joined;
     uint32_t rows;
     uint64_t time; /* when the journal had its label */
@@ -54,20 +54,20 @@ typedef struct {
     ARRAY(char) payload;
 } walk;
 
-/* It ends at once until it has looked. */
+/* Borrows the journal. The walk meets nothing before its first walk_look. */
 walk walk_from(journal *j, journal_position at, walk_bounds bounds);
 void walk_free(walk *w);
 
-/* Takes in what the journal has gained. With `new_marks`, some may lie behind it: seek. */
+/* Takes in what the journal has gained. New marks may lie behind the walk: seek to meet them. */
 bool walk_look(walk *w, bool *new_marks, error *err);
 
-/* Marks that are due exactly there are met again. */
+/* Moves the walk. Marks that are due exactly at `at` are met again. */
 void walk_seek(walk *w, journal_position at);
 
-/* Whether there is anything to meet, were it to look now. */
+/* Whether the walk would meet anything after a walk_look. */
 bool walk_has_more(const walk *w);
 
 bool walk_peek(walk *w, passage *p, error *err);
 
-/* Moves past what was peeked; of examples, past the first `rows`. */
-void walk_pass(walk *w, const passage *p, uint32_t rows);
+/* Moves past what was peeked; of examples, past the first `count`. */
+void walk_pass(walk *w, const passage *p, uint32_t count);

@@ -1,5 +1,4 @@
-/* Bytes with the dot product of Armv8.2. It wants both sides signed, so 128 is taken off the left.
- */
+/* Bytes with the dot product of Armv8.2. It needs signed bytes, so the left side's lose 128. */
 #include "kernels/cpu/sets/vector_portable.h"
 
 #include <arm_neon.h>

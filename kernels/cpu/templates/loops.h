@@ -1,5 +1,4 @@
-/* A file includes the vectors of its instruction set and then this, and has its loop_set in LOOPS.
- */
+/* A file includes the vectors of its instruction set and then this. LOOPS is its loop_set. */
 #pragma once
 
 #include "kernels/cpu/templates/elements.h"

@@ -21,7 +21,7 @@ typedef struct {
     feedback_settings settings;
     journal *journal;
     join *join;
-    ARRAY(uint64_t) verdicts; /* the words that the last change wrote */
+    ARRAY(uint64_t) joined_labels; /* the words that the last change wrote */
 } rig;
 
 static inline void rig_reopen(rig *r) {
@@ -39,7 +39,7 @@ static inline void rig_open(rig *r, void **state) {
 static inline void rig_close(rig *r) {
     join_close(r->join);
     journal_close(r->journal);
-    free(r->verdicts.items);
+    free(r->joined_labels.items);
 }
 
 static inline uint32_t hash_list(const uint64_t *ids, uint64_t *hashes) {
@@ -50,10 +50,10 @@ static inline uint32_t hash_list(const uint64_t *ids, uint64_t *hashes) {
 }
 
 /* Also checks that every record could be learned: all that it reaches is still held. */
-static inline void read_verdicts(rig *r, uint64_t from) {
+static inline void read_joined_labels(rig *r, uint64_t from) {
     journal_summary held = journal_summarize(r->journal);
     transaction t = {0};
-    r->verdicts.count = 0;
+    r->joined_labels.count = 0;
     for (uint64_t number = from; number < held.end; number++) {
         journal_record record;
         assert_ok(journal_read(r->journal, &t, number, &record, &err));
@@ -64,9 +64,9 @@ static inline void read_verdicts(rig *r, uint64_t from) {
             assert_in_range(place_record(v.place), record.reach, number - 1);
             assert_int_equal(record.kind, RECORD_LABELS);
             assert_false(v.interim);
-            assert_ok(array_reserve(&r->verdicts, r->verdicts.count + 1, &err));
+            assert_ok(array_reserve(&r->joined_labels, r->joined_labels.count + 1, &err));
             v.suspect = false;
-            r->verdicts.items[r->verdicts.count++] = joined_label_word(v);
+            r->joined_labels.items[r->joined_labels.count++] = joined_label_word(v);
         }
         transaction_pause(&t);
     }
@@ -90,7 +90,7 @@ static inline bool rig_try(rig *r, const event *e, join_times times) {
     ok = journal_finish(&c, ok, &err);
     join_conclude(r->join, ok);
     if (ok)
-        read_verdicts(r, end);
+        read_joined_labels(r, end);
     return ok;
 }
 

@@ -124,11 +124,11 @@ example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, doub
     return place_of(record, 0);
 }
 
-void add_verdicts(scene *s, example_place first, uint32_t count, verdict_stage stage,
-                  bool clicked) {
+void add_joined_labels(scene *s, example_place first, uint32_t count, label_stage stage,
+                       bool clicked) {
     uint64_t words[MOST_ROWS];
     for (uint32_t i = 0; i < count; i++)
-        words[i] = stored_verdict(first + i, stage, clicked);
+        words[i] = stored_label(first + i, stage, clicked);
     bool counted = stage != AT_ONCE_CLOSED;
     add_record(s, counted ? RECORD_LABELS : RECORD_OUTCOMES, counted ? count : 0,
                (span){(const char *)words, count * sizeof *words});

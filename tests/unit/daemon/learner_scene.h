@@ -39,7 +39,8 @@ void add_batch_size(scene *s, char digit);
 
 /* Returns the first one's place. `kept` is the sender's share of negatives. */
 example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, double kept);
-void add_verdicts(scene *s, example_place first, uint32_t count, verdict_stage stage, bool clicked);
+void add_joined_labels(scene *s, example_place first, uint32_t count, label_stage stage,
+                       bool clicked);
 
 /* Due after so many examples. */
 void add_mark(scene *s, uint64_t examples, mark m);

@@ -68,7 +68,7 @@ static void plan_click(rig *r, uint64_t id) {
         (coming_click){r->now + (uint64_t)(windows * (double)r->settings.join_window), id};
 }
 
-/* The join's verdicts replace the payload's labels, so one payload serves both ways. */
+/* Joined labels replace the payload's labels, so one payload serves both ways. */
 static void offer(rig *r, showing *s) {
     span payload = showing_pack(s, &r->memory);
     uint32_t rows = s->rows;

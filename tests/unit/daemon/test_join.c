@@ -14,11 +14,11 @@ static void held_at(rig *r, uint64_t now, const event *e) {
 }
 
 /* An "l" for each label, in capitals if it is a click. */
-static void assert_verdicts(const rig *r, const char *expected) {
+static void assert_joined_labels(const rig *r, const char *expected) {
     char letters[16] = "";
-    span words = {(const char *)r->verdicts.items, r->verdicts.count * sizeof(uint64_t)};
-    assert_in_range(r->verdicts.count, 0, sizeof letters - 1);
-    for (size_t i = 0; i < r->verdicts.count; i++)
+    span words = {(const char *)r->joined_labels.items, r->joined_labels.count * sizeof(uint64_t)};
+    assert_in_range(r->joined_labels.count, 0, sizeof letters - 1);
+    for (size_t i = 0; i < r->joined_labels.count; i++)
         letters[i] = joined_label_at(words, i).clicked ? 'L' : 'l';
     assert_string_equal(letters, expected);
 }
@@ -28,9 +28,9 @@ TEST(an_id_is_open_for_one_window_and_remembered_for_another) {
     rig_open(&r, state);
     at(&r, 0, SHOWN(1, 2, 3, 4, 1));
     at(&r, WINDOW - 1, CLICKED(2, 2));
-    assert_verdicts(&r, "");
+    assert_joined_labels(&r, "");
     at(&r, WINDOW, NULL);
-    assert_verdicts(&r, "lLll");
+    assert_joined_labels(&r, "lLll");
     at(&r, 2 * WINDOW - 1, &(event){{1}, {3}});
     at(&r, 2 * WINDOW, NULL);
     at(&r, 2 * WINDOW, CLICKED(4));
@@ -56,7 +56,7 @@ TEST(a_click_waits_one_window_for_its_impression) {
     at(&r, WINDOW, NULL);
     at(&r, WINDOW, SHOWN(2));
     at(&r, 2 * WINDOW, NULL);
-    assert_verdicts(&r, "Ll");
+    assert_joined_labels(&r, "Ll");
     assert_counts(&r, (join_counts){.impressions_labelled = 2,
                                     .clicks_joined = 1,
                                     .clicks_early = 1,
@@ -71,9 +71,9 @@ TEST(an_early_click_is_known_again_for_as_long_as_its_impression_is) {
     held_at(&r, WINDOW + 50, SHOWN(1));
     at(&r, 2 * WINDOW, NULL);
     at(&r, 2 * WINDOW, CLICKED(1));
-    assert_verdicts(&r, "");
+    assert_joined_labels(&r, "");
     at(&r, 3 * WINDOW, NULL);
-    assert_verdicts(&r, "L");
+    assert_joined_labels(&r, "L");
     at(&r, 3 * WINDOW, CLICKED(1));
     assert_counts(&r, (join_counts){.impressions_labelled = 1,
                                     .clicks_joined = 1,
@@ -99,7 +99,7 @@ TEST(making_room_closes_the_oldest_quarter_and_counts_those_that_were_not_due) {
     rig_open(&r, state);
     at(&r, 0, &(event){{1, 2, 3, 4, 5, 6, 7}, {2}});
     assert_ok(rig_try(&r, NULL, (join_times){1, 0, .make_room = true}));
-    assert_verdicts(&r, "lL");
+    assert_joined_labels(&r, "lL");
     assert_ok(rig_try(&r, NULL, (join_times){WINDOW, 0, .make_room = true}));
     assert_int_equal(join_report(r.join).impressions_cut_short, 4);
     assert_ok(rig_try(&r, NULL, (join_times){WINDOW, WINDOW, .make_room = true}));
@@ -132,7 +132,7 @@ TEST(a_change_that_fails_is_undone_though_it_grew_the_table) {
     held_at(&r, 2 * WINDOW, &many);
     rig_reopen(&r);
     at(&r, 3 * WINDOW, NULL);
-    assert_int_equal(r.verdicts.count, MOST_IDS);
+    assert_int_equal(r.joined_labels.count, MOST_IDS);
     assert_counts(&r, (join_counts){.impressions_labelled = MOST_IDS,
                                     .impressions_repeated = 1,
                                     .clicks_joined = MOST_IDS});

@@ -18,7 +18,7 @@ typedef struct {
     const feedback_settings *settings;
     story ids[IDS];
     join_counts counts;
-    uint64_t verdicts[IDS];
+    uint64_t joined_labels[IDS];
     size_t joined_label_count;
 } model;
 
@@ -65,7 +65,7 @@ static void age(model *m, story *s, uint64_t watermark) {
         s->impression = REMEMBERED;
         m->counts.impressions_waiting--;
         m->counts.impressions_labelled++;
-        m->verdicts[m->joined_label_count++] =
+        m->joined_labels[m->joined_label_count++] =
             joined_label_word((joined_label){s->place, .clicked = s->clicked});
     }
     if (s->click_waits && s->clicked_at + window <= watermark) {
@@ -94,12 +94,13 @@ static int by_value(const void *a, const void *b) {
 
 static void assert_agree(rig *r, model *m) {
     assert_counts(r, m->counts);
-    assert_int_equal(r->verdicts.count, m->joined_label_count);
+    assert_int_equal(r->joined_labels.count, m->joined_label_count);
     if (m->joined_label_count == 0)
         return;
-    qsort(r->verdicts.items, m->joined_label_count, sizeof(uint64_t), by_value);
-    qsort(m->verdicts, m->joined_label_count, sizeof(uint64_t), by_value);
-    assert_memory_equal(r->verdicts.items, m->verdicts, m->joined_label_count * sizeof(uint64_t));
+    qsort(r->joined_labels.items, m->joined_label_count, sizeof(uint64_t), by_value);
+    qsort(m->joined_labels, m->joined_label_count, sizeof(uint64_t), by_value);
+    assert_memory_equal(r->joined_labels.items, m->joined_labels,
+                        m->joined_label_count * sizeof(uint64_t));
 }
 
 static uint64_t draws;

@@ -57,8 +57,8 @@ TEST(a_time_leads_to_its_first_record_unless_an_event_since_then_is_gone) {
     journal_close(j);
 }
 
-static void append_verdicts(journal *j, record_kind kind, verdict_stage a, verdict_stage b) {
-    uint64_t words[] = {stored_verdict(0, a, false), stored_verdict(0, b, false)};
+static void append_joined_labels(journal *j, record_kind kind, label_stage a, label_stage b) {
+    uint64_t words[] = {stored_label(0, a, false), stored_label(0, b, false)};
     append_at(j, 2000,
               (journal_record){kind, kind == RECORD_LABELS ? 2 : 0,
                                .payload = {(char *)words, sizeof words}});
@@ -71,9 +71,9 @@ static journal_position step_back(journal *j, journal_position from, uint64_t la
 
 TEST(stepping_back_counts_final_labels_only) {
     journal *j = open_filled(state);
-    append_verdicts(j, RECORD_OUTCOMES, AT_ONCE_CLOSED, AT_ONCE_CLOSED);
-    append_verdicts(j, RECORD_LABELS, AT_ONCE_SHOWN, AT_ONCE_CLICKED);
-    append_verdicts(j, RECORD_LABELS, AT_ONCE_SHOWN, LABEL);
+    append_joined_labels(j, RECORD_OUTCOMES, AT_ONCE_CLOSED, AT_ONCE_CLOSED);
+    append_joined_labels(j, RECORD_LABELS, AT_ONCE_SHOWN, AT_ONCE_CLICKED);
+    append_joined_labels(j, RECORD_LABELS, AT_ONCE_SHOWN, LABEL);
     journal_position end = journal_end_of(journal_summarize(j));
     assert_position(step_back(j, end, 0), 8, 14);
     assert_position(step_back(j, end, 1), 7, 12);

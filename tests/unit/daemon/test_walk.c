@@ -38,7 +38,7 @@ static void open_with_history(scene *s, void **state) {
     example_place shown = add_impressions(s, 100, 2, 0);
     add_batch_size(s, '3');
     add_examples(s, 4);
-    add_verdicts(s, shown, 2, LABEL, true);
+    add_joined_labels(s, shown, 2, LABEL, true);
     add_flush(s);
     add_examples(s, 3);
 }
