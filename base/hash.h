@@ -4,12 +4,14 @@
 #include "base/error.h"
 #include "base/random.h"
 
+#include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
     uint64_t low, high;
 } hash128;
+static_assert(sizeof(hash128) == 16, "it is stored");
 
 /* XXH3-64 with seed 0. */
 uint64_t hash_bytes(const void *data, size_t size);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+#include <assert.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -37,6 +38,7 @@ static inline size_t size_max(size_t a, size_t b) {
 }
 
 static inline size_t divide_up(size_t value, size_t unit) {
+    assert(unit > 0);
     return (value + unit - 1) / unit;
 }
 

@@ -1,6 +1,7 @@
 /* A borrowed run of bytes, with no terminator. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -28,6 +29,7 @@ static inline bool span_starts_with(span s, span start) {
 
 /* Without its first `size` bytes, which it must have. */
 static inline span span_after(span s, size_t size) {
+    assert(size <= s.size);
     return (span){s.data + size, s.size - size};
 }
 

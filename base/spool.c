@@ -49,6 +49,7 @@ bool spool_append(spool *s, const void *data, size_t size, error *err) {
 }
 
 bool spool_read(spool *s, void *data, size_t size, uint64_t offset, error *err) {
+    assert(offset <= s->size && size <= s->size - offset);
     if (offset + size > s->size - s->unwritten.count && !flush(s, err))
         return false;
     return file_read_at(s->descriptor, data, size, offset, err) || fail_in_scratch(err);

@@ -62,6 +62,7 @@ static bool send(const team *t, const void *bytes, sending s, parcels *in, error
 }
 
 bool team_exchange(const team *t, const parcels *out, parcels *in, error *err) {
+    assert(out->sizes.count == t->size);
     sending s;
     if (!begin_sending(t, &s, err))
         return false;

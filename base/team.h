@@ -51,6 +51,7 @@ void parcels_free(parcels *p);
 void *parcels_add(parcels *p, size_t size, error *err);
 
 static inline span parcel_of(const parcels *p, unsigned rank) {
+    assert(rank < p->sizes.count);
     return (span){p->bytes.items + p->starts.items[rank], (size_t)p->sizes.items[rank]};
 }
 

@@ -4,6 +4,7 @@
 
 /* Refuses overlong forms, surrogates, and what lies beyond Unicode. */
 size_t text_decode(span text, uint32_t *code) {
+    assert(text.size > 0);
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *at = (const unsigned char *)text.data;
     *code = at[0];
@@ -28,6 +29,7 @@ size_t text_character_size(span text) {
 }
 
 size_t text_encode(uint32_t code, char *out) {
+    assert(code <= 0x10ffff);
     static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
     size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
     for (size_t i = size - 1; i > 0; i--, code >>= 6)

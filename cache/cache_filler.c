@@ -35,6 +35,7 @@ void cache_filler_destroy(cache_filler *f) {
 
 /* A fetch of width 0 copies nothing out, but leaves its misses to be offered. */
 bool cache_filler_offer(cache_filler *f, const row_key *keys, size_t count, error *err) {
+    assert(count <= MOST_KEYS_TO_FILL);
     row_fetch fetch = {keys, (uint32_t)count, &f->input, .found = f->found, .patient = true};
     if (count == 0)
         return true;

@@ -23,8 +23,7 @@ typedef struct {
     atomic_uchar heat[WAYS];
     bool absent[WAYS];
 } bucket;
-
-_Static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
+static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 
 /* Slots are handed out in order, so a cache that is mostly empty touches little memory. */
 struct cache_index {
@@ -90,6 +89,7 @@ static unsigned heat_of(const bucket *b, unsigned way) {
 }
 
 static void set_heat(bucket *b, unsigned way, unsigned heat) {
+    assert(way < WAYS && heat <= HOTTEST);
     atomic_store_explicit(&b->heat[way], (unsigned char)heat, memory_order_relaxed);
 }
 
@@ -152,6 +152,7 @@ static void cool(bucket *b) {
 static unsigned make_way(cache_index *index, bucket *b) {
     for (unsigned way = 0; b->tables[WAYS - 1] == 0 && way < WAYS; way++) {
         if (b->tables[way] == 0) {
+            assert(index->slots_used < cache_index_capacity(index));
             b->slots[way] = (uint32_t)index->slots_used++;
             return way;
         }
@@ -169,6 +170,7 @@ uint64_t cache_index_evictions(const cache_index *index) {
 }
 
 cache_entry cache_index_admit(cache_index *index, row_key key, bool absent) {
+    assert(key.table < UINT16_MAX);
     bucket *b = bucket_of(index, key);
     unsigned way = way_of(b, key);
     if (way == WAYS)
@@ -203,6 +205,7 @@ void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t cou
 
 bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,
                       size_t *count) {
+    assert(most >= WAYS);
     size_t end = size_min(*position + BUCKETS_PER_LISTING, index->bucket_count);
     for (*count = 0; *position < end && *count + WAYS <= most; ++*position) {
         const bucket *b = &index->buckets[*position];

@@ -3,6 +3,7 @@
 #include "cache/key_order.h"
 
 static key_node *node_at(const key_order *order, uint32_t link) {
+    assert(link > 0 && link <= order->nodes.count);
     return &order->nodes.items[link - 1];
 }
 

@@ -11,9 +11,6 @@
 
 enum { PIECE_BYTES = 4096 - 16 };
 
-_Static_assert(offsetof(buffered_row, removed) == 12 && offsetof(buffered_row, values) == 24,
-               "buffered_row is a stored format");
-
 typedef struct {
     char text[32];
 } piece_name;
@@ -56,6 +53,7 @@ bool pending_rows_count(const row_store *store, transaction *t, uint64_t *count,
 }
 
 bool pending_rows_get(const row_store *store, transaction *t, write_buffer *b, error *err) {
+    assert(b->count == 0 && b->floats == row_store_shape(store).floats);
     uint64_t count;
     if (!pending_rows_count(store, t, &count, err) || !write_buffer_reserve(b, count, err))
         return false;

@@ -13,6 +13,7 @@ typedef struct {
     uint32_t count;      /* how often training has seen the id; stops at the type's limit */
     uint32_t trained_at; /* seconds since 1970 by the journal's clock; 0 offline */
 } row_facts;
+static_assert(sizeof(row_facts) == 8, "it is stored");
 
 typedef struct {
     uint32_t tables;

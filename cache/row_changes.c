@@ -7,6 +7,7 @@ enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
 /* Copies row i of `rows` to the slot of entry i, if it has one, and returns the slots. Find the
  * entries only after all keys were admitted, since a later key can evict an earlier one. */
 static const uint32_t *fill_slots(row_cursor *c, uint32_t count, const float *rows) {
+    assert(count <= c->entries.capacity);
     row_tiers *tiers = c->tiers;
     mirrored list = transfer_take(&c->destinations, count);
     uint32_t *slots = list.host;

@@ -187,6 +187,7 @@ static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32
 /* The CPU lets go of the lock before it reads the disk. A GPU keeps it until the hits' copy is
  * queued behind the one upload, which has to wait for the misses. */
 bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
+    assert(f->width <= c->tiers->floats);
     const backend *device = c->tiers->device;
     c->misses.count = c->asked.count = c->degraded.count = 0;
     if (!array_reserve(&c->entries, f->count, err) || !array_reserve(&c->misses, f->count, err))

@@ -38,6 +38,7 @@ bool row_log_make_room(row_tiers *tiers, size_t more) {
 }
 
 bool row_log_take(row_tiers *tiers, write_buffer *changes, uint64_t *since, locked_action action) {
+    assert(changes->count == 0);
     change_log *log = &tiers->log;
     pthread_rwlock_wrlock(&tiers->lock);
     bool is_whole = log->most_rows > 0;

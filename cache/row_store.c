@@ -16,6 +16,7 @@ typedef struct {
     uint32_t format;
     row_shape shape;
 } store_header;
+static_assert(sizeof(store_header) == 12, "it is stored");
 
 struct row_store {
     const team *ranks;
@@ -144,6 +145,7 @@ static bool unpack_row(const row_store *store, span stored, row_facts *facts, fl
 
 bool row_store_get(const row_store *store, transaction *t, row_key key, bool *found,
                    row_facts *facts, float *values, error *err) {
+    assert(key.table < store->header.shape.tables);
     span stored;
     if (!table_get(t, store->rows[key.table], numbered_key(&key.id), &stored, err))
         return false;
@@ -159,6 +161,7 @@ static const table_tree *tree_of(transaction *t, known_tree *trees, uint32_t tab
 
 bool row_store_get_many(const row_store *store, transaction *t, known_tree *trees,
                         wanted_row *const *rows, size_t count, error *err) {
+    assert(count <= MOST_KEYS_AT_ONCE);
     wanted_key keys[MOST_KEYS_AT_ONCE] = {0};
     for (size_t i = 0; trees && i < count; i++)
         keys[i] = (wanted_key){tree_of(t, trees, rows[i]->key.table), .key = rows[i]->key.id};
@@ -177,6 +180,7 @@ bool row_store_get_many(const row_store *store, transaction *t, known_tree *tree
 
 bool row_store_put(const row_store *store, transaction *t, row_key key, row_facts facts,
                    const float *values, bool appending, error *err) {
+    assert(key.table < store->header.shape.tables);
     char *place = table_reserve(t, store->rows[key.table], numbered_key(&key.id),
                                 stored_size(store), appending, err);
     if (!place)
@@ -187,6 +191,7 @@ bool row_store_put(const row_store *store, transaction *t, row_key key, row_fact
 }
 
 bool row_store_has(const row_store *store, transaction *t, row_key key, bool *found, error *err) {
+    assert(key.table < store->header.shape.tables);
     span stored;
     bool ok = table_get(t, store->rows[key.table], numbered_key(&key.id), &stored, err);
     *found = ok && stored.data;
@@ -201,6 +206,7 @@ bool row_store_remove(const row_store *store, transaction *t, row_key key, error
 
 bool row_store_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
                      error *err) {
+    assert(table < store->header.shape.tables);
     return table_count(t, store->rows[table], count, err);
 }
 
@@ -222,6 +228,7 @@ static bool visit_stored(void *context, span key, span stored, error *err) {
 
 bool row_store_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
                      void *context, error *err) {
+    assert(table < store->header.shape.tables);
     row_walk walk = {store, visit, context,
                      memory_zeroed(store->header.shape.floats, sizeof(float), err)};
     bool ok = walk.values && table_visit(t, store->rows[table], visit_stored, &walk, err);

@@ -146,6 +146,7 @@ bool row_tiers_is_filled(row_tiers *tiers) {
 
 void row_tiers_seal(row_tiers *tiers) {
     pthread_rwlock_wrlock(&tiers->lock);
+    assert(!tiers->has_sealed && tiers->sealed.count == 0);
     write_buffer empty = tiers->sealed;
     tiers->sealed = tiers->live;
     tiers->live = empty;
@@ -163,6 +164,7 @@ static bool goes_by_pending_rows(const row_tiers *tiers) {
 }
 
 bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err) {
+    assert(tiers->has_sealed);
     if (goes_by_pending_rows(tiers))
         return pending_rows_put(tiers->store, t, &tiers->sealed, err);
     size_t at_once = database_is_scratch(t->db) ? SCRATCH_ROWS_AT_ONCE : SIZE_MAX;
@@ -171,6 +173,7 @@ bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err) {
 }
 
 bool row_tiers_settle_sealed(row_tiers *tiers, error *err) {
+    assert(tiers->has_sealed);
     if (!goes_by_pending_rows(tiers))
         return true;
     transaction t;
@@ -181,6 +184,7 @@ bool row_tiers_settle_sealed(row_tiers *tiers, error *err) {
 }
 
 void row_tiers_thaw(row_tiers *tiers) {
+    assert(tiers->has_sealed);
     pthread_mutex_lock(&tiers->listing_lock);
     pthread_rwlock_wrlock(&tiers->lock);
     tiers->has_sealed = false;

@@ -50,6 +50,7 @@ bool write_buffer_reserve(write_buffer *b, size_t capacity, error *err) {
 }
 
 bool write_buffer_adopt(write_buffer *b, size_t count, uint32_t tables) {
+    assert(b->count == 0 && count <= b->capacity);
     for (; b->count < count; b->count++) {
         uint32_t *place = find_place(b, key_at(b, b->count));
         if (*place || key_at(b, b->count).table >= tables)
@@ -66,6 +67,7 @@ void write_buffer_free(write_buffer *b) {
 }
 
 const buffered_row *write_buffer_row(const write_buffer *b, size_t number) {
+    assert(number < b->count);
     return row_at(b, number);
 }
 
@@ -104,6 +106,7 @@ static void prefetch_rows(const write_buffer *b, const row_key *keys, size_t fir
 
 static buffered_row *enter(write_buffer *b, row_key key, bool removed) {
     uint32_t *place = find_place(b, key);
+    assert(*place || b->count < b->capacity);
     if (!*place)
         *place = (uint32_t)++b->count;
     buffered_row *row = row_at(b, *place - 1);
@@ -140,6 +143,7 @@ bool write_buffer_order(write_buffer *b, error *err) {
 }
 
 const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from) {
+    assert(b->order.nodes.count == b->count);
     size_t number;
     return key_order_first_from(&b->order, from, &number) ? row_at(b, number) : NULL;
 }
@@ -172,6 +176,7 @@ static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
 
 bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t,
                         size_t at_once, error *err) {
+    assert(at_once > 0 && b->floats == row_store_shape(store).floats);
     numbered_row_key *keys = memory_zeroed(2 * b->count, sizeof *keys, err);
     if (!keys)
         return false;

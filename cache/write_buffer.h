@@ -11,6 +11,7 @@ typedef struct {
     row_facts facts;
     float values[];
 } buffered_row;
+static_assert(sizeof(buffered_row) == 24 && offsetof(buffered_row, removed) == 12, "it is stored");
 
 typedef struct {
     uint32_t floats;

@@ -39,6 +39,7 @@ bool transfer_begin(transfer *t, stream *s, size_t bytes, error *err) {
 }
 
 mirrored transfer_take(transfer *t, size_t words) {
+    assert(t->used + transfer_room(words) <= t->device.capacity);
     mirrored array = {t->host + t->used, (char *)t->device.data + t->used};
     t->used += transfer_room(words);
     return array;

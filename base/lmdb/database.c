@@ -167,6 +167,7 @@ void database_remove(const char *path) {
 }
 
 bool transaction_read(transaction *t, database *db, error *err) {
+    assert(!t->handle || t->db == db);
     t->db = db;
     if (t->handle)
         return check(db, mdb_txn_renew(t->handle), err);
@@ -231,6 +232,7 @@ static span span_from(MDB_val value) {
 }
 
 bool table_get(transaction *t, table_handle table, span key, span *value, error *err) {
+    assert(t->handle);
     MDB_val wanted = value_of(key), found = {0};
     int code = mdb_get(t->handle, table, &wanted, &found);
     *value = span_from(found);
@@ -239,6 +241,7 @@ bool table_get(transaction *t, table_handle table, span key, span *value, error 
 
 void *table_reserve(transaction *t, table_handle table, span key, size_t size, bool appending,
                     error *err) {
+    assert(t->handle);
     MDB_val name = value_of(key), place = {.mv_size = size};
     int code = mdb_put(t->handle, table, &name, &place, MDB_RESERVE | (appending ? MDB_APPEND : 0));
     return check(t->db, code, err) ? place.mv_data : NULL;

@@ -126,6 +126,7 @@ static void run_merge_destroy(run_merge *m) {
  * `bytes` of buffers. */
 static run_merge *run_merge_create(run_file *file, const sorted_run *runs, size_t count,
                                    size_t bytes, error *err) {
+    assert(count > 0);
     run_merge *m = memory_zeroed(1, sizeof *m, err);
     if (!m)
         return NULL;
@@ -226,6 +227,8 @@ static bool spill(sorter *s, error *err) {
 }
 
 bool sorter_add(sorter *s, sort_record record, error *err) {
+    assert(!s->reading && record.value.size <= UINT32_MAX);
+    assert(s->file.value_size == ANY_VALUE_SIZE || s->file.value_size == record.value.size);
     size_t size = record.value.size;
     if ((s->held.count == s->most_in_memory && !spill(s, err)) ||
         !array_reserve(&s->held, s->held.count + 1, err) ||

@@ -92,6 +92,7 @@ void thread_pool_destroy(thread_pool *pool) {
 
 void thread_pool_run(thread_pool *pool, size_t parts, void (*run)(const void *job, size_t part),
                      const void *job) {
+    assert(atomic_load(&pool->unfinished) == 0);
     pool->run = run;
     pool->job = job;
     atomic_store(&pool->unfinished, parts);

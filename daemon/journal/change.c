@@ -62,6 +62,7 @@ static bool trim_marks(journal_change *c, error *err) {
 }
 
 static bool drop_first(journal_change *c, const journal_record *r, hash128 batch, error *err) {
+    assert(r->number == c->summary.first);
     journal *j = c->journal;
     journal_summary *s = &c->summary;
     s->bytes -= journal_record_bytes(r);
@@ -113,6 +114,7 @@ static bool claim_batch_id(journal_change *c, journal_record *r, hash128 *hash, 
 }
 
 static bool put_record(journal_change *c, const journal_record *r, hash128 batch, error *err) {
+    assert(r->kind < (record_kind)SAMPLED && r->reach <= r->number);
     uint32_t flags = (rate_bytes(r) > 0 ? SAMPLED : 0) | (reach_bytes(r) > 0 ? REACHES : 0) |
                      (entry_bytes(r) > 0 ? FROM_ENTRY : 0);
     record_header header = {r->kind | flags, r->examples, c->limits.now, batch};
@@ -130,6 +132,7 @@ static bool put_record(journal_change *c, const journal_record *r, hash128 batch
 }
 
 bool journal_add(journal_change *c, journal_record *r, error *err) {
+    assert(c->t.handle);
     journal_summary *s = &c->summary;
     hash128 batch = {0};
     r->duplicate = false;

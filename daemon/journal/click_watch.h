@@ -2,6 +2,7 @@
  * later, and then so gradually that a model would follow it. */
 #pragma once
 
+#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     fading_counts recent, usual;
 } click_watch;
+static_assert(sizeof(click_watch) == 32, "it is stored");
 
 static inline void fade_counts(fading_counts *counts, double spans) {
     counts->impressions *= exp(-spans);

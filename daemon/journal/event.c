@@ -5,6 +5,7 @@
 #include "protos/message.h"
 
 enum { LARGEST_DECODED_EVENT = 256 << 20 };
+static_assert(MOST_MESSAGE_EXAMPLES <= 1 << 16, "an example_place has 16 bits for the offset");
 
 arena event_arena(void) {
     return (arena){.limit = LARGEST_DECODED_EVENT};

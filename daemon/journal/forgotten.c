@@ -31,10 +31,10 @@ forgotten_id forgotten_id_of(span text) {
 typedef struct {
     uint64_t at, end_record, end_examples, count;
 } request_header;
-
-_Static_assert(sizeof(request_header) == 32 && sizeof(forgotten_id) == 16, "these are stored");
+static_assert(sizeof(request_header) == 32, "it is stored");
 
 bool forget_request_pack(const forget_request *r, arena *memory, span *bytes, error *err) {
+    assert(r->names.size > 0);
     request_header header = {r->at, r->end_record, r->end_examples, r->count};
     size_t id_bytes = r->count * sizeof *r->ids, size = sizeof header + id_bytes + r->names.size;
     char *place = arena_allocate(memory, size, 1, err);

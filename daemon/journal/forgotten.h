@@ -10,6 +10,7 @@
 typedef struct {
     uint64_t verbatim, merged;
 } forgotten_id;
+static_assert(sizeof(forgotten_id) == 16, "it is stored");
 
 forgotten_id forgotten_id_of(span text);
 

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t time;
     hash128 batch; /* zeros for none */
 } record_header;
+static_assert(sizeof(record_header) == 32, "it is stored");
 
 typedef struct {
     uint64_t needed_until; /* the mark is trimmed with this record */
@@ -40,6 +41,7 @@ typedef struct {
     journal_position at, from;
     uint64_t record;
 } mark_header;
+static_assert(sizeof(mark_header) == 88, "it is stored");
 
 struct journal {
     database *db;

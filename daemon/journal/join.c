@@ -26,6 +26,7 @@ typedef struct {
     uint64_t clock;
     click_watch watch;
 } join_state;
+static_assert(sizeof(join_state) == 152, "it is stored");
 
 struct join {
     const feedback_settings *settings;
@@ -68,6 +69,7 @@ static bool load_state(journal *j, join_state *state, join_queue *seen, error *e
 }
 
 static bool add_piece(journal_change *c, const join_queue *seen, uint64_t first, error *err) {
+    assert(seen->first <= first && first < seen->end);
     char *place = table_reserve(&c->t, c->journal->join_entries, numbered_key(&first),
                                 (seen->end - first) * sizeof(join_entry), true, err);
     for (uint64_t number = first; place && number < seen->end; number++)
@@ -145,6 +147,8 @@ static bool give_label(join *j, example_place place, bool clicked, error *err) {
 }
 
 static bool note(join *j, uint64_t key, example_place place, unsigned how, error *err) {
+    assert(join_queue_find(&j->seen, key) == NOT_SEEN);
+    assert(how < 16);
     return join_queue_add(&j->seen, (join_entry){key, j->state.clock, place << 4 | how}, err);
 }
 
@@ -195,6 +199,7 @@ static bool take_click(join *j, uint64_t key, example_place place, error *err) {
 }
 
 static bool take_record(join *j, const journal_record *r, error *err) {
+    assert(r->ids.labelled <= r->ids.impressions);
     const uint64_t *hash = r->ids.hashes;
     for (uint32_t i = 0; i < r->ids.impressions; i++, hash++)
         if (i >= r->ids.labelled && !take_impression(j, *hash, place_of(r->number, i), err))
@@ -214,6 +219,7 @@ static bool take_batches(join *j, const journal_batch *batch, error *err) {
 }
 
 static bool close_oldest(join *j, bool due, error *err) {
+    assert(j->state.open_from < j->state.end);
     join_counts *counts = &j->state.counts;
     const join_entry *oldest = join_queue_at(&j->seen, j->state.open_from++);
     const join_entry *partner = find_from(j, oldest->key ^ CLICK_BITS, j->state.open_from);
@@ -275,6 +281,8 @@ static uint64_t oldest_open_record(const join *j, uint64_t so_far) {
 
 bool join_advance(join *j, journal_change *c, const journal_batch *batches, join_times times,
                   error *err) {
+    assert(times.now >= j->state.clock);
+    assert(j->state.end == j->stored.end && j->seen.end == j->state.end);
     join_state *s = &j->state;
     j->labels.count = 0;
     click_watch_pass_time(&s->watch,

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t clicks_early;          /* of the joined, those that came before their impression */
     uint64_t impressions_cut_short; /* of the labelled, those that were closed to make room */
 } join_counts;
+static_assert(sizeof(join_counts) == 80, "it is stored");
 
 /* Goes on from what the journal holds. Borrows the settings. */
 join *join_open(journal *source, const feedback_settings *settings, error *err);

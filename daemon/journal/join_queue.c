@@ -27,12 +27,14 @@ uint64_t join_queue_find(const join_queue *q, uint64_t key) {
 }
 
 static void put(join_queue *q, join_entry added) {
+    assert(q->end - q->first < q->capacity);
     size_t place = q->end++ & (q->capacity - 1);
     q->index[slot_for(q, added.key)] = (uint32_t)place + 1;
     q->ring[place] = added;
 }
 
 static bool resize(join_queue *q, size_t capacity, error *err) {
+    assert((capacity & (capacity - 1)) == 0 && q->end - q->first <= capacity);
     if (capacity > LARGEST_RING)
         return fail(err, ERROR_EXHAUSTED,
                     "the join holds %d ids, which is all it can; shorten feedback.join_window",
@@ -72,6 +74,7 @@ static void unindex(join_queue *q, uint64_t number) {
 }
 
 void join_queue_keep(join_queue *q, uint64_t first, uint64_t end) {
+    assert(q->first <= first && first <= end && end <= q->end);
     while (q->end > end)
         unindex(q, --q->end);
     while (q->first < first)

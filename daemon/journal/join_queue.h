@@ -20,6 +20,7 @@ typedef struct {
     uint64_t clock;         /* the join's, when the id came */
     uint64_t place_and_how; /* the place, above 4 bits of SEEN_ */
 } join_entry;
+static_assert(sizeof(join_entry) == 24, "it is stored");
 
 static inline example_place join_entry_place(const join_entry *e) {
     return e->place_and_how >> 4;

@@ -32,6 +32,7 @@ typedef struct {
 } joined_label;
 
 static inline uint64_t joined_label_word(joined_label label) {
+    assert(!label.interim);
     return label.place << 4 | (uint64_t)label.suspect << 3 | label.clicked;
 }
 
@@ -40,6 +41,7 @@ static inline size_t joined_label_count(span words) {
 }
 
 static inline joined_label joined_label_at(span words, size_t index) {
+    assert(index < joined_label_count(words));
     uint64_t word;
     memcpy(&word, words.data + index * sizeof word, sizeof word);
     uint64_t stage = word >> 1 & 3; /* under at_once: 1 shown, 2 clicked, 3 closed */

@@ -79,6 +79,7 @@ typedef struct {
     uint64_t open_from;   /* the oldest record whose join window is open, or NO_RECORD */
     uint64_t first_mark, end_mark;
 } journal_summary;
+static_assert(sizeof(journal_summary) == 104, "it is stored");
 
 static inline journal_position journal_start_of(journal_summary s) {
     return (journal_position){s.id, s.first, 0, s.examples_trimmed};

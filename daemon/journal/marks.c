@@ -8,6 +8,7 @@
 typedef struct {
     uint64_t serial, first_mark, end_mark;
 } proposal;
+static_assert(sizeof(proposal) == 24, "it is stored");
 
 /* Loads of one checkpoint into an idle daemon would otherwise add marks that nothing trims. */
 static bool drop_twin(journal_change *c, uint64_t number, error *err) {
@@ -25,6 +26,7 @@ static bool drop_twin(journal_change *c, uint64_t number, error *err) {
 }
 
 bool journal_put_mark(journal_change *c, const mark *m, error *err) {
+    assert(c->t.handle);
     const char *name = m->name ? m->name : "", *value = m->value ? m->value : "";
     mark_header header = {
         size_max(m->at.record, m->record), m->kind, m->keeps_settings, m->at, m->from, m->record};
@@ -73,6 +75,7 @@ static bool settle_proposal(journal_change *c, uint64_t serial, error *err) {
 }
 
 bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial, error *err) {
+    assert(serial > 0);
     journal_change c;
     bool ok = journal_begin(j, &c, err) && settle_proposal(&c, serial - 1, err);
     proposal p = {serial, c.summary.end_mark, c.summary.end_mark + count};

@@ -1,6 +1,7 @@
 /* The id of an entry in a Redis stream. No entry has all zeros. */
 #pragma once
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 typedef struct {
     uint64_t time, number;
 } stream_id;
+static_assert(sizeof(stream_id) == 16, "it is stored");
 
 typedef struct {
     char text[48];

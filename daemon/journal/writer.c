@@ -148,6 +148,7 @@ void journal_writer_destroy(journal_writer *w) {
 }
 
 bool journal_writer_submit(journal_writer *w, journal_batch *batch, error *err) {
+    assert(w->queue && batch->done);
     batch->item.cost = BATCH_OVERHEAD;
     for (size_t i = 0; i < batch->count; i++)
         batch->item.cost += batch->records[i].payload.size;

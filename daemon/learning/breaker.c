@@ -97,6 +97,7 @@ breaker_state breaker_state_of(const breaker *b) {
 }
 
 static labelled_score labelled_score_of(const example_set *set, const float *scores, uint32_t i) {
+    assert(i < set->batch.count);
     return (labelled_score){scores[i], set->batch.weights.items[i], set->batch.labels.items[i] > 0};
 }
 
@@ -183,6 +184,7 @@ static bool must_go_on(const breaker *b, breaker_prospect prospect) {
 }
 
 bool breaker_inquire(breaker *b, breaker_prospect prospect, bool *read_more, error *err) {
+    assert(b->inquiry.is_open);
     if (!gather(b, err))
         return false;
     *read_more = b->read.batch.count > 0;
@@ -226,6 +228,7 @@ static bool inquiry_is_due(breaker *b, journal_position after) {
 
 bool breaker_objects(breaker *b, const example_set *examples, const float *scores,
                      journal_position after) {
+    assert(examples->batch.count > 0 && breaker_state_of(b) == BREAKER_CLOSED);
     inquiry *q = &b->inquiry;
     *q = (inquiry){.doubt = b->memory.evidence,
                    .breaks_new_ground = after.examples > b->read_until,

@@ -19,6 +19,7 @@ typedef struct {
      * the time of a commit that was made during a doubt. */
     uint64_t time;
 } breaker_trip;
+static_assert(sizeof(breaker_trip) == 56, "it is stored");
 
 /* What outlasts a restart. Stored as it is. */
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t trips;
     uint64_t accepted_until; /* an operator has vouched for the examples before this one */
 } breaker_memory;
+static_assert(sizeof(breaker_memory) == 320, "it is stored");
 
 /* The memory to start with, for a model that is new to this traffic. Its steps set its standing. */
 breaker_memory breaker_first_memory(const model *m);

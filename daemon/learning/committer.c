@@ -68,6 +68,7 @@ static bool is_in_doubt(const learning *l) {
 
 /* Lets go of the lock meanwhile: the journal's writer needs it, and this thread can be slow. */
 static bool seal_with_notes(learning *l, error *err) {
+    assert(l->holds > 0 && !l->stepping && !l->sealed.weights);
     span notes = {0};
     bool in_doubt = is_in_doubt(l);
     breaker_memory memory = *breaker_recall(l->breaker);

@@ -6,6 +6,7 @@
  * model follows a slow decline with its scores. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -39,6 +40,7 @@ typedef struct {
         uint64_t time;
     } usual;
 } evidence;
+static_assert(sizeof(evidence) == 248, "it is stored");
 
 /* The factors of the odds that the cases test, for fewer and for more clicks. */
 typedef struct {

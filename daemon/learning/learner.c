@@ -67,6 +67,7 @@ uint64_t learner_bytes_learned(const learner *l) {
 
 /* With nothing pending, a replay from here would take the same steps. */
 static void note_boundary(learner *l) {
+    assert(l->pending.batch.count == 0);
     progress *p = trainer_progress(l->trainer);
     p->position = l->walk.at;
     p->counts.examples_skipped += l->unreadable;
@@ -89,6 +90,7 @@ void learner_set_bounds(learner *l, walk_bounds bounds) {
 }
 
 static uint32_t room_in_batch(const learner *l) {
+    assert(l->pending.batch.count <= trainer_settings(l->trainer)->train.batch_size);
     return trainer_settings(l->trainer)->train.batch_size - l->pending.batch.count;
 }
 
@@ -97,6 +99,7 @@ bool learner_has_work(const learner *l) {
 }
 
 static bool take_step(learner *l, error *err) {
+    assert(l->pending.batch.count > 0);
     example_set *examples = &l->pending;
     uint64_t newest = examples->origins.items[examples->batch.count - 1].time;
     step_result result;

@@ -47,6 +47,7 @@ static void note_step(void *context, const example_set *examples, const step_res
 /* The functions from here to run_learner are called with the lock held. */
 
 void learning_publish(learning *l) {
+    assert(!l->stepping);
     trainer *t = learner_trainer(l->learner);
     breaker_state state = breaker_state_of(l->breaker);
     l->learned = *trainer_progress(t);
@@ -77,6 +78,7 @@ static breaker_prospect prospect_now(const learning *l) {
 }
 
 static void advance(learning *l, breaker_state state) {
+    assert(!l->stepping && l->holds == 0);
     const feedback_settings *settings = l->context->settings;
     breaker_prospect prospect = prospect_now(l);
     bool read_more = true;
@@ -152,6 +154,7 @@ void learning_hold(learning *l) {
 
 void learning_release(learning *l) {
     monitor_enter(&l->lock);
+    assert(l->holds > 0);
     l->holds--;
     monitor_notify(&l->lock);
     monitor_leave(&l->lock);

@@ -27,6 +27,7 @@ typedef struct {
     float weight;
     uint32_t clicked;
 } live_example;
+static_assert(sizeof(live_example) == 24, "it is stored");
 
 /* Notes how long a step's oldest example took from entering the journal to being served. */
 void live_note_delay(live *l, double seconds);

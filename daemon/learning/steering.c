@@ -103,6 +103,7 @@ static bool can_go_on(learning *l, const atomic_bool *wanted, error *err) {
 bool learning_run_through(learning *l, walk_bounds bounds, const atomic_bool *wanted, error *err) {
     enter_between_steps(l);
     learner_set_bounds(l->learner, bounds);
+    assert(l->holds > 0 && !l->catching_up);
     l->catching_up = true;
     l->holds--;
     monitor_notify(&l->lock);

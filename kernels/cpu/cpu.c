@@ -41,6 +41,7 @@ static const loop_set *loops_of(const stream *s) {
 }
 
 static void cpu_copy_rows(stream *s, const copy_rows_args *args) {
+    assume_copy_rows(args);
     /* A row that is picked from a list is seldom in the processor's cache. */
     size_t cost = args->width + (args->from || args->to ? 2 * CHUNK : 0);
     if (args->width > 0)
@@ -48,11 +49,13 @@ static void cpu_copy_rows(stream *s, const copy_rows_args *args) {
 }
 
 static void cpu_gather_sum(stream *s, const gather_sum_args *args) {
+    assume_gather_sum(args);
     size_t cost = (size_t)args->sums_per_row * args->sum_step * size_max(args->width, CHUNK);
     cpu_split(s, args->rows, cost, loops_of(s)->gather_sum, args);
 }
 
 static void cpu_pair_dot(stream *s, const pair_dot_args *args) {
+    assume_pair_dot(args);
     const loop_set *loops = loops_of(s);
     size_t floats = (size_t)args->fields * args->width;
     if (args->each_pair)
@@ -63,11 +66,13 @@ static void cpu_pair_dot(stream *s, const pair_dot_args *args) {
 }
 
 static void cpu_column_sum(stream *s, const column_sum_args *args) {
+    assume_column_sum(args);
     cpu_split(s, divide_up(args->columns, SUMMED_COLUMNS), (size_t)args->rows * CHUNK,
               loops_of(s)->column_sum, args);
 }
 
 static void cpu_normalize(stream *s, const normalize_args *args) {
+    assume_normalize(args);
     size_t groups = args->groups ? args->group_count : divide_up(args->rows, NORMALIZED_ROWS);
     if (groups == 0)
         return;
@@ -89,6 +94,7 @@ static void cpu_logloss(stream *s, const logloss_args *args) {
 }
 
 static void cpu_optimize(stream *s, const optimize_args *args) {
+    assume_optimize(args);
     cpu_split(s, (size_t)args->rows * args->width, 4, loops_of(s)->optimize, args);
 }
 

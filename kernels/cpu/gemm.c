@@ -128,6 +128,7 @@ static size_t block_count(const stream *s, size_t rows) {
 }
 
 void cpu_gemm(stream *s, const gemm_args *args) {
+    assume_gemm(args);
     const tile_set *tiles = cpu_variant_of(s)->tiles[args->b.precision];
     gemm_job job = {*args, tiles, block_count(s, args->a.rows),
                     divide_up(args->b.columns, tiles->panels * PANEL), BLOCK_DEPTH};

@@ -59,6 +59,7 @@ static void map_range(const void *context, size_t begin, size_t end) {
 }
 
 void cpu_map(stream *s, const map_args *args) {
+    assume_map(args);
     if (args->columns == 0)
         return;
     map_job job = {args, cpu_variant_of(s)->loops, size_max(BLOCK_FLOATS / args->columns, 1),

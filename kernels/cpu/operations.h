@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/threads/thread_pool.h"
-#include "kernels/backend.h"
+#include "kernels/assumptions.h"
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/tile.h"
 

@@ -4,7 +4,7 @@
 /* Lines are converted this many words at a time, on their way to being transposed. */
 enum { STRETCH = 256 };
 
-_Static_assert((int)PANEL == (int)CHUNK, "a panel is transposed in squares");
+static_assert((int)PANEL == (int)CHUNK, "a panel is transposed in squares");
 
 typedef struct {
     matrix source;
@@ -129,6 +129,7 @@ static void pack_panels(const void *context, size_t begin, size_t end) {
 }
 
 matrix cpu_pack(stream *s, matrix b, precision_kind precision, float *storage) {
+    assume_pack(b, precision);
     const cpu_variant *variant = cpu_variant_of(s);
     word_kind words = variant->tiles[precision]->words;
     matrix packed = {storage, b.rows, b.columns, panel_floats(words, b.rows), false, precision};

@@ -74,6 +74,7 @@ static cublasStatus_t queue_product(cuda_stream *s, const gemm_args *args, float
 }
 
 void cuda_multiply(cuda_stream *s, const gemm_args *args, bool add_to_out) {
+    assert(args->a.rows > 0 && args->a.columns > 0 && args->b.columns > 0);
     /* This may be the calling thread's first use of CUDA, and cuBLAS expects a current context. */
     if (!cuda_stream_check(s, cudaSetDevice(0), "use the GPU") || (!s->blas && !open_blas(s)))
         return;

@@ -42,6 +42,7 @@ static __global__ void __launch_bounds__(MOST_THREADS, 1) column_sum(column_sum_
 }
 
 void cuda_column_sum(stream *s, const column_sum_args *args) {
+    assume_column_sum(args);
     size_t lanes = size_min(args->rows / ROW_BATCH + 1, MOST_LANES);
     launch(s, "launch column_sum", args->y ? column_sum<true> : column_sum<false>,
            divide_up(args->columns, BLOCK_COLUMNS),

@@ -12,5 +12,6 @@ static __global__ void copy_rows(copy_rows_args a) {
 }
 
 void cuda_copy_rows(stream *s, const copy_rows_args *args) {
+    assume_copy_rows(args);
     launch_each(s, "launch copy_rows", copy_rows, size_t{args->count} * args->width, *args);
 }

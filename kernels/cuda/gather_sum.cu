@@ -42,6 +42,7 @@ static __global__ void __launch_bounds__(BLOCK_THREADS, 3) gather_sum(gather_sum
 }
 
 void cuda_gather_sum(stream *s, const gather_sum_args *args) {
+    assume_gather_sum(args);
     launch_each(s, "launch gather_sum", args->weights ? gather_sum<true> : gather_sum<false>,
                 size_t{args->rows} * args->sums_per_row * args->width, *args);
 }

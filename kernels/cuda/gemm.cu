@@ -15,6 +15,7 @@ static __global__ void finish_product(gemm_args g) {
 }
 
 void cuda_gemm(stream *s, const gemm_args *args) {
+    assume_gemm(args);
     gemm_args rest = *args;
     size_t outputs = size_t{args->a.rows} * args->b.columns;
     bool has_product = outputs > 0 && args->a.columns > 0;

@@ -17,5 +17,6 @@ static __global__ void map(map_args a) {
 }
 
 void cuda_map(stream *s, const map_args *args) {
+    assume_map(args);
     launch_each(s, "launch map", map, size_t{args->rows} * args->columns, *args);
 }

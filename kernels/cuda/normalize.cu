@@ -134,6 +134,7 @@ static __global__ void normalize_by_running(normalize_args a) {
 }
 
 void cuda_normalize(stream *s, const normalize_args *args) {
+    assume_normalize(args);
     const char *action = "launch normalize";
     size_t blocks = args->group_count * divide_up(args->columns, BLOCK_COLUMNS);
     dim3 block(BLOCK_COLUMNS, LANES);

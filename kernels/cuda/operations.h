@@ -8,7 +8,7 @@ extern "C" {
 #endif
 
 #include "base/memory.h"
-#include "kernels/backend.h"
+#include "kernels/assumptions.h"
 
 typedef struct {
     stream base;

@@ -14,5 +14,6 @@ static __global__ void optimize(optimize_args a) {
 }
 
 void cuda_optimize(stream *s, const optimize_args *args) {
+    assume_optimize(args);
     launch_each(s, "launch optimize", optimize, size_t{args->rows} * args->width, *args);
 }

@@ -33,6 +33,9 @@ size_t cuda_packed_floats(uint32_t rows, uint32_t columns, precision_kind precis
 }
 
 matrix cuda_pack(stream *s, matrix b, precision_kind precision, float *storage) {
+    assume_pack(b, precision);
+    assert(precision == PRECISION_FP32 ||
+           reinterpret_cast<uintptr_t>(storage) % BACKEND_ALIGNMENT == 0);
     if (precision == PRECISION_FP32)
         return b;
     map_args rounding = rounding_of(b, precision, storage);

@@ -97,6 +97,7 @@ static __global__ void each_pair_gradient(pair_dot_args a) {
 }
 
 void cuda_pair_dot(stream *s, const pair_dot_args *args) {
+    assume_pair_dot(args);
     const char *action = "launch pair_dot";
     size_t rows = args->rows;
     if (args->each_pair && args->gradient)

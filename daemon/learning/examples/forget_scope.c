@@ -8,6 +8,7 @@ static bool takes_ids_from(const feature_settings *f, uint32_t table) {
 
 bool forget_scope_names(const model_settings *s, uint32_t table, arena *memory, span *names,
                         error *err) {
+    assert(table < s->tables.count);
     const feature_settings *end = s->features.items + s->features.count;
     const char *own = s->tables.items[table].name;
     size_t size = strlen(own) + 1;
@@ -32,6 +33,7 @@ bool forget_scope_has(span names, span name) {
 }
 
 const feature_settings *forget_scope_feature(const model_settings *s, span names, uint32_t table) {
+    assert(table < s->tables.count);
     bool is_named = forget_scope_has(names, span_of(s->tables.items[table].name));
     for (size_t i = 0; i < s->features.count; i++) {
         const feature_settings *f = &s->features.items[i];

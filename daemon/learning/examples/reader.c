@@ -87,6 +87,8 @@ static decoded_source *find_source(example_reader *r, const passage *p, error *e
 
 bool example_reader_take(example_reader *r, const passage *p, uint32_t count, example_set *out,
                          bool *fits, error *err) {
+    assert(p->kind == PASSAGE_EXAMPLES && count <= p->rows);
+    assert(!p->joined || count == 1);
     const decoded_source *source = find_source(r, p, err);
     *fits = source != NULL;
     if (!source)

@@ -120,6 +120,7 @@ static int by_id(const void *first, const void *second) {
 }
 
 static const forgotten_entry *first_from(const sieve *s, uint64_t id) {
+    assert(s->is_sorted);
     size_t low = 0, high = s->entries.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

@@ -19,6 +19,7 @@ static bool mark_is_due(const walk *w) {
 }
 
 static void pass_mark(walk *w) {
+    assert(next_mark(w));
     if (next_mark(w)->kind == MARK_SKIP)
         w->skip_before = size_max(w->skip_before, next_mark(w)->record);
     w->next_mark++;
@@ -104,6 +105,7 @@ static bool is_left_out(const walk *w, uint64_t source) {
 }
 
 static void describe_examples(const walk *w, passage *p) {
+    assert(record_is_read(w) && !mark_is_due(w));
     p->joined = !is_event(w->record.kind);
     if (p->joined) {
         p->first = joined_label_at(w->record.payload, w->at.offset);
@@ -155,6 +157,7 @@ bool walk_peek(walk *w, passage *p, error *err) {
 }
 
 void walk_pass(walk *w, const passage *p, uint32_t count) {
+    assert(count <= p->rows);
     if (p->kind == PASSAGE_MARK)
         pass_mark(w);
     if (p->kind == PASSAGE_MARK || p->kind == PASSAGE_END)
