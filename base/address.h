@@ -19,5 +19,5 @@ enum { NO_DEFAULT_PORT = 0 };
 bool address_parse(span text, unsigned default_port, network_address *address, error *err);
 address_text address_format(const network_address *address);
 
-/* Whether only this machine can reach the address. A name is looked up, and false if unknown. */
+/* Whether only this machine can reach the address. False for a name that is not found. */
 bool address_is_loopback(const network_address *address);

@@ -105,7 +105,7 @@ static bool find_entry(transaction *t, table_handle table, uint64_t from, table_
     return table_visit_some(t, table, numbered_key(&from), 1, take_entry, entry, err);
 }
 
-/* A MARK_FORGET does not tell which events came before it, so all in the journal count as such. */
+/* A MARK_FORGET does not tell which events came before it, so all held events count as earlier. */
 static bool request_of_mark(journal *j, const mark *m, arena *memory, forget_request *r,
                             error *err) {
     forgotten_id *id = arena_allocate(memory, 1, sizeof *id, err);

@@ -6,7 +6,7 @@
 #include "daemon/journal/journal.h"
 #include "model/features/values.h"
 
-/* An id in both the ways that a feature can read it, so that any model can forget it. Stored. */
+/* An id in both the ways that a feature can read it, so that any model can forget it. */
 typedef struct {
     uint64_t verbatim, merged;
 } forgotten_id;

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-/* Where an example's features are: a record's number, and an offset in it. Later is greater. */
+/* Where an example's features are: a record's number and an offset in it. Places rise with time. */
 typedef uint64_t example_place;
 
 static inline example_place place_of(uint64_t record, uint32_t offset) {

@@ -12,7 +12,7 @@ typedef enum {
     MARK_FORGET = 2,        /* before format 5: the id `value` of the feature `name` */
     MARK_FORGET_AGAIN = 3,  /* a MARK_FORGET, repeated for a version that came after it */
     MARK_VERSION = 4,       /* a swap. `name` is the checkpoint's digest, `value` its settings,
- and the rest tells how the version had caught up */
+                               and the rest tells how the version had caught up */
     MARK_FORGET_LISTED = 5, /* the request of its number in forgotten.h; and from here on, leave out
                                what has one of those ids and was received before `record` */
 } mark_kind;

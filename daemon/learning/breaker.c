@@ -3,8 +3,7 @@
 #include "base/time_text.h"
 #include "model/scoring/scorer.h"
 
-/* Levels of evidence, in nats. Chance alone passes a level of n about once in e^n runs of examples.
- */
+/* Levels of evidence. Chance alone passes n nats about once in e^n runs of examples. */
 #define DOUBT_IS_GONE 1.0
 #define WORTH_READING_AHEAD 3.0
 #define WORTH_WAITING 8.0

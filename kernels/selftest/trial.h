@@ -70,8 +70,7 @@ void trial_upload(trial *t);
 /* Brings every array back to the host. */
 bool trial_finish(trial *t);
 
-/* Compares two finished trials of a case. Raises `worst_error` to the largest relative difference.
- */
+/* Compares two finished trials. Raises `worst_error` to their largest relative difference. */
 bool trial_compare(const trial *subject, const trial *reference, double *worst_error, error *err);
 
 /* The one list of cases, by operation. Each list starts with the small case that every start on a

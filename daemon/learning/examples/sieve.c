@@ -226,13 +226,12 @@ static bool judge_column(sieve *s, uint64_t record, const column *c, error *err)
     return true;
 }
 
-static bool judge_event(sieve *s, uint64_t record, const columns *examples, error *err) {
-    if (!array_reserve(&s->caught, examples->count, err))
+static bool judge_event(sieve *s, uint64_t record, const columns *event, error *err) {
+    if (!array_reserve(&s->caught, event->count, err))
         return false;
-    s->caught.count = examples->count;
-    memset(s->caught.items, 0, examples->count * sizeof(bool));
-    for (const column *c = examples->features; c < examples->features + examples->feature_count;
-         c++)
+    s->caught.count = event->count;
+    memset(s->caught.items, 0, event->count * sizeof(bool));
+    for (const column *c = event->features; c < event->features + event->feature_count; c++)
         if (reaches_column(s, c->name) && !judge_column(s, record, c, err))
             return false;
     return true;

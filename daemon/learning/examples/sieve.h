@@ -16,7 +16,6 @@ void sieve_destroy(sieve *s);
 bool sieve_add(sieve *s, const forget_request *request, error *err);
 void sieve_clear(sieve *s);
 
-/* Cuts a PASSAGE_EXAMPLES down to its first examples that all hold a forgotten id, and makes it a
- * PASSAGE_LEFT_OUT; or to the first that all hold none. It reads their record only if that came
- * before some request. */
+/* Shortens a PASSAGE_EXAMPLES until all of its examples hold a forgotten id, or none does. If all
+ * do, it becomes a PASSAGE_LEFT_OUT. Their record is read only if it came before some request. */
 bool sieve_sift(sieve *s, passage *p, error *err);

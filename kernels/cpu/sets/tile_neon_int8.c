@@ -1,4 +1,4 @@
-/* Bytes with the dot product of Armv8.2. It needs signed bytes, so the left side's lose 128. */
+/* Bytes with the dot product of Armv8.2. Its bytes are signed, so 128 is taken off the left. */
 #include "kernels/cpu/sets/vector_portable.h"
 
 #include <arm_neon.h>

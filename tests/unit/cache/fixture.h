@@ -42,7 +42,7 @@ void client_close(client *c);
 void client_fetch(client *c, const row_key *keys, uint32_t count);
 void client_update(client *c, const row_key *keys, uint32_t count, uint32_t version);
 
-/* The same, with the update's further parts given. */
+/* Updates rows, with the update's further parts given. */
 void client_change(client *c, row_update update, uint32_t version);
 
 /* Fetches one key and offers it, as a request does. Returns its version. */

@@ -31,7 +31,7 @@ double audience_per_second(const audience *a, uint64_t time) {
 static double true_rate(const audience *a, uint64_t time, const showing *s, float price) {
     double logit = -0.45 - 0.8 * price;
     for (int feature = 0; feature < ID_FEATURES; feature++) {
-        double phase = hash_uniform(feature, s->ids[feature][s->rows]);
+        double phase = hash_uniform(feature, s->ids[feature][s->count]);
         logit += feature == ITEM ? wave(time, a->taste_period, phase) : 0.6 * wave(0, 0, phase);
     }
     double odds = a->odds * a->click_rate / (1 - a->click_rate) * exp(logit) *
@@ -40,20 +40,20 @@ static double true_rate(const audience *a, uint64_t time, const showing *s, floa
 }
 
 void audience_show(audience *a, uint64_t time, uint32_t count, double kept, showing *out) {
-    out->rows = 0;
+    out->count = 0;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t own = hash_at(hash_mix(a->seed), a->shown++);
         for (int feature = 0; feature < ID_FEATURES; feature++) {
             float rank = hash_uniform(own, feature);
-            out->ids[feature][out->rows] = (int64_t)(rank * rank * (float)distinct_ids[feature]);
+            out->ids[feature][out->count] = (int64_t)(rank * rank * (float)distinct_ids[feature]);
         }
         float price = 2 * hash_uniform(own, 3) - 1;
         double rate = true_rate(a, time, out, price);
         bool clicked = hash_uniform(own, 4) < rate;
-        out->prices[out->rows] = price + (float)a->price_error;
-        out->labels[out->rows] = clicked;
-        out->true_rates[out->rows] = (float)rate;
-        out->rows += clicked || hash_uniform(own, 5) < kept;
+        out->prices[out->count] = price + (float)a->price_error;
+        out->labels[out->count] = clicked;
+        out->true_rates[out->count] = (float)rate;
+        out->count += clicked || hash_uniform(own, 5) < kept;
     }
 }
 
@@ -66,10 +66,10 @@ span showing_pack(showing *s, arena *memory) {
         values[i].name = names[i];
         values[i].ids = i < ID_FEATURES ? s->ids[i] : NULL;
         values[i].numbers = s->prices;
-        *(i < ID_FEATURES ? &values[i].n_ids : &values[i].n_numbers) = s->rows;
+        *(i < ID_FEATURES ? &values[i].n_ids : &values[i].n_numbers) = s->count;
     }
     Clickd__V1__Feedback message = CLICKD__V1__FEEDBACK__INIT;
-    message.n_labels = message.rows = s->rows;
+    message.n_labels = message.rows = s->count;
     message.labels = s->labels;
     message.n_candidates = ID_FEATURES + 1;
     message.candidates = candidates;

@@ -30,7 +30,7 @@ typedef struct {
 audience audience_of(double click_rate, double per_second);
 
 typedef struct {
-    uint32_t rows;
+    uint32_t count;
     int64_t ids[3][MOST_SHOWN];
     float prices[MOST_SHOWN], labels[MOST_SHOWN], true_rates[MOST_SHOWN];
 } showing;

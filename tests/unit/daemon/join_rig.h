@@ -49,7 +49,7 @@ static inline uint32_t hash_list(const uint64_t *ids, uint64_t *hashes) {
     return count;
 }
 
-/* Also checks that every record could be learned: all that it reaches is still held. */
+/* Reads the joined labels. Also checks that every record reaches only records that are held. */
 static inline void read_joined_labels(rig *r, uint64_t from) {
     journal_summary held = journal_summarize(r->journal);
     transaction t = {0};

@@ -12,9 +12,9 @@ static void note_step(void *context, const example_set *set, const step_result *
     const batch *examples = &set->batch;
     scene *s = context;
     size_t used = strlen(s->steps);
-    for (uint32_t row = 0; row < examples->count; row++) {
-        s->labels[row] = examples->labels.items[row];
-        s->weights[row] = examples->weights.items[row];
+    for (uint32_t i = 0; i < examples->count; i++) {
+        s->labels[i] = examples->labels.items[i];
+        s->weights[i] = examples->weights.items[i];
     }
     snprintf(s->steps + used, sizeof s->steps - used, "%" PRIu64 "-%" PRIu64 "%s ",
              examples->ids.items[0], examples->ids.items[examples->count - 1],
@@ -79,15 +79,16 @@ static uint64_t append(scene *s, journal_record record) {
     return record.number;
 }
 
-void add_record(scene *s, record_kind kind, uint32_t rows, span payload) {
-    append(s, (journal_record){.kind = kind, .examples = rows, .payload = payload});
+void add_record(scene *s, record_kind kind, uint32_t count, span payload) {
+    append(s, (journal_record){.kind = kind, .examples = count, .payload = payload});
 }
 
-static span pack(const char *feature, uint64_t first, uint32_t rows, bool labelled, arena *memory) {
+static span pack(const char *feature, uint64_t first, uint32_t count, bool labelled,
+                 arena *memory) {
     int64_t ids[MOST_ROWS];
     float labels[MOST_ROWS];
     ProtobufCBinaryData names[MOST_ROWS];
-    for (uint32_t i = 0; i < rows; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         ids[i] = (int64_t)(first + i);
         labels[i] = (float)(ids[i] % 2);
         names[i] = (ProtobufCBinaryData){sizeof ids[i], (uint8_t *)&ids[i]};
@@ -96,29 +97,29 @@ static span pack(const char *feature, uint64_t first, uint32_t rows, bool labell
     values.name = (char *)feature;
     values.ids = ids;
     Clickd__V1__Feedback message = CLICKD__V1__FEEDBACK__INIT;
-    values.n_ids = message.rows = rows;
+    values.n_ids = message.rows = count;
     message.candidates = &candidates;
     message.n_candidates = 1;
     message.labels = labels;
     message.impression_ids = names;
-    *(labelled ? &message.n_labels : &message.n_impression_ids) = rows;
+    *(labelled ? &message.n_labels : &message.n_impression_ids) = count;
     span payload;
     assert_ok(message_pack(&message.base, memory, &payload, &err));
     return payload;
 }
 
-void add_examples_of(scene *s, const char *feature, uint32_t rows) {
+void add_examples_of(scene *s, const char *feature, uint32_t count) {
     arena memory = {0};
     uint64_t first = journal_summarize(s->journal).examples;
-    add_record(s, RECORD_PROTOBUF, rows, pack(feature, first, rows, true, &memory));
+    add_record(s, RECORD_PROTOBUF, count, pack(feature, first, count, true, &memory));
     arena_free(&memory);
 }
 
-example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, double kept) {
+example_place add_impressions(scene *s, uint64_t first_user, uint32_t count, double kept) {
     arena memory = {0};
     uint64_t record =
         append(s, (journal_record){.kind = RECORD_PROTOBUF,
-                                   .payload = pack("user", first_user, rows, false, &memory),
+                                   .payload = pack("user", first_user, count, false, &memory),
                                    .negative_sample_rate = kept});
     arena_free(&memory);
     return place_of(record, 0);
@@ -139,8 +140,8 @@ void add_mark(scene *s, uint64_t examples, mark m) {
     assert_ok(marks_add(s->journal, &m, 1, &err));
 }
 
-void add_examples(scene *s, uint32_t rows) {
-    add_examples_of(s, "user", rows);
+void add_examples(scene *s, uint32_t count) {
+    add_examples_of(s, "user", count);
 }
 
 void add_flush(scene *s) {

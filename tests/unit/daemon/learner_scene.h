@@ -31,14 +31,14 @@ void crash(scene *s);
 /* Forgets all that was learned. */
 void start_over(scene *s);
 
-void add_record(scene *s, record_kind kind, uint32_t rows, span payload);
-void add_examples_of(scene *s, const char *feature, uint32_t rows);
-void add_examples(scene *s, uint32_t rows);
+void add_record(scene *s, record_kind kind, uint32_t count, span payload);
+void add_examples_of(scene *s, const char *feature, uint32_t count);
+void add_examples(scene *s, uint32_t count);
 void add_flush(scene *s);
 void add_batch_size(scene *s, char digit);
 
 /* Returns the first one's place. `kept` is the sender's share of negatives. */
-example_place add_impressions(scene *s, uint64_t first_user, uint32_t rows, double kept);
+example_place add_impressions(scene *s, uint64_t first_user, uint32_t count, double kept);
 void add_joined_labels(scene *s, example_place first, uint32_t count, label_stage stage,
                        bool clicked);
 

@@ -71,20 +71,20 @@ static void plan_click(rig *r, uint64_t id) {
 /* Joined labels replace the payload's labels, so one payload serves both ways. */
 static void offer(rig *r, showing *s) {
     span payload = showing_pack(s, &r->memory);
-    uint32_t rows = s->rows;
+    uint32_t count = s->count;
     if (r->sender.way == LABELLED) {
-        post(r, (journal_record){RECORD_PROTOBUF, rows, .payload = payload});
+        post(r, (journal_record){RECORD_PROTOBUF, count, .payload = payload});
         return;
     }
-    uint64_t *ids = arena_allocate(&r->memory, rows, sizeof *ids, &err);
+    uint64_t *ids = arena_allocate(&r->memory, count, sizeof *ids, &err);
     assert_ok(ids);
-    for (uint32_t row = 0; row < rows; row++) {
-        ids[row] = hash_mix(++r->impressions);
-        if (s->labels[row] > 0)
-            plan_click(r, ids[row]);
+    for (uint32_t i = 0; i < count; i++) {
+        ids[i] = hash_mix(++r->impressions);
+        if (s->labels[i] > 0)
+            plan_click(r, ids[i]);
     }
     post(r, (journal_record){RECORD_PROTOBUF, .payload = payload,
-                             .ids = {.impressions = rows, .hashes = ids}});
+                             .ids = {.impressions = count, .hashes = ids}});
 }
 
 static void post_due_clicks(rig *r) {
@@ -165,7 +165,7 @@ void rig_run(rig *r, audience *a, uint64_t duration) {
             uint32_t count = (uint32_t)fmin(r->shows_owed, MOST_SHOWN);
             r->shows_owed -= count;
             audience_show(a, r->now, count, r->settings.negative_sample_rate, &s);
-            if (s.rows > 0)
+            if (s.count > 0)
                 offer(r, &s);
         }
     }
@@ -186,9 +186,9 @@ score_and_rate rig_mean_score(rig *r, const audience *a) {
     scorer *own = new_scorer(r->model);
     const float *scores = score(own, &b).scores;
     score_and_rate mean = {0};
-    for (uint32_t row = 0; row < MOST_SHOWN; row++) {
-        mean.score += scores[row] / MOST_SHOWN;
-        mean.true_rate += s.true_rates[row] / MOST_SHOWN;
+    for (uint32_t i = 0; i < MOST_SHOWN; i++) {
+        mean.score += scores[i] / MOST_SHOWN;
+        mean.true_rate += s.true_rates[i] / MOST_SHOWN;
     }
     scorer_destroy(own);
     encoder_destroy(e);

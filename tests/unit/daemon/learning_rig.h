@@ -52,7 +52,7 @@ typedef struct {
     double score, true_rate;
 } score_and_rate;
 
-/* Of some fixed requests, at this time. */
+/* The mean score and true click rate of some fixed requests, now. */
 score_and_rate rig_mean_score(rig *r, const audience *a);
 
 static inline bool rig_has_tripped(const rig *r) {

@@ -19,7 +19,7 @@ static join_clock calm_clock(void) {
     return c;
 }
 
-/* It stands at STORED, and nothing closes for so long. */
+/* Checks that the clock stands at STORED, and that no window closes during the grace. */
 static void assert_grace(join_clock *c, int seconds) {
     assert_int_equal((uint64_t)c->now, STORED);
     run(c, seconds - 1, false);

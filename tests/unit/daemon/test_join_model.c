@@ -79,8 +79,8 @@ static void age(model *m, story *s, uint64_t watermark) {
 
 static void advance(model *m, const event *e, uint64_t record, join_times times) {
     m->joined_label_count = 0;
-    for (uint32_t row = 0; e->impressions[row]; row++)
-        show(m, &m->ids[e->impressions[row]], place_of(record, row), times.now);
+    for (uint32_t i = 0; e->impressions[i]; i++)
+        show(m, &m->ids[e->impressions[i]], place_of(record, i), times.now);
     for (const uint64_t *id = e->clicks; *id; id++)
         click(m, &m->ids[*id], times.now);
     for (size_t id = 0; id < IDS; id++)

@@ -137,7 +137,7 @@ TEST(a_full_journal_refuses_examples_until_it_may_be_trimmed) {
     journal_close(j);
 }
 
-TEST(any_room_admits_a_whole_batch_and_marks_need_none) {
+TEST(any_room_admits_a_whole_batch_and_a_flush_needs_none) {
     journal *j = open_journal(state);
     assert_true(append(j, event("larger than the journal", ""), sized(1, 0)));
     assert_false(append(j, event("x", ""), sized(1, 0)));
@@ -183,7 +183,7 @@ int main(void) {
         scratch_test(a_batch_id_is_taken_once_for_as_long_as_its_record_is_held),
         scratch_test(old_records_are_trimmed_but_never_those_that_recovery_needs),
         scratch_test(a_full_journal_refuses_examples_until_it_may_be_trimmed),
-        scratch_test(any_room_admits_a_whole_batch_and_marks_need_none),
+        scratch_test(any_room_admits_a_whole_batch_and_a_flush_needs_none),
         scratch_test(each_stream_has_its_own_cursor_even_without_records),
         scratch_test(a_failed_append_changes_nothing_and_can_be_retried),
     };

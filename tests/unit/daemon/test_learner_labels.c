@@ -1,7 +1,7 @@
 /* The learner on impressions, which joined labels make examples of. */
 #include "tests/unit/daemon/learner_scene.h"
 
-TEST(impressions_are_learned_in_the_order_of_their_labels_and_weighted_as_labelled_rows_are) {
+TEST(impressions_are_learned_in_the_order_of_their_labels_and_weighted_like_other_examples) {
     scene s;
     scene_open(&s, state);
     example_place shown = add_impressions(&s, 100, 6, 0.3);
@@ -60,7 +60,7 @@ TEST(a_skip_goes_by_when_an_impression_came_and_a_crash_changes_nothing) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(
-            impressions_are_learned_in_the_order_of_their_labels_and_weighted_as_labelled_rows_are),
+            impressions_are_learned_in_the_order_of_their_labels_and_weighted_like_other_examples),
         scratch_test(of_the_labels_of_at_once_only_the_final_ones_are_learned_or_dropped),
         scratch_test(a_skip_goes_by_when_an_impression_came_and_a_crash_changes_nothing),
     };

@@ -6,7 +6,7 @@
 
 static error err;
 
-/* A letter for each passage's kind up to the end, and any rows after it. */
+/* A letter for each passage's kind up to the end, and any count of examples after it. */
 static const char *meet_all(walk *w) {
     static char met[128];
     bool new_marks;
