@@ -4,7 +4,8 @@
 #include "cli/client/predictor_client.h"
 #include "cli/client/retry.h"
 #include "cli/commands/commands.h"
-#include "cli/offline/offline.h"
+#include "cli/offline/inputs.h"
+#include "cli/offline/scores.h"
 #include "daemon/serving/served_model.h"
 #include "protos/message.h"
 

@@ -1,9 +1,9 @@
 /* eval and predict: a checkpoint's scores for files, measured or printed. */
 #include "cli/commands/commands.h"
-#include "cli/offline/block_scoring.h"
-#include "cli/offline/offline.h"
+#include "cli/offline/inputs.h"
 #include "cli/offline/outputs.h"
-#include "cli/reports/report.h"
+#include "cli/offline/scores.h"
+#include "cli/reports/html_report.h"
 #include "model/metrics/team_meter.h"
 
 enum { MOST_RANK_DIGITS = 9 };

@@ -2,7 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/offline/outputs.h"
 #include "cli/runs/resume.h"
-#include "cli/runs/training.h"
+#include "cli/runs/train_run.h"
 
 #include <sys/stat.h>
 

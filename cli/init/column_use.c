@@ -1,8 +1,7 @@
-#include "cli/init/column_use.h"
-
+/* What one column is for, once the label is known. */
 #include "base/json/json.h"
-#include "cli/init/criteo.h"
 #include "cli/init/name_clues.h"
+#include "cli/init/steps.h"
 #include "cli/readers/bytes/byte_kinds.h"
 #include "cli/readers/formats/formats.h"
 

@@ -1,8 +1,9 @@
 #include "cli/init/config_text.h"
 
 #include "base/text.h"
-#include "cli/init/row_order.h"
+#include "cli/init/guess.h"
 #include "cli/readers/formats/formats.h"
+#include "cli/runs/label_order.h"
 #include "model/features/list_text.h"
 
 #include <ctype.h>
@@ -218,6 +219,34 @@ static void print_features(const guess *g, FILE *out) {
     for (const column_guess *c = g->columns; c < columns_end(g); c++)
         if (c->use == AS_NOTHING && c->note)
             fprintf(out, "  # \"%s\" is left out: %s.\n", text_shown(c->name).text, c->note);
+}
+
+/* By the rule under which training refuses them. */
+static bool is_sorted_by_label(const guess *g) {
+    const sample_column *c = g->label->column;
+    label_order order = {0};
+    float label, weight = 1;
+    const batch one = {.count = 1, .labels.items = &label, .weights.items = &weight};
+    for (size_t row = 0; row < c->by_row.count; row++) {
+        label = cell_number(g->sample, &c->cells.items[c->by_row.items[row]]);
+        label_order_add(&order, &one);
+    }
+    error refusal;
+    return !label_order_check(&order, &refusal);
+}
+
+/* Whether they come one value of a feature after another, as partitions by country do.
+ * A folder's name that varies and is no feature is a date, and then time orders the rows. */
+static bool is_sorted_by_folders(const guess *g) {
+    bool has_feature = false;
+    for (const column_guess *c = g->columns; c < columns_end(g); c++) {
+        if (!c->column->is_in_path)
+            continue;
+        if (c->use == AS_NOTHING && c->column->cells.count > EMPTY_CELL + 2)
+            return false;
+        has_feature |= c->use == AS_FEATURE;
+    }
+    return has_feature;
 }
 
 static void print_model(const guess *g, FILE *out) {

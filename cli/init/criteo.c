@@ -1,6 +1,5 @@
-#include "cli/init/criteo.h"
-
-#include "cli/init/label.h"
+/* Criteo's logs, which come without a header: a label, 13 integers and 26 hexadecimal ids. */
+#include "cli/init/steps.h"
 
 enum { CRITEO_NUMBERS = 13, CRITEO_IDS = 26, CRITEO_COLUMNS = 1 + CRITEO_NUMBERS + CRITEO_IDS };
 

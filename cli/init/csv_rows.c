@@ -2,7 +2,7 @@
 
 #include "cli/init/name_clues.h"
 #include "cli/init/value_clues.h"
-#include "cli/readers/csv/header_mark.h"
+#include "cli/readers/csv/header_prefix.h"
 #include "cli/readers/csv/layout.h"
 #include "cli/readers/csv/survey.h"
 

@@ -1,14 +1,8 @@
 #include "cli/init/guess.h"
 
 #include "base/text.h"
-#include "cli/init/column_use.h"
-#include "cli/init/criteo.h"
-#include "cli/init/id_weights.h"
-#include "cli/init/label.h"
-#include "cli/init/missing.h"
 #include "cli/init/name_clues.h"
-#include "cli/init/outcomes.h"
-#include "cli/init/sampling_trace.h"
+#include "cli/init/steps.h"
 #include "cli/readers/formats/formats.h"
 
 #include <stdarg.h>

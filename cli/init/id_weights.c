@@ -1,8 +1,7 @@
-#include "cli/init/id_weights.h"
-
-#include "cli/init/column_use.h"
+/* The weights of ids, and how lists are pooled. */
 #include "cli/init/list_form.h"
 #include "cli/init/name_clues.h"
+#include "cli/init/steps.h"
 #include "model/features/list_text.h"
 
 enum { MOST_ROWS_COMPARED = 10000 };

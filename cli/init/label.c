@@ -1,7 +1,6 @@
-#include "cli/init/label.h"
-
-#include "cli/init/column_use.h"
+/* The columns that say what happened: the label, and the count and the weight of a row. */
 #include "cli/init/name_clues.h"
+#include "cli/init/steps.h"
 
 bool holds_labels(const guess *g, const column_guess *c, double share) {
     return !is_list(c) && !c->column->is_repeated &&

@@ -1,11 +1,13 @@
-/* A column becomes a suspect by how it goes with the label, and then by how it goes with other
+/* Columns that tell what happened after the ad was shown. A model that reads one scores well
+ * offline, and badly when it serves without it. docs/init.md has the rules.
+ *
+ * A column becomes a suspect by how it goes with the label, and then by how it goes with other
  * suspects. One that an id fixes, as an item fixes its price, is cleared, and the search starts
  * again without it. */
-#include "cli/init/outcomes.h"
-
 #include "base/text.h"
 #include "cli/init/conduct.h"
 #include "cli/init/name_clues.h"
+#include "cli/init/steps.h"
 
 /* Of a suspect's values, among the rows that share an id. */
 #define FIXING_AGREEMENT 0.8

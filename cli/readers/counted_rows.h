@@ -22,3 +22,6 @@ bool counted_rows_take(counted_rows *c, bool file_has_ended, uint32_t most, bloc
 
 /* Of the rows added since the file began, the share whose examples have been given. */
 double counted_rows_progress(const counted_rows *c);
+
+/* For a row without a count: fails if its label looks like a number of clicks. */
+bool tally_check_absent(span name, span label, error *err);

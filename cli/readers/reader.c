@@ -6,7 +6,6 @@
 #include "cli/readers/file_set.h"
 #include "cli/readers/formats/formats.h"
 #include "cli/readers/matcher.h"
-#include "cli/readers/tallies.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/spool.h"
-#include "cli/offline/offline.h"
+#include "cli/offline/inputs.h"
 #include "cli/runs/feature_order.h"
 #include "cli/runs/label_order.h"
 #include "cli/runs/scores_file.h"

@@ -1,5 +1,5 @@
 /* When a run's weights may replace the checkpoint in --out. */
-#include "cli/runs/training.h"
+#include "cli/runs/train_run.h"
 
 #include "base/log.h"
 #include "cli/common/ticker.h"

@@ -1,7 +1,7 @@
 #include "cli/runs/scores_file.h"
 
 #include "cli/common/output_file.h"
-#include "cli/offline/offline.h"
+#include "cli/offline/scores.h"
 
 #include <errno.h>
 #include <libgen.h>

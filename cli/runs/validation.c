@@ -1,7 +1,7 @@
 #include "cli/runs/validation.h"
 
 #include "base/log.h"
-#include "cli/offline/block_scoring.h"
+#include "cli/offline/scores.h"
 #include "model/metrics/meter.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "cli/readers/csv/delimited.h"
 
 #include "cli/readers/csv/decimal_mark.h"
-#include "cli/readers/csv/header_mark.h"
+#include "cli/readers/csv/header_prefix.h"
 #include "cli/readers/csv/layout.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "cli/readers/csv/survey.h"
 
-#include "cli/readers/csv/header_mark.h"
+#include "cli/readers/csv/header_prefix.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,5 @@
 #include "cli/readers/formats/data_file.h"
 
-#include "cli/readers/bytes/foreign_formats.h"
 #include "cli/readers/formats/formats.h"
 
 const char *name_of_path(const char *path) {

@@ -12,3 +12,6 @@ const row_format *text_format_of(span preview);
 
 /* Whether the settings say that the file is a table, though its rows look like sparse text. */
 bool is_table_by_settings(const data_file *file);
+
+/* Fails if the start of a file shows one of them. The error does not name the file. */
+bool foreign_formats_check(span start, error *err);

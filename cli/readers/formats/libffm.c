@@ -1,9 +1,56 @@
 /* libffm's text. Field 3 is the column f3, or the fourth of data.columns beside the label. An id
  * feature of that name gets the field's indexes, weighed by their values, and a number gets its
  * value. The column value_f3 is the sum of its values. */
+#include "base/span.h"
 #include "cli/readers/formats/formats.h"
-#include "cli/readers/formats/libffm_line.h"
+#include "cli/readers/text/text_row.h"
 #include "cli/readers/text/words.h"
+
+#include <stdint.h>
+
+typedef struct {
+    uint32_t field;
+    span index; /* without leading zeros */
+    span value_text;
+    double value;
+} libffm_entry;
+
+enum { LINES_JUDGED = 16, LONGEST_FIELD = 9 };
+
+/* Removes the line's first word if that is a label. Rows to be scored may have none. */
+static span libffm_take_label(span *line) {
+    span rest = *line, word = take_word(&rest);
+    if (memchr(word.data, ':', word.size))
+        return (span){word.data, 0};
+    *line = rest;
+    return word;
+}
+
+static bool libffm_parse_entry(span word, libffm_entry *entry) {
+    span digits = without_leading_zeros(take_before(&word, ':'));
+    entry->index = without_leading_zeros(take_before(&word, ':'));
+    entry->value_text = word;
+    if (!span_is_digits(digits) || digits.size > LONGEST_FIELD || !span_is_digits(entry->index))
+        return false;
+    entry->field = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        entry->field = entry->field * 10 + (uint32_t)(digits.data[i] - '0');
+    return parse_decimal(word, &entry->value);
+}
+
+/* Whether most of the first lines are libffm's. */
+static bool libffm_recognises(span start) {
+    int lead = 0;
+    for (int i = 0; i < LINES_JUDGED && start.size > 0; i++) {
+        span line = take_line(&start);
+        bool has_label = span_has_only(libffm_take_label(&line), "0123456789.+-");
+        span word = take_word(&line);
+        libffm_entry entry;
+        if (!has_label || word.size > 0)
+            lead += has_label && libffm_parse_entry(word, &entry) ? 2 : -1;
+    }
+    return lead > 0;
+}
 
 static const char value_prefix[] = "value_";
 

@@ -1,6 +1,6 @@
 #include "cli/readers/formats/vw_line.h"
 
-#include "cli/readers/text/record.h"
+#include "cli/readers/text/text_row.h"
 #include "cli/readers/text/words.h"
 
 enum { LINES_JUDGED = 16 };

@@ -2,7 +2,7 @@
  * Errors name the file, and the line where there is one. */
 #pragma once
 
-#include "cli/readers/text/record.h"
+#include "cli/readers/text/text_row.h"
 #include "cli/readers/text/text_source.h"
 
 enum { SPLITTER_BUFFER_SIZE = 256 << 10 };

@@ -1,4 +1,4 @@
-#include "cli/runs/training.h"
+#include "cli/runs/train_run.h"
 #include "cli/runs/validation.h"
 
 static bool count_own_rows(const training *t, uint64_t *rows, error *err) {

@@ -1,18 +1,13 @@
-/* What the commands that work on files share. */
+/* Scoring data files, for eval, predict and validation. */
 #pragma once
 
-#include "cli/common/invocation.h"
 #include "cli/offline/example_source.h"
-#include "model/store/model.h"
+#include "model/scoring/scorer.h"
 
-/* A model in a scratch store: the checkpoint under the config, or with NULL an untrained one. */
-model *offline_model(const invocation *run, const char *checkpoint, error *err);
+#include <stdio.h>
 
-/* The operands from `first` on, with --skip-bad-rows and --group. */
-path_list data_operands(const invocation *run, size_t first);
-
-/* The error for data whose rows, if it has any, all weigh 0. `purpose` is a verb. */
-bool fail_without_examples(uint64_t rows, const char *purpose, error *err);
+/* Reads the source's next block and scores it. At the end `*scores` is NULL. */
+bool score_next_block(scorer *s, example_source *source, const float **scores, error *err);
 
 /* Scores, one a line with 9 significant digits, or as the list in {"scores": [...]}. */
 typedef struct {

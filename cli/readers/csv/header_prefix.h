@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/readers/cells/wanted.h"
-#include "cli/readers/text/record.h"
+#include "cli/readers/text/text_row.h"
 
 /* The first cell without the mark. It stays whole if a wanted column has that whole name.
  * `wanted` may be NULL, and the row must have a cell. */

@@ -1,12 +1,9 @@
-#include "cli/offline/offline.h"
+#include "cli/offline/inputs.h"
 
 #include "base/log.h"
 #include "cli/common/ticker.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/store/stored_model.h"
-
-#include <inttypes.h>
-#include <unistd.h>
 
 static row_store *store_of_checkpoint(const invocation *run, const char *path, error *err) {
     manifest m;
@@ -67,48 +64,4 @@ bool fail_without_examples(uint64_t rows, const char *purpose, error *err) {
     return fail(err, ERROR_INVALID,
                 "the data has no rows%s, so there is nothing to %s (check the step that wrote it)",
                 rows > 0 ? " with a weight above 0" : "", purpose);
-}
-
-score_printer scores_to_output(const invocation *run) {
-    return (score_printer){.file = stdout,
-                           .name = "standard output",
-                           .as_json = run->args.flags[FLAG_JSON] != NULL,
-                           .may_skip = run->args.flags[FLAG_SKIP_BAD_ROWS] != NULL};
-}
-
-static void start_score(score_printer *p) {
-    if (p->as_json)
-        fputs(p->count > 0 ? ", " : "{\"scores\": [", p->file);
-    p->count++;
-}
-
-bool scores_print(score_printer *p, const float *scores, size_t count, error *err) {
-    for (size_t i = 0; i < count; i++) {
-        start_score(p);
-        fprintf(p->file, p->as_json ? "%.9g" : "%.9g\n", scores[i]);
-    }
-    return !ferror(p->file) || fail_errno(err, "cannot write to %s", p->name);
-}
-
-void scores_mark_skipped(score_printer *p, const example_source *source) {
-    for (; p->skipped < source->rows_skipped; p->skipped++) {
-        start_score(p);
-        fputs(p->as_json ? "null" : "nan\n", p->file);
-    }
-}
-
-void scores_end(const score_printer *p) {
-    if (!p->as_json) {
-        if (p->skipped > 0)
-            log_warning("bad rows skipped, with nan for a score: %" PRIu64, p->skipped);
-        return;
-    }
-    fputs(p->count > 0 ? "]" : "{\"scores\": []", p->file);
-    if (p->may_skip)
-        fprintf(p->file, ", \"rows_skipped\": %" PRIu64, p->skipped);
-    fputs("}\n", p->file);
-}
-
-const char *scoring_activity(void) {
-    return isatty(STDOUT_FILENO) ? NULL : "scoring";
 }

@@ -1,4 +1,4 @@
-#include "cli/readers/csv/header_mark.h"
+#include "cli/readers/csv/header_prefix.h"
 
 #include <ctype.h>
 

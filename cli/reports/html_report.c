@@ -1,4 +1,4 @@
-#include "cli/reports/report.h"
+#include "cli/reports/html_report.h"
 
 #include "base/text.h"
 #include "cli/common/output_file.h"

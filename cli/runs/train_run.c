@@ -1,4 +1,4 @@
-#include "cli/runs/training.h"
+#include "cli/runs/train_run.h"
 
 #include "base/log.h"
 #include "base/stop_signal.h"

@@ -1,4 +1,4 @@
-#include "cli/readers/text/record.h"
+#include "cli/readers/text/text_row.h"
 
 enum { SEARCH_WINDOW = 512 };
 
