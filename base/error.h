@@ -17,7 +17,9 @@ typedef enum {
  * code, never on the message. */
 typedef enum {
     CODE_NONE,
-    CODE_DAMAGED, /* a file that clickd stored no longer holds what was written */
+    CODE_DAMAGED,          /* a file that clickd stored no longer holds what was written */
+    CODE_BAD_EXAMPLE,      /* one example is at fault, and the others of its block may be sound */
+    CODE_NO_WEIGHT_COLUMN, /* the data lacks the column that data.weight names */
 } error_code;
 
 enum { ERROR_MESSAGE_SIZE = 768 };

@@ -70,6 +70,7 @@ void sources_free(feature_sources *s) {
 
 bool fail_in_example(const columns *input, uint32_t example, const char *kind, const char *name,
                      error *err) {
+    err->code = CODE_BAD_EXAMPLE;
     if (input->file)
         return fail_at(err, "%s:%" PRIu64 ": column %s", input->file, input->lines[example], name);
     return fail_at(err, "row %u: %s%s", example, kind, name);
