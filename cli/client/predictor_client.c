@@ -84,8 +84,8 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
 }
 
 static bool has_weights(const batch *b) {
-    for (uint32_t row = 0; row < b->count; row++)
-        if (b->weights.items[row] != 1)
+    for (uint32_t i = 0; i < b->count; i++)
+        if (b->weights.items[i] != 1)
             return true;
     return false;
 }

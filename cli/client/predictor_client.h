@@ -11,7 +11,7 @@
 model_settings *predictor_settings(rpc_client *client, const config_node *config,
                                    double *feedback_rate, error *err);
 
-/* The reply, in the arena, has one score per row. */
+/* The reply, in the arena, has one score per example. */
 const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const columns *input,
                                                      arena *memory, error *err);
 

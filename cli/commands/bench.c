@@ -7,7 +7,7 @@
 #include "cli/commands/peak.h"
 #include "cli/simulation/rig.h"
 
-enum { ROUNDS = 41, IDS_PER_FEATURE = 10000, WARM_UP_STEPS = 100, WARM_UP_ROWS = 256 };
+enum { ROUNDS = 41, IDS_PER_FEATURE = 10000, WARM_UP_STEPS = 100, WARM_UP_BATCH = 256 };
 
 #define ROUND_SECONDS 0.04
 
@@ -37,7 +37,7 @@ static bool learn(rig *r, error *err) {
 static const struct {
     const char *key;
     timed_work *work;
-    uint32_t rows;
+    uint32_t count;
 } workloads[] = {
     {"score_128_rows_per_second", score, 128},   {"score_1_rows_per_second", score, 1},
     {"train_256_rows_per_second", learn, 256},   {"score_4096_rows_per_second", score, 4096},
@@ -47,16 +47,16 @@ static const struct {
 enum { REFERENCE_WORKLOAD = 0, CPU_WORKLOADS = 3, WORKLOADS = COUNT_OF(workloads) };
 
 /* Every batch is new. Drawing it is not timed. */
-static bool time_round(rig *r, timed_work *work, uint32_t rows, double *rate, error *err) {
+static bool time_round(rig *r, timed_work *work, uint32_t count, double *rate, error *err) {
     double seconds = 0, done = 0;
     while (seconds < ROUND_SECONDS) {
-        if (!simulator_draw(&r->traffic, rows, err))
+        if (!simulator_draw(&r->traffic, count, err))
             return false;
         double start = clock_seconds();
         if (!work(r, err))
             return false;
         seconds += clock_seconds() - start;
-        done += rows;
+        done += count;
     }
     *rate = done / seconds;
     return true;
@@ -72,7 +72,7 @@ static bool add_figure(json_t *figures, const char *key, double value) {
 }
 
 /* Only the products count as work; the time also covers encoding, lookup and the pairs. */
-static double flop_per_row(const network *n) {
+static double flop_per_example(const network *n) {
     double flop = 0;
     for (uint32_t i = 0; i < n->layer_count; i++)
         flop += n->layers[i].weight ? 2.0 * (double)parameter_size(n->layers[i].weight) : 0;
@@ -90,18 +90,18 @@ static bool measure(rig *r, json_t *figures, error *err) {
     size_t count = on_cpu ? CPU_WORKLOADS : WORKLOADS;
     double rates[WORKLOADS][ROUNDS], peaks[ROUNDS];
     for (int step = 0; step < WARM_UP_STEPS; step++)
-        if (!simulator_draw(&r->traffic, WARM_UP_ROWS, err) || !learn(r, err))
+        if (!simulator_draw(&r->traffic, WARM_UP_BATCH, err) || !learn(r, err))
             return false;
     for (int round = 0; round < ROUNDS; round++) {
         peaks[round] = on_cpu ? measure_peak_flops() : NAN;
         for (size_t w = 0; w < count; w++)
-            if (!time_round(r, workloads[w].work, workloads[w].rows, &rates[w][round], err))
+            if (!time_round(r, workloads[w].work, workloads[w].count, &rates[w][round], err))
                 return false;
     }
     for (size_t w = 0; w < count; w++)
         if (!add_figure(figures, workloads[w].key, median(rates[w])))
             return false;
-    double flops = median(rates[REFERENCE_WORKLOAD]) * flop_per_row(r->model->network);
+    double flops = median(rates[REFERENCE_WORKLOAD]) * flop_per_example(r->model->network);
     bool peak_applies = on_cpu && r->model->pool.precision == PRECISION_FP32;
     return !peak_applies || add_share_of_peak(figures, flops, median(peaks));
 }

@@ -57,17 +57,17 @@ static bool read_source(exporter *x, uint64_t number, error *err) {
 }
 
 static bool write_example(exporter *x, const passage *p, uint32_t index, error *err) {
-    uint32_t row = place_offset(p->first.place) + index;
-    const columns *rows = &x->event.examples;
+    uint32_t example = place_offset(p->first.place) + index;
+    const columns *event = &x->event.examples;
     float label = p->first.clicked, weight = 1;
-    if ((!p->joined && !value_as_label(rows->labels, row, &label, err)) ||
-        (rows->weights && !value_as_number(rows->weights, row, &weight, err)))
+    if ((!p->joined && !value_as_label(event->labels, example, &label, err)) ||
+        (event->weights && !value_as_number(event->weights, example, &weight, err)))
         return false;
     weight = isnan(weight) ? 1 : weight;
     if (label == 0 && x->source.negative_sample_rate > 0)
         weight = (float)(weight / x->source.negative_sample_rate);
-    exported_example example = {row, label > 0, weight, x->walk.at.examples + index};
-    event_text_write(&x->text, example, x->out.stream);
+    exported_example exported = {example, label > 0, weight, x->walk.at.examples + index};
+    event_text_write(&x->text, exported, x->out.stream);
     x->examples++;
     x->clicks += label > 0;
     return output_file_check(&x->out, err);

@@ -64,15 +64,15 @@ bool command_init(invocation *run, error *err) {
     if (!check_assignments(args, err))
         return false;
     const data_settings given = given_settings(run);
-    sample rows;
+    sample sampled;
     guess g = {0};
     char *text = NULL;
-    bool ok = sample_read(&rows, args->operands, args->operand_count, &given, err) &&
-              (guess_make(&g, &rows, &given, err) ||
+    bool ok = sample_read(&sampled, args->operands, args->operand_count, &given, err) &&
+              (guess_make(&g, &sampled, &given, err) ||
                fail_at(err, "%s", name_of_path(args->operands[0]))) &&
               write_text(&g, &text, err) && print_config(run, text, err);
     free(text);
     guess_free(&g);
-    sample_free(&rows);
+    sample_free(&sampled);
     return ok;
 }

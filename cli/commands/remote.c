@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <signal.h>
 
-enum { ROWS_PER_MESSAGE = 256 };
+enum { EXAMPLES_PER_MESSAGE = 256 };
 
 #define REDIS_SILENCE_SECONDS 30.0
 
@@ -20,7 +20,7 @@ enum { ROWS_PER_MESSAGE = 256 };
 typedef struct {
     invocation *run;
     model_settings *settings;
-    double feedback_rate; /* that the daemon applies to its ad servers' rows, as far as known */
+    double feedback_rate; /* that the daemon applies to its ad servers' examples, as far as known */
     rpc_client *daemon;
     token_kind token;
     redis_map *nodes;
@@ -29,7 +29,7 @@ typedef struct {
     score_printer scores;
     columns block;
     arena memory; /* of that block */
-    uint64_t rows_sent, rows_skipped;
+    uint64_t examples_sent, bad_rows;
 } sender;
 
 typedef bool block_sender(sender *s, const example_source *source, error *err);
@@ -79,16 +79,16 @@ static bool send_files(sender *s, bool labelled, block_sender *send, error *err)
         data.sampling = sampling_of_operands(s->run, s->settings, s->feedback_rate);
     bool ok = source_open(&source, data, s->settings, labelled,
                           labelled ? "feeding" : scoring_activity(), err);
-    while (ok && (ok = source_next_block(&source, ROWS_PER_MESSAGE, err)) &&
+    while (ok && (ok = source_next_block(&source, EXAMPLES_PER_MESSAGE, err)) &&
            source.block.count > 0) {
         arena_reset(&s->memory);
         ok = encoder_split_view(source.encoder, &source.block, &s->memory, &s->block, err) &&
              send(s, &source, err);
-        s->rows_sent += ok ? source.block.count : 0;
+        s->examples_sent += ok ? source.block.count : 0;
     }
     if (ok && !labelled)
-        scores_mark_skipped(&s->scores, &source);
-    s->rows_skipped = source.rows_skipped;
+        scores_print_skipped(&s->scores, &source);
+    s->bad_rows = source.bad_rows;
     source_close(&source);
     return ok;
 }
@@ -96,7 +96,7 @@ static bool send_files(sender *s, bool labelled, block_sender *send, error *err)
 static bool predict_block(sender *s, const example_source *source, error *err) {
     const Clickd__V1__PredictResponse *response =
         predictor_predict(s->daemon, &s->block, &s->memory, err);
-    scores_mark_skipped(&s->scores, source);
+    scores_print_skipped(&s->scores, source);
     return response && scores_print(&s->scores, response->scores, response->n_scores, err);
 }
 
@@ -135,11 +135,11 @@ bool command_feed(invocation *run, error *err) {
     bool ok = (flags[FLAG_SERVER] ? connect_to_daemon(&s, err) : connect_to_redis(&s, err)) &&
               send_files(&s, true, feed_block, err);
     disconnect(&s, err);
-    if (!ok && s.rows_sent > 0)
+    if (!ok && s.examples_sent > 0)
         return fail(err, err->kind, "%s (the first %" PRIu64 " rows were sent)", err->message,
-                    s.rows_sent);
+                    s.examples_sent);
     return ok && invocation_report(run,
-                                   json_pack("{sI sI}", "examples", (json_int_t)s.rows_sent,
-                                             "rows_skipped", (json_int_t)s.rows_skipped),
+                                   json_pack("{sI sI}", "examples", (json_int_t)s.examples_sent,
+                                             "rows_skipped", (json_int_t)s.bad_rows),
                                    err);
 }

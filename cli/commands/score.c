@@ -36,8 +36,8 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
 
 typedef struct {
     team_meter meter;
-    uint64_t rows_skipped;
-    bool has_weight;    /* some row's is above 0 */
+    uint64_t bad_rows;
+    bool has_weight;    /* some example's is above 0 */
     html_report *plots; /* NULL without --report */
 } evaluation;
 
@@ -63,11 +63,11 @@ static bool parse_cuts(const arguments *args, rank_cuts *cuts, error *err) {
 static bool measure(void *context, const example_source *source, const float *scores, error *err) {
     evaluation *e = context;
     const batch *examples = &source->examples;
-    e->rows_skipped = source->rows_skipped;
-    for (uint32_t row = 0; !e->has_weight && row < examples->count; row++)
-        e->has_weight = examples->weights.items[row] > 0;
+    e->bad_rows = source->bad_rows;
+    for (uint32_t i = 0; !e->has_weight && i < examples->count; i++)
+        e->has_weight = examples->weights.items[i] > 0;
     if (!scores && !e->has_weight)
-        return fail_without_examples(source->rows, "measure", err);
+        return fail_without_examples(source->examples_read, "measure", err);
     return team_meter_add(&e->meter, examples, scores, source->groups.items, err) &&
            (!e->plots || html_report_add(e->plots, source, err));
 }
@@ -80,7 +80,7 @@ static json_t *figures_of(evaluation *e, error *err) {
     json_t *report = quality_to_json(overall);
     if (e->meter.cuts.count > 0)
         report = json_joined(report, ranking_to_json(&by_group, &e->meter.cuts));
-    return json_joined(report, json_pack("{sI}", "rows_skipped", (json_int_t)e->rows_skipped));
+    return json_joined(report, json_pack("{sI}", "rows_skipped", (json_int_t)e->bad_rows));
 }
 
 static bool check_report_path(const invocation *run, error *err) {
@@ -123,7 +123,7 @@ bool command_eval(invocation *run, error *err) {
 }
 
 static bool print(void *context, const example_source *source, const float *scores, error *err) {
-    scores_mark_skipped(context, source);
+    scores_print_skipped(context, source);
     return scores_print(context, scores, source->examples.count, err);
 }
 

@@ -6,7 +6,7 @@
 
 /* The cache is smaller than the steps' rows, so they also pass through the buffers and the store.
  */
-enum { STEPS = 10, ROWS = 100, SCORES = (STEPS + 1) * ROWS, CACHE_BYTES = 64 << 10, IDS = 1000 };
+enum { STEPS = 10, BATCH = 100, SCORES = (STEPS + 1) * BATCH, CACHE_BYTES = 64 << 10, IDS = 1000 };
 
 #define SCORE_TOLERANCE 1e-4
 
@@ -39,14 +39,14 @@ static bool train_and_score(const char *config, const backend *device, float *al
     scoring last;
     bool ok = rig_open(&r, (rig_options){config, device, CACHE_BYTES, IDS, PRECISION_FP32}, err);
     for (size_t step = 0; ok && step < STEPS; step++) {
-        ok = simulator_draw(&r.traffic, ROWS, err) && rig_learn(&r, &scores, err);
+        ok = simulator_draw(&r.traffic, BATCH, err) && rig_learn(&r, &scores, err);
         if (ok)
-            memcpy(all + step * ROWS, scores, ROWS * sizeof *scores);
+            memcpy(all + step * BATCH, scores, BATCH * sizeof *scores);
     }
-    ok = ok && simulator_draw(&r.traffic, ROWS, err) &&
+    ok = ok && simulator_draw(&r.traffic, BATCH, err) &&
          scorer_score(r.scorer, &r.traffic.examples, &last, err);
     if (ok)
-        memcpy(all + (size_t)STEPS * ROWS, last.scores, ROWS * sizeof *last.scores);
+        memcpy(all + (size_t)STEPS * BATCH, last.scores, BATCH * sizeof *last.scores);
     rig_close(&r);
     return ok;
 }
@@ -63,10 +63,10 @@ static bool compare_training(const char *config, const backend *subject, const b
         double difference = fabsf(got[i] - expected[i]);
         if (!(difference <= SCORE_TOLERANCE))
             return fail(err, ERROR_FAILED, "after %zu steps, a score is %.9g and should be %.9g",
-                        i / ROWS, got[i], expected[i]);
+                        i / BATCH, got[i], expected[i]);
         if (got[i] != again[i])
             return fail(err, ERROR_FAILED, "after %zu steps, two runs give different scores",
-                        i / ROWS);
+                        i / BATCH);
         *worst = fmax(*worst, difference);
     }
     return true;

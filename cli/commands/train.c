@@ -29,7 +29,7 @@ static bool check_data(const arguments *args, path_list data, const char *why_ag
            output_spares_data(args, FLAG_OUT, data.paths, data.count, set, err);
 }
 
-static bool check_inputs(const arguments *args, const training *t, error *err) {
+static bool check_inputs(const arguments *args, const train_run *t, error *err) {
     uint32_t epochs = t->model->settings->train.epochs;
     char several[32];
     snprintf(several, sizeof several, "train.epochs is %u", epochs);
@@ -63,13 +63,13 @@ static bool check_outputs(const arguments *args, error *err) {
 }
 
 /* Fails before the training, not after it. */
-static bool check_targets(const training *t, error *err) {
+static bool check_targets(const train_run *t, error *err) {
     return !team_leads(t->data.ranks) ||
            ((!t->scores_path || scores_file_check(t->scores_path, err)) &&
             run_folder_check_targets(&t->folder, err));
 }
 
-static bool open_model(training *t, const invocation *run, error *err) {
+static bool open_model(train_run *t, const invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     const char *start = run_folder_holds_run(&t->folder) ? t->folder.path : flags[FLAG_FROM];
     if (!start && !flags[FLAG_CONFIG] && !config_find(run->config, "features"))
@@ -85,7 +85,7 @@ static bool open_model(training *t, const invocation *run, error *err) {
 }
 
 /* A config's rate is that of the files which it trains on. A checkpoint's was that of others. */
-static void choose_data_rate(training *t, const invocation *run) {
+static void choose_data_rate(train_run *t, const invocation *run) {
     double rate = t->model->settings->data.negative_sample_rate;
     bool *is_unstated = &t->state.rate_is_unstated;
     *is_unstated =
@@ -94,7 +94,7 @@ static void choose_data_rate(training *t, const invocation *run) {
         *is_unstated ? sampling_unstated(rate, RATE_BY_SET) : (file_sampling){.rate = rate};
 }
 
-static bool choose_valid_rate(training *t, const char *given, const manifest *from, error *err) {
+static bool choose_valid_rate(train_run *t, const char *given, const manifest *from, error *err) {
     file_sampling *chosen = &t->valid.sampling;
     double trained = t->data.sampling.rate;
     if (given) {
@@ -114,7 +114,7 @@ static bool choose_valid_rate(training *t, const char *given, const manifest *fr
 }
 
 /* Joins or begins the run, and settles how its data is read. */
-static bool prepare(training *t, const invocation *run, error *err) {
+static bool prepare(train_run *t, const invocation *run, error *err) {
     const char *const *flags = run->args.flags;
     manifest from = {0};
     bool ok = (!flags[FLAG_FROM] || manifest_read(&from, flags[FLAG_FROM], err)) &&
@@ -130,7 +130,7 @@ static bool prepare(training *t, const invocation *run, error *err) {
 
 bool command_train(invocation *run, error *err) {
     const char *const *flags = run->args.flags;
-    training t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
+    train_run t = {.data = data_operands(run, 0), .scores_path = flags[FLAG_SCORES]};
     t.trusts_order = config_find(config_find(run->config, "train"), "shuffle") != NULL;
     t.valid = t.data;
     t.valid.is_only_scored = true;
@@ -139,7 +139,8 @@ bool command_train(invocation *run, error *err) {
     t.valid.count = run->args.valid_count;
     bool ok = check_outputs(&run->args, err) && prepare(&t, run, err) &&
               check_inputs(&run->args, &t, err) && check_targets(&t, err) &&
-              training_run(&t, err) && invocation_report(run, training_report(&t, err), err);
+              train_run_complete(&t, err) &&
+              invocation_report(run, train_run_summary(&t, err), err);
     run_state_free(&t.state);
     manifest_free(&t.folder.held);
     scorer_destroy(t.scorer);

@@ -10,7 +10,7 @@ typedef struct {
     data_file *file;
     layout layout;
     const char *separator_note; /* NULL if `auto` is sure to find it */
-    record row;
+    text_row row;
     ARRAY(span) names;
     size_t named_width; /* without empty names at the end */
     arena memory;
@@ -27,7 +27,7 @@ typedef struct {
     bool shows_label;
 } separator_fit;
 
-static bool has_cell(const record *row, bool (*test)(span)) {
+static bool has_cell(const text_row *row, bool (*test)(span)) {
     for (size_t i = 0; i < row->cells.count; i++)
         if (test(row->cells.items[i]))
             return true;
@@ -39,7 +39,7 @@ static bool is_letter_label(span cell) {
 }
 
 /* A column may be named t or f, but hardly beside one that is named by a number. */
-static bool has_label(const record *row) {
+static bool has_label(const text_row *row) {
     return has_cell(row, is_label_value) ||
            (has_cell(row, is_letter_label) && has_cell(row, span_is_digits));
 }
@@ -84,11 +84,11 @@ static separator_fit guess_separator(survey *s, const char **note) {
 }
 
 /* A title may be padded with separators, and either the header or the rows may end in one. */
-static bool is_about_as_wide(const record *row, size_t width) {
+static bool is_about_as_wide(const text_row *row, size_t width) {
     size_t filled = 0;
     for (size_t i = 0; i < row->cells.count; i++)
         filled += row->cells.items[i].size > 0;
-    return row->cells.count + 1 >= width && record_filled_width(row) <= width &&
+    return row->cells.count + 1 >= width && text_row_filled_width(row) <= width &&
            (filled > 1 || width == 1);
 }
 
@@ -124,7 +124,7 @@ static bool guess_layout(csv_rows *c, size_t *width, error *err) {
         return false;
     separator_fit fit = guess_separator(&s, &c->separator_note);
     c->layout = guess_header(&s, fit.separator, *width = fit.width);
-    record_free(&s.row);
+    text_row_free(&s.row);
     return !s.failed && (fit.width > 1 || refuse_one_column(&s, c->file->name, err));
 }
 
@@ -134,11 +134,11 @@ static bool name_columns(csv_rows *c, size_t width, error *err) {
     if (c->layout.has_header) {
         if (!splitter_next(c->file->lines, c->layout.separator, &c->row, &line, err))
             return false;
-        record_unescape(&c->row);
-        header_drop_mark(&c->row, c->layout.separator, NULL);
+        text_row_unescape(&c->row);
+        header_drop_prefix(&c->row, c->layout.separator, NULL);
         width = c->row.cells.count;
     }
-    c->named_width = c->layout.has_header ? record_filled_width(&c->row) : width;
+    c->named_width = c->layout.has_header ? text_row_filled_width(&c->row) : width;
     if (!array_reserve(&c->names, width, err))
         return false;
     for (size_t i = 0; i < width; i++) {
@@ -151,7 +151,7 @@ static bool name_columns(csv_rows *c, size_t width, error *err) {
     return true;
 }
 
-static bool has_name(const record *row, span name) {
+static bool has_name(const text_row *row, span name) {
     return name.size == 0 ||
            find_name(row->cells.items, row->cells.count, name) < row->cells.count ||
            span_equal(header_first_name(row, NULL), name);
@@ -171,11 +171,11 @@ static row_outcome next(void *state, named_row *row, error *err) {
         splitter_release(lines);
         if (!splitter_next(lines, c->layout.separator, &c->row, &row->place, err))
             return ROW_FAILED;
-        record_unescape(&c->row);
+        text_row_unescape(&c->row);
     } while (c->row.cells.count > 0 && repeats_header(c));
     if (c->row.cells.count == 0)
         return ROW_NONE;
-    if (c->row.cells.count < c->named_width || record_filled_width(&c->row) > c->names.count) {
+    if (c->row.cells.count < c->named_width || text_row_filled_width(&c->row) > c->names.count) {
         error_set(err, ERROR_INVALID, "the row has %zu cells, and others have %zu",
                   c->row.cells.count, c->names.count);
         return ROW_BAD;
@@ -189,7 +189,7 @@ static row_outcome next(void *state, named_row *row, error *err) {
 
 static void close_file(void *state) {
     csv_rows *c = state;
-    record_free(&c->row);
+    text_row_free(&c->row);
     free(c->names.items);
     arena_free(&c->memory);
     free(c);

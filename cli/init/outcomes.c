@@ -301,7 +301,7 @@ static const char *doubt_about_feature(const search *s, const suspect *c) {
 }
 
 /* A log has features, so if all its columns are suspects, they are those. */
-static bool pass_verdicts(const search *s, error *err) {
+static bool apply_findings(const search *s, error *err) {
     bool can_spare = has_other_feature(s);
     for (const suspect *c = s->columns; c < suspects_end(s); c++) {
         column_guess *judged = &s->guess->columns[c - s->columns];
@@ -344,7 +344,7 @@ static bool start(search *s, error *err) {
 
 bool leave_out_outcomes(guess *g, error *err) {
     search s = {.guess = g};
-    bool ok = start(&s, err) && find_outcomes(&s, err) && pass_verdicts(&s, err);
+    bool ok = start(&s, err) && find_outcomes(&s, err) && apply_findings(&s, err);
     arena_free(&s.memory);
     return ok;
 }

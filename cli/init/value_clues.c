@@ -41,21 +41,22 @@ static bool is_worded_date(span value) {
     return next.size == 0 || is_among(next, " am pm utc gmt ");
 }
 
-/* Three numbers with the same mark between them, of which the first or the last may be a year. */
+/* Three numbers with the same separator between them, of which the first or the last may be a year.
+ */
 static bool is_numeric_date(span value) {
     size_t digits[3];
-    char mark = 0;
+    char separator = 0;
     for (int i = 0; i < 3; i++) {
         digits[i] = take_digits(&value);
         if (i == 2)
             break;
         if (value.size == 0 || !span_has_only((span){value.data, 1}, "-/.") ||
-            (i == 1 && value.data[0] != mark))
+            (i == 1 && value.data[0] != separator))
             return false;
-        mark = value.data[0];
+        separator = value.data[0];
         value = span_after(value, 1);
     }
-    bool has_year = digits[0] == 4 || digits[2] == 4 || (mark == '/' && digits[2] == 2);
+    bool has_year = digits[0] == 4 || digits[2] == 4 || (separator == '/' && digits[2] == 2);
     return has_year && digits[0] > 0 && digits[2] > 0 && digits[1] - 1 < 2 &&
            digits[0] + digits[2] <= 6 && (value.size == 0 || strchr(" T", value.data[0]));
 }
@@ -64,11 +65,11 @@ bool is_date(span value) {
     return is_numeric_date(value) || is_worded_date(value);
 }
 
-static bool take_group_mark(span *text) {
-    static const char *const marks[] = {",", ".", " ", "'", "\u00a0", "\u202f"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (span_starts_with(*text, span_of(marks[i]))) {
-            *text = span_after(*text, strlen(marks[i]));
+static bool take_thousands_separator(span *text) {
+    static const char *const separators[] = {",", ".", " ", "'", "\u00a0", "\u202f"};
+    for (size_t i = 0; i < COUNT_OF(separators); i++)
+        if (span_starts_with(*text, span_of(separators[i]))) {
+            *text = span_after(*text, strlen(separators[i]));
             return true;
         }
     return false;
@@ -93,7 +94,7 @@ bool is_formatted_number(span value) {
         return span_has_only(value, "0123456789.,- ");
     value = span_after(value, span_starts_with(value, span_of("-")));
     size_t groups = 0, first = take_digits(&value), digits = 3;
-    for (; digits == 3 && take_group_mark(&value); groups++)
+    for (; digits == 3 && take_thousands_separator(&value); groups++)
         digits = take_digits(&value);
     return value.size == 0 && first - 1 < 3 && groups > (digits != 3);
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
     const model_settings *model;
-    const columns *rows;
+    const columns *event;
     event_member *members;
     size_t count;
     size_t last_found; /* senders mostly keep the model's order, so a search goes on from here */
@@ -31,8 +31,8 @@ static bool is_name_of_a_column(const model_settings *model, span name) {
 static event_member *find_in_another_case(const matching *m, const char *name) {
     if (m->model->data.value_rules == FIRST_VALUE_RULES)
         return NULL;
-    for (size_t i = 0; i < m->rows->feature_count; i++) {
-        span sent = m->rows->features[i].name;
+    for (size_t i = 0; i < m->event->feature_count; i++) {
+        span sent = m->event->features[i].name;
         if (span_is_any_case(sent, name) && !is_name_of_a_column(m->model, sent))
             return &m->members[i];
     }
@@ -65,8 +65,8 @@ static bool is_all_text(const column *c) {
     return true;
 }
 
-static bool has_sound_shape(const column *c, uint32_t rows) {
-    size_t expected = c->shared ? 1 : rows, total = 0;
+static bool has_sound_shape(const column *c, uint32_t count) {
+    size_t expected = c->shared ? 1 : count, total = 0;
     for (size_t i = 0; i < c->length_count; i++)
         total += c->lengths[i];
     return c->length_count == 0 ? c->count == expected
@@ -75,14 +75,14 @@ static bool has_sound_shape(const column *c, uint32_t rows) {
 
 /* Bytes that are no text are written as their hash, so a list among them has to be split first.
  * Another model may have accepted a list that this one cannot read; it stays as it is. */
-static bool split_if_no_text(const feature_settings *f, uint32_t rows, list_column *room,
+static bool split_if_no_text(const feature_settings *f, uint32_t count, list_column *room,
                              column *values, error *err) {
-    if (is_all_text(values) || !has_sound_shape(values, rows))
+    if (is_all_text(values) || !has_sound_shape(values, count))
         return true;
     column no_weights = {.count = 0}; /* with it, missing values keep their places */
-    list_input in = {f, values, f->weights ? &no_weights : NULL, true, rows};
-    uint32_t row;
-    if (!list_column_build(room, &in, &row, err))
+    list_input in = {f, values, f->weights ? &no_weights : NULL, true, count};
+    uint32_t example;
+    if (!list_column_build(room, &in, &example, err))
         return err->kind == ERROR_INVALID;
     *values = room->view;
     return true;
@@ -97,7 +97,7 @@ static bool add_those_of_the_model(matching *m, list_column *split_lists, error 
         event_member *own = claim_member(m, f->name);
         own->is_list |= feature_is_list(f);
         if (splits && feature_is_list(f) &&
-            !split_if_no_text(f, m->rows->count, &split_lists[i], &own->values, err))
+            !split_if_no_text(f, m->event->count, &split_lists[i], &own->values, err))
             return false;
         if (f->weights)
             claim_member(m, f->weights);
@@ -105,15 +105,15 @@ static bool add_those_of_the_model(matching *m, list_column *split_lists, error 
     return true;
 }
 
-bool event_members_find(event_members *all, const columns *rows, bool is_json, error *err) {
+bool event_members_find(event_members *all, const columns *event, bool is_json, error *err) {
     size_t features = all->model->features.count;
     if (!all->split_lists)
         all->split_lists = memory_zeroed(features, sizeof *all->split_lists, err);
-    if (!all->split_lists || !array_reserve(&all->list, rows->feature_count + 2 * features, err))
+    if (!all->split_lists || !array_reserve(&all->list, event->feature_count + 2 * features, err))
         return false;
-    matching m = {all->model, rows, .members = all->list.items};
-    for (size_t i = 0; i < rows->feature_count; i++) {
-        const column *c = &rows->features[i];
+    matching m = {all->model, event, .members = all->list.items};
+    for (size_t i = 0; i < event->feature_count; i++) {
+        const column *c = &event->features[i];
         add_member(&m, (event_member){c->name, *c, .is_list = is_json && c->length_count > 0});
     }
     bool ok = add_those_of_the_model(&m, all->split_lists, err);

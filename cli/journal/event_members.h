@@ -1,5 +1,5 @@
 /* The keys of an exported event's "features": each column that was sent, and each that the model
- * names, since `clickd train` refuses data in which no row has one of those. */
+ * names, since `clickd train` refuses data in which no example has one of those. */
 #pragma once
 
 #include "model/features/list_columns.h"
@@ -9,7 +9,7 @@ typedef struct {
     span name;
     column values; /* without any if the event lacks it */
     bool is_list;
-    size_t start; /* for the writer: of the current row's values */
+    size_t start; /* for the writer: of the current example's values */
 } event_member;
 
 /* With `model` set and all else zeros, it is ready for use. */
@@ -20,5 +20,5 @@ typedef struct {
 } event_members;
 
 /* Borrows columns that an encoder has accepted, for any model. */
-bool event_members_find(event_members *all, const columns *rows, bool is_json, error *err);
+bool event_members_find(event_members *all, const columns *event, bool is_json, error *err);
 void event_members_free(event_members *all);

@@ -7,16 +7,16 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void rewind_rows(event_text *t) {
-    t->row = 0;
+static void rewind_examples(event_text *t) {
+    t->example = 0;
     for (size_t i = 0; i < t->members.list.count; i++)
         t->members.list.items[i].start = 0;
 }
 
-bool event_text_begin(event_text *t, const columns *rows, span json, error *err) {
+bool event_text_begin(event_text *t, const columns *event, span json, error *err) {
     t->json = json;
-    t->row = 0;
-    return event_members_find(&t->members, rows, json.size > 0, err);
+    t->example = 0;
+    return event_members_find(&t->members, event, json.size > 0, err);
 }
 
 void event_text_free(event_text *t) {
@@ -24,19 +24,19 @@ void event_text_free(event_text *t) {
 }
 
 /* A column that was no feature of the daemon's was never checked, and may have any shape. */
-static size_t values_in_row(const column *c, uint32_t row, size_t start) {
-    size_t place = c->shared ? 0 : row;
+static size_t count_values(const column *c, uint32_t example, size_t start) {
+    size_t place = c->shared ? 0 : example;
     size_t given = c->length_count == 0 ? 1 : place < c->length_count ? c->lengths[place] : 0;
     return size_min(given, c->count - start);
 }
 
-static void move_to(event_text *t, uint32_t row) {
-    if (row < t->row)
-        rewind_rows(t);
-    for (; t->row < row; t->row++) {
+static void move_to(event_text *t, uint32_t example) {
+    if (example < t->example)
+        rewind_examples(t);
+    for (; t->example < example; t->example++) {
         for (size_t i = 0; i < t->members.list.count; i++) {
             event_member *m = &t->members.list.items[i];
-            m->start += m->values.shared ? 0 : values_in_row(&m->values, t->row, m->start);
+            m->start += m->values.shared ? 0 : count_values(&m->values, t->example, m->start);
         }
     }
 }
@@ -135,7 +135,7 @@ static void write_weighted_ids(const event_text *t, const column *c, size_t star
 }
 
 static void write_values(const event_text *t, const event_member *m, FILE *out) {
-    size_t count = values_in_row(&m->values, t->row, m->start);
+    size_t count = count_values(&m->values, t->example, m->start);
     bool is_list = m->is_list || count > 1;
     if (has_weights(&m->values, m->start, count)) {
         write_weighted_ids(t, &m->values, m->start, count, out);
@@ -157,7 +157,7 @@ static void write_key(span name, bool is_first, FILE *out) {
 }
 
 void event_text_write(event_text *t, exported_example e, FILE *out) {
-    move_to(t, e.row);
+    move_to(t, e.index);
     fprintf(out, "{\"label\": %d, \"weight\": ", e.clicked);
     write_number(e.weight, out);
     fputs(", \"features\": {", out);

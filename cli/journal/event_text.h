@@ -1,5 +1,5 @@
-/* Writes the rows of an event as JSON feedback events, one a line, so that each value means to a
- * reader what it meant to the daemon. */
+/* Writes the examples of an event as JSON feedback events, one a line, so that each value means to
+ * a reader what it meant to the daemon. */
 #pragma once
 
 #include "base/time_text.h"
@@ -15,20 +15,20 @@ typedef struct {
     time_text time;   /* when the daemon received the event at hand */
     uint64_t journal; /* its id */
     span json;
-    uint32_t row;
+    uint32_t example;
 } event_text;
 
 /* Borrows columns that an encoder has accepted, for any model, and any JSON that they were parsed
  * from. */
-bool event_text_begin(event_text *t, const columns *rows, span json, error *err);
+bool event_text_begin(event_text *t, const columns *event, span json, error *err);
 void event_text_free(event_text *t);
 
 typedef struct {
-    uint32_t row; /* of the event at hand */
+    uint32_t index; /* of the event at hand */
     bool clicked;
     float weight;   /* final: it has been corrected for any sampling */
     uint64_t place; /* the journal's examples before this one */
 } exported_example;
 
-/* Fastest with rows that rise. */
+/* Fastest with examples that rise. */
 void event_text_write(event_text *t, exported_example e, FILE *out);

@@ -2,8 +2,8 @@
 
 /* The arrays follow, those of 8 bytes an item first. */
 typedef struct {
-    uint64_t rows_skipped, has_ended, has_id_weights;
-    uint32_t rows, ids;
+    uint64_t bad_rows, has_ended, has_id_weights;
+    uint32_t count, ids;
 } block_header;
 
 enum { GROUPS, IDS, OFFSETS, NUMBERS, LABELS, WEIGHTS, ID_WEIGHTS, ARRAYS };
@@ -29,13 +29,13 @@ uint32_t block_pool_quota(const block_pool *p, const team *ranks, uint32_t most)
 
 static array_sizes sizes_of(block_header h, const pooled_block *block) {
     const batch *b = block->examples;
-    size_t rows = h.rows;
-    array_sizes sizes = {.of = {[GROUPS] = block->groups ? rows * sizeof(uint64_t) : 0,
+    size_t count = h.count;
+    array_sizes sizes = {.of = {[GROUPS] = block->groups ? count * sizeof(uint64_t) : 0,
                                 [IDS] = h.ids * sizeof(uint64_t),
-                                [OFFSETS] = rows ? (rows * b->fields + 1) * sizeof(uint32_t) : 0,
-                                [NUMBERS] = rows * b->numbers_per_example * sizeof(float),
-                                [LABELS] = rows * sizeof(float),
-                                [WEIGHTS] = rows * sizeof(float),
+                                [OFFSETS] = count ? (count * b->fields + 1) * sizeof(uint32_t) : 0,
+                                [NUMBERS] = count * b->numbers_per_example * sizeof(float),
+                                [LABELS] = count * sizeof(float),
+                                [WEIGHTS] = count * sizeof(float),
                                 [ID_WEIGHTS] = h.has_id_weights ? h.ids * sizeof(float) : 0}};
     for (int i = 0; i < ARRAYS; i++)
         sizes.all += sizes.of[i];
@@ -44,7 +44,7 @@ static array_sizes sizes_of(block_header h, const pooled_block *block) {
 
 static bool pack(block_pool *p, const pooled_block *block, error *err) {
     const batch *b = block->examples;
-    block_header h = {block->rows_skipped, block->has_ended, b->has_id_weights, b->count,
+    block_header h = {block->bad_rows, block->has_ended, b->has_id_weights, b->count,
                       (uint32_t)batch_id_count(b)};
     array_sizes sizes = sizes_of(h, block);
     const void *arrays[ARRAYS] = {block->groups ? block->groups->items : NULL,
@@ -71,8 +71,8 @@ static bool append(pooled_block *block, const block_header *h, error *err) {
     for (int i = 1; i < ARRAYS; i++)
         arrays[i] = arrays[i - 1] + sizes.of[i - 1];
     batch *all = block->examples;
-    if (block->groups && h->rows > 0) {
-        if (!array_reserve(block->groups, (size_t)all->count + h->rows, err))
+    if (block->groups && h->count > 0) {
+        if (!array_reserve(block->groups, (size_t)all->count + h->count, err))
             return false;
         memcpy(block->groups->items + all->count, arrays[GROUPS], sizes.of[GROUPS]);
     }
@@ -83,8 +83,8 @@ static bool append(pooled_block *block, const block_header *h, error *err) {
                   .weights.items = (float *)arrays[WEIGHTS],
                   .id_weights.items = (float *)arrays[ID_WEIGHTS],
                   .has_id_weights = h->has_id_weights};
-    block->rows_skipped += h->rows_skipped;
-    return batch_append(all, &sent, 0, h->rows, err);
+    block->bad_rows += h->bad_rows;
+    return batch_append(all, &sent, 0, h->count, err);
 }
 
 bool block_pool_join(block_pool *p, const team *ranks, pooled_block *block, error *err) {
@@ -93,7 +93,7 @@ bool block_pool_join(block_pool *p, const team *ranks, pooled_block *block, erro
         !team_gather(ranks, parcel_of(&p->out, 0), &p->in, err))
         return false;
     block->examples->count = p->ended_count = 0;
-    block->rows_skipped = 0;
+    block->bad_rows = 0;
     for (unsigned rank = 0; rank < ranks->size; rank++) {
         const block_header *h = (const block_header *)parcel_of(&p->in, rank).data;
         p->has_ended.items[rank] = h->has_ended;

@@ -10,20 +10,20 @@ typedef ARRAY(uint64_t) group_list;
 typedef struct {
     ARRAY(bool) has_ended; /* by rank */
     unsigned ended_count;
-    uint32_t own_first; /* where this rank's rows are in the last block */
+    uint32_t own_first; /* where this rank's examples are in the last block */
     parcels out, in;
 } block_pool;
 
 void block_pool_free(block_pool *p);
 
-/* How many of a block's rows this rank is to read. */
+/* How many of a block's examples this rank is to read. */
 uint32_t block_pool_quota(const block_pool *p, const team *ranks, uint32_t most);
 
 /* It goes in as this rank's, and comes out as that of all. */
 typedef struct {
     batch *examples;
     group_list *groups; /* or NULL */
-    uint64_t rows_skipped;
+    uint64_t bad_rows;
     bool has_ended;
 } pooled_block;
 

@@ -48,8 +48,8 @@ static void show_progress(example_source *s) {
         return;
     s->shown = now;
     double elapsed = now - s->started, share = reader_progress(s->reader);
-    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " rows, %.0f a second", s->activity, s->rows,
-            (double)s->rows / elapsed);
+    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " rows, %.0f a second", s->activity, s->examples_read,
+            (double)s->examples_read / elapsed);
     if (share > 0)
         fprintf(stderr, ", %.0f%%, %.0f s left", 100 * share, elapsed * (1 - share) / share);
 }
@@ -58,12 +58,11 @@ static bool encode_groups(example_source *s, error *err) {
     if (!array_reserve(&s->groups, s->block.count, err))
         return false;
     uint64_t *ids = s->groups.items;
-    for (uint32_t row = 0; row < s->block.count; row++) {
+    for (uint32_t i = 0; i < s->block.count; i++) {
         bool present;
-        if (!value_as_id(&verbatim_values, reader_groups(s->reader), row, &ids[row], &present,
-                         err) ||
+        if (!value_as_id(&verbatim_values, reader_groups(s->reader), i, &ids[i], &present, err) ||
             !(present || fail(err, ERROR_INVALID, "the group is missing")))
-            return fail_at(err, "%s:%" PRIu64 ": column %s", s->block.file, s->block.lines[row],
+            return fail_at(err, "%s:%" PRIu64 ": column %s", s->block.file, s->block.lines[i],
                            s->data.group);
     }
     return true;
@@ -71,14 +70,14 @@ static bool encode_groups(example_source *s, error *err) {
 
 /* A daemon learns in the order of labels, so what it saves has a place and no time. */
 static bool check_place(const example_source *s, error *err) {
-    export_times rows = s->block.exported;
+    export_times given = s->block.exported;
     journal_position saved = s->data.learned_place;
-    return saved.journal == 0 || rows.journal != saved.journal || rows.place >= saved.examples ||
+    return saved.journal == 0 || given.journal != saved.journal || given.place >= saved.examples ||
            fail(err, ERROR_PRECONDITION,
                 "%s: this export begins %" PRIu64 " examples before the place where the daemon "
                 "saved the checkpoint of --from (export again with --since and that checkpoint; or "
                 "to learn these rows even so, remove their key \"journal_place\")",
-                s->block.file, saved.examples - rows.place);
+                s->block.file, saved.examples - given.place);
 }
 
 static bool note_export(example_source *s, error *err) {
@@ -126,21 +125,21 @@ static bool suggest_no_weights(const example_source *s, error *err) {
 }
 
 static void count_skipped(example_source *s, const error *cause) {
-    if (++s->rows_skipped > MOST_SKIPS_LOGGED + 1 || s->quiet)
+    if (++s->bad_rows > MOST_SKIPS_LOGGED + 1 || s->quiet)
         return;
     if (s->shown > s->started)
         fputs(CLEAR_LINE, stderr);
-    if (s->rows_skipped <= MOST_SKIPS_LOGGED)
+    if (s->bad_rows <= MOST_SKIPS_LOGGED)
         log_warning("skipped %s", cause->message);
     else
         log_warning("further bad rows are only counted");
 }
 
 /* The encoder takes all of a block or none, so a block with a bad row is halved until it is that
- * row alone. */
-static bool read_good_rows(example_source *s, uint32_t most, error *err) {
-    for (uint32_t rows = most;;) {
-        bool is_read = reader_next(s->reader, rows, &s->block, err);
+ * example alone. */
+static bool read_good_examples(example_source *s, uint32_t most, error *err) {
+    for (uint32_t count = most;;) {
+        bool is_read = reader_next(s->reader, count, &s->block, err);
         if (is_read && (s->block.count == 0 || encode_block(s, err)))
             return true;
         if (!(is_read ? blames_a_row(s, err) : reader_refused_a_row(s->reader)))
@@ -148,10 +147,10 @@ static bool read_good_rows(example_source *s, uint32_t most, error *err) {
         if (!s->data.skip_bad_rows)
             return suggest_skipping(err);
         if (is_read && s->block.count > 1) {
-            rows = s->block.count / 2;
+            count = s->block.count / 2;
             reader_unread(s->reader);
         } else {
-            rows = most;
+            count = most;
             count_skipped(s, err);
         }
         show_progress(s);
@@ -161,14 +160,14 @@ static bool read_good_rows(example_source *s, uint32_t most, error *err) {
 /* Only a rank knows what is odd in its own files, so each may warn here. */
 static bool read_own_part(example_source *s, uint32_t most, pooled_block *part, error *err) {
     uint32_t quota = block_pool_quota(&s->pool, s->data.ranks, most);
-    uint64_t skipped_before = s->rows_skipped;
+    uint64_t skipped_before = s->bad_rows;
     s->block.count = 0;
     log_set_quiet(false);
-    bool ok = quota == 0 || read_good_rows(s, quota, err);
+    bool ok = quota == 0 || read_good_examples(s, quota, err);
     log_set_quiet(!team_leads(s->data.ranks));
     *part = (pooled_block){&s->examples, s->data.group ? &s->groups : NULL,
-                           s->rows_skipped - skipped_before, quota > 0 && s->block.count == 0};
-    s->rows_skipped = skipped_before;
+                           s->bad_rows - skipped_before, quota > 0 && s->block.count == 0};
+    s->bad_rows = skipped_before;
     return ok;
 }
 
@@ -178,19 +177,19 @@ static bool read_together(example_source *s, uint32_t most, error *err) {
         if (!read_own_part(s, most, &block, err) ||
             !block_pool_join(&s->pool, s->data.ranks, &block, err))
             return false;
-        s->rows_skipped += block.rows_skipped;
+        s->bad_rows += block.bad_rows;
     }
     return !block.has_ended || reader_end_together(s->reader, err) || suggest_no_weights(s, err);
 }
 
 bool source_next_block(example_source *s, uint32_t most, error *err) {
     s->examples.count = 0;
-    if (!(s->data.ranks ? read_together : read_good_rows)(s, most, err))
+    if (!(s->data.ranks ? read_together : read_good_examples)(s, most, err))
         return false;
-    s->rows += s->examples.count;
+    s->examples_read += s->examples.count;
     show_progress(s);
-    return s->rows > 0 || s->rows_skipped == 0 ||
+    return s->examples_read > 0 || s->bad_rows == 0 ||
            fail(err, ERROR_INVALID,
                 "every row is bad, %" PRIu64 " in all (check that the config fits the data)",
-                s->rows_skipped);
+                s->bad_rows);
 }

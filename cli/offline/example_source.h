@@ -14,7 +14,7 @@ typedef struct {
     bool is_only_scored;
     const char *group; /* a column, feature or not, whose ids come beside the examples; or NULL */
     const team *ranks; /* that read them together; or NULL */
-    bool keeps_order;  /* of all rows, even so */
+    bool keeps_order;  /* of all examples, even so */
     file_sampling sampling;
     uint64_t learned_until; /* an export with examples from before this time is refused; or 0 */
     journal_position learned_place; /* and so is one with examples from before this place */
@@ -26,13 +26,13 @@ typedef struct {
     reader *reader;
     encoder *encoder;
     batch examples;
-    group_list groups; /* with data.group: `items` has one id for each row of `examples` */
-    columns block;     /* the last one read, as text */
-    uint64_t rows;     /* read so far, without the next */
-    uint64_t rows_skipped;
-    uint64_t until; /* the latest end of an export among this rank's rows; or 0 */
+    group_list groups;      /* with data.group: `items` has one id for each example of `examples` */
+    columns block;          /* the last one read, as text */
+    uint64_t examples_read; /* read so far, without the next */
+    uint64_t bad_rows;
+    uint64_t until; /* the latest end of an export among this rank's examples; or 0 */
     block_pool pool;
-    bool quiet; /* set it after opening, not to log the skipped rows of data that is read again */
+    bool quiet; /* set it after opening, not to log the bad rows of data that is read again */
 
     const char *activity; /* NULL to show no progress */
     double started, shown;
@@ -43,7 +43,7 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
                  const char *activity, error *err);
 void source_close(example_source *s);
 
-/* Fills `examples` with up to `most` rows of one file, the rows of `block`; with none at the end.
- * Any rows that the call skips come before them. With ranks it is collective, and `block` is only
- * this one's part of `examples`. */
+/* Fills `examples` with up to `most` examples of one file, the examples of `block`; with none at
+ * the end. Any examples that the call skips come before them. With ranks it is collective, and
+ * `block` is only this one's part of `examples`. */
 bool source_next_block(example_source *s, uint32_t most, error *err);

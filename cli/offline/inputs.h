@@ -8,8 +8,8 @@
 /* A model in a scratch store: the checkpoint under the config, or with NULL an untrained one. */
 model *offline_model(const invocation *run, const char *checkpoint, error *err);
 
-/* The operands from `first` on, with --skip-bad-rows and --group. */
+/* The operands from `first` on, with --skip-bad-examples and --group. */
 path_list data_operands(const invocation *run, size_t first);
 
-/* The error for data whose rows, if it has any, all weigh 0. `purpose` is a verb. */
-bool fail_without_examples(uint64_t rows, const char *purpose, error *err);
+/* The error for data whose examples, if it has any, all weigh 0. `purpose` is a verb. */
+bool fail_without_examples(uint64_t examples_read, const char *purpose, error *err);

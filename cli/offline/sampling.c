@@ -22,8 +22,8 @@ file_sampling sampling_of_operands(const invocation *run, const model_settings *
 }
 
 static bool has_only_final_weights(const columns *block) {
-    for (uint32_t row = 0; row < block->count; row++)
-        if (!block->weight_is_final || !block->weight_is_final[row])
+    for (uint32_t i = 0; i < block->count; i++)
+        if (!block->weight_is_final || !block->weight_is_final[i])
             return false;
     return true;
 }

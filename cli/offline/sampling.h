@@ -1,5 +1,6 @@
-/* The share of rows without a click that some files kept. It describes those files and no model, so
- * a rate that was given for others is never applied to them. It is only a reason to ask. */
+/* The share of examples without a click that some files kept. It describes those files and no
+ * model, so a rate that was given for others is never applied to them. It is only a reason to ask.
+ */
 #pragma once
 
 #include "cli/common/invocation.h"
@@ -7,7 +8,7 @@
 
 #define RATE_BY_SET "--set data.negative_sample_rate="
 
-/* All zeros is files that kept every row. */
+/* All zeros is files that kept every example. */
 typedef struct {
     double rate;
     /* NULL if the rate is known. Else `rate` is that of other files, and this would state it. */

@@ -5,23 +5,23 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { ROWS_AT_ONCE = 1024 };
+enum { EXAMPLES_AT_ONCE = 1024 };
 
 bool score_next_block(scorer *s, example_source *source, const float **scores, error *err) {
     scoring result;
     *scores = NULL;
     const team *ranks = source->data.ranks;
-    if (!source_next_block(source, ROWS_AT_ONCE * (ranks ? ranks->size : 1), err))
+    if (!source_next_block(source, EXAMPLES_AT_ONCE * (ranks ? ranks->size : 1), err))
         return false;
     if (source->examples.count == 0)
         return true;
     if (!scorer_score(s, &source->examples, &result, err))
         return false;
     scorer_offer(s);
-    for (uint32_t row = 0; row < source->block.count; row++)
-        if (isnan(result.scores[source->pool.own_first + row]))
+    for (uint32_t i = 0; i < source->block.count; i++)
+        if (isnan(result.scores[source->pool.own_first + i]))
             return fail(err, ERROR_INVALID, "%s:%" PRIu64 ": the row overflows the model",
-                        source->block.file, source->block.lines[row]);
+                        source->block.file, source->block.lines[i]);
     /* Another rank may have just failed, and then its scores must not be used here. */
     *scores = result.scores;
     return team_meet(ranks, err);
@@ -48,8 +48,8 @@ bool scores_print(score_printer *p, const float *scores, size_t count, error *er
     return !ferror(p->file) || fail_errno(err, "cannot write to %s", p->name);
 }
 
-void scores_mark_skipped(score_printer *p, const example_source *source) {
-    for (; p->skipped < source->rows_skipped; p->skipped++) {
+void scores_print_skipped(score_printer *p, const example_source *source) {
+    for (; p->skipped < source->bad_rows; p->skipped++) {
         start_score(p);
         fputs(p->as_json ? "null" : "nan\n", p->file);
     }

@@ -19,9 +19,9 @@ typedef struct {
 
 score_printer scores_to_output(const invocation *run);
 bool scores_print(score_printer *p, const float *scores, size_t count, error *err);
-/* Keeps scores in line with rows: prints nan, or JSON's null, for the rows skipped since the last
- * call. Call it after each source_next_block, the last too. */
-void scores_mark_skipped(score_printer *p, const example_source *source);
+/* Keeps scores in line with examples: prints nan, or JSON's null, for the examples skipped since
+ * the last call. Call it after each source_next_block, the last too. */
+void scores_print_skipped(score_printer *p, const example_source *source);
 void scores_end(const score_printer *p);
 
 /* What the progress line calls scoring; NULL when the scores would share a terminal with it. */

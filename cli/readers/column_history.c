@@ -21,11 +21,11 @@ typedef struct {
     uint64_t rows_in_file;                      /* that have it */
     const file_sketch *in_all_rows, *in_no_row; /* the first such files; or NULL */
     printable nearest;                          /* of the first row's unused names */
-} column_record;
+} column_facts;
 
 struct column_history {
     const wanted_columns *wanted;
-    column_record *records;
+    column_facts *facts;
     const char *first_file;
     uint64_t rows_in_file;
     const file_sketch *sketch; /* of the file at hand; NULL if none is needed */
@@ -37,8 +37,8 @@ column_history *column_history_create(const wanted_columns *wanted, error *err) 
     if (!h)
         return NULL;
     h->wanted = wanted;
-    h->records = memory_zeroed(wanted->count, sizeof *h->records, err);
-    if (h->records)
+    h->facts = memory_zeroed(wanted->count, sizeof *h->facts, err);
+    if (h->facts)
         return h;
     free(h);
     return NULL;
@@ -47,7 +47,7 @@ column_history *column_history_create(const wanted_columns *wanted, error *err) 
 void column_history_destroy(column_history *h) {
     if (!h)
         return;
-    free(h->records);
+    free(h->facts);
     arena_free(&h->sketches);
     free(h);
 }
@@ -94,7 +94,7 @@ static bool is_excused(const wanted_columns *w, const wanted_column *c, const na
 
 static void warn_of_unseen(column_history *h, const data_file *file, bool seen_elsewhere) {
     for (size_t i = 0; i < h->wanted->count; i++) {
-        column_record *r = &h->records[i];
+        column_facts *r = &h->facts[i];
         if (r->rows_in_file > 0 || r->warned_of || (seen_elsewhere && !r->seen))
             continue;
         r->warned_of = true;
@@ -106,7 +106,7 @@ static void warn_of_unseen(column_history *h, const data_file *file, bool seen_e
 
 /* Whether this may be the first file to have some column in all rows, or in none. */
 static bool may_be_a_first(const column_history *h) {
-    for (const column_record *r = h->records; r < h->records + h->wanted->count; r++)
+    for (const column_facts *r = h->facts; r < h->facts + h->wanted->count; r++)
         if (r->rows_in_file == 0 ? !r->in_no_row
                                  : r->rows_in_file == h->rows_in_file && !r->in_all_rows)
             return true;
@@ -117,7 +117,7 @@ bool column_history_add(column_history *h, const data_file *file, const named_ro
                         const named_cell *const *chosen, error *err) {
     for (size_t i = 0; i < h->wanted->count; i++) {
         const wanted_column *c = &h->wanted->items[i];
-        column_record *r = &h->records[i];
+        column_facts *r = &h->facts[i];
         if ((chosen[i] && !chosen[i]->is_implied) || file->format->has_every_column ||
             is_excused(h->wanted, c, row)) {
             r->seen = true;
@@ -132,7 +132,7 @@ bool column_history_add(column_history *h, const data_file *file, const named_ro
     return h->rows_in_file != ROWS_TO_JUDGE || !may_be_a_first(h) || sketch_file(h, file, row, err);
 }
 
-static bool check_not_renamed(const column_record *r, span name, error *err) {
+static bool check_not_renamed(const column_facts *r, span name, error *err) {
     const file_sketch *with = r->in_all_rows, *without = r->in_no_row;
     for (size_t i = 0; with && without && i < without->unused_count; i++)
         if (find_name(with->unused, with->unused_count, without->unused[i]) == with->unused_count)
@@ -146,7 +146,7 @@ static bool check_not_renamed(const column_record *r, span name, error *err) {
 
 static bool compare_files(column_history *h, error *err) {
     for (size_t i = 0; i < h->wanted->count; i++) {
-        column_record *r = &h->records[i];
+        column_facts *r = &h->facts[i];
         if (r->rows_in_file == h->rows_in_file && !r->in_all_rows)
             r->in_all_rows = h->sketch;
         if (r->rows_in_file == 0 && !r->in_no_row)
@@ -165,17 +165,17 @@ bool column_history_end_file(column_history *h, const data_file *file, error *er
     h->sketch = NULL;
     h->rows_in_file = 0;
     for (size_t i = 0; i < h->wanted->count; i++) {
-        h->records[i].seen |= !file->format || file->format->has_every_column;
-        h->records[i].rows_in_file = 0;
+        h->facts[i].seen |= !file->format || file->format->has_every_column;
+        h->facts[i].rows_in_file = 0;
     }
     return true;
 }
 
 bool column_history_check(const column_history *h, error *err) {
     for (size_t i = 0; h->first_file && i < h->wanted->count; i++)
-        if (!h->records[i].seen) {
-            wanted_refuse_absent(&h->wanted->items[i], "no row has the column",
-                                 h->records[i].nearest, err);
+        if (!h->facts[i].seen) {
+            wanted_refuse_absent(&h->wanted->items[i], "no row has the column", h->facts[i].nearest,
+                                 err);
             return fail_at(err, "%s", h->first_file);
         }
     return true;
@@ -183,10 +183,10 @@ bool column_history_check(const column_history *h, error *err) {
 
 bool column_history_pool(column_history *h, const team *ranks, error *err) {
     for (size_t i = 0; i < h->wanted->count; i++) {
-        uint64_t seen_by = h->records[i].seen;
+        uint64_t seen_by = h->facts[i].seen;
         if (!team_total(ranks, &seen_by, err))
             return false;
-        h->records[i].seen = seen_by > 0;
+        h->facts[i].seen = seen_by > 0;
     }
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     uint64_t auc_bins[AUC_BINS];     /* of the groups with both labels */
-    kept_group largest[GROUPS_KEPT]; /* by falling rows */
+    kept_group largest[GROUPS_KEPT]; /* by falling examples */
     size_t kept;
 
     /* Which groups are the largest is known only at the end, so all names wait in a sorter. */
@@ -27,7 +27,7 @@ typedef struct {
     } recent[RECENT_GROUPS];
 } group_survey;
 
-/* These three in order: for each row, for each group, and once. */
+/* These three in order: for each example, for each group, and once. */
 bool group_survey_note_name(group_survey *s, uint64_t id, span name, error *err);
 void group_survey_add(group_survey *s, uint64_t id, const quality_sums *sums);
 bool group_survey_name_largest(group_survey *s, error *err);

@@ -75,7 +75,7 @@ static double y_of(const plot *p, double up) {
     return BOTTOM - (BOTTOM - TOP) * up / p->up.end;
 }
 
-static void draw_marks(const plot *p) {
+static void draw_ticks(const plot *p) {
     for (int i = 0; i <= p->across.steps; i++) {
         double value = p->across.end * i / p->across.steps;
         fprintf(p->out, "<text class=\"across\" x=\"%.2f\" y=\"%d\" text-anchor=\"middle\">",
@@ -101,7 +101,7 @@ void plot_begin(const plot *p) {
             "<text transform=\"translate(10 %d) rotate(-90)\" text-anchor=\"middle\">%s</text>\n",
             WIDTH, HEIGHT, p->up.title, p->across.title, (LEFT + RIGHT) / 2, HEIGHT - 5,
             p->across.title, (TOP + BOTTOM) / 2, p->up.title);
-    draw_marks(p);
+    draw_ticks(p);
 }
 
 void plot_diagonal(const plot *p) {

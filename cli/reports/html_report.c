@@ -65,11 +65,11 @@ html_report *html_report_open(const char *path, const char *checkpoint, path_lis
 bool html_report_add(html_report *r, const example_source *source, error *err) {
     const batch *b = &source->examples;
     r->model_name = text_shown(span_of(source->settings->name));
-    for (uint32_t row = 0; row < b->count; row++) {
+    for (uint32_t i = 0; i < b->count; i++) {
         roc_point *total = &r->roc.total;
-        *(b->labels.items[row] > 0 ? &total->clicks : &total->others) += b->weights.items[row];
-        const token *name = r->data.group ? &reader_groups(source->reader)->tokens[row] : NULL;
-        if (name && !group_survey_note_name(&r->groups, source->groups.items[row],
+        *(b->labels.items[i] > 0 ? &total->clicks : &total->others) += b->weights.items[i];
+        const token *name = r->data.group ? &reader_groups(source->reader)->tokens[i] : NULL;
+        if (name && !group_survey_note_name(&r->groups, source->groups.items[i],
                                             (span){name->data, name->size}, err))
             return false;
     }

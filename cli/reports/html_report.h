@@ -1,5 +1,5 @@
 /* `eval --report`: the plots of an evaluation, as one HTML file with no script. Neither its memory
- * nor its size grows with the rows or the groups. */
+ * nor its size grows with the examples or the groups. */
 #pragma once
 
 #include "cli/offline/example_source.h"

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 enum {
-    WINDOW_ROWS = 1024,
+    WINDOW_EXAMPLES = 1024,
     STEPS_PER_SAMPLE = 16,
-    FEWEST_ROWS_JUDGED = 32,
+    FEWEST_JUDGED = 32,
     LASTING_STEPS = 100, /* of being blown up */
     LASTING_WINDOWS = 10,
     LARGE_NUMBER = 1000,
@@ -23,38 +23,38 @@ void divergence_watch_free(divergence_watch *w) {
 }
 
 static void tally_add(score_tally *t, const batch *b, const float *scores) {
-    for (uint32_t row = 0; row < b->count; row++) {
-        bool click = b->labels.items[row] > 0;
-        bool certain = scores[row] < FLT_EPSILON || scores[row] > 1 - FLT_EPSILON;
-        float chance_of_label = click ? scores[row] : 1 - scores[row];
-        t->label_changes += t->rows++ > 0 && click != t->last_was_click;
+    for (uint32_t i = 0; i < b->count; i++) {
+        bool click = b->labels.items[i] > 0;
+        bool certain = scores[i] < FLT_EPSILON || scores[i] > 1 - FLT_EPSILON;
+        float chance_of_label = click ? scores[i] : 1 - scores[i];
+        t->label_changes += t->examples++ > 0 && click != t->last_was_click;
         t->last_was_click = click;
         t->clicks += click;
         t->certain += certain;
         t->wrong += certain && chance_of_label < 0.5f;
-        t->weight += b->weights.items[row];
-        t->loss -= b->weights.items[row] * logf(fmaxf(chance_of_label, FLT_EPSILON));
+        t->weight += b->weights.items[i];
+        t->loss -= b->weights.items[i] * logf(fmaxf(chance_of_label, FLT_EPSILON));
     }
 }
 
-static uint64_t rarer_label_rows(score_tally t) {
-    return size_min(t.clicks, t.rows - t.clicks);
+static uint64_t rarer_label_count(score_tally t) {
+    return size_min(t.clicks, t.examples - t.clicks);
 }
 
-/* Where rows are sorted by label, a sound model is sure and wrong too. */
+/* Where examples are sorted by label, a sound model is sure and wrong too. */
 static bool can_judge(score_tally t) {
-    return t.rows >= FEWEST_ROWS_JUDGED && t.label_changes > 1 &&
-           t.label_changes * 4 >= rarer_label_rows(t);
+    return t.examples >= FEWEST_JUDGED && t.label_changes > 1 &&
+           t.label_changes * 4 >= rarer_label_count(t);
 }
 
-/* A model may rightly be certain, of easy data or of rows that it knows by heart. So its mistakes
- * are set against those of always naming the commoner label. */
+/* A model may rightly be certain, of easy data or of examples that it knows by heart. So its
+ * mistakes are set against those of always naming the commoner label. */
 static verdict judge(score_tally t) {
-    if (t.certain * 4 < t.rows * 3)
+    if (t.certain * 4 < t.examples * 3)
         return VERDICT_SOUND;
     if (!can_judge(t))
         return VERDICT_UNCLEAR;
-    return t.wrong * 4 >= rarer_label_rows(t) ? VERDICT_BLOWN_UP : VERDICT_SOUND;
+    return t.wrong * 4 >= rarer_label_count(t) ? VERDICT_BLOWN_UP : VERDICT_SOUND;
 }
 
 /* Less sure a sign, so it holds back a save but stops no run. */
@@ -83,11 +83,11 @@ bool divergence_wants_scores(const divergence_watch *w) {
 
 static bool note_scores(divergence_watch *w, const batch *b, const float *scores, error *err) {
     uint64_t certain_before = w->tally.certain;
-    if (!batch_append(&w->windows[0], b, 0, size_min(b->count, WINDOW_ROWS), err))
+    if (!batch_append(&w->windows[0], b, 0, size_min(b->count, WINDOW_EXAMPLES), err))
         return false;
     tally_add(&w->tally, b, scores);
     w->was_sound |= (w->tally.certain - certain_before) * 10 < b->count;
-    if (w->tally.rows >= WINDOW_ROWS)
+    if (w->tally.examples >= WINDOW_EXAMPLES)
         close_window(w);
     return true;
 }
@@ -104,12 +104,12 @@ bool divergence_note(divergence_watch *w, const batch *b, step_result step, bool
                      error *err) {
     error ignored;
     w->steps++;
-    w->skipped_in_a_row = step.is_finite ? 0 : w->skipped_in_a_row + 1;
+    w->consecutive_skips = step.is_finite ? 0 : w->consecutive_skips + 1;
     note_numbers(w, b);
     if (step.is_finite && step.scores && !note_scores(w, b, step.scores, err))
         return false;
     *lasts = (step.scores && !scores_are_finite(step.scores, b->count, &ignored)) ||
-             w->skipped_in_a_row >= SKIPS_THAT_ARE_DIVERGENCE ||
+             w->consecutive_skips >= SKIPS_THAT_ARE_DIVERGENCE ||
              (w->was_sound && w->bad_windows >= LASTING_WINDOWS && w->bad_steps >= LASTING_STEPS);
     return true;
 }

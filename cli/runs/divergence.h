@@ -6,21 +6,21 @@
 #include "model/training/trainer.h"
 
 typedef struct {
-    uint64_t rows, clicks, label_changes;
+    uint64_t examples, clicks, label_changes;
     bool last_was_click;
     uint64_t certain, wrong; /* scored 0 or 1; and of those, against the label */
     double weight, loss;
 } score_tally;
 
 typedef struct {
-    /* The latest rows that were scored and learned, about a thousand in each: `windows[0]` is being
-     * filled. */
+    /* The latest examples that were scored and learned, about a thousand in each: `windows[0]` is
+     * being filled. */
     batch windows[2];
     score_tally tally, last_tally; /* of their scores before they were learned */
     uint64_t steps, window_began;
 
     bool was_sound; /* some batch was. Large numbers make a model certain from its first step. */
-    uint64_t bad_windows, bad_steps, skipped_in_a_row;
+    uint64_t bad_windows, bad_steps, consecutive_skips;
 
     float largest; /* of the numbers so far */
     size_t largest_in;

@@ -43,27 +43,27 @@ void epoch_close(epoch *e) {
 }
 
 static void add_to_fingerprint(fingerprint *f, const batch *b) {
-    size_t rows = b->count;
+    size_t count = b->count;
     const span parts[] = {
-        {(const char *)b->numbers.items, rows * b->numbers_per_example * sizeof(float)},
-        {(const char *)b->offsets.items, (rows * b->fields + 1) * sizeof(uint32_t)},
+        {(const char *)b->numbers.items, count * b->numbers_per_example * sizeof(float)},
+        {(const char *)b->offsets.items, (count * b->fields + 1) * sizeof(uint32_t)},
         {(const char *)b->ids.items, batch_id_count(b) * sizeof(uint64_t)},
-        {(const char *)b->labels.items, rows * sizeof(float)},
-        {(const char *)b->weights.items, rows * sizeof(float)}};
-    for (size_t i = 0; rows > 0 && i < COUNT_OF(parts); i++)
+        {(const char *)b->labels.items, count * sizeof(float)},
+        {(const char *)b->weights.items, count * sizeof(float)}};
+    for (size_t i = 0; count > 0 && i < COUNT_OF(parts); i++)
         f->hash = hash_at(f->hash, hash_bytes(parts[i].data, parts[i].size));
     for (size_t i = 0; b->has_id_weights && i < batch_id_count(b); i++)
         if (b->id_weights.items[i] != 1.0f)
             f->hash = hash_at(f->hash, i << 32 | bits_of_float(b->id_weights.items[i]));
-    f->rows += rows;
+    f->examples += count;
 }
 
 static bool append_block(placed_batch *b, const example_source *source, error *err) {
     uint32_t before = b->examples.count, count = source->examples.count;
     if (!array_reserve(&b->origins, (size_t)before + count, err))
         return false;
-    for (uint32_t row = 0; row < count; row++)
-        b->origins.items[before + row] = source->rows + source->rows_skipped - count + row;
+    for (uint32_t i = 0; i < count; i++)
+        b->origins.items[before + i] = source->examples_read + source->bad_rows - count + i;
     return batch_append(&b->examples, &source->examples, 0, count, err);
 }
 
@@ -92,25 +92,26 @@ static bool fill_shuffle(epoch *e, error *err) {
 
 /* The source has ended, so its line no longer moves. */
 static void show_progress_of_shuffled(epoch *e) {
-    double now = clock_seconds(), done = (double)e->rows, rate = done / (now - e->started);
-    if (!e->source.activity || now < e->shown + 0.25 || e->rows == 0)
+    double now = clock_seconds(), done = (double)e->examples, rate = done / (now - e->started);
+    if (!e->source.activity || now < e->shown + 0.25 || e->examples == 0)
         return;
     e->shown = now;
     fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " of %" PRIu64 " rows, %.0f a second, %.0f s left",
-            e->activity, e->rows, e->read.rows, rate, ((double)e->read.rows - done) / rate);
+            e->activity, e->examples, e->read.examples, rate,
+            ((double)e->read.examples - done) / rate);
 }
 
 static bool take_shuffled(epoch *e, error *err) {
-    if (e->rows == 0 && !fill_shuffle(e, err))
+    if (e->examples == 0 && !fill_shuffle(e, err))
         return false;
     show_progress_of_shuffled(e);
     return shuffle_take(&e->shuffle, e->batch_size, &e->batch, err) && no_stop_signal(err);
 }
 
 bool epoch_next(epoch *e, error *err) {
-    if (!(e->shuffle.rows ? take_shuffled(e, err) : read_batch(e, err)))
+    if (!(e->shuffle.sorter ? take_shuffled(e, err) : read_batch(e, err)))
         return false;
-    e->rows += e->batch.examples.count;
+    e->examples += e->batch.examples.count;
     return true;
 }
 
@@ -121,8 +122,8 @@ bool data_survey_take(path_list data, const model_settings *settings, bool quiet
     *survey = (data_survey){0};
     bool ok = open_source(&e, data, settings, quiet, err);
     while (ok && (ok = read_batch(&e, err)) && b->count > 0)
-        for (uint32_t row = 0; row < b->count; row++)
-            survey->has_weight |= b->weights.items[row] > 0;
+        for (uint32_t i = 0; i < b->count; i++)
+            survey->has_weight |= b->weights.items[i] > 0;
     survey->print = e.read;
     epoch_close(&e);
     return ok;

@@ -7,8 +7,8 @@
 
 typedef struct {
     placed_batch batch;
-    uint64_t rows;    /* given so far, the batch's included */
-    fingerprint read; /* with a shuffle, of all the data from the first batch on */
+    uint64_t examples; /* given so far, the batch's included */
+    fingerprint read;  /* with a shuffle, of all the data from the first batch on */
     example_source source;
 
     uint32_t batch_size;
@@ -23,15 +23,15 @@ bool epoch_open(epoch *e, path_list data, const model_settings *settings, uint64
                 error *err);
 void epoch_close(epoch *e);
 
-/* Fills `batch`; with no rows at the end. Fails once a stop signal has come. */
+/* Fills `batch`; with no examples at the end. Fails once a stop signal has come. */
 bool epoch_next(epoch *e, error *err);
 
 typedef struct {
     fingerprint print;
-    bool has_weight; /* some row's is above 0 */
+    bool has_weight; /* some example's is above 0 */
 } data_survey;
 
-/* Reads all of the data, to check it. With `quiet`, skipped rows are not logged. */
+/* Reads all of the data, to check it. With `quiet`, bad rows are not logged. */
 bool data_survey_take(path_list data, const model_settings *settings, bool quiet,
                       data_survey *survey, error *err);
 

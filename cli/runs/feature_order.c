@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 
-enum { MOST_SAMPLED_ROWS = 4096, LEAST_ROWS_PER_VALUE = 8 };
+enum { LARGEST_SAMPLE = 4096, LEAST_PER_VALUE = 8 };
 
 #define HARMFUL_RATIO 1.2
 #define SURE_DEVIATIONS 4.0
@@ -12,8 +12,8 @@ void feature_order_free(feature_order_watch *w) {
     free(w->lots.items);
 }
 
-/* By a hash, since every nth row could be in step with the labels. */
-static bool keep_if_drawn(feature_order_watch *w, const batch *b, uint32_t row, uint64_t lot,
+/* By a hash, since every nth example could be in step with the labels. */
+static bool keep_if_drawn(feature_order_watch *w, const batch *b, uint32_t example, uint64_t lot,
                           error *err) {
     if (lot > UINT64_MAX >> w->halvings)
         return true;
@@ -22,7 +22,7 @@ static bool keep_if_drawn(feature_order_watch *w, const batch *b, uint32_t row, 
     if (!array_reserve(&w->lots, w->sample.count + 1, err))
         return false;
     w->lots.items[w->sample.count] = lot;
-    return batch_append(&w->sample, b, row, 1, err);
+    return batch_append(&w->sample, b, example, 1, err);
 }
 
 static bool halve_sample(feature_order_watch *w, error *err) {
@@ -30,20 +30,20 @@ static bool halve_sample(feature_order_watch *w, error *err) {
     bool ok = true;
     w->sample = (batch){0};
     w->halvings++;
-    for (uint32_t row = 0; ok && row < all.count; row++)
-        ok = keep_if_drawn(w, &all, row, w->lots.items[row], err);
+    for (uint32_t example = 0; ok && example < all.count; example++)
+        ok = keep_if_drawn(w, &all, example, w->lots.items[example], err);
     batch_free(&all);
     return ok;
 }
 
 bool feature_order_add(feature_order_watch *w, const batch *b, error *err) {
-    for (uint32_t row = 0; row < b->count; row++) {
-        double weight = b->weights.items[row], click = weight * b->labels.items[row];
+    for (uint32_t example = 0; example < b->count; example++) {
+        double weight = b->weights.items[example], click = weight * b->labels.items[example];
         w->weight += weight;
         w->clicks += click;
         w->clicks_squared += click * click;
-        if (!keep_if_drawn(w, b, row, hash_mix(++w->rows), err) ||
-            (w->sample.count == MOST_SAMPLED_ROWS && !halve_sample(w, err)))
+        if (!keep_if_drawn(w, b, example, hash_mix(++w->examples), err) ||
+            (w->sample.count == LARGEST_SAMPLE && !halve_sample(w, err)))
             return false;
     }
     return true;
@@ -51,16 +51,16 @@ bool feature_order_add(feature_order_watch *w, const batch *b, error *err) {
 
 /* Whether it has several values, of which none comes back once another has followed it. */
 static bool is_sorted_by(const batch *b, uint32_t place) {
-    uint64_t seen[MOST_SAMPLED_ROWS / LEAST_ROWS_PER_VALUE];
+    uint64_t seen[LARGEST_SAMPLE / LEAST_PER_VALUE];
     size_t count = 0;
-    for (uint32_t row = 0; row < b->count; row++) {
-        const uint32_t *cell = batch_cell(b, row, place);
+    for (uint32_t example = 0; example < b->count; example++) {
+        const uint32_t *cell = batch_cell(b, example, place);
         if (cell[0] == cell[1] || (count > 0 && seen[count - 1] == b->ids.items[cell[0]]))
             continue;
         for (size_t i = 0; i < count; i++)
             if (seen[i] == b->ids.items[cell[0]])
                 return false;
-        if (count == b->count / LEAST_ROWS_PER_VALUE)
+        if (count == b->count / LEAST_PER_VALUE)
             return false;
         seen[count++] = b->ids.items[cell[0]];
     }
@@ -74,16 +74,17 @@ static const feature_settings *sorting_feature(const batch *b, const model_setti
     return NULL;
 }
 
-/* The sample's mean score over the click rate of all rows; 1 if chance could explain the gap. */
+/* The sample's mean score over the click rate of all examples; 1 if chance could explain the gap.
+ */
 static double sure_calibration(const feature_order_watch *w, const float *scores) {
     const float *weights = w->sample.weights.items;
     double weight = 0, expected = 0, spread = 0;
-    for (uint32_t row = 0; row < w->sample.count; row++) {
-        weight += weights[row];
-        expected += (double)weights[row] * scores[row];
+    for (uint32_t example = 0; example < w->sample.count; example++) {
+        weight += weights[example];
+        expected += (double)weights[example] * scores[example];
     }
-    for (uint32_t row = 0; row < w->sample.count; row++)
-        spread += pow(weights[row] * (scores[row] - expected / weight), 2);
+    for (uint32_t example = 0; example < w->sample.count; example++)
+        spread += pow(weights[example] * (scores[example] - expected / weight), 2);
     double ratio = (expected / weight) / (w->clicks / w->weight);
     double error_of_log = sqrt(spread / pow(expected, 2) + w->clicks_squared / pow(w->clicks, 2));
     return fabs(log(ratio)) > SURE_DEVIATIONS * error_of_log ? ratio : 1;

@@ -1,16 +1,17 @@
-/* Tells when rows have come sorted by a feature, such as one country after another, and that has
- * done harm. A model takes its level from the latest rows, which then stand for one value alone. */
+/* Tells when examples have come sorted by a feature, such as one country after another, and that
+ * has done harm. A model takes its level from the latest examples, which then stand for one value
+ * alone. */
 #pragma once
 
 #include "model/scoring/scorer.h"
 
-/* All zeros has seen no rows. */
+/* All zeros has seen no examples. */
 typedef struct {
-    batch sample;         /* an even share of the rows, in their order */
-    ARRAY(uint64_t) lots; /* by row of the sample: what it was drawn by */
+    batch sample;         /* an even share of the examples, in their order */
+    ARRAY(uint64_t) lots; /* by example of the sample: what it was drawn by */
     unsigned halvings;    /* of the share */
-    uint64_t rows;
-    double weight, clicks, clicks_squared; /* sums of weights, over all rows */
+    uint64_t examples;
+    double weight, clicks, clicks_squared; /* sums of weights, over all examples */
 } feature_order_watch;
 
 void feature_order_free(feature_order_watch *w);

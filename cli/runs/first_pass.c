@@ -27,8 +27,8 @@ void first_pass_close(first_pass *p) {
 
 bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, error *err) {
     size_t bytes = b->examples.count * sizeof *scores;
-    for (uint32_t row = 0; p->by_origin && row < b->examples.count; row++) {
-        sort_record record = {b->origins.items[row], {(const char *)&scores[row], sizeof *scores}};
+    for (uint32_t i = 0; p->by_origin && i < b->examples.count; i++) {
+        sort_record record = {b->origins.items[i], {(const char *)&scores[i], sizeof *scores}};
         if (!sorter_add(p->by_origin, record, err))
             return false;
     }
@@ -49,14 +49,14 @@ static bool are_probabilities(const float *scores, size_t count, error *err) {
 bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpoint, error *err) {
     path_buffer path;
     uint64_t size;
-    size_t rows = b->examples.count;
+    size_t count = b->examples.count;
     if (!path_format(&path, err, "%s/" RUN_SCORES_FILE, checkpoint) ||
         !(p->has_saved_file || file_open(path.text, &p->saved_file, &size, err)))
         return false;
     p->has_saved_file = true;
-    if (!array_reserve(&p->replayed, rows, err) ||
-        !file_read_at(p->saved_file, p->replayed.items, rows * sizeof(float), p->kept.size, err) ||
-        !are_probabilities(p->replayed.items, rows, err))
+    if (!array_reserve(&p->replayed, count, err) ||
+        !file_read_at(p->saved_file, p->replayed.items, count * sizeof(float), p->kept.size, err) ||
+        !are_probabilities(p->replayed.items, count, err))
         return fail_at(err, "%s", path.text);
     return first_pass_add(p, b, p->replayed.items, err);
 }
@@ -73,30 +73,31 @@ static bool write_kept(first_pass *p, int file, uint64_t from, error *err) {
 }
 
 /* The two checkpoints share the file where they can, so frequent saves stay cheap. That does the
- * older no harm: it reads only as many scores as it has rows. */
+ * older no harm: it reads only as many scores as it has examples. */
 bool first_pass_save(first_pass *p, const char *folder, const char *previous,
-                     uint64_t previous_rows, error *err) {
+                     uint64_t previous_count, error *err) {
     path_buffer old, path;
     if (!path_format(&old, err, "%s/" RUN_SCORES_FILE, previous) ||
         !path_format(&path, err, "%s/" RUN_SCORES_FILE, folder))
         return false;
     bool is_shared =
-        previous_rows > 0 && access(old.text, W_OK) == 0 && link(old.text, path.text) == 0;
+        previous_count > 0 && access(old.text, W_OK) == 0 && link(old.text, path.text) == 0;
     int file = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     if (file < 0)
         return fail_errno(err, RUN_SCORES_FILE);
-    bool ok = write_kept(p, file, is_shared ? previous_rows * sizeof(float) : 0, err);
+    bool ok = write_kept(p, file, is_shared ? previous_count * sizeof(float) : 0, err);
     close(file);
     return ok || fail_at(err, RUN_SCORES_FILE);
 }
 
 bool first_pass_has_examples(const first_pass *p) {
-    return p->order.rows[0] + p->order.rows[1] > 0;
+    return p->order.examples[0] + p->order.examples[1] > 0;
 }
 
-json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err) {
+json_t *first_pass_finish(first_pass *p, uint64_t input_count, error *err) {
     quality measured;
-    bool ok = quality_meter_read(&p->meter, &measured, err) &&
-              (!p->scores_path || scores_file_write(p->scores_path, p->by_origin, input_rows, err));
+    bool ok =
+        quality_meter_read(&p->meter, &measured, err) &&
+        (!p->scores_path || scores_file_write(p->scores_path, p->by_origin, input_count, err));
     return ok ? quality_to_json(measured) : NULL;
 }

@@ -1,5 +1,6 @@
-/* The scores of the first epoch. Only there is a row scored by a model that has not seen it, so
- * they give train's metrics and --scores. A checkpoint from within that epoch keeps them in a file.
+/* The scores of the first epoch. Only there is an example scored by a model that has not seen it,
+ * so they give train's metrics and --scores. A checkpoint from within that epoch keeps them in a
+ * file.
  */
 #pragma once
 
@@ -39,12 +40,12 @@ bool first_pass_add(first_pass *p, const placed_batch *b, const float *scores, e
 bool first_pass_replay(first_pass *p, const placed_batch *b, const char *checkpoint, error *err);
 
 /* Writes the scores so far into a new checkpoint's folder. The checkpoint `previous` has the first
- * `previous_rows` of them, and those are not written again. */
+ * `previous_count` of them, and those are not written again. */
 bool first_pass_save(first_pass *p, const char *folder, const char *previous,
-                     uint64_t previous_rows, error *err);
+                     uint64_t previous_count, error *err);
 
-/* Whether any row so far has had a weight above 0. */
+/* Whether any example so far has had a weight above 0. */
 bool first_pass_has_examples(const first_pass *p);
 
-/* Writes --scores, with a line for each of the input's rows, and returns the metrics. */
-json_t *first_pass_finish(first_pass *p, uint64_t input_rows, error *err);
+/* Writes --scores, with a line for each of the input's examples, and returns the metrics. */
+json_t *first_pass_finish(first_pass *p, uint64_t input_count, error *err);

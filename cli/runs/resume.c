@@ -57,7 +57,7 @@ static bool check_settings(const run_folder *folder, const model_settings *wante
 
 static bool check_epochs(const run_folder *folder, const run_state *state,
                          const train_settings *train, error *err) {
-    if (state->place.epochs + (state->place.rows > 0) > train->epochs)
+    if (state->place.epochs + (state->place.examples > 0) > train->epochs)
         return run_differs(folder, "it is already past train.epochs", err);
     if (state->finished && !run_is_over(state, train) && run_folder_has_best_within(folder, state))
         return run_differs(folder, "it kept its best epoch, not the last, so it can take no more",
@@ -81,9 +81,9 @@ static bool check_flags(const arguments *args, const run_folder *folder, const r
     const char *scores = args->flags[FLAG_SCORES];
     if (from->settings && strcmp(from->digest.text, state->from.text) != 0)
         return run_differs(folder, "it did not start from this --from", err);
-    if ((args->flags[FLAG_VALID] != NULL) != (state->valid.rows > 0))
-        return run_differs(folder, state->valid.rows > 0 ? "it had --valid" : "it had no --valid",
-                           err);
+    if ((args->flags[FLAG_VALID] != NULL) != (state->valid.examples > 0))
+        return run_differs(folder,
+                           state->valid.examples > 0 ? "it had --valid" : "it had no --valid", err);
     if (scores && state->place.epochs > 0 && !(state->wrote_scores && path_exists(scores)))
         return run_differs(folder, "its first epoch is over, so it has no --scores to write", err);
     return true;

@@ -85,7 +85,7 @@ static bool write_since(const char *folder, const run_state *state, error *err) 
 static bool add_companions(const run_folder *f, const char *draft, const run_state *state,
                            first_pass *scores, error *err) {
     if (state->place.epochs == 0)
-        return first_pass_save(scores, draft, f->path, f->place.rows, err);
+        return first_pass_save(scores, draft, f->path, f->place.examples, err);
     if (state->best_epoch == 0 || run_is_best_at(state, state->place))
         return true;
     path_buffer within;

@@ -10,11 +10,11 @@ typedef union {
 } double_word;
 
 static json_t *fingerprint_to_json(fingerprint f) {
-    return json_pack("{sI so}", "rows", (json_int_t)f.rows, "hash", json_hex(f.hash));
+    return json_pack("{sI so}", "rows", (json_int_t)f.examples, "hash", json_hex(f.hash));
 }
 
 static json_t *validation_to_json(const run_state *s) {
-    if (s->valid.rows == 0)
+    if (s->valid.examples == 0)
         return json_null();
     return json_pack("{so so sI so sO?}", "data", fingerprint_to_json(s->valid), "sample_rate_bits",
                      json_hex((double_word){s->valid_rate}.bits), "best_epoch",
@@ -25,9 +25,9 @@ static json_t *validation_to_json(const run_state *s) {
 json_t *run_state_to_json(const run_state *s) {
     return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI sb sI sI}", "finished",
                      s->finished, "epochs", (json_int_t)s->place.epochs, "rows",
-                     (json_int_t)s->place.rows, "steps", (json_int_t)s->steps, "steps_skipped",
+                     (json_int_t)s->place.examples, "steps", (json_int_t)s->steps, "steps_skipped",
                      (json_int_t)s->steps_skipped, "steps_in_fp32", (json_int_t)s->steps_in_fp32,
-                     "rows_skipped", (json_int_t)s->rows_skipped, "blown_up", s->blown_up, "from",
+                     "rows_skipped", (json_int_t)s->bad_rows, "blown_up", s->blown_up, "from",
                      s->from.text[0] ? s->from.text : NULL, "data", fingerprint_to_json(s->data),
                      "first_pass", s->first_pass, "scores_hash", json_hex(s->scores_hash),
                      "wrote_scores", s->wrote_scores, "valid", validation_to_json(s), "ranks",
@@ -43,7 +43,8 @@ static bool take_word(const json_t *object, const char *key, uint64_t *word, err
 
 static bool take_fingerprint(const json_t *object, fingerprint *f, error *err) {
     const json_t *data = json_object_get(object, "data");
-    return json_take_count(data, "rows", &f->rows, err) && take_word(data, "hash", &f->hash, err);
+    return json_take_count(data, "rows", &f->examples, err) &&
+           take_word(data, "hash", &f->hash, err);
 }
 
 /* Metrics, which must be there once what they measure is done. */
@@ -83,11 +84,11 @@ bool run_state_from_json(const json_t *value, run_state *s, error *err) {
     s->since = (uint64_t)json_integer_value(json_object_get(value, "since"));
     snprintf(s->from.text, sizeof s->from.text, "%s", from ? from : "");
     return json_take_count(value, "epochs", &s->place.epochs, err) &&
-           json_take_count(value, "rows", &s->place.rows, err) &&
+           json_take_count(value, "rows", &s->place.examples, err) &&
            json_take_count(value, "steps", &s->steps, err) &&
            json_take_count(value, "steps_skipped", &s->steps_skipped, err) &&
            json_take_count(value, "steps_in_fp32", &s->steps_in_fp32, err) &&
-           json_take_count(value, "rows_skipped", &s->rows_skipped, err) &&
+           json_take_count(value, "rows_skipped", &s->bad_rows, err) &&
            take_fingerprint(value, &s->data, err) &&
            take_metrics(value, "first_pass", s->place.epochs > 0, &s->first_pass, err) &&
            take_word(value, "scores_hash", &s->scores_hash, err) &&

@@ -4,22 +4,22 @@
 
 #include "model/checkpoint/manifest.h"
 
-/* Of encoded rows in their order, so the same in any file format. */
+/* Of encoded examples in their order, so the same in any file format. */
 typedef struct {
-    uint64_t rows, hash;
+    uint64_t examples, hash;
 } fingerprint;
 
 static inline bool fingerprint_equal(fingerprint a, fingerprint b) {
-    return a.rows == b.rows && a.hash == b.hash;
+    return a.examples == b.examples && a.hash == b.hash;
 }
 
 typedef struct {
-    uint64_t epochs; /* that are complete */
-    uint64_t rows;   /* of the next */
+    uint64_t epochs;   /* that are complete */
+    uint64_t examples; /* of the next */
 } run_place;
 
 static inline bool run_place_equal(run_place a, run_place b) {
-    return a.epochs == b.epochs && a.rows == b.rows;
+    return a.epochs == b.epochs && a.examples == b.examples;
 }
 
 /* All zeros is a run that has not begun. */
@@ -31,17 +31,17 @@ typedef struct {
     uint64_t ranks;        /* that it began on */
     uint64_t began_in;     /* the checkpoint format of that time; 0 for any before 5 */
     fingerprint data;      /* of as much as has been read */
-    bool rate_is_unstated; /* of the data, so that only rows with final weights may come */
+    bool rate_is_unstated; /* of the data, so that only examples with final weights may come */
     /* Times of exports, or 0: up to which --from had learned, and up to which these weights have.
      */
     uint64_t from_since, since;
-    uint64_t steps, steps_skipped, steps_in_fp32, rows_skipped;
+    uint64_t steps, steps_skipped, steps_in_fp32, bad_rows;
 
     json_t *first_pass;   /* its metrics; NULL until it is complete */
     uint64_t scores_hash; /* of its scores so far */
     bool wrote_scores;
 
-    fingerprint valid;   /* no rows without --valid */
+    fingerprint valid;   /* no examples without --valid */
     double valid_rate;   /* its negative_sample_rate; 0 before format 6, for the training data's */
     uint64_t best_epoch; /* from 1; 0 until one is measured */
     double best_logloss;

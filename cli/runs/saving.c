@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-bool training_diverged(const training *t, error *err) {
+bool train_run_diverged(const train_run *t, error *err) {
     const run_folder *f = &t->folder;
     error_set(err, ERROR_FAILED, "training diverged at step %" PRIu64 "; %s",
               trainer_progress(t->trainer)->step + 1,
@@ -23,7 +23,7 @@ bool training_diverged(const training *t, error *err) {
                     : "");
 }
 
-static bool save(training *t, error *err) {
+static bool save(train_run *t, error *err) {
     ticker waiting;
     ticker_start(&waiting, "saving", t->folder.out);
     bool ok = trainer_commit(t->trainer, err) &&
@@ -32,7 +32,7 @@ static bool save(training *t, error *err) {
     return ok;
 }
 
-static void warn_of_weights(const training *t, const char *consequence) {
+static void warn_of_weights(const train_run *t, const char *consequence) {
     if (isatty(STDERR_FILENO))
         fputs(CLEAR_LINE, stderr);
     log_warning("the weights of step %" PRIu64 " are blown up, with confident scores that are "
@@ -47,13 +47,13 @@ static bool are_validated(const run_state *s) {
     return run_is_best_at(s, s->place) && json_is_number(entropy) && json_number_value(entropy) < 1;
 }
 
-static bool judge_weights(training *t, error *err) {
+static bool judge_weights(train_run *t, error *err) {
     t->state.blown_up = false;
     return are_validated(&t->state) ||
            divergence_check(&t->watch, t->scorer, &t->state.blown_up, err);
 }
 
-bool training_save_if_sound(training *t, error *err) {
+bool train_run_save_if_sound(train_run *t, error *err) {
     if (!judge_weights(t, err))
         return false;
     if (t->state.blown_up && !t->is_withheld)
@@ -62,8 +62,9 @@ bool training_save_if_sound(training *t, error *err) {
     return t->is_withheld || save(t, err);
 }
 
-/* A sudden change in the last rows looks like blown-up weights too, so the user gets to judge. */
-static bool save_aside(training *t, error *err) {
+/* A sudden change in the last examples looks like blown-up weights too, so the user gets to judge.
+ */
+static bool save_aside(train_run *t, error *err) {
     path_buffer out, aside;
     manifest saved = {0};
     bool ok = path_absolute(&out, t->folder.out, err) &&
@@ -72,13 +73,13 @@ static bool save_aside(training *t, error *err) {
     manifest_free(&saved);
     if (!ok)
         log_warning("%s", err->message);
-    training_diverged(t, err);
+    train_run_diverged(t, err);
     return ok && fail(err, ERROR_FAILED,
                       "%s. The last weights are in %s; measure them with `clickd eval`",
                       err->message, aside.text);
 }
 
-bool training_save(training *t, error *err) {
+bool train_run_save(train_run *t, error *err) {
     if (!judge_weights(t, err))
         return false;
     if (t->state.blown_up && t->folder.is_good)

@@ -51,11 +51,11 @@ static bool print_skipped(score_printer *p, uint64_t up_to, error *err) {
     return true;
 }
 
-static bool print_all(score_printer *p, sorter *scores, uint64_t input_rows, error *err) {
+static bool print_all(score_printer *p, sorter *scores, uint64_t input_count, error *err) {
     const sort_record *record;
     while (sorter_next(scores, &record, err)) {
         if (!record)
-            return print_skipped(p, input_rows, err);
+            return print_skipped(p, input_count, err);
         float score;
         memcpy(&score, record->value.data, sizeof score);
         if (!print_skipped(p, record->key, err) || !scores_print(p, &score, 1, err))
@@ -64,10 +64,10 @@ static bool print_all(score_printer *p, sorter *scores, uint64_t input_rows, err
     return false;
 }
 
-bool scores_file_write(const char *path, sorter *scores, uint64_t input_rows, error *err) {
+bool scores_file_write(const char *path, sorter *scores, uint64_t input_count, error *err) {
     output_file file;
     bool ok =
         output_file_open(&file, path, err) &&
-        print_all(&(score_printer){.file = file.stream, .name = path}, scores, input_rows, err);
+        print_all(&(score_printer){.file = file.stream, .name = path}, scores, input_count, err);
     return output_file_finish(&file, ok, err);
 }

@@ -7,6 +7,6 @@
 /* Fails if the path cannot be written, or holds something other than scores. */
 bool scores_file_check(const char *path, error *err);
 
-/* Writes a line for each of the input's rows, from floats that are keyed by their rows' places. A
- * row without one was skipped, and gets nan. */
-bool scores_file_write(const char *path, sorter *scores, uint64_t input_rows, error *err);
+/* Writes a line for each of the input's examples, from floats that are keyed by their examples'
+ * places. A example without one was skipped, and gets nan. */
+bool scores_file_write(const char *path, sorter *scores, uint64_t input_count, error *err);

@@ -5,38 +5,39 @@
 /* Keeps the order apart from all else that the seed decides. It spells "shuffle". */
 #define SHUFFLE_SALT 0x73687566666c6500ULL
 
-/* A packed row is this, its numbers, each field's count of ids as a uint32_t, the ids, and their
- * weights if its batch had any. */
+/* A packed example is this, its numbers, each field's count of ids as a uint32_t, the ids, and
+ * their weights if its batch had any. */
 typedef struct {
     uint64_t origin;
     float label, weight;
-} row_head;
+} example_head;
 
 bool shuffle_init(shuffle *s, const train_settings *train, uint64_t epoch, error *err) {
-    *s = (shuffle){.rows = sorter_create(train->shuffle_rows, ANY_VALUE_SIZE, err),
+    *s = (shuffle){.sorter = sorter_create(train->shuffle_rows, ANY_VALUE_SIZE, err),
                    .seed = hash_at(SHUFFLE_SALT + train->seed, epoch)};
-    return s->rows != NULL;
+    return s->sorter != NULL;
 }
 
 void shuffle_free(shuffle *s) {
-    sorter_destroy(s->rows);
+    sorter_destroy(s->sorter);
     free(s->packed.items);
 }
 
 static size_t bytes_before_ids(const batch *b) {
-    return sizeof(row_head) + b->numbers_per_example * sizeof(float) + b->fields * sizeof(uint32_t);
+    return sizeof(example_head) + b->numbers_per_example * sizeof(float) +
+           b->fields * sizeof(uint32_t);
 }
 
-static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, error *err) {
-    const uint32_t *offsets = b->offsets.items + row * b->fields;
+static bool add_example(shuffle *s, const batch *b, size_t example, uint64_t origin, error *err) {
+    const uint32_t *offsets = b->offsets.items + example * b->fields;
     size_t id_bytes = (offsets[b->fields] - offsets[0]) * sizeof(uint64_t);
     size_t weight_bytes = b->has_id_weights ? id_bytes / sizeof(uint64_t) * sizeof(float) : 0;
     size_t size = bytes_before_ids(b) + id_bytes + weight_bytes;
     if (!array_reserve(&s->packed, size, err))
         return false;
-    row_head head = {origin, b->labels.items[row], b->weights.items[row]};
+    example_head head = {origin, b->labels.items[example], b->weights.items[example]};
     char *at = mempcpy(s->packed.items, &head, sizeof head);
-    at = mempcpy(at, b->numbers.items + row * b->numbers_per_example,
+    at = mempcpy(at, b->numbers.items + example * b->numbers_per_example,
                  b->numbers_per_example * sizeof(float));
     for (uint32_t f = 0; f < b->fields; f++)
         at = mempcpy(at, &(uint32_t){offsets[f + 1] - offsets[f]}, sizeof(uint32_t));
@@ -44,12 +45,12 @@ static bool add_row(shuffle *s, const batch *b, size_t row, uint64_t origin, err
     if (weight_bytes > 0)
         memcpy(at, b->id_weights.items + offsets[0], weight_bytes);
     sort_record record = {hash_at(s->seed, s->added++), {s->packed.items, size}};
-    return sorter_add(s->rows, record, err);
+    return sorter_add(s->sorter, record, err);
 }
 
 bool shuffle_add(shuffle *s, const placed_batch *b, error *err) {
-    for (uint32_t row = 0; row < b->examples.count; row++)
-        if (!add_row(s, &b->examples, row, b->origins.items[row], err))
+    for (uint32_t example = 0; example < b->examples.count; example++)
+        if (!add_example(s, &b->examples, example, b->origins.items[example], err))
             return false;
     return true;
 }
@@ -67,17 +68,17 @@ static size_t count_ids(const batch *b, span packed) {
     return ids;
 }
 
-static bool append_row(placed_batch *placed, span packed, error *err) {
+static bool append_example(placed_batch *placed, span packed, error *err) {
     batch *b = &placed->examples;
-    size_t row = b->count, ids = count_ids(b, packed);
+    size_t example = b->count, ids = count_ids(b, packed);
     size_t weight_bytes = packed.size - bytes_before_ids(b) - ids * sizeof(uint64_t);
     if (!batch_expect_id_weights(b, weight_bytes > 0, err) || !batch_reserve(b, 1, ids, err) ||
-        !array_reserve(&placed->origins, row + 1, err))
+        !array_reserve(&placed->origins, example + 1, err))
         return false;
-    uint32_t *offsets = b->offsets.items + row * b->fields;
-    row_head head;
+    uint32_t *offsets = b->offsets.items + example * b->fields;
+    example_head head;
     const char *at = unpack(&head, packed.data, sizeof head);
-    at = unpack(b->numbers.items + row * b->numbers_per_example, at,
+    at = unpack(b->numbers.items + example * b->numbers_per_example, at,
                 b->numbers_per_example * sizeof(float));
     at = unpack(offsets + 1, at, b->fields * sizeof(uint32_t));
     at = unpack(b->ids.items + offsets[0], at, ids * sizeof(uint64_t));
@@ -86,9 +87,9 @@ static bool append_row(placed_batch *placed, span packed, error *err) {
         unpack(b->id_weights.items + offsets[0], at, weight_bytes);
     for (uint32_t f = 0; f < b->fields; f++)
         offsets[f + 1] += offsets[f];
-    placed->origins.items[row] = head.origin;
-    b->labels.items[row] = head.label;
-    b->weights.items[row] = head.weight;
+    placed->origins.items[example] = head.origin;
+    b->labels.items[example] = head.label;
+    b->weights.items[example] = head.weight;
     b->count++;
     return true;
 }
@@ -97,7 +98,7 @@ bool shuffle_take(shuffle *s, uint32_t size, placed_batch *b, error *err) {
     const sort_record *record;
     bool ok = true;
     b->examples.count = 0;
-    while (ok && b->examples.count < size && (ok = sorter_next(s->rows, &record, err)) && record)
-        ok = append_row(b, record->value, err);
+    while (ok && b->examples.count < size && (ok = sorter_next(s->sorter, &record, err)) && record)
+        ok = append_example(b, record->value, err);
     return ok;
 }

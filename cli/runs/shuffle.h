@@ -1,4 +1,4 @@
-/* A shuffle of any number of rows in bounded memory: they are sorted by a hash of the seed, the
+/* A shuffle of any number of examples in bounded memory: they are sorted by a hash of the seed, the
  * epoch and their position. So every order is as likely as any other, however little memory there
  * is. */
 #pragma once
@@ -6,14 +6,14 @@
 #include "base/sort/sorter.h"
 #include "model/features/batch.h"
 
-/* A batch whose rows know where they stood in the input, from 0, counting skipped rows too. */
+/* A batch whose examples know where they stood in the input, from 0, counting bad rows too. */
 typedef struct {
     batch examples;
     ARRAY(uint64_t) origins;
 } placed_batch;
 
 typedef struct {
-    sorter *rows;
+    sorter *sorter;
     uint64_t seed, added;
     ARRAY(char) packed;
 } shuffle;
@@ -24,5 +24,5 @@ void shuffle_free(shuffle *s);
 
 bool shuffle_add(shuffle *s, const placed_batch *b, error *err);
 
-/* Fills the batch with `size` rows, unless they end first. The first call ends the adding. */
+/* Fills the batch with `size` examples, unless they end first. The first call ends the adding. */
 bool shuffle_take(shuffle *s, uint32_t size, placed_batch *b, error *err);

@@ -1,7 +1,7 @@
 #include "cli/runs/train_run.h"
 #include "cli/runs/validation.h"
 
-static bool count_own_rows(const training *t, uint64_t *rows, error *err) {
+static bool count_own_rows(const train_run *t, uint64_t *rows, error *err) {
     const row_store *store = t->model->store;
     transaction reading = {0};
     bool ok = trainer_commit(t->trainer, err) &&
@@ -16,7 +16,7 @@ static bool count_own_rows(const training *t, uint64_t *rows, error *err) {
     return ok;
 }
 
-static json_t *rows_by_rank(const training *t, error *err) {
+static json_t *rows_by_rank(const train_run *t, error *err) {
     const team *ranks = t->data.ranks;
     parcels all = {0};
     uint64_t rows;
@@ -31,13 +31,13 @@ static json_t *rows_by_rank(const training *t, error *err) {
     return json_pack("{so}", "rows_by_rank", json_unless_failed(list, failed));
 }
 
-json_t *training_report(const training *t, error *err) {
+json_t *train_run_summary(const train_run *t, error *err) {
     const run_state *s = &t->state;
     const manifest *saved = &t->folder.held;
     const train_settings *train = &t->model->settings->train;
     json_t *report = json_joined(
         json_copy(s->first_pass),
-        json_pack("{sI ss sI sI sI}", "rows_skipped", (json_int_t)s->rows_skipped, "digest",
+        json_pack("{sI ss sI sI sI}", "rows_skipped", (json_int_t)s->bad_rows, "digest",
                   saved->digest.text, "step", (json_int_t)saved->progress.step, "rows",
                   (json_int_t)saved->progress.rows, "steps_skipped", (json_int_t)s->steps_skipped));
     json_int_t scale = (json_int_t)saved->progress.loss_scale.scale; /* 0 before any step */

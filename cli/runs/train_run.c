@@ -9,11 +9,11 @@
 
 #include <inttypes.h>
 
-static const train_settings *train_of(const training *t) {
+static const train_settings *train_of(const train_run *t) {
     return &t->model->settings->train;
 }
 
-static bool take_step(training *t, const batch *b, step_result *step, error *err) {
+static bool take_step(train_run *t, const batch *b, step_result *step, error *err) {
     progress *now = trainer_progress(t->trainer);
     uint64_t in_fp32_before = now->counts.steps_in_fp32;
     bool has_diverged;
@@ -27,20 +27,20 @@ static bool take_step(training *t, const batch *b, step_result *step, error *err
     t->state.steps += step->is_finite;
     t->state.steps_skipped += !step->is_finite;
     t->state.steps_in_fp32 += now->counts.steps_in_fp32 - in_fp32_before;
-    return !has_diverged || training_diverged(t, err);
+    return !has_diverged || train_run_diverged(t, err);
 }
 
-static bool has_learned(const training *t) {
+static bool has_learned(const train_run *t) {
     return t->state.place.epochs > 0 || first_pass_has_examples(&t->first_pass);
 }
 
-static bool learn_batch(training *t, const epoch *e, error *err) {
+static bool learn_batch(train_run *t, const epoch *e, error *err) {
     run_state *s = &t->state;
     uint32_t every = train_of(t)->checkpoint_every;
     step_result step;
     if (!take_step(t, &e->batch.examples, &step, err))
         return false;
-    s->place.rows = e->rows;
+    s->place.examples = e->examples;
     if (s->place.epochs == 0) {
         if (!first_pass_add(&t->first_pass, &e->batch, step.scores, err))
             return false;
@@ -48,10 +48,10 @@ static bool learn_batch(training *t, const epoch *e, error *err) {
         s->scores_hash = t->first_pass.hash;
     }
     bool is_due = every > 0 && step.is_finite && s->steps % every == 0 && has_learned(t);
-    return !is_due || training_save_if_sound(t, err);
+    return !is_due || train_run_save_if_sound(t, err);
 }
 
-static bool data_differs(const training *t, error *err) {
+static bool data_differs(const train_run *t, error *err) {
     uint64_t began_on = t->state.ranks;
     if (began_on == (t->data.ranks ? t->data.ranks->size : 1))
         return run_differs(&t->folder, "the data has changed", err);
@@ -61,14 +61,15 @@ static bool data_differs(const training *t, error *err) {
                 t->folder.path, began_on);
 }
 
-/* Reads past the rows that a resumed run has learned. In the first epoch that also checks them. */
-static bool catch_up(training *t, epoch *e, error *err) {
+/* Reads past the examples that a resumed run has learned. In the first epoch that also checks them.
+ */
+static bool catch_up(train_run *t, epoch *e, error *err) {
     const run_state *s = &t->state;
     bool is_first = s->place.epochs == 0;
-    while (e->rows < s->place.rows) {
+    while (e->examples < s->place.examples) {
         if (!epoch_next(e, err))
             return false;
-        if (e->batch.examples.count == 0 || e->rows > s->place.rows)
+        if (e->batch.examples.count == 0 || e->examples > s->place.examples)
             return data_differs(t, err);
         if (is_first && !first_pass_replay(&t->first_pass, &e->batch, t->folder.path, err))
             return false;
@@ -79,17 +80,17 @@ static bool catch_up(training *t, epoch *e, error *err) {
            fail(err, ERROR_INVALID, "%s/" RUN_SCORES_FILE ": it is damaged", t->folder.path);
 }
 
-/* Only once all rows are learned do the weights reach as far as their export. */
-static bool note_end_of_data(training *t, const example_source *source, error *err) {
+/* Only once all examples are learned do the weights reach as far as their export. */
+static bool note_end_of_data(train_run *t, const example_source *source, error *err) {
     uint64_t inverted = ~source->until; /* so that the least of all ranks' is the latest */
     if (!team_least(t->data.ranks, &inverted, err))
         return false;
     t->state.since = size_max(t->state.since, ~inverted);
-    t->state.rows_skipped = source->rows_skipped;
-    return has_learned(t) || fail_without_examples(t->state.data.rows, "learn", err);
+    t->state.bad_rows = source->bad_rows;
+    return has_learned(t) || fail_without_examples(t->state.data.examples, "learn", err);
 }
 
-static bool learn_rows(training *t, error *err) {
+static bool learn_examples(train_run *t, error *err) {
     epoch e;
     bool ok = epoch_open(&e, t->data, t->model->settings, t->state.place.epochs, err) &&
               catch_up(t, &e, err);
@@ -101,18 +102,18 @@ static bool learn_rows(training *t, error *err) {
 }
 
 /* An export is in time order. */
-static bool check_order(training *t, error *err) {
+static bool check_order(train_run *t, error *err) {
     bool is_known = t->trusts_order || t->state.since > t->state.from_since;
     return label_order_check(&t->first_pass.order, err) &&
            (is_known ||
             feature_order_check(&t->first_pass.sorting, t->model->settings, t->scorer, err));
 }
 
-static bool end_first_pass(training *t, error *err) {
+static bool end_first_pass(train_run *t, error *err) {
     run_state *s = &t->state;
     if (!check_order(t, err))
         return false;
-    s->first_pass = first_pass_finish(&t->first_pass, s->data.rows + s->rows_skipped, err);
+    s->first_pass = first_pass_finish(&t->first_pass, s->data.examples + s->bad_rows, err);
     if (!s->first_pass)
         return false;
     s->wrote_scores = t->scores_path != NULL;
@@ -121,9 +122,9 @@ static bool end_first_pass(training *t, error *err) {
 }
 
 /* The state is whole wherever a stop signal is looked for, so it can be saved. */
-static bool stop(training *t, error *err) {
+static bool stop(train_run *t, error *err) {
     bool has_news = has_learned(t) && !run_place_equal(t->state.place, t->folder.place);
-    if (t->can_stop && !t->data.ranks && has_news && !training_save_if_sound(t, err))
+    if (t->can_stop && !t->data.ranks && has_news && !train_run_save_if_sound(t, err))
         return false;
     if (!run_folder_holds_run(&t->folder))
         return fail(err, ERROR_FAILED, "stopped by a signal, with nothing saved");
@@ -132,30 +133,30 @@ static bool stop(training *t, error *err) {
                 t->folder.path, t->folder.held.progress.step);
 }
 
-static bool learn_epoch(training *t, error *err) {
+static bool learn_epoch(train_run *t, error *err) {
     run_state *s = &t->state;
     bool is_first = s->place.epochs == 0;
     const char *scores_path = team_leads(t->data.ranks) ? t->scores_path : NULL;
     if (is_first && !first_pass_open(&t->first_pass, scores_path, t->can_stop, err))
         return false;
-    if (!learn_rows(t, err) ||
+    if (!learn_examples(t, err) ||
         (t->valid.count > 0 &&
          !validation_measure(t->valid, t->model->settings, t->scorer, s, err)) ||
         (is_first && !end_first_pass(t, err)))
         return err->kind == ERROR_UNAVAILABLE && stop_signal_arrived() && stop(t, err);
     s->place = (run_place){s->place.epochs + 1, 0};
-    return !run_is_best_at(s, s->place) || run_is_over(s, train_of(t)) || training_save(t, err);
+    return !run_is_best_at(s, s->place) || run_is_over(s, train_of(t)) || train_run_save(t, err);
 }
 
-static bool check_valid(training *t, error *err) {
+static bool check_valid(train_run *t, error *err) {
     fingerprint before = t->state.valid;
     return validation_check(t->valid, t->model->settings, &t->state.valid, err) &&
-           (before.rows == 0 || fingerprint_equal(before, t->state.valid) ||
+           (before.examples == 0 || fingerprint_equal(before, t->state.valid) ||
             run_differs(&t->folder, "the data of --valid has changed", err));
 }
 
 /* Within the first epoch, catching up checks the data. */
-static bool announce_resuming(const training *t, error *err) {
+static bool announce_resuming(const train_run *t, error *err) {
     const run_state *s = &t->state;
     data_survey survey = {.print = s->data};
     if (s->place.epochs > 0 && !data_survey_take(t->data, t->model->settings, true, &survey, err))
@@ -165,24 +166,24 @@ static bool announce_resuming(const training *t, error *err) {
     if (run_is_over(s, train_of(t)))
         log_info("the run in %s has nothing left to learn", t->folder.path);
     else
-        log_info("resuming the run in %s at step %" PRIu64 ", after %" PRIu64
-                 " rows of epoch %" PRIu64,
-                 t->folder.path, t->folder.held.progress.step, s->place.rows, s->place.epochs + 1);
+        log_info(
+            "resuming the run in %s at step %" PRIu64 ", after %" PRIu64 " rows of epoch %" PRIu64,
+            t->folder.path, t->folder.held.progress.step, s->place.examples, s->place.epochs + 1);
     return true;
 }
 
-static bool finish(training *t, error *err) {
+static bool finish(train_run *t, error *err) {
     run_state *s = &t->state;
     if (s->steps_skipped > 0 && s->steps == 0)
-        return training_diverged(t, err);
+        return train_run_diverged(t, err);
     s->finished = true;
     if (s->best_epoch == 0 || run_is_best_at(s, s->place))
-        return training_save(t, err);
+        return train_run_save(t, err);
     s->blown_up = json_is_true(json_object_get(t->folder.held.run, "blown_up"));
     return run_folder_keep_best(&t->folder, s, err);
 }
 
-static void log_outcome(const training *t) {
+static void log_outcome(const train_run *t) {
     const run_state *s = &t->state;
     if (s->steps_skipped > 0)
         log_warning("dropped %" PRIu64 " steps whose results were not finite", s->steps_skipped);
@@ -194,7 +195,7 @@ static void log_outcome(const training *t) {
         validation_log_outcome(s, train_of(t));
 }
 
-bool training_run(training *t, error *err) {
+bool train_run_complete(train_run *t, error *err) {
     run_state *s = &t->state;
     t->watch = divergence_watch_of(t->model->settings);
     bool ok = (t->valid.count == 0 || check_valid(t, err)) &&

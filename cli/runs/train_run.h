@@ -20,20 +20,20 @@ typedef struct {
     first_pass first_pass;
     divergence_watch watch;
     bool is_withheld; /* the last save was left out, as blown up */
-} training;
+} train_run;
 
 /* Learns what is left of the run, and leaves its result in the folder. */
-bool training_run(training *t, error *err);
+bool train_run_complete(train_run *t, error *err);
 
 /* Of a finished run. */
-json_t *training_report(const training *t, error *err);
+json_t *train_run_summary(const train_run *t, error *err);
 
 /* Saves the run as it stands, unless its weights are blown up. */
-bool training_save_if_sound(training *t, error *err);
+bool train_run_save_if_sound(train_run *t, error *err);
 
 /* Saves it. Rather than replace a good checkpoint with weights that are blown up, it puts them
  * beside that and fails. */
-bool training_save(training *t, error *err);
+bool train_run_save(train_run *t, error *err);
 
 /* Sets the error, with advice and what the folder still holds. Returns false. */
-bool training_diverged(const training *t, error *err);
+bool train_run_diverged(const train_run *t, error *err);

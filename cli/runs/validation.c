@@ -14,7 +14,7 @@ bool validation_check(path_list data, const model_settings *settings, fingerprin
     if (!survey.has_weight)
         return fail(err, ERROR_INVALID,
                     "--valid %s has no rows%s, so it cannot tell the best epoch", data.paths[0],
-                    survey.print.rows > 0 ? " with a weight above 0" : "");
+                    survey.print.examples > 0 ? " with a weight above 0" : "");
     *print = survey.print;
     return true;
 }
@@ -40,7 +40,7 @@ bool validation_measure(path_list data, const model_settings *settings, scorer *
     uint64_t number = state->place.epochs + 1;
     if (!measure(data, settings, s, &q, err))
         return false;
-    if (q.examples != state->valid.rows)
+    if (q.examples != state->valid.examples)
         return fail(err, ERROR_INVALID, "--valid %s has changed since the run began",
                     data.paths[0]);
     bool is_best = state->best_epoch == 0 || q.logloss < state->best_logloss;

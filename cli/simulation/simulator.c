@@ -28,30 +28,30 @@ static float uniform(simulator *s) {
     return hash_uniform(TRAFFIC_SEED, s->draws++);
 }
 
-static bool draw_numbers(simulator *s, uint32_t rows, column *c, error *err) {
-    float *numbers = arena_allocate(&s->memory, rows, sizeof *numbers, err);
-    for (uint32_t row = 0; numbers && row < rows; row++)
-        numbers[row] = floorf(powf(100.0f, uniform(s))) - 1.0f;
+static bool draw_numbers(simulator *s, uint32_t count, column *c, error *err) {
+    float *numbers = arena_allocate(&s->memory, count, sizeof *numbers, err);
+    for (uint32_t example = 0; numbers && example < count; example++)
+        numbers[example] = floorf(powf(100.0f, uniform(s))) - 1.0f;
     c->kind = VALUES_NUMBERS;
     c->numbers = numbers;
-    c->count = rows;
+    c->count = count;
     return numbers != NULL;
 }
 
-static bool draw_lengths(simulator *s, uint32_t rows, column *c, error *err) {
-    uint32_t *lengths = arena_allocate(&s->memory, rows, sizeof *lengths, err);
+static bool draw_lengths(simulator *s, uint32_t count, column *c, error *err) {
+    uint32_t *lengths = arena_allocate(&s->memory, count, sizeof *lengths, err);
     c->count = 0;
-    for (uint32_t row = 0; lengths && row < rows; row++)
-        c->count += lengths[row] = (uint32_t)(uniform(s) * (MOST_IDS_IN_A_LIST + 1));
+    for (uint32_t example = 0; lengths && example < count; example++)
+        c->count += lengths[example] = (uint32_t)(uniform(s) * (MOST_IDS_IN_A_LIST + 1));
     c->lengths = lengths;
-    c->length_count = rows;
+    c->length_count = count;
     return lengths != NULL;
 }
 
 /* The id of rank n is drawn about 1/n as often as the first. */
-static bool draw_ids(simulator *s, uint32_t rows, bool lists, column *c, error *err) {
-    c->count = rows;
-    if (lists && !draw_lengths(s, rows, c, err))
+static bool draw_ids(simulator *s, uint32_t count, bool lists, column *c, error *err) {
+    c->count = count;
+    if (lists && !draw_lengths(s, count, c, err))
         return false;
     int64_t *ids = arena_allocate(&s->memory, c->count, sizeof *ids, err);
     for (size_t i = 0; ids && i < c->count; i++)
@@ -61,9 +61,9 @@ static bool draw_ids(simulator *s, uint32_t rows, bool lists, column *c, error *
     return ids != NULL;
 }
 
-static float click_logit(const simulator *s, uint32_t row) {
+static float click_logit(const simulator *s, uint32_t example) {
     const batch *b = &s->examples;
-    const uint32_t *offsets = b->offsets.items + (size_t)row * b->fields;
+    const uint32_t *offsets = b->offsets.items + (size_t)example * b->fields;
     float logit = BASE_LOGIT, scale = APPEAL_RANGE / sqrtf((float)b->fields);
     uint64_t topics[2] = {0, 1};
     for (uint32_t f = 0; f < b->fields; f++) {
@@ -77,28 +77,29 @@ static float click_logit(const simulator *s, uint32_t row) {
     return topics[0] == topics[1] ? logit + MATCH_BONUS : logit;
 }
 
-bool simulator_draw(simulator *s, uint32_t rows, error *err) {
+bool simulator_draw(simulator *s, uint32_t count, error *err) {
     const feature_list *features = &s->settings->features;
     arena_reset(&s->memory);
     column *drawn = arena_allocate(&s->memory, features->count, sizeof *drawn, err);
     if (!drawn)
         return false;
-    size_t count = 0;
+    size_t used = 0;
     for (size_t i = 0; i < features->count; i++) {
         const feature_settings *f = &features->items[i];
         if (!feature_has_column(f, true))
             continue;
-        column *c = &drawn[count++];
+        column *c = &drawn[used++];
         c->name = span_of(f->name);
-        if (f->type == FEATURE_NUMBER ? !draw_numbers(s, rows, c, err)
-                                      : !draw_ids(s, rows, feature_is_list(f), c, err))
+        if (f->type == FEATURE_NUMBER ? !draw_numbers(s, count, c, err)
+                                      : !draw_ids(s, count, feature_is_list(f), c, err))
             return false;
     }
-    s->block = (columns){.count = rows, .features = drawn, .feature_count = count};
+    s->block = (columns){.count = count, .features = drawn, .feature_count = used};
     s->examples.count = 0;
     if (!encoder_append(s->encoder, &s->block, &s->examples, err))
         return false;
-    for (uint32_t row = 0; row < rows; row++)
-        s->examples.labels.items[row] = uniform(s) < sigmoid(click_logit(s, row)) ? 1.0f : 0.0f;
+    for (uint32_t example = 0; example < count; example++)
+        s->examples.labels.items[example] =
+            uniform(s) < sigmoid(click_logit(s, example)) ? 1.0f : 0.0f;
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
     encoder *encoder;
     arena memory;
 
-    /* The last rows drawn: as a client would send them, and encoded. */
+    /* The last examples drawn: as a client would send them, and encoded. */
     columns block;
     batch examples;
 } simulator;
@@ -22,4 +22,4 @@ bool simulator_open(simulator *s, const model_settings *settings, uint64_t ids_p
                     error *err);
 void simulator_close(simulator *s);
 
-bool simulator_draw(simulator *s, uint32_t rows, error *err);
+bool simulator_draw(simulator *s, uint32_t count, error *err);

@@ -9,7 +9,7 @@
 struct delimited {
     const char *name;
     const wanted_columns *wanted;
-    splitter *records;
+    splitter *lines;
     layout layout;
     decimal_marks marks;
 
@@ -18,7 +18,7 @@ struct delimited {
     size_t named_width;     /* the same without empty names at the end */
     size_t first_row_width; /* 0 until there is a row under the latest header */
 
-    record row;
+    text_row row;
     uint64_t line;
 };
 
@@ -26,24 +26,24 @@ static bool fail_at_row(const delimited *d, error *err) {
     return fail_at(err, "%s:%" PRIu64, d->name, d->line);
 }
 
-static bool next_record(delimited *d, error *err) {
-    return splitter_next(d->records, d->layout.separator, &d->row, &d->line, err);
+static bool split_next(delimited *d, error *err) {
+    return splitter_next(d->lines, d->layout.separator, &d->row, &d->line, err);
 }
 
 static bool use_header(delimited *d, error *err) {
-    header_drop_mark(&d->row, d->layout.separator, d->wanted);
+    header_drop_prefix(&d->row, d->layout.separator, d->wanted);
     d->layout.has_header = true;
     d->width = d->row.cells.count;
-    d->named_width = record_filled_width(&d->row);
+    d->named_width = text_row_filled_width(&d->row);
     d->first_row_width = 0;
     return wanted_locate(d->wanted, d->row.cells.items, d->width, NAMES_FROM_HEADER, d->positions,
                          err);
 }
 
 static bool read_header(delimited *d, error *err) {
-    if (!next_record(d, err))
+    if (!split_next(d, err))
         return false;
-    record_unescape(&d->row);
+    text_row_unescape(&d->row);
     return use_header(d, err) || fail_at_row(d, err);
 }
 
@@ -69,7 +69,7 @@ static bool start(delimited *d, const data_file *file, error *err) {
         return false;
     d->marks =
         decimal_marks_start(file->settings->decimal, file->preview, d->layout.separator.text[0]);
-    splitter_skip(d->records, d->layout.skipped_lines);
+    splitter_skip(d->lines, d->layout.skipped_lines);
     return d->layout.has_header ? read_header(d, err) : use_configured_names(d, err);
 }
 
@@ -77,7 +77,7 @@ delimited *delimited_open(const data_file *file, const wanted_columns *wanted, e
     delimited *d = memory_zeroed(1, sizeof *d, err);
     if (!d)
         return NULL;
-    *d = (delimited){.name = file->name, .wanted = wanted, .records = file->lines, .line = 1};
+    *d = (delimited){.name = file->name, .wanted = wanted, .lines = file->lines, .line = 1};
     if (start(d, file, err))
         return d;
     delimited_close(d);
@@ -87,7 +87,7 @@ delimited *delimited_open(const data_file *file, const wanted_columns *wanted, e
 void delimited_close(delimited *d) {
     if (!d)
         return;
-    record_free(&d->row);
+    text_row_free(&d->row);
     free(d->positions);
     free(d);
 }
@@ -108,9 +108,9 @@ static bool is_header(delimited *d) {
 static bool has_right_width(delimited *d) {
     size_t count = d->row.cells.count;
     bool is_first = d->first_row_width == 0;
-    bool fits =
-        count == d->width || ((is_first || count == d->first_row_width) &&
-                              count >= d->named_width && record_filled_width(&d->row) <= d->width);
+    bool fits = count == d->width ||
+                ((is_first || count == d->first_row_width) && count >= d->named_width &&
+                 text_row_filled_width(&d->row) <= d->width);
     if (is_first && fits)
         d->first_row_width = count;
     return fits;
@@ -131,7 +131,7 @@ static bool refuse_width(const delimited *d, error *err) {
 
 /* Two stray quotes make valid CSV out of all the rows between them. */
 static bool check_quotes(const delimited *d, error *err) {
-    return !record_hides_rows(&d->row, d->layout.separator) ||
+    return !text_row_hides_rows(&d->row, d->layout.separator) ||
            fail(err, ERROR_INVALID,
                 "a quote opens here and closes only on line %" PRIu64 ", around what look like "
                 "rows (close it, and write a quote inside quotes as \"\")",
@@ -169,15 +169,15 @@ static row_outcome refuse_row(const delimited *d, row_outcome outcome, error *er
 /* Passes over repeated headers. */
 static row_outcome next_row(delimited *d, error *err) {
     for (;;) {
-        if (!next_record(d, err))
-            return splitter_pass_fault(d->records, &d->row) ? ROW_BAD : ROW_FAILED;
+        if (!split_next(d, err))
+            return splitter_pass_fault(d->lines, &d->row) ? ROW_BAD : ROW_FAILED;
         if (d->row.cells.count == 0)
             return ROW_NONE;
         if (!check_quotes(d, err)) {
-            splitter_keep_first_line_only(d->records, &d->row);
+            splitter_keep_first_line_only(d->lines, &d->row);
             return refuse_row(d, ROW_BAD, err);
         }
-        record_unescape(&d->row);
+        text_row_unescape(&d->row);
         if (!is_header(d))
             return ROW_READ;
         if (!use_header(d, err))
@@ -187,7 +187,7 @@ static row_outcome next_row(delimited *d, error *err) {
 
 row_outcome delimited_read(delimited *d, block_builder *block, error *err) {
     if (block_builder_rows(block) == 0)
-        splitter_release(d->records);
+        splitter_release(d->lines);
     row_outcome outcome = next_row(d, err);
     if (outcome != ROW_READ)
         return outcome;

@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
-span header_first_name(const record *row, const wanted_columns *wanted) {
-    const span *cells = row->cells.items, mark = span_of("# ");
-    if (!span_starts_with(cells[0], mark))
+span header_first_name(const text_row *row, const wanted_columns *wanted) {
+    const span *cells = row->cells.items, prefix = span_of("# ");
+    if (!span_starts_with(cells[0], prefix))
         return cells[0];
-    span name = span_trim(span_after(cells[0], mark.size));
+    span name = span_trim(span_after(cells[0], prefix.size));
     /* In "# of views", or beside a column of the shorter name, the sign means "number". Before a
      * number, it makes a comment of a row. */
     bool stays = name.size == 0 || span_starts_with(name, span_of("of ")) ||
@@ -15,7 +15,7 @@ span header_first_name(const record *row, const wanted_columns *wanted) {
     return stays ? cells[0] : name;
 }
 
-void header_drop_mark(record *row, cell_separator separator, const wanted_columns *wanted) {
+void header_drop_prefix(text_row *row, cell_separator separator, const wanted_columns *wanted) {
     span *cells = row->cells.items;
     if (row->cells.count > 1 && separator_is(separator, ' ') && span_is(cells[0], "#") &&
         !span_is_digits(cells[1]))

@@ -4,10 +4,11 @@
 #include "cli/readers/cells/wanted.h"
 #include "cli/readers/text/text_row.h"
 
-/* The first cell without the mark. It stays whole if a wanted column has that whole name.
+/* The first cell without the prefix. It stays whole if a wanted column has that whole name.
  * `wanted` may be NULL, and the row must have a cell. */
-span header_first_name(const record *row, const wanted_columns *wanted);
+span header_first_name(const text_row *row, const wanted_columns *wanted);
 
-/* Takes the mark off the row, which may have no cell. Between spaces the mark is a cell of its own.
+/* Takes the prefix off the row, which may have no cell. Between spaces the prefix is a cell of its
+ * own.
  */
-void header_drop_mark(record *row, cell_separator separator, const wanted_columns *wanted);
+void header_drop_prefix(text_row *row, cell_separator separator, const wanted_columns *wanted);

@@ -24,7 +24,7 @@ static row_fit fit_rows(survey *s, cell_separator separator) {
     row_fit fit = {0};
     for (size_t line = 0; line < s->line_count; line++) {
         if (!survey_split(s, line, separator) || s->row.cells.count < least ||
-            record_filled_width(&s->row) > width)
+            text_row_filled_width(&s->row) > width)
             continue;
         fit.rows++;
         fit.labels += label_at < width && survey_is_row(s, width, label_at);
@@ -83,7 +83,7 @@ static bool rows_lack_label(survey *s, cell_separator separator) {
     for (size_t line = 0; line < s->line_count; line++) {
         if (!survey_split(s, line, separator) || s->row.cells.count != width)
             continue;
-        if (record_filled_width(&s->row) == width)
+        if (text_row_filled_width(&s->row) == width)
             return false;
         span label = s->row.cells.items[label_at];
         has_other_values |= label.size > 0 && !survey_is_label(s, label);
@@ -139,7 +139,7 @@ static header_guess guess_header(survey *s) {
 static size_t first_row_above(survey *s, header_guess header) {
     if (!survey_split(s, header.line, header.separator))
         return header.line;
-    size_t width = record_filled_width(&s->row), line = 0;
+    size_t width = text_row_filled_width(&s->row), line = 0;
     size_t label_at =
         find_name(s->row.cells.items, width, span_of(s->wanted->settings->data.label));
     while (line < header.line &&
@@ -180,6 +180,6 @@ bool layout_detect(layout *found, const data_file *file, const wanted_columns *w
         return false;
     *found = (layout){.skipped_lines = s.skipped_lines};
     bool ok = decide(&s, found, file->name) && !s.failed;
-    record_free(&s.row);
+    text_row_free(&s.row);
     return ok;
 }

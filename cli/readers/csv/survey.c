@@ -37,8 +37,8 @@ static size_t list_lines(survey *s, span text) {
 
 bool survey_split(survey *s, size_t line, cell_separator separator) {
     error problem = {.kind = ERROR_INVALID};
-    if (record_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE) {
-        header_drop_mark(&s->row, separator, s->wanted);
+    if (text_row_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE) {
+        header_drop_prefix(&s->row, separator, s->wanted);
         return true;
     }
     if (problem.kind != ERROR_INVALID) {
@@ -89,8 +89,8 @@ bool survey_is_label(const survey *s, span cell) {
 }
 
 bool survey_is_row(const survey *s, size_t width, size_t label_at) {
-    const record *row = &s->row;
-    if (row->cells.count < width || record_filled_width(row) > width)
+    const text_row *row = &s->row;
+    if (row->cells.count < width || text_row_filled_width(row) > width)
         return false;
     if (label_at < width)
         return survey_is_label(s, row->cells.items[label_at]);

@@ -20,7 +20,7 @@ typedef struct {
         size_t index;
     } lines[PREVIEW_LINES]; /* those that are not blank */
     size_t line_count;
-    record row;
+    text_row row;
     bool failed; /* for want of memory; `err` says so */
     error *err;
 } survey;
@@ -28,7 +28,7 @@ typedef struct {
 /* Fails if there is no line. Free `row` after use. */
 bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted, error *err);
 
-/* Fills `row`, without the mark of a header. A line that is malformed under this separator is no
+/* Fills `row`, without the prefix of a header. A line that is malformed under this separator is no
  * evidence for it, and no error yet. */
 bool survey_split(survey *s, size_t line, cell_separator separator);
 

@@ -91,14 +91,14 @@ const row_format *text_format_of(span preview) {
 
 /* A row may end with a separator, and one for `predict` may leave out the label. */
 static bool fits_columns(span text, char separator, size_t width) {
-    record first = {0};
+    text_row first = {0};
     error ignored;
     bool fits =
         width > 0 &&
-        record_scan(&first, text, true, (cell_separator){{separator}}, &ignored) == SCAN_DONE &&
-        record_filled_width(&first) <= width && first.cells.count <= width + 1 &&
+        text_row_scan(&first, text, true, (cell_separator){{separator}}, &ignored) == SCAN_DONE &&
+        text_row_filled_width(&first) <= width && first.cells.count <= width + 1 &&
         first.cells.count + 1 >= width;
-    record_free(&first);
+    text_row_free(&first);
     return fits;
 }
 
@@ -112,9 +112,10 @@ bool is_table_by_settings(const data_file *file) {
         return false;
     if (span_is(span_of(file->settings->separator), " "))
         return true;
-    for (const char *mark = "\t,;|"; *mark; mark++)
-        if (has_byte(line, *mark) && (file->settings->separator[0] == *mark ||
-                                      fits_columns(text, *mark, file->settings->columns.count)))
+    for (const char *separator = "\t,;|"; *separator; separator++)
+        if (has_byte(line, *separator) &&
+            (file->settings->separator[0] == *separator ||
+             fits_columns(text, *separator, file->settings->columns.count)))
             return true;
     return false;
 }

@@ -198,12 +198,12 @@ static bool recognises(span start) {
     bool may_have_header = false;
     for (int i = 0, judged = 0; judged < LINES_JUDGED && start.size > 0; i++) {
         span line = take_example(&start);
-        int verdict = line.size > 0 ? judge(line) : 0;
-        may_have_header |= i == 0 && verdict < 0;
+        int vote = line.size > 0 ? judge(line) : 0;
+        may_have_header |= i == 0 && vote < 0;
         if (may_have_header && (has_byte(line, '\t') || has_byte(line, ',')))
-            verdict = -1;
-        lead += verdict;
-        judged += verdict != 0;
+            vote = -1;
+        lead += vote;
+        judged += vote != 0;
     }
     return lead > 0;
 }

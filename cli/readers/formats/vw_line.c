@@ -143,10 +143,10 @@ static bool has_plausible_label(span text) {
 typedef struct {
     size_t named, unnamed; /* namespaces that have features */
     bool has_named_after_space, has_value;
-} line_marks;
+} line_clues;
 
-static line_marks marks_of(span text) {
-    line_marks marks = {0};
+static line_clues clues_of(span text) {
+    line_clues clues = {0};
     const char *start = text.data;
     double number;
     for (span before = take_before(&text, '|'), part; text.data; before = part) {
@@ -156,38 +156,38 @@ static line_marks marks_of(span text) {
             take_word(&words);
         if (span_trim(words).size == 0)
             continue;
-        *(is_named ? &marks.named : &marks.unnamed) += 1;
-        marks.has_named_after_space |=
+        *(is_named ? &clues.named : &clues.unnamed) += 1;
+        clues.has_named_after_space |=
             is_named &&
             (before.size == 0 ? before.data == start : before.data[before.size - 1] == ' ');
         for (span word; (word = take_word(&words)).size > 0;)
-            marks.has_value |= !span_is_digits(take_before(&word, ':')) && word.data &&
+            clues.has_value |= !span_is_digits(take_before(&word, ':')) && word.data &&
                                parse_decimal(word, &number);
     }
-    return marks;
+    return clues;
 }
 
 bool vw_line_is_unmistakable(span text) {
-    return has_plausible_label(text) && marks_of(text).has_named_after_space &&
+    return has_plausible_label(text) && clues_of(text).has_named_after_space &&
            !has_byte(take_before(&text, '|'), ',');
 }
 
 /* A row of a table may start as 1|new york, 1,a|b c or 1 | a | b, and none of these counts. */
 static bool may_be_line(span text) {
-    line_marks marks = marks_of(text);
+    line_clues clues = clues_of(text);
     span head = take_before(&(span){text.data, text.size}, '|'), label = take_label_words(text);
-    if (!has_plausible_label(text) || marks.named + marks.unnamed == 0)
+    if (!has_plausible_label(text) || clues.named + clues.unnamed == 0)
         return false;
     if (has_byte(span_after(head, label.size), ',') || has_byte(span_after(head, label.size), ';'))
-        return marks.has_named_after_space && label.size > 0;
+        return clues.has_named_after_space && label.size > 0;
     bool is_clear_head = !has_byte(head, '\t') && (label.size > 0 || head.size == 0 ||
-                                                   head.data[0] == '\'' || marks.named == 0);
-    return marks.has_named_after_space || marks.has_value || (is_clear_head && marks.unnamed < 2);
+                                                   head.data[0] == '\'' || clues.named == 0);
+    return clues.has_named_after_space || clues.has_value || (is_clear_head && clues.unnamed < 2);
 }
 
 static bool is_featureless(span text) {
-    line_marks marks = marks_of(text);
-    return marks.named + marks.unnamed == 0 && has_byte(text, '|') && !has_byte(text, '\t') &&
+    line_clues clues = clues_of(text);
+    return clues.named + clues.unnamed == 0 && has_byte(text, '|') && !has_byte(text, '\t') &&
            has_byte(take_label_words(text), ' ') && has_plausible_label(text);
 }
 

@@ -17,7 +17,7 @@ struct splitter {
 };
 
 /* Moves the unread text to the start of a new buffer. Leaving as much room again keeps the scans of
- * a long record linear in all. */
+ * a long row linear in all. */
 static bool renew_buffer(splitter *s, error *err) {
     text_buffer fresh = {.count = s->unread.size};
     if (!array_reserve(&s->retired, s->retired.count + 1, err) ||
@@ -90,7 +90,7 @@ static bool has_more_lines_than(span text, size_t lines) {
 }
 
 bool splitter_preview(splitter *s, size_t lines, span *text, bool *is_all, error *err) {
-    while (!s->ended && s->unread.size <= LONGEST_RECORD && !has_more_lines_than(s->unread, lines))
+    while (!s->ended && s->unread.size <= LONGEST_ROW && !has_more_lines_than(s->unread, lines))
         if (!read_more(s, err))
             return false;
     *text = s->unread;
@@ -105,14 +105,15 @@ void splitter_skip(splitter *s, size_t lines) {
 }
 
 /* A lone "" is how a file of one column says that a value is missing. */
-static bool is_blank(const record *row) {
-    return record_filled_width(row) == 0 &&
+static bool is_blank(const text_row *row) {
+    return text_row_filled_width(row) == 0 &&
            (row->cells.count > 1 || !memchr(row->text.data, '"', row->text.size));
 }
 
-bool splitter_next(splitter *s, cell_separator separator, record *row, uint64_t *line, error *err) {
+bool splitter_next(splitter *s, cell_separator separator, text_row *row, uint64_t *line,
+                   error *err) {
     while (s->unread.size > 0 || !s->ended) {
-        scan_result result = record_scan(row, s->unread, s->ended, separator, err);
+        scan_result result = text_row_scan(row, s->unread, s->ended, separator, err);
         if (result == SCAN_FAILED)
             return fail_at(err, "%s:%" PRIu64, s->name, s->line + row->inner_breaks);
         if (result == SCAN_NEEDS_MORE) {
@@ -136,11 +137,11 @@ bool splitter_next_line(splitter *s, span *text, uint64_t *line, error *err) {
     *text = (span){0};
     while (text->size == 0 && (s->unread.size > 0 || !s->ended)) {
         span rest = s->unread, first = take_line(&rest);
-        if (first.size > LONGEST_RECORD)
+        if (first.size > LONGEST_ROW)
             return fail(err, ERROR_INVALID,
                         "%s:%" PRIu64 ": the row is longer than %d MiB (check the file's line "
                         "breaks)",
-                        s->name, s->line, LONGEST_RECORD >> 20);
+                        s->name, s->line, LONGEST_ROW >> 20);
         if (rest.size == 0 && !s->ended) {
             if (!read_more(s, err))
                 return false;
@@ -153,7 +154,7 @@ bool splitter_next_line(splitter *s, span *text, uint64_t *line, error *err) {
     return true;
 }
 
-bool splitter_pass_fault(splitter *s, const record *row) {
+bool splitter_pass_fault(splitter *s, const text_row *row) {
     size_t lines = row->inner_breaks + 1;
     if (!row->has_open_quote || !(s->ended || has_more_lines_than(s->unread, lines)))
         return false;
@@ -161,7 +162,7 @@ bool splitter_pass_fault(splitter *s, const record *row) {
     return true;
 }
 
-void splitter_keep_first_line_only(splitter *s, const record *row) {
+void splitter_keep_first_line_only(splitter *s, const text_row *row) {
     s->unread = (span){row->text.data, row->text.size + s->unread.size};
     s->line -= row->inner_breaks + 1;
     splitter_skip(s, 1);

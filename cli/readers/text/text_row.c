@@ -70,7 +70,7 @@ static const char *find_closing_quote(const char *at, const char *end, bool *esc
     }
 }
 
-static scan_result refuse_open_quote(record *r, error *err) {
+static scan_result refuse_open_quote(text_row *r, error *err) {
     r->has_open_quote = true;
     error_set(err, ERROR_INVALID,
               "a quote opens a cell here and is not closed at the cell's end (close it, and write "
@@ -78,18 +78,18 @@ static scan_result refuse_open_quote(record *r, error *err) {
     return SCAN_FAILED;
 }
 
-static bool note_escaped(record *r, error *err) {
+static bool note_escaped(text_row *r, error *err) {
     if (!array_reserve(&r->escaped, r->escaped.count + 1, err))
         return false;
     r->escaped.items[r->escaped.count++] = (uint32_t)r->cells.count;
     return true;
 }
 
-static scan_result take_quoted_cell(record *r, cursor *c, span *cell, error *err) {
+static scan_result take_quoted_cell(text_row *r, cursor *c, span *cell, error *err) {
     bool escaped = false;
     const char *start = c->at + 1, *closing = find_closing_quote(start, c->end, &escaped);
     const char *after = closing ? skip_padding(c, closing + 1) : c->end;
-    if (after == c->end && !c->is_last && (size_t)(c->end - r->text.data) <= LONGEST_RECORD)
+    if (after == c->end && !c->is_last && (size_t)(c->end - r->text.data) <= LONGEST_ROW)
         return SCAN_NEEDS_MORE;
     if (!closing)
         return refuse_open_quote(r, err);
@@ -108,14 +108,14 @@ static scan_result take_quoted_cell(record *r, cursor *c, span *cell, error *err
     return !escaped || note_escaped(r, err) ? SCAN_DONE : SCAN_FAILED;
 }
 
-static bool make_room_for_cell(record *r, error *err) {
+static bool make_room_for_cell(text_row *r, error *err) {
     if (r->cells.count == MOST_CELLS)
         return fail(err, ERROR_INVALID,
                     "the row has more than %d cells (check the file's line breaks)", MOST_CELLS);
     return r->cells.count < r->cells.capacity || array_reserve(&r->cells, r->cells.count + 1, err);
 }
 
-static scan_result take_cells(record *r, cursor *c, error *err) {
+static scan_result take_cells(text_row *r, cursor *c, error *err) {
     for (;; c->at += c->separator.size) {
         if (!make_room_for_cell(r, err))
             return SCAN_FAILED;
@@ -134,8 +134,9 @@ static scan_result take_cells(record *r, cursor *c, error *err) {
     }
 }
 
-scan_result record_scan(record *r, span text, bool is_last, cell_separator separator, error *err) {
-    /* Any record may have a mark, since files get concatenated. */
+scan_result text_row_scan(text_row *r, span text, bool is_last, cell_separator separator,
+                          error *err) {
+    /* Any row may have a mark, since files get concatenated. */
     cursor c = {.at = without_byte_order_mark(text).data,
                 .end = text.data + text.size,
                 .is_last = is_last,
@@ -147,11 +148,11 @@ scan_result record_scan(record *r, span text, bool is_last, cell_separator separ
     scan_result result = take_cells(r, &c, err);
     if (result != SCAN_DONE)
         return result;
-    if (c.line_end - text.data > LONGEST_RECORD) {
+    if (c.line_end - text.data > LONGEST_ROW) {
         r->inner_breaks = 0;
         error_set(err, ERROR_INVALID,
                   "the row is longer than %d MiB (check the file's line breaks and quotes)",
-                  LONGEST_RECORD >> 20);
+                  LONGEST_ROW >> 20);
         return SCAN_FAILED;
     }
     /* The last byte may be the first half of a CRLF. */
@@ -161,7 +162,7 @@ scan_result record_scan(record *r, span text, bool is_last, cell_separator separ
     return SCAN_DONE;
 }
 
-void record_unescape(record *r) {
+void text_row_unescape(text_row *r) {
     for (size_t i = 0; i < r->escaped.count; i++) {
         span *cell = &r->cells.items[r->escaped.items[i]];
         char *text = (char *)cell->data;
@@ -173,7 +174,7 @@ void record_unescape(record *r) {
     r->escaped.count = 0;
 }
 
-size_t record_filled_width(const record *r) {
+size_t text_row_filled_width(const text_row *r) {
     size_t width = r->cells.count;
     while (width > 0 && r->cells.items[width - 1].size == 0)
         width--;
@@ -187,7 +188,7 @@ static size_t count_pieces(span line, span separator) {
     return pieces;
 }
 
-bool record_hides_rows(const record *r, cell_separator separator) {
+bool text_row_hides_rows(const text_row *r, cell_separator separator) {
     /* With two columns, honest text that has one separator a line is too likely. */
     if (r->inner_breaks == 0 || r->cells.count < 3)
         return false;
@@ -199,7 +200,7 @@ bool record_hides_rows(const record *r, cell_separator separator) {
     return true;
 }
 
-void record_free(record *r) {
+void text_row_free(text_row *r) {
     free(r->cells.items);
     free(r->escaped.items);
 }

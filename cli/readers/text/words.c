@@ -13,8 +13,8 @@ span take_word(span *line) {
     return word;
 }
 
-span take_before(span *text, char mark) {
-    const char *stop = text->size > 0 ? memchr(text->data, mark, text->size) : NULL;
+span take_before(span *text, char separator) {
+    const char *stop = text->size > 0 ? memchr(text->data, separator, text->size) : NULL;
     span before = {text->data, stop ? (size_t)(stop - text->data) : text->size};
     *text = stop ? span_after(*text, before.size + 1) : (span){0};
     return before;

@@ -6,9 +6,9 @@
 /* Removes the first word from the line, and returns it; nothing at the end. */
 span take_word(span *line);
 
-/* Removes the text up to the first `mark`, and that mark, and returns the text. Without the mark it
- * takes all, and leaves a `data` of NULL. */
-span take_before(span *text, char mark);
+/* Removes the text up to the first `separator`, and that separator, and returns the text. Without
+ * the separator it takes all, and leaves a `data` of NULL. */
+span take_before(span *text, char separator);
 
 static inline bool has_byte(span text, char byte) {
     return text.size > 0 && memchr(text.data, byte, text.size);

@@ -123,7 +123,7 @@ TEST(a_block_may_span_many_buffers) {
 TEST(a_row_may_reach_the_length_limit_but_not_pass_it) {
     byte_list file = {0};
     append(&file, span_of("label,n,c,text\n1,2,a,"));
-    append_repeated(&file, "x", LONGEST_RECORD - strlen("1,2,a,"));
+    append_repeated(&file, "x", LONGEST_ROW - strlen("1,2,a,"));
     assert_rows(read_list(&file), "2:1/2/a ");
     append(&file, span_of("x\n"));
     assert_refusal(read_list(&file), "data.csv:2: the row is longer than 4 MiB");
@@ -133,7 +133,7 @@ TEST(a_row_may_reach_the_length_limit_but_not_pass_it) {
 TEST(an_unclosed_quote_in_a_large_file_names_its_line) {
     byte_list file = {0};
     append(&file, span_of("label,n,c\n1,2,\"a\n"));
-    append_repeated(&file, "0,3,b\n", LONGEST_RECORD / 2);
+    append_repeated(&file, "0,3,b\n", LONGEST_ROW / 2);
     assert_refusal(read_list(&file), "data.csv:2: a quote opens");
     free(file.items);
 }
