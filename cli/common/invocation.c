@@ -76,6 +76,15 @@ bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err) 
            fail_at(err, "%s", flag_name(f));
 }
 
+bool invocation_sets(const invocation *run, const char *key) {
+    for (size_t i = 0; i < run->args.assignment_count; i++) {
+        span given = {run->args.assignments[i], strcspn(run->args.assignments[i], "=")};
+        if (span_starts_with(span_of(key), given) && (!key[given.size] || key[given.size] == '.'))
+            return true;
+    }
+    return false;
+}
+
 bool assignment_is_for_model(const char *assignment) {
     for (const field *f = model_settings_fields; f->key; f++)
         if (span_is(section_of(assignment), f->key))

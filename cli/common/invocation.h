@@ -40,6 +40,9 @@ bool invocation_redis(invocation *run, const redis_url **url, error *err);
 /* Reads the flag's TIME, if it is given. */
 bool invocation_time(const invocation *run, flag f, uint64_t *time, error *err);
 
+/* Whether a --set gives the key, or the whole of a section above it. */
+bool invocation_sets(const invocation *run, const char *key);
+
 /* Whether an assignment of --set is to a key that travels with a model. */
 bool assignment_is_for_model(const char *assignment);
 

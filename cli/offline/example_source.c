@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/time_text.h"
 #include "cli/common/ticker.h"
-#include "model/features/values.h"
+#include "cli/readers/cells/wanted.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -57,14 +57,12 @@ static void show_progress(example_source *s) {
 static bool encode_groups(example_source *s, error *err) {
     if (!array_reserve(&s->groups, s->block.count, err))
         return false;
-    uint64_t *ids = s->groups.items;
-    for (uint32_t i = 0; i < s->block.count; i++) {
-        bool present;
-        if (!value_as_id(&verbatim_values, reader_groups(s->reader), i, &ids[i], &present, err) ||
-            !(present || fail(err, ERROR_INVALID, "the group is missing")))
+    for (uint32_t i = 0; i < s->block.count; i++)
+        if (!wanted_read_group(reader_groups(s->reader), i, &s->groups.items[i], err)) {
+            err->code = CODE_BAD_EXAMPLE;
             return fail_at(err, "%s:%" PRIu64 ": column %s", s->block.file, s->block.lines[i],
                            s->data.group);
-    }
+        }
     return true;
 }
 
@@ -98,30 +96,21 @@ static bool encode_block(example_source *s, error *err) {
            encoder_append(s->encoder, &s->block, &s->examples, err);
 }
 
-/* As opposed to the batch as a whole, whose errors have no place. */
-static bool blames_a_row(const example_source *s, const error *err) {
-    size_t size = size_min(strlen(s->block.file), ERROR_MESSAGE_SIZE - 1);
-    return err->kind == ERROR_INVALID && strncmp(err->message, s->block.file, size) == 0 &&
-           err->message[size] == ':';
-}
-
+/* An error has one pair of brackets for all its ways out, so a closing one is reopened. */
 static bool suggest_skipping(error *err) {
-    int size = (int)strlen(err->message);
-    bool has_way_out = err->message[size - 1] == ')';
-    return fail(err, ERROR_INVALID, "%.*s%sskip such rows with --skip-bad-rows)",
-                size - has_way_out, err->message, has_way_out ? "; or " : " (");
+    char *last = err->message + strlen(err->message) - 1;
+    bool reopens = *last == ')';
+    if (reopens)
+        *last = '\0';
+    error_append(err, "%sskip such rows with --skip-bad-rows)", reopens ? "; or " : " (");
+    return false;
 }
 
 /* The model remembers the weight column of its training files, which others may not have. */
-static bool suggest_no_weights(const example_source *s, error *err) {
-    const char *weight = s->settings->data.weight;
-    char absent[ERROR_MESSAGE_SIZE];
-    if (!weight || err->kind != ERROR_INVALID)
-        return false;
-    snprintf(absent, sizeof absent, "column \"%s\"", weight);
-    return strstr(err->message, absent) &&
-           fail(err, ERROR_INVALID, "%s; if every row weighs 1, give --set data.weight=null",
-                err->message);
+static bool suggest_no_weights(error *err) {
+    if (err->code == CODE_NO_WEIGHT_COLUMN)
+        error_append(err, "; if every example weighs 1, give --set data.weight=null");
+    return false;
 }
 
 static void count_skipped(example_source *s, const error *cause) {
@@ -142,8 +131,10 @@ static bool read_good_examples(example_source *s, uint32_t most, error *err) {
         bool is_read = reader_next(s->reader, count, &s->block, err);
         if (is_read && (s->block.count == 0 || encode_block(s, err)))
             return true;
-        if (!(is_read ? blames_a_row(s, err) : reader_refused_a_row(s->reader)))
-            return suggest_no_weights(s, err);
+        bool is_bad_row = is_read ? err->code == CODE_BAD_EXAMPLE && err->kind == ERROR_INVALID
+                                  : reader_refused_a_row(s->reader);
+        if (!is_bad_row)
+            return suggest_no_weights(err);
         if (!s->data.skip_bad_rows)
             return suggest_skipping(err);
         if (is_read && s->block.count > 1) {
@@ -179,7 +170,7 @@ static bool read_together(example_source *s, uint32_t most, error *err) {
             return false;
         s->bad_rows += block.bad_rows;
     }
-    return !block.has_ended || reader_end_together(s->reader, err) || suggest_no_weights(s, err);
+    return !block.has_ended || reader_end_together(s->reader, err) || suggest_no_weights(err);
 }
 
 bool source_next_block(example_source *s, uint32_t most, error *err) {

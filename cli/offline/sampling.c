@@ -1,11 +1,7 @@
 #include "cli/offline/sampling.h"
 
-static const config_node *configured_rate(const invocation *run) {
-    return config_find(config_find(run->config, "data"), "negative_sample_rate");
-}
-
 bool sampling_is_configured(const invocation *run) {
-    return configured_rate(run) != NULL;
+    return config_find(config_find(run->config, "data"), "negative_sample_rate") != NULL;
 }
 
 file_sampling sampling_unstated(double other_rate, const char *how_to_state) {
@@ -14,9 +10,8 @@ file_sampling sampling_unstated(double other_rate, const char *how_to_state) {
 
 file_sampling sampling_of_operands(const invocation *run, const model_settings *settings,
                                    double feedback_rate) {
-    const config_node *given = configured_rate(run);
     double rate = settings->data.negative_sample_rate;
-    if (given && span_starts_with(span_of(given->place), span_of("--set ")))
+    if (sampling_is_configured(run) && invocation_sets(run, "data.negative_sample_rate"))
         return (file_sampling){.rate = rate};
     return sampling_unstated(rate < 1 ? rate : feedback_rate, RATE_BY_SET);
 }

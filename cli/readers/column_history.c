@@ -132,15 +132,16 @@ bool column_history_add(column_history *h, const data_file *file, const named_ro
     return h->rows_in_file != ROWS_TO_JUDGE || !may_be_a_first(h) || sketch_file(h, file, row, err);
 }
 
-static bool check_not_renamed(const column_facts *r, span name, error *err) {
+static bool check_not_renamed(const column_facts *r, const wanted_column *c, error *err) {
     const file_sketch *with = r->in_all_rows, *without = r->in_no_row;
     for (size_t i = 0; with && without && i < without->unused_count; i++)
         if (find_name(with->unused, with->unused_count, without->unused[i]) == with->unused_count)
-            return fail(err, ERROR_INVALID,
-                        "%s: no row has the column \"%s\", which all rows of %s have; \"%s\" may "
-                        "have taken its place (rename that, or give some row an empty \"%s\")",
-                        without->name, name.data, with->name,
-                        span_printable(without->unused[i]).text, name.data);
+            return fail_absent(
+                err, c,
+                "%s: no row has the column \"%s\", which all rows of %s have; \"%s\" may "
+                "have taken its place (rename that, or give some row an empty \"%s\")",
+                without->name, c->name.data, with->name, span_printable(without->unused[i]).text,
+                c->name.data);
     return true;
 }
 
@@ -151,7 +152,7 @@ static bool compare_files(column_history *h, error *err) {
             r->in_all_rows = h->sketch;
         if (r->rows_in_file == 0 && !r->in_no_row)
             r->in_no_row = h->sketch;
-        if (!check_not_renamed(r, h->wanted->items[i].name, err))
+        if (!check_not_renamed(r, &h->wanted->items[i], err))
             return false;
     }
     return true;

@@ -117,10 +117,7 @@ static bool check_group(const counted_rows *c, const block_builder *source, erro
     const wanted_column *last = &c->wanted->items[c->wanted->count - 1];
     const column *groups = block_builder_column(source, c->wanted->count - 1);
     uint64_t id;
-    bool present;
-    return last == wanted_example_count(c->wanted) ||
-           (value_as_id(&verbatim_values, groups, 0, &id, &present, err) &&
-            (present || fail(err, ERROR_INVALID, "the group is missing"))) ||
+    return last->role != ROLE_GROUP || wanted_read_group(groups, 0, &id, err) ||
            fail_at(err, "column %s", last->name.data);
 }
 

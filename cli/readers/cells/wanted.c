@@ -2,9 +2,12 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "model/features/values.h"
 
 #include <ctype.h>
 #include <strings.h>
+
+static const char *const role_names[] = {"feature", "weights", "label", "weight", "count", "group"};
 
 /* Runs on every cell of every row, in search of a repeated header, so it rules most out cheaply. */
 static inline bool resembles(span given, span name) {
@@ -43,7 +46,7 @@ static bool is_wanted_exactly(const wanted_columns *w, span name) {
     return c && span_equal(c->name, name);
 }
 
-static wanted_column *add_column(wanted_columns *w, const char *text, const char *role,
+static wanted_column *add_column(wanted_columns *w, const char *text, column_role role,
                                  bool is_numeric, const char *separator) {
     span name = span_of(text);
     size_t first = is_wanted_exactly(w, name) ? wanted_find(w, name)->first_of_name : w->count;
@@ -70,13 +73,13 @@ static void add_features(wanted_columns *w) {
     for (const feature_settings *f = all->items; f < all->items + all->count; f++) {
         bool is_number = f->type == FEATURE_NUMBER;
         if (feature_has_column(f, w->labelled))
-            add_column(w, f->name, "feature", is_number, f->separator)->ids_of =
+            add_column(w, f->name, ROLE_FEATURE, is_number, f->separator)->ids_of =
                 is_number ? NULL : f;
     }
     for (const feature_settings *f = all->items; f < all->items + all->count; f++)
         if (f->weights && feature_has_column(f, w->labelled) &&
             !is_wanted_exactly(w, span_of(f->weights)))
-            add_column(w, f->weights, "weights", !f->separator, f->separator);
+            add_column(w, f->weights, ROLE_ID_WEIGHTS, !f->separator, f->separator);
 }
 
 static bool allocate(wanted_columns *w, size_t most, error *err) {
@@ -97,13 +100,13 @@ bool wanted_init(wanted_columns *w, const model_settings *settings, bool labelle
     w->has_weight = labelled && settings->data.weight;
     w->has_count = labelled && settings->data.count;
     if (labelled)
-        add_column(w, settings->data.label, "label", true, NULL);
+        add_column(w, settings->data.label, ROLE_LABEL, true, NULL);
     if (w->has_weight)
-        add_column(w, settings->data.weight, "weight", true, NULL);
+        add_column(w, settings->data.weight, ROLE_WEIGHT, true, NULL);
     if (w->has_count)
-        add_column(w, settings->data.count, "count", true, NULL);
+        add_column(w, settings->data.count, ROLE_COUNT, true, NULL);
     if (group)
-        add_column(w, known_spelling(w, group), "group", false, NULL);
+        add_column(w, known_spelling(w, group), ROLE_GROUP, false, NULL);
     return true;
 }
 
@@ -187,36 +190,41 @@ static span nearest_free_name(const wanted_columns *w, const span *names, size_t
     return nearest;
 }
 
-void wanted_refuse_absent(const wanted_column *c, const char *lack, printable nearest, error *err) {
-    const char *owner = strcmp(c->role, "group") == 0 ? "--" : "the config's ";
-    if (strcmp(c->role, "count") == 0)
-        error_set(err, ERROR_INVALID,
-                  "%s \"%s\" (correct data.count; or if each row is one example, give --set "
-                  "data.count=null)",
-                  lack, c->name.data);
-    else if (nearest.text[0])
-        error_set(err, ERROR_INVALID,
-                  "%s \"%s\"; the nearest is \"%s\" (rename the column, or %s%s)", lack,
-                  c->name.data, nearest.text, owner, c->role);
-    else
-        error_set(err, ERROR_INVALID, "%s \"%s\" (add it, or change %s%s)", lack, c->name.data,
-                  owner, c->role);
+bool wanted_refuse_absent(const wanted_column *c, const char *lack, printable nearest, error *err) {
+    const char *owner = c->role == ROLE_GROUP ? "--" : "the config's ", *role = role_names[c->role];
+    if (c->role == ROLE_COUNT)
+        return fail_absent(
+            err, c,
+            "%s \"%s\" (correct data.count; or if each row is one example, give --set "
+            "data.count=null)",
+            lack, c->name.data);
+    if (nearest.text[0])
+        return fail_absent(err, c, "%s \"%s\"; the nearest is \"%s\" (rename the column, or %s%s)",
+                           lack, c->name.data, nearest.text, owner, role);
+    return fail_absent(err, c, "%s \"%s\" (add it, or change %s%s)", lack, c->name.data, owner,
+                       role);
+}
+
+bool wanted_read_group(const column *groups, size_t index, uint64_t *id, error *err) {
+    bool present;
+    return value_as_id(&verbatim_values, groups, index, id, &present, err) &&
+           (present || fail(err, ERROR_INVALID, "the group is missing"));
 }
 
 static bool refuse_absent(const wanted_columns *w, const wanted_column *c, const span *names,
                           size_t count, names_origin origin, error *err) {
     if (origin == NAMES_FROM_HEADER && wanted_count_named(w, names, count) == 0 &&
         has_a_number(names, count))
-        return fail(err, ERROR_INVALID,
-                    "no column \"%s\": the file seems to have no header (name its columns in "
-                    "data.columns)",
-                    c->name.data);
+        return fail_absent(
+            err, c,
+            "no column \"%s\": the file seems to have no header (name its columns in "
+            "data.columns)",
+            c->name.data);
     static const char *const lacks[] = {[NAMES_FROM_HEADER] = "the header has no column",
                                         [NAMES_FROM_SETTINGS] = "data.columns has no column",
                                         [NAMES_FROM_SCHEMA] = "the file has no column"};
-    wanted_refuse_absent(c, lacks[origin],
-                         span_printable(nearest_free_name(w, names, count, c->name)), err);
-    return false;
+    return wanted_refuse_absent(c, lacks[origin],
+                                span_printable(nearest_free_name(w, names, count, c->name)), err);
 }
 
 static bool locate(const wanted_columns *w, const wanted_column *c, const span *names, size_t count,
@@ -231,7 +239,7 @@ static bool locate(const wanted_columns *w, const wanted_column *c, const span *
     return rival == count ||
            fail(err, ERROR_INVALID,
                 "columns %zu and %zu could both be the %s \"%s\" (rename one of them)",
-                *position + 1, rival + 1, c->role, c->name.data);
+                *position + 1, rival + 1, role_names[c->role], c->name.data);
 }
 
 /* Wanted names that differ only in case may have settled on one column. */

@@ -4,9 +4,18 @@
 #include "cli/readers/cells/partitions.h"
 #include "model/settings/settings.h"
 
+typedef enum {
+    ROLE_FEATURE,
+    ROLE_ID_WEIGHTS,
+    ROLE_LABEL,
+    ROLE_WEIGHT,
+    ROLE_COUNT,
+    ROLE_GROUP
+} column_role;
+
 typedef struct {
     span name;
-    const char *role;               /* for messages: "feature", "label", "group" and so on */
+    column_role role;
     bool is_numeric;                /* it holds numbers, however they are spelt */
     const char *separator;          /* between the values in a cell; NULL if a cell is one value */
     const feature_settings *ids_of; /* the feature whose ids it holds; or NULL */
@@ -65,8 +74,16 @@ bool wanted_without_path(wanted_columns *rest, const wanted_columns *whole, erro
 /* The first column of exactly this name, or else but for case and spaces; or NULL. */
 const wanted_column *wanted_find(const wanted_columns *w, span name);
 
-/* Sets the error: `lack`, the column's name, the nearest name unless that is empty, the way out. */
-void wanted_refuse_absent(const wanted_column *c, const char *lack, printable nearest, error *err);
+/* As fail(), for data that lacks the wanted column `c`. */
+#define fail_absent(err, c, ...)                                                                   \
+    fail_with_code(err, (c)->role == ROLE_WEIGHT ? CODE_NO_WEIGHT_COLUMN : CODE_NONE,              \
+                   ERROR_INVALID, __VA_ARGS__)
+
+/* Fails with `lack`, the column's name, the nearest name unless that is empty, and a way out. */
+bool wanted_refuse_absent(const wanted_column *c, const char *lack, printable nearest, error *err);
+
+/* A value of the group column as an id. A missing one is ERROR_INVALID. */
+bool wanted_read_group(const column *groups, size_t index, uint64_t *id, error *err);
 
 /* The position of the first of `names` that is `name` but for case and spaces; else `count`. */
 size_t find_name(const span *names, size_t count, span name);

@@ -171,10 +171,11 @@ static bool check_names(libffm *f, error *err) {
             span_starts_with(c->name, prefix) && names_a_field(f, span_after(c->name, prefix.size));
         if (c != wanted_label(f->wanted) && !c->is_in_path && !is_value &&
             !names_a_field(f, c->name))
-            return fail(err, ERROR_INVALID,
-                        "%s: libffm has no column \"%s\" (its fields are f0, f1 and so on, unless "
-                        "data.columns names them)",
-                        f->file->name, c->name.data);
+            return fail_absent(
+                err, c,
+                "%s: libffm has no column \"%s\" (its fields are f0, f1 and so on, unless "
+                "data.columns names them)",
+                f->file->name, c->name.data);
     }
     return true;
 }

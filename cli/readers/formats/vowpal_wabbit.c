@@ -86,8 +86,8 @@ static bool check_task(vowpal_wabbit *v, error *err) {
 static bool single_out_wanted(vowpal_wabbit *v, const wanted_columns *w, error *err) {
     for (const wanted_column *c = w->items; c < w->items + w->count; c++) {
         singled_entry entry = {c->name, c->name, .needs_value = !c->is_numeric,
-                               .is_zero_if_absent = c->is_numeric && !c->is_in_path &&
-                                                    strcmp(c->role, "feature") == 0};
+                               .is_zero_if_absent =
+                                   c->is_numeric && !c->is_in_path && c->role == ROLE_FEATURE};
         if (has_byte(c->name, '^'))
             entry.namespace_name = take_before(&entry.name, '^');
         if (c != wanted_label(w) && !c->separator && wanted_is_first(w, c) &&
