@@ -73,12 +73,10 @@ static json_t *call_in_folder(const char *state, const char *method,
 
 static void add_way_out(const char *server, const char *method, rpc_outcome outcome, error *err) {
     if (outcome == RPC_NOT_CONNECTED)
-        error_set(err, err->kind, "%s; is that the --admin address of a running daemon?",
-                  err->message);
+        error_append(err, "; is that the --admin address of a running daemon?");
     else if (outcome == RPC_CUT_OFF)
-        error_set(err, err->kind,
-                  "%s; the daemon may carry the command out all the same, so look at its status",
-                  err->message);
+        error_append(err,
+                     "; the daemon may carry the command out all the same, so look at its status");
     else if (outcome == RPC_UNAUTHENTICATED)
         error_set(err, err->kind,
                   "%s refused the token; put the daemon's own in " ADMIN_TOKEN_VARIABLE

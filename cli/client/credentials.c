@@ -36,8 +36,7 @@ static bool read_token(invocation *run, token_source source, const rpc_token **s
 bool credentials_admin_token(invocation *run, flag user, const rpc_token **secret, error *err) {
     *secret = NULL;
     if (!run->args.flags[user])
-        return !run->args.flags[FLAG_ADMIN_TOKEN_FILE] ||
-               fail(err, ERROR_USAGE, "--admin-token-file goes with %s", flag_name(user));
+        return arguments_check_go_with(&run->args, FLAG_BIT(FLAG_ADMIN_TOKEN_FILE), user, err);
     return read_token(run, (token_source){FLAG_ADMIN_TOKEN_FILE, ADMIN_TOKEN_VARIABLE}, secret,
                       err) &&
            (*secret ||
@@ -92,6 +91,6 @@ rpc_client *credentials_connect(invocation *run, token_kind kind, error *err) {
 
 void credentials_advise(const rpc_client *client, token_kind kind, error *err) {
     if (client && rpc_client_outcome(client) == RPC_UNAUTHENTICATED)
-        error_set(err, err->kind, "%s; put the daemon's own in %s or %s", err->message,
-                  sources[kind].variable, flag_name(sources[kind].file));
+        error_append(err, "; put the daemon's own in %s or %s", sources[kind].variable,
+                     flag_name(sources[kind].file));
 }

@@ -95,11 +95,9 @@ bool command_pause(invocation *run, error *err) {
 bool command_resume(invocation *run, error *err) {
     Clickd__V1__ResumeRequest request = CLICKD__V1__RESUME_REQUEST__INIT;
     request.skip = run->args.flags[FLAG_SKIP] != NULL;
-    if (run->args.flags[FLAG_UNTIL] && !request.skip)
-        return fail(err, ERROR_USAGE, "--until goes with --skip");
-    if (run->args.flags[FLAG_SINCE] && !request.skip)
-        return fail(err, ERROR_USAGE, "--since goes with --skip");
-    return pass_time(run, FLAG_SINCE, &request.since, err) &&
+    flag_set times = FLAG_BIT(FLAG_SINCE) | FLAG_BIT(FLAG_UNTIL);
+    return arguments_check_go_with(&run->args, times, FLAG_SKIP, err) &&
+           pass_time(run, FLAG_SINCE, &request.since, err) &&
            pass_time(run, FLAG_UNTIL, &request.until, err) &&
            report_call(run, "Resume", &request.base, err);
 }

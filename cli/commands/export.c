@@ -1,6 +1,7 @@
 /* `clickd export`: the journal's examples with their final labels, for offline training. */
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/privacy.h"
 #include "base/span.h"
 #include "base/time_text.h"
 #include "cli/commands/commands.h"
@@ -137,7 +138,8 @@ static bool run_export(exporter *x, error *err) {
     x->text.journal = journal_summarize(x->visit.journal).id;
     if (!fill_sieve(x, err))
         return false;
-    bool ok = output_file_open_private(&x->out, x->path, x->compression, err) && write_all(x, err);
+    bool ok =
+        output_file_open(&x->out, x->path, PRIVATE_FILE, x->compression, err) && write_all(x, err);
     return output_file_finish(&x->out, ok, err);
 }
 
@@ -179,8 +181,7 @@ static span take_ending(span *name) {
 
 /* The compression that it asks for. A name of another format than JSON Lines is an ERROR_USAGE. */
 static bool export_name_read(const char *path, compression *kind, error *err) {
-    const char *slash = strrchr(path, '/');
-    span name = span_of(slash ? slash + 1 : path), ending = take_ending(&name);
+    span name = span_of(basename(path)), ending = take_ending(&name);
     bool is_gzip = span_is_any_case(ending, "gz") || span_is_any_case(ending, "gzip");
     bool is_zstd = span_is_any_case(ending, "zst") || span_is_any_case(ending, "zstd");
     *kind = is_gzip ? COMPRESSION_GZIP : is_zstd ? COMPRESSION_ZSTD : COMPRESSION_NONE;
@@ -202,8 +203,6 @@ static bool parse_arguments(invocation *run, exporter *x, error *err) {
         return false;
     if (x->wish.until < x->wish.since)
         return fail(err, ERROR_USAGE, "--until is before --since");
-    if (path && !path[0])
-        return fail(err, ERROR_USAGE, "--out needs a file's name");
     x->path = path && strcmp(path, "-") != 0 ? path : NULL;
     return !x->path || export_name_read(x->path, &x->compression, err);
 }

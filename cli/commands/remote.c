@@ -64,8 +64,7 @@ static bool connect_to_redis(sender *s, error *err) {
 
 static void disconnect(sender *s, error *err) {
     credentials_advise(s->daemon, s->token, err);
-    if (s->daemon)
-        rpc_client_destroy(s->daemon);
+    rpc_client_destroy(s->daemon);
     redis_client_destroy(s->redis);
     redis_map_destroy(s->nodes);
     model_settings_free(s->settings);
@@ -136,8 +135,7 @@ bool command_feed(invocation *run, error *err) {
               send_files(&s, true, feed_block, err);
     disconnect(&s, err);
     if (!ok && s.examples_sent > 0)
-        return fail(err, err->kind, "%s (the first %" PRIu64 " rows were sent)", err->message,
-                    s.examples_sent);
+        error_append(err, " (the first %" PRIu64 " examples were sent)", s.examples_sent);
     return ok && invocation_report(run,
                                    json_pack("{sI sI}", "examples", (json_int_t)s.examples_sent,
                                              "rows_skipped", (json_int_t)s.bad_rows),

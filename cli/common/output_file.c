@@ -1,7 +1,6 @@
 #include "cli/common/output_file.h"
 
 #include "base/hash.h"
-#include "base/privacy.h"
 #include "base/stop_signal.h"
 
 #include <fcntl.h>
@@ -45,21 +44,13 @@ static bool open_path(output_file *f, const char *path, mode_t mode, error *err)
     return f->file || fail_errno(err, "cannot write to %s", path);
 }
 
-static bool open_as(output_file *f, const char *path, mode_t mode, compression kind, error *err) {
+bool output_file_open(output_file *f, const char *path, mode_t mode, compression kind, error *err) {
     *f = (output_file){.file = path ? NULL : stdout, .name = path ? path : "standard output"};
     signal(SIGXFSZ, SIG_IGN);
     if (path && !open_path(f, path, mode, err))
         return false;
     f->stream = kind == COMPRESSION_NONE ? f->file : compression_open(f->file, kind, err);
     return f->stream != NULL;
-}
-
-bool output_file_open(output_file *f, const char *path, error *err) {
-    return open_as(f, path, DEFFILEMODE, COMPRESSION_NONE, err);
-}
-
-bool output_file_open_private(output_file *f, const char *path, compression kind, error *err) {
-    return open_as(f, path, PRIVATE_FILE, kind, err);
 }
 
 bool output_file_check(const output_file *f, error *err) {

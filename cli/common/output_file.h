@@ -4,6 +4,8 @@
 #include "base/files.h"
 #include "cli/common/compression.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     FILE *stream;              /* what to write to */
     FILE *file;                /* the same, unless that one compresses */
@@ -13,10 +15,7 @@ typedef struct {
 
 /* A NULL path is standard output. From here on, a stop signal waits for output_file_check. Finish
  * it even if this fails. */
-bool output_file_open(output_file *f, const char *path, error *err);
-
-/* The same for a file that only its owner may read. */
-bool output_file_open_private(output_file *f, const char *path, compression kind, error *err);
+bool output_file_open(output_file *f, const char *path, mode_t mode, compression kind, error *err);
 
 /* Fails once a write has, or a stop signal has come. */
 bool output_file_check(const output_file *f, error *err);

@@ -30,10 +30,9 @@ static bool is_wanted(bool *wanted, error *err) {
 static const team *load_and_join(error *err) {
     path_buffer path;
     if (!plugin_find("libclickd_mpi.so", &path, err)) {
-        error_set(err, ERROR_USAGE,
-                  "%s, so each rank would do the whole job; build it with libopenmpi-dev "
-                  "installed, or for jobs of their own set CLICKD_MPI=off",
-                  err->message);
+        err->kind = ERROR_USAGE;
+        error_append(err, ", so each rank would do the whole job; build it with libopenmpi-dev "
+                          "installed, or for jobs of their own set CLICKD_MPI=off");
         return NULL;
     }
     void *library = dlopen(path.text, RTLD_NOW | RTLD_GLOBAL);

@@ -96,8 +96,7 @@ static void show_log(const child_daemon *d) {
 }
 
 bool child_daemon_stop(child_daemon *d, error *err) {
-    if (d->client)
-        rpc_client_destroy(d->client);
+    rpc_client_destroy(d->client);
     json_decref(d->first_status);
     int status = 0;
     if (d->pid > 0 && kill(d->pid, SIGTERM) == 0)

@@ -1,5 +1,4 @@
 /* What one column is for, once the label is known. */
-#include "base/json/json.h"
 #include "cli/init/name_clues.h"
 #include "cli/init/steps.h"
 #include "cli/readers/bytes/byte_kinds.h"
@@ -24,15 +23,13 @@ static bool has_rare_control(const char *name) {
 }
 
 const char *why_unnameable(const column_guess *c) {
-    json_t *text = json_stringn(c->name.data, c->name.size);
-    bool is_utf8 = text != NULL;
-    json_decref(text);
     if (span_trim(c->name).size == 0)
         return "it has no name";
     if (c->column->is_repeated)
         return "two columns have this name";
-    if (!is_utf8 || c->name.size > LONGEST_NAME || strlen(c->name.data) < c->name.size ||
-        strstr(c->name.data, "..") || has_rare_control(c->name.data))
+    if (!bytes_are_utf8(c->name, true) || c->name.size > LONGEST_NAME ||
+        strlen(c->name.data) < c->name.size || strstr(c->name.data, "..") ||
+        has_rare_control(c->name.data))
         return "a config cannot hold this name";
     return NULL;
 }
@@ -161,8 +158,7 @@ static bool mend_number(guess *g, column_guess *c, error *err) {
                           "to make it a number, name its cells such as \"%s\" in `missing`",
                           span_printable(word).text);
     c->type = FEATURE_NUMBER;
-    c->states_missing = true;
-    c->missing[c->missing_count++] = word;
+    state_missing(c, word);
     return true;
 }
 

@@ -228,7 +228,7 @@ static bool is_sorted_by_label(const guess *g) {
     float label, weight = 1;
     const batch one = {.count = 1, .labels.items = &label, .weights.items = &weight};
     for (size_t row = 0; row < c->by_row.count; row++) {
-        label = cell_number(g->sample, &c->cells.items[c->by_row.items[row]]);
+        label = cell_number(g->sample, cell_in_row(c, row));
         label_order_add(&order, &one);
     }
     error refusal;

@@ -53,16 +53,12 @@ bool is_criteo_name(span name) {
                                 : name.data[0] == 'C' && number <= CRITEO_IDS);
 }
 
-static bool has_criteo_names(const guess *g) {
-    size_t count = 0;
-    for (size_t i = 0; i < g->count; i++)
-        count += is_criteo_name(g->columns[i].name);
-    return count == CRITEO_NUMBERS + CRITEO_IDS;
-}
-
 bool recognise_criteo(guess *g, error *err) {
     if (!name_criteo_columns(g, err))
         return false;
-    g->is_criteo = has_criteo_names(g);
+    size_t named = 0;
+    for (size_t i = 0; i < g->count; i++)
+        named += is_criteo_name(g->columns[i].name);
+    g->is_criteo = named == CRITEO_NUMBERS + CRITEO_IDS;
     return true;
 }

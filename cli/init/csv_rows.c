@@ -85,11 +85,8 @@ static separator_fit guess_separator(survey *s, const char **note) {
 
 /* A title may be padded with separators, and either the header or the rows may end in one. */
 static bool is_about_as_wide(const text_row *row, size_t width) {
-    size_t filled = 0;
-    for (size_t i = 0; i < row->cells.count; i++)
-        filled += row->cells.items[i].size > 0;
     return row->cells.count + 1 >= width && text_row_filled_width(row) <= width &&
-           (filled > 1 || width == 1);
+           (text_row_filled_cells(row) > 1 || width == 1);
 }
 
 /* Every row has a label, so the first line with one is a row. The header is the line above it,
@@ -181,8 +178,8 @@ static row_outcome next(void *state, named_row *row, error *err) {
         return ROW_BAD;
     }
     for (size_t i = 0; i < c->named_width; i++)
-        if (!named_row_add_cell(row, (named_cell){.name = c->names.items[i]}, err) ||
-            !named_row_add_text(row, c->row.cells.items[i], err))
+        if (!named_row_add_single(row, (named_cell){.name = c->names.items[i]},
+                                  c->row.cells.items[i], err))
             return ROW_FAILED;
     return ROW_READ;
 }

@@ -25,7 +25,7 @@ bool guess_note(guess *g, column_guess *c, error *err, const char *format, ...) 
 static const column_guess *find_target(const guess *g, const column_guess *history) {
     const column_guess *best = NULL;
     double most = LEAST_OVERLAP;
-    for (const column_guess *c = g->columns; c < g->columns + g->count; c++) {
+    for (const column_guess *c = g->columns; c < columns_end(g); c++) {
         if (c->use != AS_FEATURE || c->type != FEATURE_ID)
             continue;
         double overlap = profile_overlap(&c->values, &history->values);

@@ -44,6 +44,12 @@ void guess_free(guess *g);
 /* Adds to the column's note. */
 bool guess_note(guess *g, column_guess *c, error *err, const char *format, ...) PRINTF_LIKE(4);
 
+/* Adds a word to the feature's own `missing`. */
+static inline void state_missing(column_guess *c, span word) {
+    c->states_missing = true;
+    c->missing[c->missing_count++] = word;
+}
+
 static inline column_guess *columns_end(const guess *g) {
     return g->columns + g->count;
 }

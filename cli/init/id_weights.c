@@ -13,10 +13,6 @@ typedef struct {
     bool are_same, vary;
 } lengths;
 
-static bool length_in_row(cell_splitter *s, const column_guess *c, size_t row, error *err) {
-    return cell_split(s, &c->column->cells.items[c->column->by_row.items[row]], err);
-}
-
 static bool compare_lengths(const column_guess *a, const column_guess *b, lengths *found,
                             error *err) {
     cell_splitter left = {.separator = a->values.separator};
@@ -25,7 +21,8 @@ static bool compare_lengths(const column_guess *a, const column_guess *b, length
     bool ok = true;
     *found = (lengths){.are_same = true};
     for (size_t row = 0; found->are_same && row < rows; row++) {
-        ok = length_in_row(&left, a, row, err) && length_in_row(&right, b, row, err);
+        ok = cell_split(&left, cell_in_row(a->column, row), err) &&
+             cell_split(&right, cell_in_row(b->column, row), err);
         found->are_same = ok && left.values.count == right.values.count;
         first = first > 0 ? first : left.values.count;
         found->vary |= left.values.count > 0 && left.values.count != first;

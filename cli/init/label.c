@@ -43,15 +43,12 @@ static bool holds_counts(const guess *g, const column_guess *c) {
            c->values.count == g->sample->rows;
 }
 
-static float number_in_row(const guess *g, const column_guess *c, size_t row) {
-    return cell_number(g->sample, &c->column->cells.items[c->column->by_row.items[row]]);
-}
-
 /* Logs have a few groups with a click whose impression fell on the day before. */
 static size_t count_excesses(const guess *g, const column_guess *clicks, const column_guess *c) {
     size_t rows = 0;
     for (size_t row = 0; row < g->sample->rows; row++)
-        rows += number_in_row(g, clicks, row) > number_in_row(g, c, row);
+        rows += cell_number(g->sample, cell_in_row(clicks->column, row)) >
+                cell_number(g->sample, cell_in_row(c->column, row));
     return rows;
 }
 

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "cli/init/id_set.h"
 #include "cli/init/value_clues.h"
+#include "cli/readers/text/words.h"
 #include "model/features/id_text.h"
 #include "model/features/list_text.h"
 #include "model/features/values.h"
@@ -162,9 +163,7 @@ static bool note_parts(parts *p, span text, char separator, error *err) {
     size_t count = 0;
     bool is_spaced = false;
     for (span rest = text; rest.size > 0; count++) {
-        const char *stop = memchr(rest.data, separator, rest.size);
-        span part = {rest.data, stop ? (size_t)(stop - rest.data) : rest.size};
-        rest = span_after(rest, part.size + (stop != NULL));
+        span part = take_before(&rest, separator);
         is_spaced |=
             count > 0 && part.size > 1 && part.data[0] == ' ' && !span_is_digits(span_trim(part));
         part = span_trim(part);

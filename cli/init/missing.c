@@ -138,17 +138,10 @@ static bool may_be_value(span word) {
     return span_is(word, "NA") || span_is(word, "None") || span_is_any_case(word, "n/a");
 }
 
-static bool has_missing_word(const profile *p, span word) {
-    for (size_t i = 0; i < p->missing_word_count; i++)
-        if (span_equal(p->missing_words[i], word))
-            return true;
-    return false;
-}
-
 /* Among numbers it can only be missing, so that is how the file's writer spells it. */
 static bool is_among_numbers(const guess *g, span word) {
     for (const column_guess *c = g->columns; c < columns_end(g); c++)
-        if (profile_is_numeric(&c->values) && has_missing_word(&c->values, word))
+        if (profile_is_numeric(&c->values) && profile_has_missing_word(&c->values, word))
             return true;
     return false;
 }
@@ -185,8 +178,7 @@ static bool note_padding(guess *g, column_guess *c, error *err) {
         return guess_note(g, c, err,
                           "%s seems to be both padding and an id; pad with another value",
                           text_shown(found.value).text);
-    c->states_missing = true;
-    c->missing[c->missing_count++] = found.value;
+    state_missing(c, found.value);
     return guess_note(g, c, err, "%s is padding", text_shown(found.value).text);
 }
 
@@ -205,16 +197,11 @@ static bool note_words(guess *g, column_guess *c, error *err) {
     return true;
 }
 
-/* Sparse text leaves out an entry that is 0, and so a request may too. */
-static void note_absence_as_zero(column_guess *c) {
-    c->states_missing = true;
-    c->missing[c->missing_count++] = span_of("0");
-}
-
 bool choose_missing(guess *g, error *err) {
     for (column_guess *c = g->columns; c < columns_end(g); c++) {
+        /* Sparse text leaves out an entry that is 0, and so a request may too. */
         if (c->use == AS_FEATURE && c->column->is_number && g->sample->is_sparse)
-            note_absence_as_zero(c);
+            state_missing(c, span_of("0"));
         if (c->use != AS_FEATURE || c->type == FEATURE_NUMBER)
             continue;
         if ((is_list(c) && !c->values.has_weights && !g->sample->is_sparse &&

@@ -25,10 +25,9 @@
 #define OUTCOMES                                                                                   \
     " label labels click clk clicked nonclk noclk conversion converted convert conv attributed "   \
     "purchase purchased bought buy ordered revenue gmv install download signup like liked "        \
-    "dislike "                                                                                     \
-    "disliked hate comment commented follow forward forwarded share collect enter view watch "     \
-    "play "                                                                                        \
-    "finish finished completed completion skip skipped bounce bounced dwell engaged outcome "
+    "dislike disliked hate comment commented follow forward forwarded share collect enter view "   \
+    "watch play finish finished completed completion skip skipped bounce bounced dwell "           \
+    "engaged outcome "
 /* These may as well describe the user or the item. */
 #define DOUBTFUL_OUTCOMES                                                                          \
     " paid sale sold cart checkout installed downloaded subscribe subscribed followed shared "     \

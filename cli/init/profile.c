@@ -32,12 +32,16 @@ static bool keep_fault(measurer *m, const char **fault, error *err) {
     return err->kind == ERROR_INVALID && *fault;
 }
 
-static bool note_missing_word(measurer *m, span word, error *err) {
-    profile *p = m->profile;
+bool profile_has_missing_word(const profile *p, span word) {
     for (size_t i = 0; i < p->missing_word_count; i++)
         if (span_equal(p->missing_words[i], word))
             return true;
-    return p->missing_word_count == MOST_MISSING_WORDS ||
+    return false;
+}
+
+static bool note_missing_word(measurer *m, span word, error *err) {
+    profile *p = m->profile;
+    return profile_has_missing_word(p, word) || p->missing_word_count == MOST_MISSING_WORDS ||
            keep(m, word, &p->missing_words[p->missing_word_count++], err);
 }
 

@@ -36,6 +36,8 @@ bool profile_measure(profile *p, const sample *s, const sample_column *c, arena 
                      error *err);
 void profile_free(profile *p);
 
+bool profile_has_missing_word(const profile *p, span word);
+
 /* How many ids both have, over how many either has. */
 double profile_overlap(const profile *a, const profile *b);
 

@@ -66,6 +66,10 @@ static inline const sample_cell *cells_end(const sample_column *c) {
     return c->cells.items + c->cells.count;
 }
 
+static inline const sample_cell *cell_in_row(const sample_column *c, size_t row) {
+    return &c->cells.items[c->by_row.items[row]];
+}
+
 static inline size_t filled_rows(const sample_column *c) {
     return c->by_row.count - c->cells.items[EMPTY_CELL].rows;
 }

@@ -23,7 +23,7 @@ static bool measure_sides(const guess *g, const sample_column *c, const bool *cl
     *s = (sides){0};
     for (size_t row = 0; row < g->sample->rows && s->clicks.least == s->clicks.greatest; row++)
         sizes_add(clicks[row] ? &s->clicks : &s->others,
-                  cell_number(g->sample, &c->cells.items[c->by_row.items[row]]));
+                  cell_number(g->sample, cell_in_row(c, row)));
     return s->clicks.count > 0 && s->others.count > 0 && s->clicks.least == s->clicks.greatest;
 }
 

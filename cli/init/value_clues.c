@@ -7,8 +7,7 @@
 
 #define MONTHS                                                                                     \
     " jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june "     \
-    "july "                                                                                        \
-    "august september october november december "
+    "july august september october november december "
 
 bool is_label_value(span value) {
     value = span_trim(value);

@@ -2,8 +2,8 @@
 
 #include "base/hash.h"
 #include "base/json/json.h"
+#include "model/features/id_text.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -72,7 +72,7 @@ static bool is_literal(const event_text *t, token value) {
 /* Events may have NaN and Infinity, which JSON lacks. Bytes that are no text can only be an id,
  * which is their hash. */
 static void write_token(const event_text *t, token value, FILE *out) {
-    span text = {value.data, value.size};
+    span text = token_text(value);
     if (text.size == 0 ||
         (value.origin != TOKEN_TEXT && !span_is_digits(span_after(text, text.size - 1))))
         fputs("null", out);
@@ -84,16 +84,10 @@ static void write_token(const event_text *t, token value, FILE *out) {
 
 /* As an id, a whole number needs every digit, and a fraction is the hash of its shortest text. */
 static void write_number(float value, FILE *out) {
-    char text[32] = "null";
-    if (value == floorf(value) && fabsf(value) < 0x1p63f) {
-        snprintf(text, sizeof text, "%.0f", value);
-    } else if (isfinite(value)) {
-        int digits = isnormal(value) ? FLT_DIG : 1;
-        do
-            snprintf(text, sizeof text, "%.*g", digits++, value);
-        while ((float)strtod(text, NULL) != value);
-    }
-    fputs(text, out);
+    if (value == floorf(value) && fabsf(value) < 0x1p63f)
+        fprintf(out, "%.0f", value);
+    else
+        fputs(isfinite(value) ? text_of_float(value, true).text : "null", out);
 }
 
 static void write_value(const event_text *t, const column *c, size_t index, FILE *out) {

@@ -34,8 +34,7 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
 void source_close(example_source *s) {
     if (s->shown > s->started)
         fputs(CLEAR_LINE, stderr);
-    if (s->reader)
-        reader_close(s->reader);
+    reader_close(s->reader);
     encoder_destroy(s->encoder);
     batch_free(&s->examples);
     free(s->groups.items);

@@ -28,8 +28,7 @@ bool sampling_apply(file_sampling s, columns *block, error *err) {
     return !s.how_to_state || has_only_final_weights(block) ||
            fail(err, ERROR_USAGE,
                 "%s: its negative_sample_rate is not stated, and the model's other data kept %.15g "
-                "of "
-                "the rows without a click. If these files kept all, give %s1; if they are sampled "
-                "alike, %s%.15g",
+                "of the examples without a click. If these files kept all, give %s1; if they are "
+                "sampled alike, %s%.15g",
                 block->file, s.rate, s.how_to_state, s.how_to_state, s.rate);
 }

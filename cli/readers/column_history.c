@@ -25,30 +25,23 @@ typedef struct {
 
 struct column_history {
     const wanted_columns *wanted;
-    column_facts *facts;
     const char *first_file;
     uint64_t rows_in_file;
     const file_sketch *sketch; /* of the file at hand; NULL if none is needed */
     arena sketches;
+    column_facts facts[]; /* one for each wanted column */
 };
 
 column_history *column_history_create(const wanted_columns *wanted, error *err) {
-    column_history *h = memory_zeroed(1, sizeof *h, err);
-    if (!h)
-        return NULL;
-    h->wanted = wanted;
-    h->facts = memory_zeroed(wanted->count, sizeof *h->facts, err);
-    if (h->facts)
-        return h;
-    free(h);
-    return NULL;
+    column_history *h = memory_zeroed(1, sizeof *h + wanted->count * sizeof *h->facts, err);
+    if (h)
+        h->wanted = wanted;
+    return h;
 }
 
 void column_history_destroy(column_history *h) {
-    if (!h)
-        return;
-    free(h->facts);
-    arena_free(&h->sketches);
+    if (h)
+        arena_free(&h->sketches);
     free(h);
 }
 

@@ -38,11 +38,6 @@ static bool add_file(file_set *set, const char *path, bool may_be_empty, const s
     return true;
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* day1/part-0 and day2/part-0 must not both become the part-0 beside the list. */
 static bool check_stands_for_one(const file_set *set, size_t first, const char *given,
                                  const char *path, error *err) {
@@ -59,7 +54,7 @@ static bool check_stands_for_one(const file_set *set, size_t first, const char *
 static bool add_listed(file_set *set, size_t first, const char *list, span line, error *err) {
     if (memchr(line.data, 0, line.size))
         return fail(err, ERROR_INVALID, "the path has a NUL byte (correct the list)");
-    int folder = (int)(base_name(list) - list);
+    int folder = (int)(basename(list) - list);
     const char *given = arena_copy(&set->memory, line, err), *path = given;
     if (given && given[0] != '/')
         path = arena_format(&set->memory, err, "%s%.*s%s", folder ? "" : "./", folder, list, given);
@@ -68,7 +63,7 @@ static bool add_listed(file_set *set, size_t first, const char *list, span line,
     bool has_moved = path && !path_exists(path);
     if (has_moved)
         path = arena_format(&set->memory, err, "%s%.*s%s", folder ? "" : "./", folder, list,
-                            base_name(given));
+                            basename(given));
     if (!path || (has_moved && !check_stands_for_one(set, first, given, path, err)))
         return false;
     struct stat facts;
@@ -107,7 +102,7 @@ static bool add_list(file_set *set, const char *path, error *err) {
 static bool is_list(const char *path, const struct stat *facts) {
     if (is_standard_input(path) || !S_ISREG(facts->st_mode))
         return false;
-    if (fnmatch("*file_list*.txt", base_name(path), 0) == 0)
+    if (fnmatch("*file_list*.txt", basename(path), 0) == 0)
         return true;
     char start[PATH_MAX];
     FILE *file = fopen(path, "re");
@@ -128,7 +123,7 @@ typedef struct {
 } listing;
 
 static const char *path_in(const listing *l, const char *name, error *err) {
-    bool has_slash = base_name(l->folder)[0] == 0;
+    bool has_slash = basename(l->folder)[0] == 0;
     return arena_format(&l->set->memory, err, "%s%s%s", l->folder, has_slash ? "" : "/", name);
 }
 
@@ -163,7 +158,7 @@ static bool check_tables_above(const char *folder, error *err) {
     char path[PATH_MAX];
     if (!realpath(folder, path))
         return true;
-    while (strchr(base_name(path), '=')) {
+    while (strchr(basename(path), '=')) {
         *strrchr(path, '/') = 0;
         if (!check_no_table_log(path, err))
             return false;

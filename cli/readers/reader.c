@@ -44,7 +44,7 @@ static bool keep_own_files(file_set *set, const team *ranks, bool leader_reads_a
     size_t count = set->files.count;
     for (const listed_file *f = set->files.items; f < set->files.items + count; f++) {
         hash = hash_at(hash, hash_bytes(f->path, strlen(f->path)));
-        leader_reads_all |= strcmp(f->path, "-") == 0;
+        leader_reads_all |= is_standard_input(f->path);
     }
     set->files.count = 0;
     for (size_t i = 0; i < count; i++)
@@ -150,7 +150,7 @@ static row_outcome read_counted_row(reader *r, error *err) {
     if (outcome != ROW_READ ||
         counted_rows_add(r->counted, r->incoming, is_event, r->file.name, err))
         return outcome;
-    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+    return row_outcome_of(err);
 }
 
 static row_outcome read_plain_row(reader *r, error *err) {

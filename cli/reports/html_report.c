@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/common/output_file.h"
+#include "cli/readers/formats/data_file.h"
 #include "cli/reports/cards.h"
 #include "cli/reports/html.h"
 #include "daemon/api/monitoring/page.h"
@@ -55,7 +56,8 @@ html_report *html_report_open(const char *path, const char *checkpoint, path_lis
     r->checkpoint = checkpoint;
     r->data = data;
     r->calibration.count = MOST_CALIBRATION_BINS;
-    if (check_target(path, err) && output_file_open(&r->file, path, err))
+    if (check_target(path, err) &&
+        output_file_open(&r->file, path, DEFFILEMODE, COMPRESSION_NONE, err))
         return r;
     error_add_place(err, "--report");
     html_report_finish(r, NULL, err);
@@ -69,8 +71,8 @@ bool html_report_add(html_report *r, const example_source *source, error *err) {
         roc_point *total = &r->roc.total;
         *(b->labels.items[i] > 0 ? &total->clicks : &total->others) += b->weights.items[i];
         const token *name = r->data.group ? &reader_groups(source->reader)->tokens[i] : NULL;
-        if (name && !group_survey_note_name(&r->groups, source->groups.items[i],
-                                            (span){name->data, name->size}, err))
+        if (name &&
+            !group_survey_note_name(&r->groups, source->groups.items[i], token_text(*name), err))
             return false;
     }
     r->calibration.weight = r->roc.total.clicks + r->roc.total.others;
@@ -107,9 +109,8 @@ static void write_head(const html_report *r, FILE *out) {
     fputs("</span></h1><p>", out);
     html_text(out, span_of(r->checkpoint));
     for (size_t i = 0; i < size_min(r->data.count, PATHS_LISTED); i++) {
-        const char *path = r->data.paths[i];
         fputs(i == 0 ? " on " : ", ", out);
-        html_text(out, span_of(strcmp(path, "-") == 0 ? "standard input" : path));
+        html_text(out, span_of(name_of_path(r->data.paths[i])));
     }
     if (r->data.count > PATHS_LISTED)
         fprintf(out, " and %zu more", r->data.count - PATHS_LISTED);

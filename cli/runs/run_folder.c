@@ -119,8 +119,8 @@ static bool replace(run_folder *f, const char *target, const row_store *store,
 }
 
 /* The other ranks wait for the leader's step, or their failing next could end it in mid-save. */
-static bool save(run_folder *f, const row_store *store, const run_state *state, first_pass *scores,
-                 error *err) {
+bool run_folder_save(run_folder *f, const row_store *store, const run_state *state,
+                     first_pass *scores, error *err) {
     bool leads = team_leads(f->ranks);
     const char *target = f->keeps_model && !state->finished ? f->beside.text : f->out;
     if (!(leads ? replace(f, target, store, state, scores, err)
@@ -135,13 +135,4 @@ static bool save(run_folder *f, const row_store *store, const run_state *state, 
     f->is_good = !state->blown_up || (f->has_run_beside && f->is_good);
     f->is_saved = true;
     return true;
-}
-
-bool run_folder_save(run_folder *f, const row_store *store, const run_state *state,
-                     first_pass *scores, error *err) {
-    return save(f, store, state, scores, err);
-}
-
-bool run_folder_keep_best(run_folder *f, const run_state *state, error *err) {
-    return save(f, NULL, state, NULL, err);
 }

@@ -37,12 +37,10 @@ static inline bool run_folder_holds_run(const run_folder *f) {
     return f->held.settings != NULL || f->is_saved;
 }
 
-/* Saves the store's newest commit. */
+/* Saves the store's newest commit. With a NULL store and NULL scores, it ends a run whose best
+ * epoch was not its last: that epoch's weights become the checkpoint. */
 bool run_folder_save(run_folder *f, const row_store *store, const run_state *state,
                      first_pass *scores, error *err);
-
-/* Ends a run whose best epoch was not its last: that epoch's weights become the checkpoint. */
-bool run_folder_keep_best(run_folder *f, const run_state *state, error *err);
 
 /* Whether the best epoch is in the folder RUN_BEST_FOLDER within. */
 bool run_folder_has_best_within(const run_folder *f, const run_state *state);

@@ -105,10 +105,7 @@ bool run_is_best_at(const run_state *s, run_place place) {
     return run_place_equal(place, (run_place){s->best_epoch, 0});
 }
 
-static bool run_is_out_of_patience(const run_state *s, const train_settings *train) {
-    return s->best_epoch > 0 && s->place.epochs - s->best_epoch >= train->patience;
-}
-
 bool run_is_over(const run_state *s, const train_settings *train) {
-    return s->place.epochs >= train->epochs || run_is_out_of_patience(s, train);
+    bool lost_patience = s->best_epoch > 0 && s->place.epochs - s->best_epoch >= train->patience;
+    return s->place.epochs >= train->epochs || lost_patience;
 }

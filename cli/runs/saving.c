@@ -14,13 +14,11 @@ bool train_run_diverged(const train_run *t, error *err) {
     error_set(err, ERROR_FAILED, "training diverged at step %" PRIu64 "; %s",
               trainer_progress(t->trainer)->step + 1,
               divergence_advice(&t->watch, t->model->settings).text);
-    if (!run_folder_holds_run(f))
-        return false;
-    return fail(err, ERROR_FAILED, "%s. %s still holds step %" PRIu64 "%s", err->message, f->path,
-                f->held.progress.step,
-                run_folder_has_best_within(f, &t->state)
-                    ? ", and the best epoch in its folder " RUN_BEST_FOLDER
-                    : "");
+    if (run_folder_holds_run(f))
+        error_append(err, ". %s still holds step %" PRIu64, f->path, f->held.progress.step);
+    if (run_folder_holds_run(f) && run_folder_has_best_within(f, &t->state))
+        error_append(err, ", and the best epoch in its folder " RUN_BEST_FOLDER);
+    return false;
 }
 
 static bool save(train_run *t, error *err) {
@@ -74,9 +72,10 @@ static bool save_aside(train_run *t, error *err) {
     if (!ok)
         log_warning("%s", err->message);
     train_run_diverged(t, err);
-    return ok && fail(err, ERROR_FAILED,
-                      "%s. The last weights are in %s; measure them with `clickd eval`",
-                      err->message, aside.text);
+    if (ok)
+        error_append(err, ". The last weights are in %s; measure them with `clickd eval`",
+                     aside.text);
+    return false;
 }
 
 bool train_run_save(train_run *t, error *err) {

@@ -67,7 +67,7 @@ static bool print_all(score_printer *p, sorter *scores, uint64_t input_count, er
 bool scores_file_write(const char *path, sorter *scores, uint64_t input_count, error *err) {
     output_file file;
     bool ok =
-        output_file_open(&file, path, err) &&
+        output_file_open(&file, path, DEFFILEMODE, COMPRESSION_NONE, err) &&
         print_all(&(score_printer){.file = file.stream, .name = path}, scores, input_count, err);
     return output_file_finish(&file, ok, err);
 }

@@ -180,7 +180,7 @@ static bool finish(train_run *t, error *err) {
     if (s->best_epoch == 0 || run_is_best_at(s, s->place))
         return train_run_save(t, err);
     s->blown_up = json_is_true(json_object_get(t->folder.held.run, "blown_up"));
-    return run_folder_keep_best(&t->folder, s, err);
+    return run_folder_save(&t->folder, NULL, s, NULL, err);
 }
 
 static void log_outcome(const train_run *t) {
@@ -211,7 +211,7 @@ bool train_run_complete(train_run *t, error *err) {
     if (ok)
         log_outcome(t);
     else if (t->folder.keeps_model && !(t->folder.is_saved && t->folder.path == t->folder.out))
-        error_set(err, err->kind, "%s. %s is as it was", err->message, t->folder.out);
+        error_append(err, ". %s is as it was", t->folder.out);
     first_pass_close(&t->first_pass);
     divergence_watch_free(&t->watch);
     return ok;

@@ -1,5 +1,7 @@
 #include "cli/readers/cells/named_row.h"
 
+#include "model/features/id_text.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -51,7 +53,11 @@ bool named_row_add_weighted(named_row *row, token id, float weight, error *err) 
 }
 
 bool named_row_add_text(named_row *row, span text, error *err) {
-    return named_row_add_value(row, (token){text.data, (uint32_t)text.size, TOKEN_TEXT}, err);
+    return named_row_add_value(row, token_of(text), err);
+}
+
+bool named_row_add_single(named_row *row, named_cell cell, span text, error *err) {
+    return named_row_add_cell(row, cell, err) && named_row_add_text(row, text, err);
 }
 
 bool named_row_add_id(named_row *row, span id, double weight, error *err) {
@@ -83,14 +89,13 @@ bool named_row_add_integer(named_row *row, int64_t value, error *err) {
 bool named_row_add_real(named_row *row, double value, bool is_single, error *err) {
     if (value == floor(value) && fabs(value) < (is_single ? 0x1p24 : 0x1p53))
         return named_row_add_integer(row, (int64_t)value, err);
-    char *text = arena_allocate(&row->memory, LONGEST_NUMBER, 1, err);
-    if (!text)
-        return false;
-    /* The shortest text of a large whole one would be another integer. */
-    int digits = value == floor(value) ? DBL_DECIMAL_DIG : is_single ? FLT_DIG : DBL_DIG, size;
-    do
-        size = snprintf(text, LONGEST_NUMBER, "%.*g", digits++, value);
-    while (isfinite(value) && (is_single ? strtof(text, NULL) : strtod(text, NULL)) != value);
-    return named_row_add_value(
-        row, (token){text, (uint32_t)size, is_single ? TOKEN_SINGLE : TOKEN_DOUBLE}, err);
+    printable number;
+    /* The shortest text of a large whole number would spell another integer. */
+    if (value == floor(value) || isnan(value))
+        snprintf(number.text, sizeof number.text, "%.*g", DBL_DECIMAL_DIG, value);
+    else
+        number = text_of_float(value, is_single);
+    token copy = {arena_copy(&row->memory, span_of(number.text), err),
+                  (uint32_t)strlen(number.text), is_single ? TOKEN_SINGLE : TOKEN_DOUBLE};
+    return copy.data && named_row_add_value(row, copy, err);
 }

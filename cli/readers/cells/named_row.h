@@ -50,6 +50,9 @@ bool named_row_add_value(named_row *row, token value, error *err);
 bool named_row_add_weighted(named_row *row, token id, float weight, error *err);
 bool named_row_add_text(named_row *row, span text, error *err);
 
+/* Adds a cell together with its only value. */
+bool named_row_add_single(named_row *row, named_cell cell, span text, error *err);
+
 /* The cell becomes a CELL_WEIGHTED with the first weight that is not 1. An id of weight 0 is left
  * out. */
 bool named_row_add_id(named_row *row, span id, double weight, error *err);

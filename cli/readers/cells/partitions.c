@@ -74,8 +74,7 @@ bool partitions_add_to_row(const partition_list *list, named_row *row, error *er
     for (const partition *p = list->items.items; p && p < list->items.items + list->items.count;
          p++)
         if (!named_row_find(row, p->name.data) &&
-            (!named_row_add_cell(row, (named_cell){.name = p->name, .shape = CELL_TEXT}, err) ||
-             !named_row_add_text(row, p->value, err)))
+            !named_row_add_single(row, (named_cell){p->name, .shape = CELL_TEXT}, p->value, err))
             return false;
     return true;
 }

@@ -15,7 +15,6 @@ static inline bool resembles(span given, span name) {
         return false;
     if (given.size > name.size && (given.data[0] == ' ' || given.data[given.size - 1] == ' '))
         given = span_trim(given);
-    /* Every row is asked whether it is a header, and the first byte nearly always says no. */
     return given.size == name.size && (given.data[0] | 0x20) == (name.data[0] | 0x20) &&
            strncasecmp(given.data, name.data, name.size) == 0;
 }

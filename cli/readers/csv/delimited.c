@@ -22,10 +22,6 @@ struct delimited {
     uint64_t line;
 };
 
-static bool fail_at_row(const delimited *d, error *err) {
-    return fail_at(err, "%s:%" PRIu64, d->name, d->line);
-}
-
 static bool split_next(delimited *d, error *err) {
     return splitter_next(d->lines, d->layout.separator, &d->row, &d->line, err);
 }
@@ -44,7 +40,7 @@ static bool read_header(delimited *d, error *err) {
     if (!split_next(d, err))
         return false;
     text_row_unescape(&d->row);
-    return use_header(d, err) || fail_at_row(d, err);
+    return use_header(d, err) || fail_at(err, "%s:%" PRIu64, d->name, d->line);
 }
 
 static bool use_configured_names(delimited *d, error *err) {

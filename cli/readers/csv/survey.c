@@ -9,10 +9,10 @@ const cell_separator usual_separators[] = {{"\t"}, {";"}, {","}, {"|"}};
 /* Excel's "sep=;", which other programs quote or pad with separators when they save it again. */
 static bool obey_separator_line(survey *s, span line) {
     if (line.size > 0 && line.data[0] == '"')
-        line = (span){line.data + 1, line.size - 1};
+        line = span_after(line, 1);
     if (line.size < 5 || !span_is_any_case((span){line.data, 4}, "sep=") ||
         span_has_only((span){line.data + 4, 1}, "\"") || line.data[4] == 0 ||
-        !span_has_only((span){line.data + 5, line.size - 5}, "\t;,|\" "))
+        !span_has_only(span_after(line, 5), "\t;,|\" "))
         return false;
     s->separators[0] = (cell_separator){{line.data[4]}};
     s->follows_settings = false;
@@ -94,8 +94,5 @@ bool survey_is_row(const survey *s, size_t width, size_t label_at) {
         return false;
     if (label_at < width)
         return survey_is_label(s, row->cells.items[label_at]);
-    size_t filled = 0;
-    for (size_t i = 0; i < width; i++)
-        filled += row->cells.items[i].size > 0;
-    return filled > size_max(width / 2, 1);
+    return text_row_filled_cells(row) > size_max(width / 2, 1);
 }

@@ -14,6 +14,11 @@ typedef enum {
     ROW_FAILED, /* nothing more can be read */
 } row_outcome;
 
+/* The outcome of a row that failed: invalid data spoils only that row. */
+static inline row_outcome row_outcome_of(const error *err) {
+    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+}
+
 typedef struct data_file data_file;
 
 /* A format whose rows are named cells. To add one, list it in formats.c. */

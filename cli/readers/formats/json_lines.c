@@ -157,9 +157,8 @@ static bool read_event_keys(const parser *p, error *err) {
 static bool read_object(parser *p, error *err) {
     if (!json_scan_take(&p->in, '{'))
         return json_scan_refuse(&p->in, "a JSON object", err);
-    if (!json_scan_items(&p->in, '}', read_member, p, err))
-        return false;
-    if (p->is_event && !read_event_keys(p, err))
+    if (!json_scan_items(&p->in, '}', read_member, p, err) ||
+        (p->is_event && !read_event_keys(p, err)))
         return false;
     return json_scan_peek(&p->in) == JSON_SCAN_END ||
            json_scan_refuse(&p->in, "a line break after the object", err);
@@ -171,7 +170,7 @@ static row_outcome next(void *file, named_row *row, error *err) {
     if (outcome != ROW_READ || read_object(&p, err))
         return outcome;
     error_add_place(err, "byte %zu", p.in.at + 1);
-    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+    return row_outcome_of(err);
 }
 
 static bool starts_object(json_scanner *in) {

@@ -124,10 +124,8 @@ static bool add_field(libffm *f, named_row *row, const libffm_entry *entries, si
 static bool read_line(libffm *f, span line, named_row *row, error *err) {
     span label = libffm_take_label(&line);
     named_cell cell = {.name = span_of("label"), .shape = CELL_VALUE, .role = CELL_IS_LABEL};
-    if (label.size > 0 &&
-        (!named_row_add_cell(row, cell, err) || !named_row_add_text(row, label, err)))
-        return false;
-    if (!read_entries(f, line, err))
+    if ((label.size > 0 && !named_row_add_single(row, cell, label, err)) ||
+        !read_entries(f, line, err))
         return false;
     const libffm_entry *entries = f->entries.items;
     if (f->entries.count > 1)
@@ -145,9 +143,7 @@ static row_outcome next(void *state, named_row *row, error *err) {
     libffm *f = state;
     span line;
     row_outcome outcome = data_file_next_line(f->file, row, &line, err);
-    if (outcome != ROW_READ || read_line(f, line, row, err))
-        return outcome;
-    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+    return outcome != ROW_READ || read_line(f, line, row, err) ? outcome : row_outcome_of(err);
 }
 
 static bool names_a_field(const libffm *f, span name) {

@@ -74,8 +74,7 @@ static bool read_line(libsvm *f, span text, named_row *row, error *err) {
     named_cell group = {.name = span_of(group_name), .shape = CELL_VALUE};
     return parse_line(f, text, err) && sparse_label_check(f->columns.wanted, f->line.label, err) &&
            sparse_columns_fill(&f->columns, &f->line, row, err) &&
-           (f->group.size == 0 ||
-            (named_row_add_cell(row, group, err) && named_row_add_text(row, f->group, err)));
+           (f->group.size == 0 || named_row_add_single(row, group, f->group, err));
 }
 
 static row_outcome next(void *state, named_row *row, error *err) {
@@ -85,9 +84,7 @@ static row_outcome next(void *state, named_row *row, error *err) {
     do
         outcome = data_file_next_line(f->file, row, &line, err);
     while (outcome == ROW_READ && (line = without_comment(line)).size == 0);
-    if (outcome != ROW_READ || read_line(f, line, row, err))
-        return outcome;
-    return err->kind == ERROR_INVALID ? ROW_BAD : ROW_FAILED;
+    return outcome != ROW_READ || read_line(f, line, row, err) ? outcome : row_outcome_of(err);
 }
 
 static long index_of(span word) {

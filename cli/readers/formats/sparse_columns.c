@@ -156,13 +156,12 @@ static bool add_singled(const sparse_columns *s, const singled_state *one, named
     if (one->found_in)
         return named_row_add_cell(row, cell, err) && add_value(row, &one->found, err);
     return one->is_namespace || !one->is.is_zero_if_absent ||
-           (named_row_add_cell(row, cell, err) && named_row_add_text(row, span_of("0"), err));
+           named_row_add_single(row, cell, span_of("0"), err);
 }
 
 static bool add_outcome(named_row *row, const char *name, cell_role role, span text, error *err) {
     named_cell cell = {.name = span_of(name), .shape = CELL_VALUE, .role = role};
-    return text.size == 0 ||
-           (named_row_add_cell(row, cell, err) && named_row_add_text(row, text, err));
+    return text.size == 0 || named_row_add_single(row, cell, text, err);
 }
 
 bool sparse_columns_fill(sparse_columns *s, sparse_line *line, named_row *row, error *err) {

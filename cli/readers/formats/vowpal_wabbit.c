@@ -26,8 +26,7 @@ static bool add_if_wanted(const vowpal_wabbit *v, const char *name, span text, n
         return true;
     if (cell)
         cell->name.size = 0;
-    return named_row_add_cell(row, (named_cell){.name = span_of(name), .shape = CELL_VALUE}, err) &&
-           named_row_add_text(row, text, err);
+    return named_row_add_single(row, (named_cell){span_of(name), .shape = CELL_VALUE}, text, err);
 }
 
 static bool check_label(const vowpal_wabbit *v, error *err) {

@@ -181,6 +181,13 @@ size_t text_row_filled_width(const text_row *r) {
     return width;
 }
 
+size_t text_row_filled_cells(const text_row *r) {
+    size_t filled = 0;
+    for (size_t i = 0; i < r->cells.count; i++)
+        filled += r->cells.items[i].size > 0;
+    return filled;
+}
+
 static size_t count_pieces(span line, span separator) {
     size_t pieces = 1;
     for (size_t i = 0; i < line.size; i++)

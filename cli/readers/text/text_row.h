@@ -39,6 +39,9 @@ void text_row_unescape(text_row *r);
 /* The number of cells without the empty ones at the end. */
 size_t text_row_filled_width(const text_row *r);
 
+/* The number of cells that are not empty. */
+size_t text_row_filled_cells(const text_row *r);
+
 /* Whether it has several lines that would each be a row as wide as it if quotes were text. */
 bool text_row_hides_rows(const text_row *r, cell_separator separator);
 
