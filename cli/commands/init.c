@@ -1,6 +1,6 @@
 /* init: a config guessed from a sample of some data. */
 #include "cli/commands/commands.h"
-#include "cli/init/config_text.h"
+#include "cli/init/guess.h"
 
 static const char *given_key(const invocation *run, const char *key) {
     const config_node *node = config_find(config_find(run->config, "data"), key);

@@ -1,7 +1,6 @@
 /* train: checks the command line, and hands the run to cli/runs. */
 #include "cli/commands/commands.h"
 #include "cli/offline/outputs.h"
-#include "cli/runs/resume.h"
 #include "cli/runs/train_run.h"
 
 #include <sys/stat.h>

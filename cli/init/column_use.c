@@ -1,5 +1,5 @@
 /* What one column is for, once the label is known. */
-#include "cli/init/name_clues.h"
+#include "cli/init/clues.h"
 #include "cli/init/steps.h"
 #include "cli/readers/bytes/byte_kinds.h"
 #include "cli/readers/formats/formats.h"

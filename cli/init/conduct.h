@@ -1,7 +1,8 @@
 /* How one column behaves, row by row, in the terms that tell an outcome from a feature. */
 #pragma once
 
-#include "cli/init/foresight.h"
+#include "cli/init/association.h"
+#include "cli/init/guess.h"
 
 typedef struct {
     const column_guess *guess;
@@ -15,6 +16,15 @@ typedef struct {
     ranking held_out;    /* of the label, by each value's click rate in other rows */
     bool beats_chance;   /* it tells a group's clicks better than the true rate would */
 } conduct;
+
+/* What happened in a row. Without data.count, misses and clicks add up to 1. */
+typedef struct {
+    float misses, clicks;
+    bool half; /* in which of two it is held out */
+} row_totals;
+
+/* By row. NULL on failure. */
+row_totals *read_totals(const guess *g, arena *memory, error *err);
 
 /* By row, whether the label is positive. NULL on failure. */
 bool *read_clicks(const guess *g, arena *memory, error *err);

@@ -1,5 +1,4 @@
-#include "cli/init/config_text.h"
-
+/* A guess as a commented config. */
 #include "base/text.h"
 #include "cli/init/guess.h"
 #include "cli/readers/formats/formats.h"

@@ -1,8 +1,6 @@
-#include "cli/init/csv_rows.h"
-
-#include "cli/init/name_clues.h"
-#include "cli/init/value_clues.h"
-#include "cli/readers/csv/header_prefix.h"
+/* CSV and TSV as named rows, with no config to tell the header and the separator by. */
+#include "cli/init/clues.h"
+#include "cli/init/sample.h"
 #include "cli/readers/csv/layout.h"
 #include "cli/readers/csv/survey.h"
 

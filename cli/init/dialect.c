@@ -1,5 +1,4 @@
-#include "cli/init/dialect.h"
-
+/* The encoding of a sample that was read as bytes. */
 #include "base/text.h"
 #include "cli/init/sample.h"
 #include "cli/readers/bytes/byte_kinds.h"

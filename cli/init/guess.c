@@ -1,7 +1,7 @@
 #include "cli/init/guess.h"
 
 #include "base/text.h"
-#include "cli/init/name_clues.h"
+#include "cli/init/clues.h"
 #include "cli/init/steps.h"
 #include "cli/readers/formats/formats.h"
 

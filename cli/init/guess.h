@@ -3,6 +3,8 @@
 
 #include "cli/init/profile.h"
 
+#include <stdio.h>
+
 typedef enum { AS_NOTHING, AS_LABEL, AS_COUNT, AS_WEIGHT, AS_FEATURE, AS_ID_WEIGHTS } column_use;
 
 typedef struct column_guess {
@@ -65,3 +67,5 @@ static inline size_t columns_in_files(const guess *g) {
 static inline bool is_list(const column_guess *c) {
     return c->values.separator != NULL;
 }
+
+void config_text_print(const guess *g, FILE *out);

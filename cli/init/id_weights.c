@@ -1,6 +1,6 @@
 /* The weights of ids, and how lists are pooled. */
+#include "cli/init/clues.h"
 #include "cli/init/list_form.h"
-#include "cli/init/name_clues.h"
 #include "cli/init/steps.h"
 #include "model/features/list_text.h"
 

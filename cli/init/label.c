@@ -1,5 +1,5 @@
 /* The columns that say what happened: the label, and the count and the weight of a row. */
-#include "cli/init/name_clues.h"
+#include "cli/init/clues.h"
 #include "cli/init/steps.h"
 
 bool holds_labels(const guess *g, const column_guess *c, double share) {

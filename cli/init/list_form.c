@@ -1,8 +1,8 @@
 #include "cli/init/list_form.h"
 
 #include "base/hash.h"
+#include "cli/init/clues.h"
 #include "cli/init/id_set.h"
-#include "cli/init/value_clues.h"
 #include "cli/readers/text/words.h"
 #include "model/features/id_text.h"
 #include "model/features/list_text.h"

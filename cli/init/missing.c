@@ -1,8 +1,8 @@
 /* Each feature's `missing`, where the default words would not do. */
 #include "base/text.h"
+#include "cli/init/clues.h"
 #include "cli/init/guess.h"
 #include "cli/init/list_form.h"
-#include "cli/init/name_words.h"
 #include "cli/init/steps.h"
 #include "cli/readers/bytes/byte_kinds.h"
 #include "cli/readers/text/words.h"

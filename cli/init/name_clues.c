@@ -1,6 +1,5 @@
-#include "cli/init/name_clues.h"
-
-#include "cli/init/name_words.h"
+/* What a column's name suggests. */
+#include "cli/init/clues.h"
 
 #include <stdint.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-#include "cli/init/name_words.h"
+#include "cli/init/clues.h"
 
 #include <ctype.h>
 #include <stdint.h>

@@ -5,8 +5,8 @@
  * suspects. One that an id fixes, as an item fixes its price, is cleared, and the search starts
  * again without it. */
 #include "base/text.h"
+#include "cli/init/clues.h"
 #include "cli/init/conduct.h"
-#include "cli/init/name_clues.h"
 #include "cli/init/steps.h"
 
 /* Of a suspect's values, among the rows that share an id. */

@@ -1,7 +1,7 @@
 #include "cli/init/profile.h"
 
+#include "cli/init/clues.h"
 #include "cli/init/list_form.h"
-#include "cli/init/value_clues.h"
 #include "model/features/id_text.h"
 #include "model/features/values.h"
 

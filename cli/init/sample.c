@@ -2,8 +2,6 @@
 
 #include "base/log.h"
 #include "base/random.h"
-#include "cli/init/csv_rows.h"
-#include "cli/init/dialect.h"
 #include "cli/readers/file_set.h"
 #include "cli/readers/formats/formats.h"
 #include "model/features/values.h"

@@ -35,3 +35,14 @@ bool sample_number(const sample *s, span text, float *number);
 
 /* NaN for a cell that is not one number. */
 float cell_number(const sample *s, const sample_cell *cell);
+
+extern const row_format csv_rows_format;
+
+/* Gives the sample the header and the separator that the format's `open` found. */
+bool csv_rows_describe(const void *state, sample *s, error *err);
+
+/* Unless its text is UTF-8, sets its `encoding` and decodes its names and values. */
+bool encoding_guess(sample *s, error *err);
+
+/* Sets its `marks`, and its `decimal` where `auto` would refuse some of its numbers. */
+void decimal_guess(sample *s);

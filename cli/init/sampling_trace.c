@@ -1,7 +1,7 @@
 /* A log that kept only some rows without a click often says so in a column, which is 1 for clicks
  * and 10, or 0.1, for the rest. A model that ignores it scores ten times too high. */
+#include "cli/init/clues.h"
 #include "cli/init/conduct.h"
-#include "cli/init/name_clues.h"
 #include "cli/init/steps.h"
 
 /* Without a telling name, 1 and 2 or 1 and 3 are likelier to be codes, and few rows show nothing.

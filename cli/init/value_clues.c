@@ -1,7 +1,6 @@
-#include "cli/init/value_clues.h"
-
+/* What the text of one value suggests. */
 #include "base/memory.h"
-#include "cli/init/name_words.h"
+#include "cli/init/clues.h"
 
 #include <ctype.h>
 

@@ -8,7 +8,6 @@
 #include "cli/offline/inputs.h"
 #include "cli/runs/feature_order.h"
 #include "cli/runs/label_order.h"
-#include "cli/runs/scores_file.h"
 #include "cli/runs/shuffle.h"
 #include "model/metrics/meter.h"
 
@@ -49,3 +48,6 @@ bool first_pass_has_examples(const first_pass *p);
 
 /* Writes --scores, with a line for each of the input's examples, and returns the metrics. */
 json_t *first_pass_finish(first_pass *p, uint64_t input_count, error *err);
+
+/* Fails if the path cannot be written, or holds something other than scores. */
+bool scores_file_check(const char *path, error *err);

@@ -1,7 +1,8 @@
-#include "cli/runs/resume.h"
-
+/* How a run begins: afresh, or with --resume from the checkpoint in --out, if that is the same run.
+ */
 #include "base/log.h"
 #include "cli/offline/outputs.h"
+#include "cli/runs/train_run.h"
 #include "daemon/rollout/history.h"
 #include "model/checkpoint/checkpoint.h"
 

@@ -1,5 +1,4 @@
 #include "cli/runs/train_run.h"
-#include "cli/runs/validation.h"
 
 static bool count_own_rows(const train_run *t, uint64_t *rows, error *err) {
     const row_store *store = t->model->store;

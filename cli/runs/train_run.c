@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "base/time_text.h"
-#include "cli/runs/resume.h"
-#include "cli/runs/validation.h"
 #include "model/checkpoint/draft.h"
 
 #include <inttypes.h>

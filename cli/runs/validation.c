@@ -1,7 +1,7 @@
-#include "cli/runs/validation.h"
-
+/* --valid: measuring each epoch on other data, and remembering the best. */
 #include "base/log.h"
 #include "cli/offline/scores.h"
+#include "cli/runs/train_run.h"
 #include "model/metrics/meter.h"
 
 #include <inttypes.h>

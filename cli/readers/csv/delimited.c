@@ -1,8 +1,8 @@
 #include "cli/readers/csv/delimited.h"
 
 #include "cli/readers/csv/decimal_mark.h"
-#include "cli/readers/csv/header_prefix.h"
 #include "cli/readers/csv/layout.h"
+#include "cli/readers/csv/survey.h"
 
 #include <inttypes.h>
 

@@ -45,3 +45,12 @@ bool survey_is_label(const survey *s, span cell);
 /* Whether `row` looks like data, and not like a title. `label_at` is `width` if there is no label.
  */
 bool survey_is_row(const survey *s, size_t width, size_t label_at);
+
+/* The first cell without the prefix. It stays whole if a wanted column has that whole name.
+ * `wanted` may be NULL, and the row must have a cell. */
+span header_first_name(const text_row *row, const wanted_columns *wanted);
+
+/* Takes the prefix off the row, which may have no cell. Between spaces the prefix is a cell of its
+ * own.
+ */
+void header_drop_prefix(text_row *row, cell_separator separator, const wanted_columns *wanted);
