@@ -41,7 +41,7 @@ static const command commands[] = {
      "measure a checkpoint's AUC, logloss, calibration and ranking", command_eval, 2, MANY,
      F(GROUP) | F(K) | F(REPORT) | F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),
      .sections = MODEL_SECTIONS ", runtime"},
-    {"predict", "(CKPT | --server ADDR) DATA...", "print one score per row", command_predict, 1,
+    {"predict", "(CKPT | --server ADDR) DATA...", "print one score per example", command_predict, 1,
      MANY, F(SERVER) | F(PREDICT_TOKEN_FILE) | TLS_FLAGS | F(SKIP_BAD_ROWS) | CONFIGURED | F(JSON),
      .sections = MODEL_SECTIONS ", runtime", .dependent = F(PREDICT_TOKEN_FILE) | TLS_FLAGS,
      .needed = FLAG_SERVER},
@@ -55,8 +55,8 @@ static const command commands[] = {
          F(ADMIN) | F(ADMIN_TOKEN_FILE) | F(PREDICT_TOKEN_FILE) | F(FEEDBACK_TOKEN_FILE) |
          F(MONITOR_TOKEN_FILE) | TLS_FLAGS | CONFIGURED,
      F(STATE), .sections = EVERY_SECTION},
-    {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)", "send labelled rows as feedback",
-     command_feed, 1, MANY,
+    {"feed", "DATA... (--server ADDR | -c CONFIG --redis URL)",
+     "send labelled examples as feedback", command_feed, 1, MANY,
      F(SERVER) | F(FEEDBACK_TOKEN_FILE) | TLS_FLAGS | F(REDIS) | F(SKIP_BAD_ROWS) | CONFIGURED |
          F(JSON),
      .sections = MODEL_SECTIONS ", feedback", .dependent = F(FEEDBACK_TOKEN_FILE),
@@ -100,14 +100,14 @@ static void print_overview(FILE *out) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\nMany commands take these; the help of each tells:\n", out);
-    arguments_describe_flags(CONFIGURED | F(JSON), out);
+    arguments_describe_flags(NULL, CONFIGURED | F(JSON), out);
     fputs("\nEvery command takes these:\n", out);
-    arguments_describe_flags(COMMON_FLAGS, out);
+    arguments_describe_flags(NULL, COMMON_FLAGS, out);
 }
 
 static void print_help(const command *c) {
     printf("usage: clickd %s %s\n\n%s\n\n", c->name, c->usage, c->summary);
-    arguments_describe_flags(c->flags | COMMON_FLAGS, stdout);
+    arguments_describe_flags(c->name, c->flags | COMMON_FLAGS, stdout);
 }
 
 static const command *find_command(const char *name, error *err) {

@@ -3,16 +3,18 @@
 #include "base/memory.h"
 #include "base/span.h"
 
-static const struct {
+typedef struct {
     const char *name, *short_name, *value, *help;
-} known[FLAG_COUNT] = {
-    [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write; for export, a file"},
+} flag_text;
+
+static const flag_text known[FLAG_COUNT] = {
+    [FLAG_OUT] = {"--out", "-o", "CKPT", "the checkpoint folder to write"},
     [FLAG_FROM] = {"--from", NULL, "CKPT", "start from this checkpoint"},
-    [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each row's score from before it was learned"},
-    [FLAG_VALID] = {"--valid", NULL, "DATA",
+    [FLAG_SCORES] = {"--scores", NULL, "FILE", "write each example's score before it is learned"},
+    [FLAG_VALID] = {"--valid", NULL, "DATA...",
                     "files, up to the next flag, that choose the best epoch"},
     [FLAG_VALID_SAMPLE_RATE] = {"--valid-sample-rate", NULL, "RATE",
-                                "the share of rows without a click that those kept"},
+                                "the share of examples without a click that --valid kept"},
     [FLAG_RESUME] = {"--resume", NULL, NULL, "go on with the run in --out, if there is one"},
     [FLAG_START_OVER] = {"--start-over", NULL, NULL, "give up an unfinished run in --out"},
     [FLAG_GROUP] = {"--group", NULL, "COLUMN", "also measure the ranking within each group"},
@@ -40,7 +42,7 @@ static const struct {
     [FLAG_MONITOR_TOKEN_FILE] = {"--monitor-token-file", NULL, "FILE",
                                  "holds the token for metrics; or set CLICKD_MONITOR_TOKEN"},
     [FLAG_TLS_CERT] = {"--tls-cert", NULL, "FILE", "this side's certificate and its chain, in PEM"},
-    [FLAG_TLS_KEY] = {"--tls-key", NULL, "FILE", "that certificate's private key"},
+    [FLAG_TLS_KEY] = {"--tls-key", NULL, "FILE", "the private key of --tls-cert"},
     [FLAG_TLS_CA] = {"--tls-ca", NULL, "FILE",
                      "the other side must have a certificate from these authorities"},
     [FLAG_REDIS] = {"--redis", NULL, "URL", "redis://HOST:PORT; or set CLICKD_REDIS_URL"},
@@ -55,10 +57,24 @@ static const struct {
     [FLAG_SET] = {"--set", NULL, "KEY=VALUE", "override a config key; may be repeated"},
     [FLAG_JSON] = {"--json", NULL, NULL, "print the result as one JSON object"},
     [FLAG_LOG_FORMAT] = {"--log-format", NULL, "text|json",
-                         "of standard error; or set CLICKD_LOG_FORMAT"},
+                         "the form of logs; or set CLICKD_LOG_FORMAT"},
     [FLAG_HELP] = {"--help", "-h", NULL, "print help"},
     [FLAG_VERSION] = {"--version", NULL, NULL, "print the version"},
 };
+
+/* A few flags take another kind of value in one command. `command` may be NULL. */
+static flag_text text_in(const char *command, flag f) {
+    span name = span_of(command ? command : "");
+    if (f == FLAG_OUT && span_is(name, "export"))
+        return (flag_text){"--out", "-o", "FILE", "the file to write, in place of standard output"};
+    if (f == FLAG_SINCE && span_is(name, "export"))
+        return (flag_text){"--since", NULL, "CKPT|TIME",
+                           "only what CKPT has not learned, or what came from TIME on"};
+    if (f == FLAG_SINCE && span_is(name, "load"))
+        return (flag_text){"--since", NULL, "TIME|never",
+                           "first learn the feedback from TIME on, or none of it"};
+    return known[f];
+}
 
 static bool find_flag(span name, flag *found, error *err) {
     flag nearest = 0;
@@ -95,7 +111,8 @@ static bool parse_flag(char ***word, arguments *args, error *err) {
         return fail(err, ERROR_USAGE, "%s takes no value", known[f].name);
     const char *value = !known[f].value ? "" : *equals ? equals + 1 : *++*word;
     if (known[f].value && (!value || !value[0] || (!*equals && strncmp(value, "--", 2) == 0)))
-        return fail(err, ERROR_USAGE, "%s needs a value: %s", known[f].name, known[f].value);
+        return fail(err, ERROR_USAGE, "%s needs a value: %s", known[f].name,
+                    text_in(args->command, f).value);
     if (f == FLAG_SET)
         args->assignments[args->assignment_count++] = value;
     else if (f == FLAG_VALID)
@@ -113,7 +130,7 @@ bool arguments_parse(int argc, char **argv, arguments *args, error *err) {
     if (!args->operands || !args->assignments || !args->valid_paths)
         return false;
     bool flags_ended = false;
-    for (char **word = argv + 1; word < argv + argc; word++) {
+    for (char **word = argv + 1; word < argv + argc && *word; word++) {
         bool is_flag = !flags_ended && (*word)[0] == '-' && (*word)[1] != '\0';
         if (is_flag && strcmp(*word, "--") == 0)
             flags_ended = true;
@@ -155,14 +172,14 @@ bool arguments_check_go_with(const arguments *args, flag_set flags, flag needed,
     return true;
 }
 
-void arguments_describe_flags(flag_set set, FILE *out) {
+void arguments_describe_flags(const char *command, flag_set set, FILE *out) {
     for (flag f = 0; f < FLAG_COUNT; f++) {
         if (!(set & FLAG_BIT(f)))
             continue;
+        flag_text t = text_in(command, f);
         char form[48];
-        snprintf(form, sizeof form, "%s%s%s %s", known[f].short_name ? known[f].short_name : "",
-                 known[f].short_name ? ", " : "", known[f].name,
-                 known[f].value ? known[f].value : "");
-        fprintf(out, "  %-23s %s\n", form, known[f].help);
+        snprintf(form, sizeof form, "%s%s%s %s", t.short_name ? t.short_name : "",
+                 t.short_name ? ", " : "", t.name, t.value ? t.value : "");
+        fprintf(out, "  %-23s %s\n", form, t.help);
     }
 }

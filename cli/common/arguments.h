@@ -78,4 +78,5 @@ bool arguments_check_flags(const arguments *args, flag_set allowed, flag_set req
 /* Refuses any of the flags, unless `needed` is given too. */
 bool arguments_check_go_with(const arguments *args, flag_set flags, flag needed, error *err);
 
-void arguments_describe_flags(flag_set set, FILE *out);
+/* Prints a line of help for each flag, as `command` takes it. NULL stands for any command. */
+void arguments_describe_flags(const char *command, flag_set set, FILE *out);

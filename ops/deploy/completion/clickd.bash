@@ -18,10 +18,11 @@ _clickd() {
   value=$(_clickd_flags "$program" ${command:+"$command"} |
     awk -v flag="$previous" '$1 == flag { print $2 }')
 
-  if [[ $value == *'|'* ]]; then
-    choices=${value//|/ }
-  elif [[ $value =~ ^(CKPT|CONFIG|DATA|DIR|FILE)$ ]]; then
+  if [[ $value =~ ^(CKPT|CONFIG|DATA|DIR|FILE) ]]; then
     compopt -o default 2>/dev/null
+  elif [[ $value == *'|'* ]]; then
+    value=${value#TIME|}
+    choices=${value//|/ }
   elif [[ -n $value ]]; then
     return 0
   elif [[ $word == -* ]]; then

@@ -22,10 +22,10 @@ end
 function __clickd_complete
     set -l word (commandline -ct)
     set -l value (__clickd_value)
-    if string match -q -- '*|*' $value
-        string split -- '|' $value
+    if string match -qr -- '^(CKPT|CONFIG|DATA|DIR|FILE)' "$value"
+        __fish_complete_path $word
     else if test -n "$value"
-        contains -- $value CKPT CONFIG DATA DIR FILE; and __fish_complete_path $word
+        string match -q -- '*|*' $value; and string split -- '|' $value | string match -v TIME
     else if string match -q -- '-*' $word
         clickd (__clickd_command) --help 2>/dev/null |
             string replace -rf -- '^  (?:-., )?(--\S+)(?: \S+)? +' '$1\t'

@@ -16,8 +16,8 @@ for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
   local short=${match[1]%, } long=$match[2] value=${match[3]# } help=${match[4]//[\[\]]/}
   case $value in
     '') action= ;;
-    *'|'*) action=":value:(${value//|/ })" ;;
-    CKPT | CONFIG | DATA | DIR | FILE) action=":${value}:_files" ;;
+    CKPT* | CONFIG | DATA* | DIR | FILE) action=":${value}:_files" ;;
+    *'|'*) action=":value:(${${value//|/ }#TIME })" ;;
     *) action=":${value}: " ;;
   esac
   specs+=("*${long}${value:+=}[$help]$action")

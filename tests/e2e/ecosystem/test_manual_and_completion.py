@@ -85,7 +85,17 @@ def test_a_shell_completes_commands_flags_values_and_files(complete):
     assert complete("clickd serve --log-format ") == {"text", "json"}
     assert complete("clickd train -c mon") == {"monday.csv"}
     assert complete("clickd train --resume mon") == {"monday.csv"}
+    assert complete("clickd train --valid mon") == {"monday.csv"}
+    assert complete("clickd export --since mon") == {"monday.csv"}
+    assert complete("clickd load --since ") == {"never"}
     assert complete("clickd serve --listen mon") == set()
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS))
+def test_a_usage_names_each_value_as_the_list_of_flags_does(command):
+    usage, listed = subprocess.check_output([PROGRAM, command, "--help"], text=True).split("\n", 1)
+    for form in re.findall(r"--[\w-]+ [A-Z\d][^\s\])]*", usage):
+        assert f" {form} " in listed
 
 
 @pytest.mark.skipif(not shutil.which("groff"), reason="needs groff")
