@@ -78,7 +78,7 @@ const Clickd__V1__PredictResponse *predictor_predict(rpc_client *client, const c
         request.candidates ? whole_scores(client, &request, memory, err) : NULL;
     if (!response || response->n_scores == input->count)
         return response;
-    error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u rows", response->n_scores,
+    error_set(err, ERROR_FAILED, "the daemon gave %zu scores for %u examples", response->n_scores,
               input->count);
     return NULL;
 }

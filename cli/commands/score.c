@@ -101,7 +101,7 @@ static bool open_plots(const invocation *run, evaluation *e, error *err) {
         return true;
     if (run->ranks)
         return fail(err, ERROR_USAGE,
-                    "--report needs all rows in one process; run it without mpirun");
+                    "--report needs all examples in one process; run it without mpirun");
     if (!check_report_path(run, err))
         return false;
     e->plots = html_report_open(path, run->args.operands[0], data_operands(run, 1), err);

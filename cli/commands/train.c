@@ -35,7 +35,7 @@ static bool check_inputs(const arguments *args, const train_run *t, error *err) 
     if (t->scores_path && t->model->settings->data.count)
         return fail(
             err, ERROR_USAGE,
-            "--scores has a line for each row, but data.count mixes the rows' examples; use "
+            "--scores has a line for each data row, but data.count mixes their examples; use "
             "`clickd predict`");
     file_set data = {0}, valid = {0};
     bool ok = check_data(args, t->data, epochs > 1 ? several : NULL, &data, err) &&

@@ -78,19 +78,19 @@ static const char *why_left_out(const guess *g, const column_guess *c) {
     if (p->list_fault)
         return p->list_fault;
     if (p->count == 0)
-        return "it has no value in these rows";
+        return "it has no value in these examples";
     if (span_equal(c->name, g->label->name))
         return "it has the label's name";
     if (c->column->is_in_path && c->column->cells.count == 2 &&
         filled_rows(c->column) == g->sample->rows)
-        return "a folder's name, which is the same for all these rows";
+        return "a folder's name, which is the same for all these examples";
     if (g->sample->format == &libsvm_format && span_is(c->name, "qid"))
         return "a query's id, whose values will not come again";
     if (is_timestamp(g, c))
         return "a timestamp, whose values will not come again";
     if (is_row_id(g, c) ||
         (g->label->column->role == CELL_IS_LABEL && span_is(c->name, "batch_id")))
-        return "a row id, whose values will not come again";
+        return "an example's own id, whose values will not come again";
     if (is_list(c) && profile_is_numeric(p) && p->fractions > 0 && !p->has_weights &&
         !is_version_name(c->name) && !g->sample->is_sparse)
         return "a list of numbers; give each a column to use it";

@@ -115,10 +115,10 @@ static void print_dialect(const sample *s, FILE *out) {
 
 static void print_weight(const column_guess *c, FILE *out) {
     if (!c->is_only_suggested)
-        print_key("weight", c->name, c->note ? c->note : "how many rows each row stands for", out);
+        print_key("weight", c->name, c->note ? c->note : "how much each example counts", out);
     else
         print_key("# weight", c->name,
-                  "if it says how many rows each stands for; else list it as a number", out);
+                  "if it says how much each example counts; else list it as a number", out);
 }
 
 static void print_data(const guess *g, FILE *out) {
@@ -126,7 +126,8 @@ static void print_data(const guess *g, FILE *out) {
     print_key("label", g->label->name, g->label->note, out);
     if (g->impressions)
         print_key("count", g->impressions->name,
-                  "a row stands for this many impressions, and the label counts their clicks", out);
+                  "a data row stands for this many impressions, and the label counts their clicks",
+                  out);
     if (g->sample->lacks_header) {
         fputs("  columns: [", out);
         for (size_t i = 0; i < columns_in_files(g);) {
@@ -255,17 +256,17 @@ static void print_model(const guess *g, FILE *out) {
     fputs(has_target ? "model:\n  type: din  # attends to each history by its target\n"
                      : "# model:\n#   type: dcn_v2  # wide_deep, deepfm, din, dlrm or dcn_v2\n",
           out);
-    fputs(is_sorted_by_label(g) ? "train:\n  shuffle: true  # the rows are sorted by label\n"
+    fputs(is_sorted_by_label(g) ? "train:\n  shuffle: true  # the examples are sorted by label\n"
           : is_sorted_by_folders(g)
-              ? "train:\n  shuffle: true  # the rows come folder by folder\n"
-              : "# train:\n#   shuffle: true  # unless the rows are in time order\n",
+              ? "train:\n  shuffle: true  # the examples come folder by folder\n"
+              : "# train:\n#   shuffle: true  # unless the examples are in time order\n",
           out);
 }
 
 void config_text_print(const guess *g, FILE *out) {
-    fprintf(out, "# Guessed by clickd init from %zu row%s of %s%s. To train:\n", g->sample->rows,
-            g->sample->rows == 1 ? "" : "s", g->is_criteo ? "Criteo's logs, as " : "",
-            g->sample->format->name);
+    fprintf(out, "# Guessed by clickd init from %zu data row%s of %s%s. To train:\n",
+            g->sample->rows, g->sample->rows == 1 ? "" : "s",
+            g->is_criteo ? "Criteo's logs, as " : "", g->sample->format->name);
     fputs("#   clickd train -c THIS_FILE DATA --out model\n"
           "# What is not set here has its default; docs/configuration.md lists every key.\n",
           out);

@@ -91,7 +91,7 @@ static bool clicks_are_rare(const conduct *c) {
 /* The signs that outweigh a name. NULL if it has none. */
 static const char *how_it_settles_label(const conduct *c) {
     if (c->beats_chance)
-        return "it tells a row's clicks better than chance allows";
+        return "it tells a group's clicks better than chance allows";
     if (conduct_strength(c) >= SETTLING_AUC)
         return "its value all but settles the label";
     if (clicks_are_rare(c) && 3 * fmax(c->ranking.pure_top, c->held_out.pure_top) >= 1)

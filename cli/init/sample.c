@@ -165,7 +165,7 @@ static bool check_rows(const sampler *s, const char *name, error *err) {
     if (s->bad_rows > 0)
         log_warning("%s; training will need --skip-bad-rows", s->first_fault.message);
     return s->sample->rows > 0 ||
-           fail(err, ERROR_INVALID, "%s: there is no row to guess from (give some data)", name);
+           fail(err, ERROR_INVALID, "%s: there is no example to guess from (give some data)", name);
 }
 
 static bool finish(sample *s, const char *name, error *err) {

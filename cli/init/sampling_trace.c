@@ -63,7 +63,8 @@ static bool follow(guess *g, column_guess *c, double ratio, error *err) {
     c->is_only_suggested = false;
     if (is_first && ratio < 1)
         g->negative_sample_rate = ratio;
-    return guess_note(g, c, err, "it seems to say that only some rows without a click were kept%s",
+    return guess_note(g, c, err,
+                      "it seems to say that only some examples without a click were kept%s",
                       is_first ? "" : "; check that `data` corrects for that");
 }
 

@@ -47,8 +47,8 @@ static void show_progress(example_source *s) {
         return;
     s->shown = now;
     double elapsed = now - s->started, share = reader_progress(s->reader);
-    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " rows, %.0f a second", s->activity, s->examples_read,
-            (double)s->examples_read / elapsed);
+    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " examples, %.0f a second", s->activity,
+            s->examples_read, (double)s->examples_read / elapsed);
     if (share > 0)
         fprintf(stderr, ", %.0f%%, %.0f s left", 100 * share, elapsed * (1 - share) / share);
 }
@@ -73,7 +73,7 @@ static bool check_place(const example_source *s, error *err) {
            fail(err, ERROR_PRECONDITION,
                 "%s: this export begins %" PRIu64 " examples before the place where the daemon "
                 "saved the checkpoint of --from (export again with --since and that checkpoint; or "
-                "to learn these rows even so, remove their key \"journal_place\")",
+                "to learn these examples even so, remove their key \"journal_place\")",
                 s->block.file, saved.examples - given.place);
 }
 
@@ -84,7 +84,7 @@ static bool note_export(example_source *s, error *err) {
            fail(err, ERROR_PRECONDITION,
                 "%s: this export has examples of %s, and the checkpoint of --from has already "
                 "learned all up to %s (export again with --since and that checkpoint; or to learn "
-                "these rows twice, remove its file \"since\")",
+                "these examples twice, remove its file \"since\")",
                 s->block.file, time_format(earliest).text, time_format(s->data.learned_until).text);
 }
 

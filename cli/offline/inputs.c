@@ -62,6 +62,7 @@ path_list data_operands(const invocation *run, size_t first) {
 
 bool fail_without_examples(uint64_t examples_read, const char *purpose, error *err) {
     return fail(err, ERROR_INVALID,
-                "the data has no rows%s, so there is nothing to %s (check the step that wrote it)",
+                "the data has no examples%s, so there is nothing to %s (check the step that wrote "
+                "it)",
                 examples_read > 0 ? " with a weight above 0" : "", purpose);
 }

@@ -20,7 +20,7 @@ bool score_next_block(scorer *s, example_source *source, const float **scores, e
     scorer_offer(s);
     for (uint32_t i = 0; i < source->block.count; i++)
         if (isnan(result.scores[source->pool.own_first + i]))
-            return fail(err, ERROR_INVALID, "%s:%" PRIu64 ": the row overflows the model",
+            return fail(err, ERROR_INVALID, "%s:%" PRIu64 ": the example overflows the model",
                         source->block.file, source->block.lines[i]);
     /* Another rank may have just failed, and then its scores must not be used here. */
     *scores = result.scores;

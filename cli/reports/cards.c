@@ -122,7 +122,7 @@ static span name_of(const kept_group *g) {
 
 void card_of_group_calibration(FILE *out, const group_survey *groups) {
     const kept_group *end = groups->largest + groups->kept;
-    html_card(out, "group-calibration", "Calibration by group", "of the largest; area is rows");
+    html_card(out, "group-calibration", "Calibration by group", "of the largest; area is examples");
     double highest = 0;
     for (const kept_group *g = groups->largest; g < end; g++)
         highest = highest_rate(highest, &g->sums);
@@ -147,10 +147,10 @@ static void write_auc_with_bar(FILE *out, double auc) {
 }
 
 void card_of_largest_groups(FILE *out, const group_survey *groups, const char *column) {
-    html_card(out, "largest-groups", "The largest groups", "by rows");
+    html_card(out, "largest-groups", "The largest groups", "by examples");
     fputs("<div class=\"scrolls tall\" tabindex=\"0\"><table><tr><th>", out);
     html_text(out, span_of(column));
-    fputs("</th><th>rows</th><th>observed</th><th>predicted</th><th>calibration</th>"
+    fputs("</th><th>examples</th><th>observed</th><th>predicted</th><th>calibration</th>"
           "<th>logloss</th><th>AUC</th></tr>\n",
           out);
     for (size_t i = 0; i < size_min(groups->kept, GROUPS_LISTED); i++) {

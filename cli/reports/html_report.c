@@ -152,7 +152,7 @@ static void write_page(const html_report *r, json_t *figures, FILE *out) {
         fputs("</div>\n<div class=\"cards\">\n", out);
         card_of_largest_groups(out, &r->groups, r->data.group);
     }
-    fprintf(out, "</div>\n<footer>Rows count by their weights. %sBy clickd %s.</footer>\n",
+    fprintf(out, "</div>\n<footer>Examples count by their weights. %sBy clickd %s.</footer>\n",
             r->data.group ? "" : "<code>--group COLUMN</code> adds plots by group. ",
             CLICKD_VERSION);
     fputs("</body>\n</html>\n", out);

@@ -96,9 +96,9 @@ static void show_progress_of_shuffled(epoch *e) {
     if (!e->source.activity || now < e->shown + 0.25 || e->examples == 0)
         return;
     e->shown = now;
-    fprintf(stderr, CLEAR_LINE "%s: %" PRIu64 " of %" PRIu64 " rows, %.0f a second, %.0f s left",
-            e->activity, e->examples, e->read.examples, rate,
-            ((double)e->read.examples - done) / rate);
+    fprintf(
+        stderr, CLEAR_LINE "%s: %" PRIu64 " of %" PRIu64 " examples, %.0f a second, %.0f s left",
+        e->activity, e->examples, e->read.examples, rate, ((double)e->read.examples - done) / rate);
 }
 
 static bool take_shuffled(epoch *e, error *err) {

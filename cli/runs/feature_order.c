@@ -101,8 +101,8 @@ bool feature_order_check(const feature_order_watch *w, const model_settings *set
     double ratio = sure_calibration(w, result.scores);
     return fabs(log(ratio)) < log(HARMFUL_RATIO) ||
            fail(err, ERROR_INVALID,
-                "the data is sorted by %s, and the model has followed its last rows: it predicts "
-                "%.2f times the clicks of the whole; set train.shuffle: true, or to false if the "
-                "rows are in time order",
+                "the data is sorted by %s, and the model has followed its last examples: it "
+                "predicts %.2f times the clicks of the whole; set train.shuffle: true, or to false "
+                "if the examples are in time order",
                 f->name, ratio);
 }

@@ -6,7 +6,7 @@
  * examples if they were shuffled. Chance lacks 16 once in millions of streaks. */
 enum { LACKED_BY_LONG_STREAK = 16, LACKED_BY_HARMFUL_END = 64 };
 
-static const char *const label_names[] = {"rows without a click", "clicks"};
+static const char *const label_names[] = {"examples without a click", "clicks"};
 
 static void end_streak(label_order *order) {
     if (order->length == 0)
@@ -62,6 +62,6 @@ bool label_order_check(const label_order *order, error *err) {
            lacked(order, order->label, (double)order->length) < LACKED_BY_HARMFUL_END ||
            fail(err, ERROR_INVALID,
                 "the data is sorted by label, or its last labels are still to come: it ends with "
-                "%" PRIu64 " %s" ADVICE ", or leave those rows out",
+                "%" PRIu64 " %s" ADVICE ", or leave those examples out",
                 order->length, label_names[order->label]);
 }

@@ -54,8 +54,8 @@ static bool data_differs(const train_run *t, error *err) {
     if (began_on == (t->data.ranks ? t->data.ranks->size : 1))
         return run_differs(&t->folder, "the data has changed", err);
     return fail(err, ERROR_USAGE,
-                "cannot resume the run in %s: its rows come in another order, or have changed; it "
-                "began on %" PRIu64 " ranks, so use as many, even on fewer machines",
+                "cannot resume the run in %s: its examples come in another order, or have changed; "
+                "it began on %" PRIu64 " ranks, so use as many, even on fewer machines",
                 t->folder.path, began_on);
 }
 
@@ -164,9 +164,10 @@ static bool announce_resuming(const train_run *t, error *err) {
     if (run_is_over(s, train_of(t)))
         log_info("the run in %s has nothing left to learn", t->folder.path);
     else
-        log_info(
-            "resuming the run in %s at step %" PRIu64 ", after %" PRIu64 " rows of epoch %" PRIu64,
-            t->folder.path, t->folder.held.progress.step, s->place.examples, s->place.epochs + 1);
+        log_info("resuming the run in %s at step %" PRIu64 ", after %" PRIu64
+                 " examples of epoch %" PRIu64,
+                 t->folder.path, t->folder.held.progress.step, s->place.examples,
+                 s->place.epochs + 1);
     return true;
 }
 

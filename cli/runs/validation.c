@@ -13,7 +13,7 @@ bool validation_check(path_list data, const model_settings *settings, fingerprin
         return false;
     if (!survey.has_weight)
         return fail(err, ERROR_INVALID,
-                    "--valid %s has no rows%s, so it cannot tell the best epoch", data.paths[0],
+                    "--valid %s has no examples%s, so it cannot tell the best epoch", data.paths[0],
                     survey.print.examples > 0 ? " with a weight above 0" : "");
     *print = survey.print;
     return true;

@@ -89,7 +89,7 @@ static bool note_found(singled_state *one, const sparse_namespace *n, const spar
     one->found.value += entry->value;
     one->found.is_scaled = true;
     return !(entry->is_word || one->found.is_word) ||
-           fail(err, ERROR_INVALID, "the row has \"%s\" twice (remove one of them)", name.text);
+           fail(err, ERROR_INVALID, "the line has \"%s\" twice (remove one of them)", name.text);
 }
 
 static bool add_value(named_row *row, const sparse_entry *entry, error *err) {

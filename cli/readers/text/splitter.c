@@ -139,7 +139,7 @@ bool splitter_next_line(splitter *s, span *text, uint64_t *line, error *err) {
         span rest = s->unread, first = take_line(&rest);
         if (first.size > LONGEST_ROW)
             return fail(err, ERROR_INVALID,
-                        "%s:%" PRIu64 ": the row is longer than %d MiB (check the file's line "
+                        "%s:%" PRIu64 ": the line is longer than %d MiB (check the file's line "
                         "breaks)",
                         s->name, s->line, LONGEST_ROW >> 20);
         if (rest.size == 0 && !s->ended) {

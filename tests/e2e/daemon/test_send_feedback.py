@@ -143,4 +143,4 @@ def test_feed_names_the_bad_line_and_what_was_sent(daemon, tmp_path):
     (tmp_path / "a.csv").write_text("\n".join(lines))
     message = daemon.clickd.error("feed", "a.csv", "--server", daemon.address)
     assert "a.csv:302: column price" in message
-    assert f"the first {daemon.status()['examples_accepted']} rows were sent" in message
+    assert f"the first {daemon.status()['examples_accepted']} examples were sent" in message

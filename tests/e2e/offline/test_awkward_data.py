@@ -176,7 +176,7 @@ def test_a_model_that_overflows_gives_advice_and_no_nan(clickd_on_each_device):
     huge["dense/deep.out.weight"][0, 0] *= -1
     model.changed(huge).write(clickd.folder / "huge")
     (clickd.folder / "data.csv").write_text(clicks(16))
-    assert "data.csv:2: the row overflows" in clickd.error("predict", "huge", "data.csv")
+    assert "data.csv:2: the example overflows" in clickd.error("predict", "huge", "data.csv")
     message = clickd.error("train", "--from", "huge", "data.csv", "--out", "diverged")
     assert "diverged at step 2; lower the learning rates" in message
     assert not (clickd.folder / "diverged").exists()

@@ -151,5 +151,5 @@ def test_progress_is_shown_on_a_terminal_and_nowhere_else(clickd):
     os.close(terminal)
     assert json.loads(report) == json.loads(watched_report)
     assert log == ""
-    assert b" rows, " in shown
+    assert b" examples, " in shown
     assert shown.endswith(b"\r\033[K")

@@ -79,7 +79,7 @@ def test_every_format_gives_the_same_guess(clickd, write):
     assert (settings["data"]["label"], settings["model"]["type"]) == ("clk", "din")
     assert "{name: x, type: number, transform: auto}" in text
     assert "{name: hist_items, type: sequence, target: item_id" in text
-    assert '# "id" is left out: a row id' in text
+    assert '# "id" is left out: an example\'s own id' in text
     assert '# "event_time" is left out: a timestamp' in text
     assert '# "shown" is left out: a timestamp' in text
     assert '# "missed" is left out: like the label' in text
@@ -155,7 +155,7 @@ def test_the_label_can_be_named_and_must_exist(clickd):
     _, settings = init(clickd, b"label,bought,ad\n1,0,a\n", "--set=data.label=bought")
     assert (settings["data"]["label"], types(settings)) == ("bought", {"ad": "id"})
     assert "--set data.label=NAME" in clickd.error("init", "-", input="ad,price\na,5\n")
-    assert "no row to guess from" in clickd.error("init", "-", input="label,ad\n")
+    assert "no example to guess from" in clickd.error("init", "-", input="label,ad\n")
 
 
 def test_nothing_is_said_of_the_keys_that_an_export_adds(clickd):

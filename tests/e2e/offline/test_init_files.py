@@ -76,7 +76,7 @@ def test_what_savetxt_writes_has_the_names_that_requests_send(clickd, delimiter,
         np.savetxt(out, numbers, delimiter=delimiter, header=delimiter.join(names), comments=mark)
     config, text = guess(clickd, out.getvalue())
     assert (config["data"]["label"], types(config)) == ("click", {"user": "id", "item": "id"})
-    assert "from 12 rows" in text
+    assert "from 12 data rows" in text
     scores = clickd.predict("model", "data")
     assert (len(scores), len(set(scores))) == (12, 12)
     assert clickd.predict("model", "-", input='{"user": 2, "item": 5}\n')[0] == scores[0]
@@ -199,7 +199,7 @@ def test_the_sample_is_bounded_and_spread_over_the_files(clickd):
     (clickd.folder / "b.csv").write_text("label,x\n1,0.5\n")
     config, text = clickd.json("init", "a.csv", "b.csv"), clickd.run("init", "a.csv").stdout
     assert types(config) == {"x": "number"}
-    assert "from 500000 rows" in text
+    assert "from 500000 data rows" in text
 
 
 def test_rows_that_are_sorted_by_label_are_shuffled(clickd):

@@ -69,7 +69,7 @@ def test_a_pipe_resumes_from_a_file_with_the_scores_of_before(clickd_on_each_dev
     stop_within_first_epoch(clickd, lines)
     shutil.copytree(tmp_path / "model", tmp_path / "elsewhere")
     done = clickd.run("train", "data.csv", "--out=elsewhere", "--resume", "--scores=s", "--json")
-    assert "at step 10, after 160 rows of epoch 1" in done.stderr
+    assert "at step 10, after 160 examples of epoch 1" in done.stderr
     assert json.loads(done.stdout) == expected
     assert (tmp_path / "s").read_text() == (tmp_path / "expected").read_text()
 
@@ -185,7 +185,7 @@ def test_an_unfinished_run_stays_until_it_is_given_up(clickd, tmp_path):
         message = clickd.error(*TRAIN, "--out=model", *flags)
         assert all(part in message for part in ("unfinished run", "--resume", "--start-over"))
     assert "not both" in clickd.error(*TRAIN, *RESUME, "--start-over", status=2)
-    assert "no rows" in clickd.error(*PIPED, "--out=model", "--start-over", input=HEADER)
+    assert "no examples" in clickd.error(*PIPED, "--out=model", "--start-over", input=HEADER)
     assert folder_content(tmp_path / "model") == before
     anew = [*TRAIN, *sets(seed=2)]
     assert clickd.json(*anew, "--out=model", "--start-over") == clickd.json(*anew, "--out=other")

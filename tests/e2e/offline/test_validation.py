@@ -63,7 +63,7 @@ def test_an_epoch_that_is_only_as_good_is_not_better(clickd, tmp_path):
     ("valid", "message"),
     [
         (None, "valid.csv: No such file"),
-        (HEADER, "valid.csv has no rows, so"),
+        (HEADER, "valid.csv has no examples, so"),
         ("label,user\n1,a\n", "price"),
         (clicks(2000) + "maybe,u,1,1,\n", "valid.csv:2002"),
     ],
