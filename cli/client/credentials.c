@@ -18,7 +18,7 @@ static const token_source sources[MOST_TOKENS] = {
     [TOKEN_MONITOR] = {FLAG_MONITOR_TOKEN_FILE, MONITOR_TOKEN_VARIABLE},
 };
 
-/* NULL if neither gives one. */
+/* `*secret` is NULL if neither the flag nor the variable gives a token. */
 static bool read_token(invocation *run, token_source source, const rpc_token **secret, error *err) {
     const char *file = run->args.flags[source.file], *variable = getenv(source.variable);
     *secret = NULL;

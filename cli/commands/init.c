@@ -17,7 +17,7 @@ static data_settings given_settings(const invocation *run) {
                            .decimal = given_key(run, "decimal")};
 }
 
-/* Any other would be missing from the config, unnoticed. */
+/* Refuses a --set of any other key, which would be missing from the printed config, unnoticed. */
 static bool check_assignments(const arguments *args, error *err) {
     static const char *const followed[] = {
         "data.label=",     "data.count=",   "data.weight=", "data.encoding=",

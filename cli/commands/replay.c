@@ -44,7 +44,7 @@ static bool parse_times(invocation *run, replay *r, error *err) {
             fail_at(err, "--leave-out"));
 }
 
-/* Unless it is told how far to go, it stops where a daemon that is not learning does. */
+/* Unless it is told how far to go, a replay stops where a paused or halted daemon stands. */
 static bool find_bounds(replay *r, error *err) {
     journal *j = r->visit.journal;
     r->bounds = WHOLE_JOURNAL;

@@ -37,7 +37,7 @@ static bool score_files(const invocation *run, bool labelled, score_sink *sink, 
 typedef struct {
     team_meter meter;
     uint64_t bad_rows;
-    bool has_weight;    /* some example's is above 0 */
+    bool has_weight;    /* some example weighs more than 0 */
     html_report *plots; /* NULL without --report */
 } evaluation;
 

@@ -4,8 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/simulation/rig.h"
 
-/* The cache is smaller than the steps' rows, so they also pass through the buffers and the store.
- */
+/* The cache is smaller than the steps' rows, so they pass through the buffers and the store too. */
 enum { STEPS = 10, BATCH = 100, SCORES = (STEPS + 1) * BATCH, CACHE_BYTES = 64 << 10, IDS = 1000 };
 
 #define SCORE_TOLERANCE 1e-4

@@ -35,8 +35,7 @@ bool command_serve(invocation *run, error *err) {
         .fleet = run->fleet,
         .server = run->server,
     };
-    /* A lost peer or a file at its size limit must be an error of one call, not the daemon's end.
-     */
+    /* A lost peer or a file at its size limit must fail one call, not end the daemon. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     log_use_timestamps();

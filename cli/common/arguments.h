@@ -62,8 +62,7 @@ typedef struct {
     const char *command; /* NULL when there is none */
     const char **operands, **assignments, **valid_paths;
     size_t operand_count, assignment_count, valid_count;
-    bool valid_took_several;       /* after one --valid, where all but the first could be meant as
-                                      operands */
+    bool valid_took_several;       /* one --valid took words that may be meant as operands */
     const char *flags[FLAG_COUNT]; /* each one's value, "" if it takes none, NULL when absent */
 } arguments;
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/span.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -16,7 +17,7 @@ typedef struct {
     char chunk[CHUNK_BYTES];
 } compressor;
 
-/* Each of these two compresses what fits in the chunk, and moves `input` past what it took. */
+/* step_gzip and step_zstd compress what fits in the chunk, and move `input` past what they took. */
 typedef struct {
     size_t made;
     bool failed, is_done;
@@ -80,6 +81,7 @@ static bool begin(compressor *c, compression kind) {
 }
 
 FILE *compression_open(FILE *file, compression kind, error *err) {
+    assert(kind != COMPRESSION_NONE);
     compressor *c = memory_zeroed(1, sizeof *c, err);
     if (!c)
         return NULL;

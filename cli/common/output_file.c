@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A link stays one. The draft is hidden, so that what a crash leaves is not read with its folder.
- */
+/* The target is where a link leads, so that the link stays. The draft is hidden, so that what a
+ * crash leaves is not read with its folder. */
 static bool name_draft(output_file *f, const char *path, error *err) {
     if (!realpath(path, f->target.text) && !path_absolute(&f->target, path, err))
         return false;

@@ -10,7 +10,7 @@
 /* A fault that all ranks meet is told once, if they meet it this close together. */
 #define FAILING_SECONDS 1.0
 
-/* As Open MPI's launcher says it, or that of MPICH. 0 without one. */
+/* How many ranks the launcher of Open MPI or MPICH has started; 0 without a launcher. */
 static long launched_ranks(void) {
     const char *count = getenv("OMPI_COMM_WORLD_SIZE");
     count = count ? count : getenv("PMI_SIZE");

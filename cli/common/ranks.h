@@ -7,6 +7,6 @@
 /* Leaves `*joined` NULL unless a launcher has started several ranks. */
 bool ranks_join(const arguments *args, const team **joined, error *err);
 
-/* These two take NULL. The second reports the failure, and takes the other ranks with it. */
+/* `t` may be NULL in both. ranks_fail logs the failure, and ends the other ranks too. */
 void ranks_leave(const team *t);
 void ranks_fail(const team *t, error *failure, const char *usage, int status);

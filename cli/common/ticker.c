@@ -25,7 +25,7 @@ static void *tick(void *context) {
 }
 
 void ticker_start(ticker *t, const char *activity, const char *subject) {
-    error ignored; /* the work does as well without it */
+    error ignored; /* the work goes on without a ticker */
     *t = (ticker){.activity = activity, .subject = subject};
     monitor_init(&t->lock);
     if (isatty(STDERR_FILENO))

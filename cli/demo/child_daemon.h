@@ -14,9 +14,9 @@ typedef struct {
     json_t *first_status;
 } child_daemon;
 
-/* Cold-starts it on the YAML in `config`, with the invocation's --set, and waits until it serves.
- * It ends with this process at the latest. Stop it even if this fails. */
+/* Cold-starts the daemon on the YAML in `config`, with the invocation's --set, and waits until it
+ * serves. It ends with this process at the latest. Stop it even if this fails. */
 bool child_daemon_start(child_daemon *d, const char *config, invocation *run, error *err);
 
-/* Removes its folder. Fails, showing its log, unless it exits cleanly. */
+/* Stops the daemon and removes its folder. Fails, showing its log, unless it exits cleanly. */
 bool child_daemon_stop(child_daemon *d, error *err);

@@ -1,5 +1,6 @@
 #include "cli/init/association.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* The logarithm of a likelihood ratio that chance passes about once in 20,000 times. */
@@ -86,6 +87,7 @@ ranking ranking_of_tallies(const tally *rising, size_t count) {
 
 bool measure_ranking(const sample_column *c, const uint32_t *ranks, const bool *flag,
                      row_choice rows, ranking *found, error *err) {
+    assert(rows.count <= c->by_row.count);
     tally *by_rank = memory_zeroed(c->cells.count, sizeof *by_rank, err);
     if (!by_rank)
         return false;

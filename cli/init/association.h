@@ -21,7 +21,7 @@ typedef struct {
 
 crossing cross(const bool *a, const bool *b, row_choice rows);
 
-/* Whether chance would hardly give it. */
+/* Whether chance would hardly give this crossing. */
 bool crossing_is_sure(const crossing *c);
 
 /* The odds of `b` with `a`, over its odds without; 1 unless that is sure. It is shrunk by one
@@ -40,7 +40,7 @@ typedef struct {
     double pure_top; /* the share of the flags that are among top values which nearly all have it */
 } ranking;
 
-/* That of an unrelated column, and of any if few rows have the flag, or few lack it. */
+/* The ranking of an unrelated column, and of any if few rows have the flag, or few lack it. */
 #define NO_RANKING ((ranking){.auc = 0.5})
 
 /* The rows that have one score, with the flag and without it. */

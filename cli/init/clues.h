@@ -1,5 +1,7 @@
-/* The words of a name. They are split at marks, at digits, and where a capital follows a small
- * letter. A list of words is one text, with a space on either side of each. Case is ignored. */
+/* What names and values suggest about a column.
+ *
+ * A name is split into words at punctuation, at digits, and where a capital follows a small letter.
+ * A list of words is one text, with a space on either side of each. Case is ignored. */
 #pragma once
 
 #include "base/span.h"
@@ -29,7 +31,7 @@ typedef enum {
 } name_timing;
 name_timing name_says_when(span name);
 
-/* In a log with a row for each group of impressions. */
+/* Totals, in a log with a row for each group of impressions. */
 bool is_click_total_name(span name);
 bool is_impression_total_name(span name);
 bool is_outcome_total_name(span name);
@@ -43,7 +45,7 @@ bool is_time_name(span name);
 bool is_row_id_name(span name);
 bool is_history_name(span name);
 
-/* Whether they have the same words, but for those that mean "history" or "id". */
+/* Whether the names have the same words, but for those that mean "history" or "id". */
 bool names_share_subject(span a, span b);
 
 typedef enum { SUGGESTS_NOTHING, SUGGESTS_ID, SUGGESTS_NUMBER } suggestion;

@@ -10,11 +10,10 @@ enum { ROWS_TO_TRUST = 1000 };
 /* With more values than this, 1.1 and 1.10 are a number as two tools wrote it. */
 enum { MOST_VERSIONS = 200 };
 
-/* Below it, "hour" or "day" is a category; above, a moment such as 141021. */
+/* Below this value, "hour" or "day" is a category; above it, a moment such as 141021. */
 #define LEAST_TIMESTAMP 1e5f
 
-/* YAML refuses these or takes them for line ends, and the config is printed without escaping them.
- */
+/* YAML refuses these controls or takes them for line ends, and names are printed unescaped. */
 static bool has_rare_control(const char *name) {
     for (const unsigned char *at = (const unsigned char *)name; *at; at++)
         if (at[0] == 0x7f || (at[0] == 0xc2 && at[1] < 0xa0))

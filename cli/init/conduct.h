@@ -23,18 +23,18 @@ typedef struct {
     bool half; /* in which of two it is held out */
 } row_totals;
 
-/* By row. NULL on failure. */
+/* The totals of each row. NULL on failure. */
 row_totals *read_totals(const guess *g, arena *memory, error *err);
 
 /* By row, whether the label is positive. NULL on failure. */
 bool *read_clicks(const guess *g, arena *memory, error *err);
 
-/* Its usual value is the commonest in the rows without a click. */
+/* A column's usual value is its commonest in the rows without a click. */
 bool conduct_measure(conduct *c, const guess *g, const column_guess *measured, const bool *clicks,
                      const row_totals *totals, arena *memory, error *err);
 
-/* The best AUC that it gives alone. */
+/* The best AUC that the column gives alone. */
 double conduct_strength(const conduct *c);
 
-/* Set in few rows without a click, as likes and revenue are. */
+/* Whether the column is set in few rows without a click, as likes and revenue are. */
 bool conduct_is_rare(const conduct *c);

@@ -221,7 +221,7 @@ static void print_features(const guess *g, FILE *out) {
             fprintf(out, "  # \"%s\" is left out: %s.\n", text_shown(c->name).text, c->note);
 }
 
-/* By the rule under which training refuses them. */
+/* Goes by the rule under which training refuses sorted examples. */
 static bool is_sorted_by_label(const guess *g) {
     const sample_column *c = g->label->column;
     label_order order = {0};

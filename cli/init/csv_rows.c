@@ -14,7 +14,7 @@ typedef struct {
     arena memory;
 } csv_rows;
 
-/* Those that `auto` does not try. Hive writes the first. */
+/* Separators that `auto` does not try. Hive writes the first. */
 static const cell_separator other_separators[] = {{"\x01"}, {"\x1f"}, {"^"}, {"~"},
                                                   {"§"},    {"¦"},    {" "}, {":"}};
 
@@ -60,7 +60,7 @@ static bool fits_better(separator_fit a, separator_fit b) {
     return a.lines > b.lines || (a.lines == b.lines && a.shows_label > b.shows_label);
 }
 
-/* Sets `note` if the config should state it. */
+/* Sets `note` if the config should state the separator. */
 static separator_fit guess_separator(survey *s, const char **note) {
     separator_fit best = fit_separator(s, s->separators[0]);
     size_t rival_lines = 0;

@@ -1,4 +1,4 @@
-/* The encoding of a sample that was read as bytes. */
+/* Guesses a sample's decimal mark, and the encoding of its text, which was read as bytes. */
 #include "base/text.h"
 #include "cli/init/sample.h"
 #include "cli/readers/bytes/byte_kinds.h"
@@ -192,7 +192,7 @@ static size_t misfit(const encoding *e, iconv_t decoder, const text_list *list) 
     return rare;
 }
 
-/* Leaves its decoder open. */
+/* The encoding that fits best, or NULL. Its decoder stays open, in `t`. */
 static const char *choose(texts *t) {
     const char *best = NULL;
     size_t least = SIZE_MAX;

@@ -3,6 +3,7 @@
 
 #include "cli/init/profile.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 typedef enum { AS_NOTHING, AS_LABEL, AS_COUNT, AS_WEIGHT, AS_FEATURE, AS_ID_WEIGHTS } column_use;
@@ -49,6 +50,7 @@ bool guess_note(guess *g, column_guess *c, error *err, const char *format, ...) 
 /* Adds a word to the feature's own `missing`. */
 static inline void state_missing(column_guess *c, span word) {
     c->states_missing = true;
+    assert(c->missing_count < COUNT_OF(c->missing));
     c->missing[c->missing_count++] = word;
 }
 

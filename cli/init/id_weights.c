@@ -6,7 +6,7 @@
 
 enum { MOST_ROWS_COMPARED = 10000 };
 
-/* Of the weights' mean size. A sum with weights of 50 learns badly, and with 8,000 diverges. */
+/* The largest mean of weights that is summed. Weights of 50 learn badly, and of 8,000 diverge. */
 #define LARGEST_SUMMED_WEIGHT 5
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "cli/readers/text/words.h"
 #include "model/features/values.h"
 
+/* The value that fills lists up to one length. */
 typedef struct {
     span value;      /* empty if there is none */
     bool is_also_id; /* it stands among the real ids too, so it cannot be called missing */
@@ -115,7 +116,7 @@ static bool fills_lists(const census *seen) {
     return repeats_most && 4 * seen->repeats >= seen->uses;
 }
 
-/* Of a column of lists. The value is copied into `memory`. */
+/* `c` is a column of lists. The value is copied into `memory`. */
 static bool find_padding(const column_guess *c, arena *memory, padding *found, error *err) {
     census seen = {.shortest = SIZE_MAX, .memory = memory};
     *found = (padding){0};
@@ -133,12 +134,12 @@ static bool find_padding(const column_guess *c, arena *memory, padding *found, e
     return true;
 }
 
-/* People write these too, as Namibia or as an answer. Only programs write \N or <NA>. */
+/* People write these words too, as Namibia or as an answer. Only programs write \N or <NA>. */
 static bool may_be_value(span word) {
     return span_is(word, "NA") || span_is(word, "None") || span_is_any_case(word, "n/a");
 }
 
-/* Among numbers it can only be missing, so that is how the file's writer spells it. */
+/* Among numbers a word can only mean missing, so that is how the file's writer spells it. */
 static bool is_among_numbers(const guess *g, span word) {
     for (const column_guess *c = g->columns; c < columns_end(g); c++)
         if (profile_is_numeric(&c->values) && profile_has_missing_word(&c->values, word))
@@ -182,7 +183,7 @@ static bool note_padding(guess *g, column_guess *c, error *err) {
     return guess_note(g, c, err, "%s is padding", text_shown(found.value).text);
 }
 
-/* A list of its own replaces all the default words, so it repeats those that the column uses. */
+/* A feature's own `missing` replaces all the default words, so it repeats those that are in use. */
 static bool note_words(guess *g, column_guess *c, error *err) {
     for (size_t i = 0; i < c->values.missing_word_count; i++) {
         span word = c->values.missing_words[i];

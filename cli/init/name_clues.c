@@ -27,7 +27,7 @@
     "dislike disliked hate comment commented follow forward forwarded share collect enter view "   \
     "watch play finish finished completed completion skip skipped bounce bounced dwell "           \
     "engaged outcome "
-/* These may as well describe the user or the item. */
+/* Words of outcomes that may as well describe the user or the item. */
 #define DOUBTFUL_OUTCOMES                                                                          \
     " paid sale sold cart checkout installed downloaded subscribe subscribed followed shared "     \
     "favorite favourite fav saved viewed watched played stay engagement  reward "

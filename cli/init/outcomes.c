@@ -9,7 +9,7 @@
 #include "cli/init/conduct.h"
 #include "cli/init/steps.h"
 
-/* Of a suspect's values, among the rows that share an id. */
+/* How far a suspect's values agree among the rows that share an id, if the id fixes them. */
 #define FIXING_AGREEMENT 0.8
 
 /* AUCs that a column gives alone. The second holds only where clicks are rare. */
@@ -145,7 +145,8 @@ static bool is_in_outcomes(const search *s, ptrdiff_t at) {
            (s->columns[at].reason || is_label(&s->columns[at]));
 }
 
-/* Among the clicks, and among the others: what only raises clicks is tied to no later outcome. */
+/* Measures among the clicks and among the others apart, so that a column which only raises clicks
+ * is not tied to a later outcome. */
 static bool judge_by_outcome(const search *s, suspect *c, const suspect *outcome, threshold least,
                              error *err) {
     const conduct *x = &c->conduct;
@@ -300,7 +301,7 @@ static const char *doubt_about_feature(const search *s, const suspect *c) {
     return is_by_far_strongest(s, c) ? "it is by far the strongest feature" : NULL;
 }
 
-/* A log has features, so if all its columns are suspects, they are those. */
+/* A log must have features, so if all its columns are suspects, most of them stay features. */
 static bool apply_findings(const search *s, error *err) {
     bool can_spare = has_other_feature(s);
     for (const suspect *c = s->columns; c < suspects_end(s); c++) {

@@ -15,7 +15,7 @@ typedef struct {
     size_t formatted;          /* numbers with a unit, or with grouped thousands */
     size_t codes;              /* two capitals, as a country has */
     span other;                /* the first value that is no number; may be empty */
-    bool has_other_texts;      /* than that one */
+    bool has_other_texts;      /* besides `other` */
     float least, greatest;     /* of the numbers */
 
     span missing_words[MOST_MISSING_WORDS]; /* those of the default list that it has */
@@ -31,7 +31,7 @@ typedef struct {
     id_set twins; /* the ids that its versions and letters have unless it is verbatim */
 } profile;
 
-/* Its texts go into `memory`. Free it even if this fails. */
+/* The profile's texts go into `memory`. Free the profile even if this fails. */
 bool profile_measure(profile *p, const sample *s, const sample_column *c, arena *memory,
                      error *err);
 void profile_free(profile *p);

@@ -12,7 +12,7 @@
 /* At 0.1% clicks, this many rows have the few hundred that show an outcome for what it is. */
 enum { MOST_ROWS = 500000, MOST_BYTES = 192 << 20 };
 
-/* So many files share the sample. More are opened only while it has few rows. */
+/* A round samples this many files. More rounds follow only while the sample has few rows. */
 enum { FILES_IN_A_ROUND = 16, FEW_ROWS = 100000, MOST_ROUNDS = 8 };
 
 enum { MOST_SAMPLED_COLUMNS = 10000, ROWS_BETWEEN_WEIGHINGS = 16, LONGEST_NUMBER = 64 };
@@ -60,7 +60,7 @@ static bool add_row(sample *s, named_row *row, const partition_list *folders, er
         return false;
     for (size_t i = 0, next = 0; i < row->cells.count; i++) {
         const named_cell *cell = &row->cells.items[i];
-        /* The reader takes the names of the keys that an export says of itself. */
+        /* The reader has erased the names of an export's own keys, which are no columns. */
         if (row->is_event && cell->name.size == 0)
             continue;
         sample_column *c = find_column(s, cell, &next, err);
@@ -72,7 +72,7 @@ static bool add_row(sample *s, named_row *row, const partition_list *folders, er
     return true;
 }
 
-/* From 0 to 1, by its rows or by its memory. */
+/* How full the sample is, from 0 to 1, by its rows or by its memory. */
 static double fullness(const sampler *s) {
     const sample *out = s->sample;
     size_t bytes = out->memory.used + out->columns.count * out->rows * sizeof(uint32_t);

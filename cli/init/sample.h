@@ -1,4 +1,5 @@
-/* Some rows of some data, column by column. */
+/* A sample of some files' data rows, column by column. In this folder, a "row" is such a data row.
+ */
 #pragma once
 
 #include "cli/init/sample_column.h"
@@ -12,7 +13,7 @@ typedef struct {
 } dialect_key;
 
 typedef struct {
-    const row_format *format; /* this and the next four: of the first file */
+    const row_format *format; /* of the first file, as are the next four */
     bool is_text;
     bool is_sparse;               /* libffm, libsvm or Vowpal Wabbit */
     bool lacks_header;            /* then the columns are c1, c2 and so on */
@@ -41,8 +42,8 @@ extern const row_format csv_rows_format;
 /* Gives the sample the header and the separator that the format's `open` found. */
 bool csv_rows_describe(const void *state, sample *s, error *err);
 
-/* Unless its text is UTF-8, sets its `encoding` and decodes its names and values. */
+/* Unless the sample's text is UTF-8, sets its `encoding` and decodes its names and values. */
 bool encoding_guess(sample *s, error *err);
 
-/* Sets its `marks`, and its `decimal` where `auto` would refuse some of its numbers. */
+/* Sets the sample's `marks`, and its `decimal` where `auto` would refuse some of its numbers. */
 void decimal_guess(sample *s);

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
+
 bool sample_column_fill(sample_column *c, size_t rows, error *err) {
     if (!array_reserve(&c->by_row, rows + 1, err) || !array_reserve(&c->cells, 1, err))
         return false;
@@ -14,6 +16,7 @@ bool sample_column_fill(sample_column *c, size_t rows, error *err) {
 
 /* Where the cell with this hash is, or would go. */
 static uint32_t *find_slot(const sample_column *c, uint64_t hash) {
+    assert(c->cells.count < c->slot_count);
     for (size_t at = hash;; at++) {
         uint32_t *slot = &c->slots[at & (c->slot_count - 1)];
         if (*slot == EMPTY_CELL || c->cells.items[*slot].hash == hash)

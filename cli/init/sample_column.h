@@ -52,7 +52,7 @@ bool sample_column_fill(sample_column *c, size_t rows, error *err);
 bool sample_column_add(sample_column *c, size_t number, const named_row *row,
                        const named_cell *cell, arena *memory, error *err);
 
-/* What it holds beside its text. */
+/* The memory of the cells and their index, without their text. */
 size_t sample_column_bytes(const sample_column *c);
 
 void sample_column_free(sample_column *c);

@@ -3,7 +3,7 @@
 
 #include "cli/init/guess.h"
 
-/* Names the columns if they are those, and sets `is_criteo`. */
+/* Sets `is_criteo`, and names the columns of Criteo's logs if they have no header. */
 bool recognise_criteo(guess *g, error *err);
 
 /* I1 to I13, and C1 to C26. */
@@ -15,17 +15,17 @@ bool holds_labels(const guess *g, const column_guess *c, double share);
 /* Sets the guess's `label` and `impressions`, and the use of a weight that was given. */
 bool find_label(guess *g, error *err);
 
-/* Why a config cannot name it; NULL if it can. */
+/* Why a config cannot name the column; NULL if it can. */
 const char *why_unnameable(const column_guess *c);
 
-/* Sets its use, its type and its note. */
+/* Sets the column's use, type and note. */
 bool choose_use(guess *g, column_guess *c, error *err);
 
-/* Once each column has its use: makes such a column the weight, or takes the guess's
- * `negative_sample_rate` from it. */
+/* If a column shows that examples without a click were sampled, makes it the weight, or takes the
+ * guess's `negative_sample_rate` from it. */
 bool follow_sampling_trace(guess *g, error *err);
 
-/* Once each column has its use: takes the outcomes from the features, each with a note. */
+/* Takes the outcomes out of the features, each with a note. */
 bool leave_out_outcomes(guess *g, error *err);
 
 /* Gives a list of ids the list of numbers that is as long in every row. */

@@ -4,6 +4,7 @@
 #include "base/json/json.h"
 #include "model/features/id_text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -25,6 +26,7 @@ void event_text_free(event_text *t) {
 
 /* A column that was no feature of the daemon's was never checked, and may have any shape. */
 static size_t count_values(const column *c, uint32_t example, size_t start) {
+    assert(start <= c->count);
     size_t place = c->shared ? 0 : example;
     size_t given = c->length_count == 0 ? 1 : place < c->length_count ? c->lengths[place] : 0;
     return size_min(given, c->count - start);
@@ -91,6 +93,7 @@ static void write_number(float value, FILE *out) {
 }
 
 static void write_value(const event_text *t, const column *c, size_t index, FILE *out) {
+    assert(index < c->count);
     if (c->kind == VALUES_TOKENS)
         write_token(t, c->tokens[index], out);
     else if (c->kind == VALUES_IDS)

@@ -13,7 +13,7 @@ typedef struct {
     event_members members;
     time_text until;  /* where the export ends */
     time_text time;   /* when the daemon received the event at hand */
-    uint64_t journal; /* its id */
+    uint64_t journal; /* the journal's id */
     span json;
     uint32_t example;
 } event_text;
@@ -30,5 +30,5 @@ typedef struct {
     uint64_t place; /* the journal's examples before this one */
 } exported_example;
 
-/* Fastest with examples that rise. */
+/* Fastest when the examples of an event come in their order. */
 void event_text_write(event_text *t, exported_example e, FILE *out);

@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-/* Of the examples from the journal's `first`th on that such a walk meets. NO_RECORD without any. */
+/* The oldest record that the walk's examples come from, counting only the journal's examples from
+ * number `first` on. NO_RECORD if there are none. */
 static bool find_oldest_source(journal *j, journal_position from, walk_bounds bounds,
                                uint64_t first, uint64_t *oldest, error *err) {
     walk w = walk_from(j, from, bounds);

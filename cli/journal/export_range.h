@@ -18,6 +18,6 @@ typedef struct {
     uint64_t since; /* 0 unless it begins at a time */
 } export_range;
 
-/* It ends before the first impression that may still be clicked, and before what the daemon holds
- * back as suspect. */
+/* The range ends before the first impression that may still be clicked, and before what the daemon
+ * holds back as suspect. */
 bool export_range_find(const visit *v, export_wish wish, export_range *range, error *err);

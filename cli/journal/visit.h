@@ -19,5 +19,6 @@ typedef struct {
 bool visit_open(visit *v, const char *state, double patience, error *err);
 void visit_close(visit *v);
 
-/* Those of the serving version, or failing that of the first. */
+/* The settings of the serving version, or if its store is lost, those that the daemon started with.
+ */
 const model_settings *visit_settings(const visit *v);

@@ -6,7 +6,7 @@
 
 enum { LOOK_MICROSECONDS = 5000 };
 
-/* Apart from the trades, which the ranks that have not failed are waiting in. */
+/* Failures have their own communicator, since the ranks that have not failed wait in a trade. */
 static MPI_Comm failures;
 
 static void trade_sizes(const int *out, int *in) {

@@ -1,10 +1,13 @@
 #include "cli/offline/block_pool.h"
 
-/* The arrays follow, those of 8 bytes an item first. */
+#include <assert.h>
+
+/* What a rank sends: this header, and then the arrays, those of 8 bytes an item first. */
 typedef struct {
     uint64_t bad_rows, has_ended, has_id_weights;
     uint32_t count, ids;
 } block_header;
+static_assert(sizeof(block_header) == 32, "ranks send it as its bytes");
 
 enum { GROUPS, IDS, OFFSETS, NUMBERS, LABELS, WEIGHTS, ID_WEIGHTS, ARRAYS };
 
@@ -19,6 +22,7 @@ void block_pool_free(block_pool *p) {
 }
 
 uint32_t block_pool_quota(const block_pool *p, const team *ranks, uint32_t most) {
+    assert(p->ended_count == 0 || p->has_ended.capacity >= ranks->size);
     unsigned place = ranks->rank;
     if (p->ended_count > 0 && p->has_ended.items[ranks->rank])
         return 0;
@@ -96,6 +100,7 @@ bool block_pool_join(block_pool *p, const team *ranks, pooled_block *block, erro
     block->bad_rows = 0;
     for (unsigned rank = 0; rank < ranks->size; rank++) {
         const block_header *h = (const block_header *)parcel_of(&p->in, rank).data;
+        assert(parcel_of(&p->in, rank).size >= sizeof *h);
         p->has_ended.items[rank] = h->has_ended;
         p->ended_count += h->has_ended;
         p->own_first = rank == ranks->rank ? block->examples->count : p->own_first;

@@ -6,7 +6,7 @@
 
 typedef ARRAY(uint64_t) group_list;
 
-/* Start from zeros. */
+/* All zeros is ready for use. */
 typedef struct {
     ARRAY(bool) has_ended; /* by rank */
     unsigned ended_count;
@@ -19,7 +19,7 @@ void block_pool_free(block_pool *p);
 /* How many of a block's examples this rank is to read. */
 uint32_t block_pool_quota(const block_pool *p, const team *ranks, uint32_t most);
 
-/* It goes in as this rank's, and comes out as that of all. */
+/* block_pool_join takes the block of this rank, and leaves that of all ranks in its place. */
 typedef struct {
     batch *examples;
     group_list *groups; /* or NULL */

@@ -6,6 +6,7 @@
 #include "cli/common/ticker.h"
 #include "cli/readers/cells/wanted.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -173,6 +174,7 @@ static bool read_together(example_source *s, uint32_t most, error *err) {
 }
 
 bool source_next_block(example_source *s, uint32_t most, error *err) {
+    assert(most > 0);
     s->examples.count = 0;
     if (!(s->data.ranks ? read_together : read_good_examples)(s, most, err))
         return false;

@@ -13,11 +13,11 @@ typedef struct {
     bool skip_bad_rows;
     bool is_only_scored;
     const char *group; /* a column, feature or not, whose ids come beside the examples; or NULL */
-    const team *ranks; /* that read them together; or NULL */
-    bool keeps_order;  /* of all examples, even so */
+    const team *ranks; /* that read the files together; or NULL */
+    bool keeps_order;  /* the examples come in the order of the files, even with ranks */
     file_sampling sampling;
     uint64_t learned_until; /* an export with examples from before this time is refused; or 0 */
-    journal_position learned_place; /* and so is one with examples from before this place */
+    journal_position learned_place; /* as is one with examples from before this place */
 } path_list;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     batch examples;
     group_list groups;      /* with data.group: `items` has one id for each example of `examples` */
     columns block;          /* the last one read, as text */
-    uint64_t examples_read; /* read so far, without the next */
+    uint64_t examples_read; /* so far, without bad rows */
     uint64_t bad_rows;
     uint64_t until; /* the latest end of an export among this rank's examples; or 0 */
     block_pool pool;
@@ -38,7 +38,7 @@ typedef struct {
     double started, shown;
 } example_source;
 
-/* Borrows everything. Close the source even if this fails. */
+/* Borrows the paths, the settings and `activity`. Close the source even if this fails. */
 bool source_open(example_source *s, path_list data, const model_settings *settings, bool labelled,
                  const char *activity, error *err);
 void source_close(example_source *s);

@@ -1,4 +1,4 @@
-/* What the commands that work on files share. */
+/* The model and the data that the operands of train, eval, predict and feed name. */
 #pragma once
 
 #include "cli/common/invocation.h"

@@ -1,6 +1,5 @@
-/* The share of examples without a click that some files kept. It describes those files and no
- * model, so a rate that was given for others is never applied to them. It is only a reason to ask.
- */
+/* The share of examples without a click that some files kept. A rate describes files, not a model,
+ * so one that was given for other files is never applied. It only makes clickd ask. */
 #pragma once
 
 #include "cli/common/invocation.h"
@@ -11,7 +10,8 @@
 /* All zeros is files that kept every example. */
 typedef struct {
     double rate;
-    /* NULL if the rate is known. Else `rate` is that of other files, and this would state it. */
+    /* NULL if the rate is known. Else the flag that would state it, and `rate` is that of other
+     * files. */
     const char *how_to_state;
 } file_sampling;
 

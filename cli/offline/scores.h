@@ -1,4 +1,4 @@
-/* Scoring data files, for eval, predict and validation. */
+/* Scoring data files, and printing their scores. */
 #pragma once
 
 #include "cli/offline/example_source.h"
@@ -19,8 +19,8 @@ typedef struct {
 
 score_printer scores_to_output(const invocation *run);
 bool scores_print(score_printer *p, const float *scores, size_t count, error *err);
-/* Keeps scores in line with examples: prints nan, or JSON's null, for the examples skipped since
- * the last call. Call it after each source_next_block, the last too. */
+/* Keeps scores in line with the data: prints nan, or JSON's null, for the bad rows since the last
+ * call. Call it after each source_next_block, the last too. */
 void scores_print_skipped(score_printer *p, const example_source *source);
 void scores_end(const score_printer *p);
 

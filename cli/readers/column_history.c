@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     bool seen, warned_of;
-    uint64_t rows_in_file;                      /* that have it */
+    uint64_t rows_in_file;                      /* those that have the column */
     const file_sketch *in_all_rows, *in_no_row; /* the first such files; or NULL */
     printable nearest;                          /* of the first row's unused names */
 } column_facts;

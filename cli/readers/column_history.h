@@ -15,10 +15,10 @@ void column_history_destroy(column_history *h);
 bool column_history_add(column_history *h, const data_file *file, const named_row *row,
                         const named_cell *const *chosen, error *err);
 
-/* After each file's last row. */
+/* Call it after each file's last row. */
 bool column_history_end_file(column_history *h, const data_file *file, error *err);
 
-/* After the last file's: fails if a column never came. */
+/* Call it after the last file. Fails if a column never came. */
 bool column_history_check(const column_history *h, error *err);
 
 /* Collective: a column that any rank has seen counts as seen. */

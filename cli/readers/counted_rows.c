@@ -6,6 +6,7 @@
 #include "model/features/id_text.h"
 #include "model/features/values.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -130,6 +131,7 @@ static bool check_values(counted_rows *c, columns row, error *err) {
 
 bool counted_rows_add(counted_rows *c, block_builder *source, bool is_event, const char *file,
                       error *err) {
+    assert(block_builder_rows(source) == 1);
     columns row = block_builder_view(source, 0, 1, file);
     size_t count_at = (size_t)(wanted_example_count(c->wanted) - c->wanted->items);
     tally t;
@@ -169,6 +171,7 @@ static bool fill_urn(example_urn *urn, const window *w, error *err) {
 
 /* Lets go of the rows whose examples have been given, and fills the urn again if it is time. */
 static bool move_on(counted_rows *c, bool file_has_ended, error *err) {
+    assert(example_urn_is_empty(&c->urn));
     if (c->urn.left.count > c->older.tallies.count)
         clear_window(c, &c->newer);
     if (c->urn.left.count > 0)

@@ -2,6 +2,8 @@
 
 #include "base/random.h"
 
+#include <assert.h>
+
 void example_urn_clear(example_urn *urn) {
     urn->left.count = urn->sums.count = 0;
     urn->total = urn->drawn = 0;
@@ -18,6 +20,8 @@ static size_t lowest_bit(size_t number) {
 
 /* Node n, counted from 1, is the sum of the lowest_bit(n) rows that end with row n. */
 bool example_urn_add(example_urn *urn, tally row, error *err) {
+    assert(urn->drawn == 0);
+    assert(row.examples > 0 && row.clicks <= row.examples);
     size_t node = urn->left.count + 1;
     if (!array_reserve(&urn->left, node, err) || !array_reserve(&urn->sums, node, err))
         return false;
@@ -30,8 +34,8 @@ bool example_urn_add(example_urn *urn, tally row, error *err) {
     return true;
 }
 
-/* Takes out the example at `*place` among all that are left, and makes that its place in its row.
- */
+/* Takes out the example at `*place` among all that are left. Returns its row, and leaves its place
+ * within that row in `*place`. */
 static size_t take(example_urn *urn, uint64_t *place) {
     size_t row = 0;
     for (size_t step = power_of_two_from(urn->sums.count); step > 0; step /= 2) {
@@ -49,9 +53,11 @@ static size_t take(example_urn *urn, uint64_t *place) {
 }
 
 size_t example_urn_draw(example_urn *urn, bool *is_click) {
+    assert(!example_urn_is_empty(urn));
     bool is_in_order = urn->total == urn->left.count;
     uint64_t place = is_in_order ? 0 : hash_at(urn->total, urn->drawn) % (urn->total - urn->drawn);
     size_t row = take(urn, &place);
+    assert(row < urn->left.count && place < urn->left.items[row].examples);
     tally *left = &urn->left.items[row];
     *is_click = place < left->clicks;
     left->clicks -= *is_click;

@@ -21,7 +21,7 @@ typedef struct {
 void example_urn_clear(example_urn *urn);
 void example_urn_free(example_urn *urn);
 
-/* Adds the next row, which has at least one example. Not after a draw. */
+/* Adds the next row, which has at least one example. No draw may have been made yet. */
 bool example_urn_add(example_urn *urn, tally row, error *err);
 
 static inline bool example_urn_is_empty(const example_urn *urn) {

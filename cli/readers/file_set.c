@@ -98,7 +98,7 @@ static bool add_list(file_set *set, const char *path, error *err) {
                 path, promised.text, set->files.count - before);
 }
 
-/* Under any other name, a list shows by a count, and then the path of a Parquet file. */
+/* A list is named like _file_list.txt, or starts with a count and the path of a Parquet file. */
 static bool is_list(const char *path, const struct stat *facts) {
     if (is_standard_input(path) || !S_ISREG(facts->st_mode))
         return false;
@@ -153,7 +153,8 @@ static bool check_no_table_log(const char *folder, error *err) {
     return true;
 }
 
-/* A partition has such files as its table has. */
+/* A partition of a Delta or Hudi table keeps replaced files too, but the log is in a folder above.
+ */
 static bool check_tables_above(const char *folder, error *err) {
     char path[PATH_MAX];
     if (!realpath(folder, path))

@@ -4,7 +4,7 @@ struct matcher {
     const wanted_columns *wanted;
     column_history *history;
     const named_cell **chosen; /* for each wanted column, and last for an event's own weight */
-    bool *has_lookalike; /* a row had both it and its name in another case, which is thus not it */
+    bool *has_lookalike; /* by column: a row had its name in two cases, so only the exact counts */
 };
 
 matcher *matcher_create(const wanted_columns *wanted, column_history *history, error *err) {

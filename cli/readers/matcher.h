@@ -6,7 +6,7 @@
 
 typedef struct matcher matcher;
 
-/* Borrows both, and tells the history of each row. One serves for all files. */
+/* Borrows `wanted` and the history, which it tells of each row. One serves for all files. */
 matcher *matcher_create(const wanted_columns *wanted, column_history *history, error *err);
 void matcher_destroy(matcher *m);
 

@@ -7,6 +7,7 @@
 #include "cli/readers/formats/formats.h"
 #include "cli/readers/matcher.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 /* A block of very long rows ends early, so that memory has a bound. */
@@ -24,7 +25,7 @@ struct reader {
     data_file file; /* all zeros between files */
     partition_list folders;
     wanted_columns wanted_of_table; /* without those that the folders give */
-    delimited *csv;                 /* one of this and the next reads it */
+    delimited *csv;                 /* reads the file, unless `format_state` does */
     void *format_state;
     bool file_has_ended;
     named_row row;
@@ -207,6 +208,7 @@ static bool fill_block(reader *r, uint32_t most_rows, error *err) {
 }
 
 bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err) {
+    assert(r->end_row <= block_builder_rows(r->block));
     r->refused_a_row = false;
     if (r->end_row == block_builder_rows(r->block) && !r->has_bad_row &&
         !fill_block(r, most_rows, err))
@@ -225,6 +227,7 @@ bool reader_next(reader *r, uint32_t most_rows, columns *block, error *err) {
 }
 
 bool reader_end_together(reader *r, error *err) {
+    assert(r->ranks);
     return column_history_pool(r->history, r->ranks, err) && column_history_check(r->history, err);
 }
 
@@ -233,6 +236,7 @@ bool reader_refused_a_row(const reader *r) {
 }
 
 const column *reader_groups(const reader *r) {
+    assert(r->wanted.items[r->wanted.count - 1].role == ROLE_GROUP);
     return block_builder_column(r->block, r->wanted.count - 1);
 }
 

@@ -1,5 +1,5 @@
-/* Reads data files, one after the other, as blocks of named columns. Streams: memory does not grow
- * with the files. */
+/* Reads data files, one after the other, as blocks of named columns. Memory does not grow with the
+ * files. A "row" here is what a file holds before it is an example. One thread uses a reader. */
 #pragma once
 
 #include "base/team.h"
@@ -9,18 +9,19 @@
 typedef struct reader reader;
 
 typedef struct {
-    /* With it, each file must have the label column, and the weight column if the settings name
-     * one; without, both are ignored. */
+    /* If true, each file must have the label column, and the weight column if the settings name
+     * one. If false, both are ignored. */
     bool labelled;
     const char *group;     /* one more column that each file must have; or NULL */
     bool expects_bad_rows; /* the rows above a bad one are handed out before its error */
-    /* Its ranks open together, and take turns at the files; unless the leader is to read all. */
+    /* These ranks open their readers together, and take turns at the files unless
+     * `leader_reads_all`. May be NULL. */
     const team *ranks;
     bool leader_reads_all;
 } reader_options;
 
-/* Borrows everything. A path is "-" for standard input, a file, a folder or a list of files. Fails
- * at once if a file cannot be opened. */
+/* Borrows all its arguments. A path is "-" for standard input, a file, a folder or a list of files.
+ * Fails at once if a file cannot be opened. */
 reader *reader_open(const char *const *paths, size_t count, const model_settings *settings,
                     reader_options options, error *err);
 void reader_close(reader *r);

@@ -27,7 +27,7 @@ typedef struct {
     } recent[RECENT_GROUPS];
 } group_survey;
 
-/* These three in order: for each example, for each group, and once. */
+/* Call these in order: the first for each example, the second for each group, the third once. */
 bool group_survey_note_name(group_survey *s, uint64_t id, span name, error *err);
 void group_survey_add(group_survey *s, uint64_t id, const quality_sums *sums);
 bool group_survey_name_largest(group_survey *s, error *err);

@@ -8,7 +8,7 @@
 /* For an element's content or a quoted attribute. Shown as text_show_next does. */
 void html_text(FILE *out, span text);
 
-/* The last two write a dash for NaN. */
+/* html_decimal and html_percent write a dash for NaN. */
 typedef void figure_writer(FILE *out, double value);
 figure_writer html_count, html_decimal, html_percent;
 
@@ -20,7 +20,7 @@ void html_cell(FILE *out, figure_writer *write, double value);
 /* Opens a card; "</section>" closes it. The texts are ours, and go in as they are. */
 void html_card(FILE *out, const char *id, const char *heading, const char *detail);
 
-/* From 0 to `end`, marked at each of its `steps`. */
+/* An axis from 0 to `end`, with a tick at each of its `steps`. */
 typedef struct {
     const char *title;
     double end;
@@ -28,7 +28,7 @@ typedef struct {
     figure_writer *write;
 } plot_axis;
 
-/* One with round marks that reaches `highest`, and is `least` long at least. */
+/* An axis with round ticks that reaches both `highest` and `least`. */
 plot_axis plot_axis_up_to(const char *title, double highest, double least, figure_writer *write);
 
 typedef struct {
@@ -43,7 +43,7 @@ void plot_diagonal(const plot *p);
 /* Writes a point of a polyline. */
 void plot_point(const plot *p, double across, double up);
 
-/* Each opens a shape, and its title: write that, and then close it. */
+/* An `open` begins a shape and its title. Write the title's text, and then call the `close`. */
 void plot_open_dot(const plot *p, double across, double up, double radius, const char *style);
 void plot_close_dot(const plot *p);
 void plot_open_bar(const plot *p, double from, double to, double up);

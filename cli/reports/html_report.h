@@ -16,6 +16,6 @@ bool html_report_add(html_report *r, const example_source *source, error *err);
 /* For both meters, once all blocks have been added. */
 meter_listener html_report_listener(html_report *r);
 
-/* Releases the report, and says whether the file was written. It is not if `figures`, which are
- * what `eval` prints, are NULL; the path then holds what it held, and `err` stays as it is. */
+/* Releases the report, and says whether the file was written. `figures` are what `eval` prints. If
+ * they are NULL, nothing is written: the path holds what it held, and `err` stays as it is. */
 bool html_report_finish(html_report *r, json_t *figures, error *err);

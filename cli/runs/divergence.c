@@ -57,7 +57,7 @@ static verdict judge(score_tally t) {
     return t.wrong * 4 >= rarer_label_count(t) ? VERDICT_BLOWN_UP : VERDICT_SOUND;
 }
 
-/* Less sure a sign, so it holds back a save but stops no run. */
+/* This sign is less sure than `judge`, so it holds back a save but stops no run. */
 static bool loses_twice_as_much_as_a_coin(score_tally t) {
     return can_judge(t) && t.loss > 2 * M_LN2 * t.weight;
 }

@@ -19,7 +19,7 @@ typedef struct {
     score_tally tally, last_tally; /* of their scores before they were learned */
     uint64_t steps, window_began;
 
-    bool was_sound; /* some batch was. Large numbers make a model certain from its first step. */
+    bool was_sound; /* some batch had mostly uncertain scores; large numbers prevent that */
     uint64_t bad_windows, bad_steps, consecutive_skips;
 
     float largest; /* of the numbers so far */

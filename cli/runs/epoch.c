@@ -90,7 +90,7 @@ static bool fill_shuffle(epoch *e, error *err) {
     return true;
 }
 
-/* The source has ended, so its line no longer moves. */
+/* The source has ended, so its own progress line no longer moves. */
 static void show_progress_of_shuffled(epoch *e) {
     double now = clock_seconds(), done = (double)e->examples, rate = done / (now - e->started);
     if (!e->source.activity || now < e->shown + 0.25 || e->examples == 0)

@@ -17,8 +17,7 @@ typedef struct {
     double started, shown;
 } epoch;
 
-/* Epoch `number`, from 0. Reads nothing yet. The epoch may not move; close it even if this fails.
- */
+/* `number` counts from 0. Reads nothing yet. `e` may not move; close it even if this fails. */
 bool epoch_open(epoch *e, path_list data, const model_settings *settings, uint64_t number,
                 error *err);
 void epoch_close(epoch *e);
@@ -28,7 +27,7 @@ bool epoch_next(epoch *e, error *err);
 
 typedef struct {
     fingerprint print;
-    bool has_weight; /* some example's is above 0 */
+    bool has_weight; /* some example weighs more than 0 */
 } data_survey;
 
 /* Reads all of the data, to check it. With `quiet`, bad rows are not logged. */

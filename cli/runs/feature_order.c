@@ -2,6 +2,8 @@
 
 #include "base/random.h"
 
+#include <assert.h>
+
 enum { LARGEST_SAMPLE = 4096, LEAST_PER_VALUE = 8 };
 
 #define HARMFUL_RATIO 1.2
@@ -12,7 +14,7 @@ void feature_order_free(feature_order_watch *w) {
     free(w->lots.items);
 }
 
-/* By a hash, since every nth example could be in step with the labels. */
+/* Draws by a hash, since every nth example could be in step with the labels. */
 static bool keep_if_drawn(feature_order_watch *w, const batch *b, uint32_t example, uint64_t lot,
                           error *err) {
     if (lot > UINT64_MAX >> w->halvings)
@@ -49,8 +51,9 @@ bool feature_order_add(feature_order_watch *w, const batch *b, error *err) {
     return true;
 }
 
-/* Whether it has several values, of which none comes back once another has followed it. */
+/* Whether the field has several values, of which none comes back once another has followed it. */
 static bool is_sorted_by(const batch *b, uint32_t place) {
+    assert(b->count <= LARGEST_SAMPLE);
     uint64_t seen[LARGEST_SAMPLE / LEAST_PER_VALUE];
     size_t count = 0;
     for (uint32_t example = 0; example < b->count; example++) {

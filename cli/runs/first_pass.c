@@ -70,8 +70,7 @@ static bool print_all(score_printer *p, sorter *scores, uint64_t input_count, er
     return false;
 }
 
-/* Writes a line for each of the input's examples, from floats that are keyed by their examples'
- * places. A example without one was skipped, and gets nan. */
+/* Writes a line for each data row, from scores keyed by their rows' places. A bad row gets nan. */
 static bool scores_file_write(const char *path, sorter *scores, uint64_t input_count, error *err) {
     output_file file;
     bool ok =

@@ -17,7 +17,7 @@ typedef struct {
     label_order order;
     feature_order_watch sorting;
     const char *scores_path; /* NULL without --scores */
-    sorter *by_origin;       /* with it: brings the scores into the input's order */
+    sorter *by_origin;       /* with --scores: restores the input's order */
 
     bool keeps_scores;
     spool kept; /* in the order of learning */
@@ -28,8 +28,7 @@ typedef struct {
     ARRAY(float) replayed;
 } first_pass;
 
-/* `scores_path` may be NULL. Only with `keeps_scores` can it be saved. Close it even if this fails.
- */
+/* `scores_path` may be NULL. Saving needs `keeps_scores`. Close the pass even if this fails. */
 bool first_pass_open(first_pass *p, const char *scores_path, bool keeps_scores, error *err);
 void first_pass_close(first_pass *p);
 
@@ -46,8 +45,9 @@ bool first_pass_save(first_pass *p, const char *folder, const char *previous,
 /* Whether any example so far has had a weight above 0. */
 bool first_pass_has_examples(const first_pass *p);
 
-/* Writes --scores, with a line for each of the input's examples, and returns the metrics. */
+/* Writes --scores, with a line for each of the input's data rows, and returns the metrics. Until
+ * then the scores wait in scratch space, so that a run which fails leaves the file as it was. */
 json_t *first_pass_finish(first_pass *p, uint64_t input_count, error *err);
 
-/* Fails if the path cannot be written, or holds something other than scores. */
+/* Fails if the path of --scores cannot be written, or holds something other than scores. */
 bool scores_file_check(const char *path, error *err);

@@ -66,8 +66,8 @@ static bool check_epochs(const run_folder *folder, const run_state *state,
     return true;
 }
 
-/* Those that the same command would start with, so that a key taken out of the config is noticed.
- * But a run that an earlier release began keeps the defaults that it had. */
+/* The settings that the same command would start with, so that a key taken out of the config is
+ * noticed. But a run that an earlier release began keeps the defaults that it had. */
 static model_settings *wanted_settings(const invocation *run, const run_folder *folder,
                                        const run_state *state, const manifest *from, error *err) {
     if (!state->from.text[0] && state->began_in == CHECKPOINT_FORMAT &&

@@ -3,6 +3,8 @@
 #include "base/time_text.h"
 #include "model/checkpoint/checkpoint.h"
 
+#include <assert.h>
+
 #define BESIDE_ENDING ".unfinished"
 
 typedef struct {
@@ -121,6 +123,7 @@ static bool replace(run_folder *f, const char *target, const row_store *store,
 /* The other ranks wait for the leader's step, or their failing next could end it in mid-save. */
 bool run_folder_save(run_folder *f, const row_store *store, const run_state *state,
                      first_pass *scores, error *err) {
+    assert(store || state->best_epoch > 0);
     bool leads = team_leads(f->ranks);
     const char *target = f->keeps_model && !state->finished ? f->beside.text : f->out;
     if (!(leads ? replace(f, target, store, state, scores, err)

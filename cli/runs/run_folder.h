@@ -9,19 +9,19 @@
 #include "cli/runs/first_pass.h"
 #include "cli/runs/run_state.h"
 
-/* It may not move. */
+/* `path` points into the struct, so it may not move. */
 typedef struct {
     const char *out;
     path_buffer beside;
     const team *ranks; /* its leader writes; the others keep only the step of `held` up to date */
-    bool keeps_model;  /* `out` holds a finished one */
-    bool is_good;      /* either holds a checkpoint, of any run, that is not blown up */
+    bool keeps_model;  /* `out` holds a finished model */
+    bool is_good;      /* `out` or `beside` has a checkpoint that is not blown up */
     bool has_run_beside;
-    bool has_unfinished; /* run, of any command, at `path` when the folder was opened */
+    bool has_unfinished; /* `path` held an unfinished run when the folder was opened */
 
     const char *path; /* of the latest checkpoint: `out` or `beside` */
     manifest held;    /* this run's last checkpoint; all zeros before the first */
-    run_place place;  /* of that */
+    run_place place;  /* of `held` */
     bool is_saved;
 } run_folder;
 

@@ -2,8 +2,7 @@
 
 #include "base/memory.h"
 
-/* A manifest rounds numbers to 15 digits, and the best logloss and a rate must stay as they were.
- */
+/* The best logloss and a rate are stored as bits, since a manifest rounds numbers to 15 digits. */
 typedef union {
     double number;
     uint64_t bits;

@@ -4,7 +4,7 @@
 
 #include "model/checkpoint/manifest.h"
 
-/* Of encoded examples in their order, so the same in any file format. */
+/* A hash of encoded examples in their order, which is the same for any file format. */
 typedef struct {
     uint64_t examples, hash;
 } fingerprint;
@@ -15,7 +15,7 @@ static inline bool fingerprint_equal(fingerprint a, fingerprint b) {
 
 typedef struct {
     uint64_t epochs;   /* that are complete */
-    uint64_t examples; /* of the next */
+    uint64_t examples; /* learned of the next epoch */
 } run_place;
 
 static inline bool run_place_equal(run_place a, run_place b) {
@@ -28,12 +28,11 @@ typedef struct {
     bool finished;
     bool blown_up;         /* these weights are not worth protecting */
     digest_text from;      /* empty without --from */
-    uint64_t ranks;        /* that it began on */
+    uint64_t ranks;        /* how many the run began on */
     uint64_t began_in;     /* the checkpoint format of that time; 0 for any before 5 */
     fingerprint data;      /* of as much as has been read */
     bool rate_is_unstated; /* of the data, so that only examples with final weights may come */
-    /* Times of exports, or 0: up to which --from had learned, and up to which these weights have.
-     */
+    /* Times of exports, or 0: how far --from had learned, and how far these weights have. */
     uint64_t from_since, since;
     uint64_t steps, steps_skipped, steps_in_fp32, bad_rows;
 

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
+
 /* Keeps the order apart from all else that the seed decides. It spells "shuffle". */
 #define SHUFFLE_SALT 0x73687566666c6500ULL
 
@@ -11,6 +13,7 @@ typedef struct {
     uint64_t origin;
     float label, weight;
 } example_head;
+static_assert(sizeof(example_head) == 16, "it goes to scratch files as its bytes");
 
 bool shuffle_init(shuffle *s, const train_settings *train, uint64_t epoch, error *err) {
     *s = (shuffle){.sorter = sorter_create(train->shuffle_rows, ANY_VALUE_SIZE, err),
@@ -29,6 +32,7 @@ static size_t bytes_before_ids(const batch *b) {
 }
 
 static bool add_example(shuffle *s, const batch *b, size_t example, uint64_t origin, error *err) {
+    assert(example < b->count && !b->shares_context);
     const uint32_t *offsets = b->offsets.items + example * b->fields;
     size_t id_bytes = (offsets[b->fields] - offsets[0]) * sizeof(uint64_t);
     size_t weight_bytes = b->has_id_weights ? id_bytes / sizeof(uint64_t) * sizeof(float) : 0;
@@ -69,6 +73,7 @@ static size_t count_ids(const batch *b, span packed) {
 }
 
 static bool append_example(placed_batch *placed, span packed, error *err) {
+    assert(packed.size >= bytes_before_ids(&placed->examples));
     batch *b = &placed->examples;
     size_t example = b->count, ids = count_ids(b, packed);
     size_t weight_bytes = packed.size - bytes_before_ids(b) - ids * sizeof(uint64_t);

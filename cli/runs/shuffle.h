@@ -1,6 +1,5 @@
-/* A shuffle of any number of examples in bounded memory: they are sorted by a hash of the seed, the
- * epoch and their position. So every order is as likely as any other, however little memory there
- * is. */
+/* Shuffles any number of examples in bounded memory, by sorting them by a hash of the seed, the
+ * epoch and their position. So every order is as likely, however little memory there is. */
 #pragma once
 
 #include "base/sort/sorter.h"

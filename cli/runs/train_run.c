@@ -99,7 +99,7 @@ static bool learn_examples(train_run *t, error *err) {
     return ok;
 }
 
-/* An export is in time order. */
+/* An export is in time order, so a feature that sorts it is no mistake. */
 static bool check_order(train_run *t, error *err) {
     bool is_known = t->trusts_order || t->state.since > t->state.from_since;
     return label_order_check(&t->first_pass.order, err) &&

@@ -1,4 +1,5 @@
-/* A run of `clickd train`, as the files of this folder share it. */
+/* A run of `clickd train`. train_run.c loops over its epochs; resume.c, validation.c, saving.c and
+ * summary.c hold the other parts. */
 #pragma once
 
 #include "cli/runs/divergence.h"
@@ -26,14 +27,14 @@ typedef struct {
 /* Learns what is left of the run, and leaves its result in the folder. */
 bool train_run_complete(train_run *t, error *err);
 
-/* Of a finished run. */
+/* What `clickd train` prints of a finished run. */
 json_t *train_run_summary(const train_run *t, error *err);
 
 /* Saves the run as it stands, unless its weights are blown up. */
 bool train_run_save_if_sound(train_run *t, error *err);
 
-/* Saves it. Rather than replace a good checkpoint with weights that are blown up, it puts them
- * beside that and fails. */
+/* Saves the run. Rather than replace a good checkpoint with weights that are blown up, it puts them
+ * beside the checkpoint and fails. */
 bool train_run_save(train_run *t, error *err);
 
 /* Sets the error, with advice and what the folder still holds. Returns false. */
@@ -48,7 +49,7 @@ bool run_begin(const invocation *run, const manifest *from, run_folder *folder, 
 /* The error for a run that cannot go on because `what` is not as it was. */
 bool run_differs(const run_folder *folder, const char *what, error *err);
 
-/* Reads all of it, so that data that is of no use fails before any training. */
+/* Reads all the data of --valid, so that useless data fails before any training. */
 bool validation_check(path_list data, const model_settings *settings, fingerprint *print,
                       error *err);
 

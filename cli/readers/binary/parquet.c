@@ -7,7 +7,7 @@
 typedef struct {
     named_cell cell;
     token_origin origin;
-    const uint64_t *row_ends, *value_bounds; /* these and the rest: of the batch at hand */
+    const uint64_t *row_ends, *value_bounds; /* of the batch at hand, as are the members below */
     const char *text;
     const float *weights;
 } parquet_column;

@@ -53,8 +53,8 @@ static char *path_without_current_folder(const char *variable, arena *memory, er
     return kept;
 }
 
-/* Ours, but Python must not import from the current folder, which may be anyone's data. It imports
- * some modules before the script's first line runs. */
+/* This process's environment, changed so that Python does not import from the current folder, which
+ * may be anyone's data. The script cannot see to that: some imports come before its first line. */
 static char **python_environment(arena *memory, error *err) {
     static char safe_path[] = "PYTHONSAFEPATH=1";
     size_t count = 0;

@@ -21,5 +21,5 @@ void pyarrow_stop(pyarrow_child *child);
 /* The next piece, in the arena: aligned for any type, and followed by a NUL. */
 bool pyarrow_read_piece(pyarrow_child *child, arena *memory, span *piece, error *err);
 
-/* The same for a piece that starts with its kind. One that tells of a failure becomes an error. */
+/* Reads a piece whose first byte is its kind. A piece that tells of a failure becomes an error. */
 bool pyarrow_read_message(pyarrow_child *child, arena *memory, span *message, error *err);

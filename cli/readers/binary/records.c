@@ -1,10 +1,14 @@
 /* TFRecord and OFRecord. A record is one row, or many: then each list holds its rows' values one
- * after the other, equally many for each. */
+ * after the other, equally many for each.
+ *
+ * A record's frame starts with a 64-bit length, little-endian. In TFRecord, one checksum follows
+ * that length, and another the record. */
 #include "base/arena.h"
 #include "cli/readers/binary/value_lists.h"
 #include "cli/readers/bytes/byte_source.h"
 #include "cli/readers/formats/formats.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <pthread.h>
 
@@ -28,6 +32,7 @@ static void fill_crc_tables(void) {
 }
 
 static uint64_t little_endian(const char *bytes, size_t size) {
+    assert(size <= sizeof(uint64_t));
     uint64_t value = 0;
     while (size > 0)
         value = value << 8 | (unsigned char)bytes[--size];
@@ -69,7 +74,7 @@ static bool frames_are_ofrecord(span head) {
     return has_record_at(head, LENGTH_SIZE);
 }
 
-/* Also when the first checksum is wrong, so that the error says so. */
+/* True even if the first checksum is wrong, so that the error can say so. */
 static bool frames_are_tfrecord(span head) {
     return head.size >= LENGTH_SIZE + CHECKSUM_SIZE &&
            (checksum_follows(head.data, LENGTH_SIZE) ||
@@ -120,7 +125,7 @@ typedef struct {
     const wanted_columns *wanted;
     uint64_t records_read, rows_read;
 
-    arena memory; /* this and the rest: of the record at hand */
+    arena memory; /* of the record at hand, as are the members below */
     value_lists lists;
     size_t rows, next_row;
 } records;
@@ -182,6 +187,7 @@ static row_outcome read_record(records *r, error *err) {
 }
 
 static bool add_cell(const records *r, const value_list *list, named_row *row, error *err) {
+    assert(r->next_row < r->rows);
     size_t width = list->count / r->rows;
     named_cell cell = {.name = list->name,
                        .shape = list->type == LIST_BYTES && width == 1 ? CELL_TEXT : CELL_VALUE};

@@ -3,6 +3,8 @@
 #include "protos/message.h"
 #include "protos/records.pb-c.h"
 
+#include <assert.h>
+
 #define LIST_OF(message, type) ((value_list){name, (type), (message)->value, (message)->n_value})
 
 static span span_of_bytes(ProtobufCBinaryData bytes) {
@@ -75,6 +77,7 @@ bool value_lists_of_ofrecord(span bytes, arena *memory, value_lists *lists, erro
 }
 
 bool value_list_copy(const value_list *list, size_t index, named_row *row, error *err) {
+    assert(index < list->count);
     switch (list->type) {
     case LIST_BYTES:
         return named_row_add_text(

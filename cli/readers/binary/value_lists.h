@@ -21,5 +21,5 @@ typedef struct {
 bool value_lists_of_example(span bytes, arena *memory, value_lists *lists, error *err);
 bool value_lists_of_ofrecord(span bytes, arena *memory, value_lists *lists, error *err);
 
-/* Adds one of its values to the row's last cell. */
+/* Adds one of the list's values to the row's last cell. */
 bool value_list_copy(const value_list *list, size_t index, named_row *row, error *err);

@@ -29,7 +29,8 @@ bool bytes_are_utf8(span bytes, bool is_all) {
     return bytes.size - bytes_utf8_size(bytes) < (is_all ? 1 : LONGEST_CHARACTER);
 }
 
-/* Random bytes have one such control in 16. Hive separates cells with those below 4. */
+/* Of random bytes, one in 16 is a control that text lacks. Bytes below 4 are not counted, since
+ * Hive separates cells with them. */
 bool bytes_look_binary(span bytes) {
     if (memchr(bytes.data, 0, bytes.size))
         return true;

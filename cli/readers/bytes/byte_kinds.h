@@ -10,5 +10,5 @@ size_t bytes_utf8_size(span bytes);
 /* Unless `is_all`, more bytes follow, so the last character may be cut. */
 bool bytes_are_utf8(span bytes, bool is_all);
 
-/* Whether they are no text in UTF-8, or in any other encoding that extends ASCII. */
+/* Whether the bytes cannot be text in UTF-8, or in any other encoding that extends ASCII. */
 bool bytes_look_binary(span bytes);

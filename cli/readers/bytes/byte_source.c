@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "cli/readers/bytes/codec.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -68,6 +69,7 @@ static void copy_input(codec_buffers *b) {
 
 /* The decoder may hold output when all the input is used, so it is asked once more. */
 static bool decode_input(byte_source *s, error *err) {
+    assert(s->codec && s->buffers.room > 0);
     codec_buffers before = s->buffers;
     if (!s->codec->step(s->decoder, &s->buffers, err))
         return err->kind == ERROR_INVALID && fail_at(err, "the %s data is corrupt", s->codec->name);

@@ -25,5 +25,6 @@ bool byte_source_read(byte_source *s, char *bytes, size_t capacity, size_t *size
 /* How many of the file's bytes, as stored, have been used. */
 uint64_t byte_source_position(const byte_source *s);
 
-/* For a format that must jump about in the file. False for a pipe or for compressed bytes. */
+/* For a format that must seek. The source keeps the descriptor. False for a pipe, or if compressed.
+ */
 bool byte_source_seekable(const byte_source *s, int *descriptor, uint64_t *size);

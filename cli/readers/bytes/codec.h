@@ -5,8 +5,8 @@
 #include "base/span.h"
 
 typedef struct {
-    span input;   /* a step uses up some of this, */
-    char *output; /* and fills some of the `room` here */
+    span input;   /* a step uses up some of it */
+    char *output; /* a step fills some of the `room` bytes here */
     size_t room;
     bool inside_frame; /* the input may not end here */
 } codec_buffers;

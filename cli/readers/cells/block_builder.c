@@ -4,6 +4,7 @@
 #include "cli/readers/text/list_cell.h"
 #include "model/features/values.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -15,9 +16,9 @@ typedef struct {
 
 struct block_builder {
     const wanted_columns *wanted;
-    block_column *stores; /* this and the next: one for each wanted column, and a spare */
+    block_column *stores; /* as `views`: one for each wanted column, and a spare */
     column *views;
-    bool has_own_weights; /* they are in the spare store */
+    bool has_own_weights; /* events brought weights, which are in the spare store */
     arena text;
     ARRAY(uint64_t) lines;
     ARRAY(bool) weight_is_final; /* one for each row, or none */
@@ -76,6 +77,7 @@ void block_builder_clear(block_builder *b) {
 }
 
 uint64_t block_builder_drop_last(block_builder *b) {
+    assert(b->lines.count > 0);
     keep_rows(b, b->lines.count - 1);
     return b->lines.items[b->lines.count];
 }
@@ -124,9 +126,10 @@ static read_id read_as_id(const value_rules *rules, token value) {
     return read;
 }
 
-/* A message to a daemon cannot mark a token as a float. So an id that came as one becomes text: its
- * own if that is the same id, since the column may also weigh other ids, and else the integer that
- * it stands for. One that is too large stays, for the encoder to refuse. */
+/* A message to a daemon cannot say that a token was a float, so an id that came as a float becomes
+ * text. It keeps its spelling if that gives the same id, since the column may also weigh other ids.
+ * Otherwise it becomes the integer that it stands for. A float that is too large for an id stays,
+ * for the encoder to refuse. */
 static token float_as_text(const value_rules *rules, token value, printable *room) {
     token text = token_of(token_text(value));
     read_id given = read_as_id(rules, value), spelt = read_as_id(rules, text);
@@ -205,6 +208,7 @@ static bool repeat_cell(column_store *store, column cell, arena *copies, error *
 
 static bool repeat_row(block_builder *b, const block_builder *from, uint32_t row, arena *copies,
                        error *err) {
+    assert(from != b && from->wanted == b->wanted && row < from->lines.count);
     for (size_t i = 0; i <= b->wanted->count; i++)
         if (!repeat_cell(&b->stores[i].values,
                          column_store_view(&from->stores[i].values, (span){0}, row, 1), copies,
@@ -220,6 +224,7 @@ bool block_builder_copy_row(block_builder *b, const block_builder *from, uint32_
 }
 
 static token *last_label(const block_builder *b) {
+    assert(b->wanted->labelled && b->lines.count > 0);
     return &b->stores[b->wanted->feature_count].values.tokens.items[b->lines.count - 1];
 }
 
@@ -244,6 +249,7 @@ uint32_t block_builder_rows(const block_builder *b) {
 }
 
 columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, const char *file) {
+    assert((size_t)first + rows <= b->lines.count);
     const wanted_columns *w = b->wanted;
     for (size_t i = 0; i < w->count; i++)
         b->views[i] = column_store_view(&b->stores[i].values, w->items[i].name, first, rows);
@@ -266,5 +272,6 @@ columns block_builder_view(block_builder *b, uint32_t first, uint32_t rows, cons
 }
 
 const column *block_builder_column(const block_builder *b, size_t number) {
+    assert(number < b->wanted->count);
     return &b->views[number];
 }

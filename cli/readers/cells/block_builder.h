@@ -22,17 +22,19 @@ bool block_builder_add(block_builder *b, const span *cells, const size_t *positi
 bool block_builder_add_named(block_builder *b, const named_row *row,
                              const named_cell *const *chosen, error *err);
 
-/* Both add a row of another builder. The first copies its text. The second borrows the text, and
- * gives the row a label of its own. */
+/* Adds a row of another builder, and copies its text. */
 bool block_builder_copy_row(block_builder *b, const block_builder *from, uint32_t row, error *err);
+
+/* Adds a row of another builder under a new label, and borrows its text. */
 bool block_builder_add_example(block_builder *b, const block_builder *from, uint32_t row,
                                bool is_click, error *err);
 
-/* Both need a row, and the first needs rows with labels. The second returns the row's line. */
+/* These two need a builder that has a row. The first also needs labels, and the second returns the
+ * dropped row's line. */
 span block_builder_last_label(const block_builder *b);
 uint64_t block_builder_drop_last(block_builder *b);
 
-/* How much text it has copied. */
+/* The bytes of text that the builder has copied. */
 size_t block_builder_held(const block_builder *b);
 
 uint32_t block_builder_rows(const block_builder *b);

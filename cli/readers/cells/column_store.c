@@ -1,5 +1,7 @@
 #include "cli/readers/cells/column_store.h"
 
+#include <assert.h>
+
 void column_store_free(column_store *store) {
     free(store->tokens.items);
     free(store->lengths.items);
@@ -31,6 +33,7 @@ bool column_store_add_weighted(column_store *store, token value, float weight, e
 }
 
 bool column_store_end_list(column_store *store, size_t first, error *err) {
+    assert(first <= store->tokens.count);
     if (!array_reserve(&store->lengths, store->lengths.count + 1, err) ||
         !array_reserve(&store->starts, store->starts.count + 1, err))
         return false;
@@ -40,6 +43,8 @@ bool column_store_end_list(column_store *store, size_t first, error *err) {
 }
 
 column column_store_view(const column_store *store, span name, uint32_t first, uint32_t rows) {
+    assert(store->lengths.count == 0 || (size_t)first + rows <= store->lengths.count);
+    assert(store->id_weights.count == 0 || store->id_weights.count == store->tokens.count);
     size_t start = start_of(store, first), count = start_of(store, (size_t)first + rows) - start;
     bool has_lists = store->lengths.count > 0;
     return (column){.name = name,

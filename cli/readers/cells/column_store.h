@@ -7,14 +7,14 @@
 /* All zeros is an empty one. Either each of its rows is one token, or each is ended as a list. */
 typedef struct {
     ARRAY(token) tokens;
-    ARRAY(uint32_t) lengths; /* this and the next: only of lists */
+    ARRAY(uint32_t) lengths; /* by row, as `starts`; only for lists */
     ARRAY(size_t) starts;
     ARRAY(float) id_weights; /* one for each token, or none */
 } column_store;
 
 void column_store_free(column_store *store);
 
-/* Forgets all rows after these. */
+/* Keeps only the first `rows` rows. */
 void column_store_keep(column_store *store, size_t rows);
 
 static inline bool column_store_add(column_store *store, token value, error *err) {

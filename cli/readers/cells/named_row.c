@@ -2,6 +2,7 @@
 
 #include "model/features/id_text.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -38,6 +39,7 @@ bool named_row_add_cell(named_row *row, named_cell cell, error *err) {
 }
 
 bool named_row_add_value(named_row *row, token value, error *err) {
+    assert(row->cells.count > 0);
     if (!array_reserve(&row->values, row->values.count + 1, err))
         return false;
     row->values.items[row->values.count++] = value;
@@ -61,6 +63,7 @@ bool named_row_add_single(named_row *row, named_cell cell, span text, error *err
 }
 
 bool named_row_add_id(named_row *row, span id, double weight, error *err) {
+    assert(row->cells.count > 0);
     named_cell *cell = &row->cells.items[row->cells.count - 1];
     if (weight == 0)
         return true;

@@ -33,7 +33,7 @@ typedef struct {
     ARRAY(token) values;
     ARRAY(float) weights; /* at the places of the values of a CELL_WEIGHTED */
     bool is_event;        /* it is one example, whatever data.count says */
-    bool weight_is_final; /* this and the next: what an exported line says of itself */
+    bool weight_is_final; /* as `exported`: what an exported line says of itself */
     export_times exported;
     arena memory; /* for text that is not borrowed from the file's buffer */
 } named_row;

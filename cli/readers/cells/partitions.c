@@ -21,7 +21,7 @@ static bool unescape(span text, arena *memory, span *plain, error *err) {
     return out != NULL;
 }
 
-/* It replaces an earlier one of the same name. */
+/* A partition replaces an earlier one of the same name. */
 static bool add_folder(partition_list *list, span folder, error *err) {
     const char *sign = memchr(folder.data, '=', folder.size);
     if (!sign || sign == folder.data)
@@ -41,7 +41,7 @@ static bool add_folder(partition_list *list, span folder, error *err) {
     return true;
 }
 
-/* All parts of the path that end in a slash. */
+/* A folder is any part of the path that ends in a slash. */
 static bool add_folders(partition_list *list, const char *path, error *err) {
     for (const char *slash; (slash = strchr(path, '/')); path = slash + 1)
         if (!add_folder(list, (span){path, (size_t)(slash - path)}, err))

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "model/features/values.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <strings.h>
 
@@ -19,7 +20,7 @@ static inline bool resembles(span given, span name) {
            strncasecmp(given.data, name.data, name.size) == 0;
 }
 
-/* Names that resemble one another start at the same place. */
+/* Where a search of `by_name` starts: at one place for all names that resemble one another. */
 static size_t first_place(const wanted_columns *w, span name) {
     uint64_t sum = 0;
     name = span_trim(name);
@@ -47,6 +48,7 @@ static bool is_wanted_exactly(const wanted_columns *w, span name) {
 
 static wanted_column *add_column(wanted_columns *w, const char *text, column_role role,
                                  bool is_numeric, const char *separator) {
+    assert(w->count < w->name_mask && w->count < UINT16_MAX);
     span name = span_of(text);
     size_t first = is_wanted_exactly(w, name) ? wanted_find(w, name)->first_of_name : w->count;
     size_t at = first_place(w, name);

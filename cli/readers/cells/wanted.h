@@ -24,8 +24,8 @@ typedef struct {
     span path_value;
 } wanted_column;
 
-/* The features in the settings' order and the columns that weigh their ids, which together are
- * `feature_count`. Then those of label, weight, count and group that are wanted. */
+/* The `items` are the features in the settings' order, and the columns that weigh their ids:
+ * `feature_count` in all. The label, weight, count and group follow, as far as they are wanted. */
 typedef struct wanted_columns {
     const model_settings *settings;
     bool labelled;
@@ -36,7 +36,7 @@ typedef struct wanted_columns {
     size_t name_mask;
     bool has_some_in_path;
     size_t *positions; /* with some in the path: of each column in a table's latest header */
-    const struct wanted_columns *whole; /* of which these are the ones not in the path; or NULL */
+    const struct wanted_columns *whole; /* set by wanted_without_path; else NULL */
 } wanted_columns;
 
 /* Borrows the settings and `group`, which may be NULL. */
@@ -54,17 +54,17 @@ static inline const wanted_column *wanted_example_count(const wanted_columns *w)
     return w->has_count ? wanted_label(w) + 1 + w->has_weight : NULL;
 }
 
-/* Whether it is the label or the example's weight. */
+/* Whether the column is the label or the example's weight. */
 static inline bool wanted_is_outcome(const wanted_columns *w, const wanted_column *c) {
     return w->labelled && c >= wanted_label(w) && c <= wanted_label(w) + w->has_weight;
 }
 
-/* Whether no earlier column has its name. */
+/* Whether no earlier column has the same name. */
 static inline bool wanted_is_first(const wanted_columns *w, const wanted_column *c) {
     return c == w->items + c->first_of_name;
 }
 
-/* Marks the columns that the folders above the next file give. Borrows the list. */
+/* Notes which columns the folders above the next file give. Borrows the list. */
 void wanted_set_path(wanted_columns *w, const partition_list *folders);
 
 /* The columns that a table's header must have: all but those in the path. To locate them also sets

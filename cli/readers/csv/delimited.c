@@ -15,7 +15,7 @@ struct delimited {
 
     size_t *positions;      /* of each wanted column in a row */
     size_t width;           /* the number of names */
-    size_t named_width;     /* the same without empty names at the end */
+    size_t named_width;     /* `width` without empty names at the end */
     size_t first_row_width; /* 0 until there is a row under the latest header */
 
     text_row row;

@@ -6,7 +6,7 @@
 
 typedef struct delimited delimited;
 
-/* Reads as far as the header. Borrows both. */
+/* Reads as far as the header. Borrows the file and `wanted`. */
 delimited *delimited_open(const data_file *file, const wanted_columns *wanted, error *err);
 void delimited_close(delimited *d);
 

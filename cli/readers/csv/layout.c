@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/readers/csv/survey.h"
 
-/* Among data.columns; their count if the label is not one of them. */
+/* The label's place among data.columns; their count if it is not one of them. */
 static size_t label_position(const survey *s) {
     const data_settings *data = &s->wanted->settings->data;
     size_t at = 0;
@@ -91,8 +91,8 @@ static bool rows_lack_label(survey *s, cell_separator separator) {
     return has_other_values;
 }
 
-/* Sets `separator` and `lacks_label`. `widest` is the separator that splits the first line into the
- * most cells, and serves if no line fits. Errors name the file. */
+/* For a file without a header, whose cells data.columns names: sets `separator` and `lacks_label`.
+ * `widest` splits the first line into the most cells, and serves if no line fits. */
 static bool headerless_layout(survey *s, cell_separator widest, layout *found, const char *name) {
     bool is_wide = s->wanted->settings->data.columns.count > 2;
     found->separator = is_wide ? widest : survey_default_separator(s);

@@ -3,6 +3,7 @@
 #include "cli/readers/cells/wanted.h"
 #include "cli/readers/text/text_row.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <stdio.h>
 
@@ -38,6 +39,7 @@ static size_t list_lines(survey *s, span text) {
 }
 
 span header_first_name(const text_row *row, const wanted_columns *wanted) {
+    assert(row->cells.count > 0);
     const span *cells = row->cells.items, prefix = span_of("# ");
     if (!span_starts_with(cells[0], prefix))
         return cells[0];
@@ -60,6 +62,7 @@ void header_drop_prefix(text_row *row, cell_separator separator, const wanted_co
 }
 
 bool survey_split(survey *s, size_t line, cell_separator separator) {
+    assert(line < s->line_count);
     error problem = {.kind = ERROR_INVALID};
     if (text_row_scan(&s->row, s->lines[line].text, s->is_all, separator, &problem) == SCAN_DONE) {
         header_drop_prefix(&s->row, separator, s->wanted);

@@ -10,10 +10,9 @@ extern const cell_separator usual_separators[USUAL_SEPARATOR_COUNT];
 typedef struct {
     const wanted_columns *wanted; /* NULL when there is no config yet */
     bool is_all;
-    cell_separator
-        separators[USUAL_SEPARATOR_COUNT]; /* the one that is stated, or else the usual ones */
+    cell_separator separators[USUAL_SEPARATOR_COUNT]; /* the stated one, or the usual ones */
     size_t separator_count;
-    bool follows_settings; /* data.separator is that one, and no "sep=" line overrules it */
+    bool follows_settings; /* data.separator is stated, and no "sep=" line overrules it */
     size_t skipped_lines;  /* a "sep=" line, with the blank ones above it */
     struct {
         span text; /* from the line's start to the end of the preview */
@@ -32,7 +31,7 @@ bool survey_start(survey *s, const data_file *file, const wanted_columns *wanted
  * evidence for it, and no error yet. */
 bool survey_split(survey *s, size_t line, cell_separator separator);
 
-/* The rest need `wanted`. */
+/* The next four need `wanted`. */
 
 /* Whether the separator also stands between the values of a feature. */
 bool survey_splits_a_list(const survey *s, cell_separator separator);
@@ -42,15 +41,12 @@ cell_separator survey_default_separator(const survey *s);
 
 bool survey_is_label(const survey *s, span cell);
 
-/* Whether `row` looks like data, and not like a title. `label_at` is `width` if there is no label.
- */
+/* Whether `row` looks like data, not like a title. `label_at` is `width` without a label. */
 bool survey_is_row(const survey *s, size_t width, size_t label_at);
 
-/* The first cell without the prefix. It stays whole if a wanted column has that whole name.
- * `wanted` may be NULL, and the row must have a cell. */
+/* np.savetxt writes "# " before a header. This gives the row's first cell without that prefix,
+ * unless a wanted column has the whole name. `wanted` may be NULL, and the row must have a cell. */
 span header_first_name(const text_row *row, const wanted_columns *wanted);
 
-/* Takes the prefix off the row, which may have no cell. Between spaces the prefix is a cell of its
- * own.
- */
+/* Takes "# " off a header, which may have no cell. Between spaces, the "#" is a cell of its own. */
 void header_drop_prefix(text_row *row, cell_separator separator, const wanted_columns *wanted);

@@ -56,10 +56,10 @@ const char *name_of_path(const char *path);
 bool data_file_open(data_file *f, const char *path, const data_settings *settings, error *err);
 void data_file_close(data_file *f);
 
-/* Whether it holds nothing but white space. */
+/* Whether the file holds nothing but white space. */
 bool data_file_is_blank(const data_file *f);
 
-/* How many of its bytes, as stored, have been used. */
+/* How many of the file's bytes, as stored, have been used. */
 uint64_t data_file_position(const data_file *f);
 
 /* For a format of one row a line: the next line that is not blank. Sets the row's place. */

@@ -47,7 +47,7 @@ static const struct {
     {AS_TEXT, "<?xml", "XML", FETCH_AGAIN},
 };
 
-/* A header such as "ORCID,label" may start with such a magic. */
+/* A magic of printable bytes proves nothing alone: a header may be "ORCID,label". */
 static bool is_printable(const char *magic) {
     while (*magic >= ' ' && *magic <= '~')
         magic++;
@@ -102,7 +102,7 @@ static bool fits_columns(span text, char separator, size_t width) {
     return fits;
 }
 
-/* Such rows are 1<tab>12:30 and 1 | a, under no header. */
+/* Rows that look like sparse text are 1<tab>12:30 and 1 | a, under no header. */
 bool is_table_by_settings(const data_file *file) {
     bool is_libsvm = file->format == &libsvm_format;
     if (!is_libsvm && file->format != &vowpal_wabbit_format)

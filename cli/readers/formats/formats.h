@@ -6,12 +6,13 @@
 extern const row_format json_lines_format, libffm_format, libsvm_format, vowpal_wabbit_format;
 extern const row_format parquet_format, tfrecord_format, ofrecord_format;
 
-/* Both give NULL if it is none of theirs. */
+/* These two give NULL if no format recognises the bytes. */
 const row_format *binary_format_of(span head);
 const row_format *text_format_of(span preview);
 
 /* Whether the settings say that the file is a table, though its rows look like sparse text. */
 bool is_table_by_settings(const data_file *file);
 
-/* Fails if the start of a file shows one of them. The error does not name the file. */
+/* Fails if a file starts as a format that clickd does not read. The error names that format, but
+ * not the file. */
 bool foreign_formats_check(span start, error *err);

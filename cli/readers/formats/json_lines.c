@@ -50,7 +50,7 @@ static bool read_value(void *context, error *err) {
     return json_scan_scalar(&p->in, &scalar, err) && named_row_add_value(p->row, scalar.value, err);
 }
 
-/* Any other object is a fault only if its column is wanted. */
+/* An object with anything but weights is a fault only if its column is wanted. */
 static bool read_weighted_id(void *context, error *err) {
     parser *p = context;
     named_cell *cell = &p->row->cells.items[p->row->cells.count - 1];
@@ -177,7 +177,8 @@ static bool starts_object(json_scanner *in) {
     return json_scan_take(in, '{') && (json_scan_take(in, '"') || json_scan_take(in, '}'));
 }
 
-/* Also an array of objects, and objects under a line that is none, to say what is wrong there. */
+/* Also takes an array of objects, and objects under a line that is none, so that the error can say
+ * what is wrong with them. */
 static bool recognises(span start) {
     json_scanner in = {.text = start};
     json_scan_take(&in, '[');

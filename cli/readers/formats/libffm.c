@@ -90,7 +90,8 @@ static int compare_entries(const void *left, const void *right) {
     return a->index.data < b->index.data ? -1 : 1;
 }
 
-/* Under the first value rules, values weighed nothing. A feature with `weights` gets them there. */
+/* Under the first value rules, values do not weigh ids. A feature with `weights` takes its weights
+ * from that column. */
 static bool weighs_ids(const libffm *f, const wanted_column *use) {
     return !f->wanted || (f->wanted->settings->data.value_rules != FIRST_VALUE_RULES && use &&
                           use->ids_of && !use->ids_of->weights);

@@ -189,7 +189,7 @@ static int judge(span line) {
     return 1;
 }
 
-/* Under a first line that could be a header, a tab or a comma is the mark of a table. */
+/* Under a first line that could be a header, a tab or a comma shows a table. */
 static bool recognises(span start) {
     int lead = 0;
     bool may_have_header = false;

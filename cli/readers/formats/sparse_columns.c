@@ -2,6 +2,7 @@
 
 #include "cli/readers/text/words.h"
 
+#include <assert.h>
 #include <math.h>
 
 typedef struct singled_state {
@@ -31,8 +32,10 @@ static int compare_singled(const void *left, const void *right) {
     return order ? order : span_order(b->namespace_name, a->namespace_name);
 }
 
-/* Those of one name follow it, and the one for any namespace is their last. */
+/* The place of the first singled entry of this name. Others of the name follow it, and the one for
+ * any namespace comes last. */
 static size_t first_named(const sparse_columns *s, span name) {
+    assert(s->is_sorted);
     size_t low = 0;
     for (size_t high = s->singled.count; low < high;) {
         size_t middle = (low + high) / 2;

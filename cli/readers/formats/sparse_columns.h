@@ -9,7 +9,7 @@
 typedef struct {
     span column;
     span name, namespace_name; /* of the entry; the second is empty for any */
-    bool needs_value;          /* an entry without a value is not it */
+    bool needs_value;          /* it matches only an entry that has a value */
     bool is_zero_if_absent;
 } singled_entry;
 

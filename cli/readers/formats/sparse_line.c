@@ -3,6 +3,7 @@
 #include "cli/readers/text/words.h"
 #include "model/features/values.h"
 
+#include <assert.h>
 #include <math.h>
 
 void sparse_line_clear(sparse_line *line) {
@@ -24,6 +25,7 @@ bool sparse_line_add_namespace(sparse_line *line, span name, error *err) {
 }
 
 bool sparse_line_add_entry(sparse_line *line, sparse_entry entry, error *err) {
+    assert(line->namespaces.count > 0);
     if (!array_reserve(&line->entries, line->entries.count + 1, err))
         return false;
     line->entries.items[line->entries.count++] = entry;

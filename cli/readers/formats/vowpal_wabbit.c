@@ -1,5 +1,5 @@
-/* Vowpal Wabbit's text. Each namespace is a column. So is a feature that is wanted by its name, as
- * `price` or `item^price`, and so are the line's `tag` and `base`. */
+/* Vowpal Wabbit's text. The columns are the namespaces, the line's `tag` and `base`, and any
+ * feature that is wanted by its name, as `price` or `item^price`. */
 #include "cli/readers/formats/formats.h"
 #include "cli/readers/formats/sparse_columns.h"
 #include "cli/readers/formats/sparse_survey.h"
@@ -15,7 +15,7 @@ typedef struct {
     arena names;
 } vowpal_wabbit;
 
-/* A namespace or a feature of that name comes first. */
+/* A namespace or a feature named `tag` or `base` wins over the line's own. */
 static bool add_if_wanted(const vowpal_wabbit *v, const char *name, span text, named_row *row,
                           error *err) {
     const wanted_columns *w = v->columns.wanted;

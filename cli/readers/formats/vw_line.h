@@ -17,7 +17,7 @@ bool vw_line_parse(vw_line *line, span text, arena *memory, error *err);
 /* Fails if the line's label is of another task than a click, such as a contextual bandit's. */
 bool vw_line_check_task(span text, error *err);
 
-/* Whether it is the first of several lines that make one example. */
+/* Whether the line is the first of several that make one example. */
 bool vw_line_is_shared(span text);
 
 /* Whether most of the first lines are Vowpal Wabbit's, and no header stands above them. */

@@ -1,5 +1,5 @@
-/* The values of a list in one cell, as models of the first value rules read them. For later ones
- * the encoder splits, by model/features/list_text.h. */
+/* The values of a list in one cell, as models with the first value rules read them. Under later
+ * rules the encoder splits lists, with model/features/list_text.h. */
 #pragma once
 
 #include "model/features/list_text.h"

@@ -1,5 +1,6 @@
 #include "cli/readers/text/splitter.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 typedef ARRAY(char) text_buffer;
@@ -12,7 +13,7 @@ struct splitter {
     uint64_t line;
     bool ended;
     bool lent;             /* cells that were handed out point into the buffer */
-    ARRAY(char *) retired; /* earlier buffers of which that is true */
+    ARRAY(char *) retired; /* earlier buffers that were lent */
     size_t retired_bytes;
 };
 
@@ -163,6 +164,7 @@ bool splitter_pass_fault(splitter *s, const text_row *row) {
 }
 
 void splitter_keep_first_line_only(splitter *s, const text_row *row) {
+    assert(row->text.data + row->text.size == s->unread.data);
     s->unread = (span){row->text.data, row->text.size + s->unread.size};
     s->line -= row->inner_breaks + 1;
     splitter_skip(s, 1);

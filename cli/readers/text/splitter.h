@@ -9,7 +9,7 @@ enum { SPLITTER_BUFFER_SIZE = 256 << 10 };
 
 typedef struct splitter splitter;
 
-/* Borrows both. */
+/* Borrows the source and the name. */
 splitter *splitter_create(text_source *source, const char *name, error *err);
 void splitter_destroy(splitter *s);
 
@@ -33,7 +33,7 @@ bool splitter_next_line(splitter *s, span *text, uint64_t *line, error *err);
  * other fault. */
 bool splitter_pass_fault(splitter *s, const text_row *row);
 
-/* Puts back all lines of the latest row but its first. Not after text_row_unescape. */
+/* Puts back all lines of the latest row but its first. The row must not have been unescaped. */
 void splitter_keep_first_line_only(splitter *s, const text_row *row);
 
 /* Ends the life of the cells handed out so far. */

@@ -1,5 +1,7 @@
 #include "cli/readers/text/text_row.h"
 
+#include <assert.h>
+
 enum { SEARCH_WINDOW = 512 };
 
 typedef struct {
@@ -86,6 +88,7 @@ static bool note_escaped(text_row *r, error *err) {
 }
 
 static scan_result take_quoted_cell(text_row *r, cursor *c, span *cell, error *err) {
+    assert(c->at < c->line_end && *c->at == '"');
     bool escaped = false;
     const char *start = c->at + 1, *closing = find_closing_quote(start, c->end, &escaped);
     const char *after = closing ? skip_padding(c, closing + 1) : c->end;
@@ -136,7 +139,8 @@ static scan_result take_cells(text_row *r, cursor *c, error *err) {
 
 scan_result text_row_scan(text_row *r, span text, bool is_last, cell_separator separator,
                           error *err) {
-    /* Any row may have a mark, since files get concatenated. */
+    assert(separator.text[0] != 0);
+    /* Any row may start with a byte order mark, since files get concatenated. */
     cursor c = {.at = without_byte_order_mark(text).data,
                 .end = text.data + text.size,
                 .is_last = is_last,

@@ -22,7 +22,7 @@ typedef struct {
     span text;               /* with its final line break */
     ARRAY(span) cells;       /* without their quotes, or else without the spaces around them */
     ARRAY(uint32_t) escaped; /* the cells that still hold doubled quotes */
-    bool has_open_quote;     /* that is why the scan failed */
+    bool has_open_quote;     /* a quote that is not closed made the scan fail */
     uint32_t inner_breaks;   /* after a failure, how many lines into the row the fault lies */
 } text_row;
 
@@ -42,7 +42,8 @@ size_t text_row_filled_width(const text_row *r);
 /* The number of cells that are not empty. */
 size_t text_row_filled_cells(const text_row *r);
 
-/* Whether it has several lines that would each be a row as wide as it if quotes were text. */
+/* Whether the row spans several lines, each of which would be as wide as the whole row if its
+ * quotes were plain text. */
 bool text_row_hides_rows(const text_row *r, cell_separator separator);
 
 void text_row_free(text_row *r);

@@ -4,6 +4,7 @@
 #include "cli/readers/bytes/byte_kinds.h"
 #include "model/settings/settings.h"
 
+#include <assert.h>
 #include <iconv.h>
 #include <strings.h>
 
@@ -14,7 +15,7 @@ struct text_source {
     const char *encoding;
     const char *authority; /* what chose the encoding, if data.encoding did not */
     iconv_t decoder;       /* NULL if the bytes are handed out as they are */
-    bool is_ascii_so_far;  /* and so they may yet turn out to be UTF-8, against data.encoding */
+    bool is_ascii_so_far;  /* the bytes may yet prove to be UTF-8, against data.encoding */
     bool is_misencoded;
     char *next; /* with `left`, the part of `held` that is still to be handed out */
     size_t left;
@@ -76,7 +77,7 @@ static void obey_the_file(text_source *s, span head, bool is_json) {
     }
 }
 
-/* UTF-16, UTF-32 and EBCDIC do not. */
+/* False for UTF-16, UTF-32 and EBCDIC. */
 static bool extends_ascii(iconv_t decoder) {
     char line_break = '\n', decoded[LEAST_TEXT_READ] = "", *from = &line_break, *to = decoded;
     size_t left = 1, room = sizeof decoded;
@@ -138,6 +139,7 @@ static bool hold_more(text_source *s, error *err) {
 
 /* Hands out as much of the next `count` bytes as is valid and fits. Returns the text's size. */
 static size_t convert(text_source *s, size_t count, char *text, size_t capacity) {
+    assert(count <= s->left);
     char *start = s->next;
     size_t room = capacity;
     if (s->decoder) {
@@ -168,6 +170,7 @@ static bool refuse_bytes(text_source *s, error *err) {
 }
 
 bool text_source_read(text_source *s, char *text, size_t capacity, size_t *size, error *err) {
+    assert(capacity >= LEAST_TEXT_READ);
     for (;;) {
         if (!hold_more(s, err))
             return false;

@@ -10,8 +10,8 @@ typedef struct text_source text_source;
 /* Whether iconv knows a data.encoding. The error is one of usage. */
 bool text_encoding_check(const char *encoding, error *err);
 
-/* Borrows both. `encoding` is data.encoding, which holds unless the bytes state their own or
- * `is_json` says that they are Unicode. Refuses binary data. */
+/* Borrows `bytes` and `encoding`. The latter is data.encoding, which holds unless the bytes state
+ * their own or `is_json` says that they are Unicode. Refuses binary data. */
 text_source *text_source_open(byte_source *bytes, const char *encoding, bool is_json, error *err);
 void text_source_close(text_source *s);
 

@@ -20,7 +20,7 @@ span take_before(span *text, char separator) {
     return before;
 }
 
-/* Most values are 1. */
+/* Most values in sparse text are 1, so that is not parsed. */
 bool parse_decimal(span text, double *value) {
     *value = 1;
     return span_is(text, "1") ||

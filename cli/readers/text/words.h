@@ -19,7 +19,7 @@ bool parse_decimal(span text, double *value);
 
 span without_leading_zeros(span digits);
 
-/* Whether it is one of f0, f1 and so on. */
+/* Whether the name is f0, f1 and so on. */
 bool is_numbered_name(span name);
 
 /* For sorting: shorter text comes first, so numbers are in order. */
