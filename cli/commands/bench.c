@@ -4,8 +4,49 @@
 #include "base/log.h"
 #include "base/sort/doubles.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/peak.h"
 #include "cli/simulation/rig.h"
+#include "kernels/cpu/cpu.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+/* Enough independent chains to fill two pipes of five stages. */
+enum { CHAINS = 12, TURNS = 4000000 };
+
+/* The empty asm makes each chain's value opaque, so that the compiler can neither merge nor drop
+ * them. */
+#define DEFINE_PEAK(name, instructions, vector, repeat, multiply_add)                              \
+    __attribute__((target(instructions))) static double name(void) {                               \
+        vector sums[CHAINS], small = repeat(1e-6f);                                                \
+        for (int c = 0; c < CHAINS; c++)                                                           \
+            sums[c] = repeat(1.0f);                                                                \
+        double start = clock_seconds();                                                            \
+        for (int turn = 0; turn < TURNS; turn++) {                                                 \
+            _Pragma("GCC unroll 12") for (int c = 0; c < CHAINS; c++) {                            \
+                vector sum = multiply_add(small, small, sums[c]);                                  \
+                __asm__ volatile("" : "+v"(sum));                                                  \
+                sums[c] = sum;                                                                     \
+            }                                                                                      \
+        }                                                                                          \
+        double lanes = (double)sizeof(vector) / sizeof(float);                                     \
+        return 2 * lanes * CHAINS * TURNS / (clock_seconds() - start);                             \
+    }
+
+DEFINE_PEAK(peak_avx2, "avx2,fma", __m256, _mm256_set1_ps, _mm256_fmadd_ps)
+DEFINE_PEAK(peak_avx512, "avx512f", __m512, _mm512_set1_ps, _mm512_fmadd_ps)
+#endif
+
+/* This core's fp32 multiply-adds with its widest instructions and no memory traffic, over a few
+ * milliseconds, in FLOP a second. NaN on a processor for which we have no such loop. */
+static double measure_peak_flops(void) {
+#ifdef __x86_64__
+    if (cpu_widest_instructions() == INSTRUCTIONS_AVX512)
+        return peak_avx512();
+    if (cpu_widest_instructions() == INSTRUCTIONS_AVX2)
+        return peak_avx2();
+#endif
+    return NAN;
+}
 
 enum { ROUNDS = 41, IDS_PER_FEATURE = 10000, WARM_UP_STEPS = 100, WARM_UP_BATCH = 256 };
 

@@ -1,7 +1,6 @@
 /* CSV and TSV as named rows, with no config to tell the header and the separator by. */
 #include "cli/init/clues.h"
 #include "cli/init/sample.h"
-#include "cli/readers/csv/layout.h"
 #include "cli/readers/csv/survey.h"
 
 typedef struct {

@@ -1,4 +1,6 @@
-#include "cli/journal/event_members.h"
+/* The keys of an exported event's "features": each column that was sent, and each that the model
+ * names, since `clickd train` refuses data in which no example has one of those. */
+#include "cli/journal/event_text.h"
 
 #include "cli/readers/bytes/byte_kinds.h"
 

@@ -1,7 +1,6 @@
 #include "cli/readers/csv/delimited.h"
 
 #include "cli/readers/csv/decimal_mark.h"
-#include "cli/readers/csv/layout.h"
 #include "cli/readers/csv/survey.h"
 
 #include <inttypes.h>

@@ -1,5 +1,4 @@
-#include "cli/readers/csv/layout.h"
-
+/* Works out from a file's first lines how it is laid out. */
 #include "base/text.h"
 #include "cli/readers/csv/survey.h"
 

@@ -50,3 +50,13 @@ span header_first_name(const text_row *row, const wanted_columns *wanted);
 
 /* Takes "# " off a header, which may have no cell. Between spaces, the "#" is a cell of its own. */
 void header_drop_prefix(text_row *row, cell_separator separator, const wanted_columns *wanted);
+
+typedef struct {
+    cell_separator separator;
+    size_t skipped_lines; /* before the header, or before the rows if there is none */
+    bool has_header;      /* it may lack columns; locating them says which */
+    bool lacks_label;     /* without a header: the rows leave out the label of data.columns */
+} layout;
+
+/* Errors name the file. */
+bool layout_detect(layout *found, const data_file *file, const wanted_columns *wanted, error *err);
