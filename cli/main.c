@@ -6,8 +6,6 @@
 #include "cli/common/ranks.h"
 #include "daemon/net/redis/command_line.h"
 
-#include <errno.h>
-
 enum { EXIT_USAGE = 2, MANY = 1 << 30 };
 
 #define F(name) FLAG_BIT(FLAG_##name)

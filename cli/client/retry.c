@@ -24,8 +24,7 @@ static void log_retrying(double now, const error *cause) {
     log_warning("retrying for up to %.0f s: %s", PATIENCE_SECONDS, cause->message);
 }
 
-/* A pause has a random length, so that clients that were refused together do not return together.
- */
+/* A pause has a random length, so that clients refused together do not return together. */
 bool backoff_wait(backoff *b, const error *cause) {
     double now = clock_seconds(), chance = (double)(hash_entropy() >> 11) * 0x1p-53;
     if (now > b->give_up_at || stop_signal_arrived())

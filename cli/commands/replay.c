@@ -11,8 +11,6 @@
 #include "daemon/rollout/history.h"
 #include "model/checkpoint/checkpoint.h"
 
-#include <inttypes.h>
-
 typedef struct {
     uint64_t until, gap_from, gap_to; /* UINT64_MAX where none is given */
     visit visit;

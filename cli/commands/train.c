@@ -1,6 +1,7 @@
 /* train: checks the command line, and hands the run to cli/runs. */
 #include "cli/commands/commands.h"
 #include "cli/offline/outputs.h"
+#include "cli/readers/formats/data_file.h"
 #include "cli/runs/train_run.h"
 
 #include <sys/stat.h>
@@ -12,10 +13,9 @@ static bool check_rereading(const file_set *set, const char *why_again, error *e
     for (size_t i = 0; why_again && i < set->files.count; i++) {
         const char *path = set->files.items[i].path;
         struct stat facts;
-        bool piped = strcmp(path, "-") == 0;
-        if (piped || (stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode)))
-            return fail(err, ERROR_USAGE, "%s can be read only once, but %s",
-                        piped ? "standard input" : path, why_again);
+        if (is_standard_input(path) || (stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode)))
+            return fail(err, ERROR_USAGE, "%s can be read only once, but %s", name_of_path(path),
+                        why_again);
     }
     return true;
 }

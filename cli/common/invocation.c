@@ -104,10 +104,11 @@ static bool print_members(invocation *run, const char *prefix, json_t *object, e
     return true;
 }
 
+/* `key` is NULL for a whole document. */
 static bool print_as_json(invocation *run, const char *key, json_t *value, error *err) {
     const char *text = json_text(value, false, &run->memory, err);
     if (text)
-        printf("%s: %s\n", key, text);
+        printf("%s%s%s\n", key ? key : "", key ? ": " : "", text);
     return text != NULL;
 }
 
@@ -137,17 +138,10 @@ static bool print_value(invocation *run, const char *key, json_t *value, error *
     return true;
 }
 
-static bool print_document(invocation *run, json_t *result, error *err) {
-    const char *text = json_text(result, false, &run->memory, err);
-    if (text)
-        puts(text);
-    return text != NULL;
-}
-
 bool invocation_report(invocation *run, json_t *result, error *err) {
     bool ok = result && json_check_memory(err) &&
               (!team_leads(run->ranks) ||
-               (run->args.flags[FLAG_JSON] ? print_document(run, result, err)
+               (run->args.flags[FLAG_JSON] ? print_as_json(run, NULL, result, err)
                                            : print_members(run, "", result, err)));
     json_decref(result);
     return ok;

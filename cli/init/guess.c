@@ -6,7 +6,6 @@
 #include "cli/readers/formats/formats.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 
 #define LEAST_OVERLAP 0.2
 

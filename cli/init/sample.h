@@ -1,5 +1,4 @@
-/* A sample of some files' data rows, column by column. In this folder, a "row" is such a data row.
- */
+/* A sample of some files, column by column. In this folder, a "row" is a data row of a file. */
 #pragma once
 
 #include "cli/init/sample_column.h"

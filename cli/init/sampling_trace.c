@@ -4,8 +4,7 @@
 #include "cli/init/conduct.h"
 #include "cli/init/steps.h"
 
-/* Without a telling name, 1 and 2 or 1 and 3 are likelier to be codes, and few rows show nothing.
- */
+/* Without a telling name, 1 and 2 or 1 and 3 are likelier codes, and few rows show nothing. */
 enum { LEAST_UNNAMED_WEIGHT = 4, LEAST_UNNAMED_ROWS = 10 };
 
 typedef struct {

@@ -39,8 +39,7 @@ static bool is_worded_date(span value) {
     return next.size == 0 || is_among(next, " am pm utc gmt ");
 }
 
-/* Three numbers with the same separator between them, of which the first or the last may be a year.
- */
+/* Three numbers with one separator between them, of which the first or the last may be a year. */
 static bool is_numeric_date(span value) {
     size_t digits[3];
     char separator = 0;

@@ -34,7 +34,7 @@ typedef struct {
     time_text time;   /* when the daemon received the event at hand */
     uint64_t journal; /* the journal's id */
     span json;
-    uint32_t example;
+    uint32_t example; /* the one that each member's `start` is at */
 } event_text;
 
 /* Borrows columns that an encoder has accepted, for any model, and any JSON that they were parsed
@@ -43,7 +43,7 @@ bool event_text_begin(event_text *t, const columns *event, span json, error *err
 void event_text_free(event_text *t);
 
 typedef struct {
-    uint32_t index; /* of the event at hand */
+    uint32_t index; /* within the event at hand */
     bool clicked;
     float weight;   /* final: it has been corrected for any sampling */
     uint64_t place; /* the journal's examples before this one */

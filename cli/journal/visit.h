@@ -19,6 +19,5 @@ typedef struct {
 bool visit_open(visit *v, const char *state, double patience, error *err);
 void visit_close(visit *v);
 
-/* The settings of the serving version, or if its store is lost, those that the daemon started with.
- */
+/* The serving version's settings, or if its store is lost, those that the daemon started with. */
 const model_settings *visit_settings(const visit *v);

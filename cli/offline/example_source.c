@@ -124,8 +124,8 @@ static void count_skipped(example_source *s, const error *cause) {
         log_warning("further bad rows are only counted");
 }
 
-/* The encoder takes all of a block or none, so a block with a bad row is halved until it is that
- * example alone. */
+/* The encoder takes all of a block or none, so a block with a bad row is halved until that row is
+ * alone in it. */
 static bool read_good_examples(example_source *s, uint32_t most, error *err) {
     for (uint32_t count = most;;) {
         bool is_read = reader_next(s->reader, count, &s->block, err);

@@ -26,13 +26,13 @@ typedef struct {
     reader *reader;
     encoder *encoder;
     batch examples;
-    group_list groups;      /* with data.group: `items` has one id for each example of `examples` */
+    group_list groups;      /* with data.group: one id for each of `examples` */
     columns block;          /* the last one read, as text */
     uint64_t examples_read; /* so far, without bad rows */
     uint64_t bad_rows;
     uint64_t until; /* the latest end of an export among this rank's examples; or 0 */
     block_pool pool;
-    bool quiet; /* set it after opening, not to log the bad rows of data that is read again */
+    bool quiet; /* set after opening: bad rows are not logged, as when data is read again */
 
     const char *activity; /* NULL to show no progress */
     double started, shown;
@@ -43,7 +43,7 @@ bool source_open(example_source *s, path_list data, const model_settings *settin
                  const char *activity, error *err);
 void source_close(example_source *s);
 
-/* Fills `examples` with up to `most` examples of one file, the examples of `block`; with none at
- * the end. Any examples that the call skips come before them. With ranks it is collective, and
- * `block` is only this one's part of `examples`. */
+/* Reads up to `most` examples of one file into `block`, and encodes them into `examples`; none at
+ * the end. Any bad rows that the call skips come before them. With ranks it is collective, and
+ * `block` holds only this rank's part of `examples`. */
 bool source_next_block(example_source *s, uint32_t most, error *err);

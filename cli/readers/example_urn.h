@@ -1,6 +1,5 @@
 /* Draws the examples that some rows stand for, each once, in a random order. So clicks and rows
- * come mixed, as they did before they were counted. The order depends on nothing but the tallies.
- */
+ * come mixed, as they did before they were counted. The order depends only on the tallies. */
 #pragma once
 
 #include "base/memory.h"

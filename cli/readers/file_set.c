@@ -153,8 +153,7 @@ static bool check_no_table_log(const char *folder, error *err) {
     return true;
 }
 
-/* A partition of a Delta or Hudi table keeps replaced files too, but the log is in a folder above.
- */
+/* A folder may be a partition of a Delta or Hudi table, whose log is in a folder above it. */
 static bool check_tables_above(const char *folder, error *err) {
     char path[PATH_MAX];
     if (!realpath(folder, path))

@@ -50,8 +50,7 @@ static void end_dot(const plot *p, const quality_sums *s) {
     html_percent(p->out, mean_score(s));
     fputs(" predicted, ", p->out);
     html_percent(p->out, click_rate(s));
-    fputs(" observed", p->out);
-    plot_close_dot(p);
+    fputs(" observed" END_OF_DOT, p->out);
 }
 
 void card_of_calibration(FILE *out, const calibration_curve *curve) {
@@ -111,7 +110,7 @@ void card_of_group_aucs(FILE *out, const group_survey *groups) {
         plot_open_bar(&p, from, to, (double)groups->auc_bins[i]);
         fprintf(out, "from %g to %g: ", from, to);
         html_count(out, (double)groups->auc_bins[i]);
-        plot_close_bar(&p);
+        fputs(END_OF_BAR, out);
     }
     fputs(END_OF_PLOT, out);
 }

@@ -117,17 +117,9 @@ void plot_open_dot(const plot *p, double across, double up, double radius, const
             x_of(p, across), y_of(p, up), radius);
 }
 
-void plot_close_dot(const plot *p) {
-    fputs("</title></circle>\n", p->out);
-}
-
 void plot_open_bar(const plot *p, double from, double to, double up) {
     fprintf(
         p->out,
         "<rect class=\"mark first\" x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\"><title>",
         x_of(p, from) + 1, y_of(p, up), x_of(p, to) - x_of(p, from) - 2, BOTTOM - y_of(p, up));
-}
-
-void plot_close_bar(const plot *p) {
-    fputs("</title></rect>\n", p->out);
 }

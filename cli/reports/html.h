@@ -43,8 +43,8 @@ void plot_diagonal(const plot *p);
 /* Writes a point of a polyline. */
 void plot_point(const plot *p, double across, double up);
 
-/* An `open` begins a shape and its title. Write the title's text, and then call the `close`. */
+/* These two open a shape and its title. Write the title's text, and then the shape's end. */
 void plot_open_dot(const plot *p, double across, double up, double radius, const char *style);
-void plot_close_dot(const plot *p);
 void plot_open_bar(const plot *p, double from, double to, double up);
-void plot_close_bar(const plot *p);
+#define END_OF_DOT "</title></circle>\n"
+#define END_OF_BAR "</title></rect>\n"

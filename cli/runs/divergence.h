@@ -13,8 +13,7 @@ typedef struct {
 } score_tally;
 
 typedef struct {
-    /* The latest examples that were scored and learned, about a thousand in each: `windows[0]` is
-     * being filled. */
+    /* The latest examples that were learned, about a thousand in each. `windows[0]` is filling. */
     batch windows[2];
     score_tally tally, last_tally; /* of their scores before they were learned */
     uint64_t steps, window_began;

@@ -77,8 +77,7 @@ static const feature_settings *sorting_feature(const batch *b, const model_setti
     return NULL;
 }
 
-/* The sample's mean score over the click rate of all examples; 1 if chance could explain the gap.
- */
+/* The sample's mean score over the whole data's click rate; 1 if chance could explain the gap. */
 static double sure_calibration(const feature_order_watch *w, const float *scores) {
     const float *weights = w->sample.weights.items;
     double weight = 0, expected = 0, spread = 0;

@@ -1,6 +1,5 @@
-/* Tells when examples have come sorted by a feature, such as one country after another, and that
- * has done harm. A model takes its level from the latest examples, which then stand for one value
- * alone. */
+/* Tells when examples came sorted by a feature, such as country by country, and that did harm. A
+ * model takes its level from the latest examples, which then stand for one value alone. */
 #pragma once
 
 #include "model/scoring/scorer.h"

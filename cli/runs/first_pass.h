@@ -1,7 +1,5 @@
-/* The scores of the first epoch. Only there is an example scored by a model that has not seen it,
- * so they give train's metrics and --scores. A checkpoint from within that epoch keeps them in a
- * file.
- */
+/* The scores of the first epoch, which give train's metrics and --scores: only there is an example
+ * scored by a model that has not seen it. A checkpoint within that epoch keeps them. */
 #pragma once
 
 #include "base/spool.h"

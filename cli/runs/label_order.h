@@ -1,6 +1,5 @@
-/* Tells when examples come sorted by label. A model follows what it has seen lately, so such
- * examples leave one that scores everything as the last label, while its scores in training look
- * excellent. */
+/* Tells when examples come sorted by label. A model follows what it has seen lately, so it ends up
+ * scoring everything as the last label, while its scores in training look excellent. */
 #pragma once
 
 #include "model/features/batch.h"

@@ -1,12 +1,9 @@
-/* How a run begins: afresh, or with --resume from the checkpoint in --out, if that is the same run.
- */
+/* How a run begins: afresh, or with --resume from the checkpoint in --out, if it is this run's. */
 #include "base/log.h"
 #include "cli/offline/outputs.h"
 #include "cli/runs/train_run.h"
 #include "daemon/rollout/history.h"
 #include "model/checkpoint/checkpoint.h"
-
-#include <inttypes.h>
 
 /* The keys of `train` that may change when a run goes on. */
 static const char *const free_keys[] = {"epochs", "checkpoint_every", "shuffle_rows",

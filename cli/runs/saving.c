@@ -60,8 +60,7 @@ bool train_run_save_if_sound(train_run *t, error *err) {
     return t->is_withheld || save(t, err);
 }
 
-/* A sudden change in the last examples looks like blown-up weights too, so the user gets to judge.
- */
+/* A sudden change in the last examples looks like blown-up weights too, so the user may judge. */
 static bool save_aside(train_run *t, error *err) {
     path_buffer out, aside;
     manifest saved = {0};

@@ -59,8 +59,7 @@ static bool data_differs(const train_run *t, error *err) {
                 t->folder.path, began_on);
 }
 
-/* Reads past the examples that a resumed run has learned. In the first epoch that also checks them.
- */
+/* Reads past the examples that a resumed run has learned, and in the first epoch checks them. */
 static bool catch_up(train_run *t, epoch *e, error *err) {
     const run_state *s = &t->state;
     bool is_first = s->place.epochs == 0;

@@ -24,6 +24,5 @@ typedef struct {
 bool rig_open(rig *r, rig_options options, error *err);
 void rig_close(rig *r);
 
-/* Learns the examples that the traffic drew last, committing first if that is due. A dropped step
- * is an error here. */
+/* Learns the traffic's last draw, committing first if that is due. A dropped step is an error. */
 bool rig_learn(rig *r, const float **scores, error *err);

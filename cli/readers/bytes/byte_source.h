@@ -25,6 +25,5 @@ bool byte_source_read(byte_source *s, char *bytes, size_t capacity, size_t *size
 /* How many of the file's bytes, as stored, have been used. */
 uint64_t byte_source_position(const byte_source *s);
 
-/* For a format that must seek. The source keeps the descriptor. False for a pipe, or if compressed.
- */
+/* For a format that must seek; lends the descriptor. False for a pipe or for compressed bytes. */
 bool byte_source_seekable(const byte_source *s, int *descriptor, uint64_t *size);

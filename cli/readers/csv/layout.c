@@ -1,4 +1,4 @@
-/* Works out from a file's first lines how it is laid out. */
+/* Finds a table's separator and header, or checks its rows against data.columns if it has none. */
 #include "base/text.h"
 #include "cli/readers/csv/survey.h"
 

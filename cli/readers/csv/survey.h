@@ -58,5 +58,5 @@ typedef struct {
     bool lacks_label;     /* without a header: the rows leave out the label of data.columns */
 } layout;
 
-/* Errors name the file. */
+/* Works out from a file's first lines how it is laid out. Errors name the file. */
 bool layout_detect(layout *found, const data_file *file, const wanted_columns *wanted, error *err);

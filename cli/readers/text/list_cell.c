@@ -1,7 +1,5 @@
 #include "cli/readers/text/list_cell.h"
 
-#include "base/memory.h"
-
 static bool is_in_brackets(span cell) {
     return cell.size >= 2 && cell.data[0] == '[' && cell.data[cell.size - 1] == ']';
 }

@@ -124,7 +124,7 @@ bool splitter_next(splitter *s, cell_separator separator, text_row *row, uint64_
         }
         *line = s->line;
         s->line += row->inner_breaks + 1;
-        s->unread = (span){s->unread.data + row->text.size, s->unread.size - row->text.size};
+        s->unread = span_after(s->unread, row->text.size);
         if (!is_blank(row)) {
             s->lent = true;
             return true;
