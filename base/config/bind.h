@@ -26,7 +26,6 @@ typedef struct field {
     const char *key; /* NULL ends a table */
     field_kind kind;
     bool required;
-    bool omits_zero; /* JSON leaves out its zero_word, for readers that lack the key */
     size_t offset;
     const char *fallback;       /* the default, as YAML */
     double min, max;            /* of a number, or of a list's length */

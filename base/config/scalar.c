@@ -148,7 +148,7 @@ json_t *scalar_to_json(const field *f, const void *value) {
     if (f->kind == FIELD_REAL)
         return json_figure(*(const double *)value);
     uint64_t number = f->kind == FIELD_COUNT ? *(const uint32_t *)value : *(const uint64_t *)value;
-    if (number == 0 && f->zero_word && !f->omits_zero)
+    if (number == 0 && f->zero_word)
         return json_string(f->zero_word);
     if (number == 0 && f->min > 0)
         return json_null();

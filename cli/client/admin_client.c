@@ -47,10 +47,7 @@ static json_t *call_in_folder(const char *state, const char *method,
                               const ProtobufCMessage *request, error *err) {
     int folder = open(state, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 && errno == EACCES) {
-        error_set(err, ERROR_FAILED,
-                  "%s: Permission denied; a state folder is open only to the daemon's user, so run "
-                  "this as that user or as root",
-                  state);
+        fail_as_stranger(state, err);
         return NULL;
     }
     if (folder < 0) {

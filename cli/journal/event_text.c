@@ -2,9 +2,9 @@
 
 #include "base/hash.h"
 #include "base/json/json.h"
-#include "model/features/id_text.h"
 
 #include <assert.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -84,12 +84,19 @@ static void write_token(const event_text *t, token value, FILE *out) {
         fprintf(out, "%" PRIu64, hash_bytes(text.data, text.size));
 }
 
-/* As an id, a whole number needs every digit, and a fraction is the hash of its shortest text. */
+/* As an id, a whole number needs every digit, and a fraction is the hash of its shortest text.
+ * Readers of JSON parse a double first, so the text must survive that detour. */
 static void write_number(float value, FILE *out) {
-    if (value == floorf(value) && fabsf(value) < 0x1p63f)
-        fprintf(out, "%.0f", value);
-    else
-        fputs(isfinite(value) ? text_of_float(value, true).text : "null", out);
+    char text[32] = "null";
+    if (value == floorf(value) && fabsf(value) < 0x1p63f) {
+        snprintf(text, sizeof text, "%.0f", value);
+    } else if (isfinite(value)) {
+        int digits = isnormal(value) ? FLT_DIG : 1;
+        do
+            snprintf(text, sizeof text, "%.*g", digits++, value);
+        while ((float)strtod(text, NULL) != value);
+    }
+    fputs(text, out);
 }
 
 static void write_value(const event_text *t, const column *c, size_t index, FILE *out) {

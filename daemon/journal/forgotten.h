@@ -17,10 +17,6 @@ forgotten_id forgotten_id_of(span text);
 /* The rules of a feature that reads ids verbatim, or merged. They take no word for missing. */
 value_rules forgotten_id_rules(bool verbatim);
 
-static inline bool reads_verbatim(const model_settings *s, const feature_settings *f) {
-    return f->verbatim || s->data.value_rules == FIRST_VALUE_RULES;
-}
-
 typedef struct {
     uint64_t number; /* its mark's, so the numbers rise with gaps; set by reading */
     uint64_t at;     /* the journal's examples before the place where the learner stood */

@@ -104,11 +104,11 @@ static bool read_state(state_folder *s, const json_t *document, error *err) {
            read_start(s, start, err);
 }
 
-static bool fail_as_stranger(const state_folder *s, error *err) {
+bool fail_as_stranger(const char *path, error *err) {
     return fail(err, ERROR_FAILED,
                 "%s: Permission denied; a state folder is open only to the daemon's user, so run "
                 "this as that user or as root",
-                s->path.text);
+                path);
 }
 
 static bool lock_folder(state_folder *s, error *err) {
@@ -118,7 +118,7 @@ static bool lock_folder(state_folder *s, error *err) {
     if (errno == EWOULDBLOCK)
         return fail(err, ERROR_FAILED, "%s is in use by another clickd", s->path.text);
     if (errno == EACCES)
-        return fail_as_stranger(s, err);
+        return fail_as_stranger(s->path.text, err);
     return fail_errno(err, "cannot lock %s", s->path.text);
 }
 
@@ -144,7 +144,7 @@ static bool read_state_file(state_folder *s, error *err) {
     if (s->is_new)
         return true;
     if (access(file.text, R_OK) != 0 && errno == EACCES)
-        return fail_as_stranger(s, err);
+        return fail_as_stranger(s->path.text, err);
     json_t *document = json_parse_file(file.text, err);
     bool ok = document && (read_state(s, document, err) || fail_at(err, "%s", file.text));
     json_decref(document);

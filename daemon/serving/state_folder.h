@@ -35,6 +35,9 @@ typedef struct {
 
 bool state_folder_exists(const char *path);
 
+/* The error for a user who may not enter the state folder at `path`. */
+bool fail_as_stranger(const char *path, error *err);
+
 /* Creates the folder if need be, locks it, reads state.json if it is there, and closes the folder
  * to other users, as base/privacy.h describes. Close it even if this fails. */
 bool state_folder_open(state_folder *s, const char *path, error *err);

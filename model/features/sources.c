@@ -8,17 +8,9 @@
 
 enum { MOST_BYTES_REREAD = 256 << 20 };
 
-/* Names that differ only in case start at the same place. */
-static size_t first_place(const feature_sources *s, span name) {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < name.size; i++)
-        sum = sum * 131 + ((unsigned char)name.data[i] | 0x20);
-    return hash_mix(sum) & s->name_mask;
-}
-
 static void add_name(feature_sources *s, const char *name, size_t entry) {
     assert(entry <= UINT16_MAX);
-    size_t at = first_place(s, span_of(name));
+    size_t at = hash_any_case(span_of(name)) & s->name_mask;
     while (s->by_name[at])
         at = (at + 1) & s->name_mask;
     s->by_name[at] = (uint16_t)entry;
@@ -113,7 +105,8 @@ static bool fills_a_gap(const column *c, const column *exact, uint32_t examples)
 static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t examples,
                    bool *is_known, error *err) {
     *is_known = false;
-    for (size_t at = first_place(s, c->name); s->by_name[at]; at = (at + 1) & s->name_mask) {
+    for (size_t at = hash_any_case(c->name) & s->name_mask; s->by_name[at];
+         at = (at + 1) & s->name_mask) {
         size_t number = (s->by_name[at] - 1U) / 2;
         bool is_own = s->by_name[at] % 2;
         const feature_settings *f = &s->settings->features.items[number];
@@ -136,7 +129,8 @@ static bool attach(feature_sources *s, const column *c, bool exactly, uint32_t e
 }
 
 static bool has_exact_match(const feature_sources *s, span name) {
-    for (size_t at = first_place(s, name); s->by_name[at]; at = (at + 1) & s->name_mask) {
+    for (size_t at = hash_any_case(name) & s->name_mask; s->by_name[at];
+         at = (at + 1) & s->name_mask) {
         const feature_settings *f = &s->settings->features.items[(s->by_name[at] - 1U) / 2];
         if (span_is(name, s->by_name[at] % 2 ? f->name : f->weights))
             return true;

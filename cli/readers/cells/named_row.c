@@ -1,7 +1,5 @@
 #include "cli/readers/cells/named_row.h"
 
-#include "model/features/id_text.h"
-
 #include <assert.h>
 #include <float.h>
 #include <math.h>
@@ -92,13 +90,15 @@ bool named_row_add_integer(named_row *row, int64_t value, error *err) {
 bool named_row_add_real(named_row *row, double value, bool is_single, error *err) {
     if (value == floor(value) && fabs(value) < (is_single ? 0x1p24 : 0x1p53))
         return named_row_add_integer(row, (int64_t)value, err);
-    printable number;
-    /* The shortest text of a large whole number would spell another integer. */
-    if (value == floor(value) || isnan(value))
-        snprintf(number.text, sizeof number.text, "%.*g", DBL_DECIMAL_DIG, value);
-    else
-        number = text_of_float(value, is_single);
-    token copy = {arena_copy(&row->memory, span_of(number.text), err),
-                  (uint32_t)strlen(number.text), is_single ? TOKEN_SINGLE : TOKEN_DOUBLE};
-    return copy.data && named_row_add_value(row, copy, err);
+    char *text = arena_allocate(&row->memory, LONGEST_NUMBER, 1, err);
+    if (!text)
+        return false;
+    /* The shortest text of a large whole number would spell another integer. Stored models hold
+     * hashes of these very spellings, which differ from text_of_float's for subnormal numbers. */
+    int digits = value == floor(value) ? DBL_DECIMAL_DIG : is_single ? FLT_DIG : DBL_DIG, size;
+    do
+        size = snprintf(text, LONGEST_NUMBER, "%.*g", digits++, value);
+    while (isfinite(value) && (is_single ? strtof(text, NULL) : strtod(text, NULL)) != value);
+    return named_row_add_value(
+        row, (token){text, (uint32_t)size, is_single ? TOKEN_SINGLE : TOKEN_DOUBLE}, err);
 }

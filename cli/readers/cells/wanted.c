@@ -22,11 +22,7 @@ static inline bool resembles(span given, span name) {
 
 /* Where a search of `by_name` starts: at one place for all names that resemble one another. */
 static size_t first_place(const wanted_columns *w, span name) {
-    uint64_t sum = 0;
-    name = span_trim(name);
-    for (size_t i = 0; i < name.size; i++)
-        sum = sum * 131 + ((unsigned char)name.data[i] | 0x20);
-    return hash_mix(sum) & w->name_mask;
+    return hash_any_case(span_trim(name)) & w->name_mask;
 }
 
 const wanted_column *wanted_find(const wanted_columns *w, span name) {

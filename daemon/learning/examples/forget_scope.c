@@ -44,7 +44,7 @@ const feature_settings *forget_scope_feature(const model_settings *s, span names
 }
 
 row_key forget_scope_key(const model_settings *s, const feature_settings *f, forgotten_id id) {
-    uint64_t bits = reads_verbatim(s, f) ? id.verbatim : id.merged;
+    uint64_t bits = feature_reads_verbatim(&s->data, f) ? id.verbatim : id.merged;
     uint32_t hash_size = s->tables.items[f->table_number].hash_size;
     return (row_key){hash_size > 0 ? hashed_id(bits, hash_size) : bits, f->table_number};
 }

@@ -203,7 +203,7 @@ static search search_of(sieve *s, uint64_t record, span name) {
     const feature_settings *f = feature_of_column(s->settings, name);
     search q = {s, {.record = record, .column_name = name}, .separator = USUAL_SEPARATOR};
     if (f) {
-        q.source.is_verbatim = reads_verbatim(s->settings, f);
+        q.source.is_verbatim = feature_reads_verbatim(&s->settings->data, f);
         q.separator = feature_is_list(f) ? f->separator : NULL;
     }
     return q;

@@ -30,7 +30,7 @@ def keys_by_struct(paths):
 def test_its_sections_and_keys_are_the_programs():
     of_models = keys_by_struct((ROOT / "model" / "settings").glob("*.c"))
     assert {struct: set(section.readers) for struct, section in SECTIONS.items()} == of_models
-    of_processes = keys_by_struct([ROOT / "ops" / "cli" / "invocation.c"])
+    of_processes = keys_by_struct([ROOT / "cli" / "common" / "invocation.c"])
     assert {"invocation": set(_settings.PROCESS_SECTIONS)} == of_processes
 
 
