@@ -3,7 +3,10 @@
  * Each use heats an entry. A newcomer starts cold and takes a cold way of its bucket, so a scan of
  * rare ids churns only those. The bucket cools by one when it has no cold way, and now and then
  * besides. Without that, and without a random choice among the cold ways, newcomers could evict
- * each other for ever beside rows that nobody asks for any more. */
+ * each other for ever beside rows that nobody asks for any more.
+ *
+ * A seal visits no bucket. Each bucket notes which seal its pins are as of, and catches up when it
+ * is next written. */
 #include "cache/cache_index.h"
 
 #include "base/memory.h"
@@ -16,12 +19,16 @@ enum { WAYS = 8, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
 /* The average for one bucket. A lower number follows a change sooner, but costs hits otherwise. */
 enum { MISSES_PER_COOLING = 32 };
 
+/* In place of a table: the way has a slot, but its key has moved on. */
+enum { VACATED = UINT16_MAX };
+
 typedef struct {
     uint64_t ids[WAYS];
     uint32_t slots[WAYS];
     uint16_t tables[WAYS]; /* the table plus 1; 0 for a way that was never used */
     atomic_uchar heat[WAYS];
-    bool absent[WAYS];
+    uint8_t absent, changed, sealed; /* a bit for each way */
+    uint32_t seals;
 } bucket;
 static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 
@@ -29,7 +36,9 @@ static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 struct cache_index {
     bucket *buckets;
     size_t bucket_count, slots_used;
-    uint64_t draws, evictions;
+    uint64_t draws;
+    uint32_t seals;
+    bool has_sealed;
     row_facts *facts;
     void *unaligned_buckets;
 };
@@ -111,9 +120,27 @@ void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t 
         fetch_buckets(index, keys, first, count, buckets);
 }
 
+static unsigned changed_ways(const cache_index *index, const bucket *b) {
+    return b->seals == index->seals ? b->changed : 0;
+}
+
+static unsigned sealed_ways(const cache_index *index, const bucket *b) {
+    if (!index->has_sealed)
+        return 0;
+    return b->seals == index->seals ? b->sealed : b->seals + 1 == index->seals ? b->changed : 0;
+}
+
+static bucket *bucket_to_write(const cache_index *index, row_key key) {
+    bucket *b = bucket_of(index, key);
+    b->sealed = (uint8_t)sealed_ways(index, b);
+    b->changed = (uint8_t)changed_ways(index, b);
+    b->seals = index->seals;
+    return b;
+}
+
 /* Racing readers may lose a count. The hottest rows are not written at all: their count goes to
  * `spare`, which needs no branch. */
-static cache_entry find_in(bucket *b, row_key key, bool as_use) {
+static cache_entry find_in(const cache_index *index, bucket *b, row_key key, bool as_use) {
     unsigned way = way_of(b, key);
     if (way == WAYS)
         return (cache_entry){0};
@@ -122,7 +149,8 @@ static cache_entry find_in(bucket *b, row_key key, bool as_use) {
     unsigned heat = heat_of(b, way);
     atomic_store_explicit(places[as_use & (heat < HOTTEST)], (unsigned char)(heat + 1),
                           memory_order_relaxed);
-    return (cache_entry){b->slots[way], true, b->absent[way]};
+    return (cache_entry){b->slots[way], true, b->absent >> way & 1,
+                         changed_ways(index, b) >> way & 1};
 }
 
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
@@ -132,14 +160,25 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
     for (size_t first = 0, turn = 0; first < count; first += PREFETCH_BURST, turn ^= 1) {
         fetch_buckets(index, keys, first + PREFETCH_BURST, count, buckets[turn ^ 1]);
         for (size_t i = first; i < size_min(first + PREFETCH_BURST, count); i++)
-            entries[i] = find_in(buckets[turn][i - first], keys[i], as_use);
+            entries[i] = find_in(index, buckets[turn][i - first], keys[i], as_use);
     }
 }
 
-static unsigned cold_way_from(const bucket *b, unsigned start) {
+bool cache_index_is_pinned(const cache_index *index, row_key key) {
+    const bucket *b = bucket_of(index, key);
+    return (changed_ways(index, b) | sealed_ways(index, b)) >> way_of(b, key) & 1;
+}
+
+static unsigned unpinned_ways(const bucket *b) {
+    return (uint8_t) ~(b->changed | b->sealed);
+}
+
+/* The first unpinned way from `start` on that is no hotter than `heat`, or WAYS. */
+static unsigned cold_way_from(const bucket *b, unsigned start, unsigned heat) {
     unsigned cold = 0;
     for (unsigned way = 0; way < WAYS; way++)
-        cold |= (unsigned)(heat_of(b, way) == 0) << way;
+        cold |= (unsigned)(heat_of(b, way) <= heat) << way;
+    cold &= unpinned_ways(b);
     return cold ? (start + (unsigned)__builtin_ctz((cold | cold << WAYS) >> start)) % WAYS : WAYS;
 }
 
@@ -148,58 +187,115 @@ static void cool(bucket *b) {
         set_heat(b, way, size_max(heat_of(b, way), 1) - 1);
 }
 
-/* An unused way of the bucket, or else a cold one. WAYS if it has neither. */
-static unsigned make_way(cache_index *index, bucket *b) {
-    for (unsigned way = 0; b->tables[WAYS - 1] == 0 && way < WAYS; way++) {
-        if (b->tables[way] == 0) {
-            assert(index->slots_used < cache_index_capacity(index));
-            b->slots[way] = (uint32_t)index->slots_used++;
-            return way;
-        }
+/* A way that holds no key, or WAYS. A vacated one comes first, since its slot is in use already. */
+static unsigned free_way(cache_index *index, bucket *b) {
+    unsigned vacated = 0, unused = 0;
+    for (unsigned way = 0; way < WAYS; way++) {
+        vacated |= (unsigned)(b->tables[way] == VACATED) << way;
+        unused |= (unsigned)(b->tables[way] == 0) << way;
     }
-    uint64_t random = hash_mix(++index->draws);
-    unsigned way = cold_way_from(b, random % WAYS);
-    if (way == WAYS || random / WAYS % MISSES_PER_COOLING == 0)
-        cool(b);
-    index->evictions += way < WAYS;
+    if (vacated & unpinned_ways(b))
+        return (unsigned)__builtin_ctz(vacated & unpinned_ways(b));
+    if (!unused)
+        return WAYS;
+    assert(index->slots_used < cache_index_capacity(index));
+    unsigned way = (unsigned)__builtin_ctz(unused);
+    b->slots[way] = (uint32_t)index->slots_used++;
     return way;
 }
 
-uint64_t cache_index_evictions(const cache_index *index) {
-    return index->evictions;
+/* Evicts the coldest key that is no hotter than `heat`. WAYS if there is none. */
+static unsigned evict(cache_index *index, bucket *b, unsigned heat) {
+    uint64_t random = hash_mix(++index->draws);
+    unsigned way = WAYS;
+    for (unsigned most = 0; way == WAYS && most <= heat; most++)
+        way = cold_way_from(b, random % WAYS, most);
+    if (way == WAYS || random / WAYS % MISSES_PER_COOLING == 0)
+        cool(b);
+    return way;
 }
 
-cache_entry cache_index_admit(cache_index *index, row_key key, bool absent) {
-    assert(key.table < UINT16_MAX);
-    bucket *b = bucket_of(index, key);
+static unsigned enter(cache_index *index, bucket *b, row_key key, unsigned heat) {
+    assert(key.table + 1 < VACATED);
+    unsigned way = free_way(index, b);
+    way = way < WAYS ? way : evict(index, b, heat);
+    if (way < WAYS) {
+        b->ids[way] = key.id;
+        b->tables[way] = (uint16_t)(key.table + 1);
+        set_heat(b, way, heat);
+    }
+    return way;
+}
+
+bool cache_index_offer(cache_index *index, row_key key, bool absent) {
+    bucket *b = bucket_to_write(index, key);
+    unsigned way = way_of(b, key) < WAYS ? WAYS : enter(index, b, key, 0);
+    if (way < WAYS)
+        b->absent = (uint8_t)((b->absent & ~(1U << way)) | (unsigned)absent << way);
+    return way < WAYS;
+}
+
+/* The key's way, if its slot may be written. A sealed way keeps its slot for the commit, and loses
+ * its key, whose heat is handed on. */
+static unsigned writable_way(bucket *b, row_key key, unsigned *heat) {
     unsigned way = way_of(b, key);
+    *heat = 0;
+    if (!(b->sealed >> way & 1))
+        return way;
+    *heat = heat_of(b, way);
+    b->tables[way] = VACATED;
+    return WAYS;
+}
+
+uint32_t cache_index_change(cache_index *index, row_key key, bool *was_changed) {
+    bucket *b = bucket_to_write(index, key);
+    unsigned heat, way = writable_way(b, key, &heat);
+    way = way < WAYS ? way : enter(index, b, key, heat);
+    *was_changed = b->changed >> way & 1;
     if (way == WAYS)
-        way = make_way(index, b);
+        return NO_SLOT;
+    b->absent &= ~(1U << way);
+    b->changed |= 1U << way;
+    return b->slots[way];
+}
+
+uint32_t cache_index_rewrite(cache_index *index, row_key key) {
+    bucket *b = bucket_to_write(index, key);
+    unsigned heat, way = writable_way(b, key, &heat);
     if (way == WAYS)
-        return (cache_entry){0};
-    b->ids[way] = key.id;
-    b->tables[way] = (uint16_t)(key.table + 1);
-    b->absent[way] = absent;
-    return (cache_entry){b->slots[way], true, absent};
+        return NO_SLOT;
+    assert(!(b->changed >> way & 1));
+    b->absent &= ~(1U << way);
+    return b->slots[way];
 }
 
 void cache_index_note_absent(cache_index *index, row_key key) {
-    bucket *b = bucket_of(index, key);
-    unsigned way = way_of(b, key);
-    if (way < WAYS)
-        b->absent[way] = true;
+    bucket *b = bucket_to_write(index, key);
+    unsigned bit = 1U << way_of(b, key);
+    b->absent |= bit;
+    b->changed &= ~bit;
+}
+
+void cache_index_seal(cache_index *index) {
+    assert(!index->has_sealed);
+    index->seals++;
+    index->has_sealed = true;
+}
+
+void cache_index_drop_sealed(cache_index *index) {
+    index->has_sealed = false;
 }
 
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
                            row_facts *facts) {
     for (size_t i = 0; i < count; i++)
-        facts[i] = slots[i] < index->slots_used ? index->facts[slots[i]] : (row_facts){0};
+        facts[i] = slots[i] != NO_SLOT ? index->facts[slots[i]] : (row_facts){0};
 }
 
 void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,
                            const row_facts *facts) {
     for (size_t i = 0; i < count; i++)
-        if (slots[i] < index->slots_used)
+        if (slots[i] != NO_SLOT)
             index->facts[slots[i]] = facts[i];
 }
 
@@ -210,7 +306,7 @@ bool cache_index_list(const cache_index *index, size_t *position, row_key *keys,
     for (*count = 0; *position < end && *count + WAYS <= most; ++*position) {
         const bucket *b = &index->buckets[*position];
         for (unsigned way = 0; way < WAYS; way++)
-            if (b->tables[way] != 0 && !b->absent[way])
+            if (b->tables[way] != 0 && b->tables[way] != VACATED && !(b->absent >> way & 1))
                 keys[(*count)++] = (row_key){b->ids[way], b->tables[way] - 1U};
     }
     return *position < index->bucket_count;

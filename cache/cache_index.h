@@ -1,5 +1,9 @@
 /* The cache's index: which key lives in which slot. It is in host memory, wherever the slots are.
- * `find` may run on many threads at once; `admit` must run alone. */
+ * The calls that only look may run on many threads at once; the others must run alone.
+ *
+ * A slot that holds the only copy of its row is pinned, and is not evicted. It is first `changed`,
+ * until the next seal, and then sealed, until that commit has been written. Nothing writes to a
+ * sealed slot: a row that changes again moves to another. */
 #pragma once
 
 #include "cache/row.h"
@@ -9,8 +13,10 @@ typedef struct cache_index cache_index;
 /* What the index knows of a key. A key that is `absent` is known to have no row. */
 typedef struct {
     uint32_t slot;
-    bool cached, absent;
+    bool cached, absent, changed;
 } cache_entry;
+
+#define NO_SLOT UINT32_MAX
 
 /* What each slot costs the index. */
 size_t cache_index_slot_bytes(void);
@@ -26,20 +32,30 @@ size_t cache_index_size(const cache_index *index);
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
                       cache_entry *entries);
 
-/* Call before admitting many keys. */
+bool cache_index_is_pinned(const cache_index *index, row_key key);
+
+/* Call before entering many keys. */
 void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t count);
 
-/* Enters or updates the key, and may evict another, even one admitted just before. When all that it
- * could evict is in frequent use, the key stays out. Its slot's facts are left to be set. */
-cache_entry cache_index_admit(cache_index *index, row_key key, bool absent);
+/* Enters a key unless it is there, and may evict another, even one offered just before. When all
+ * that it could evict is pinned or in frequent use, the key stays out. Returns whether it came in.
+ */
+bool cache_index_offer(cache_index *index, row_key key, bool absent);
 
-/* The evictions so far. While that count stands, every cached key keeps its slot. */
-uint64_t cache_index_evictions(const cache_index *index);
+/* The slot for the key's new row, which is pinned from now on; or NO_SLOT, and then the key is not
+ * cached. It may evict another key. */
+uint32_t cache_index_change(cache_index *index, row_key key, bool *was_changed);
 
-/* If the key is cached, it is from now on known to have no row. Must run alone. */
+/* As cache_index_change, for a row that is also kept elsewhere: it pins and evicts nothing. */
+uint32_t cache_index_rewrite(cache_index *index, row_key key);
+
+/* If the key is cached, it is from now on known to have no row, and no longer counts as changed. */
 void cache_index_note_absent(cache_index *index, row_key key);
 
-/* The facts of the rows in some slots. An unused slot reads as zeros, and ignores a write. */
+void cache_index_seal(cache_index *index);
+void cache_index_drop_sealed(cache_index *index);
+
+/* The facts of the rows in some slots. NO_SLOT reads as zeros, and ignores a write. */
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
                            row_facts *facts);
 void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,

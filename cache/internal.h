@@ -4,6 +4,7 @@
 #include "base/threads/thread.h"
 #include "cache/cache_index.h"
 #include "cache/row_cursor.h"
+#include "cache/store_view.h"
 #include "cache/write_buffer.h"
 
 #include <stdatomic.h>
@@ -15,12 +16,33 @@ typedef struct {
     uint64_t since;
 } change_log;
 
+static_assert(NO_SLOT == NO_ROW, "a list of slots is a list of rows to copy");
+
+/* The rows that changed between two seals. Most lie in pinned slots of the cache. The buffer has
+ * the removals, and the rows for which the cache had no slot; it hides a slot of the same key. */
+typedef struct {
+    ARRAY(numbered_row_key) slots;
+    key_order slot_order; /* of the slots that a listing has met */
+    write_buffer buffer;
+} changed_rows;
+
+static inline size_t changed_count(const changed_rows *changed) {
+    return changed->slots.count + changed->buffer.count;
+}
+
+/* The sealed slots' way to the host. Kept, since freeing a GPU's memory waits for its requests. */
+typedef struct {
+    stream *stream;
+    transfer slots, rows;
+} slot_reader;
+
 struct row_tiers {
     row_store *store;
     row_remote remote; /* all NULL without one */
     const backend *device;
     uint32_t floats;
-    size_t commit_at; /* rows in the live buffer */
+    size_t most_slots, most_buffered; /* changed rows of each kind that call for a commit */
+    slot_reader committing;
     atomic_uint_fast64_t lookups[TIER_COUNT];
 
     /* A GPU reads and writes the slots later than the host decides to. All such work is queued on
@@ -28,7 +50,7 @@ struct row_tiers {
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
-    /* Keeps the sealed buffer from being dropped under a listing. A listing reads the disk, so it
+    /* Keeps the sealed rows from being dropped under a listing. A listing reads the disk, so it
      * must not hold `lock`: an offer would wait for it, and every request for the offer. */
     pthread_mutex_t listing_lock;
     size_t removals_passed; /* by listings, in the live buffer */
@@ -36,17 +58,21 @@ struct row_tiers {
     pthread_rwlock_t lock; /* guards the rest */
     cache_index *index;
     float *slots;
-    write_buffer live, sealed;
+    changed_rows live, sealed;
     change_log log;
     bool has_sealed;
-    bool has_recovered; /* the live buffer holds the store's pending rows */
     uint64_t seals;
 };
 
 /* The newest that the buffers know of a key, or NULL. Hold the lock. */
 static inline const buffered_row *row_tiers_buffered(const row_tiers *tiers, row_key key) {
-    const buffered_row *row = write_buffer_find(&tiers->live, key);
-    return row || !tiers->has_sealed ? row : write_buffer_find(&tiers->sealed, key);
+    const buffered_row *row = write_buffer_find(&tiers->live.buffer, key);
+    return row || !tiers->has_sealed ? row : write_buffer_find(&tiers->sealed.buffer, key);
+}
+
+/* Whether the store may lack the key's newest row. Hold the lock. */
+static inline bool row_tiers_has_changed(const row_tiers *tiers, row_key key) {
+    return cache_index_is_pinned(tiers->index, key) || row_tiers_buffered(tiers, key);
 }
 
 /* Hold the lock for writing. Returns whether the next changes are to be logged. */
@@ -54,7 +80,7 @@ bool row_log_make_room(row_tiers *tiers, size_t more);
 
 /* Hold the lock for writing, with room in the live buffer. */
 static inline void row_tiers_note_removal(row_tiers *tiers, row_key key) {
-    write_buffer_remove(&tiers->live, key);
+    write_buffer_remove(&tiers->live.buffer, key);
     cache_index_note_absent(tiers->index, key);
     if (row_log_make_room(tiers, 1))
         write_buffer_remove(&tiers->log.rows, key);
@@ -70,24 +96,27 @@ typedef struct {
 struct row_cursor {
     row_tiers *tiers;
     stream *stream;
-    transaction view;
     ARRAY(cache_entry) entries;
     ARRAY(miss) misses;
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
+    ARRAY(uint32_t) places; /* among an update's keys */
     mirrored missed_rows;
     void *reader; /* of the remote */
     ARRAY(remote_row) asked;
     ARRAY(bool) degraded; /* by position; empty if none is */
-    uint64_t seals_at_fetch, evictions_at_fetch;
+    uint64_t seals_at_fetch;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
-    known_tree trees[];    /* by table, in the view */
 };
 
 static inline float *missed_row(const row_cursor *c, size_t number) {
     return (float *)c->missed_rows.host + number * c->tiers->floats;
 }
 
-/* Queues a copy to or from the cache's slots. The caller holds the lock. */
-void row_cursor_copy_slots(row_cursor *c, const copy_rows_args *copy);
+/* Queues a copy to or from the cache's slots, as if on `s`. The caller holds the lock, unless the
+ * slots are sealed. */
+void row_tiers_copy_slots(row_tiers *tiers, stream *s, const copy_rows_args *copy);
+
+bool slot_reader_init(slot_reader *r, const row_tiers *tiers, error *err);
+void slot_reader_free(slot_reader *r, const backend *device);

@@ -29,5 +29,5 @@ typedef struct {
     uint32_t table, number;
 } numbered_row_key;
 
-/* Sorts by table and then id. `spare` has room for `count` keys. Returns the sorted array. */
-numbered_row_key *key_sort(numbered_row_key *keys, numbered_row_key *spare, size_t count);
+/* Sorts by table and then id. `sorted` may be `keys`. */
+bool key_sort(const numbered_row_key *keys, numbered_row_key *sorted, size_t count, error *err);

@@ -41,3 +41,11 @@ typedef struct {
     row_key key;
     row_facts facts;
 } listed_row;
+
+/* A key to look up, and the answer. */
+typedef struct {
+    row_key key;
+    float *values;
+    bool found;
+    row_facts facts;
+} wanted_row;

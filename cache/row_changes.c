@@ -4,26 +4,20 @@
 /* Waiting for the write lock holds up every reader, so most offers only try for it. */
 enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
 
-/* Copies row i of `rows` to the slot of entry i, if it has one, and returns the slots. Find the
- * entries only after all keys were admitted, since a later key can evict an earlier one. */
-static const uint32_t *fill_slots(row_cursor *c, uint32_t count, const float *rows) {
-    assert(count <= c->entries.capacity);
+/* Copies row i of `rows`, and its facts, to slot i of the list. */
+static void fill_slots(row_cursor *c, mirrored slots, uint32_t count, const float *rows,
+                       const row_facts *facts) {
     row_tiers *tiers = c->tiers;
-    mirrored list = transfer_take(&c->destinations, count);
-    uint32_t *slots = list.host;
-    for (uint32_t i = 0; i < count; i++) {
-        cache_entry entry = c->entries.items[i];
-        slots[i] = entry.cached && !entry.absent ? entry.slot : NO_ROW;
-    }
     transfer_upload(&c->destinations, c->stream);
-    row_cursor_copy_slots(c, &(copy_rows_args){.source = rows,
-                                               .source_stride = tiers->floats,
-                                               .out = tiers->slots,
-                                               .out_stride = tiers->floats,
-                                               .to = list.device,
-                                               .count = count,
-                                               .width = tiers->floats});
-    return slots;
+    row_tiers_copy_slots(tiers, c->stream,
+                         &(copy_rows_args){.source = rows,
+                                           .source_stride = tiers->floats,
+                                           .out = tiers->slots,
+                                           .out_stride = tiers->floats,
+                                           .to = slots.device,
+                                           .count = count,
+                                           .width = tiers->floats});
+    cache_index_set_facts(tiers->index, slots.host, count, facts);
 }
 
 static bool lock_for_offer(row_cursor *c, bool insist) {
@@ -37,10 +31,11 @@ static bool lock_for_offer(row_cursor *c, bool insist) {
     return true;
 }
 
-/* With no seal since the fetch, every row that has changed since is in the live buffer. */
+/* With no seal since the fetch, a row that has changed since is in the live buffer, or else in the
+ * cache, which refuses the offer. */
 static bool is_current(const row_cursor *c, size_t number) {
     const miss *m = &c->misses.items[number];
-    const buffered_row *row = write_buffer_find(&c->tiers->live, m->row.key);
+    const buffered_row *row = write_buffer_find(&c->tiers->live.buffer, m->row.key);
     if (m->degraded)
         return false;
     if (row && row->removed)
@@ -53,29 +48,36 @@ static bool is_current(const row_cursor *c, size_t number) {
 /* Puts the remote's rows in the live buffer, so that they reach the store and are fetched once. */
 static void keep_remote_rows(row_cursor *c) {
     row_tiers *tiers = c->tiers;
-    size_t most = size_min(tiers->commit_at, tiers->live.capacity);
-    for (size_t i = 0; i < c->misses.count && tiers->live.count < most; i++) {
+    write_buffer *live = &tiers->live.buffer;
+    size_t most = size_min(tiers->most_buffered, live->capacity);
+    for (size_t i = 0; i < c->misses.count && live->count < most; i++) {
         const miss *m = &c->misses.items[i];
-        if (m->remote && m->row.found && !write_buffer_find(&tiers->live, m->row.key))
-            write_buffer_put(&tiers->live, &m->row.key, &m->row.facts, missed_row(c, i), NULL, 1);
+        if (m->remote && m->row.found && !row_tiers_has_changed(tiers, m->row.key))
+            write_buffer_put(live, &m->row.key, &m->row.facts, missed_row(c, i), NULL, 1);
     }
 }
 
+/* The slots are found only after all keys were offered, since a later one can evict an earlier. */
 static void admit_misses(row_cursor *c, uint32_t count) {
     const row_key never_cached = {0, UINT16_MAX};
     cache_index *index = c->tiers->index;
     for (uint32_t i = 0; i < count; i++) {
-        c->offered.items[i] = is_current(c, i) ? c->misses.items[i].row.key : never_cached;
+        c->offered.items[i] = c->misses.items[i].row.key;
         c->offered_facts.items[i] = c->misses.items[i].row.facts;
     }
     /* The products since the fetch have pushed the buckets out of the processor's cache. */
     cache_index_prefetch(index, c->offered.items, count);
     for (uint32_t i = 0; i < count; i++)
-        if (!row_key_equal(c->offered.items[i], never_cached))
-            cache_index_admit(index, c->offered.items[i], !c->misses.items[i].row.found);
+        if (!is_current(c, i) ||
+            !cache_index_offer(index, c->offered.items[i], !c->misses.items[i].row.found))
+            c->offered.items[i] = never_cached;
     cache_index_find(index, c->offered.items, count, false, c->entries.items);
-    cache_index_set_facts(index, fill_slots(c, count, c->missed_rows.device), count,
-                          c->offered_facts.items);
+    mirrored slots = transfer_take(&c->destinations, count);
+    for (uint32_t i = 0; i < count; i++) {
+        cache_entry entry = c->entries.items[i];
+        ((uint32_t *)slots.host)[i] = entry.cached && !entry.absent ? entry.slot : NO_SLOT;
+    }
+    fill_slots(c, slots, count, c->missed_rows.device, c->offered_facts.items);
     if (c->asked.count > 0)
         keep_remote_rows(c);
 }
@@ -94,52 +96,85 @@ void row_cursor_offer(row_cursor *c, bool insist) {
     c->misses.count = 0;
 }
 
-static bool lacks_slot(const row_update *u, cache_entry entry, uint32_t i) {
-    return (!entry.cached || entry.absent) && !(u->left_out && u->left_out[i]);
+/* A row that was changed when it was fetched is still in that slot, so it needs no second look.
+ * Lists the other keys in `offered` and `places`, and returns their count. */
+static size_t reuse_fetched_slots(row_cursor *c, const row_update *u, uint32_t *slots) {
+    bool knows_entries = u->as_fetched && c->seals_at_fetch == c->tiers->seals;
+    size_t count = 0;
+    for (uint32_t i = 0; i < u->count; i++) {
+        bool is_known = knows_entries && c->entries.items[i].changed;
+        slots[i] = is_known ? c->entries.items[i].slot : NO_SLOT;
+        c->offered.items[count] = u->keys[i];
+        c->places.items[count] = i;
+        count += !is_known && !(u->left_out && u->left_out[i]);
+    }
+    return count;
 }
 
-/* Fills `entries` for the update's keys. Each search waits for memory with every reader shut
- * out, so what the fetch found is used for as long as it holds. */
-static void admit_updated(row_cursor *c, const row_update *u) {
-    cache_index *index = c->tiers->index;
-    cache_entry *entries = c->entries.items;
-    if (!u->as_fetched) {
-        c->evictions_at_fetch = cache_index_evictions(index);
-        cache_index_find(index, u->keys, u->count, false, entries);
+/* A key that is in the live buffer stays there until the next seal, since the buffer hides slots.
+ */
+static uint32_t pin_slot(row_tiers *tiers, row_key key) {
+    bool was_changed;
+    if (write_buffer_find(&tiers->live.buffer, key))
+        return NO_SLOT;
+    uint32_t slot = cache_index_change(tiers->index, key, &was_changed);
+    if (slot != NO_SLOT && !was_changed)
+        tiers->live.slots.items[tiers->live.slots.count++] =
+            (numbered_row_key){key.id, key.table, slot};
+    return slot;
+}
+
+static void prefetch_burst(const row_cursor *c, size_t first, size_t count) {
+    size_t end = size_min(first + PREFETCH_BURST, count);
+    cache_index_prefetch(c->tiers->index, c->offered.items + first, end - first);
+    for (size_t i = first; i < end; i++)
+        write_buffer_prefetch(&c->tiers->live.buffer, c->offered.items[i]);
+}
+
+/* Pinning can evict, so the buffered rows' slots are looked for only after all of that. */
+static void place_rows(row_cursor *c, const row_update *u, uint32_t *slots) {
+    row_tiers *tiers = c->tiers;
+    uint32_t *places = c->places.items;
+    size_t count = reuse_fetched_slots(c, u, slots), unpinned = 0;
+    prefetch_burst(c, 0, count);
+    for (size_t i = 0; i < count; i++) {
+        if (i % PREFETCH_BURST == 0 && i + PREFETCH_BURST < count)
+            prefetch_burst(c, i + PREFETCH_BURST, count);
+        slots[places[i]] = pin_slot(tiers, c->offered.items[i]);
+        if (slots[places[i]] == NO_SLOT)
+            places[unpinned++] = places[i];
     }
-    size_t count = 0;
-    for (uint32_t i = 0; i < u->count; i++)
-        if (lacks_slot(u, entries[i], i))
-            c->offered.items[count++] = u->keys[i];
-    cache_index_prefetch(index, c->offered.items, count);
-    for (uint32_t i = 0; count > 0 && i < u->count; i++)
-        if (lacks_slot(u, entries[i], i))
-            entries[i] = cache_index_admit(index, u->keys[i], false);
-    if (cache_index_evictions(index) != c->evictions_at_fetch)
-        cache_index_find(index, u->keys, u->count, false, entries);
+    for (const uint32_t *i = places; i < places + unpinned; i++) {
+        write_buffer_put(&tiers->live.buffer, &u->keys[*i], &u->facts[*i],
+                         (const float *)u->rows.host + (size_t)*i * tiers->floats, NULL, 1);
+        slots[*i] = cache_index_rewrite(tiers->index, u->keys[*i]);
+    }
+}
+
+static void apply(row_cursor *c, const row_update *u) {
+    row_tiers *tiers = c->tiers;
+    mirrored slots = transfer_take(&c->destinations, u->count);
+    place_rows(c, u, slots.host);
+    fill_slots(c, slots, u->count, u->rows.device, u->facts);
+    if (row_log_make_room(tiers, u->count))
+        write_buffer_put(&tiers->log.rows, u->keys, u->facts, u->rows.host, u->left_out, u->count);
+    for (uint32_t i = 0; i < u->removed_count; i++)
+        row_tiers_note_removal(tiers, u->removed[i]);
+    if (u->action.run)
+        u->action.run(u->action.context);
 }
 
 bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
-    row_tiers *tiers = c->tiers;
-    if (!array_reserve(&c->entries, u->count, err) || !array_reserve(&c->offered, u->count, err) ||
+    changed_rows *live = &c->tiers->live;
+    if (!array_reserve(&c->offered, u->count, err) || !array_reserve(&c->places, u->count, err) ||
         !transfer_begin(&c->destinations, c->stream, transfer_room(u->count), err))
         return false;
-    pthread_rwlock_wrlock(&tiers->lock);
+    pthread_rwlock_wrlock(&c->tiers->lock);
     bool ok =
-        write_buffer_reserve(&tiers->live, tiers->live.count + u->count + u->removed_count, err);
-    if (ok) {
-        write_buffer_put(&tiers->live, u->keys, u->facts, u->rows.host, u->left_out, u->count);
-        if (row_log_make_room(tiers, u->count))
-            write_buffer_put(&tiers->log.rows, u->keys, u->facts, u->rows.host, u->left_out,
-                             u->count);
-        admit_updated(c, u);
-        for (uint32_t i = 0; i < u->removed_count; i++)
-            row_tiers_note_removal(tiers, u->removed[i]);
-        cache_index_set_facts(tiers->index, fill_slots(c, u->count, u->rows.device), u->count,
-                              u->facts);
-        if (u->action.run)
-            u->action.run(u->action.context);
-    }
-    pthread_rwlock_unlock(&tiers->lock);
+        array_reserve(&live->slots, live->slots.count + u->count, err) &&
+        write_buffer_reserve(&live->buffer, live->buffer.count + u->count + u->removed_count, err);
+    if (ok)
+        apply(c, u);
+    pthread_rwlock_unlock(&c->tiers->lock);
     return ok;
 }

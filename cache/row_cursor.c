@@ -1,12 +1,8 @@
 /* Fetching rows. */
 #include "cache/internal.h"
 
-/* With fewer misses, finding the tables' trees costs as much as it saves. */
-enum { LEAST_MISSES_SIDE_BY_SIDE = 16 };
-
 row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
-    size_t trees = row_store_shape(tiers->store).tables * sizeof(known_tree);
-    row_cursor *c = memory_zeroed(1, sizeof *c + trees, err);
+    row_cursor *c = memory_zeroed(1, sizeof *c, err);
     if (!c)
         return NULL;
     *c = (row_cursor){.tiers = tiers, .stream = s};
@@ -21,7 +17,6 @@ row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
 void row_cursor_destroy(row_cursor *c) {
     if (!c)
         return;
-    transaction_end(&c->view);
     transfer_free(&c->destinations, c->tiers->device);
     if (c->reader)
         c->tiers->remote.close(c->reader);
@@ -31,25 +26,12 @@ void row_cursor_destroy(row_cursor *c) {
     free(c->misses.items);
     free(c->offered.items);
     free(c->offered_facts.items);
+    free(c->places.items);
     free(c);
 }
 
 size_t row_cursor_input_room(const row_cursor *c, uint32_t count) {
     return 2 * transfer_room(count) + transfer_room((size_t)count * c->tiers->floats);
-}
-
-void row_cursor_copy_slots(row_cursor *c, const copy_rows_args *copy) {
-    row_tiers *tiers = c->tiers;
-    const backend *device = tiers->device;
-    if (device->shares_host_memory) {
-        device->copy_rows(c->stream, copy);
-        return;
-    }
-    pthread_mutex_lock(&tiers->slot_stream_lock);
-    device->follow(tiers->slot_stream, c->stream);
-    device->copy_rows(tiers->slot_stream, copy);
-    device->follow(c->stream, tiers->slot_stream);
-    pthread_mutex_unlock(&tiers->slot_stream_lock);
 }
 
 static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
@@ -71,7 +53,7 @@ static size_t search_buffers(row_cursor *c) {
     const row_tiers *tiers = c->tiers;
     size_t left = c->misses.count;
     for (size_t i = 0; i < c->misses.count; i++)
-        write_buffer_prefetch(&tiers->live, c->misses.items[i].row.key);
+        write_buffer_prefetch(&tiers->live.buffer, c->misses.items[i].row.key);
     for (size_t i = 0; i < c->misses.count; i++) {
         miss *m = &c->misses.items[i];
         const buffered_row *row = row_tiers_buffered(tiers, m->row.key);
@@ -86,11 +68,7 @@ static size_t search_buffers(row_cursor *c) {
     return left;
 }
 
-static bool read_stored(row_cursor *c, error *err) {
-    const row_store *store = c->tiers->store;
-    known_tree *trees = c->misses.count >= LEAST_MISSES_SIDE_BY_SIDE ? c->trees : NULL;
-    if (trees)
-        memset(trees, 0, row_store_shape(store).tables * sizeof *trees);
+static bool read_stored(row_cursor *c, const store_view *view, error *err) {
     for (size_t i = 0; i < c->misses.count;) {
         wanted_row *rows[MOST_KEYS_AT_ONCE];
         size_t count = 0;
@@ -100,7 +78,7 @@ static bool read_stored(row_cursor *c, error *err) {
             if (!m->buffered)
                 rows[count++] = &m->row;
         }
-        if (!row_store_get_many(store, &c->view, trees, rows, count, err))
+        if (count > 0 && !store_view_find(view, rows, count, err))
             return false;
     }
     return true;
@@ -113,9 +91,7 @@ static void note_degraded(row_cursor *c, const row_fetch *f, miss *m) {
     c->degraded.items[m->position] = m->degraded = true;
 }
 
-/* The view is let go first, so that a slow remote keeps no pages of the store alive. */
 static bool read_remote(row_cursor *c, const row_fetch *f, error *err) {
-    transaction_pause(&c->view);
     if (!array_reserve(&c->asked, c->misses.count, err) ||
         !array_reserve(&c->degraded, f->count, err))
         return false;
@@ -136,9 +112,13 @@ const bool *row_cursor_degraded(const row_cursor *c) {
     return c->degraded.count > 0 ? c->degraded.items : NULL;
 }
 
-/* Finishes each miss, and lists where in the fetch's output it belongs. */
-static bool search_store(row_cursor *c, const row_fetch *f, uint32_t *positions, error *err) {
-    if (!read_stored(c, err) || (c->reader && !read_remote(c, f, err)))
+/* Finishes each miss, and lists where in the fetch's output it belongs. The view is let go before
+ * the remote is asked, so that a slow one keeps no pages of the store alive. */
+static bool search_store(row_cursor *c, const row_fetch *f, store_view *view, uint32_t *positions,
+                         error *err) {
+    bool ok = read_stored(c, view, err);
+    store_view_release(view);
+    if (!ok || (c->reader && !read_remote(c, f, err)))
         return false;
     for (size_t i = 0; i < c->misses.count; i++) {
         const miss *m = &c->misses.items[i];
@@ -158,29 +138,29 @@ static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
             atomic_fetch_add_explicit(&c->tiers->lookups[tier], counts[tier], memory_order_relaxed);
 }
 
-/* Takes the lock, and settles which step the fetch sees. The view begins under the lock, so it
- * stays right for the keys in neither buffer whatever is committed later. */
-static bool lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots, size_t *unbuffered,
-                            error *err) {
+/* Takes the lock, and settles which step the fetch sees. The view is taken under the lock, so it
+ * stays right for the keys that are left whatever is committed later. NULL if none is left. */
+static store_view *lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots,
+                                   size_t *unbuffered) {
     row_tiers *tiers = c->tiers;
     pthread_rwlock_rdlock(&tiers->lock);
     if (f->action.run)
         f->action.run(f->action.context);
     c->seals_at_fetch = tiers->seals;
-    c->evictions_at_fetch = cache_index_evictions(tiers->index);
     search_cache(c, f, slots);
     *unbuffered = search_buffers(c);
-    return *unbuffered == 0 || transaction_read(&c->view, row_store_database(tiers->store), err);
+    return *unbuffered > 0 ? store_view_share(tiers->store) : NULL;
 }
 
 static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32_t *slots) {
-    row_cursor_copy_slots(c, &(copy_rows_args){.source = c->tiers->slots,
-                                               .source_stride = c->tiers->floats,
-                                               .from = slots,
-                                               .out = f->out,
-                                               .out_stride = f->width,
-                                               .count = f->count,
-                                               .width = f->width});
+    row_tiers_copy_slots(c->tiers, c->stream,
+                         &(copy_rows_args){.source = c->tiers->slots,
+                                           .source_stride = c->tiers->floats,
+                                           .from = slots,
+                                           .out = f->out,
+                                           .out_stride = f->width,
+                                           .count = f->count,
+                                           .width = f->width});
     pthread_rwlock_unlock(&c->tiers->lock);
 }
 
@@ -196,11 +176,10 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     mirrored positions = transfer_take(f->input, f->count);
     c->missed_rows = transfer_take(f->input, 0);
     size_t unbuffered;
-    bool ok = lock_and_search(c, f, slots.host, &unbuffered, err);
+    store_view *view = lock_and_search(c, f, slots.host, &unbuffered);
     if (device->shares_host_memory)
         copy_hits_and_unlock(c, f, slots.device);
-    ok = ok && search_store(c, f, positions.host, err);
-    transaction_pause(&c->view);
+    bool ok = search_store(c, f, view, positions.host, err);
     count_lookups(c, f->count, unbuffered);
     if (!ok)
         c->misses.count = 0;

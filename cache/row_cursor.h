@@ -54,7 +54,8 @@ typedef struct {
     const bool *left_out;   /* [count], or NULL: keys that have no row, and are to get none */
     const row_key *removed; /* other keys, which lose their rows */
     uint32_t removed_count;
-    bool as_fetched; /* the keys are those of the cursor's last call, which was a fetch */
+    bool as_fetched; /* the keys are those of the cursor's last call, a fetch, with no removal since
+                      */
 } row_update;
 
 /* Changes all the rows at once, or none. The stream must have just been synchronised. */

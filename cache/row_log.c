@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cache/internal.h"
+#include "cache/store_walk.h"
 
 enum { STORED_AT_ONCE = 1024 };
 
@@ -61,14 +62,15 @@ typedef struct {
     float values[];
 } stretch;
 
-/* The sealed buffer stays meanwhile, so a row that changed since the view is still in a buffer. */
-static bool list_stretch(row_tiers *tiers, transaction *t, row_key from, stretch *s, error *err) {
+/* The sealed rows stay meanwhile, so a row that changed since the view still counts as changed. */
+static bool read_stretch(row_tiers *tiers, row_key from, stretch *s, error *err) {
     pthread_mutex_lock(&tiers->listing_lock);
-    bool ok = transaction_read(t, row_store_database(tiers->store), err) &&
-              row_store_list(tiers->store, t, from, s->listed, STORED_AT_ONCE, &s->count, err);
+    store_view *view = store_view_share(tiers->store);
+    bool ok = store_view_list(view, from, s->listed, s->values, STORED_AT_ONCE, &s->count, err);
+    store_view_release(view);
     pthread_rwlock_rdlock(&tiers->lock);
     for (size_t i = 0; ok && i < s->count; i++)
-        s->changed[i] = row_tiers_buffered(tiers, s->listed[i].key) != NULL;
+        s->changed[i] = row_tiers_has_changed(tiers, s->listed[i].key);
     pthread_rwlock_unlock(&tiers->lock);
     pthread_mutex_unlock(&tiers->listing_lock);
     return ok;
@@ -76,19 +78,15 @@ static bool list_stretch(row_tiers *tiers, transaction *t, row_key from, stretch
 
 bool row_log_read_stored(row_tiers *tiers, row_key *from, write_buffer *rows, bool *ended,
                          error *err) {
-    stretch *s = memory_zeroed(1, sizeof *s + tiers->floats * sizeof(float), err);
-    transaction t = {0};
-    bool ok = s && list_stretch(tiers, &t, *from, s, err) && make_room(rows, s->count, err);
+    stretch *s = memory_zeroed(1, sizeof *s + STORED_AT_ONCE * sizeof(float) * tiers->floats, err);
+    bool ok = s && read_stretch(tiers, *from, s, err) && make_room(rows, s->count, err);
     for (size_t i = 0; ok && i < s->count; i++) {
-        listed_row *row = &s->listed[i];
-        bool found;
-        ok = row_store_get(tiers->store, &t, row->key, &found, &row->facts, s->values, err);
-        if (ok && !s->changed[i])
-            write_buffer_put(rows, &row->key, &row->facts, s->values, NULL, 1);
+        const listed_row *row = &s->listed[i];
+        write_buffer_put(rows, &row->key, &row->facts, s->values + i * tiers->floats,
+                         &s->changed[i], 1);
         *from = row_key_next(row->key);
     }
     *ended = ok && s->count < STORED_AT_ONCE;
-    transaction_end(&t);
     free(s);
     return ok;
 }

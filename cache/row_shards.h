@@ -1,7 +1,7 @@
 /* A model's rows, spread over the stores of a team's ranks by their keys. */
 #pragma once
 
-#include "cache/row_store.h"
+#include "cache/store_walk.h"
 
 /* Hashed once more, since the tables of each rank go by the key's own hash. */
 static inline unsigned row_owner(const team *ranks, row_key key) {
@@ -12,9 +12,8 @@ static inline bool row_is_ours(const team *ranks, row_key key) {
     return !ranks || row_owner(ranks, key) == ranks->rank;
 }
 
-/* As row_store_count and row_store_visit, of all ranks' rows if the store has a team. They are
+/* As store_view_count and store_view_visit, of all ranks' rows if the store has a team. They are
  * collective then, and only the leader's visitor is called. */
-bool row_shards_count(const row_store *store, transaction *t, uint32_t table, uint64_t *count,
+bool row_shards_count(const store_view *view, uint32_t table, uint64_t *count, error *err);
+bool row_shards_visit(const store_view *view, uint32_t table, row_visitor *visit, void *context,
                       error *err);
-bool row_shards_visit(const row_store *store, transaction *t, uint32_t table, row_visitor *visit,
-                      void *context, error *err);

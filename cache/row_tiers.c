@@ -1,13 +1,13 @@
 #include "cache/internal.h"
 
 #include "base/memory.h"
-#include "cache/pending_rows.h"
 
 enum { LARGEST_BUFFER = 128 << 20 };
 
-/* Rows in a transaction, where a commit has many. Few keep the pages that are used again warm, but
- * each transaction of a lasting file waits for the disk. */
-enum { SCRATCH_ROWS_AT_ONCE = 1024, LASTING_ROWS_AT_ONCE = 8192 };
+/* Changed rows may pin this share of the cache, and sealed ones as much again. The rest is always
+ * there for what requests bring in. */
+#define CHANGED_SHARE 0.375
+enum { MOST_CHANGED_SLOTS = 4 << 20 };
 
 /* Until it is committed, a removal costs each listing that passes it. */
 enum { REMOVALS_PASSED_PER_COMMIT = 1 << 20 };
@@ -24,23 +24,21 @@ static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
     return tiers->slot_stream != NULL;
 }
 
-/* A quarter of each buffer is spare, for the update that crosses `commit_at`. */
+/* A quarter of each buffer is spare, for the update that crosses `most_buffered`. */
 static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
     size_t rows = size_min(cache_bytes / 4, LARGEST_BUFFER) / write_buffer_row_bytes(tiers->floats);
-    tiers->commit_at = size_max(rows - rows / 4, 1);
-    tiers->live.floats = tiers->sealed.floats = tiers->floats;
-    return write_buffer_reserve(&tiers->live, rows, err) &&
-           write_buffer_reserve(&tiers->sealed, rows, err);
+    double slots = CHANGED_SHARE * (double)cache_index_capacity(tiers->index);
+    tiers->most_slots = size_min((size_t)slots, MOST_CHANGED_SLOTS);
+    tiers->most_buffered = size_max(rows - rows / 4, 1);
+    tiers->live.buffer.floats = tiers->sealed.buffer.floats = tiers->floats;
+    return write_buffer_reserve(&tiers->live.buffer, rows, err) &&
+           write_buffer_reserve(&tiers->sealed.buffer, rows, err);
 }
 
-/* Pending rows go back into the live buffer, which needs no room on the disk. */
-static bool recover_pending_rows(row_tiers *tiers, error *err) {
-    transaction t = {0};
-    bool ok = transaction_read(&t, row_store_database(tiers->store), err) &&
-              pending_rows_get(tiers->store, &t, &tiers->live, err);
-    transaction_end(&t);
-    tiers->has_recovered = tiers->live.count > 0;
-    return ok;
+static void changed_rows_free(changed_rows *changed) {
+    free(changed->slots.items);
+    key_order_free(&changed->slot_order);
+    write_buffer_free(&changed->buffer);
 }
 
 row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cache_bytes,
@@ -55,7 +53,7 @@ row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cach
     pthread_mutex_init(&tiers->listing_lock, NULL);
     rwlock_init_for_writers(&tiers->lock);
     if (create_cache(tiers, cache_bytes, err) && create_buffers(tiers, cache_bytes, err) &&
-        recover_pending_rows(tiers, err))
+        slot_reader_init(&tiers->committing, tiers, err) && store_view_renew(store, err))
         return tiers;
     row_tiers_destroy(tiers);
     return NULL;
@@ -64,12 +62,13 @@ row_tiers *row_tiers_create(row_store *store, const backend *device, size_t cach
 void row_tiers_destroy(row_tiers *tiers) {
     if (!tiers)
         return;
+    slot_reader_free(&tiers->committing, tiers->device);
     if (tiers->slot_stream)
         tiers->device->stream_destroy(tiers->slot_stream);
     tiers->device->release(tiers->slots);
     cache_index_destroy(tiers->index);
-    write_buffer_free(&tiers->live);
-    write_buffer_free(&tiers->sealed);
+    changed_rows_free(&tiers->live);
+    changed_rows_free(&tiers->sealed);
     write_buffer_free(&tiers->log.rows);
     pthread_rwlock_destroy(&tiers->lock);
     pthread_mutex_destroy(&tiers->slot_stream_lock);
@@ -86,7 +85,8 @@ row_statistics row_tiers_statistics(row_tiers *tiers) {
     row_statistics statistics = {
         .cached = cache_index_size(tiers->index),
         .cache_capacity = cache_index_capacity(tiers->index),
-        .buffered = tiers->live.count + (tiers->has_sealed ? tiers->sealed.count : 0),
+        .buffered =
+            changed_count(&tiers->live) + (tiers->has_sealed ? changed_count(&tiers->sealed) : 0),
     };
     pthread_rwlock_unlock(&tiers->lock);
     for (int tier = 0; tier < TIER_COUNT; tier++)
@@ -102,18 +102,34 @@ bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, si
     return more;
 }
 
-/* No commit can change what the store holds for a key that is in neither buffer. */
+void row_tiers_copy_slots(row_tiers *tiers, stream *s, const copy_rows_args *copy) {
+    const backend *device = tiers->device;
+    if (device->shares_host_memory) {
+        device->copy_rows(s, copy);
+        return;
+    }
+    pthread_mutex_lock(&tiers->slot_stream_lock);
+    device->follow(tiers->slot_stream, s);
+    device->copy_rows(tiers->slot_stream, copy);
+    device->follow(s, tiers->slot_stream);
+    pthread_mutex_unlock(&tiers->slot_stream_lock);
+}
+
+/* No commit can change what the store holds for a key that neither the cache nor a buffer has. */
 static bool has_row(row_tiers *tiers, row_key key, bool *found, error *err) {
+    cache_entry entry;
     pthread_rwlock_rdlock(&tiers->lock);
+    cache_index_find(tiers->index, &key, 1, false, &entry);
     const buffered_row *row = row_tiers_buffered(tiers, key);
-    *found = row && !row->removed;
+    *found = entry.cached ? !entry.absent : row && !row->removed;
     pthread_rwlock_unlock(&tiers->lock);
-    if (row)
+    if (entry.cached || row)
         return true;
-    transaction t = {0};
-    bool ok = transaction_read(&t, row_store_database(tiers->store), err) &&
-              row_store_has(tiers->store, &t, key, found, err);
-    transaction_end(&t);
+    wanted_row wanted = {.key = key};
+    store_view *view = store_view_share(tiers->store);
+    bool ok = store_view_find(view, &(wanted_row *){&wanted}, 1, err);
+    store_view_release(view);
+    *found = wanted.found;
     return ok;
 }
 
@@ -123,9 +139,9 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
     if (!*found)
         return true;
     pthread_rwlock_wrlock(&tiers->lock);
-    size_t count = tiers->live.count;
-    bool ok = write_buffer_reserve(&tiers->live,
-                                   count + 1 + (count < tiers->live.capacity ? 0 : count / 4), err);
+    write_buffer *live = &tiers->live.buffer;
+    size_t spare = live->count < live->capacity ? 0 : live->count / 4;
+    bool ok = write_buffer_reserve(live, live->count + 1 + spare, err);
     if (ok)
         row_tiers_note_removal(tiers, key);
     pthread_rwlock_unlock(&tiers->lock);
@@ -133,7 +149,8 @@ bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err) {
 }
 
 bool row_tiers_needs_commit(const row_tiers *tiers) {
-    return tiers->live.count >= tiers->commit_at || tiers->has_recovered ||
+    return tiers->live.slots.count >= tiers->most_slots ||
+           tiers->live.buffer.count >= tiers->most_buffered ||
            tiers->removals_passed >= REMOVALS_PASSED_PER_COMMIT;
 }
 
@@ -142,53 +159,4 @@ bool row_tiers_is_filled(row_tiers *tiers) {
     bool is_filled = row_tiers_needs_commit(tiers);
     pthread_rwlock_unlock(&tiers->lock);
     return is_filled;
-}
-
-void row_tiers_seal(row_tiers *tiers) {
-    pthread_rwlock_wrlock(&tiers->lock);
-    assert(!tiers->has_sealed && tiers->sealed.count == 0);
-    write_buffer empty = tiers->sealed;
-    tiers->sealed = tiers->live;
-    tiers->live = empty;
-    tiers->has_sealed = true;
-    tiers->seals++;
-    tiers->removals_passed = 0;
-    tiers->has_recovered = false;
-    pthread_rwlock_unlock(&tiers->lock);
-}
-
-/* A scratch file has no crash to survive, and readers find the sealed rows in their buffer. */
-static bool goes_by_pending_rows(const row_tiers *tiers) {
-    return tiers->sealed.count >= LEAST_ROWS_OF_A_LARGE_COMMIT &&
-           !database_is_scratch(row_store_database(tiers->store));
-}
-
-bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err) {
-    assert(tiers->has_sealed);
-    if (goes_by_pending_rows(tiers))
-        return pending_rows_put(tiers->store, t, &tiers->sealed, err);
-    size_t at_once = database_is_scratch(t->db) ? SCRATCH_ROWS_AT_ONCE : SIZE_MAX;
-    return write_buffer_store(&tiers->sealed, tiers->store, t, at_once, err) &&
-           pending_rows_remove(tiers->store, t, err);
-}
-
-bool row_tiers_settle_sealed(row_tiers *tiers, error *err) {
-    assert(tiers->has_sealed);
-    if (!goes_by_pending_rows(tiers))
-        return true;
-    transaction t;
-    bool ok = transaction_write(&t, row_store_database(tiers->store), err) &&
-              write_buffer_store(&tiers->sealed, tiers->store, &t, LASTING_ROWS_AT_ONCE, err) &&
-              pending_rows_remove(tiers->store, &t, err);
-    return transaction_finish(&t, ok, err);
-}
-
-void row_tiers_thaw(row_tiers *tiers) {
-    assert(tiers->has_sealed);
-    pthread_mutex_lock(&tiers->listing_lock);
-    pthread_rwlock_wrlock(&tiers->lock);
-    tiers->has_sealed = false;
-    pthread_rwlock_unlock(&tiers->lock);
-    pthread_mutex_unlock(&tiers->listing_lock);
-    write_buffer_clear(&tiers->sealed);
 }

@@ -2,8 +2,8 @@
  *
  *     cache (device) -> live buffer (host) -> sealed buffer (host) -> store (disk) -> any remote
  *
- * An update goes to the cache and to the live buffer at once. So the cache never holds the only
- * copy of a row, anything in it may be evicted, and a commit starts by swapping two buffers.
+ * An update changes a row in its slot of the cache, which is then pinned until a commit has written
+ * it. A row that gets no slot goes to the live buffer, as does a removal.
  * cache/row_cursor.h reads and updates the rows; this file owns them and commits them. */
 #pragma once
 
@@ -16,7 +16,8 @@ typedef enum { TIER_CACHE, TIER_BUFFER, TIER_STORE, TIER_REMOTE, TIER_COUNT } ro
 
 typedef struct {
     uint64_t lookups[TIER_COUNT]; /* distinct ids per batch, by the tier that answered */
-    size_t cached, cache_capacity, buffered;
+    size_t cached, cache_capacity;
+    size_t buffered; /* changed rows that no commit has written yet */
 } row_statistics;
 
 /* Borrows the store. `cache_bytes` covers the slots and their index; each buffer takes a quarter as
@@ -37,7 +38,7 @@ bool row_tiers_list_cached(row_tiers *tiers, size_t *position, row_key *keys, si
 /* For the updating thread, between updates: removes the key's row, if it has one. */
 bool row_tiers_remove(row_tiers *tiers, row_key key, bool *found, error *err);
 
-/* For the updating thread: as row_store_list, but of the rows as they are now, committed or not.
+/* For the updating thread: as store_view_list, but of the rows as they are now, committed or not.
  * It holds up no fetch. */
 bool row_tiers_list(row_tiers *tiers, row_key from, listed_row *rows, size_t most, size_t *count,
                     error *err);
@@ -48,13 +49,10 @@ bool row_tiers_needs_commit(const row_tiers *tiers);
 /* As row_tiers_needs_commit, for any thread: a remote's rows fill the buffer without an update. */
 bool row_tiers_is_filled(row_tiers *tiers);
 
-/* A commit of so many rows or more goes by way of pending_rows.h. */
-enum { LEAST_ROWS_OF_A_LARGE_COMMIT = 32768 };
-
-/* A commit is these four in order, and one ends before the next begins. The updating thread
- * seals the live buffer. Any thread then writes the sealed buffer, settles it once that transaction
- * has committed, and drops it. If writing or settling fails, it starts again with writing. */
+/* A commit is these three in order, and one ends before the next begins. The updating thread seals
+ * the changed rows. Any thread then writes them, which begins `t` and leaves it open for the caller
+ * to add to and finish. Once that has committed, the same thread ends the commit, which may also
+ * merge the store's runs for a while. If anything fails, start again with writing. */
 void row_tiers_seal(row_tiers *tiers);
 bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err);
-bool row_tiers_settle_sealed(row_tiers *tiers, error *err);
-void row_tiers_thaw(row_tiers *tiers);
+bool row_tiers_end_commit(row_tiers *tiers, error *err);

@@ -155,34 +155,3 @@ void write_buffer_clear(write_buffer *b) {
     for (; b->count > 0; b->count--)
         *find_place(b, key_at(b, b->count - 1)) = 0;
 }
-
-static bool store_in_order(const write_buffer *b, const numbered_row_key *order,
-                           const row_store *store, transaction *t, size_t at_once, error *err) {
-    for (size_t i = 0; i < b->count; i++) {
-        for (size_t next = i;
-             i % PREFETCH_BURST == 0 && next < size_min(i + PREFETCH_BURST, b->count); next++)
-            prefetch_bytes(row_at(b, order[next].number), buffered_row_size(b->floats));
-        if (i > 0 && i % at_once == 0 &&
-            !(transaction_finish(t, true, err) && transaction_write(t, t->db, err)))
-            return false;
-        const buffered_row *row = row_at(b, order[i].number);
-        row_key key = {order[i].id, order[i].table};
-        if (!(row->removed ? row_store_remove(store, t, key, err)
-                           : row_store_put(store, t, key, row->facts, row->values, false, err)))
-            return false;
-    }
-    return true;
-}
-
-bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t,
-                        size_t at_once, error *err) {
-    assert(at_once > 0 && b->floats == row_store_shape(store).floats);
-    numbered_row_key *keys = memory_zeroed(2 * b->count, sizeof *keys, err);
-    if (!keys)
-        return false;
-    for (size_t i = 0; i < b->count; i++)
-        keys[i] = (numbered_row_key){row_at(b, i)->id, row_at(b, i)->table, (uint32_t)i};
-    bool ok = store_in_order(b, key_sort(keys, keys + b->count, b->count), store, t, at_once, err);
-    free(keys);
-    return ok;
-}

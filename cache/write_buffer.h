@@ -1,8 +1,7 @@
-/* Changed rows on their way to the store: a hash table in host memory. It takes no locks. */
+/* Changed rows outside the cache: a hash table in host memory. It takes no locks. */
 #pragma once
 
 #include "cache/key_order.h"
-#include "cache/row_store.h"
 
 typedef struct {
     uint64_t id; /* with `table`, a row_key without its padding */
@@ -59,8 +58,3 @@ bool write_buffer_order(write_buffer *b, error *err);
 const buffered_row *write_buffer_first_from(const write_buffer *b, row_key from);
 
 void write_buffer_clear(write_buffer *b);
-
-/* Writes the rows in key order, so that each page of the store is copied once. After every
- * `at_once` of them it commits the transaction, and begins it anew. */
-bool write_buffer_store(const write_buffer *b, const row_store *store, transaction *t,
-                        size_t at_once, error *err);

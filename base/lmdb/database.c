@@ -10,7 +10,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <lmdb.h>
+#include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -27,7 +30,33 @@ struct database {
     path_buffer path;
     bool is_scratch;
     atomic_bool is_given_up;
+    pthread_mutex_t lock; /* guards `damage` */
+    error damage;         /* the first that was met */
 };
+
+bool database_fail_damaged(database *db, error *err, const char *format, ...) {
+    char cause[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    error_set(err, ERROR_FAILED, "%s is damaged: %s", db->path.text, cause);
+    err->code = CODE_DAMAGED;
+    pthread_mutex_lock(&db->lock);
+    if (db->damage.code != CODE_DAMAGED)
+        db->damage = *err;
+    pthread_mutex_unlock(&db->lock);
+    return false;
+}
+
+bool database_damage(database *db, error *found) {
+    pthread_mutex_lock(&db->lock);
+    bool is_damaged = db->damage.code == CODE_DAMAGED;
+    if (is_damaged)
+        *found = db->damage;
+    pthread_mutex_unlock(&db->lock);
+    return is_damaged;
+}
 
 /* LMDB reports a write that was cut short as EIO, which is also how a full disk shows. */
 static bool is_disk_full(const database *db, int code) {
@@ -57,7 +86,7 @@ static bool check(database *db, int code, error *err) {
             "%s is in use by a process with the same id in another container; run this in that one",
             db->path.text);
     if (is_damage(code))
-        return fail_damaged(err, "%s is damaged: %s", db->path.text, mdb_strerror(code));
+        return database_fail_damaged(db, err, "%s", mdb_strerror(code));
     bool full = is_disk_full(db, code);
     return fail(err, full ? ERROR_EXHAUSTED : ERROR_FAILED, "%s: %s", db->path.text,
                 mdb_strerror(full && code == EIO ? ENOSPC : code));
@@ -112,9 +141,9 @@ static bool open_environment(database *db, unsigned flags, unsigned most_tables,
            check(db, mdb_reader_check(db->environment, &stale_readers), err);
 }
 
-static bool open_in_mode(database *db, const char *path, database_mode mode, unsigned most_tables,
-                         error *err) {
-    unsigned flags = MDB_NOSUBDIR | MDB_NOTLS;
+static bool open_in_mode(database *db, const char *path, database_mode mode, unsigned flags,
+                         unsigned most_tables, error *err) {
+    flags |= MDB_NOSUBDIR | MDB_NOTLS;
     db->is_scratch = mode == DATABASE_SCRATCH;
     if (db->is_scratch) {
         if (!path_format(&db->path, err, "%s/clickd-%" PRIx64 ".mdb", path, hash_entropy()))
@@ -132,17 +161,33 @@ static bool open_in_mode(database *db, const char *path, database_mode mode, uns
            folder_sync_entry(path, err);
 }
 
-database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err) {
+static database *open_with_flags(const char *path, database_mode mode, unsigned flags,
+                                 unsigned most_tables, error *err) {
     database *db = memory_zeroed(1, sizeof *db, err);
-    if (db && open_in_mode(db, path, mode, most_tables, err))
+    if (!db)
+        return NULL;
+    pthread_mutex_init(&db->lock, NULL);
+    if (open_in_mode(db, path, mode, flags, most_tables, err))
         return db;
     database_close(db);
     return NULL;
 }
 
+database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err) {
+    return open_with_flags(path, mode, 0, most_tables, err);
+}
+
+database *database_open_scattered(const char *path, database_mode mode, unsigned most_tables,
+                                  error *err) {
+    return open_with_flags(path, mode, MDB_NORDAHEAD, most_tables, err);
+}
+
 void database_close(database *db) {
-    if (db && db->environment)
+    if (!db)
+        return;
+    if (db->environment)
         mdb_env_close(db->environment);
+    pthread_mutex_destroy(&db->lock);
     free(db);
 }
 
@@ -158,12 +203,25 @@ bool database_is_given_up(const database *db) {
     return atomic_load(&db->is_given_up);
 }
 
-void database_remove(const char *path) {
+static void remove_lock_file(const char *path) {
     path_buffer lock;
     error ignored;
-    unlink(path);
     if (path_format(&lock, &ignored, "%s" LOCK_SUFFIX, path))
         unlink(lock.text);
+}
+
+void database_remove(const char *path) {
+    unlink(path);
+    remove_lock_file(path);
+}
+
+/* A visitor may still have the replaced file open, so the new one must not share its lock file. */
+bool database_rename(const char *from, const char *to, error *err) {
+    if (rename(from, to) != 0)
+        return fail_errno(err, "cannot rename %s", from);
+    remove_lock_file(from);
+    remove_lock_file(to);
+    return folder_sync_entry(to, err);
 }
 
 bool transaction_read(transaction *t, database *db, error *err) {
@@ -219,7 +277,7 @@ bool transaction_table(transaction *t, const char *name, bool numbered, bool cre
     unsigned flags = (numbered ? MDB_INTEGERKEY : 0) | (create ? MDB_CREATE : 0);
     int code = mdb_dbi_open(t->handle, name, flags, table);
     if (code == MDB_NOTFOUND)
-        return fail_damaged(err, "%s is damaged: it has no table \"%s\"", t->db->path.text, name);
+        return database_fail_damaged(t->db, err, "it has no table \"%s\"", name);
     return check(t->db, code, err);
 }
 
@@ -255,6 +313,19 @@ bool table_put(transaction *t, table_handle table, span key, span value, error *
 bool table_delete(transaction *t, table_handle table, span key, error *err) {
     MDB_val name = value_of(key);
     return check(t->db, mdb_del(t->handle, table, &name, NULL), err);
+}
+
+bool table_delete_from(transaction *t, table_handle table, span from, error *err) {
+    MDB_cursor *cursor;
+    if (!check(t->db, mdb_cursor_open(t->handle, table, &cursor), err))
+        return false;
+    int code;
+    do {
+        MDB_val key = value_of(from), value;
+        code = mdb_cursor_get(cursor, &key, &value, MDB_SET_RANGE);
+    } while (code == MDB_SUCCESS && (code = mdb_cursor_del(cursor, 0)) == MDB_SUCCESS);
+    mdb_cursor_close(cursor);
+    return code == MDB_NOTFOUND || check(t->db, code, err);
 }
 
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err) {

@@ -16,6 +16,10 @@ typedef enum {
 
 /* Open a file at most once in a process. Errors name it. */
 database *database_open(const char *path, database_mode mode, unsigned most_tables, error *err);
+
+/* database_open for a file that is read at random: a page that is not in memory is read alone. */
+database *database_open_scattered(const char *path, database_mode mode, unsigned most_tables,
+                                  error *err);
 void database_close(database *db);
 const char *database_path(const database *db);
 bool database_is_scratch(const database *db);
@@ -23,8 +27,15 @@ bool database_is_scratch(const database *db);
 /* Whether a commit's last page could not be written. LMDB then refuses even reads of the file. */
 bool database_is_given_up(const database *db);
 
+/* Fails with "PATH is damaged: CAUSE" and CODE_DAMAGED. The first such error is kept. */
+bool database_fail_damaged(database *db, error *err, const char *format, ...) PRINTF_LIKE(3);
+bool database_damage(database *db, error *found);
+
 /* Removes a closed database and its lock file. */
 void database_remove(const char *path);
+
+/* Puts one closed database in the place of another, durably. */
+bool database_rename(const char *from, const char *to, error *err);
 
 typedef unsigned table_handle;
 
@@ -66,6 +77,9 @@ void *table_reserve(transaction *t, table_handle table, span key, size_t size, b
                     error *err);
 bool table_put(transaction *t, table_handle table, span key, span value, error *err);
 bool table_delete(transaction *t, table_handle table, span key, error *err);
+
+/* Deletes every entry whose key is not below `from`. */
+bool table_delete_from(transaction *t, table_handle table, span from, error *err);
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err);
 
 /* Calls `visit` in key order until it returns false. */

@@ -1,17 +1,18 @@
 #include "cli/runs/train_run.h"
 
+#include "cache/store_walk.h"
+
 static bool count_own_rows(const train_run *t, uint64_t *rows, error *err) {
     const row_store *store = t->model->store;
-    transaction reading = {0};
-    bool ok = trainer_commit(t->trainer, err) &&
-              transaction_read(&reading, row_store_database(store), err);
+    store_view *view = trainer_commit(t->trainer, err) ? store_view_open(store, err) : NULL;
+    bool ok = view != NULL;
     *rows = 0;
     for (uint32_t table = 0; ok && table < row_store_shape(store).tables; table++) {
         uint64_t count = 0;
-        ok = row_store_count(store, &reading, table, &count, err);
+        ok = store_view_count(view, table, &count, err);
         *rows += count;
     }
-    transaction_end(&reading);
+    store_view_release(view);
     return ok;
 }
 

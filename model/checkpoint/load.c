@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cache/row_shards.h"
+#include "cache/run_writer.h"
 #include "model/checkpoint/growth.h"
 #include "model/checkpoint/layout.h"
 #include "model/network/optimizer.h"
@@ -12,8 +13,6 @@
 #include <inttypes.h>
 
 /* LMDB keeps a transaction's pages in memory, so a load commits as it goes. */
-enum { BYTES_PER_TRANSACTION = 64 << 20 };
-
 typedef struct {
     const char *folder;
     const manifest *manifest;
@@ -21,7 +20,7 @@ typedef struct {
     const network *stored; /* of the store's settings */
     float *row;            /* room for one stored row */
     transaction writing;
-    size_t uncommitted_bytes;
+    run_writer writer;
     digest digest;
     uint64_t rows;
 } loader;
@@ -121,14 +120,7 @@ static bool store_row(loader *l, uint32_t table, const table_layout *layout, con
     if (!row_is_ours(row_store_team(l->store), (row_key){r->id, table}))
         return true;
     row_from_file(layout, l->stored->settings, r->values, l->row);
-    if (!row_store_put(l->store, &l->writing, (row_key){r->id, table}, r->facts, l->row, true, err))
-        return false;
-    l->uncommitted_bytes += sizeof *r + row_store_shape(l->store).floats * sizeof(float);
-    if (l->uncommitted_bytes < BYTES_PER_TRANSACTION)
-        return true;
-    l->uncommitted_bytes = 0;
-    return transaction_finish(&l->writing, true, err) &&
-           transaction_write(&l->writing, row_store_database(l->store), err);
+    return run_writer_add(&l->writer, (row_key){r->id, table}, r->facts, l->row, err);
 }
 
 static bool read_rows(loader *l, const tensor_file *f, uint32_t table, table_layout *layout,
@@ -241,8 +233,10 @@ static row_store *load(const char *path, const manifest *m, const model_settings
     l.row = l.store ? memory_zeroed(row_store_shape(l.store).floats, sizeof(float), err) : NULL;
     progress start = progress_under(m, settings);
     bool ok = l.row && transaction_write(&l.writing, row_store_database(l.store), err) &&
-              read_all(&l, err) &&
+              run_writer_begin(&l.writer, l.store, &l.writing, err) && read_all(&l, err) &&
+              run_writer_finish(&l.writer, err) &&
               stored_model_put_header(l.store, &l.writing, settings->json, &start, err);
+    run_writer_free(&l.writer);
     free(l.row);
     network_destroy(n);
     if (transaction_finish(&l.writing, ok, err))

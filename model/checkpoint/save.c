@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "cache/pending_rows.h"
 #include "cache/row_shards.h"
 #include "model/checkpoint/layout.h"
 #include "model/store/sightings.h"
@@ -11,7 +10,7 @@
 
 typedef struct {
     const row_store *store;
-    transaction view;
+    store_view *view;
     manifest *manifest;
     digest digest;
     const char *folder;
@@ -49,7 +48,7 @@ static bool save_dense(saver *s, error *err) {
     tensor_entry *entries = n ? dense_entries(n, err) : NULL;
     tensor_file file = {.descriptor = -1};
     float *values = entries ? memory_zeroed(n->floats, sizeof(float), err) : NULL;
-    bool ok = values && stored_model_get_dense(s->store, &s->view, n, values, err) &&
+    bool ok = values && stored_model_get_dense(s->store, &s->view->reading, n, values, err) &&
               create_file(s, DENSE_FILE, entries, count, &file, err);
     for (size_t i = 0; ok && i < count; i++) {
         dense_tensor t = dense_tensor_at(n, i);
@@ -86,10 +85,10 @@ static bool save_table(saver *s, uint32_t table, error *err) {
     table_writer w = {s, hash_bytes(table_name, strlen(table_name)), .file.descriptor = -1};
     file_name name = table_file_name(table);
     uint64_t rows;
-    bool ok = row_shards_count(s->store, &s->view, table, &rows, err) &&
+    bool ok = row_shards_count(s->view, table, &rows, err) &&
               table_layout_init(&w.layout, settings, table, rows, err) &&
               create_file(s, name.text, w.layout.entries, w.layout.count, &w.file, err) &&
-              row_shards_visit(s->store, &s->view, table, save_row, &w, err) && flush_rows(&w, err);
+              row_shards_visit(s->view, table, save_row, &w, err) && flush_rows(&w, err);
     table_layout_free(&w.layout);
     return finish_file(s, name.text, &w.file, ok, err);
 }
@@ -102,22 +101,16 @@ static bool save_sightings(saver *s, error *err) {
     tensor_entry entry = sightings_entry(count);
     tensor_file file = {.descriptor = -1};
     bool ok =
-        sightings_get(s->store, &s->view, count, &list, err) &&
+        sightings_get(s->store, &s->view->reading, count, &list, err) &&
         create_file(s, SIGHTINGS_FILE, &entry, 1, &file, err) &&
         file_write_at(file.descriptor, list.items, count * sizeof *list.items, entry.offset, err);
     free(list.items);
     return finish_file(s, SIGHTINGS_FILE, &file, ok, err);
 }
 
-static bool check_settled(saver *s, error *err) {
-    uint64_t pending;
-    return pending_rows_count(s->store, &s->view, &pending, err) &&
-           (pending == 0 || fail(err, ERROR_UNAVAILABLE, "a commit is under way; save again"));
-}
-
 static bool write_files(saver *s, error *err) {
     manifest *m = s->manifest;
-    m->settings = stored_model_get_header(s->store, &s->view, &m->progress, err);
+    m->settings = stored_model_get_header(s->store, &s->view->reading, &m->progress, err);
     s->digest = digest_begin(m->progress.step);
     if (!m->settings || !save_dense(s, err) || !save_sightings(s, err))
         return false;
@@ -131,21 +124,20 @@ static bool write_files(saver *s, error *err) {
 bool checkpoint_write(const row_store *store, const char *folder, json_t *run, manifest *saved,
                       error *err) {
     *saved = (manifest){.run = json_incref(run)};
-    saver s = {.store = store, .manifest = saved, .folder = folder};
-    bool ok = transaction_read(&s.view, row_store_database(store), err) && check_settled(&s, err) &&
-              write_files(&s, err);
-    transaction_end(&s.view);
+    saver s = {store, store_view_open(store, err), saved, .folder = folder};
+    bool ok = s.view && write_files(&s, err);
+    store_view_release(s.view);
     return ok;
 }
 
 bool checkpoint_contribute(const row_store *store, error *err) {
-    transaction t = {0};
+    store_view *view = store_view_open(store, err);
     uint64_t rows;
-    bool ok = transaction_read(&t, row_store_database(store), err);
+    bool ok = view != NULL;
     for (uint32_t table = 0; ok && table < row_store_shape(store).tables; table++)
-        ok = row_shards_count(store, &t, table, &rows, err) &&
-             row_shards_visit(store, &t, table, NULL, NULL, err);
-    transaction_end(&t);
+        ok = row_shards_count(view, table, &rows, err) &&
+             row_shards_visit(view, table, NULL, NULL, err);
+    store_view_release(view);
     return ok;
 }
 

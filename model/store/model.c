@@ -89,7 +89,6 @@ void model_close(model *m) {
 static bool write_all(model *m, const model_commit *commit, error *err) {
     transaction t;
     bool ok =
-        transaction_write(&t, row_store_database(m->store), err) &&
         row_tiers_write_sealed(m->tiers, &t, err) &&
         sightings_put(m->store, &t, commit->sightings, err) &&
         stored_model_put_dense(m->store, &t, m->network, m->dense_on_host, err) &&
@@ -102,9 +101,8 @@ bool model_write_commit(model *m, model_commit *commit, error *err) {
     assert(commit->weights && commit->settings_json);
     m->device->download(m->storing, m->dense_on_host, commit->weights->values, dense_bytes(m));
     if (!m->device->synchronize(m->storing, err) || !write_all(m, commit, err) ||
-        !row_tiers_settle_sealed(m->tiers, err))
+        !row_tiers_end_commit(m->tiers, err))
         return false;
-    row_tiers_thaw(m->tiers);
     model_commit_drop(commit);
     return true;
 }

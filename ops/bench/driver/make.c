@@ -1,6 +1,7 @@
 #include "ops/bench/driver/make.h"
 
 #include "base/memory.h"
+#include "cache/run_writer.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/network/initial_values.h"
 #include "model/network/optimizer.h"
@@ -9,7 +10,6 @@
 #include <math.h>
 
 /* LMDB keeps a transaction's pages in memory. */
-enum { BYTES_PER_TRANSACTION = 64 << 20 };
 
 /* The range of rows, biases, and all else that starts as a constant. */
 #define SMALL_RANGE 0.1f
@@ -59,18 +59,12 @@ static row_key key_at(uint32_t table, uint64_t number, uint64_t count) {
     return (row_key){number * stretch + hash_at(table, number) % stretch, table};
 }
 
-static bool put_table(row_store *store, const model_settings *settings, uint32_t table,
-                      uint64_t count, float *row, error *err) {
-    uint64_t at_once = BYTES_PER_TRANSACTION / (row_store_shape(store).floats * sizeof *row);
-    for (uint64_t first = 0; first < count; first += at_once) {
-        transaction t;
-        bool ok = transaction_write(&t, row_store_database(store), err);
-        for (uint64_t i = first; ok && i < count && i < first + at_once; i++) {
-            row_key key = key_at(table, i, count);
-            fill_row(settings, key, row);
-            ok = row_store_put(store, &t, key, (row_facts){.count = 1}, row, true, err);
-        }
-        if (!transaction_finish(&t, ok, err))
+static bool put_table(run_writer *w, const model_settings *settings, uint32_t table, uint64_t count,
+                      float *row, error *err) {
+    for (uint64_t i = 0; i < count; i++) {
+        row_key key = key_at(table, i, count);
+        fill_row(settings, key, row);
+        if (!run_writer_add(w, key, (row_facts){.count = 1}, row, err))
             return false;
     }
     return true;
@@ -78,13 +72,19 @@ static bool put_table(row_store *store, const model_settings *settings, uint32_t
 
 static bool put_rows(row_store *store, const model_settings *settings, uint64_t rows, error *err) {
     uint32_t tables = (uint32_t)settings->tables.count;
+    if (tables == 0 && rows > 0)
+        return fail(err, ERROR_USAGE, "no feature gives ids, so there can be no rows");
     float *row = memory_zeroed(row_store_shape(store).floats, sizeof *row, err);
-    bool ok = row && (tables > 0 || rows == 0 ||
-                      fail(err, ERROR_USAGE, "no feature gives ids, so there can be no rows"));
+    transaction t = {0};
+    run_writer w = {0};
+    bool ok = row && transaction_write(&t, row_store_database(store), err) &&
+              run_writer_begin(&w, store, &t, err);
     for (uint32_t table = 0; ok && table < tables; table++)
-        ok = put_table(store, settings, table, rows / tables + (table < rows % tables), row, err);
+        ok = put_table(&w, settings, table, rows / tables + (table < rows % tables), row, err);
+    ok = ok && run_writer_finish(&w, err);
+    run_writer_free(&w);
     free(row);
-    return ok;
+    return transaction_finish(&t, ok, err);
 }
 
 static bool put_dense(row_store *store, const network *n, uint64_t rows, error *err) {

@@ -1,7 +1,7 @@
 add_library(cache_fixture STATIC fixture.c)
 target_link_libraries(cache_fixture PUBLIC clickd_cache PkgConfig::CMOCKA)
 
-foreach(name test_cache_index test_key_sort test_row_store)
+foreach(name test_cache_index test_key_sort test_row_store test_store_damage test_store_runs)
   clickd_unit_test(${name} clickd_cache)
 endforeach()
 

@@ -28,14 +28,18 @@ void rows_restart(rows *r, size_t cache_bytes) {
 void rows_write_sealed(const rows *r) {
     error err;
     transaction t;
-    assert_ok(transaction_write(&t, row_store_database(r->store), &err));
     assert_ok(transaction_finish(&t, row_tiers_write_sealed(r->tiers, &t, &err), &err));
+}
+
+void rows_end_commit(const rows *r) {
+    error err;
+    assert_ok(row_tiers_end_commit(r->tiers, &err));
 }
 
 void rows_commit(const rows *r) {
     row_tiers_seal(r->tiers);
     rows_write_sealed(r);
-    row_tiers_thaw(r->tiers);
+    rows_end_commit(r);
 }
 
 uint64_t rows_lookups(const rows *r, row_tier tier) {

@@ -20,8 +20,9 @@ void rows_close(rows *r);
 /* Empties the cache and the buffers, as a restart does. Close the clients first. */
 void rows_restart(rows *r, size_t cache_bytes);
 
-/* The middle of a commit, and all of one. */
+/* The middle of a commit, its end, and all of one. */
 void rows_write_sealed(const rows *r);
+void rows_end_commit(const rows *r);
 void rows_commit(const rows *r);
 
 uint64_t rows_lookups(const rows *r, row_tier tier);

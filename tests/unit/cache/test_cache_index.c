@@ -25,7 +25,7 @@ static size_t request(cache_index *index, uint64_t first, size_t count) {
         if (find(index, id, true).cached)
             hits++;
         else
-            cache_index_admit(index, (row_key){id, 0}, false);
+            cache_index_offer(index, (row_key){id, 0}, false);
     }
     return hits;
 }
@@ -79,7 +79,7 @@ TEST(a_listing_names_each_key_with_a_row_once) {
     unsigned times[IDS] = {0};
     cache_index *index = new_index(100000);
     for (uint64_t id = 0; id < IDS; id++)
-        cache_index_admit(index, (row_key){id, id % 7}, id % 2);
+        cache_index_offer(index, (row_key){id, id % 7}, id % 2);
     size_t position = 0, count;
     for (bool more = true; more;) {
         row_key keys[20];

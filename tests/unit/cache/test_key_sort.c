@@ -5,11 +5,13 @@
 enum { COUNT = 3000 };
 
 static void assert_sorts(size_t count, uint64_t id_mask, uint32_t tables) {
-    static numbered_row_key keys[COUNT], spare[COUNT];
+    static numbered_row_key keys[COUNT], sorted[COUNT];
+    error err;
     bool seen[COUNT] = {0};
     for (uint32_t i = 0; i < count; i++)
         keys[i] = (numbered_row_key){hash_at(1, i) & id_mask, i % tables, i};
-    const numbered_row_key *sorted = key_sort(keys, spare, count);
+    assert_ok(key_sort(keys, sorted, count, &err) && key_sort(keys, keys, count, &err));
+    assert_true(memcmp(keys, sorted, count * sizeof *keys) == 0);
     for (size_t i = 0; i < count; i++) {
         numbered_row_key own = sorted[i], before = sorted[i - (i > 0)];
         assert_true(own.id == (hash_at(1, own.number) & id_mask) &&

@@ -126,7 +126,7 @@ static void advance_commit(game *g) {
     else if (g->phase == PHASE_SEALED)
         rows_write_sealed(&g->rows);
     else
-        row_tiers_thaw(g->rows.tiers);
+        rows_end_commit(&g->rows);
     g->phase = g->phase == PHASE_WRITTEN ? PHASE_IDLE : g->phase + 1;
 }
 

@@ -62,7 +62,7 @@ static void *commit_rows(void *context) {
         if (!atomic_load(&r->sealed))
             continue;
         rows_write_sealed(&r->rows);
-        row_tiers_thaw(r->rows.tiers);
+        rows_end_commit(&r->rows);
         atomic_store(&r->sealed, false);
     }
     return NULL;

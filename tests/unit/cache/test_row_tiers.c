@@ -22,13 +22,17 @@ static void scene_close(scene *s) {
     rows_close(&s->rows);
 }
 
-static void commit_and_restart(scene *s, size_t cache_bytes) {
-    rows_commit(&s->rows);
+static void restart(scene *s, size_t cache_bytes) {
     client_close(&s->reader);
     client_close(&s->updater);
     rows_restart(&s->rows, cache_bytes);
     s->reader = client_open(&s->rows);
     s->updater = client_open(&s->rows);
+}
+
+static void commit_and_restart(scene *s, size_t cache_bytes) {
+    rows_commit(&s->rows);
+    restart(s, cache_bytes);
 }
 
 static void assert_read(scene *s, row_key key, uint32_t version, row_tier tier) {
@@ -47,20 +51,46 @@ static void evict_everything(scene *s) {
     }
 }
 
-TEST(a_row_that_is_trained_and_evicted_over_and_over_has_its_latest_value) {
+TEST(a_changed_row_keeps_its_slot_until_its_commit_has_ended) {
     scene s = scene_open(ONE_BUCKET);
-    for (uint32_t version = 1; version <= 3; version++) {
-        client_update(&s.updater, &KEY, 1, version);
-        evict_everything(&s);
-        assert_read(&s, KEY, version, TIER_BUFFER);
-        row_tiers_seal(s.rows.tiers);
-        evict_everything(&s);
-        assert_read(&s, KEY, version, TIER_BUFFER);
-        rows_write_sealed(&s.rows);
-        row_tiers_thaw(s.rows.tiers);
-        evict_everything(&s);
-        assert_read(&s, KEY, version, TIER_STORE);
-    }
+    client_update(&s.updater, &KEY, 1, 1);
+    evict_everything(&s);
+    assert_read(&s, KEY, 1, TIER_CACHE);
+    row_tiers_seal(s.rows.tiers);
+    rows_write_sealed(&s.rows);
+    evict_everything(&s);
+    assert_read(&s, KEY, 1, TIER_CACHE);
+    rows_end_commit(&s.rows);
+    evict_everything(&s);
+    assert_read(&s, KEY, 1, TIER_STORE);
+    scene_close(&s);
+}
+
+TEST(a_row_that_gets_no_slot_is_answered_by_the_buffers) {
+    scene s = scene_open(ONE_BUCKET);
+    row_key others[8];
+    keys_in_range(others, 1000, COUNT_OF(others));
+    client_update(&s.updater, others, COUNT_OF(others), 1);
+    client_update(&s.updater, &KEY, 1, 2);
+    assert_read(&s, KEY, 2, TIER_BUFFER);
+    row_tiers_seal(s.rows.tiers);
+    assert_read(&s, KEY, 2, TIER_BUFFER);
+    rows_write_sealed(&s.rows);
+    rows_end_commit(&s.rows);
+    assert_read(&s, KEY, 2, TIER_STORE);
+    scene_close(&s);
+}
+
+TEST(a_commit_stores_the_row_that_was_sealed_though_it_has_changed_since) {
+    scene s = scene_open(ROOMY);
+    client_update(&s.updater, &KEY, 1, 1);
+    row_tiers_seal(s.rows.tiers);
+    client_update(&s.updater, &KEY, 1, 2);
+    rows_write_sealed(&s.rows);
+    rows_end_commit(&s.rows);
+    assert_read(&s, KEY, 2, TIER_CACHE);
+    restart(&s, ROOMY);
+    assert_read(&s, KEY, 1, TIER_STORE);
     scene_close(&s);
 }
 
@@ -165,7 +195,6 @@ TEST(removals_that_listings_keep_passing_call_for_a_commit) {
 static bool write_to_a_broken_disk(const rows *r) {
     error err;
     transaction t;
-    assert_ok(transaction_write(&t, row_store_database(r->store), &err));
     disk_refuse_writes(true);
     bool ok = transaction_finish(&t, row_tiers_write_sealed(r->tiers, &t, &err), &err);
     disk_refuse_writes(false);
@@ -180,10 +209,10 @@ TEST(a_failed_commit_loses_nothing_and_can_be_retried) {
     assert_false(write_to_a_broken_disk(&s.rows));
     client_update(&s.updater, keys, 1, 2);
     evict_everything(&s);
-    assert_read(&s, keys[0], 2, TIER_BUFFER);
-    assert_read(&s, keys[1], 1, TIER_BUFFER);
+    assert_read(&s, keys[0], 2, TIER_CACHE);
+    assert_read(&s, keys[1], 1, TIER_CACHE);
     rows_write_sealed(&s.rows);
-    row_tiers_thaw(s.rows.tiers);
+    rows_end_commit(&s.rows);
     commit_and_restart(&s, ROOMY);
     assert_read(&s, keys[0], 2, TIER_STORE);
     assert_read(&s, keys[1], 1, TIER_STORE);
@@ -192,7 +221,9 @@ TEST(a_failed_commit_loses_nothing_and_can_be_retried) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_row_that_is_trained_and_evicted_over_and_over_has_its_latest_value),
+        cmocka_unit_test(a_changed_row_keeps_its_slot_until_its_commit_has_ended),
+        cmocka_unit_test(a_row_that_gets_no_slot_is_answered_by_the_buffers),
+        cmocka_unit_test(a_commit_stores_the_row_that_was_sealed_though_it_has_changed_since),
         cmocka_unit_test(an_offered_row_is_then_answered_by_the_cache),
         cmocka_unit_test(an_offer_that_an_update_overtook_is_dropped),
         cmocka_unit_test(an_offer_that_an_update_and_its_commit_overtook_is_dropped),

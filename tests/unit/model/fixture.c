@@ -1,5 +1,6 @@
 #include "tests/unit/model/fixture.h"
 
+#include "cache/store_walk.h"
 #include "model/store/stored_model.h"
 #include "tests/unit/kernels/backends.h"
 
@@ -155,18 +156,30 @@ static bool add_row(void *context, uint64_t id, row_facts facts, const float *va
 
 uint64_t commit_and_fingerprint(trainer *t, const model *m) {
     error err;
-    transaction reading = {0};
     row_shape shape = row_store_shape(m->store);
     fingerprint f = {trainer_progress(t)->step, shape.floats * sizeof(float)};
     assert_ok(trainer_commit(t, &err));
-    assert_ok(transaction_read(&reading, row_store_database(m->store), &err));
+    store_view *view = store_view_open(m->store, &err);
+    assert_ok(view);
     for (uint32_t table = 0; table < shape.tables; table++)
-        assert_ok(row_store_visit(m->store, &reading, table, add_row, &f, &err));
+        assert_ok(store_view_visit(view, table, add_row, &f, &err));
     float *dense = memory_zeroed(m->network->floats, sizeof(float), &err);
     assert_ok(dense);
-    assert_ok(stored_model_get_dense(m->store, &reading, m->network, dense, &err));
+    assert_ok(stored_model_get_dense(m->store, &view->reading, m->network, dense, &err));
     add_bytes(&f, dense, m->network->floats * sizeof(float));
     free(dense);
-    transaction_end(&reading);
+    store_view_release(view);
     return f.hash;
+}
+
+row_facts commit_and_read_row(trainer *t, const model *m, row_key key, float *values) {
+    error err;
+    wanted_row row = {.key = key};
+    row.values = values;
+    assert_ok(trainer_commit(t, &err));
+    store_view *view = store_view_open(m->store, &err);
+    assert_ok(view && store_view_find(view, &(wanted_row *){&row}, 1, &err));
+    store_view_release(view);
+    assert_true(row.found);
+    return row.facts;
 }

@@ -45,3 +45,6 @@ scoring score(scorer *s, const batch *b);
 
 /* Commits, and hashes the step, the dense weights, the rows, their facts and all their state. */
 uint64_t commit_and_fingerprint(trainer *t, const model *m);
+
+/* Fails the test unless the store then has the row. */
+row_facts commit_and_read_row(trainer *t, const model *m, row_key key, float *values);

@@ -108,17 +108,7 @@ TEST(early_and_late_times_that_take_turns_do_not_hurry_expiry) {
 }
 
 static row_facts stored_row(scene *s, uint64_t id, float *values) {
-    error err;
-    bool found;
-    row_facts facts;
-    transaction reading = {0};
-    assert_ok(
-        trainer_commit(s->trainer, &err) &&
-        transaction_read(&reading, row_store_database(s->model->store), &err) &&
-        row_store_get(s->model->store, &reading, (row_key){id, 0}, &found, &facts, values, &err));
-    transaction_end(&reading);
-    assert_true(found);
-    return facts;
+    return commit_and_read_row(s->trainer, s->model, (row_key){id, 0}, values);
 }
 
 /* With the dense weights held still, a new row depends on nothing that came before. */

@@ -1,6 +1,5 @@
 /* A commit of very many rows takes many transactions, and is all or nothing all the same. */
-#include "cache/pending_rows.h"
-#include "model/checkpoint/checkpoint.h"
+#include "cache/run_writer.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
 
@@ -8,10 +7,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { ROWS = LEAST_ROWS_OF_A_LARGE_COMMIT + 3000, CACHE = 32 << 20, LIMIT_STEP = 500 << 10 };
+enum { ROWS = 5000, CACHE = 32 << 20, LIMIT_STEP = 6 << 20 };
 
-static const char config[] =
-    "features: [{name: id, type: ids}]\nmodel: {type: wide_deep, hidden: []}";
+static const char config[] = "features: [{name: id, type: ids}]\nmodel: {dim: 512, hidden: [1]}";
 
 typedef struct {
     model *model;
@@ -40,16 +38,6 @@ static learner before_the_commit(const char *path, uint64_t *old_state) {
     return l;
 }
 
-static uint64_t pending_in(const model *m) {
-    error err;
-    uint64_t count = 0;
-    transaction t = {0};
-    assert_ok(transaction_read(&t, row_store_database(m->store), &err) &&
-              pending_rows_count(m->store, &t, &count, &err));
-    transaction_end(&t);
-    return count;
-}
-
 static void limit_files(rlim_t bytes) {
     struct rlimit limit;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
@@ -65,44 +53,47 @@ static bool commit_within(learner l, rlim_t bytes) {
     return ok;
 }
 
-/* It serves without room to write, and cannot be saved until a commit has finished the work. */
-static void assert_serves_the_pending_rows(learner l, void **state) {
-    error err;
-    manifest saved;
-    assert_int_equal(unknown_among(l.model, 0, 51 + ROWS), 1);
-    assert_true(trainer_needs_commit(l.trainer));
-    assert_fails_with(
-        checkpoint_save(l.model->store, scratch_path(state, "saved").text, &saved, &err),
-        "a commit is under way");
-    manifest_free(&saved);
+static size_t file_size(const char *path) {
+    struct stat facts;
+    assert_int_equal(stat(path, &facts), 0);
+    return (size_t)facts.st_size;
 }
 
+static uint64_t segments_in(const model *m) {
+    error err;
+    uint64_t count = 0;
+    transaction t = {0};
+    assert_ok(transaction_read(&t, m->store->db, &err) &&
+              table_count(&t, m->store->segments, &count, &err));
+    transaction_end(&t);
+    return count;
+}
+
+/* What an unfinished commit has written is ignored, and the next commit deletes it. */
 TEST(wherever_the_disk_ends_the_store_opens_at_one_step_or_the_other) {
     path_buffer path = scratch_path(state, "model.mdb");
     uint64_t old_state, not_begun = 0, half_done = 0;
     learner l = before_the_commit(path.text, &old_state);
     uint64_t new_state = commit_and_fingerprint(l.trainer, l.model);
+    assert_true(file_size(path.text) > run_bytes_at_once(l.model->store));
     learner_close(l);
     signal(SIGXFSZ, SIG_IGN);
     bool done = false;
     for (rlim_t limit = LIMIT_STEP; !done; limit += LIMIT_STEP) {
         l = before_the_commit(path.text, &old_state);
+        uint64_t old_segments = segments_in(l.model);
         done = commit_within(l, limit);
         learner_close(l);
         limit_files(limit);
         l = learner_of(open_model(path.text, ROOMY));
         limit_files(RLIM_INFINITY);
-        bool pending = pending_in(l.model) > 0;
-        if (pending)
-            assert_serves_the_pending_rows(l, state);
-        assert_true(commit_and_fingerprint(l.trainer, l.model) ==
-                    (done || pending ? new_state : old_state));
-        assert_int_equal(pending_in(l.model), 0);
-        not_begun += !done && !pending;
-        half_done += pending;
+        not_begun += !done && segments_in(l.model) == old_segments;
+        half_done += !done && segments_in(l.model) > old_segments;
+        assert_true(commit_and_fingerprint(l.trainer, l.model) == (done ? new_state : old_state));
+        assert_true(done || segments_in(l.model) == old_segments);
         learner_close(l);
     }
-    assert_true(not_begun > 0 && half_done > 1);
+    assert_true(not_begun > 0 && half_done > 0);
 }
 
 int main(void) {

@@ -157,15 +157,9 @@ TEST(a_row_counts_its_uses_and_knows_when_it_was_trained) {
     assert_true(p->step == 2 && p->rows == 6);
     assert_true(p->counts.examples_learned == 4 && p->counts.clicks_learned == 2);
 
-    transaction reading = {0};
-    bool found;
-    row_facts facts;
     float values[64];
-    assert_ok(trainer_commit(t, &err));
-    assert_ok(transaction_read(&reading, row_store_database(m->store), &err));
-    assert_ok(row_store_get(m->store, &reading, (row_key){12, 2}, &found, &facts, values, &err));
-    assert_true(found && facts.count == 6 && facts.trained_at == 200);
-    transaction_end(&reading);
+    row_facts facts = commit_and_read_row(t, m, (row_key){12, 2}, values);
+    assert_true(facts.count == 6 && facts.trained_at == 200);
     batch_free(&b);
     finish(t, m);
 }
