@@ -5,6 +5,8 @@
  * besides. Without that, and without a random choice among the cold ways, newcomers could evict
  * each other for ever beside rows that nobody asks for any more.
  *
+ * The buckets in use double as keys come, a few at a time, so a small model touches little memory.
+ *
  * A seal visits no bucket. Each bucket notes which seal its pins are as of, and catches up when it
  * is next written. */
 #include "cache/cache_index.h"
@@ -18,6 +20,9 @@ enum { WAYS = 8, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
 
 /* The average for one bucket. A lower number follows a change sooner, but costs hits otherwise. */
 enum { MISSES_PER_COOLING = 32 };
+
+/* With 2.5 keys for each bucket, one bucket in 1,000 has more than it can hold. */
+enum { LEAST_FIRST_BUCKETS = 1024, KEYS_PER_TWO_BUCKETS = 5, SPLITS_AT_ONCE = 2 };
 
 /* In place of a table: the way has a slot, but its key has moved on. */
 enum { VACATED = UINT16_MAX };
@@ -35,7 +40,10 @@ static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 /* Slots are handed out in order, so a cache that is mostly empty touches little memory. */
 struct cache_index {
     bucket *buckets;
-    size_t bucket_count, slots_used;
+    size_t most_buckets, slots_used;
+    /* There are `doubled` buckets, which is `first_buckets` times a power of 2, and `split` more:
+     * each of the first `split` has given half its keys to the one that is `doubled` further on. */
+    size_t first_buckets, doubled, split, doubled_mask;
     uint64_t draws;
     uint32_t seals;
     bool has_sealed;
@@ -51,9 +59,13 @@ cache_index *cache_index_create(size_t slots, error *err) {
     cache_index *index = memory_zeroed(1, sizeof *index, err);
     if (!index)
         return NULL;
-    index->bucket_count = size_max(size_min(slots, UINT32_MAX - 1) / WAYS, 1);
-    index->facts = memory_zeroed(index->bucket_count * WAYS, sizeof(row_facts), err);
-    char *block = memory_zeroed(index->bucket_count + 1, sizeof(bucket), err);
+    size_t buckets = size_max(size_min(slots, UINT32_MAX - 1) / WAYS, 1), doublings = 0;
+    while (buckets >> (doublings + 1) >= LEAST_FIRST_BUCKETS)
+        doublings++;
+    index->first_buckets = index->doubled = buckets >> doublings;
+    index->most_buckets = index->first_buckets << doublings;
+    index->facts = memory_zeroed(index->most_buckets * WAYS, sizeof(row_facts), err);
+    char *block = memory_zeroed(index->most_buckets + 1, sizeof(bucket), err);
     index->unaligned_buckets = block;
     if (!index->facts || !block) {
         cache_index_destroy(index);
@@ -72,7 +84,7 @@ void cache_index_destroy(cache_index *index) {
 }
 
 size_t cache_index_capacity(const cache_index *index) {
-    return index->bucket_count * WAYS;
+    return index->most_buckets * WAYS;
 }
 
 size_t cache_index_size(const cache_index *index) {
@@ -80,7 +92,11 @@ size_t cache_index_size(const cache_index *index) {
 }
 
 static bucket *bucket_of(const cache_index *index, row_key key) {
-    return &index->buckets[(row_key_hash(key) >> 32) * index->bucket_count >> 32];
+    uint64_t hash = row_key_hash(key);
+    size_t number = ((hash >> 32) * index->first_buckets >> 32) +
+                    (hash & index->doubled_mask) * index->first_buckets;
+    bool has_moved = (number < index->split) & ((hash & (index->doubled_mask + 1)) != 0);
+    return &index->buckets[number + (-(size_t)has_moved & index->doubled)];
 }
 
 /* WAYS when the key is not there. All ways are compared, since no branch could predict the one. */
@@ -130,7 +146,38 @@ static unsigned sealed_ways(const cache_index *index, const bucket *b) {
     return b->seals == index->seals ? b->sealed : b->seals + 1 == index->seals ? b->changed : 0;
 }
 
-static bucket *bucket_to_write(const cache_index *index, row_key key) {
+static void keep_ways(bucket *b, unsigned kept) {
+    for (unsigned way = 0; way < WAYS; way++)
+        b->tables[way] = kept >> way & 1 ? b->tables[way] : 0;
+    b->changed &= kept;
+    b->sealed &= kept;
+}
+
+/* Keys keep their slots. A vacated way may go to either side. */
+static void split_bucket(cache_index *index) {
+    bucket *from = &index->buckets[index->split], *to = from + index->doubled;
+    unsigned moved = 0;
+    for (unsigned way = 0; way < WAYS; way++) {
+        uint64_t hash = row_key_hash((row_key){from->ids[way], from->tables[way] - 1U});
+        moved |= (unsigned)((hash & (index->doubled_mask + 1)) != 0) << way;
+    }
+    keep_ways(memcpy(to, from, sizeof *to), moved);
+    keep_ways(from, ~moved);
+    if (++index->split < index->doubled)
+        return;
+    index->split = 0;
+    index->doubled *= 2;
+    index->doubled_mask = 2 * index->doubled_mask + 1;
+}
+
+static bool is_crowded(const cache_index *index) {
+    return index->doubled < index->most_buckets &&
+           2 * index->slots_used >= KEYS_PER_TWO_BUCKETS * index->doubled;
+}
+
+static bucket *bucket_to_write(cache_index *index, row_key key) {
+    for (int i = 0; i < SPLITS_AT_ONCE && is_crowded(index); i++)
+        split_bucket(index);
     bucket *b = bucket_of(index, key);
     b->sealed = (uint8_t)sealed_ways(index, b);
     b->changed = (uint8_t)changed_ways(index, b);
@@ -302,12 +349,13 @@ void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t cou
 bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,
                       size_t *count) {
     assert(most >= WAYS);
-    size_t end = size_min(*position + BUCKETS_PER_LISTING, index->bucket_count);
+    size_t buckets = index->doubled + index->split;
+    size_t end = size_min(*position + BUCKETS_PER_LISTING, buckets);
     for (*count = 0; *position < end && *count + WAYS <= most; ++*position) {
         const bucket *b = &index->buckets[*position];
         for (unsigned way = 0; way < WAYS; way++)
             if (b->tables[way] != 0 && b->tables[way] != VACATED && !(b->absent >> way & 1))
                 keys[(*count)++] = (row_key){b->ids[way], b->tables[way] - 1U};
     }
-    return *position < index->bucket_count;
+    return *position < buckets;
 }

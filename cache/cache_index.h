@@ -62,6 +62,7 @@ void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t cou
                            const row_facts *facts);
 
 /* Lists up to `most` keys that have rows, going on from `*position`, which starts at 0. Scans a
- * bounded stretch, so it may list none; it returns false once it has reached the end. */
+ * bounded stretch, so it may list none; it returns false once it has reached the end. A key
+ * may come again in a later call, if keys were entered in between. */
 bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,
                       size_t *count);

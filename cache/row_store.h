@@ -19,6 +19,9 @@ row_store *row_store_create(const char *path, row_shape shape, error *err);
  * whole and takes its name, the earlier file is untouched. */
 row_store *row_store_open(const char *path, error *err);
 
+/* Ends the name of that copy. */
+#define STORE_UPGRADE_SUFFIX ".upgrade"
+
 /* For blobs alone. It writes nothing, so that it can be used beside a daemon of this release or an
  * earlier one. */
 row_store *row_store_open_to_read(const char *path, error *err);

@@ -11,7 +11,6 @@
 
 #include <stdio.h>
 
-#define UPGRADE_SUFFIX ".upgrade"
 #define PENDING_BLOB "pending"
 
 enum { PIECE_BYTES = 4096 - 16 };
@@ -121,7 +120,7 @@ static bool write_copy(row_store *earlier, const char *path, error *err) {
 
 bool store_upgrade(const char *path, error *err) {
     path_buffer copy;
-    if (!path_format(&copy, err, "%s" UPGRADE_SUFFIX, path))
+    if (!path_format(&copy, err, "%s" STORE_UPGRADE_SUFFIX, path))
         return false;
     log_info("rewriting %s in format %d", path, STORE_FORMAT);
     row_store *earlier = row_store_open_to_read(path, err);

@@ -162,6 +162,8 @@ typedef struct {
     size_t offset, size; /* of its value in `values` */
 } held_record;
 
+enum { RECORDS_PER_PILE = 2 };
+
 struct sorter {
     size_t most_in_memory;
     ARRAY(held_record) held;
@@ -202,9 +204,43 @@ static int compare_held(const void *left, const void *right, void *context) {
     return a.key != b.key ? (a.key > b.key) - (a.key < b.key) : sort_record_compare(&a, &b);
 }
 
-static void sort_held(sorter *s) {
+/* Deals the records out by their keys' places between the least and the greatest, so that only a
+ * few at a time need comparing. Pile i then ends at ends[i]. */
+static void deal_held(const sorter *s, held_record *dealt, size_t *ends, size_t piles) {
+    const held_record *first = s->held.items, *end = first + s->held.count;
+    uint64_t least = UINT64_MAX, greatest = 0;
+    for (const held_record *held = first; held < end; held++) {
+        least = size_min(least, held->key);
+        greatest = size_max(greatest, held->key);
+    }
+    unsigned shift = 0;
+    while ((greatest - least) >> shift >= piles)
+        shift++;
+    for (const held_record *held = first; held < end; held++)
+        ends[((held->key - least) >> shift) + 1]++;
+    for (size_t pile = 1; pile < piles; pile++)
+        ends[pile] += ends[pile - 1];
+    for (const held_record *held = first; held < end; held++)
+        dealt[ends[(held->key - least) >> shift]++] = *held;
+}
+
+static bool sort_held(sorter *s, error *err) {
+    size_t piles = s->held.count / RECORDS_PER_PILE + 2;
+    held_record *dealt = memory_zeroed(s->held.capacity, sizeof *dealt, err);
+    size_t *ends = dealt ? memory_zeroed(piles + 1, sizeof *ends, err) : NULL;
+    if (!ends) {
+        free(dealt);
+        return false;
+    }
     if (s->held.count > 0)
-        qsort_r(s->held.items, s->held.count, sizeof *s->held.items, compare_held, s);
+        deal_held(s, dealt, ends, piles);
+    for (size_t pile = 0, start = 0; pile < piles; start = ends[pile++])
+        if (ends[pile] - start > 1)
+            qsort_r(dealt + start, ends[pile] - start, sizeof *dealt, compare_held, s);
+    free(ends);
+    free(s->held.items);
+    s->held.items = dealt;
+    return true;
 }
 
 static bool end_run(sorter *s, uint64_t start, error *err) {
@@ -216,7 +252,8 @@ static bool end_run(sorter *s, uint64_t start, error *err) {
 
 static bool spill(sorter *s, error *err) {
     uint64_t start = s->file.bytes.size;
-    sort_held(s);
+    if (!sort_held(s, err))
+        return false;
     for (size_t i = 0; i < s->held.count; i++) {
         sort_record record = record_of(s, &s->held.items[i]);
         if (!run_file_append(&s->file, &record, err))
@@ -280,9 +317,7 @@ static bool begin_merge(sorter *s, error *err) {
 }
 
 bool sorter_next(sorter *s, const sort_record **record, error *err) {
-    if (!s->reading && s->runs.count == 0)
-        sort_held(s);
-    else if (!s->reading && !begin_merge(s, err))
+    if (!s->reading && !(s->runs.count == 0 ? sort_held : begin_merge)(s, err))
         return false;
     s->reading = true;
     if (s->merge)

@@ -121,6 +121,7 @@ static bool prepare(train_run *t, const invocation *run, error *err) {
     if (ok)
         choose_data_rate(t, run);
     ok = ok && choose_valid_rate(t, flags[FLAG_VALID_SAMPLE_RATE], &from, err);
+    t->folder.threads = run->runtime.threads;
     t->data.learned_until = t->state.from_since;
     t->data.learned_place = from.progress.position;
     manifest_free(&from);

@@ -250,3 +250,7 @@ double reader_progress(const reader *r) {
     /* A file may have grown since it was measured. */
     return used >= r->set.bytes ? 1 : used / r->set.bytes;
 }
+
+bool reader_has_pipes(const reader *r) {
+    return isnan(r->set.bytes);
+}

@@ -46,3 +46,6 @@ void reader_unread(reader *r);
 
 /* The share of the files' bytes read so far, from 0 to 1; NaN if their size is unknown. */
 double reader_progress(const reader *r);
+
+/* Whether any of the files is not a regular one, so that a read may wait for ever. */
+bool reader_has_pipes(const reader *r);

@@ -110,7 +110,7 @@ static bool replace(run_folder *f, const char *target, const row_store *store,
     json_t *run = run_state_to_json(state);
     bool ok = run && write_since(folder, state, err) &&
               (store ? add_companions(f, folder, state, scores, err) &&
-                           checkpoint_write(store, folder, run, &saved, err)
+                           checkpoint_write(store, folder, run, f->threads, &saved, err)
                      : share_best(f, state, folder, run, &saved, err));
     json_decref(run);
     ok = checkpoint_draft_end(&draft, ok, err);

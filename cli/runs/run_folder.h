@@ -14,6 +14,7 @@ typedef struct {
     const char *out;
     path_buffer beside;
     const team *ranks; /* its leader writes; the others keep only the step of `held` up to date */
+    unsigned threads;  /* that write a checkpoint; set after opening */
     bool keeps_model;  /* `out` holds a finished model */
     bool is_good;      /* `out` or `beside` has a checkpoint that is not blown up */
     bool has_run_beside;

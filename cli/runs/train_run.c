@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "base/time_text.h"
+#include "cli/runs/read_ahead.h"
 #include "model/checkpoint/draft.h"
 
 #include <inttypes.h>
@@ -32,17 +33,17 @@ static bool has_learned(const train_run *t) {
     return t->state.place.epochs > 0 || first_pass_has_examples(&t->first_pass);
 }
 
-static bool learn_batch(train_run *t, const epoch *e, error *err) {
+static bool learn_batch(train_run *t, const epoch_batch *b, error *err) {
     run_state *s = &t->state;
     uint32_t every = train_of(t)->checkpoint_every;
     step_result step;
-    if (!take_step(t, &e->batch.examples, &step, err))
+    if (!take_step(t, &b->placed.examples, &step, err))
         return false;
-    s->place.examples = e->examples;
+    s->place.examples = b->examples;
     if (s->place.epochs == 0) {
-        if (!first_pass_add(&t->first_pass, &e->batch, step.scores, err))
+        if (!first_pass_add(&t->first_pass, &b->placed, step.scores, err))
             return false;
-        s->data = e->read;
+        s->data = b->read;
         s->scores_hash = t->first_pass.hash;
     }
     bool is_due = every > 0 && step.is_finite && s->steps % every == 0 && has_learned(t);
@@ -87,13 +88,20 @@ static bool note_end_of_data(train_run *t, const example_source *source, error *
     return has_learned(t) || fail_without_examples(t->state.data.examples, "learn", err);
 }
 
+static bool learn_batches(train_run *t, epoch *e, error *err) {
+    read_ahead *reading = read_ahead_start(e, trainer_has_spare_core(t->trainer), err);
+    const epoch_batch *b = reading ? read_ahead_next(reading, err) : NULL;
+    while (b && b->placed.examples.count > 0)
+        b = learn_batch(t, b, err) ? read_ahead_next(reading, err) : NULL;
+    read_ahead_stop(reading);
+    return b != NULL;
+}
+
 static bool learn_examples(train_run *t, error *err) {
     epoch e;
     bool ok = epoch_open(&e, t->data, t->model->settings, t->state.place.epochs, err) &&
-              catch_up(t, &e, err);
-    while (ok && (ok = epoch_next(&e, err)) && e.batch.examples.count > 0)
-        ok = learn_batch(t, &e, err);
-    ok = ok && note_end_of_data(t, &e.source, err);
+              catch_up(t, &e, err) && learn_batches(t, &e, err) &&
+              note_end_of_data(t, &e.source, err);
     epoch_close(&e);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "daemon/serving/state_folder.h"
 
 #include "base/privacy.h"
+#include "cache/row_store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -206,7 +207,8 @@ static bool sweep_entry(void *context, const char *name, error *err) {
         return true;
     char *suffix;
     uint64_t file = strtoull(strchr(name, '-') + 1, &suffix, 10);
-    bool is_store = strcmp(suffix, ".mdb") == 0 || strcmp(suffix, ".mdb-lock") == 0;
+    bool is_store = strcmp(suffix, ".mdb") == 0 || strcmp(suffix, ".mdb-lock") == 0 ||
+                    span_starts_with(span_of(suffix), span_of(".mdb" STORE_UPGRADE_SUFFIX));
     if (is_store && file != s->kept->serving.file && file != s->kept->previous.file)
         unlinkat(s->folder, name, 0);
     return true;

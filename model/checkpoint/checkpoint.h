@@ -13,8 +13,8 @@ bool checkpoint_save(const row_store *store, const char *path, manifest *saved, 
 /* Fill a draft's folder, with `run` in the manifest unless it is NULL. checkpoint_write takes the
  * weights from a store, and checkpoint_share from the checkpoint `from`. Free the manifest even if
  * they fail. */
-bool checkpoint_write(const row_store *store, const char *folder, json_t *run, manifest *saved,
-                      error *err);
+bool checkpoint_write(const row_store *store, const char *folder, json_t *run, unsigned threads,
+                      manifest *saved, error *err);
 bool checkpoint_share(const char *from, const char *folder, json_t *run, manifest *copy,
                       error *err);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void add(digest *d, hash128 part) {
+void digest_add(digest *d, hash128 part) {
     d->low += part.low;
     d->high += part.high + (d->low < part.low);
 }
@@ -23,11 +23,11 @@ static bool is_all_zeros(const float *values, size_t count) {
 void digest_add_tensor(digest *d, const dense_tensor *t, const float *values) {
     span bytes = dense_tensor_bytes(t, values);
     if (!t->is_lead || !is_all_zeros(values + t->offset, parameter_size(t->parameter)))
-        add(d, hash_bytes_128(bytes.data, bytes.size, hash_bytes(t->name, strlen(t->name))));
+        digest_add(d, hash_bytes_128(bytes.data, bytes.size, hash_bytes(t->name, strlen(t->name))));
 }
 
 void digest_add_row(digest *d, uint64_t table, uint64_t id, const float *values, size_t count) {
-    add(d, hash_bytes_128(values, count * sizeof *values, table ^ id));
+    digest_add(d, hash_bytes_128(values, count * sizeof *values, table ^ id));
 }
 
 digest_text digest_format(digest d) {

@@ -13,6 +13,9 @@ typedef struct {
 } digest_text;
 
 digest digest_begin(uint64_t step);
+
+/* A part may be the sum of several, begun from zeros. */
+void digest_add(digest *d, hash128 part);
 void digest_add_tensor(digest *d, const dense_tensor *t, const float *values);
 
 /* `table` is the hash_bytes of the table's name. `values` are those of the row in its file. */

@@ -63,9 +63,10 @@ bool batch_append(batch *b, const batch *source, uint32_t first, uint32_t count,
     else
         batch_fill_id_weights(b, ids_before, ids);
     memcpy(b->ids.items + ids_before, source->ids.items + offsets[0], ids * sizeof(uint64_t));
+    uint32_t *added = b->offsets.items + (size_t)b->count * b->fields;
+    uint32_t shift = (uint32_t)ids_before - offsets[0];
     for (size_t i = 1; i <= cells; i++)
-        b->offsets.items[(size_t)b->count * b->fields + i] =
-            (uint32_t)(ids_before + offsets[i] - offsets[0]);
+        added[i] = offsets[i] + shift;
     memcpy(b->numbers.items + b->count * width, source->numbers.items + first * width,
            count * width * sizeof(float));
     memcpy(b->labels.items + b->count, source->labels.items + first, count * sizeof(float));

@@ -1,7 +1,5 @@
 #include "model/features/batch_index.h"
 
-#include <assert.h>
-
 static size_t cell_count(const batch *b) {
     return (size_t)b->count * b->fields;
 }
@@ -10,49 +8,65 @@ size_t batch_index_room(const batch *b) {
     return transfer_room(cell_count(b) + 1) + 2 * transfer_room(batch_id_count(b) + 1);
 }
 
-/* The key's place, or the empty one where it belongs. */
-static inline uint32_t *find_place(const batch_index *index, row_key key) {
-    assert(index->places.count > index->keys.count);
-    uint32_t *places = index->places.items;
-    size_t mask = index->places.count - 1, at = row_key_hash(key) & mask;
-    while (places[at] && !row_key_equal(index->keys.items[places[at] - 1], key))
-        at = (at + 1) & mask;
-    return &places[at];
-}
-
 bool batch_index_has(const batch_index *index, row_key key) {
-    return *find_place(index, key) != 0;
+    const uint32_t *places = index->places.items;
+    size_t mask = index->places.count - 1, at = row_key_hash(key) & mask;
+    while (places[at] &&
+           !row_key_equal(index->keys.items[index->numbers.items[places[at] - 1]], key))
+        at = (at + 1) & mask;
+    return places[at] != 0;
 }
 
-/* No branch could predict whether a key is new. So every key is first written after the last one,
- * and an empty place is read as pointing to that copy. Only a collision branches. */
-static inline uint32_t number_of_key(uint32_t *places, size_t mask, row_key *keys, uint32_t *count,
-                                     row_key key) {
-    keys[*count] = key;
-    for (size_t at = row_key_hash(key) & mask;; at = (at + 1) & mask) {
-        uint32_t is_new = places[at] == 0, number = places[at] - 1 + (-is_new & (*count + 1));
-        if (((keys[number].id ^ key.id) | (keys[number].table ^ key.table)) != 0)
-            continue;
-        places[at] = number + 1;
-        *count += is_new;
-        return number;
-    }
-}
+/* The distinct keys are found in three passes. In none of them does an id wait for the one before
+ * it, or a branch depend on whether a key is new, which nothing could predict. */
 
-static void list_keys(batch_index *index, const model_settings *settings, const batch *b) {
-    uint32_t tables[MOST_FEATURES], fields = b->fields, count = 0;
+/* Lists every id's key, and the place where its search starts. */
+static void list_every_key(batch_index *index, const model_settings *settings, const batch *b) {
+    uint32_t tables[MOST_FEATURES], fields = b->fields, *starts = index->numbers.items;
     for (uint32_t place = 0; place < fields; place++)
         tables[place] = settings->fields.items[place]->table_number;
-    uint32_t *places = index->places.items, *numbers = index->numbers.items;
     size_t mask = index->places.count - 1;
     row_key *keys = index->keys.items;
     const uint64_t *ids = b->ids.items;
     const uint32_t *offset = b->offsets.items;
-    for (uint32_t example = 0, i = 0; example < b->count; example++)
+    for (uint32_t example = 0, examples = b->count, i = 0; example < examples; example++)
         for (uint32_t place = 0; place < fields; place++)
-            for (uint32_t end = *++offset; i < end; i++)
-                numbers[i] =
-                    number_of_key(places, mask, keys, &count, (row_key){ids[i], tables[place]});
+            for (uint32_t end = *++offset; i < end; i++) {
+                keys[i] = (row_key){ids[i], tables[place]};
+                starts[i] = (uint32_t)(row_key_hash(keys[i]) & mask);
+            }
+}
+
+/* Replaces each start by the first id that has the same key. An empty place reads as the id itself.
+ */
+static void find_first_uses(batch_index *index, uint32_t ids) {
+    uint32_t *places = index->places.items, *numbers = index->numbers.items;
+    const row_key *keys = index->keys.items;
+    size_t mask = index->places.count - 1;
+    for (uint32_t i = 0; i < ids; i++) {
+        size_t at = numbers[i];
+        uint32_t first;
+        for (;; at = (at + 1) & mask) {
+            first = places[at] - 1 + (-(uint32_t)(places[at] == 0) & (i + 1));
+            if (((keys[first].id ^ keys[i].id) | (keys[first].table ^ keys[i].table)) == 0)
+                break;
+        }
+        places[at] = first + 1;
+        numbers[i] = first;
+    }
+}
+
+/* Keeps the first uses' keys, and numbers them. */
+static void number_keys(batch_index *index, uint32_t ids) {
+    uint32_t *numbers = index->numbers.items, count = 0;
+    row_key *keys = index->keys.items;
+    for (uint32_t i = 0; i < ids; i++) {
+        uint32_t first = numbers[i];
+        keys[count] = keys[i];
+        numbers[i] = count;
+        numbers[i] = numbers[first];
+        count += first == i;
+    }
     index->keys.count = count;
 }
 
@@ -89,16 +103,15 @@ bool batch_index_build(batch_index *index, const model_settings *settings, const
         return false;
     index->places.count = places;
     memset(index->places.items, 0, places * sizeof(uint32_t));
-    list_keys(index, settings, b);
+    list_every_key(index, settings, b);
+    find_first_uses(index, (uint32_t)ids);
+    number_keys(index, (uint32_t)ids);
     return true;
 }
 
 void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers) {
     for (size_t i = 0, ids = batch_id_count(b); i < ids; i++)
         index->numbers.items[i] = numbers[index->numbers.items[i]];
-    for (uint32_t *place = index->places.items; place < index->places.items + index->places.count;
-         place++)
-        *place = *place ? numbers[*place - 1] + 1 : 0;
 }
 
 index_lists batch_index_list(const batch_index *index, const model_settings *settings,

@@ -9,7 +9,7 @@
 typedef struct {
     ARRAY(row_key) keys;     /* in order of first appearance */
     ARRAY(uint32_t) numbers; /* for each of the batch's ids, its place in `keys` */
-    ARRAY(uint32_t) places;  /* open addressing over `keys` */
+    ARRAY(uint32_t) places;  /* open addressing: where a key is first used, plus 1; or 0 */
 } batch_index;
 
 /* The lists of a gather_sum, within a transfer. `weights` is NULL unless ids have weights, or some

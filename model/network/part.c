@@ -100,27 +100,35 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
 typedef struct {
     const batch_part *part;
     const pass *pass;
-    uint32_t *next; /* by bucket: where to write; while counting, the size of the bucket before */
-    uint32_t *items;
+    const struct field_uses *fields;
+    uint32_t *next;  /* by bucket: where to write; while counting, the size of the bucket before */
+    uint32_t *items; /* NULL while counting */
     float *weights;
     const float *id_weights; /* NULL if the batch has none */
 } use_sorter;
 
+#define NO_LIST UINT32_MAX
+
+/* What is the same for all of a field's cells. A list is given by its first bucket. */
+typedef struct field_uses {
+    uint32_t wide_list, vector_list;
+    uint32_t domain, column;
+} field_uses;
+
 /* A cell's uses in one list. Their gradients start at `item`, and are `item_step` apart. */
 typedef struct {
-    size_t list;
-    uint32_t item, item_step;
+    uint32_t list, item, item_step;
     float weight;
 } cell_uses;
 
-static inline void sort_cell(const use_sorter *s, const uint32_t *cell, cell_uses uses) {
-    uint32_t *next = s->next + uses.list * s->pass->key_count;
-    for (uint32_t i = cell[0]; i < cell[1]; i++, uses.item += uses.item_step) {
-        uint32_t at = next[s->part->keys[i]]++;
-        if (s->items)
-            s->items[at] = uses.item;
-        if (s->weights)
-            s->weights[at] = s->id_weights ? uses.weight * s->id_weights[i] : uses.weight;
+static inline void sort_cell(use_sorter s, const uint32_t *keys, uint32_t first, uint32_t end,
+                             cell_uses uses) {
+    for (uint32_t i = first; i < end; i++, uses.item += uses.item_step) {
+        uint32_t at = s.next[uses.list + keys[i]]++;
+        if (s.items)
+            s.items[at] = uses.item;
+        if (s.weights)
+            s.weights[at] = s.id_weights ? uses.weight * s.id_weights[i] : uses.weight;
     }
 }
 
@@ -129,36 +137,57 @@ static uint32_t gradient_place(const pass *p, slice s, uint32_t row) {
     return (uint32_t)(start + (size_t)row * p->network->tensors[s.tensor].width + s.first);
 }
 
-static void sort_example(const use_sorter *s, uint32_t example, uint32_t *history_rows) {
-    const pass *p = s->pass;
+static void plan_uses(const pass *p, field_uses *fields) {
     const network *n = p->network;
-    uint32_t logit = gradient_place(p, LOGIT, example);
-    uint32_t vectors = gradient_place(p, (slice){.tensor = n->vectors}, example);
-    const uint32_t *cell = cell_at(s->part, example, 0);
-    for (size_t place = 0; place < n->settings->fields.count; place++, cell++) {
+    for (size_t place = 0; place < n->settings->fields.count; place++) {
         const feature_settings *f = n->settings->fields.items[place];
         field_plan plan = n->fields[place];
-        float share = s->id_weights ? weighted_pooling_share(s->part->batch, f, cell)
-                                    : pooling_share(f, cell[1] - cell[0]);
-        if (f->use != USE_DEEP)
-            sort_cell(s, cell, (cell_uses){n->widths.count, logit, 0, share});
-        if (plan.domain != EXAMPLES) {
-            slice keys = n->histories[plan.domain].keys;
-            uint32_t first = gradient_place(p, keys, history_rows[plan.domain]);
-            uint32_t read[2];
-            attended_cell(s->part, n, example, plan.domain, read);
-            sort_cell(s, read, (cell_uses){plan.list, first, n->tensors[keys.tensor].width, 1.0f});
-            history_rows[plan.domain] += read[1] - read[0];
-        } else if (f->width > 0) {
-            sort_cell(s, cell, (cell_uses){plan.list, vectors + plan.column, 0, share});
-        }
+        fields[place] = (field_uses){
+            f->use != USE_DEEP ? (uint32_t)n->widths.count * p->key_count : NO_LIST,
+            f->width > 0 ? plan.list * p->key_count : NO_LIST, plan.domain, plan.column};
     }
 }
 
-static void sort_uses(const use_sorter *s) {
+static void sort_history(use_sorter s, uint32_t example, field_uses f, uint32_t *rows) {
+    const network *n = s.pass->network;
+    slice keys = n->histories[f.domain].keys;
+    uint32_t read[2];
+    attended_cell(s.part, n, example, f.domain, read);
+    sort_cell(s, s.part->keys, read[0], read[1],
+              (cell_uses){f.vector_list, gradient_place(s.pass, keys, *rows),
+                          n->tensors[keys.tensor].width, 1.0f});
+    *rows += read[1] - read[0];
+}
+
+static float share_of(const use_sorter *s, size_t place, const uint32_t *cell) {
+    const feature_settings *f = s->pass->network->settings->fields.items[place];
+    return s->id_weights ? weighted_pooling_share(s->part->batch, f, cell)
+                         : pooling_share(f, cell[1] - cell[0]);
+}
+
+/* It is inlined into both of its calls, so that the counting one does nothing but count. */
+static inline __attribute__((always_inline)) void sort_uses(use_sorter s) {
+    const network *n = s.pass->network;
+    const uint32_t *keys = s.part->keys, *cell = cell_at(s.part, 0, 0);
     uint32_t history_rows[MOST_DOMAINS] = {0};
-    for (uint32_t example = 0; example < s->part->count; example++)
-        sort_example(s, example, history_rows);
+    size_t places = n->settings->fields.count;
+    for (uint32_t example = 0; example < s.part->count; example++) {
+        uint32_t logit = gradient_place(s.pass, LOGIT, example);
+        uint32_t vectors = gradient_place(s.pass, (slice){.tensor = n->vectors}, example);
+        for (size_t place = 0; place < places; place++, cell++) {
+            field_uses f = s.fields[place];
+            uint32_t first = cell[0], end = cell[1];
+            bool has_share = s.weights && (s.id_weights || end - first > 1);
+            float share = has_share ? share_of(&s, place, cell) : 1.0f;
+            if (f.wide_list != NO_LIST)
+                sort_cell(s, keys, first, end, (cell_uses){f.wide_list, logit, 0, share});
+            if (f.domain != EXAMPLES)
+                sort_history(s, example, f, &history_rows[f.domain]);
+            else if (f.vector_list != NO_LIST)
+                sort_cell(s, keys, first, end,
+                          (cell_uses){f.vector_list, vectors + f.column, 0, share});
+        }
+    }
 }
 
 static void list_by_key(const batch_part *part, pass *p, transfer *input) {
@@ -166,7 +195,9 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     mirrored offsets = transfer_take(input, buckets + 2), weights = {0};
     uint32_t *bounds = offsets.host;
     memset(bounds, 0, (buckets + 2) * sizeof *bounds);
-    sort_uses(&(use_sorter){.part = part, .pass = p, .next = bounds + 2});
+    field_uses fields[MOST_FEATURES];
+    plan_uses(p, fields);
+    sort_uses((use_sorter){part, p, fields, .next = bounds + 2});
     for (size_t i = 2; i < buckets + 2; i++)
         bounds[i] += bounds[i - 1];
     assert(bounds[buckets + 1] <= 2 * id_count(part));
@@ -174,7 +205,7 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     if (p->by_field.weights)
         weights = transfer_take(input, bounds[buckets + 1]);
     const float *id_weights = part->batch->has_id_weights ? part->batch->id_weights.items : NULL;
-    sort_uses(&(use_sorter){part, p, bounds + 1, items.host, weights.host, id_weights});
+    sort_uses((use_sorter){part, p, fields, bounds + 1, items.host, weights.host, id_weights});
     p->by_key = (sparse_index){offsets.device, items.device, weights.device};
 }
 

@@ -295,10 +295,14 @@ static void *write_commit(void *context) {
     return NULL;
 }
 
+bool trainer_has_spare_core(const trainer *t) {
+    return t->work.threads > 1 || !t->work.model->device->shares_host_memory;
+}
+
 bool trainer_commit_if_due(trainer *t, error *err) {
     if (!trainer_needs_commit(t))
         return true;
-    if (t->work.threads == 1 && t->work.model->device->shares_host_memory)
+    if (!trainer_has_spare_core(t))
         return trainer_commit(t, err);
     background_commit *b = &t->committing;
     if (!trainer_begin_commit(t, &b->commit, err))

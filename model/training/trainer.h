@@ -46,7 +46,8 @@ bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result
  * anything did. As after a step, ask trainer_needs_commit before the next. */
 bool trainer_forget(trainer *t, row_key key, bool *found, error *err);
 
-/* True once changed rows fill their buffer: commit before the next step. */
+/* True once changed rows fill their share of the cache, or their buffer: commit before the next
+ * step. */
 bool trainer_needs_commit(const trainer *t);
 
 /* Begins a commit, for model_write_commit. The last one must have been written. */
@@ -54,6 +55,9 @@ bool trainer_begin_commit(trainer *t, model_commit *commit, error *err);
 
 /* trainer_begin_commit and model_write_commit in one call. */
 bool trainer_commit(trainer *t, error *err);
+
+/* Whether other work may run beside the steps: they have several threads, or a GPU. */
+bool trainer_has_spare_core(const trainer *t);
 
 /* For offline work, before each step. Unless the trainer has just one core, the commit is written
  * beside the next steps, and the commit after it waits for it and reports its failure. */

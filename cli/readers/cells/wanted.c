@@ -12,12 +12,12 @@ static const char *const role_names[] = {"feature", "weights", "label", "weight"
 
 /* Runs on every cell of every row, in search of a repeated header, so it rules most out cheaply. */
 static inline bool resembles(span given, span name) {
-    if (given.size < name.size || given.size == 0)
+    if (given.size == 0 || ((given.data[0] | 0x20) != (name.data[0] | 0x20) &&
+                            given.data[0] != ' ' && given.data[0] != '\t'))
         return false;
     if (given.size > name.size && (given.data[0] == ' ' || given.data[given.size - 1] == ' '))
         given = span_trim(given);
-    return given.size == name.size && (given.data[0] | 0x20) == (name.data[0] | 0x20) &&
-           strncasecmp(given.data, name.data, name.size) == 0;
+    return given.size == name.size && strncasecmp(given.data, name.data, name.size) == 0;
 }
 
 /* Where a search of `by_name` starts: at one place for all names that resemble one another. */

@@ -37,8 +37,12 @@ def tokens(ids: Integers, separator: str) -> list[str]:
 
 
 def write_criteo(path: Path, lines: int, table_rows: int) -> None:
+    write_blocks(path, blocks(lines, table_rows))
+
+
+def write_blocks(path: Path, content: Iterator[Block]) -> None:
     with path.open("w") as file:
-        for labels, numbers, ids in blocks(lines, table_rows):
+        for labels, numbers, ids in content:
             starts = np.column_stack([labels.astype(np.int64), numbers]).tolist()
             for start, rest in zip(starts, tokens(ids, "\t"), strict=True):
                 file.write("\t".join([*map(str, start), rest]) + "\n")

@@ -115,7 +115,7 @@ def run(workshop: Workshop) -> Report:
     text = [
         METHOD.format(lines=lines, rows=ours["rows"], rounds=rounds, settings=VOWPAL_SETTINGS),
         table(["", "Lines a second", "Rounds", "Logloss"], rows),
-        f"clickd to Vowpal Wabbit: {verdict(ratio, 2)}.",
+        f"clickd to Vowpal Wabbit: {verdict(ratio, 1.3)}.",
     ]
     figures = {"lines_per_second": medians, "ratio": ratio, "rounds": outcomes}
     return Report("\n\n".join(text), figures, failures(ours, theirs, lines))

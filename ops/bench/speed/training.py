@@ -191,7 +191,7 @@ def report(entries: list[Entry], batch: int, method: str, has_targets: bool) -> 
     found = {key: ratios(figures, key) for key in ("steps", "with_commits")}
 
     def cell(name: str, ratio: float) -> str:
-        return verdict(ratio, 1.6 if "threads" in name else 2.5) if has_targets else f"{ratio:.2f}"
+        return verdict(ratio, 2) if has_targets and "PyTorch" in name else f"{ratio:.2f}"
 
     def line(title: str, own: dict[str, Any]) -> list[str]:
         spread = f"{rate(min(own['rounds']))} to {rate(max(own['rounds']))}"

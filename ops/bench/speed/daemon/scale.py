@@ -1,5 +1,6 @@
 """A model far larger than the cache: its rate, the heap, and the time to load, save and restart."""
 
+import os
 import shutil
 import statistics
 import time
@@ -20,12 +21,12 @@ from .process import memory_figure, scratch, two_cores
 from .rpc import read_messages
 
 GROWTH, CACHED_SHARE, CACHE_ROW_BYTES = 5, 0.1, 160
-LEAST_SHARE_OF_RATE, HEAP_ALLOWANCE, RESTART_SECONDS = 0.6, 512 << 20, 2
+LEAST_SHARE_OF_RATE, HEAP_ALLOWANCE, RESTART_SECONDS = 0.8, 512 << 20, 2
 
 # The checkpoints, a state folder that commits have grown, and a save; a whole cache and a store.
 DISK_BYTES_PER_ROW, MEMORY_BYTES_PER_ROW = 750, 360
 
-# So many rows of the model for each message: enough to fill the cache, and both write buffers.
+# So many rows of the model for each message: enough to fill the cache, and for several commits.
 ROWS_PER_WARMING_REQUEST, ROWS_PER_BATCH = 4000, 50_000
 REQUESTS_PER_ROUND = 100
 
@@ -162,6 +163,47 @@ def compare_rates(workshop: Workshop, checkpoint: Checkpoint, store: Path) -> It
                 yield race(workshop, f"{shape.title}, {precision}", whole, tenth, file, warming)
 
 
+@dataclass(frozen=True)
+class Cold:
+    """A stretch of requests to a store that began outside the page cache."""
+
+    title: str
+    rate: float
+    pages_a_miss: float
+
+
+def bytes_read(driver: Driver) -> int:
+    lines = Path(f"/proc/{driver.process.pid}/io").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("read_bytes"))
+
+
+def leave_the_page_cache(store: Path) -> None:
+    with store.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def score_cold(workshop: Workshop, checkpoint: Checkpoint, store: Path) -> Iterator[Cold]:
+    log("scale: scoring from the disk")
+    file, warming = requests_for(workshop, checkpoint, AD)
+    count = min(REQUESTS_PER_ROUND, warming)
+    leave_the_page_cache(store)
+    with Driver(workshop.driver, store, small_cache(checkpoint), preload=False) as driver:
+        driver.pin(workshop.cores[:1])
+        for title, first, requests in (("first", 0, 1), ("next", 1, count), ("next", count + 1, count)):
+            with workshop.timing():
+                before = bytes_read(driver)
+                timing = driver.ask("score", file, first, requests)
+                pages = (bytes_read(driver) - before) / 4096
+            rows = timing.rows / timing.seconds
+            yield Cold(f"The {title} {requests}", rows, pages / max(timing.misses, 1))
+
+
+def cold_table(stretches: list[Cold]) -> str:
+    header = ["Ad requests, from the disk", "Candidates a second", "Pages read for each miss"]
+    return table(header, [[c.title, rate(c.rate), f"{c.pages_a_miss:.2f}"] for c in stretches])
+
+
 def rates_table(all_rates: list[Rates]) -> str:
     header = ["Candidates a second", "All cached", "Small cache", "Rows in it", "Hits", "Ratio"]
     lines = [
@@ -216,8 +258,10 @@ def run(workshop: Workshop) -> Report:
             lives.append(live(workshop, largest, folder, requests, batches))
             [store] = folder.glob("state/version-*.mdb")
             all_rates = list(compare_rates(workshop, largest, store))
+            cold = list(score_cold(workshop, largest, store))
     title = f"## Scale\n\n{largest.rows:,} rows, a cache for a tenth of them, and one core."
-    tables = [rates_table(all_rates), heap_table(lives[-1], cache_bytes(largest))]
+    tables = [rates_table(all_rates), cold_table(cold), heap_table(lives[-1], cache_bytes(largest))]
     figures = {"rates": list(map(asdict, all_rates)), "daemons": list(map(asdict, lives))}
+    figures["cold"] = list(map(asdict, cold))
     failures = [f"{r.title}: the cache changes scores" for r in all_rates if not r.same_scores]
     return Report("\n\n".join([title, *tables, times_table(lives)]), figures, failures)
