@@ -100,12 +100,12 @@ struct row_cursor {
     ARRAY(miss) misses;
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
-    ARRAY(uint32_t) places; /* among an update's keys */
+    ARRAY(uint32_t) places; /* of the offered keys, among the misses or an update's keys */
     mirrored missed_rows;
     void *reader; /* of the remote */
     ARRAY(remote_row) asked;
     ARRAY(bool) degraded; /* by position; empty if none is */
-    uint64_t seals_at_fetch;
+    uint64_t seals_at_fetch, draws;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
 };

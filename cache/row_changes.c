@@ -4,6 +4,10 @@
 /* Waiting for the write lock holds up every reader, so most offers only try for it. */
 enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
 
+/* Most ids that miss a full cache do not come again soon. So only one miss in so many is offered,
+ * which saves that work, and evicts fewer rows. An id in frequent use still gets in at once. */
+enum { MISSES_PER_OFFER_WHEN_FULL = 4 };
+
 /* Copies row i of `rows`, and its facts, to slot i of the list. */
 static void fill_slots(row_cursor *c, mirrored slots, uint32_t count, const float *rows,
                        const row_facts *facts) {
@@ -57,27 +61,43 @@ static void keep_remote_rows(row_cursor *c) {
     }
 }
 
+/* Lists the misses to offer in `offered` and `places`, and returns their count. */
+static size_t choose_misses(row_cursor *c, bool insist) {
+    const cache_index *index = c->tiers->index;
+    bool is_full = cache_index_size(index) > cache_index_capacity(index) / 50 * 49;
+    uint64_t mask = is_full && !insist ? MISSES_PER_OFFER_WHEN_FULL - 1 : 0;
+    size_t count = 0;
+    for (uint32_t i = 0; i < c->misses.count; i++) {
+        c->offered.items[count] = c->misses.items[i].row.key;
+        c->places.items[count] = i;
+        count += (hash_mix(++c->draws) & mask) == 0;
+    }
+    return count;
+}
+
 /* The slots are found only after all keys were offered, since a later one can evict an earlier. */
-static void admit_misses(row_cursor *c, uint32_t count) {
+static void admit_misses(row_cursor *c, bool insist) {
     const row_key never_cached = {0, UINT16_MAX};
     cache_index *index = c->tiers->index;
-    for (uint32_t i = 0; i < count; i++) {
-        c->offered.items[i] = c->misses.items[i].row.key;
-        c->offered_facts.items[i] = c->misses.items[i].row.facts;
-    }
+    size_t count = choose_misses(c, insist);
+    const uint32_t *places = c->places.items;
     /* The products since the fetch have pushed the buckets out of the processor's cache. */
     cache_index_prefetch(index, c->offered.items, count);
-    for (uint32_t i = 0; i < count; i++)
-        if (!is_current(c, i) ||
-            !cache_index_offer(index, c->offered.items[i], !c->misses.items[i].row.found))
+    for (size_t i = 0; i < count; i++)
+        if (!is_current(c, places[i]) ||
+            !cache_index_offer(index, c->offered.items[i], !c->misses.items[places[i]].row.found))
             c->offered.items[i] = never_cached;
     cache_index_find(index, c->offered.items, count, false, c->entries.items);
-    mirrored slots = transfer_take(&c->destinations, count);
-    for (uint32_t i = 0; i < count; i++) {
-        cache_entry entry = c->entries.items[i];
-        ((uint32_t *)slots.host)[i] = entry.cached && !entry.absent ? entry.slot : NO_SLOT;
+    mirrored slots = transfer_take(&c->destinations, c->misses.count);
+    for (size_t i = 0; i < c->misses.count; i++) {
+        ((uint32_t *)slots.host)[i] = NO_SLOT;
+        c->offered_facts.items[i] = c->misses.items[i].row.facts;
     }
-    fill_slots(c, slots, count, c->missed_rows.device, c->offered_facts.items);
+    for (size_t i = 0; i < count; i++) {
+        cache_entry entry = c->entries.items[i];
+        ((uint32_t *)slots.host)[places[i]] = entry.cached && !entry.absent ? entry.slot : NO_SLOT;
+    }
+    fill_slots(c, slots, (uint32_t)c->misses.count, c->missed_rows.device, c->offered_facts.items);
     if (c->asked.count > 0)
         keep_remote_rows(c);
 }
@@ -87,10 +107,11 @@ void row_cursor_offer(row_cursor *c, bool insist) {
     error ignored; /* the cache does as well without the offer */
     if (count > 0 && array_reserve(&c->offered, count, &ignored) &&
         array_reserve(&c->offered_facts, count, &ignored) &&
+        array_reserve(&c->places, count, &ignored) &&
         transfer_begin(&c->destinations, c->stream, transfer_room(count), &ignored) &&
         lock_for_offer(c, insist)) {
         if (c->tiers->seals == c->seals_at_fetch)
-            admit_misses(c, count);
+            admit_misses(c, insist);
         pthread_rwlock_unlock(&c->tiers->lock);
     }
     c->misses.count = 0;

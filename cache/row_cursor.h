@@ -41,8 +41,8 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
 const bool *row_cursor_degraded(const row_cursor *c);
 
 /* Offers the last fetch's misses to the cache, once the stream has been synchronised and while the
- * fetch's input is still intact. A row that has changed since is dropped. Under contention the
- * whole offer may be dropped, unless `insist`. */
+ * fetch's input is still intact. A row that has changed since is dropped. Unless `insist`,
+ * a full cache is offered only some, and under contention the whole offer may be dropped. */
 void row_cursor_offer(row_cursor *c, bool insist);
 
 typedef struct {

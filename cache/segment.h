@@ -87,7 +87,7 @@ void segment_write(const segment *s, const segment_form *form, const char *block
 static inline uint32_t first_id_from(const loose_word *ids, uint32_t count, uint64_t id) {
     uint32_t first = 0;
     for (; count > 1; count -= count / 2)
-        first += ids[first + count / 2 - 1] < id ? count / 2 : 0;
+        first += -(uint32_t)(ids[first + count / 2 - 1] < id) & count / 2;
     return first;
 }
 

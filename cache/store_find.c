@@ -2,10 +2,12 @@
  * all keys before that one starts. */
 #include "cache/store_view.h"
 
+enum { LIKELY_BLOCKS = 8 };
+
 typedef struct {
     wanted_row *wanted;
     const segment *segment;
-    uint32_t block;
+    uint32_t block; /* at first, where the likely ones begin */
     const stored_row *row;
 } probe;
 
@@ -18,6 +20,23 @@ typedef struct {
     size_t missing_count;
 } search;
 
+/* Most ids are hashes or counts, and so lie evenly between the ends of their segment. */
+static uint32_t first_likely_block(const viewed_run *run, size_t number, row_key key) {
+    uint32_t blocks = run->segments.items[number].blocks;
+    uint64_t low = number > run->first_of[key.table] ? run->last_ids.items[number - 1] : 0;
+    float share = (float)(int64_t)((key.id - low) / 2) /
+                  (float)(int64_t)((run->last_ids.items[number] - low) / 2 | 1);
+    size_t end = (size_t)(int)(share * (float)blocks) + LIKELY_BLOCKS / 2;
+    return (uint32_t)(size_max(size_min(end, blocks), LIKELY_BLOCKS) - LIKELY_BLOCKS);
+}
+
+static uint32_t block_for(const segment *s, uint32_t likely, uint64_t id) {
+    const loose_word *fences = (const loose_word *)s->data + likely;
+    if (s->blocks < LIKELY_BLOCKS || fences[0] >= id || fences[LIKELY_BLOCKS - 1] < id)
+        return segment_block_for(s, id);
+    return likely + first_id_from(fences, LIKELY_BLOCKS, id);
+}
+
 static void find_segments(search *s, const viewed_run *run) {
     size_t count = s->missing_count;
     s->missing_count = s->probe_count = 0;
@@ -27,7 +46,9 @@ static void find_segments(search *s, const viewed_run *run) {
         if (number == run->first_of[wanted->key.table + 1] || row_key_less(wanted->key, run->from))
             s->missing[s->missing_count++] = wanted;
         else
-            s->probes[s->probe_count++] = (probe){wanted, .segment = &run->segments.items[number]};
+            s->probes[s->probe_count++] =
+                (probe){wanted, &run->segments.items[number],
+                        .block = first_likely_block(run, number, wanted->key)};
     }
 }
 
@@ -36,8 +57,8 @@ static void ask_for_filters(const search *s, bool is_oldest) {
     for (const probe *p = s->probes; p < s->probes + s->probe_count; p++)
         prefetch(segment_filter_line(p->segment, p->wanted->key.id));
     for (const probe *p = s->probes; is_oldest && p < s->probes + s->probe_count; p++)
-        for (size_t at = 0; at < p->segment->lines_at; at += CACHE_LINE)
-            prefetch_far(p->segment->data + at);
+        prefetch_bytes(p->segment->data + p->block * sizeof(uint64_t),
+                       LIKELY_BLOCKS * sizeof(uint64_t));
 }
 
 static bool pass_filters(search *s, error *err) {
@@ -57,7 +78,7 @@ static bool pass_filters(search *s, error *err) {
 
 static void find_blocks(search *s) {
     for (probe *p = s->probes; p < s->probes + s->probe_count; p++)
-        p->block = segment_block_for(p->segment, p->wanted->key.id);
+        p->block = block_for(p->segment, p->block, p->wanted->key.id);
     for (const probe *p = s->probes; p < s->probes + s->probe_count; p++)
         prefetch_bytes(segment_block(p->segment, s->form, p->block), block_row_offset(s->form, 0));
 }
@@ -74,11 +95,12 @@ static void find_rows(search *s) {
     }
 }
 
+/* A row's check covers its key, and the filter's has shown that this is the right segment. */
 static bool take_rows(search *s, error *err) {
     for (const probe *p = s->probes; p < s->probes + s->probe_count; p++) {
         wanted_row *wanted = p->wanted;
-        if (!segment_block_is_sound(p->segment, s->form, p->block) ||
-            (p->row && !stored_row_is_sound(p->row, s->form, wanted->key)))
+        if (!(p->row ? stored_row_is_sound(p->row, s->form, wanted->key)
+                     : segment_block_is_sound(p->segment, s->form, p->block)))
             return store_view_fail_damaged(s->view, wanted->key.table, err);
         if (!p->row) {
             s->missing[s->missing_count++] = wanted;
