@@ -1,7 +1,6 @@
 /* Committing: the changed rows are sealed, and written as one run of the store. */
 #include "cache/internal.h"
 
-#include "base/log.h"
 #include "cache/run_merge.h"
 #include "cache/run_writer.h"
 
@@ -151,15 +150,11 @@ static void drop_sealed(row_tiers *tiers) {
     write_buffer_clear(&tiers->sealed.buffer);
 }
 
-/* The commit stands whether the merge works or not, and the next commit tries it again. */
 bool row_tiers_end_commit(row_tiers *tiers, error *err) {
     assert(tiers->has_sealed);
-    size_t rows = changed_count(&tiers->sealed);
-    error cause;
     if (!store_view_renew(tiers->store, err))
         return false;
+    run_merge_note_commit(tiers->store, changed_count(&tiers->sealed));
     drop_sealed(tiers);
-    if (!run_merge_after_commit(tiers->store, rows, &cause))
-        log_warning("cannot merge the store's runs for now: %s", cause.message);
     return true;
 }

@@ -51,8 +51,8 @@ bool row_tiers_is_filled(row_tiers *tiers);
 
 /* A commit is these three in order, and one ends before the next begins. The updating thread seals
  * the changed rows. Any thread then writes them, which begins `t` and leaves it open for the caller
- * to add to and finish. Once that has committed, the same thread ends the commit, which may also
- * merge the store's runs for a while. If anything fails, start again with writing. */
+ * to add to and finish. Once that has committed, the same thread ends the commit. If anything
+ * fails, start again with writing. */
 void row_tiers_seal(row_tiers *tiers);
 bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err);
 bool row_tiers_end_commit(row_tiers *tiers, error *err);

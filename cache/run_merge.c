@@ -131,28 +131,36 @@ static bool merge_once(row_store *store, const store_view *view, uint64_t *moved
     return transaction_finish(&t, ok, err) && store_view_renew(store, err);
 }
 
-/* Merges so many rows if there are any to merge, and then on while the runs are too many. The view
- * is renewed first, since an earlier call may have failed between a transaction and its view. */
-static bool merge_rows(row_store *store, uint64_t rows, error *err) {
-    bool ok = store_view_renew(store, err);
-    for (uint64_t moved = 1; ok && moved > 0; rows -= size_min(rows, moved)) {
-        store_view *view = store_view_share(store);
-        moved = 0;
-        if (rows > 0 || view->list.count >= TOO_MANY_RUNS)
-            ok = merge_once(store, view, &moved, err);
+void run_merge_note_commit(row_store *store, size_t rows) {
+    store->rows_to_merge +=
+        size_max(ROWS_MERGED_PER_ROW * rows, LEAST_BYTES_MERGED / store->form.row_bytes);
+}
+
+static bool has_too_many_runs(row_store *store) {
+    store_view *view = store_view_share(store);
+    bool too_many = view->list.count >= TOO_MANY_RUNS;
+    store_view_release(view);
+    return too_many;
+}
+
+/* A failure may have come between a transaction and its view, and a merge needs the newest. */
+bool run_merge_some(row_store *store, bool *more, error *err) {
+    uint64_t moved = 0;
+    store_view *view = store_view_share(store);
+    if (!transaction_is_newest(&view->reading)) {
         store_view_release(view);
+        view = store_view_renew(store, err) ? store_view_share(store) : NULL;
     }
+    bool ok = view && merge_once(store, view, &moved, err);
+    store_view_release(view);
+    store->rows_to_merge -= size_min(store->rows_to_merge, ok && moved > 0 ? moved : UINT64_MAX);
+    *more = ok && moved > 0 && (store->rows_to_merge > 0 || has_too_many_runs(store));
     return ok;
 }
 
-bool run_merge_after_commit(row_store *store, size_t rows, error *err) {
-    size_t least = LEAST_BYTES_MERGED / store->form.row_bytes;
-    return merge_rows(store, size_max(ROWS_MERGED_PER_ROW * rows, least), err);
-}
-
 bool run_merge_make_room(row_store *store, error *err) {
-    store_view *view = store_view_share(store);
-    bool has_room = view->list.count < TOO_MANY_RUNS;
-    store_view_release(view);
-    return has_room || merge_rows(store, 0, err);
+    for (bool more = true; more && has_too_many_runs(store);)
+        if (!run_merge_some(store, &more, err))
+            return false;
+    return true;
 }

@@ -6,9 +6,14 @@
 
 #include "cache/row_store.h"
 
-/* Call after a commit of so many rows, on the thread that commits. It merges for a time in
- * proportion to them. Whether it fails or not, the store holds the same rows as before. */
-bool run_merge_after_commit(row_store *store, size_t rows, error *err);
+/* These calls are for whoever commits, one at a time. */
 
-/* Call before a commit. It has work to do only if merges have kept failing. */
+/* A commit of so many rows earns merging in proportion to them. */
+void run_merge_note_commit(row_store *store, size_t rows);
+
+/* Takes one transaction of the merging that commits have earned, and says whether there is more.
+ * Whether it fails or not, the store holds the same rows as before. */
+bool run_merge_some(row_store *store, bool *more, error *err);
+
+/* Call before a commit. It has work to do only if merging has kept failing, or been put off. */
 bool run_merge_make_room(row_store *store, error *err);

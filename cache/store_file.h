@@ -27,7 +27,8 @@ struct row_store {
     store_header header;
     segment_form form;
     table_handle blobs, segments;
-    pthread_mutex_t lock; /* guards `view` */
+    uint64_t rows_to_merge; /* run_merge.c keeps it */
+    pthread_mutex_t lock;   /* guards `view` */
     struct store_view *view;
 };
 

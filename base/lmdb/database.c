@@ -239,6 +239,12 @@ bool transaction_write(transaction *t, database *db, error *err) {
            check(db, mdb_txn_begin(db->environment, NULL, 0, &t->handle), err);
 }
 
+bool transaction_is_newest(const transaction *t) {
+    MDB_envinfo info;
+    return mdb_env_info(t->db->environment, &info) == 0 &&
+           info.me_last_txnid == mdb_txn_id(t->handle);
+}
+
 void transaction_pause(transaction *t) {
     if (t->handle)
         mdb_txn_reset(t->handle);

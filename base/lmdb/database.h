@@ -51,6 +51,9 @@ typedef struct {
 bool transaction_read(transaction *t, database *db, error *err);
 bool transaction_write(transaction *t, database *db, error *err);
 
+/* Whether nothing has been committed since a view began. */
+bool transaction_is_newest(const transaction *t);
+
 /* Lets go of a view's commit, so that its pages can be reused, and makes the next read cheap. */
 void transaction_pause(transaction *t);
 

@@ -185,6 +185,8 @@ static double commit(void *context) {
     bool ok = true;
     if (clock_seconds() >= own->commit_at || mirror_needs_commit(v->replica->mirror)) {
         ok = mirror_commit(v->replica->mirror, &err);
+        if (ok)
+            model_merge_all(v->model);
         problem_note(&f->problem, ok ? NULL : &err);
         double pause = (double)f->served->feedback->commit_every / 1000;
         own->commit_at = ok ? clock_seconds() + pause : 0;

@@ -119,7 +119,9 @@ static bool write_sealed(learning *l, error *err) {
 
 /* A commit that failed earlier is still sealed, and has to be written first. */
 bool learning_commit(learning *l, error *err) {
+    atomic_fetch_add(&l->commits_waiting, 1);
     pthread_mutex_lock(&l->commit_lock);
+    atomic_fetch_sub(&l->commits_waiting, 1);
     bool ok = write_sealed(l, err) && seal(l, err) && write_sealed(l, err);
     problem_note(&l->commit_problem, ok ? NULL : err);
     monitor_enter(&l->lock);
@@ -145,6 +147,21 @@ static double next_commit_time(const learning *l) {
     return l->buffer_full || journal_needs_commit(l) ? 0 : l->commit_at;
 }
 
+static bool is_wanted(learning *l) {
+    monitor_enter(&l->lock);
+    bool is_stopping = l->stopping;
+    monitor_leave(&l->lock);
+    return is_stopping || atomic_load(&l->commits_waiting) > 0;
+}
+
+/* A save, a load or a stop does not wait for a merge. The learner does, or it could outrun them. */
+static void merge_until_wanted(learning *l) {
+    pthread_mutex_lock(&l->commit_lock);
+    while (!is_wanted(l) && model_merge_some(l->model))
+        continue;
+    pthread_mutex_unlock(&l->commit_lock);
+}
+
 void *learning_run_committer(void *context) {
     learning *l = context;
     priority_lower(PRIORITY_LOWEST);
@@ -156,7 +173,8 @@ void *learning_run_committer(void *context) {
         }
         error noted;
         monitor_leave(&l->lock);
-        learning_commit(l, &noted);
+        if (learning_commit(l, &noted))
+            merge_until_wanted(l);
         monitor_enter(&l->lock);
     }
     monitor_leave(&l->lock);

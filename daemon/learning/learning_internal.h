@@ -5,6 +5,8 @@
 #include "daemon/learning/learner.h"
 #include "daemon/learning/learning.h"
 
+#include <stdatomic.h>
+
 #define RETRY_SECONDS 1.0
 
 struct learning {
@@ -21,6 +23,7 @@ struct learning {
 
     pthread_mutex_t commit_lock; /* one commit at a time; guards `sealed` */
     model_commit sealed;
+    atomic_uint commits_waiting; /* for that lock */
 
     monitor lock; /* guards the rest */
     bool stopping, paused, stepping, idle, buffer_full;

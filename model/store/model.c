@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "cache/run_merge.h"
 #include "model/store/stored_model.h"
 
 #include <assert.h>
@@ -105,6 +106,19 @@ bool model_write_commit(model *m, model_commit *commit, error *err) {
         return false;
     model_commit_drop(commit);
     return true;
+}
+
+bool model_merge_some(model *m) {
+    bool more;
+    error err;
+    if (!run_merge_some(m->store, &more, &err))
+        log_warning("cannot merge the store's runs for now: %s", err.message);
+    return more;
+}
+
+void model_merge_all(model *m) {
+    while (model_merge_some(m))
+        continue;
 }
 
 void model_commit_drop(model_commit *commit) {

@@ -52,3 +52,8 @@ typedef struct {
  * up. After a failure, try again or drop it; the trainer cannot seal another. */
 bool model_write_commit(model *m, model_commit *commit, error *err);
 void model_commit_drop(model_commit *commit);
+
+/* Call after a commit and before the next, until it returns false: merges a stretch of the store's
+ * runs. What is left undone is done after a later commit, so a failure is only logged. */
+bool model_merge_some(model *m);
+void model_merge_all(model *m);

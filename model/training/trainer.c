@@ -285,6 +285,8 @@ bool trainer_commit(trainer *t, error *err) {
     bool ok =
         trainer_begin_commit(t, &commit, err) && model_write_commit(t->work.model, &commit, err);
     model_commit_drop(&commit);
+    if (ok)
+        model_merge_all(t->work.model);
     return ok;
 }
 
@@ -292,6 +294,8 @@ static void *write_commit(void *context) {
     background_commit *b = context;
     b->failed = !model_write_commit(b->model, &b->commit, &b->cause);
     model_commit_drop(&b->commit);
+    if (!b->failed)
+        model_merge_all(b->model);
     return NULL;
 }
 

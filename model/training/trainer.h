@@ -53,7 +53,7 @@ bool trainer_needs_commit(const trainer *t);
 /* Begins a commit, for model_write_commit. The last one must have been written. */
 bool trainer_begin_commit(trainer *t, model_commit *commit, error *err);
 
-/* trainer_begin_commit and model_write_commit in one call. */
+/* trainer_begin_commit, model_write_commit and model_merge_all in one call. */
 bool trainer_commit(trainer *t, error *err);
 
 /* Whether other work may run beside the steps: they have several threads, or a GPU. */

@@ -1,5 +1,6 @@
 #include "tests/unit/cache/fixture.h"
 
+#include "cache/run_merge.h"
 #include "tests/unit/kernels/backends.h"
 
 #include <inttypes.h>
@@ -33,7 +34,8 @@ void rows_write_sealed(const rows *r) {
 
 void rows_end_commit(const rows *r) {
     error err;
-    assert_ok(row_tiers_end_commit(r->tiers, &err));
+    bool more;
+    assert_ok(row_tiers_end_commit(r->tiers, &err) && run_merge_some(r->store, &more, &err));
 }
 
 void rows_commit(const rows *r) {

@@ -162,7 +162,8 @@ TEST(a_merge_does_not_make_a_damaged_row_sound) {
     int file = open(database_path(store->db), O_RDWR);
     flip(file, (size_t)((char *)memmem(whole.data, whole.size, &value, sizeof value) - whole.data));
     close(file);
-    assert_ok(run_merge_after_commit(store, IDS, &err));
+    bool more;
+    assert_ok(run_merge_some(store, &more, &err));
     assert_int_equal(store->view->list.count, 1);
     assert_true(ask_everything(store) && scrub_fails(store));
     arena_free(&memory);

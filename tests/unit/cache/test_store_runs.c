@@ -84,9 +84,17 @@ static void check(history *h) {
     store_view_release(view);
 }
 
+static bool merge_after(history *h, size_t rows, error *err) {
+    bool ok = store_view_renew(h->store, err);
+    run_merge_note_commit(h->store, rows);
+    for (bool more = ok; more;)
+        ok = run_merge_some(h->store, &more, err);
+    return ok;
+}
+
 static void commit(history *h, uint32_t one_in) {
     error err;
-    assert_ok(run_merge_after_commit(h->store, write_run(h, one_in), &err));
+    assert_ok(merge_after(h, write_run(h, one_in), &err));
     check(h);
 }
 
@@ -142,7 +150,7 @@ TEST(merges_that_keep_failing_lose_nothing_and_are_made_up_for) {
     for (int i = 0; i < MOST_RUNS / 2; i++) {
         write_run(h, 30);
         disk_refuse_writes(true);
-        run_merge_after_commit(h->store, 1, &err);
+        merge_after(h, 1, &err);
         disk_refuse_writes(false);
     }
     check(h);
