@@ -27,7 +27,7 @@ typedef struct {
  * row's bits depend neither on the other rows nor on how k is split over calls.
  * When b has 16 bits, a is rounded to the same precision; the sums, `start` and `out` stay fp32.
  *
- * In int8, each row of a and each column of b is scaled to bytes by its own largest value, and
+ * In int8, each row of a and each column of b is scaled to bytes by a factor of its own, and
  * their exact sum is scaled back and added to the start. So k cannot be split freely. It is within
  * the limits below; a is not transposed, and b was. */
 typedef struct {

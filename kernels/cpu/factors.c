@@ -12,12 +12,12 @@ typedef struct {
 } conversion;
 
 /* Below `least`, the factor could overflow; such values count as zeros. */
-byte_scale byte_scale_for(float largest, int levels) {
-    const float least = 0x1p-100f;
+byte_scale byte_scale_for(byte_grid grid) {
+    const float least = 0x1p-100f, largest = grid.largest, levels = (float)grid.levels;
     if (!is_finite_float(largest))
         return (byte_scale){NAN, 0.0f};
     return largest < least ? (byte_scale){0.0f, 0.0f}
-                           : (byte_scale){largest / (float)levels, (float)levels / largest};
+                           : (byte_scale){largest / levels, levels / largest};
 }
 
 static void pair_lines(const void *context, size_t begin, size_t end) {
@@ -33,20 +33,40 @@ static void pair_lines(const void *context, size_t begin, size_t end) {
     }
 }
 
-/* Each row has its own step, so its result depends on no other row. What follows a ReLU needs no
- * sign, and gets all eight bits. */
+/* What follows a ReLU needs no sign, and gets all eight bits. */
+static byte_grid full_grid(const conversion *c, const float *row, int *zero) {
+    extent size = c->loops->measure(row, c->source.columns);
+    *zero = size.has_negative ? BYTE_ZERO : 0;
+    return (byte_grid){size.largest, UINT8_MAX - *zero};
+}
+
+/* Writes the row's header, and returns its factor. */
+static float start_row(const conversion *c, const float *row, float *header) {
+    int zero = BYTE_ZERO;
+    byte_scale scale = byte_scale_for(c->tiles->words == WORDS_OF_BOUNDED_BYTES
+                                          ? c->tiles->left_grid(row, c->source.columns)
+                                          : full_grid(c, row, &zero));
+    header[HEADER_STEP] = scale.step;
+    header[HEADER_INTEGER] = float_of_bits((uint32_t)zero);
+    return scale.factor;
+}
+
+/* Each row has its own step, so its result depends on no other row. A step takes long to work out,
+ * so several are begun before the first is used. */
 static void quantize_rows(const void *context, size_t begin, size_t end) {
+    enum { TOGETHER = 8 };
     const conversion *c = context;
     const matrix *a = &c->source;
-    for (size_t r = begin; r < end; r++) {
-        const float *row = a->data + r * a->stride;
-        float *out = c->out + r * c->out_stride;
-        extent size = c->loops->measure(row, a->columns);
-        int zero = size.has_negative ? 128 : 0;
-        byte_scale scale = byte_scale_for(size.largest, 255 - zero);
-        out[HEADER_STEP] = scale.step;
-        out[HEADER_INTEGER] = float_of_bits((uint32_t)zero);
-        c->loops->to_bytes(row, a->columns, scale.factor, zero, out + BYTE_HEADER);
+    for (size_t first = begin; first < end; first += TOGETHER) {
+        float factors[TOGETHER];
+        size_t last = size_min(first + TOGETHER, end);
+        for (size_t r = first; r < last; r++)
+            factors[r - first] = start_row(c, a->data + r * a->stride, c->out + r * c->out_stride);
+        for (size_t r = first; r < last; r++) {
+            float *out = c->out + r * c->out_stride;
+            c->loops->to_bytes(a->data + r * a->stride, a->columns, factors[r - first],
+                               (int)bits_of_float(out[HEADER_INTEGER]), out + BYTE_HEADER);
+        }
     }
 }
 
@@ -64,7 +84,7 @@ matrix left_side_as(stream *s, const gemm_args *g, word_kind words) {
         return g->b.precision == PRECISION_FP32 ? g->a : rounded(s, g);
     const matrix *a = &g->a;
     uint32_t depth = (uint32_t)word_count(words, a->columns);
-    size_t header = words_are_bytes(words) ? BYTE_HEADER : 0;
+    size_t header = header_words(words);
     conversion c = {*a, g->scratch, a->transposed ? a->rows : header + depth,
                     cpu_variant_of(s)->loops, cpu_variant_of(s)->tiles[g->b.precision]};
     cpu_split(s, a->transposed ? depth : a->rows, a->transposed ? 2 * a->rows : a->columns,

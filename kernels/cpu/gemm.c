@@ -120,6 +120,14 @@ static void run_units(const void *context, size_t begin, size_t end) {
     } while (k < job->args.a.columns);
 }
 
+static void run_column(const void *context, size_t begin, size_t end) {
+    const gemm_job *job = context;
+    for (size_t row = begin * COLUMN_ROWS; row < end * COLUMN_ROWS; row += COLUMN_ROWS) {
+        tile_args tile = first_tile(job, row, 0, 0);
+        job->tiles->column(&tile, size_min(COLUMN_ROWS, job->args.a.rows - row));
+    }
+}
+
 /* Blocks are of one size. Where rows suffice, each thread gets whole ones, and so finds its own
  * results of the layer before in its own cache. */
 static size_t block_count(const stream *s, size_t rows) {
@@ -134,6 +142,12 @@ void cpu_gemm(stream *s, const gemm_args *args) {
                     divide_up(args->b.columns, tiles->panels * PANEL), BLOCK_DEPTH};
     matrix *a = &job.args.a;
     *a = left_side_as(s, args, tiles->words);
+    if (tiles->column && args->b.columns == 1 && a->columns > 0 && !a->transposed) {
+        job.block_depth = a->columns;
+        cpu_split(s, divide_up(a->rows, COLUMN_ROWS), (size_t)COLUMN_ROWS * a->columns / 2,
+                  run_column, &job);
+        return;
+    }
     if (words_are_bytes(tiles->words)) {
         job.args.b.data += (size_t)BYTE_HEADER * PANEL;
         job.block_depth = a->columns; /* sums of integers cannot be stored half way */

@@ -37,8 +37,8 @@ typedef struct {
     float step, factor; /* each is 1 over the other */
 } byte_scale;
 
-/* The scale at which `largest` becomes `levels`. If `largest` is not finite, the step is NaN. */
-byte_scale byte_scale_for(float largest, int levels);
+/* If the grid's `largest` is not finite, the step is NaN. */
+byte_scale byte_scale_for(byte_grid grid);
 
 /* The second of the two lines of `m` that make a word, if there is one. */
 static inline const float *second_line(const matrix *m, size_t lines, size_t word) {

@@ -15,11 +15,13 @@ typedef struct {
 } pack_job;
 
 static size_t panel_floats(word_kind words, size_t k) {
-    return (word_count(words, k) + (words_are_bytes(words) ? BYTE_HEADER : 0)) * PANEL;
+    size_t depth = word_count(words, k);
+    size_t runs = words == WORDS_OF_BOUNDED_BYTES ? divide_up(depth, RUN_WORDS) : 0;
+    return (header_words(words) + depth + runs) * PANEL;
 }
 
 size_t cpu_packed_floats(uint32_t rows, uint32_t columns, precision_kind precision) {
-    word_kind widest = precision == PRECISION_INT8 ? WORDS_OF_BYTES : WORDS_OF_FLOATS;
+    word_kind widest = precision == PRECISION_INT8 ? WORDS_OF_BOUNDED_BYTES : WORDS_OF_FLOATS;
     return panel_floats(widest, rows) * divide_up(columns, PANEL);
 }
 
@@ -72,7 +74,8 @@ static const float *words_of(const pack_job *job, column_line *line, size_t firs
         job->tiles->pair_along(line->values + k, count, RIGHT_PADDING, line->room);
     } else {
         job->loops->to_bytes(line->values + k, count, line->scale.factor, 0, line->room);
-        line->sum += job->loops->sum_bytes(line->room, words);
+        if (job->words == WORDS_OF_BYTES)
+            line->sum += job->loops->sum_bytes(line->room, words);
     }
     return line->room;
 }
@@ -81,16 +84,18 @@ static void start_line(const pack_job *job, size_t column, column_line *line) {
     const matrix *b = &job->source;
     line->values = b->data + column * b->stride;
     line->sum = 0;
-    if (words_are_bytes(job->words))
-        line->scale = byte_scale_for(job->loops->measure(line->values, b->rows).largest,
-                                     job->words == WORDS_OF_BYTES ? 127 : 63);
+    if (job->words == WORDS_OF_BYTES)
+        line->scale = byte_scale_for(
+            (byte_grid){job->loops->measure(line->values, b->rows).largest, BYTE_LEVELS});
+    else if (job->words == WORDS_OF_BOUNDED_BYTES)
+        line->scale = byte_scale_for(job->tiles->right_grid(line->values, b->rows));
 }
 
 static void pack_transposed(const pack_job *job, size_t number) {
     static const float zeros[STRETCH];
     column_line lines[PANEL];
     size_t width = panel_width(job, number), depth = word_count(job->words, job->source.rows);
-    float *header = panel_at(job, number), *out = header + job->packed.stride - depth * PANEL;
+    float *header = panel_at(job, number), *out = header + header_words(job->words) * PANEL;
     for (size_t c = 0; c < width; c++)
         start_line(job, number * PANEL + c, &lines[c]);
     for (size_t first = 0; first < depth; first += STRETCH) {
@@ -105,6 +110,8 @@ static void pack_transposed(const pack_job *job, size_t number) {
         header[HEADER_INTEGER * (size_t)PANEL + c] =
             float_of_bits(c < width ? (uint32_t)lines[c].sum : 0);
     }
+    if (job->words == WORDS_OF_BOUNDED_BYTES)
+        job->tiles->add_run_starts(out, depth);
 }
 
 static void round_panel(const pack_job *job, float *panel) {

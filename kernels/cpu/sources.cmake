@@ -24,7 +24,7 @@ function(clickd_add_cpu_kernels target)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(avx512 -mavx512f -mavx512bw -mavx512vl)
     clickd_add_cpu_files(${target} "-mavx2;-mfma;${selects}"
-      sets/loops_avx2.c sets/tile_avx2.c sets/tile_avx2_int8.c)
+      sets/column_avx2.c sets/loops_avx2.c sets/tile_avx2.c sets/tile_avx2_int8.c)
     clickd_add_cpu_files(${target} "${avx512};${selects}" sets/loops_avx512.c sets/tile_avx512.c)
     clickd_add_cpu_files(${target} "${avx512};-mavx512vnni" sets/tile_avx512_int8.c)
     clickd_add_cpu_files(${target} "${avx512};-mavx512bf16" sets/tile_avx512_bf16.c)

@@ -5,4 +5,4 @@
 
 DEFINE_TILES(1)
 
-const tile_set avx2_tiles = {WORDS_OF_FLOATS, 1, .run = {TILES(1)}};
+const tile_set avx2_tiles = {WORDS_OF_FLOATS, 1, .run = {TILES(1)}, .column = avx2_column};

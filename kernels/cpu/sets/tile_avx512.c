@@ -8,4 +8,5 @@ DEFINE_TILES(2)
 DEFINE_TILES(3)
 DEFINE_TILES(4)
 
-const tile_set avx512_tiles = {WORDS_OF_FLOATS, 4, .run = {TILES(1), TILES(2), TILES(3), TILES(4)}};
+const tile_set avx512_tiles = {WORDS_OF_FLOATS, 4, .run = {TILES(1), TILES(2), TILES(3), TILES(4)},
+                               .column = avx2_column};

@@ -65,16 +65,41 @@ static grid grid_of(const float *x, size_t count, float signed_levels, float uns
     return g;
 }
 
+/* The length of the longest vector of values that meet in one sum of 16 bits. */
+static double longest_share(const float *x, size_t count) {
+    enum { RUN = 4 * RUN_WORDS };
+    double longest = 0;
+    for (size_t first = 0; first < count; first += RUN) {
+        double squares[2] = {0};
+        for (size_t i = first; i < size_min(first + RUN, count); i++)
+            squares[i / 2 % 2] += (double)x[i] * x[i];
+        longest = fmax(longest, sqrt(fmax(squares[0], squares[1])));
+    }
+    return longest;
+}
+
+/* The tile's own levels are taken, so that both round alike. They may not be needlessly few. */
+static bool bound_grid(grid *g, byte_grid own, const float *x, size_t count, error *err) {
+    bool is_ordinary = g->largest > 1e-15f && g->largest < 1e15f;
+    double fewest = is_ordinary ? fmin(62, 177 * g->largest / longest_share(x, count) - 1) : 31;
+    g->levels = (float)own.levels;
+    return own.levels >= fewest ||
+           fail(err, ERROR_FAILED, "a line has %d levels, and room for %g", own.levels, fewest);
+}
+
 static double on_grid(float x, grid g) {
     return (double)rintf(x * (g.levels / g.largest)) * g.largest / g.levels;
 }
 
 bool int8_product_check(const int8_product *p, const backend *cpu, error *err) {
-    word_kind words = ((const cpu_variant *)cpu)->tiles[PRECISION_INT8]->words;
-    float levels = words == WORDS_OF_NARROW_BYTES ? 63.0f : 127.0f;
+    const tile_set *tiles = ((const cpu_variant *)cpu)->tiles[PRECISION_INT8];
     for (size_t at = 0; at < (size_t)p->m * p->n; at++) {
         const float *a = p->a + at / p->n * p->k, *b = p->b + at % p->n * p->k;
-        grid left = grid_of(a, p->k, 127.0f, 255.0f), right = grid_of(b, p->k, levels, levels);
+        grid left = grid_of(a, p->k, 127.0f, 255.0f), right = grid_of(b, p->k, 127.0f, 127.0f);
+        if (tiles->words == WORDS_OF_BOUNDED_BYTES &&
+            !(bound_grid(&left, tiles->left_grid(a, p->k), a, p->k, err) &&
+              bound_grid(&right, tiles->right_grid(b, p->k), b, p->k, err)))
+            return false;
         double sum = 0;
         for (size_t k = 0; k < p->k; k++)
             sum += on_grid(a[k], left) * on_grid(b[k], right);

@@ -47,6 +47,27 @@ TEST(the_largest_bytes_and_depth_do_not_overflow) {
     for_each_cpu(check_extremes);
 }
 
+/* A sum is largest where a row is a multiple of a column. Each line has its own share of zeros, so
+ * single values, neighbours and whole runs each come to set the scale. */
+static void check_parallel_lines(const backend *cpu) {
+    enum { LINES = 48, K = 150 };
+    static const float sizes[] = {1.0f, -1.0f, 1e-20f, -1e20f};
+    error err;
+    int8_product p;
+    assert_ok(int8_product_make(&p, LINES, K, LINES, &err));
+    for (size_t i = 0; i < (size_t)LINES * K; i++) {
+        size_t line = i / K;
+        p.b[i] = i % K % 64 <= line * 3 / 2 ? (line % 3 ? 1.0f : -1.0f) : 0.0f;
+        p.a[i] = p.b[i] * sizes[line % COUNT_OF(sizes)];
+    }
+    assert_ok(int8_product_run(&p, cpu, 1, &err) && int8_product_check(&p, cpu, &err));
+    int8_product_free(&p);
+}
+
+TEST(rows_that_match_their_columns_do_not_overflow) {
+    for_each_cpu(check_parallel_lines);
+}
+
 static void check_odd_rows(const backend *cpu) {
     enum { M = 4, K = 70, N = 19 };
     error err;
@@ -95,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_sums_of_the_bytes_are_exact),
         cmocka_unit_test(the_largest_bytes_and_depth_do_not_overflow),
+        cmocka_unit_test(rows_that_match_their_columns_do_not_overflow),
         cmocka_unit_test(what_is_not_finite_stays_so_and_zeros_give_the_bias),
         cmocka_unit_test(neither_threads_nor_other_rows_change_a_bit),
     };
