@@ -94,7 +94,8 @@ typedef struct {
 typedef struct {
     const float *data; /* NULL for an operand that the formula does not read */
     size_t stride;
-    bool one_column; /* every element of row r is data[r * stride] */
+    bool one_column;      /* every element of row r is data[r * stride] */
+    const uint32_t *rows; /* unless NULL, rows[r] stands for r, and the operand is not `out` */
 } operand;
 
 /* out(r, c) = map_element of the operands' elements (r, c), at the position r * columns + c. `out`
@@ -224,4 +225,4 @@ enum { BACKEND_ALIGNMENT = 256 };
  * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
 typedef const backend *backend_open_function(uint32_t abi, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 4 };
+enum { BACKEND_ABI = 5 };

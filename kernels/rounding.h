@@ -7,7 +7,7 @@
 static inline map_args rounding_of(matrix m, precision_kind precision, float *out) {
     uint32_t lines = m.transposed ? m.columns : m.rows, length = m.transposed ? m.rows : m.columns;
     map_args args = {{rounding_to(precision), 0.0f, 0, 0},
-                     {{m.data, m.stride, false}},
+                     {{m.data, m.stride, false, NULL}},
                      out,
                      length,
                      lines,

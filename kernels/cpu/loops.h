@@ -33,6 +33,10 @@ enum { SUMMED_COLUMNS = 4 * CHUNK, NORMALIZED_COLUMNS = 128, NORMALIZED_ROWS = 6
 /* Does the indices from `begin` up to `end` of an operation with these arguments. */
 typedef void cpu_range_function(const void *args, size_t begin, size_t end);
 
+static inline const float *operand_row(const operand *o, size_t row) {
+    return o->data + (o->rows ? o->rows[row] : row) * o->stride;
+}
+
 /* How large some floats are. A NaN among them counts as the largest. */
 typedef struct {
     float largest; /* without its sign */

@@ -16,23 +16,24 @@ typedef struct {
 static operand operand_of_block(const map_args *block, operand whole, size_t row, size_t column,
                                 float *room) {
     if (!whole.data)
-        return (operand){block->out, block->out_stride, false};
-    const float *first = whole.data + row * whole.stride;
+        return (operand){.data = block->out, .stride = block->out_stride};
+    if (!whole.one_column && whole.rows)
+        return (operand){whole.data + column, whole.stride, .rows = whole.rows + row};
     if (!whole.one_column)
-        return (operand){first + column, whole.stride, false};
+        return (operand){.data = operand_row(&whole, row) + column, .stride = whole.stride};
     for (size_t r = 0; r < block->rows; r++) {
-        float value = first[r * whole.stride];
+        float value = *operand_row(&whole, row + r);
         for (size_t c = 0; c < block->columns; c++)
             room[r * block->columns + c] = value;
     }
-    return (operand){room, block->columns, false};
+    return (operand){.data = room, .stride = block->columns};
 }
 
 /* Narrow rows would leave vectors empty. */
 static void join_contiguous_rows(map_args *block) {
     bool contiguous = block->out_stride == block->columns;
     for (size_t i = 0; i < MAP_OPERANDS; i++)
-        contiguous = contiguous && block->in[i].stride == block->columns;
+        contiguous = contiguous && block->in[i].stride == block->columns && !block->in[i].rows;
     if (contiguous) {
         block->columns *= block->rows;
         block->rows = 1;

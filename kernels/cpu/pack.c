@@ -115,7 +115,7 @@ static void pack_transposed(const pack_job *job, size_t number) {
 }
 
 static void round_panel(const pack_job *job, float *panel) {
-    operand all = {panel, 0, false};
+    operand all = {.data = panel};
     job->loops->map_block(&(map_args){.rule = {.kind = rounding_to(job->packed.precision)},
                                       .in = {all, all, all, all},
                                       .out = panel,

@@ -1,6 +1,7 @@
 #include "kernels/cuda/launch.cuh"
 
 static __device__ float element(operand o, size_t row, size_t column) {
+    row = o.rows ? o.rows[row] : row;
     return o.data ? o.data[row * o.stride + (o.one_column ? 0 : column)] : 0.0f;
 }
 

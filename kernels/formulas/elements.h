@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.h"
+#include "kernels/formulas/normalization.h"
 #include "kernels/formulas/precision.h"
 
 typedef enum { ACTIVATION_NONE, ACTIVATION_RELU } activation_kind;
@@ -11,29 +12,36 @@ FORMULA float activate(activation_kind kind, float x) {
     return kind == ACTIVATION_RELU && x < 0.0f ? 0.0f : x;
 }
 
-/* `small` is e^-|logit|, which cannot overflow. */
-FORMULA float sigmoid_from(float logit, float small) {
+/* e^-|logit| cannot overflow. */
+FORMULA float sigmoid(float logit) {
+    float small = expf(-fabsf(logit));
     return (logit >= 0.0f ? 1.0f : small) / (1.0f + small);
 }
 
-FORMULA float sigmoid(float logit) {
-    return sigmoid_from(logit, expf(-fabsf(logit)));
-}
+#define MINUS_LOG2_E (-1.44269504f)
+#define LARGEST_POWER 64.0f
+#define WHOLE 0x1.8p23f /* adding it rounds to a whole number, and leaves that in the low bits */
 
-/* e^x for x <= 0, within 3e-7 of its value, and 0 below e^-87. It calls no library, so it
- * vectorises and has the same bits everywhere. With x = n ln 2 + r, it is 2^n times the series of
- * e^r. Adding `whole` rounds n, and leaves it in the sum's low bits. */
-FORMULA float quick_exp(float x) {
-    const float whole = 0x1.8p23f, ln2_head = 0x1.62e4p-1f, ln2_tail = 0x1.7f7d1cp-20f;
-    float shifted = x * 1.44269504f + whole, n = shifted - whole;
-    float r = x - n * ln2_head - n * ln2_tail;
-    float tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
-    float series = 1.0f + r * (1.0f + r * (0.5f + r * tail));
-    return x < -87.0f ? 0.0f : series * float_of_bits((bits_of_float(shifted) + 127) << 23);
-}
+/* Padé's fraction: for r within 1/2 of 0, 2^r is (even + odd) / (even - odd). */
+#define PADE_EVEN(r) ((r) * (r) + 20.8136898f)
+#define PADE_ODD(r) ((r) * ((r) * (r)*0.0577622650f + 7.21347520f))
 
+/* Within 2e-7 of the sigmoid. It calls no library, so it vectorises and has the same bits
+ * everywhere. With e^-logit = 2^n 2^r, one division serves both the fraction and the sigmoid. */
 FORMULA float quick_sigmoid(float logit) {
-    return sigmoid_from(logit, quick_exp(-fabsf(logit)));
+    float power = logit * MINUS_LOG2_E;
+    power = power < -LARGEST_POWER ? -LARGEST_POWER : power;
+    power = power > LARGEST_POWER ? LARGEST_POWER : power;
+    float n = power + WHOLE, r = power - (n - WHOLE);
+    float above = PADE_EVEN(r) + PADE_ODD(r), below = PADE_EVEN(r) - PADE_ODD(r);
+    return below / (below + float_of_bits(bits_of_float(above) + (bits_of_float(n) << 23)));
+}
+
+#define GATED(x, gate, slope) ((x) * ((gate) + (1.0f - (gate)) * (slope)))
+
+FORMULA float dice(float x, float mean, float inverse, float slope) {
+    float gate = quick_sigmoid((x - mean) * inverse);
+    return GATED(x, gate, slope);
 }
 
 FORMULA float logloss_gradient(float logit, float label, float weight, float scale) {
@@ -73,6 +81,8 @@ typedef enum {
     MAP_ROUND_BF16,           /* x */
     MAP_ROUND_FP16,           /* x */
     MAP_STANDARDIZE,          /* x, mean, deviation */
+    MAP_INVERSE_DEVIATION,    /* variance */
+    MAP_DICE, /* x, mean, inverse deviation, slope: normalize, MAP_SIGMOID and MAP_GATED in one */
     MAP_KIND_COUNT,
 } map_kind;
 
@@ -123,7 +133,7 @@ FORMULA float map_element(map_kind kind, map_rule rule, uint64_t position, float
     case MAP_SIGMOID:
         return quick_sigmoid(a);
     case MAP_GATED:
-        return a * (b + (1.0f - b) * c);
+        return GATED(a, b, c);
     case MAP_GATED_SLOPE_GRADIENT:
         return a * (1.0f - b) * c;
     case MAP_GATED_LOGIT_GRADIENT:
@@ -134,6 +144,10 @@ FORMULA float map_element(map_kind kind, map_rule rule, uint64_t position, float
         return round_to_fp16(a);
     case MAP_STANDARDIZE:
         return standardized(a, b, c);
+    case MAP_INVERSE_DEVIATION:
+        return inverse_deviation(a);
+    case MAP_DICE:
+        return dice(a, b, c, d);
     default:
         return 0.0f;
     }

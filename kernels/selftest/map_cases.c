@@ -7,7 +7,8 @@ typedef struct {
     const char *name;
     map_kind kind;
     uint32_t rows, columns;
-    /* A letter for each: dense, padded, one row, one column (with gaps), or a single number. */
+    /* A letter for each: dense, padded, one row, one column (with gaps), a single number, listed
+     * rows, or listed rows of one column (k). */
     char operands[MAP_OPERANDS + 1];
     unsigned flags;
 } map_case;
@@ -25,6 +26,10 @@ static const map_case layouts[] = {
     {"long rows", MAP_GATED_LOGIT_GRADIENT, 2, 4100, "pcrs", PADDED_OUT},
     {"dropout of long rows", MAP_DROPOUT, 2, 4100, "p", PADDED_OUT},
     {"dropout of many", MAP_DROPOUT, 1667, 36, "d", OVER_FIRST},
+    {"listed rows", MAP_ADD, 300, 19, "ll", PADDED_OUT},
+    {"listed vectors", MAP_MULTIPLY, 150, 16, "lk", 0},
+    {"long listed rows", MAP_ADD, 3, 2100, "dl", OVER_FIRST},
+    {"odd values through Dice", MAP_DICE, 3, 70, "drrr", ODD_VALUES | OVER_FIRST},
     {"odd values through ReLU", MAP_RELU, 3, 37, "d", ODD_VALUES},
     {"odd values through a step", MAP_STEP, 3, 37, "d", ODD_VALUES},
     {"odd values through a sigmoid", MAP_SIGMOID, 3, 37, "d", ODD_VALUES},
@@ -53,6 +58,8 @@ static const struct {
     [MAP_ROUND_BF16] = {"round to bf16", "p"},
     [MAP_ROUND_FP16] = {"round to fp16", "p"},
     [MAP_STANDARDIZE] = {"standardize", "prr"},
+    [MAP_INVERSE_DEVIATION] = {"an inverse deviation", "d"},
+    [MAP_DICE] = {"Dice", "prrr"},
 };
 
 static map_case case_at(size_t index) {
@@ -65,15 +72,26 @@ static map_case case_at(size_t index) {
     return c;
 }
 
+/* Some rows come twice, and some never. */
+static const uint32_t *list_rows(trial *t, uint32_t rows, size_t seed) {
+    mirrored list = trial_vector(t, "rows", ARRAY_INPUT, rows);
+    for (uint32_t r = 0; !t->failed && r < rows; r++)
+        ((uint32_t *)list.host)[r] = (uint32_t)(hash_at(seed, r) % rows);
+    return list.device;
+}
+
 /* Returns both sides. */
 static mirrored add_operand(trial *t, const map_case *c, size_t number, operand *o) {
     static const char *const names[MAP_OPERANDS] = {"a", "b", "c", "d"};
     char layout = c->operands[number];
-    bool one_row = layout == 'r' || layout == 's', one_column = layout == 'c' || layout == 's';
+    bool one_row = layout == 'r' || layout == 's',
+         one_column = layout == 'c' || layout == 's' || layout == 'k';
     size_t columns = one_column ? 1 : c->columns, stride = columns + (layout == 'd' ? 0 : 2);
     array_role role = number < 2 && c->flags & OVER_FIRST << number ? ARRAY_UPDATED : ARRAY_INPUT;
     mirrored array = trial_matrix(t, names[number], role, one_row ? 1 : c->rows, columns, stride);
-    *o = (operand){array.device, one_row ? 0 : stride, one_column};
+    *o = (operand){array.device, one_row ? 0 : stride, one_column, NULL};
+    if (layout == 'l' || layout == 'k')
+        o->rows = list_rows(t, c->rows, number);
     return array;
 }
 
@@ -98,14 +116,19 @@ static void queue_map(trial *t, unsigned index) {
                      .rows = c.rows,
                      .columns = c.columns,
                      .accumulate = c.flags & ACCUMULATE};
-    float *last = NULL;
-    for (size_t i = 0; i < MAP_OPERANDS && c.operands[i]; i++)
-        last = add_operand(t, &c, i, &args.in[i]).host;
+    float *last = NULL; /* of the operands that have a row for each */
+    for (size_t i = 0; i < MAP_OPERANDS && c.operands[i]; i++) {
+        float *values = add_operand(t, &c, i, &args.in[i]).host;
+        last = c.operands[i] == 'r' ? last : values;
+    }
     add_out(t, &c, &args);
     if (t->failed)
         return;
     if (last && c.flags & ODD_VALUES)
         memcpy(last, odd, sizeof odd);
+    for (size_t i = 0; last && c.kind == MAP_INVERSE_DEVIATION && i < (size_t)c.rows * c.columns;
+         i++)
+        last[i] = 0.5f + fabsf(last[i]);
     trial_upload(t);
     t->backend->map(t->stream, &args);
 }

@@ -19,29 +19,45 @@ static void add_stretch(product_plan *plan, product_stretch s) {
 /* Numbers can be of any size, and on one scale with them the vectors would all round to zero. */
 static void plan_int8(product_plan *plan, const tensor *t, uint32_t context) {
     product_stretch numbers = {t->numbers_first, t->numbers_width, PRECISION_FP32,
-                               t->numbers_are_context};
+                               .of_context = t->numbers_are_context};
     uint32_t first = numbers.first == 0 ? numbers.width : context;
-    product_stretch rest = {first, t->width - numbers.width - context, PRECISION_INT8, false};
-    add_stretch(plan, (product_stretch){0, context, PRECISION_INT8, true});
+    product_stretch rest = {first, t->width - numbers.width - context, .precision = PRECISION_INT8};
+    add_stretch(plan, (product_stretch){0, context, PRECISION_INT8, .of_context = true});
     add_stretch(plan, numbers);
     add_stretch(plan, rest);
+}
+
+static product_plan plan_comparison(const layer *l, precision_kind precision) {
+    uint32_t width = l->input.width, first = l->output.first,
+             difference = first + DIFFERENCE * width;
+    product_plan plan = {0};
+    add_stretch(&plan, (product_stretch){first + QUERY * width, width, precision, .fold = MAP_ADD,
+                                         .folded = difference});
+    add_stretch(&plan, (product_stretch){first + KEY * width, width, precision,
+                                         .fold = MAP_SUBTRACT, .folded = difference});
+    add_stretch(&plan, (product_stretch){first + PRODUCT * width, width, .precision = precision});
+    return plan;
 }
 
 product_plan product_plan_of(const network *n, const layer *l, precision_kind precision) {
     const tensor *t = &n->tensors[l->input.tensor];
     product_plan plan = {0};
+    if (!l->weight || t->is_comparison)
+        return plan;
     precision = product_precision(l, precision);
+    if (n->tensors[l->output.tensor].is_comparison)
+        return plan_comparison(l, precision);
     if (l->weight->rows == 1 || l->input.tensor == TENSOR_NUMBERS) {
         precision = precision == PRECISION_INT8 ? PRECISION_FP32 : precision;
-        return (product_plan){{{0, l->input.width, precision, false}}, 1};
+        return (product_plan){{{0, l->input.width, .precision = precision}}, 1};
     }
     assert(l->input.first == 0 && l->input.width == t->width);
     if (precision == PRECISION_INT8) {
         plan_int8(&plan, t, t->context_width);
     } else {
-        add_stretch(&plan, (product_stretch){0, t->context_width, precision, true});
+        add_stretch(&plan, (product_stretch){0, t->context_width, precision, .of_context = true});
         add_stretch(&plan, (product_stretch){t->context_width, t->width - t->context_width,
-                                             precision, false});
+                                             .precision = precision});
     }
     plan.stretches[plan.count - 1].of_context = false;
     return plan;
@@ -68,22 +84,30 @@ void dense_pool_destroy(dense_pool *pool) {
     pthread_mutex_destroy(&pool->lock);
 }
 
-static product_plan plan_of(const dense_pool *pool, const layer *l) {
-    return l->weight ? product_plan_of(pool->network, l, pool->precision) : (product_plan){0};
+/* Folded weights come first, and what follows them stays aligned. */
+static size_t folded_floats(const layer *l, product_stretch s) {
+    size_t floats = s.fold == MAP_ZERO ? 0 : (size_t)s.width * l->weight->rows;
+    return round_up(floats, BACKEND_ALIGNMENT / sizeof(float));
 }
 
-static size_t packed_floats(const dense_pool *pool, const layer *l, product_stretch s) {
-    return pool->device->packed_floats(s.width, l->weight->rows, s.precision);
+static size_t stretch_floats(const backend *device, const layer *l, product_stretch s) {
+    return folded_floats(l, s) + device->packed_floats(s.width, l->weight->rows, s.precision);
+}
+
+size_t plan_floats(const backend *device, const network *n, const layer *l,
+                   precision_kind precision) {
+    product_plan plan = product_plan_of(n, l, precision);
+    size_t floats = 0;
+    for (uint32_t part = 0; part < plan.count; part++)
+        floats += stretch_floats(device, l, plan.stretches[part]);
+    return floats;
 }
 
 static size_t all_packed_floats(const dense_pool *pool) {
+    const network *n = pool->network;
     size_t floats = 1;
-    for (uint32_t i = 0; i < pool->network->layer_count; i++) {
-        const layer *l = &pool->network->layers[i];
-        product_plan plan = plan_of(pool, l);
-        for (uint32_t part = 0; part < plan.count; part++)
-            floats += packed_floats(pool, l, plan.stretches[part]);
-    }
+    for (uint32_t i = 0; i < n->layer_count; i++)
+        floats += plan_floats(pool->device, n, &n->layers[i], pool->precision);
     return floats;
 }
 
@@ -111,10 +135,23 @@ dense_weights *dense_pool_take(dense_pool *pool, error *err) {
     return w ? dense_weights_pin(w) : NULL;
 }
 
-matrix dense_weights_stretch(const float *parameters, const layer *l, product_stretch s) {
-    const parameter *p = l->weight;
-    return (matrix){parameters + p->offset + s.first, s.width, p->rows, p->columns,
-                    .transposed = true};
+matrix pack_stretch(stream *s, const float *parameters, const layer *l, product_stretch own,
+                    float *storage) {
+    const parameter *w = l->weight;
+    const float *weights = parameters + w->offset;
+    matrix b = {weights + own.first, own.width, w->rows, w->columns, .transposed = true};
+    if (own.fold != MAP_ZERO) {
+        s->backend->map(s, &(map_args){.rule = {.kind = own.fold},
+                                       .in = {{.data = b.data, .stride = w->columns},
+                                              {.data = weights + own.folded, .stride = w->columns}},
+                                       .out = storage,
+                                       .out_stride = own.width,
+                                       .rows = w->rows,
+                                       .columns = own.width});
+        b.data = storage;
+        b.stride = own.width;
+    }
+    return s->backend->pack(s, b, own.precision, storage + folded_floats(l, own));
 }
 
 void dense_weights_pack(dense_weights *w, stream *s) {
@@ -122,12 +159,11 @@ void dense_weights_pack(dense_weights *w, stream *s) {
     float *storage = w->packed_storage;
     for (uint32_t i = 0; i < n->layer_count; i++) {
         const layer *l = &n->layers[i];
-        product_plan plan = plan_of(w->pool, l);
+        product_plan plan = product_plan_of(n, l, w->pool->precision);
         for (uint32_t part = 0; part < plan.count; part++) {
             product_stretch own = plan.stretches[part];
-            w->packed[i][part] = s->backend->pack(s, dense_weights_stretch(w->values, l, own),
-                                                  own.precision, storage);
-            storage += packed_floats(w->pool, l, own);
+            w->packed[i][part] = pack_stretch(s, w->values, l, own, storage);
+            storage += stretch_floats(s->backend, l, own);
         }
     }
 }

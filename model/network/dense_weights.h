@@ -14,6 +14,10 @@ typedef struct {
     uint32_t first, width; /* within the input */
     precision_kind precision;
     bool of_context; /* needed once for a request. Such stretches come first, and never last. */
+    /* Unless `fold` is MAP_ZERO, the weights from `folded` on are added to its own, or subtracted.
+     */
+    map_kind fold;
+    uint32_t folded;
 } product_stretch;
 
 /* A linear layer's forward, as up to three products over stretches of its input. Each goes on from
@@ -22,6 +26,10 @@ typedef struct {
     product_stretch stretches[MOST_STRETCHES];
     uint32_t count;
 } product_plan;
+
+/* A layer that compares a history with its target has these stretches of the next layer's weights,
+ * which leave that layer none. See layers/attention.c. */
+enum { QUERY_STRETCH, KEY_STRETCH, PRODUCT_STRETCH };
 
 /* The plan depends on no batch, so neither do an example's bits. */
 product_plan product_plan_of(const network *n, const layer *l, precision_kind precision);
@@ -60,8 +68,13 @@ void dense_pool_destroy(dense_pool *pool);
 /* A set with one pin and no meaningful content. */
 dense_weights *dense_pool_take(dense_pool *pool, error *err);
 
-/* The right factor of one stretch of a layer's forward, before packing. */
-matrix dense_weights_stretch(const float *parameters, const layer *l, product_stretch s);
+/* The storage that all stretches of a layer's forward take. */
+size_t plan_floats(const backend *device, const network *n, const layer *l,
+                   precision_kind precision);
+
+/* Queues the packing of the right factor of one stretch, and returns that factor. */
+matrix pack_stretch(stream *s, const float *parameters, const layer *l, product_stretch own,
+                    float *storage);
 
 /* Queues the packing of `values`. */
 void dense_weights_pack(dense_weights *w, stream *s);

@@ -16,6 +16,10 @@ typedef struct {
     uint32_t width;
     uint32_t gradient_width; /* the leading columns that need a gradient */
     bool by_group;           /* its rows are groups of normalised examples instead */
+    bool only_in_training;
+    bool by_position;     /* its rows are the ids of a history that all examples share instead */
+    bool outlasts_blocks; /* of a history: scoring keeps all its rows, and not just a block's */
+    bool is_comparison;   /* it holds [q, k, q - k, q k] for each history of an attention */
     /* A hash for each column of what it stands for, which outlasts a change of the features. NULL
      * where that moves no column. */
     uint64_t *names;
@@ -47,6 +51,9 @@ typedef struct {
     uint32_t first, count;
     float range;
 } narrow_columns;
+
+/* The parts of one history's comparison with its target. */
+enum { QUERY, KEY, DIFFERENCE, PRODUCT, QUARTERS };
 
 /* Dense values, shaped as PyTorch shapes them. */
 typedef struct {
@@ -105,6 +112,11 @@ typedef struct {
     /* The domains of the histories that are scored with it, its own included. All of them have the
      * same rows, and their tensors are in the first. */
     uint32_t first_domain, end_domain;
+    uint32_t compare_layer;
+    /* Only in the first domain: the layers that give each row its score, and where they leave it.
+     */
+    uint32_t first_layer, end_layer;
+    tensor_id scores;
 } history;
 
 typedef struct {

@@ -28,6 +28,30 @@ static size_t id_count(const batch_part *part) {
     return first[(size_t)part->count * b->fields] - *first;
 }
 
+/* Whether all examples have the first one's ids, in each history that is scored with this one. */
+static bool is_shared(const batch_part *part, const network *n, uint32_t domain) {
+    const history *own = &n->histories[domain];
+    for (uint32_t d = own->first_domain; d < own->end_domain; d++)
+        if (n->histories[d].feature->place >= part->batch->shared_fields)
+            return false;
+    return true;
+}
+
+static void count_history(const batch_part *part, const network *n, uint32_t domain, row_set *set) {
+    uint32_t cell[2];
+    set->count = set->shared_length = 0;
+    if (is_shared(part, n, domain)) {
+        attended_cell(part, n, 0, domain, cell);
+        set->shared_length = cell[1] - cell[0];
+        set->count = part->count * set->shared_length;
+        return;
+    }
+    for (uint32_t example = 0; example < part->count; example++) {
+        attended_cell(part, n, example, domain, cell);
+        set->count += cell[1] - cell[0];
+    }
+}
+
 void part_count_rows(const batch_part *part, pass *p) {
     assert(part->first + part->count <= part->end && part->end <= part->batch->count);
     assert(part->count == 0 || part->group_size == 0 || part->first % part->group_size == 0);
@@ -35,14 +59,8 @@ void part_count_rows(const batch_part *part, pass *p) {
     p->first_example = part->first;
     p->group_count = part->group_size ? (uint32_t)divide_up(part->count, part->group_size) : 0;
     p->sets[EXAMPLES].count = part->count;
-    for (uint32_t domain = FIRST_HISTORY; domain < n->domain_count; domain++) {
-        p->sets[domain].count = 0;
-        for (uint32_t example = 0; example < part->count; example++) {
-            uint32_t cell[2];
-            attended_cell(part, n, example, domain, cell);
-            p->sets[domain].count += cell[1] - cell[0];
-        }
-    }
+    for (uint32_t domain = FIRST_HISTORY; domain < n->domain_count; domain++)
+        count_history(part, n, domain, &p->sets[domain]);
 }
 
 static size_t bucket_count(const pass *p) {
@@ -52,7 +70,7 @@ static size_t bucket_count(const pass *p) {
 size_t part_list_room(const batch_part *part, const pass *p) {
     size_t room = p->network->domain_count * transfer_room(p->group_count + 1);
     for (uint32_t domain = FIRST_HISTORY; domain < p->network->domain_count; domain++)
-        room += transfer_room(part->count + 1) + 3 * transfer_room(p->sets[domain].count);
+        room += transfer_room(part->count + 1) + 4 * transfer_room(p->sets[domain].count);
     if (part->training)
         room += transfer_room(bucket_count(p) + 2) + 2 * transfer_room(2 * id_count(part));
     return room;
@@ -71,6 +89,15 @@ static void list_groups(const batch_part *part, const pass *p, const uint32_t *s
     set->groups = groups.device;
 }
 
+static void list_positions(const batch_part *part, row_set *set, transfer *input) {
+    mirrored positions = transfer_take(input, set->count);
+    uint32_t *position = positions.host, length = set->shared_length;
+    for (uint32_t example = 0; example < part->count; example++)
+        for (uint32_t i = 0; i < length; i++)
+            *position++ = i;
+    set->positions = positions.device;
+}
+
 static void list_history(const batch_part *part, pass *p, uint32_t domain, transfer *input) {
     const feature_settings *f = p->network->histories[domain].feature;
     row_set *set = &p->sets[domain];
@@ -82,16 +109,21 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
         uint32_t cell[2];
         attended_cell(part, p->network, example, domain, cell);
         starts[example] = at;
-        for (uint32_t i = cell[0]; i < cell[1]; i++, at++) {
-            ((uint32_t *)keys.host)[at] = part->keys[i];
-            ((float *)shares.host)[at] = pooling_share(f, cell[1] - cell[0]);
-            ((uint32_t *)examples.host)[at] = example;
+        uint32_t length = cell[1] - cell[0];
+        float share = pooling_share(f, length);
+        for (size_t i = 0; i < length; i++) {
+            ((uint32_t *)keys.host)[at + i] = part->keys[cell[0] + i];
+            ((float *)shares.host)[at + i] = share;
+            ((uint32_t *)examples.host)[at + i] = example;
         }
+        at += length;
     }
     assert(at == set->count);
     starts[part->count] = at;
     set->by_example = (sparse_index){offsets.device, keys.device, shares.device};
     set->examples = examples.device;
+    if (set->shared_length > 0)
+        list_positions(part, set, input);
     list_groups(part, p, starts, set, input);
 }
 
@@ -217,8 +249,8 @@ void part_list(const batch_part *part, pass *p, transfer *input) {
         list_by_key(part, p, input);
 }
 
-/* Budgets are in pass_training_bytes. Scoring has no gradients, so it takes about half of that. */
-enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 28, CORE_BUDGET = 3 << 19 };
+/* Budgets are in pass_bytes. */
+enum { USUAL_BUDGET = 1 << 30, SCORING_BUDGET = 1 << 27, CORE_BUDGET = 1 << 20 };
 
 bool next_micro_batch(batch_part *part) {
     part->first += part->count;
@@ -230,7 +262,7 @@ bool next_micro_batch(batch_part *part) {
 static bool all_fit(batch_part part, uint64_t budget, pass *p) {
     do {
         part_count_rows(&part, p);
-        if (pass_training_bytes(p) > budget)
+        if (pass_bytes(p, part.training) > budget)
             return false;
     } while (next_micro_batch(&part));
     return true;
@@ -253,7 +285,7 @@ static uint64_t scoring_budget(const pass *p, unsigned threads) {
     if (!p->device->shares_host_memory)
         return SCORING_BUDGET;
     size_t weights = p->network->weight_count * sizeof(float);
-    return size_min(threads * size_max(CORE_BUDGET, 4 * weights), SCORING_BUDGET);
+    return size_min(threads * size_max(CORE_BUDGET, 2 * weights), SCORING_BUDGET);
 }
 
 static batch_part own_share(const batch *b, const team *ranks, uint32_t group_size) {

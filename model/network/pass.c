@@ -15,18 +15,31 @@ static float *place(layout *l, size_t floats) {
     return array;
 }
 
-static size_t value_floats(const pass *p, const tensor *t) {
-    return (size_t)(t->by_group ? p->group_count : p->sets[t->domain].count) * t->width;
+/* Scoring takes a history's rows a block at a time, so that its tensors stay in a core's cache. */
+static uint32_t block_rows(const pass *p) {
+    enum { ROWS_FOR_ONE_THREAD = 96, ROWS_FOR_EACH_OF_SEVERAL = 1536 };
+    return !p->device->shares_host_memory ? UINT32_MAX
+           : p->threads > 1               ? p->threads * ROWS_FOR_EACH_OF_SEVERAL
+                                          : ROWS_FOR_ONE_THREAD;
 }
 
-static size_t gradient_floats(const pass *p, const tensor *t) {
-    return t->gradient_width > 0 ? value_floats(p, t) : 0;
+static size_t value_floats(const pass *p, const tensor *t, bool training) {
+    if (t->only_in_training && !training)
+        return 0;
+    const row_set *set = &p->sets[t->domain];
+    size_t rows = t->by_group ? p->group_count : t->by_position ? set->shared_length : set->count;
+    bool in_blocks = !training && t->domain != EXAMPLES && !t->outlasts_blocks;
+    return (in_blocks ? size_min(rows, block_rows(p)) : rows) * t->width;
 }
 
-static size_t largest_tensor(const pass *p) {
+static size_t gradient_floats(const pass *p, const tensor *t, bool training) {
+    return training && t->gradient_width > 0 ? value_floats(p, t, true) : 0;
+}
+
+static size_t largest_tensor(const pass *p, bool training) {
     size_t floats = 0;
     for (tensor_id id = 0; id < p->network->tensor_count; id++)
-        floats = size_max(floats, value_floats(p, &p->network->tensors[id]));
+        floats = size_max(floats, value_floats(p, &p->network->tensors[id], training));
     return floats;
 }
 
@@ -37,27 +50,30 @@ static size_t widest_tensor(const network *n) {
     return width;
 }
 
-size_t pass_training_bytes(const pass *p) {
-    size_t floats = 2 * largest_tensor(p); /* the scratch, and the packing of an input */
+size_t pass_bytes(const pass *p, bool training) {
+    /* The scratch, and in training the packing of an input. */
+    size_t floats = (training ? 2 : 1) * largest_tensor(p, training);
     for (tensor_id id = 0; id < p->network->tensor_count; id++)
-        floats += value_floats(p, &p->network->tensors[id]) +
-                  gradient_floats(p, &p->network->tensors[id]);
+        floats += value_floats(p, &p->network->tensors[id], training) +
+                  gradient_floats(p, &p->network->tensors[id], training);
     return floats * sizeof(float);
 }
 
-static size_t packing_floats(const pass *p, const layer *l, precision_kind precision) {
+static size_t packing_floats(const pass *p, const layer *l, precision_kind precision,
+                             bool training) {
     uint32_t rows = p->sets[p->network->tensors[l->input.tensor].domain].count;
     uint32_t inputs = l->weight->columns, outputs = l->weight->rows;
-    return size_max(p->device->packed_floats((uint32_t)size_max(rows, outputs), inputs, precision),
-                    p->device->packed_floats(inputs, outputs, precision));
+    size_t backward =
+        p->device->packed_floats((uint32_t)size_max(rows, outputs), inputs, precision);
+    return size_max(training ? backward : 0, plan_floats(p->device, p->network, l, precision));
 }
 
-static size_t largest_packing(const pass *p) {
+static size_t largest_packing(const pass *p, bool training) {
     size_t floats = 0;
     for (uint32_t i = 0; i < p->network->layer_count; i++) {
         const layer *l = &p->network->layers[i];
         for (precision_kind kind = PRECISION_FP32; l->weight && kind <= PRECISION_FP16; kind++)
-            floats = size_max(floats, packing_floats(p, l, kind));
+            floats = size_max(floats, packing_floats(p, l, kind, training));
     }
     return floats;
 }
@@ -67,13 +83,13 @@ static size_t place_arrays(pass *p, bool training, void *base) {
     const network *n = p->network;
     layout l = {base, 0};
     for (tensor_id id = 0; training && id < n->tensor_count; id++)
-        p->gradients[id] = place(&l, gradient_floats(p, &n->tensors[id]));
+        p->gradients[id] = place(&l, gradient_floats(p, &n->tensors[id], training));
     for (tensor_id id = TENSOR_LOGIT + 1; id < n->tensor_count; id++)
-        p->values[id] = place(&l, value_floats(p, &n->tensors[id]));
-    p->context_sums = place(&l, widest_tensor(n));
-    p->scratch = place(&l, largest_tensor(p));
+        p->values[id] = place(&l, value_floats(p, &n->tensors[id], training));
+    p->spare_row = place(&l, widest_tensor(n));
+    p->scratch = place(&l, largest_tensor(p, training));
     if (training || p->packs_weights)
-        p->packing = place(&l, largest_packing(p));
+        p->packing = place(&l, largest_packing(p, training));
     return size_max(l.used, 1);
 }
 
@@ -90,10 +106,47 @@ bool pass_reserve(pass *p, bool training, error *err) {
     return true;
 }
 
-void pass_forward(pass *p) {
-    p->has_logit = false;
-    for (uint32_t i = 0; i < p->network->layer_count; i++)
+static void run_layers(pass *p, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < end; i++)
         p->network->layers[i].kind->forward(&p->network->layers[i], p);
+}
+
+static row_set block_of(row_set whole, uint32_t first, uint32_t most) {
+    whole.count = (uint32_t)size_min(most, whole.count - first);
+    whole.by_example.items += first;
+    whole.examples += first;
+    if (whole.shared_length > 0)
+        whole.positions += first;
+    return whole;
+}
+
+/* The layers see each block as if it were all of the history's rows. */
+static void score_in_blocks(pass *p, const history *h) {
+    row_set whole[MOST_DOMAINS];
+    float *scores = p->values[h->scores];
+    size_t bytes = (h->end_domain - h->first_domain) * sizeof *whole;
+    memcpy(whole, p->sets + h->first_domain, bytes);
+    for (uint32_t row = 0; row < whole[0].count; row += p->sets[h->first_domain].count) {
+        for (uint32_t domain = h->first_domain; domain < h->end_domain; domain++)
+            p->sets[domain] = block_of(whole[domain - h->first_domain], row, block_rows(p));
+        p->values[h->scores] = scores + row;
+        run_layers(p, h->first_layer, h->end_layer);
+    }
+    memcpy(p->sets + h->first_domain, whole, bytes);
+    p->values[h->scores] = scores;
+}
+
+void pass_forward(pass *p) {
+    const network *n = p->network;
+    uint32_t done = 0;
+    p->has_logit = false;
+    for (uint32_t domain = FIRST_HISTORY; !p->mode.training && domain < n->domain_count;
+         domain = n->histories[domain].end_domain) {
+        run_layers(p, done, n->histories[domain].first_layer);
+        score_in_blocks(p, &n->histories[domain]);
+        done = n->histories[domain].end_layer;
+    }
+    run_layers(p, done, n->layer_count);
 }
 
 void pass_backward(pass *p) {

@@ -17,6 +17,9 @@ typedef struct {
     const uint32_t *groups;   /* training: where each group of rows starts, and the end */
     sparse_index by_example;  /* of a history: each example's rows; their keys; their shares */
     const uint32_t *examples; /* of a history: each row's example */
+    /* Of a history that all examples share: its length, and each row's place in it. Else 0. */
+    uint32_t shared_length;
+    const uint32_t *positions;
 } row_set;
 
 /* What sets training's forward apart. Scoring sets only the precision. */
@@ -35,6 +38,7 @@ struct pass {
     const network *network;
     const backend *device;
     stream *stream;
+    unsigned threads;
 
     bool packs_weights; /* to score in another precision than they were packed in */
 
@@ -59,9 +63,9 @@ struct pass {
 
     /* Placed by pass_reserve. */
     float *values[MOST_TENSORS], *gradients[MOST_TENSORS];
-    float *context_sums; /* room for a row of any tensor */
-    float *scratch;      /* room for any one tensor */
-    float *packing;      /* training, or `packs_weights`: room to pack any one factor */
+    float *spare_row; /* room for a row of any tensor */
+    float *scratch;   /* room for any one tensor */
+    float *packing;   /* training, or `packs_weights`: room to pack any one factor */
     device_buffer memory;
 
     bool has_logit, has_gradient[MOST_TENSORS];
@@ -71,8 +75,8 @@ static inline const float *pass_parameters(const pass *p) {
     return p->mode.trained ? p->mode.trained : p->weights->values;
 }
 
-/* What training on the part takes of the device's memory, but for what the weights take. */
-size_t pass_training_bytes(const pass *p);
+/* What the part takes of the device's memory, but for what the weights take. */
+size_t pass_bytes(const pass *p, bool training);
 
 /* Makes room for the part's rows, in every precision. */
 bool pass_reserve(pass *p, bool training, error *err);

@@ -5,7 +5,7 @@
 static view view_of(const pass *p, float *data, slice s) {
     const tensor *t = &p->network->tensors[s.tensor];
     assert(s.first + s.width <= t->width);
-    return (view){data + s.first, t->width, p->sets[t->domain].count, s.width, false};
+    return (view){data + s.first, t->width, p->sets[t->domain].count, s.width, .accumulate = false};
 }
 
 view value_of(const pass *p, slice s) {
@@ -40,11 +40,12 @@ view claim_input_gradient(pass *p, slice s) {
 }
 
 view scratch_view(const pass *p, uint32_t rows, uint32_t columns) {
-    return (view){p->scratch, columns, rows, columns, false};
+    return (view){p->scratch, columns, rows, columns, .accumulate = false};
 }
 
 view parameter_row(const pass *p, const parameter *vector) {
-    return (view){(float *)pass_parameters(p) + vector->offset, 0, 1, vector->columns, false};
+    return (view){(float *)pass_parameters(p) + vector->offset, 0, 1, vector->columns,
+                  .accumulate = false};
 }
 
 void map_views(const pass *p, map_rule rule, view out, const view operands[MAP_OPERANDS]) {
@@ -56,7 +57,8 @@ void map_views(const pass *p, map_rule rule, view out, const view operands[MAP_O
                      .accumulate = out.accumulate};
     for (size_t i = 0; i < MAP_OPERANDS; i++)
         args.in[i] = (operand){operands[i].data, operands[i].stride,
-                               .one_column = operands[i].columns == 1 && out.columns > 1};
+                               .one_column = operands[i].columns == 1 && out.columns > 1,
+                               .rows = operands[i].picked};
     if (out.columns > 0)
         p->device->map(p->stream, &args);
 }

@@ -10,7 +10,8 @@ typedef struct {
     float *data;
     size_t stride;
     uint32_t rows, columns;
-    bool accumulate; /* whoever writes it must add to an earlier share */
+    bool accumulate;        /* whoever writes it must add to an earlier share */
+    const uint32_t *picked; /* only for an operand of MAP: which of these rows each row reads */
 } view;
 
 view value_of(const pass *p, slice s);
@@ -29,7 +30,12 @@ view parameter_row(const pass *p, const parameter *vector);
 
 static inline view view_part(view v, uint32_t first, uint32_t columns) {
     assert(first + columns <= v.columns);
-    return (view){v.data + first, v.stride, v.rows, columns, v.accumulate};
+    return (view){v.data + first, v.stride, v.rows, columns, v.accumulate, v.picked};
+}
+
+static inline view picked_rows(view v, const uint32_t *rows) {
+    v.picked = rows;
+    return v;
 }
 
 static inline view adding_to(view v) {

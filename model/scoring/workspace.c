@@ -29,7 +29,8 @@ bool workspace_init(workspace *w, model *m, unsigned threads, bool training, err
     w->stream = m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
     w->shards = (sharding){row_store_team(m->store), .stream = w->stream};
-    w->pass = (pass){.network = m->network, .device = m->device, .stream = w->stream};
+    w->pass =
+        (pass){.network = m->network, .device = m->device, .stream = w->stream, .threads = threads};
     return w->cursor && rehearse(w, err);
 }
 

@@ -47,6 +47,10 @@ static inline vector vector_relu(vector v) {
     return _mm256_max_ps(_mm256_setzero_ps(), v);
 }
 
+static inline vector vector_clamp(vector v, float bound) {
+    return _mm256_min_ps(vector_repeat(bound), _mm256_max_ps(vector_repeat(-bound), v));
+}
+
 static inline void vector_zip(vector a, vector b, vector out[2]) {
     vector low = _mm256_unpacklo_ps(a, b), high = _mm256_unpackhi_ps(a, b);
     out[0] = _mm256_permute2f128_ps(low, high, 0x20);

@@ -35,6 +35,10 @@ static inline vector vector_relu(vector v) {
     return _mm512_max_ps(_mm512_setzero_ps(), v);
 }
 
+static inline vector vector_clamp(vector v, float bound) {
+    return _mm512_min_ps(vector_repeat(bound), _mm512_max_ps(vector_repeat(-bound), v));
+}
+
 static inline void vector_zip(vector a, vector b, vector out[2]) {
     __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
     out[0] = _mm512_permutex2var_ps(a, low, b);

@@ -43,6 +43,13 @@ static inline vector vector_relu(vector v) {
     return (vector)((integers)v & ~(v < vector_repeat(0.0f)));
 }
 
+/* To within `bound` of 0. NaN stays NaN. */
+static inline vector vector_clamp(vector v, float bound) {
+    integers low = v<vector_repeat(-bound), high = v> vector_repeat(bound);
+    return (vector)(((integers)v & ~(low | high)) | ((integers)vector_repeat(-bound) & low) |
+                    ((integers)vector_repeat(bound) & high));
+}
+
 /* Takes lanes from `a` and `b` in turn: their first halves, and then their second. */
 static inline void vector_zip(vector a, vector b, vector out[2]) {
     out[0] = (vector){a[0], b[0], a[1], b[1]};

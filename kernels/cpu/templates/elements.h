@@ -2,15 +2,17 @@
 #pragma once
 
 #include "kernels/cpu/templates/chunk.h"
+#include "kernels/cpu/templates/dice.h"
 
-ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, const map_args *block) {
+ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, size_t columns, const map_args *block) {
     const map_args m = *block;
     for (size_t r = 0; r < m.rows; r++) {
-        const float *a = m.in[0].data + r * m.in[0].stride, *b = m.in[1].data + r * m.in[1].stride;
-        const float *c = m.in[2].data + r * m.in[2].stride, *d = m.in[3].data + r * m.in[3].stride;
+        const float *a = operand_row(&m.in[0], r), *b = operand_row(&m.in[1], r);
+        const float *c = operand_row(&m.in[2], r), *d = operand_row(&m.in[3], r);
         float *out = m.out + r * m.out_stride;
-        INDEPENDENT for (size_t i = 0; i < m.columns; i++) {
-            float value = map_element(kind, m.rule, r * m.columns + i, a[i], b[i], c[i], d[i]);
+        size_t done = kind == MAP_DICE && !accumulate ? dice_of_row(a, b, c, d, columns, out) : 0;
+        INDEPENDENT for (size_t i = done; i < columns; i++) {
+            float value = map_element(kind, m.rule, r * columns + i, a[i], b[i], c[i], d[i]);
             out[i] = accumulate ? out[i] + value : value;
         }
     }
@@ -18,7 +20,7 @@ ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, const map_args *bloc
 
 #define MAP_CASE(kind)                                                                             \
     case kind:                                                                                     \
-        map_rows(kind, accumulate, block);                                                         \
+        map_rows(kind, accumulate, block->columns, block);                                         \
         break
 
 /* With no default, the compiler names a kind that is missing. */
@@ -42,14 +44,19 @@ ALWAYS_INLINE void map_by_kind(bool accumulate, const map_args *block) {
         MAP_CASE(MAP_ROUND_BF16);
         MAP_CASE(MAP_ROUND_FP16);
         MAP_CASE(MAP_STANDARDIZE);
+        MAP_CASE(MAP_INVERSE_DEVIATION);
+        MAP_CASE(MAP_DICE);
     case MAP_KIND_COUNT:
         break;
     }
 }
 
+/* Products of vectors of the usual width get a loop of their own. */
 static void map_block(const map_args *block) {
     if (block->accumulate)
         map_by_kind(true, block);
+    else if (block->rule.kind == MAP_MULTIPLY && block->columns == CHUNK)
+        map_rows(MAP_MULTIPLY, false, CHUNK, block);
     else
         map_by_kind(false, block);
 }

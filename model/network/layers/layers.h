@@ -56,8 +56,12 @@ typedef struct {
 
 void add_linear(network *n, linear_options options);
 
-/* normalization.c: add_normalization has no parameters. add_batch_norm also scales and shifts. */
-slice add_normalization(network *n, const char *name, slice input);
+/* normalization.c */
+
+/* Has no parameters, and does nothing in scoring: the caller then applies the layer's `running`. */
+const layer *add_training_normalization(network *n, const char *name, slice input);
+
+/* Normalises, scales and shifts. */
 slice add_batch_norm(network *n, const char *name, slice input);
 
 /* units.c: ReLU and dropout work in place. `number` picks dropout's random sequence. */

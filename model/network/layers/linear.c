@@ -1,7 +1,7 @@
 /* y = activation(x W' + b). */
 #include "model/network/layers/layers.h"
 
-#include "model/network/views.h"
+#include "model/network/layers/linear.h"
 
 static matrix matrix_of(view v) {
     return (matrix){v.data, v.rows, v.columns, v.stride, .transposed = false};
@@ -32,11 +32,20 @@ static gemm_args product(const pass *p, matrix a, matrix b, view out) {
 }
 
 /* The weights are packed once a step for scoring; training packs any that differ from those. */
-static matrix packed_stretch(const layer *self, const pass *p, product_stretch s, uint32_t number) {
+static matrix packed_stretch(const layer *self, const pass *p, uint32_t number) {
     if (!p->mode.trained && p->mode.precision == p->weights->pool->precision)
         return p->weights->packed[self - p->network->layers][number];
-    return p->device->pack(p->stream, dense_weights_stretch(pass_parameters(p), self, s),
-                           s.precision, p->packing);
+    product_plan plan = product_plan_of(p->network, self, p->mode.precision);
+    return pack_stretch(p->stream, pass_parameters(p), self, plan.stretches[number], p->packing);
+}
+
+void multiply_stretch(const layer *owner, const pass *p, uint32_t number, stretch_views v) {
+    v.x.rows = v.out.rows;
+    gemm_args args = product(p, matrix_of(v.x), packed_stretch(owner, p, number), v.out);
+    args.start = v.start.data;
+    args.start_stride = v.start.stride;
+    args.activation = v.activation;
+    p->device->gemm(p->stream, &args);
 }
 
 static bool is_once(const pass *p, slice s) {
@@ -44,15 +53,16 @@ static bool is_once(const pass *p, slice s) {
 }
 
 static void spread_first_row(const pass *p, view x) {
-    view first = {x.data, 0, 1, x.columns, false};
-    MAP(p, MAP_COPY, ((view){x.data + x.stride, x.stride, x.rows - 1, x.columns, false}), first);
+    view first = {x.data, 0, 1, x.columns, .accumulate = false};
+    MAP(p, MAP_COPY,
+        ((view){x.data + x.stride, x.stride, x.rows - 1, x.columns, .accumulate = false}), first);
 }
 
 /* Shared context is multiplied once, and each candidate's sums start from that one row. */
 static void forward(const layer *self, pass *p) {
     product_plan plan = product_plan_of(p->network, self, p->mode.precision);
     view x = value_of(p, self->input), y = claim_output(p, self->output);
-    view context = {p->context_sums, 0, 1, y.columns, false};
+    view context = {p->spare_row, 0, 1, y.columns, .accumulate = false};
     view start = self->bias ? parameter_row(p, self->bias) : y.accumulate ? y : (view){0};
     if (is_once(p, self->output))
         x.rows = y.rows = 1;
@@ -61,13 +71,9 @@ static void forward(const layer *self, pass *p) {
     for (uint32_t i = 0; i < plan.count; i++) {
         product_stretch s = plan.stretches[i];
         view out = s.of_context && p->shared_offsets ? context : y;
-        view in = view_part(x, s.first, s.width);
-        in.rows = out.rows;
-        gemm_args args = product(p, matrix_of(in), packed_stretch(self, p, s, i), out);
-        args.start = start.data;
-        args.start_stride = start.stride;
-        args.activation = i + 1 == plan.count ? self->activation : ACTIVATION_NONE;
-        p->device->gemm(p->stream, &args);
+        activation_kind activation = i + 1 == plan.count ? self->activation : ACTIVATION_NONE;
+        multiply_stretch(self, p, i,
+                         (stretch_views){view_part(x, s.first, s.width), start, out, activation});
         start = out;
     }
 }
@@ -76,7 +82,7 @@ static void forward(const layer *self, pass *p) {
 static void backward_to_parameters(const layer *self, pass *p, view dy) {
     const parameter *w = self->weight;
     view dw = {p->dense_gradient + w->offset, w->columns, w->rows, w->columns,
-               p->first_example > 0};
+               .accumulate = p->first_example > 0};
     matrix x = packed(self, p, matrix_of(value_of(p, self->input)));
     gemm_args args = product(p, transposed(matrix_of(dy)), x, dw);
     p->device->gemm(p->stream, &args);
@@ -94,7 +100,7 @@ static void backward_to_input(const layer *self, pass *p, view dy) {
     p->device->gemm(p->stream, &args);
 }
 
-static void backward(const layer *self, pass *p) {
+void linear_backward(const layer *self, pass *p) {
     view dy = gradient_of(p, self->output);
     if (self->activation == ACTIVATION_RELU)
         MAP(p, MAP_RELU_GRADIENT, dy, dy, value_of(p, self->output));
@@ -119,7 +125,7 @@ static narrow_columns numbers_among(const network *n, slice input) {
 }
 
 void add_linear(network *n, linear_options options) {
-    static const layer_kind kind = {forward, backward};
+    static const layer_kind kind = {forward, linear_backward};
     parameter weight = {.rows = options.output.width,
                         .columns = options.input.width,
                         .range = start_range(options.start, options.input),

@@ -26,6 +26,11 @@ static void normalize_forward(const layer *self, pass *p) {
     normalize(self, p, value_of(p, self->input), NULL, claim_output(p, self->output));
 }
 
+static void training_forward(const layer *self, pass *p) {
+    if (p->mode.training)
+        normalize_forward(self, p);
+}
+
 static void normalize_backward(const layer *self, pass *p) {
     normalize(self, p, value_of(p, self->output), gradient_of(p, self->output).data,
               claim_input_gradient(p, self->input));
@@ -40,14 +45,21 @@ static const parameter *add_running(network *n, const char *name, uint32_t width
     return first;
 }
 
-slice add_normalization(network *n, const char *name, slice input) {
-    static const layer_kind kind = {normalize_forward, normalize_backward};
-    layer added = {&kind, input, .output = add_tensor_like(n, input)};
+static const layer *add_normalization(network *n, const layer_kind *kind, const char *name,
+                                      slice input) {
+    layer added = {kind, input, .output = add_tensor_like(n, input)};
     added.kept = add_tensor(n, (tensor){.width = GROUP_STATISTICS * input.width, .by_group = true});
     added.running = add_running(n, name, input.width);
     n->normalizes = true;
     add_layer(n, added);
-    return added.output;
+    return &n->layers[n->layer_count - 1];
+}
+
+const layer *add_training_normalization(network *n, const char *name, slice input) {
+    static const layer_kind kind = {training_forward, normalize_backward};
+    const layer *added = add_normalization(n, &kind, name, input);
+    n->tensors[added->output.tensor].only_in_training = true;
+    return added;
 }
 
 static void scale_forward(const layer *self, pass *p) {
@@ -64,7 +76,8 @@ static void scale_backward(const layer *self, pass *p) {
 
 slice add_batch_norm(network *n, const char *name, slice input) {
     static const layer_kind kind = {scale_forward, scale_backward};
-    layer added = {&kind, .input = add_normalization(n, name, input)};
+    static const layer_kind normalizing = {normalize_forward, normalize_backward};
+    layer added = {&kind, .input = add_normalization(n, &normalizing, name, input)->output};
     added.output = add_tensor_like(n, input);
     added.scale = add_parameter(n, name, "weight", (parameter){.columns = input.width, .start = 1});
     added.bias = add_parameter(n, name, "bias", (parameter){.columns = input.width});

@@ -27,7 +27,7 @@ void add_standardizing(network *n) {
 
 static view statistic_of(const pass *p, size_t which, uint32_t first, uint32_t count) {
     return (view){p->weights->values + p->network->number_scales[which].offset + first, 0, 1, count,
-                  false};
+                  .accumulate = false};
 }
 
 /* One operation for each run of neighbours, which is usually all of them. */
@@ -38,7 +38,7 @@ void standardize_numbers(const pass *p, float *numbers, uint32_t examples) {
         uint32_t run = 0;
         while (is_standardized(n, place + run))
             run++;
-        view x = {numbers + place, width, examples, run, false};
+        view x = {numbers + place, width, examples, run, .accumulate = false};
         MAP(p, MAP_STANDARDIZE, x, x, statistic_of(p, NUMBER_MEAN, done, run),
             statistic_of(p, NUMBER_DEVIATION, done, run));
         done += run;

@@ -20,7 +20,24 @@ static bool is_dice(const layer *self) {
     return self->second_input.width > 0;
 }
 
+static view running_row(const layer *self, const pass *p, size_t which) {
+    return (view){p->weights->values + self->running[which].offset, 0, 1,
+                  .columns = self->input.width};
+}
+
+/* Scoring keeps nothing for a backward, so one operation does all. */
+static void score_dice(const layer *self, pass *p) {
+    view inverse = {p->spare_row, 0, 1, .columns = self->input.width};
+    MAP(p, MAP_INVERSE_DEVIATION, inverse, running_row(self, p, RUNNING_VARIANCE));
+    MAP(p, MAP_DICE, claim_output(p, self->output), value_of(p, self->input),
+        running_row(self, p, RUNNING_MEAN), inverse, parameter_row(p, self->scale));
+}
+
 static void gated_forward(const layer *self, pass *p) {
+    if (is_dice(self) && !p->mode.training) {
+        score_dice(self, p);
+        return;
+    }
     view x = value_of(p, self->input), gate = claim_output(p, self->kept);
     if (is_dice(self))
         MAP(p, MAP_SIGMOID, gate, value_of(p, self->second_input));
@@ -49,10 +66,14 @@ slice add_units(network *n, const char *name, slice input, unit_kind kind) {
         return input;
     }
     layer added = {&gated, input, .output = add_tensor_like(n, input)};
-    if (kind == UNIT_DICE)
-        added.second_input = add_normalization(n, name_within(name, "dice").text, input);
+    if (kind == UNIT_DICE) {
+        const layer *norm = add_training_normalization(n, name_within(name, "dice").text, input);
+        added.second_input = norm->output;
+        added.running = norm->running;
+    }
     added.kept = add_tensor_like(n, input);
     n->tensors[added.kept.tensor].gradient_width = 0;
+    n->tensors[added.kept.tensor].only_in_training = kind == UNIT_DICE;
     added.scale = add_parameter(n, name, "slope",
                                 (parameter){.columns = input.width, .start = STARTING_SLOPE});
     add_layer(n, added);

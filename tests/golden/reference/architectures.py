@@ -70,6 +70,8 @@ class DIN(nn.Module):
         for name, features in self.histories.items():
             widths = [4 * sum(shape.dims[f] for f in features), *model["attention"]]
             self.attention[name] = Stack(widths, plain, nn.Linear(widths[-1], 1))
+            for layer in self.attention[name].layers[:1]:
+                layer.compared = [shape.dims[f] for f in features]
         self.multiplied = {f: f.target for f in shape.dims if f.target and model["target_product"]}
         products = sum(shape.dims[f] for f in self.multiplied)
         self.deep = deep_stack(shape.width + products, model, style)

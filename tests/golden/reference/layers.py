@@ -41,12 +41,27 @@ class Linear(nn.Linear):
     def __init__(self, inputs: int, outputs: int, precision: str, bias: bool = True) -> None:
         super().__init__(inputs, outputs, bias)
         self.half_type = HALVES.get(precision) if outputs > 1 else None
+        self.compared: list[int] = []  # if it reads comparisons, their histories' dims
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.half_type):
             return super().forward(x)
         product = rounded_product(x, self.weight, self.half_type)
+        if self.compared:  # only the forward is regrouped
+            regrouped = regrouped_product(x, self.weight, self.compared, self.half_type)
+            product = regrouped + (product - product.detach())
         return product if self.bias is None else product + self.bias
+
+
+def regrouped_product(x: Tensor, weight: Tensor, dims: list[int], half: Any) -> Tensor:
+    """Of [q, k, q - k, q k] for each of `dims`, with the weights of q - k folded into the first two
+    before they are rounded."""
+    widths, terms = [4 * dim for dim in dims], []
+    for own, weights in zip(x.split(widths, -1), weight.split(widths, -1), strict=True):
+        (q, k, _, qk), (a, b, c, d) = own.chunk(4, -1), weights.chunk(4, -1)
+        for factors in (q, a + c), (k, b - c), (qk, d):
+            terms.append(functional.linear(*(rounded(factor, half) for factor in factors)))
+    return torch.stack(terms).sum(0)
 
 
 class Norm(nn.Module):

@@ -17,6 +17,10 @@ static double logistic(double x) {
     return 1.0 / (1.0 + exp(-x));
 }
 
+static double dice_of(double x, double normalized, double slope) {
+    return x * (slope + (1.0 - slope) * logistic(normalized));
+}
+
 static double formula(map_rule rule, uint64_t position, const double *in) {
     double x = in[0], gate = in[1];
     double draw = ldexp((double)(hash_at(rule.seed, rule.first_position + position) >> 40), -24);
@@ -39,6 +43,8 @@ static double formula(map_rule rule, uint64_t position, const double *in) {
         [MAP_ROUND_BF16] = reference_round(x, PRECISION_BF16),
         [MAP_ROUND_FP16] = reference_round(x, PRECISION_FP16),
         [MAP_STANDARDIZE] = in[2] > 0 && !isnan(x) ? fmax(-4, fmin((x - in[1]) / in[2], 4)) / 2 : 0,
+        [MAP_INVERSE_DEVIATION] = 1.0 / sqrt(x + 1e-5),
+        [MAP_DICE] = rule.kind == MAP_DICE ? dice_of(x, (x - in[1]) * in[2], in[3]) : 0.0,
     };
     return by_kind[rule.kind];
 }
@@ -48,9 +54,11 @@ void reference_map(stream *s, const map_args *a) {
     for (size_t r = 0; r < a->rows; r++) {
         for (size_t c = 0; c < a->columns; c++) {
             double in[MAP_OPERANDS] = {0};
-            for (size_t i = 0; i < MAP_OPERANDS; i++)
-                if (a->in[i].data)
-                    in[i] = a->in[i].data[r * a->in[i].stride + (a->in[i].one_column ? 0 : c)];
+            for (size_t i = 0; i < MAP_OPERANDS; i++) {
+                operand o = a->in[i];
+                if (o.data)
+                    in[i] = o.data[(o.rows ? o.rows[r] : r) * o.stride + (o.one_column ? 0 : c)];
+            }
             float *out = &a->out[r * a->out_stride + c];
             *out = (float)((a->accumulate ? *out : 0.0) + formula(a->rule, r * a->columns + c, in));
         }

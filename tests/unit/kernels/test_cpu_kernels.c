@@ -111,12 +111,35 @@ TEST(element_wise_loops_give_the_same_bits_without_wide_instructions) {
         assert_same_results(wide, narrow, operations[i]);
 }
 
-TEST(the_quick_exponential_keeps_its_relative_error) {
-    for (int step = 0; step <= 87 << 12; step++) {
-        float x = (float)-step * 0x1p-12f;
-        assert_true(fabs(quick_exp(x) / exp((double)x) - 1.0) < 3e-7);
+TEST(the_quick_sigmoid_keeps_its_error) {
+    for (int step = -(90 << 12); step <= 90 << 12; step++) {
+        float x = (float)step * 0x1p-12f;
+        assert_true(fabs(quick_sigmoid(x) - 1.0 / (1.0 + exp((double)-x))) < 2e-7);
     }
-    assert_true(quick_exp(-88.0f) == 0.0f && quick_exp(-FLT_MAX) == 0.0f);
+    assert_true(quick_sigmoid(FLT_MAX) == 1.0f && quick_sigmoid(-FLT_MAX) < 1e-19f);
+    assert_true(isnan(quick_sigmoid(NAN)));
+}
+
+TEST(dice_in_vectors_has_the_bits_of_its_formula) {
+    enum { COLUMNS = 1000 };
+    static float in[MAP_OPERANDS][COLUMNS], out[COLUMNS];
+    map_args args = {.rule = {.kind = MAP_DICE}, .out = out, .rows = 1, .columns = COLUMNS};
+    for (size_t i = 0; i < MAP_OPERANDS; i++) {
+        for (size_t c = 0; c < COLUMNS; c++)
+            in[i][c] = (hash_uniform(i, c) - 0.5f) * (c % 8 ? 4.0f : 40.0f);
+        args.in[i].data = in[i];
+    }
+    for (instruction_set set = INSTRUCTIONS_PORTABLE; set < INSTRUCTION_SET_COUNT; set++) {
+        error err;
+        if (!cpu_has(set))
+            continue;
+        const backend *cpu = cpu_backend(set, &err);
+        stream *s = cpu->stream_create(cpu, 1, &err);
+        cpu->map(s, &args);
+        for (size_t c = 0; c < COLUMNS; c++)
+            assert_true(out[c] == dice(in[0][c], in[1][c], in[2][c], in[3][c]));
+        cpu->stream_destroy(s);
+    }
 }
 
 TEST(auto_takes_the_widest_instructions) {
@@ -148,7 +171,8 @@ int main(void) {
         ON_EACH_SET(splitting_k_over_two_calls_changes_no_bit),
         cmocka_unit_test(avx2_and_avx512_give_the_same_bits),
         cmocka_unit_test(element_wise_loops_give_the_same_bits_without_wide_instructions),
-        cmocka_unit_test(the_quick_exponential_keeps_its_relative_error),
+        cmocka_unit_test(the_quick_sigmoid_keeps_its_error),
+        cmocka_unit_test(dice_in_vectors_has_the_bits_of_its_formula),
         cmocka_unit_test(auto_takes_the_widest_instructions),
         cmocka_unit_test(instructions_that_the_processor_lacks_are_refused),
     };
