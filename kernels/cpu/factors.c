@@ -11,13 +11,12 @@ typedef struct {
     const tile_set *tiles;
 } conversion;
 
-/* Below `least`, the factor could overflow; such values count as zeros. */
 byte_scale byte_scale_for(byte_grid grid) {
-    const float least = 0x1p-100f, largest = grid.largest, levels = (float)grid.levels;
+    const float largest = grid.largest, levels = (float)grid.levels;
     if (!is_finite_float(largest))
         return (byte_scale){NAN, 0.0f};
-    return largest < least ? (byte_scale){0.0f, 0.0f}
-                           : (byte_scale){largest / levels, levels / largest};
+    return largest < LEAST_BYTE_VALUE ? (byte_scale){0.0f, 0.0f}
+                                      : (byte_scale){largest / levels, levels / largest};
 }
 
 static void pair_lines(const void *context, size_t begin, size_t end) {
@@ -33,41 +32,24 @@ static void pair_lines(const void *context, size_t begin, size_t end) {
     }
 }
 
-/* What follows a ReLU needs no sign, and gets all eight bits. */
-static byte_grid full_grid(const conversion *c, const float *row, int *zero) {
+/* Each row has its own step, so its result depends on no other row. What follows a ReLU needs no
+ * sign, and gets all eight bits. */
+static void quantize_row(const conversion *c, const float *row, float *out) {
     extent size = c->loops->measure(row, c->source.columns);
-    *zero = size.has_negative ? BYTE_ZERO : 0;
-    return (byte_grid){size.largest, UINT8_MAX - *zero};
+    int zero = size.has_negative ? BYTE_ZERO : 0;
+    byte_scale scale = byte_scale_for((byte_grid){size.largest, UINT8_MAX - zero});
+    out[HEADER_STEP] = scale.step;
+    out[HEADER_INTEGER] = float_of_bits((uint32_t)zero);
+    c->loops->to_bytes(row, c->source.columns, scale.factor, zero, out + BYTE_HEADER);
 }
 
-/* Writes the row's header, and returns its factor. */
-static float start_row(const conversion *c, const float *row, float *header) {
-    int zero = BYTE_ZERO;
-    byte_scale scale = byte_scale_for(c->tiles->words == WORDS_OF_BOUNDED_BYTES
-                                          ? c->tiles->left_grid(row, c->source.columns)
-                                          : full_grid(c, row, &zero));
-    header[HEADER_STEP] = scale.step;
-    header[HEADER_INTEGER] = float_of_bits((uint32_t)zero);
-    return scale.factor;
-}
-
-/* Each row has its own step, so its result depends on no other row. A step takes long to work out,
- * so several are begun before the first is used. */
 static void quantize_rows(const void *context, size_t begin, size_t end) {
-    enum { TOGETHER = 8 };
     const conversion *c = context;
-    const matrix *a = &c->source;
-    for (size_t first = begin; first < end; first += TOGETHER) {
-        float factors[TOGETHER];
-        size_t last = size_min(first + TOGETHER, end);
-        for (size_t r = first; r < last; r++)
-            factors[r - first] = start_row(c, a->data + r * a->stride, c->out + r * c->out_stride);
-        for (size_t r = first; r < last; r++) {
-            float *out = c->out + r * c->out_stride;
-            c->loops->to_bytes(a->data + r * a->stride, a->columns, factors[r - first],
-                               (int)bits_of_float(out[HEADER_INTEGER]), out + BYTE_HEADER);
-        }
-    }
+    if (c->tiles->words == WORDS_OF_BOUNDED_BYTES)
+        c->tiles->quantize_left(&c->source, begin, end, c->out, c->out_stride);
+    else
+        for (size_t r = begin; r < end; r++)
+            quantize_row(c, c->source.data + r * c->source.stride, c->out + r * c->out_stride);
 }
 
 static matrix rounded(stream *s, const gemm_args *g) {

@@ -11,22 +11,31 @@ typedef struct {
     size_t block_rows, stretches;
 } map_job;
 
-/* A formula's loop reads every operand along the row, so a single column is spread into `room`.
- * An operand that is not read only needs a valid address. */
-static operand operand_of_block(const map_args *block, operand whole, size_t row, size_t column,
-                                float *room) {
-    if (!whole.data)
-        return (operand){.data = block->out, .stride = block->out_stride};
-    if (!whole.one_column && whole.rows)
-        return (operand){whole.data + column, whole.stride, .rows = whole.rows + row};
-    if (!whole.one_column)
-        return (operand){.data = operand_row(&whole, row) + column, .stride = whole.stride};
+/* A formula's loop reads every operand along the row, so a single column is spread into `room`. */
+static void spread_column(const map_args *block, operand *o, float *room) {
     for (size_t r = 0; r < block->rows; r++) {
-        float value = *operand_row(&whole, row + r);
+        float value = *operand_row(o, r);
         for (size_t c = 0; c < block->columns; c++)
             room[r * block->columns + c] = value;
     }
-    return (operand){.data = room, .stride = block->columns};
+    *o = (operand){.data = room, .stride = block->columns};
+}
+
+/* An operand that is not read only needs a valid address. */
+static void move_to_block(const map_args *block, operand *o, size_t row, size_t column,
+                          float *room) {
+    if (!o->data) {
+        *o = (operand){.data = block->out, .stride = block->out_stride};
+        return;
+    }
+    if (o->rows)
+        o->rows += row;
+    else
+        o->data += row * o->stride;
+    if (o->one_column)
+        spread_column(block, o, room);
+    else
+        o->data += column;
 }
 
 /* Narrow rows would leave vectors empty. */
@@ -53,7 +62,7 @@ static void map_range(const void *context, size_t begin, size_t end) {
         block.rows = (uint32_t)size_min(job->block_rows, a->rows - row);
         block.columns = (uint32_t)size_min(BLOCK_FLOATS, a->columns - column);
         for (size_t i = 0; i < MAP_OPERANDS; i++)
-            block.in[i] = operand_of_block(&block, a->in[i], row, column, room[i]);
+            move_to_block(&block, &block.in[i], row, column, room[i]);
         join_contiguous_rows(&block);
         job->loops->map_block(&block);
     }

@@ -9,8 +9,7 @@
  * ends with a line for each run of RUN_WORDS words, from which that run's sums start. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "kernels/backend.h"
 
 enum { PANEL = 16, TILE_ROWS = 6, MOST_TILE_PANELS = 4, WORDS_PER_PREFETCH = 4 };
 enum { COLUMN_ROWS = 16, RUN_WORDS = 16 };
@@ -28,6 +27,9 @@ enum { HEADER_STEP, HEADER_INTEGER, BYTE_HEADER };
 
 /* Values with a sign go up to BYTE_LEVELS steps from their zero, which on the left is BYTE_ZERO. */
 enum { BYTE_LEVELS = 127, BYTE_ZERO = 128 };
+
+/* Below this, a factor could overflow. A line with no larger value counts as zeros. */
+#define LEAST_BYTE_VALUE 0x1p-100f
 
 /* A line's largest value, without its sign, becomes so many steps. A NaN counts as the largest. */
 typedef struct {
@@ -66,8 +68,10 @@ typedef struct {
     void (*pair_across)(const float *first, const float *second, size_t count, float padding,
                         float *out, size_t panel_stride);
 
-    /* For WORDS_OF_BOUNDED_BYTES: the finest grids on which no run's sums can overflow. */
-    byte_grid (*left_grid)(const float *row, size_t k);
+    /* For WORDS_OF_BOUNDED_BYTES, on the finest grids on which no run's sums can overflow. Row r of
+     * `a` goes to row r of `out`, header first. Its zero is always BYTE_ZERO, and is not written.
+     */
+    void (*quantize_left)(const matrix *a, size_t begin, size_t end, float *out, size_t out_stride);
     byte_grid (*right_grid)(const float *column, size_t k);
     void (*add_run_starts)(float *words, size_t depth); /* after a panel's words */
 } tile_set;

@@ -27,6 +27,7 @@ static const map_case layouts[] = {
     {"dropout of long rows", MAP_DROPOUT, 2, 4100, "p", PADDED_OUT},
     {"dropout of many", MAP_DROPOUT, 1667, 36, "d", OVER_FIRST},
     {"listed rows", MAP_ADD, 300, 19, "ll", PADDED_OUT},
+    {"listed chunks", MAP_ADD, 70, 48, "pl", OVER_FIRST},
     {"listed vectors", MAP_MULTIPLY, 150, 16, "lk", 0},
     {"long listed rows", MAP_ADD, 3, 2100, "dl", OVER_FIRST},
     {"odd values through Dice", MAP_DICE, 3, 70, "drrr", ODD_VALUES | OVER_FIRST},

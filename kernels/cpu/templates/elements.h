@@ -4,15 +4,15 @@
 #include "kernels/cpu/templates/chunk.h"
 #include "kernels/cpu/templates/dice.h"
 
-ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, size_t columns, const map_args *block) {
+ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, const map_args *block) {
     const map_args m = *block;
     for (size_t r = 0; r < m.rows; r++) {
         const float *a = operand_row(&m.in[0], r), *b = operand_row(&m.in[1], r);
         const float *c = operand_row(&m.in[2], r), *d = operand_row(&m.in[3], r);
         float *out = m.out + r * m.out_stride;
-        size_t done = kind == MAP_DICE && !accumulate ? dice_of_row(a, b, c, d, columns, out) : 0;
-        INDEPENDENT for (size_t i = done; i < columns; i++) {
-            float value = map_element(kind, m.rule, r * columns + i, a[i], b[i], c[i], d[i]);
+        size_t done = kind == MAP_DICE && !accumulate ? dice_of_row(a, b, c, d, m.columns, out) : 0;
+        INDEPENDENT for (size_t i = done; i < m.columns; i++) {
+            float value = map_element(kind, m.rule, r * m.columns + i, a[i], b[i], c[i], d[i]);
             out[i] = accumulate ? out[i] + value : value;
         }
     }
@@ -20,7 +20,7 @@ ALWAYS_INLINE void map_rows(map_kind kind, bool accumulate, size_t columns, cons
 
 #define MAP_CASE(kind)                                                                             \
     case kind:                                                                                     \
-        map_rows(kind, accumulate, block->columns, block);                                         \
+        map_rows(kind, accumulate, block);                                                         \
         break
 
 /* With no default, the compiler names a kind that is missing. */
@@ -51,12 +51,26 @@ ALWAYS_INLINE void map_by_kind(bool accumulate, const map_args *block) {
     }
 }
 
-/* Products of vectors of the usual width get a loop of their own. */
+/* Attention's rows are so narrow that preparing for a remainder would take as long as the work. */
+ALWAYS_INLINE void map_chunks(map_kind kind, const map_args *block) {
+    const map_args m = *block;
+    for (size_t r = 0; r < m.rows; r++) {
+        const float *a = operand_row(&m.in[0], r), *b = operand_row(&m.in[1], r);
+        for (size_t i = 0; i < m.columns; i += CHUNK) {
+            chunk x = chunk_load(a + i, CHUNK), y = chunk_load(b + i, CHUNK);
+            chunk_store(m.out + r * m.out_stride + i,
+                        kind == MAP_ADD ? chunk_plus(x, y) : chunk_times(x, y), CHUNK);
+        }
+    }
+}
+
 static void map_block(const map_args *block) {
     if (block->accumulate)
         map_by_kind(true, block);
-    else if (block->rule.kind == MAP_MULTIPLY && block->columns == CHUNK)
-        map_rows(MAP_MULTIPLY, false, CHUNK, block);
+    else if (block->rule.kind == MAP_ADD && block->columns % CHUNK == 0)
+        map_chunks(MAP_ADD, block);
+    else if (block->rule.kind == MAP_MULTIPLY && block->columns % CHUNK == 0)
+        map_chunks(MAP_MULTIPLY, block);
     else
         map_by_kind(false, block);
 }

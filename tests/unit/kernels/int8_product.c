@@ -87,6 +87,12 @@ static bool bound_grid(grid *g, byte_grid own, const float *x, size_t count, err
            fail(err, ERROR_FAILED, "a line has %d levels, and room for %g", own.levels, fewest);
 }
 
+static byte_grid left_grid(const tile_set *tiles, const float *row, uint32_t k, float largest) {
+    static float words[BYTE_HEADER + MOST_INT8_DEPTH / 4];
+    tiles->quantize_left(&(matrix){row, 1, k, .stride = k}, 0, 1, words, 0);
+    return (byte_grid){largest, (int)rintf(largest / words[HEADER_STEP])};
+}
+
 static double on_grid(float x, grid g) {
     return (double)rintf(x * (g.levels / g.largest)) * g.largest / g.levels;
 }
@@ -97,7 +103,7 @@ bool int8_product_check(const int8_product *p, const backend *cpu, error *err) {
         const float *a = p->a + at / p->n * p->k, *b = p->b + at % p->n * p->k;
         grid left = grid_of(a, p->k, 127.0f, 255.0f), right = grid_of(b, p->k, 127.0f, 127.0f);
         if (tiles->words == WORDS_OF_BOUNDED_BYTES &&
-            !(bound_grid(&left, tiles->left_grid(a, p->k), a, p->k, err) &&
+            !(bound_grid(&left, left_grid(tiles, a, p->k, left.largest), a, p->k, err) &&
               bound_grid(&right, tiles->right_grid(b, p->k), b, p->k, err)))
             return false;
         double sum = 0;
