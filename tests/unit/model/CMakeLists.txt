@@ -7,10 +7,12 @@ foreach(name test_admission test_averaging test_bounded_replay test_context test
     test_scoring test_training test_values test_weighing)
   clickd_unit_test(${name} model_fixture)
 endforeach()
+clickd_unit_test(test_attention model_fixture)
 clickd_unit_test(test_label_order model_fixture)
 target_sources(test_label_order PRIVATE ${PROJECT_SOURCE_DIR}/cli/runs/label_order.c)
 target_link_options(test_request_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
+clickd_repeat_on_cuda(test_attention)
 clickd_repeat_on_cuda(test_bounded_replay)
 clickd_repeat_on_cuda(test_context)
 clickd_repeat_on_cuda(test_forgetting)
