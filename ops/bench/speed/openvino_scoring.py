@@ -9,6 +9,7 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
+from .checkpoint import Floats  # noqa: E402
 from .contenders import Contender, PeerScorer  # noqa: E402
 from .onnx_graph import exported, input_number  # noqa: E402
 from .torch_model import Form, Weights  # noqa: E402
@@ -17,14 +18,12 @@ from .workload import Traffic  # noqa: E402
 CORE = openvino.Core()
 
 
-def with_tables(weights: Weights, form: Form, traffic: Traffic) -> openvino.Model:
+def with_tables(model: openvino.Model, tables: list[Floats], first_table: int) -> openvino.Model:
     """The tables become constants, which borrow their memory."""
-    model = CORE.read_model(exported(weights, form, traffic))
-    first_table = len(form.inputs(traffic, 0))
     for parameter in model.get_parameters():
         table = input_number(parameter.get_friendly_name()) - first_table
         if table >= 0:
-            constant = openvino.op.Constant(weights.tables(form)[table], shared_memory=True)
+            constant = openvino.op.Constant(tables[table], shared_memory=True)
             parameter.output(0).replace(constant.output(0))
             model.remove_parameter(parameter)
     return model
@@ -35,19 +34,22 @@ def precision_of_products(compiled: openvino.CompiledModel) -> str:
     layers = [node.get_rt_info() for node in compiled.get_runtime_model().get_ordered_ops()]
     products = [each for each in layers if each["layerType"].astype(str) == "FullyConnected"]
     found = {each["runtimePrecision"].astype(str) for each in products}
+    if found & {"u8", "i8"}:
+        return "int8"
     return "bf16" if "bf16" in found else "/".join(sorted(found)).replace("f32", "fp32")
 
 
-def candidates(
-    precision: str, weights: Weights, form: Form, traffic: Traffic
-) -> Iterator[Contender]:
+def contender(
+    model: openvino.Model, precision: str, way: str, form: Form, traffic: Traffic
+) -> Contender:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": precision.replace("fp", "f"),
         "INFERENCE_NUM_THREADS": 1,
         "ENABLE_CPU_PINNING": False,  # it would choose a core of its own
     }
-    compiled = CORE.compile_model(with_tables(weights, form, traffic), "CPU", settings)
+    if precision != "int8":
+        settings["INFERENCE_PRECISION_HINT"] = precision.replace("fp", "f")
+    compiled = CORE.compile_model(model, "CPU", settings)
     request, buffers = compiled.create_infer_request(), form.inputs(traffic, 0)
     for port, buffer in zip(compiled.inputs, buffers, strict=True):
         request.set_tensor(port, openvino.Tensor(buffer, shared_memory=True))
@@ -55,4 +57,27 @@ def candidates(
     call = partial(openvino._pyopenvino.InferRequest.infer, request, {}, True, False)
     scorer = PeerScorer(traffic, form, buffers, call, lambda _: request.get_output_tensor().data)
     ran = precision_of_products(compiled)
-    yield Contender("OpenVINO", precision, ran, f"latency hint, {form}", scorer)
+    return Contender("OpenVINO", precision, ran, f"{way}, {form}", scorer)
+
+
+def graphs(
+    precision: str, weights: Weights, form: Form, traffic: Traffic
+) -> dict[str, openvino.Model]:
+    """By the way that each was made."""
+    model = CORE.read_model(exported(weights, form, traffic))
+    if precision != "int8":
+        return {"latency hint": model}
+    from .openvino_int8 import WAYS, quantised  # Triton's process does without NNCF
+
+    return {
+        way: quantised(model.clone(), leave_out(model), weights.tables(form), form, traffic)
+        for way, leave_out in WAYS.items()
+    }
+
+
+def candidates(
+    precision: str, weights: Weights, form: Form, traffic: Traffic
+) -> Iterator[Contender]:
+    for way, model in graphs(precision, weights, form, traffic).items():
+        whole = with_tables(model, weights.tables(form), len(form.inputs(traffic, 0)))
+        yield contender(whole, precision, way, form, traffic)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .checkpoint import Floats
-from .contenders import ClickdScorer, Contender
+from .contenders import ClickdScorer, Contender, PeerScorer
 from .report import rate, table
 from .torch_model import Form, Weights
 from .torch_scoring import reference_scores
@@ -120,12 +120,12 @@ class Race:
             for context_once in ((False, True) if self.traffic.shape.context else (False,))
         ]
 
-    def enter_best(self, peer: Peer) -> None:
+    def enter_best(self, peer: Peer, forms: list[Form] | None = None) -> Form:
         """A candidate that disagrees is entered instead, so that it cannot go unnoticed."""
         candidates, precision = peer
         trials = [
             self.check(contender)
-            for form in self.forms()
+            for form in forms or self.forms()
             for contender in candidates(precision, self.weights, form, self.traffic)
         ]
         with self.workshop.timing():
@@ -133,6 +133,8 @@ class Race:
         best = max(trials, key=lambda trial: (not trial.agrees, max(trial.rates)))
         tried = {trial.contender.settings: max(trial.rates) for trial in trials}
         self.results.append(Result(best.contender, best.difference, tried))
+        assert isinstance(best.contender.scorer, PeerScorer)
+        return best.contender.scorer.form
 
     def run_rounds(self, results: list[Result], rounds: int, count: int, seconds: float) -> None:
         for result in results * rounds:

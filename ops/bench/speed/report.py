@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-PACKAGES = ["torch", "onnxruntime", "openvino", "vowpalwabbit", "grpcio", "numpy"]
+PACKAGES = ["torch", "onnxruntime", "openvino", "nncf", "vowpalwabbit", "grpcio", "numpy"]
 BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
 WITHOUT_BF16 = "It has **no** bf16 instructions, so whatever runs in bf16 on it emulates them."
 NOTABLE_FLAGS = {"avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asimd", "asimddp"}
@@ -57,6 +57,10 @@ def processor_flags() -> set[str]:
 
 def has_bf16() -> bool:
     return bool(processor_flags() & BF16_FLAGS)
+
+
+def has_vnni() -> bool:
+    return bool(processor_flags() & {"avx512_vnni", "avx_vnni"})
 
 
 def installed_versions() -> dict[str, str]:

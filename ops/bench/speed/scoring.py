@@ -1,8 +1,9 @@
 """Scoring on one core, beside ONNX Runtime, OpenVINO and PyTorch."""
 
+import os
 from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from .driver import Driver, cache_for, scoring_precisions
 from .race import TURNS_PER_ROUND, Peer, Portions, Race, Result, failures, results_table
 from .report import Report, has_bf16, paired_ratio, rate, table, verdict
 from .torch_model import Weights
-from .workload import AD, CANDIDATES, MODELS, REFERENCE, SINGLE, Model, Shape
+from .workload import AD, CANDIDATES, DIN, MODELS, REFERENCE, SINGLE, Model, Shape
 from .workshop import Workshop, log, pinned
 
 PEERS: list[Peer] = [
@@ -21,10 +22,12 @@ PEERS: list[Peer] = [
     (onnxruntime_scoring.candidates, "int8"),
     (openvino_scoring.candidates, "fp32"),
     (openvino_scoring.candidates, "bf16"),
+    (openvino_scoring.candidates, "int8"),
     (torch_scoring.candidates, "fp32"),
     (torch_scoring.candidates, "bf16"),
     (torch_scoring.candidates, "int8"),
 ]
+COMPILED = ["fp32", "bf16"] if has_bf16() else ["fp32"]  # the precisions of torch.compile
 FLOATING, ANY = ("fp32", "bf16"), ("fp32", "bf16", "int8")
 WARMING_REQUESTS = 500  # none of which is timed later
 
@@ -35,7 +38,7 @@ contenders take turns, a ratio is the median of the rounds' ratios, and no reque
 All rounds are first rehearsed with the same requests, so that no contender's memory lay idle.
 clickd is timed from columns of 64-bit ids and raw numbers. Peers are given row numbers and
 logarithms in bound buffers, which favours them, and pay for one call from Python, which does not.
-Scores are held to PyTorch's in fp32."""
+Scores are held to PyTorch's in fp32. A ratio that names no target has the target 1."""
 
 
 @dataclass(frozen=True)
@@ -63,17 +66,17 @@ class Comparison:
     title: str
     ours: Collection[str]
     theirs: Collection[str]
-    targets: dict[Shape, float]  # for the reference model
+    targets: dict[tuple[str, Shape], float] = field(default_factory=dict)  # by model; else 1
+    program: str | None = None  # of the peers that count, unless all do
 
 
 COMPARISONS = [
-    Comparison("fp32", ["fp32"], ["fp32"], {CANDIDATES: 1.15}),
-    Comparison(
-        "bf16" if has_bf16() else "bf16 to emulated bf16", ["bf16"], ["bf16"], {CANDIDATES: 1.15}
-    ),
-    Comparison("bf16 to floating point", ["bf16"], FLOATING, {}),
-    Comparison("best to floating point", ANY, FLOATING, {AD: 2, SINGLE: 2}),
-    Comparison("best to int8", ANY, ["int8"], {}),
+    Comparison("fp32", ["fp32"], ["fp32"]),
+    Comparison("bf16" if has_bf16() else "bf16 to emulated bf16", ["bf16"], ["bf16"]),
+    Comparison("bf16 to floating point", ["bf16"], FLOATING),
+    Comparison("int8 to floating point", ["int8"], FLOATING, {(REFERENCE.name, AD): 2}),
+    Comparison("int8", ["int8"], ["int8"], {(REFERENCE.name, AD): 1.5}),
+    Comparison("best to OpenVINO's best", ANY, ANY, {(DIN.name, AD): 1.3}, "OpenVINO"),
 ]
 
 
@@ -82,6 +85,15 @@ def chosen_cases(names: list[str] | None) -> dict[str, Case]:
     if unknown := [name for name in names if name not in CASES]:
         raise SystemExit(f"bench: there is no case {unknown[0]}; there are {', '.join(CASES)}")
     return {name: CASES[name] for name in names}
+
+
+def enter_peers(race: Race) -> None:
+    """Compiling is slow, so it is tried only on the form that PyTorch otherwise runs fastest."""
+    forms = {peer: race.enter_best(peer) for peer in PEERS}
+    torch.compiler.reset()
+    for precision in COMPILED:
+        form = forms[torch_scoring.candidates, precision]
+        race.enter_best((torch_scoring.compiled_candidates, precision), [form])
 
 
 def race_model(workshop: Workshop, model: Model, cases: list[Case]) -> dict[str, list[Result]]:
@@ -96,7 +108,9 @@ def race_model(workshop: Workshop, model: Model, cases: list[Case]) -> dict[str,
             stack.enter_context(drivers[name]).warm_up(earlier, WARMING_REQUESTS)
         for case in cases:
             log(f"scoring: {case.title}")
-            count = Portions.of(case.shape).in_all(len(PEERS), len(ANY), workshop.rounds)
+            count = Portions.of(case.shape).in_all(
+                len(PEERS) + len(COMPILED), len(ANY), workshop.rounds
+            )
             traffic, file = workshop.traffic(checkpoint, case.shape, count)
             with pinned(workshop.cores[0]):
                 race = Race(workshop, weights, traffic)
@@ -104,8 +118,7 @@ def race_model(workshop: Workshop, model: Model, cases: list[Case]) -> dict[str,
                     driver.pin(workshop.cores[:1])
                     scorer = ClickdScorer(driver, file)
                     race.enter(Contender("clickd", name, name, driver.about["description"], scorer))
-                for peer in PEERS:
-                    race.enter_best(peer)
+                enter_peers(race)
                 found[case.title] = race.run()
     return found
 
@@ -117,24 +130,24 @@ def fastest(results: list[Result], ours: bool, precisions: Collection[str]) -> R
 
 
 def compare(case: Case, results: list[Result], comparison: Comparison) -> dict[str, Any] | None:
-    ours, theirs = (
-        fastest(results, True, comparison.ours),
-        fastest(results, False, comparison.theirs),
-    )
+    rivals = [each for each in results if comparison.program in {None, each.contender.program}]
+    ours = fastest(results, True, comparison.ours)
+    theirs = fastest(rivals, False, comparison.theirs)
     if not ours or not theirs:
         return None
     return {
         "clickd": ours.contender.ran,
         "peer": theirs.contender.title,
         "ratio": paired_ratio(ours.rates, theirs.rates),
-        "target": comparison.targets.get(case.shape) if case.model == REFERENCE else None,
+        "target": comparison.targets.get((case.model.name, case.shape), 1),
     }
 
 
 def cell(found: dict[str, Any] | None) -> str:
     if not found:
         return ""
-    return verdict(found["ratio"], found["target"]) if found["target"] else f"{found['ratio']:.2f}"
+    ratio, target = found["ratio"], found["target"]
+    return f"{ratio:.2f}" if ratio >= target == 1 else verdict(ratio, target)
 
 
 @dataclass
@@ -161,6 +174,8 @@ def outcome(case: Case, results: list[Result]) -> Outcome:
 
 def run(workshop: Workshop) -> Report:
     torch.set_num_threads(1)
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(workshop.folder / "torch-compile")
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or its workers stay, and share the core
     cases = chosen_cases(workshop.cases)
     outcomes: dict[str, Outcome] = {}
     for model in {case.declared.name: case.declared for case in cases.values()}.values():

@@ -129,7 +129,7 @@ class Network(nn.Module):
         found = functional.embedding(rows, tables[0], sparse=self.sparse)
         if not self.form.wide_apart:
             return found[..., :DIM], found[..., DIM:]
-        return found, functional.embedding(rows, tables[1]) if self.wide else found
+        return found, functional.embedding(rows, tables[1]) if self.wide is not None else found
 
     def forward(self, numbers: Tensor, *others: Tensor) -> Tensor:
         count = 2 if self.form.context_once else 1
@@ -149,7 +149,7 @@ class Network(nn.Module):
     def deepfm(
         self, numbers: Tensor, vectors: tuple[Tensor, ...], wides: tuple[Tensor, ...]
     ) -> Tensor:
-        assert self.wide
+        assert self.wide is not None
         flat = [part.flatten(1) for part in vectors]
         logit, total = self.wide(numbers), None
         for part, wide in zip(flat, wides, strict=True):
@@ -168,7 +168,7 @@ class Network(nn.Module):
         return self.deep(torch.cat([bottom, products.index_select(1, self.pairs)], 1))
 
     def din(self, numbers: Tensor, vectors: tuple[Tensor, ...]) -> Tensor:
-        assert self.attention
+        assert self.attention is not None
         user, keys, item = vectors[0][:, :CONTEXT_IDS], vectors[0][:, CONTEXT_IDS:], vectors[-1]
         if not self.form.context_once:
             keys, item = keys[:, : CONTEXT_IDS - IDS], keys[:, CONTEXT_IDS - IDS :]

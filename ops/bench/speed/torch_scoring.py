@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,12 @@ def optimised(model: Scores, example: list[Tensor]) -> Any:
     return optimize_for_inference(frozen(model, example))
 
 
+def compiled(model: Scores, _: list[Tensor]) -> Any:
+    """With constant weights, no Python between its kernels, and each product tuned."""
+    options = {"freezing": True, "cpp_wrapper": True, "max_autotune": True}
+    return torch.compile(model, fullgraph=True, dynamic=False, options=options)
+
+
 def captured(model: Scores, example: list[Tensor]) -> Graph:
     """Reads the example's own tensors, whatever it is called with."""
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
@@ -51,7 +58,9 @@ def captured(model: Scores, example: list[Tensor]) -> Graph:
     return replay
 
 
-WAYS = {
+Ways = dict[str, Callable[[Scores, list[Tensor]], Any]]
+
+WAYS: dict[str, Ways] = {
     "cpu": {"eager": eager, "frozen TorchScript": frozen, "optimised TorchScript": optimised},
     "cuda": {"eager": eager, "CUDA graph": captured},
 }
@@ -77,7 +86,12 @@ def model_in(precision: str, weights: Weights, form: Form, device: str) -> Any:
 
 
 def candidates(
-    precision: str, weights: Weights, form: Form, traffic: Traffic, device: str = "cpu"
+    precision: str,
+    weights: Weights,
+    form: Form,
+    traffic: Traffic,
+    device: str = "cpu",
+    ways: Ways | None = None,
 ) -> Iterator[Contender]:
     """They must be called in inference mode."""
     kind = TYPES.get(precision, torch.float32)
@@ -86,7 +100,7 @@ def candidates(
     if device != "cpu":
         host = [values.pin_memory() for values in host]
     arguments = [values.to(device) for values in host] + tables
-    for name, prepare in WAYS[device].items():
+    for name, prepare in (ways or WAYS[device]).items():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of deprecations, and of fixed shapes
             graph = prepare(model_in(precision, weights, form, device), arguments)
@@ -95,6 +109,13 @@ def candidates(
             call = partial(through_device, graph, host, arguments)
         scorer = PeerScorer(traffic, form, [values.numpy() for values in host], call, as_array)
         yield Contender("PyTorch", precision, precision, f"{name}, {form}", scorer)
+
+
+def compiled_candidates(
+    precision: str, weights: Weights, form: Form, traffic: Traffic
+) -> Iterator[Contender]:
+    for each in candidates(precision, weights, form, traffic, ways={"max-autotune": compiled}):
+        yield replace(each, program="torch.compile")
 
 
 def reference_scores(weights: Weights, traffic: Traffic, messages: range) -> Floats:

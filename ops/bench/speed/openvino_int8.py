@@ -1,0 +1,65 @@
+"""OpenVINO's way to int8: quantisation after training, by NNCF. Only openvino_scoring imports this,
+after it has switched OpenVINO's reporting off."""
+
+import io
+import logging
+import os
+from contextlib import redirect_stdout
+from typing import Any
+
+os.environ["NNCF_CI"] = "1"  # or it reports its use to its makers
+
+import nncf
+import openvino
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet
+
+from .checkpoint import Floats
+from .onnx_graph import input_number
+from .report import has_vnni
+from .torch_model import Form
+from .workload import Traffic
+
+CALIBRATION_MESSAGES = 64
+LEAST_WIDTH = 32  # of a product that gains by bytes
+
+
+def lookups(model: openvino.Model) -> list[str]:
+    """The tables stay as they are, as they do in clickd."""
+    return [op.get_friendly_name() for op in model.get_ops() if op.get_type_name() == "Gather"]
+
+
+def all_but_large_products(model: openvino.Model) -> list[str]:
+    def is_large(op: Any) -> bool:
+        return op.get_type_name() == "MatMul" and min(op.get_input_shape(1)) >= LEAST_WIDTH
+
+    return [op.get_friendly_name() for op in model.get_ops() if not is_large(op)]
+
+
+WAYS = {"NNCF": lookups, "NNCF on large products": all_but_large_products}  # what each leaves out
+
+
+def quantised(
+    model: openvino.Model, left_out: list[str], tables: list[Floats], form: Form, traffic: Traffic
+) -> openvino.Model:
+    """Calibrates on the last messages, which are neither checked nor timed."""
+    names = [parameter.get_friendly_name() for parameter in model.get_parameters()]
+
+    def inputs(message: int) -> dict[str, Any]:
+        arrays = [*form.inputs(traffic, message), *tables]
+        return {name: arrays[input_number(name)] for name in names}
+
+    # With the defaults, large numbers are clipped, and without VNNI the sums saturate.
+    advanced = nncf.AdvancedQuantizationParameters(
+        activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX,
+        overflow_fix=nncf.OverflowFix.DISABLE if has_vnni() else nncf.OverflowFix.ENABLE,
+    )
+    nncf.set_log_level(logging.ERROR)
+    with redirect_stdout(io.StringIO()):  # its bars of progress
+        return nncf.quantize(
+            model,
+            nncf.Dataset(range(len(traffic))[-CALIBRATION_MESSAGES:], inputs),
+            subset_size=CALIBRATION_MESSAGES,
+            target_device=nncf.TargetDevice.CPU,
+            ignored_scope=nncf.IgnoredScope(names=left_out, validate=False),
+            advanced_parameters=advanced,
+        )
