@@ -28,6 +28,16 @@ static inline void prefetch_far(const void *address) {
     __asm__ volatile("");
 }
 
+/* Also takes the line away from other cores. GCC would use x86's instruction only with a flag. */
+static inline void prefetch_to_write(const void *address) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+    __asm__ volatile("");
+#endif
+}
+
 /* The lines of an item's first 256 bytes; the processor follows a longer one by itself. */
 static inline void prefetch_bytes(const void *first, size_t bytes) {
     size_t last = bytes < 256 ? bytes - 1 : 255;

@@ -4,6 +4,9 @@
 /* Lines are converted this many words at a time, on their way to being transposed. */
 enum { STRETCH = 256 };
 
+/* A source that needs no transposing is packed a band of this many words at a time. */
+enum { BAND = 8, PANELS_AHEAD = 4 };
+
 static_assert((int)PANEL == (int)CHUNK, "a panel is transposed in squares");
 
 typedef struct {
@@ -33,28 +36,61 @@ static size_t panel_width(const pack_job *job, size_t number) {
     return size_min(PANEL, job->source.columns - number * PANEL);
 }
 
-/* A word's line at a time, across the panels, so that the source is read in its own order. */
-static void pack_by_rows(const pack_job *job, size_t begin, size_t end) {
+/* Rounds the lines of some words, in some panels. */
+static void round_lines(const pack_job *job, float *first, size_t words, size_t panels) {
+    if (job->words != WORDS_OF_FLOATS || job->packed.precision == PRECISION_FP32)
+        return;
+    operand all = {.data = first, .stride = job->packed.stride};
+    job->loops->map_block(&(map_args){.rule = {.kind = rounding_to(job->packed.precision)},
+                                      .in = {all, all, all, all},
+                                      .out = first,
+                                      .out_stride = all.stride,
+                                      .rows = (uint32_t)panels,
+                                      .columns = (uint32_t)(words * PANEL)});
+}
+
+static void pack_pairs(const pack_job *job, size_t first, size_t words) {
     const matrix *b = &job->source;
-    size_t first = begin * PANEL, columns = size_min(end * PANEL, b->columns) - first;
-    size_t whole = columns / PANEL, rest = columns % PANEL, stride = job->packed.stride;
-    for (size_t word = 0; word < word_count(job->words, b->rows); word++) {
-        float *out = panel_at(job, begin) + word * PANEL;
-        if (rest > 0)
-            memset(out + whole * stride, 0, PANEL * sizeof *out);
-        if (job->words == WORDS_OF_PAIRS) {
-            const float *second = second_line(b, b->rows, word);
-            job->tiles->pair_across(b->data + 2 * word * b->stride + first,
-                                    second ? second + first : NULL, columns, RIGHT_PADDING, out,
-                                    stride);
-            continue;
-        }
-        const float *line = b->data + word * b->stride + first;
-        for (size_t p = 0; p < whole; p++)
-            memcpy(out + p * stride, line + p * PANEL, PANEL * sizeof *out);
-        if (rest > 0)
-            memcpy(out + whole * stride, line + whole * PANEL, rest * sizeof *out);
+    for (size_t word = first; word < first + words; word++) {
+        if (b->columns % PANEL > 0)
+            memset(panel_at(job, b->columns / PANEL) + word * PANEL, 0, PANEL * sizeof(float));
+        job->tiles->pair_across(b->data + 2 * word * b->stride, second_line(b, b->rows, word),
+                                b->columns, RIGHT_PADDING, panel_at(job, 0) + word * PANEL,
+                                job->packed.stride);
     }
+}
+
+/* Other threads read these lines in the last product, so each is claimed before its turn. */
+static void pack_floats(const pack_job *job, size_t first, size_t words) {
+    const matrix b = job->source;
+    size_t panels = divide_up(b.columns, PANEL),
+           ahead = PANELS_AHEAD * job->packed.stride * sizeof(float);
+    for (size_t number = 0; number < panels; number++) {
+        const float *line = b.data + first * b.stride + number * PANEL;
+        float *out = panel_at(job, number) + first * PANEL;
+        size_t width = panel_width(job, number);
+        for (size_t i = 0; i < words; i++, line += b.stride, out += PANEL) {
+            if (number + PANELS_AHEAD < panels)
+                prefetch_to_write(address_beyond(out, ahead));
+            prefetch(address_beyond(line, PANELS_AHEAD * PANEL * sizeof *line));
+            if (width == PANEL) {
+                memcpy(out, line, PANEL * sizeof *out);
+            } else {
+                memset(out, 0, PANEL * sizeof *out);
+                memcpy(out, line, width * sizeof *out);
+            }
+        }
+    }
+    round_lines(job, panel_at(job, 0) + first * PANEL, words, panels);
+}
+
+/* Threads divide the source's rows, as they did when they computed it. */
+static void pack_bands(const void *context, size_t begin, size_t end) {
+    const pack_job *job = context;
+    size_t depth = word_count(job->words, job->source.rows);
+    for (size_t first = begin * BAND; first < end * BAND; first += BAND)
+        (job->words == WORDS_OF_PAIRS ? pack_pairs : pack_floats)(job, first,
+                                                                  size_min(BAND, depth - first));
 }
 
 /* One of the source's columns, which lies in a line, on its way into a panel. */
@@ -114,24 +150,11 @@ static void pack_transposed(const pack_job *job, size_t number) {
         job->tiles->add_run_starts(out, depth);
 }
 
-static void round_panel(const pack_job *job, float *panel) {
-    operand all = {.data = panel};
-    job->loops->map_block(&(map_args){.rule = {.kind = rounding_to(job->packed.precision)},
-                                      .in = {all, all, all, all},
-                                      .out = panel,
-                                      .rows = 1,
-                                      .columns = job->source.rows * PANEL});
-}
-
 static void pack_panels(const void *context, size_t begin, size_t end) {
     const pack_job *job = context;
-    if (!job->source.transposed)
-        pack_by_rows(job, begin, end);
     for (size_t p = begin; p < end; p++) {
-        if (job->source.transposed)
-            pack_transposed(job, p);
-        if (job->words == WORDS_OF_FLOATS && job->packed.precision != PRECISION_FP32)
-            round_panel(job, panel_at(job, p));
+        pack_transposed(job, p);
+        round_lines(job, panel_at(job, p), job->source.rows, 1);
     }
 }
 
@@ -140,8 +163,13 @@ matrix cpu_pack(stream *s, matrix b, precision_kind precision, float *storage) {
     const cpu_variant *variant = cpu_variant_of(s);
     word_kind words = variant->tiles[precision]->words;
     matrix packed = {storage, b.rows, b.columns, panel_floats(words, b.rows), false, precision};
-    if (b.rows > 0)
-        cpu_split(s, divide_up(b.columns, PANEL), (size_t)b.rows * PANEL, pack_panels,
-                  &(pack_job){b, packed, words, variant->loops, variant->tiles[precision]});
+    pack_job job = {b, packed, words, variant->loops, variant->tiles[precision]};
+    if (b.rows == 0 || b.columns == 0)
+        return packed;
+    if (b.transposed)
+        cpu_split(s, divide_up(b.columns, PANEL), (size_t)b.rows * PANEL, pack_panels, &job);
+    else
+        cpu_split(s, divide_up(word_count(words, b.rows), BAND), (size_t)BAND * b.columns,
+                  pack_bands, &job);
     return packed;
 }

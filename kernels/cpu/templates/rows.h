@@ -36,44 +36,51 @@ static void copy_range(const void *context, size_t begin, size_t end) {
     }
 }
 
-/* `plain` says that there are items and no weights. */
-ALWAYS_INLINE const float *source_row(const gather_sum_args *a, bool plain, size_t i) {
-    return a->source + (plain || a->items ? a->items[i] : i) * a->source_stride;
+/* What is known of a gather_sum's lists: nothing, or that it has items and whether it has weights.
+ */
+typedef enum { ANY_LISTS, ITEMS_ALONE, ITEMS_AND_WEIGHTS } known_lists;
+
+ALWAYS_INLINE const float *source_row(const gather_sum_args *a, known_lists known, size_t i) {
+    return a->source + (known != ANY_LISTS || a->items ? a->items[i] : i) * a->source_stride;
 }
 
-ALWAYS_INLINE void sum_chunk(const gather_sum_args *a, bool plain, const uint32_t *offset,
+ALWAYS_INLINE bool has_weights(const gather_sum_args *a, known_lists known) {
+    return known == ANY_LISTS ? a->weights != NULL : known == ITEMS_AND_WEIGHTS;
+}
+
+ALWAYS_INLINE void sum_chunk(const gather_sum_args *a, known_lists known, const uint32_t *offset,
                              size_t column, size_t width, float *out) {
     chunk total = a->accumulate ? chunk_load(out + column, width) : chunk_of(0.0f);
     for (size_t i = *offset, end = offset[a->sum_step]; i < end; i++) {
-        chunk row = chunk_load(source_row(a, plain, i) + column, width);
-        if (!plain && a->weights)
+        chunk row = chunk_load(source_row(a, known, i) + column, width);
+        if (has_weights(a, known))
             row = chunk_times(chunk_of(a->weights[i]), row);
         total = chunk_plus(total, row);
     }
     chunk_store(out + column, total, width);
 }
 
-ALWAYS_INLINE void sum_column(const gather_sum_args *a, bool plain, const uint32_t *offset,
+ALWAYS_INLINE void sum_column(const gather_sum_args *a, known_lists known, const uint32_t *offset,
                               float *out) {
     float total = a->accumulate ? *out : 0.0f;
     for (size_t i = *offset, end = offset[a->sum_step]; i < end; i++)
-        total += (!plain && a->weights ? a->weights[i] : 1.0f) * *source_row(a, plain, i);
+        total += (has_weights(a, known) ? a->weights[i] : 1.0f) * *source_row(a, known, i);
     *out = total;
 }
 
-ALWAYS_INLINE void gather_rows(const gather_sum_args *a, bool plain, size_t width, size_t begin,
-                               size_t end) {
+ALWAYS_INLINE void gather_rows(const gather_sum_args *a, known_lists known, size_t width,
+                               size_t begin, size_t end) {
     for (size_t r = begin; r < end; r++) {
         float *out = a->out + r * a->out_stride;
         const uint32_t *offset = a->offsets + r * a->row_step;
         for (size_t part = 0; part < a->sums_per_row; part++, out += width, offset += a->sum_step) {
             size_t column = 0;
             for (; column + CHUNK <= width; column += CHUNK)
-                sum_chunk(a, plain, offset, column, CHUNK, out);
+                sum_chunk(a, known, offset, column, CHUNK, out);
             if (width == 1)
-                sum_column(a, plain, offset, out);
+                sum_column(a, known, offset, out);
             else if (column < width)
-                sum_chunk(a, plain, offset, column, width - column, out);
+                sum_chunk(a, known, offset, column, width - column, out);
         }
     }
 }
@@ -81,11 +88,14 @@ ALWAYS_INLINE void gather_rows(const gather_sum_args *a, bool plain, size_t widt
 /* The usual widths get loops of their own: a vector of 16, and a wide weight. */
 static void gather_range(const void *context, size_t begin, size_t end) {
     const gather_sum_args a = *(const gather_sum_args *)context;
-    bool plain = a.items && !a.weights;
-    if (plain && a.width == CHUNK)
-        gather_rows(&a, true, CHUNK, begin, end);
-    else if (plain && a.width == 1)
-        gather_rows(&a, true, 1, begin, end);
+    if (!a.items || (a.width != CHUNK && a.width != 1))
+        gather_rows(&a, ANY_LISTS, a.width, begin, end);
+    else if (a.width == CHUNK && a.weights)
+        gather_rows(&a, ITEMS_AND_WEIGHTS, CHUNK, begin, end);
+    else if (a.width == CHUNK)
+        gather_rows(&a, ITEMS_ALONE, CHUNK, begin, end);
+    else if (a.weights)
+        gather_rows(&a, ITEMS_AND_WEIGHTS, 1, begin, end);
     else
-        gather_rows(&a, false, a.width, begin, end);
+        gather_rows(&a, ITEMS_ALONE, 1, begin, end);
 }

@@ -5,10 +5,14 @@
 
 ALWAYS_INLINE void transpose_square(const float *const *lines, size_t first, size_t words,
                                     float *out) {
+    enum { WORDS_AHEAD = 2 * CHUNK };
     chunk square[CHUNK];
     UNROLL(16)
-    for (size_t i = 0; i < CHUNK; i++)
+    for (size_t i = 0; i < CHUNK; i++) {
+        prefetch_to_write(address_beyond(out, (first + WORDS_AHEAD + i) * sizeof(chunk)));
+        prefetch(address_beyond(lines[i], (first + WORDS_AHEAD) * sizeof(float)));
         square[i] = chunk_load(lines[i] + first, words);
+    }
     chunks_transpose(square);
     UNROLL(16)
     for (size_t i = 0; i < CHUNK; i++)
