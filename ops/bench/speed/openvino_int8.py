@@ -23,26 +23,18 @@ CALIBRATION_MESSAGES = 64
 LEAST_WIDTH = 32  # of a product that gains by bytes
 
 
-def lookups(model: openvino.Model) -> list[str]:
-    """The tables stay as they are, as they do in clickd."""
-    return [op.get_friendly_name() for op in model.get_ops() if op.get_type_name() == "Gather"]
-
-
-def all_but_large_products(model: openvino.Model) -> list[str]:
-    def is_large(op: Any) -> bool:
-        return op.get_type_name() == "MatMul" and min(op.get_input_shape(1)) >= LEAST_WIDTH
-
-    return [op.get_friendly_name() for op in model.get_ops() if not is_large(op)]
-
-
-WAYS = {"NNCF": lookups, "NNCF on large products": all_but_large_products}  # what each leaves out
+def is_large_product(op: Any) -> bool:
+    """Only these are quantised, as in clickd. Taking in the rest is no faster, and moves scores by
+    more than the tolerance."""
+    return op.get_type_name() == "MatMul" and min(op.get_input_shape(1)) >= LEAST_WIDTH
 
 
 def quantised(
-    model: openvino.Model, left_out: list[str], tables: list[Floats], form: Form, traffic: Traffic
+    model: openvino.Model, tables: list[Floats], form: Form, traffic: Traffic
 ) -> openvino.Model:
     """Calibrates on the last messages, which are neither checked nor timed."""
     names = [parameter.get_friendly_name() for parameter in model.get_parameters()]
+    left_out = [op.get_friendly_name() for op in model.get_ops() if not is_large_product(op)]
 
     def inputs(message: int) -> dict[str, Any]:
         arrays = [*form.inputs(traffic, message), *tables]

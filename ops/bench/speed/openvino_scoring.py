@@ -9,7 +9,6 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 import openvino  # noqa: E402
 
-from .checkpoint import Floats  # noqa: E402
 from .contenders import Contender, PeerScorer  # noqa: E402
 from .onnx_graph import exported, input_number  # noqa: E402
 from .torch_model import Form, Weights  # noqa: E402
@@ -18,8 +17,14 @@ from .workload import Traffic  # noqa: E402
 CORE = openvino.Core()
 
 
-def with_tables(model: openvino.Model, tables: list[Floats], first_table: int) -> openvino.Model:
+def model_in(precision: str, weights: Weights, form: Form, traffic: Traffic) -> openvino.Model:
     """The tables become constants, which borrow their memory."""
+    model, tables = CORE.read_model(exported(weights, form, traffic)), weights.tables(form)
+    if precision == "int8":
+        from .openvino_int8 import quantised  # Triton's process does without NNCF
+
+        model = quantised(model, tables, form, traffic)
+    first_table = len(form.inputs(traffic, 0))
     for parameter in model.get_parameters():
         table = input_number(parameter.get_friendly_name()) - first_table
         if table >= 0:
@@ -39,9 +44,9 @@ def precision_of_products(compiled: openvino.CompiledModel) -> str:
     return "bf16" if "bf16" in found else "/".join(sorted(found)).replace("f32", "fp32")
 
 
-def contender(
-    model: openvino.Model, precision: str, way: str, form: Form, traffic: Traffic
-) -> Contender:
+def candidates(
+    precision: str, weights: Weights, form: Form, traffic: Traffic
+) -> Iterator[Contender]:
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": 1,
@@ -49,7 +54,7 @@ def contender(
     }
     if precision != "int8":
         settings["INFERENCE_PRECISION_HINT"] = precision.replace("fp", "f")
-    compiled = CORE.compile_model(model, "CPU", settings)
+    compiled = CORE.compile_model(model_in(precision, weights, form, traffic), "CPU", settings)
     request, buffers = compiled.create_infer_request(), form.inputs(traffic, 0)
     for port, buffer in zip(compiled.inputs, buffers, strict=True):
         request.set_tensor(port, openvino.Tensor(buffer, shared_memory=True))
@@ -57,27 +62,4 @@ def contender(
     call = partial(openvino._pyopenvino.InferRequest.infer, request, {}, True, False)
     scorer = PeerScorer(traffic, form, buffers, call, lambda _: request.get_output_tensor().data)
     ran = precision_of_products(compiled)
-    return Contender("OpenVINO", precision, ran, f"{way}, {form}", scorer)
-
-
-def graphs(
-    precision: str, weights: Weights, form: Form, traffic: Traffic
-) -> dict[str, openvino.Model]:
-    """By the way that each was made."""
-    model = CORE.read_model(exported(weights, form, traffic))
-    if precision != "int8":
-        return {"latency hint": model}
-    from .openvino_int8 import WAYS, quantised  # Triton's process does without NNCF
-
-    return {
-        way: quantised(model.clone(), leave_out(model), weights.tables(form), form, traffic)
-        for way, leave_out in WAYS.items()
-    }
-
-
-def candidates(
-    precision: str, weights: Weights, form: Form, traffic: Traffic
-) -> Iterator[Contender]:
-    for way, model in graphs(precision, weights, form, traffic).items():
-        whole = with_tables(model, weights.tables(form), len(form.inputs(traffic, 0)))
-        yield contender(whole, precision, way, form, traffic)
+    yield Contender("OpenVINO", precision, ran, f"latency hint, {form}", scorer)
