@@ -120,6 +120,7 @@ static void start_line(const pack_job *job, size_t column, column_line *line) {
     const matrix *b = &job->source;
     line->values = b->data + column * b->stride;
     line->sum = 0;
+    line->scale = (byte_scale){0};
     if (job->words == WORDS_OF_BYTES)
         line->scale = byte_scale_for(
             (byte_grid){job->loops->measure(line->values, b->rows).largest, BYTE_LEVELS});

@@ -91,7 +91,7 @@ static inline size_t word_count(word_kind words, size_t k) {
 extern const tile_set portable_tiles, avx2_tiles, avx512_tiles, neon_tiles, avx512_bf16_tiles;
 extern const tile_set portable_int8_tiles, avx2_int8_tiles, avx512_int8_tiles, neon_int8_tiles;
 
-void avx2_column(const tile_args *tile, size_t rows);
+void avx2_column(const tile_args *t, size_t count);
 
 /* Whether this processor's instruction rounds as its manual says, which repeatability needs. */
 bool avx512_bf16_keeps_the_bits(void);

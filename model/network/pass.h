@@ -14,12 +14,11 @@ typedef struct {
 /* The rows of one domain's tensors. */
 typedef struct {
     uint32_t count;
-    const uint32_t *groups;   /* training: where each group of rows starts, and the end */
-    sparse_index by_example;  /* of a history: each example's rows; their keys; their shares */
-    const uint32_t *examples; /* of a history: each row's example */
-    /* Of a history that all examples share: its length, and each row's place in it. Else 0. */
-    uint32_t shared_length;
-    const uint32_t *positions;
+    uint32_t shared_length;    /* of a history that all examples share; else 0 */
+    const uint32_t *groups;    /* training: where each group of rows starts, and the end */
+    sparse_index by_example;   /* of a history: each example's rows; their keys; their shares */
+    const uint32_t *examples;  /* of a history: each row's example */
+    const uint32_t *positions; /* of a shared history: each row's place in it */
 } row_set;
 
 /* What sets training's forward apart. Scoring sets only the precision. */

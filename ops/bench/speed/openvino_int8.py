@@ -26,7 +26,7 @@ LEAST_WIDTH = 32  # of a product that gains by bytes
 def is_large_product(op: Any) -> bool:
     """Only these are quantised, as in clickd. Taking in the rest is no faster, and moves scores by
     more than the tolerance."""
-    return op.get_type_name() == "MatMul" and min(op.get_input_shape(1)) >= LEAST_WIDTH
+    return bool(op.get_type_name() == "MatMul" and min(op.get_input_shape(1)) >= LEAST_WIDTH)
 
 
 def quantised(
