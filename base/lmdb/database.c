@@ -69,7 +69,7 @@ static bool is_disk_full(const database *db, int code) {
 
 static bool is_damage(int code) {
     return code == MDB_CORRUPTED || code == MDB_PAGE_NOTFOUND || code == MDB_INVALID ||
-           code == MDB_INCOMPATIBLE;
+           code == MDB_INCOMPATIBLE || code == MDB_KEYEXIST || code == MDB_VERSION_MISMATCH;
 }
 
 static bool check(database *db, int code, error *err) {
@@ -332,6 +332,21 @@ bool table_delete_from(transaction *t, table_handle table, span from, error *err
     } while (code == MDB_SUCCESS && (code = mdb_cursor_del(cursor, 0)) == MDB_SUCCESS);
     mdb_cursor_close(cursor);
     return code == MDB_NOTFOUND || check(t->db, code, err);
+}
+
+bool table_delete_first(transaction *t, table_handle table, error *err) {
+    MDB_cursor *cursor;
+    MDB_val key;
+    if (!check(t->db, mdb_cursor_open(t->handle, table, &cursor), err))
+        return false;
+    int code = mdb_cursor_get(cursor, &key, NULL, MDB_FIRST);
+    code = code == MDB_SUCCESS ? mdb_cursor_del(cursor, 0) : code;
+    mdb_cursor_close(cursor);
+    return check(t->db, code, err);
+}
+
+bool table_clear(transaction *t, table_handle table, error *err) {
+    return check(t->db, mdb_drop(t->handle, table, 0), err);
 }
 
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err) {

@@ -83,6 +83,11 @@ bool table_delete(transaction *t, table_handle table, span key, error *err);
 
 /* Deletes every entry whose key is not below `from`. */
 bool table_delete_from(transaction *t, table_handle table, span from, error *err);
+
+/* Neither looks a key up, so they also work where keys are damaged. */
+bool table_delete_first(transaction *t, table_handle table, error *err);
+bool table_clear(transaction *t, table_handle table, error *err);
+
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err);
 
 /* Calls `visit` in key order until it returns false. */

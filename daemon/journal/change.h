@@ -14,7 +14,7 @@ typedef struct {
     transaction t;
     journal_summary summary; /* as it will be once the change is committed */
     journal_limits limits;
-    bool tries_the_disk; /* write even if nothing changes, to learn whether the disk works */
+    bool must_write; /* even if the summary is the same */
 } journal_change;
 
 /* Waits for any other change to end. Call journal_finish on this thread, even after a failure. */

@@ -104,6 +104,8 @@ bool event_decode(record_kind kind, span payload, arena *memory, feedback_event 
     if (payload.size > LARGEST_EVENT)
         return fail(err, ERROR_INVALID, "the event has %zu bytes; the limit is %d", payload.size,
                     LARGEST_EVENT);
+    if (kind == RECORD_DAMAGED)
+        return fail(err, ERROR_INVALID, "it is damaged");
     if (kind == RECORD_JSON)
         return decode_json(payload, memory, event, err);
     const ProtobufCMessage *message =

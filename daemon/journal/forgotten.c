@@ -61,11 +61,11 @@ bool forget_request_unpack(span bytes, arena *memory, forget_request *r, error *
     return names.data != NULL;
 }
 
-static bool put_request(journal *j, transaction *t, const forget_request *r, error *err) {
+static bool put_request(journal_change *c, const forget_request *r, error *err) {
     arena memory = {0};
     span bytes;
     bool ok = forget_request_pack(r, &memory, &bytes, err) &&
-              table_put(t, j->forgotten, numbered_key(&r->number), bytes, err);
+              tallied_put(c, TABLE_FORGOTTEN, numbered_key(&r->number), bytes, err);
     arena_free(&memory);
     return ok;
 }
@@ -80,7 +80,7 @@ bool forgotten_add(journal *j, journal_position at, const forget_request *reques
         r.at = at.examples;
         r.end_record = c.summary.end;
         r.end_examples = c.summary.examples;
-        ok = put_request(j, &c.t, &r, err) &&
+        ok = put_request(&c, &r, err) &&
              journal_put_mark(&c, &(mark){MARK_FORGET_LISTED, at, .record = r.end_record}, err);
     }
     return journal_finish(&c, ok, err);
@@ -128,7 +128,7 @@ static bool next_among_marks(journal *j, transaction *t, uint64_t from, arena *m
     *r = (forget_request){.number = NO_RECORD};
     for (table_entry entry; from < journal_summarize(j).end_mark; from = entry.number + 1) {
         mark m;
-        if (!find_entry(t, j->marks, from, &entry, err))
+        if (!find_entry(t, j->tables[TABLE_MARKS], from, &entry, err))
             return false;
         if (!entry.value.data)
             return true;
@@ -140,12 +140,66 @@ static bool next_among_marks(journal *j, transaction *t, uint64_t from, arena *m
     return true;
 }
 
+static bool index_request(void *context, span key, span value, error *err) {
+    forgotten_index *index = context;
+    listed_request r = {.checksum = journal_checksum(TABLE_FORGOTTEN, key, value)};
+    span_take(&key, &r.number, sizeof r.number);
+    if (!array_reserve(&index->requests, index->requests.count + 1, err))
+        return false;
+    index->requests.items[index->requests.count++] = r;
+    index->tally += r.checksum;
+    return true;
+}
+
+/* The tally proves only the whole list. The index lets one request be verified alone. */
+static bool update_index(journal *j, transaction *t, error *err) {
+    forgotten_index *index = &j->forgotten;
+    journal_summary stored;
+    if (!journal_get_summary(j, t, &stored, err))
+        return false;
+    if (index->tally == stored.tallies[TABLE_FORGOTTEN] && index->requests.count > 0)
+        return true;
+    index->tally = index->requests.count = 0;
+    return tallied_verify(j, t, TABLE_FORGOTTEN, err) &&
+           table_visit(t, j->tables[TABLE_FORGOTTEN], index_request, index, err);
+}
+
+static listed_request first_in_index(const forgotten_index *index, uint64_t from) {
+    size_t low = 0, high = index->requests.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (index->requests.items[middle].number < from)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < index->requests.count ? index->requests.items[low]
+                                       : (listed_request){.number = NO_RECORD};
+}
+
+static bool find_listed(journal *j, transaction *t, uint64_t from, table_entry *entry, error *err) {
+    pthread_mutex_lock(&j->forgotten.lock);
+    bool ok = update_index(j, t, err);
+    listed_request listed = first_in_index(&j->forgotten, from);
+    pthread_mutex_unlock(&j->forgotten.lock);
+    *entry = (table_entry){.number = listed.number};
+    span key = numbered_key(&listed.number);
+    if (!ok || listed.number == NO_RECORD)
+        return ok;
+    return table_get(t, j->tables[TABLE_FORGOTTEN], key, &entry->value, err) &&
+           (journal_checksum(TABLE_FORGOTTEN, key, entry->value) == listed.checksum ||
+            journal_refuse_table(j, TABLE_FORGOTTEN, err));
+}
+
 static bool next_in_list(journal *j, transaction *t, uint64_t from, arena *memory,
                          forget_request *r, error *err) {
     table_entry entry;
     *r = (forget_request){0};
-    bool ok = find_entry(t, j->forgotten, from, &entry, err) &&
-              (!entry.value.data || forget_request_unpack(entry.value, memory, r, err));
+    bool ok = (journal_summarize(j).format >= FIRST_FORMAT_WITH_CHECKSUMS
+                   ? find_listed(j, t, from, &entry, err)
+                   : find_entry(t, j->tables[TABLE_FORGOTTEN], from, &entry, err)) &&
+              (!entry.value.data || forget_request_unpack(entry.value, memory, r, err) ||
+               fail_at(err, "%s", database_path(j->db)));
     r->number = entry.number;
     return ok;
 }
@@ -154,18 +208,21 @@ bool forgotten_next(journal *j, uint64_t from, arena *memory, forget_request *re
     bool has_list = journal_summarize(j).format >= FIRST_FORMAT_WITH_FORGOTTEN;
     transaction t = {0};
     bool ok = transaction_read(&t, j->db, err) &&
-              ((has_list ? next_in_list : next_among_marks)(j, &t, from, memory, request, err) ||
-               fail_at(err, "%s", database_path(j->db)));
+              (has_list ? next_in_list(j, &t, from, memory, request, err)
+                        : next_among_marks(j, &t, from, memory, request, err) ||
+                              fail_at(err, "%s", database_path(j->db)));
     transaction_end(&t);
     return ok;
 }
 
-bool journal_list_marked_forgets(journal *j, transaction *t, error *err) {
+bool journal_list_marked_forgets(journal_change *c, error *err) {
+    journal *j = c->journal;
+    transaction *t = &c->t;
     arena memory = {0};
     forget_request r;
     bool ok = next_among_marks(j, t, 0, &memory, &r, err);
     while (ok && r.number != NO_RECORD) {
-        ok = put_request(j, t, &r, err);
+        ok = put_request(c, &r, err);
         arena_reset(&memory);
         ok = ok && next_among_marks(j, t, r.number + 1, &memory, &r, err);
     }

@@ -3,14 +3,12 @@
  *
  *     ... forgotten | remembered | open | <- new ids
  *
- * Join entries never change, so undoing a change is dropping the newest and restoring the state.
- * The file holds them in pieces, one for each change. Adding only at one end and deleting at the
- * other keeps the writes small. */
+ * Join entries never change, so undoing a change is dropping the newest and restoring the state. */
 #include "daemon/journal/join.h"
 
 #include "daemon/journal/click_watch.h"
 #include "daemon/journal/internal.h"
-#include "daemon/journal/join_queue.h"
+#include "daemon/journal/join_pieces.h"
 
 #define STATE_KEY span_of("join")
 
@@ -38,58 +36,44 @@ struct join {
     join_state stored;
 };
 
-typedef struct {
-    uint64_t number; /* of the next join entry in the file */
-    join_queue *seen;
-} loading;
-
-static bool load_piece(void *context, span key, span piece, error *err) {
-    (void)key;
-    loading *l = context;
-    for (join_entry e; span_take(&piece, &e, sizeof e);)
-        if (l->number++ >= l->seen->first && !join_queue_add(l->seen, e, err))
-            return false;
+static bool get_state(journal *j, transaction *t, join_state *state, error *err) {
+    span stored;
+    *state = (join_state){0};
+    if (!tallied_get(j, t, TABLE_STATE, STATE_KEY, &stored, err))
+        return false;
+    if (stored.data)
+        memcpy(state, stored.data, size_min(stored.size, sizeof *state));
     return true;
+}
+
+bool join_find_stored(journal *source, transaction *t, uint64_t *first, uint64_t *end, error *err) {
+    join_state state;
+    bool ok = get_state(source, t, &state, err);
+    *first = state.stored_from;
+    *end = state.end;
+    return ok;
+}
+
+static bool load_entries(journal *j, transaction *t, const join_state *state, join_queue *seen,
+                         error *err) {
+    seen->first = seen->end = state->remembered_from;
+    for (uint64_t number = state->stored_from; number < state->end;) {
+        span piece;
+        if (!join_piece_get(j, t, number, &piece, err))
+            return false;
+        for (join_entry e; span_take(&piece, &e, sizeof e);)
+            if (number++ >= seen->first && !join_queue_add(seen, e, err))
+                return false;
+    }
+    return seen->end == state->end || journal_refuse_table(j, TABLE_PIECES, err);
 }
 
 static bool load_state(journal *j, join_state *state, join_queue *seen, error *err) {
     transaction t = {0};
-    span stored = {0};
-    bool ok = transaction_read(&t, j->db, err) && table_get(&t, j->state, STATE_KEY, &stored, err);
-    *state = (join_state){0};
-    if (stored.data)
-        memcpy(state, stored.data, size_min(stored.size, sizeof *state));
-    seen->first = seen->end = state->remembered_from;
-    ok = ok &&
-         table_visit(&t, j->join_entries, load_piece, &(loading){state->stored_from, seen}, err);
+    bool ok = transaction_read(&t, j->db, err) && get_state(j, &t, state, err) &&
+              load_entries(j, &t, state, seen, err);
     transaction_end(&t);
-    return ok && (seen->end == state->end ||
-                  fail_damaged(err, "%s is damaged: it lacks some of the join's ids",
-                               database_path(j->db)));
-}
-
-static bool add_piece(journal_change *c, const join_queue *seen, uint64_t first, error *err) {
-    assert(seen->first <= first && first < seen->end);
-    char *place = table_reserve(&c->t, c->journal->join_entries, numbered_key(&first),
-                                (seen->end - first) * sizeof(join_entry), true, err);
-    for (uint64_t number = first; place && number < seen->end; number++)
-        place = mempcpy(place, join_queue_at(seen, number), sizeof(join_entry));
-    return place != NULL;
-}
-
-static bool drop_pieces(journal_change *c, join_state *state, error *err) {
-    while (state->stored_from < state->remembered_from) {
-        span piece, key = numbered_key(&state->stored_from);
-        if (!table_get(&c->t, c->journal->join_entries, key, &piece, err))
-            return false;
-        uint64_t end = state->stored_from + piece.size / sizeof(join_entry);
-        if (end > state->remembered_from)
-            break;
-        if (!table_delete(&c->t, c->journal->join_entries, key, err))
-            return false;
-        state->stored_from = end;
-    }
-    return true;
+    return ok;
 }
 
 /* Brings the file from `before` to `state`, whose `stored_from` it moves. Time alone is not worth a
@@ -98,10 +82,9 @@ static bool save_state(journal_change *c, const join_state *before, join_state *
                        const join_queue *seen, error *err) {
     if (memcmp(before, state, offsetof(join_state, clock)) == 0)
         return true;
-    return (state->end == before->end || add_piece(c, seen, before->end, err)) &&
-           drop_pieces(c, state, err) &&
-           table_put(&c->t, c->journal->state, STATE_KEY, (span){(char *)state, sizeof *state},
-                     err);
+    return (state->end == before->end || join_piece_add(c, seen, before->end, err)) &&
+           join_pieces_drop(c, &state->stored_from, state->remembered_from, err) &&
+           tallied_put(c, TABLE_STATE, STATE_KEY, (span){(char *)state, sizeof *state}, err);
 }
 
 join *join_open(journal *source, const feedback_settings *settings, error *err) {

@@ -21,6 +21,9 @@ static_assert(sizeof(join_counts) == 80, "it is stored");
 join *join_open(journal *source, const feedback_settings *settings, error *err);
 void join_close(join *j);
 
+/* The numbers of the join entries that a view of the journal holds: from `first` up to `end`. */
+bool join_find_stored(journal *source, transaction *t, uint64_t *first, uint64_t *end, error *err);
+
 /* Any thread may call this. The journal's summary is never older than the counts. */
 join_counts join_report(join *j);
 

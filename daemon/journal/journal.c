@@ -2,60 +2,11 @@
 #include "daemon/journal/internal.h"
 
 #include "base/clock.h"
+#include "base/lmdb/structure.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-enum { TABLES = 7 };
-
-bool journal_put_summary(journal *j, transaction *t, const journal_summary *summary, error *err) {
-    return table_put(t, j->state, span_of("summary"), (span){(char *)summary, sizeof *summary},
-                     err);
-}
-
-/* Gives all zeros for a new journal. */
-static bool get_summary(journal *j, transaction *t, journal_summary *summary, error *err) {
-    span stored;
-    *summary = (journal_summary){0};
-    if (!table_get(t, j->state, span_of("summary"), &stored, err))
-        return false;
-    if (stored.data)
-        memcpy(summary, stored.data, size_min(stored.size, sizeof *summary));
-    return true;
-}
-
-static bool explain_absence(journal *j, transaction *t, uint64_t number, error *err) {
-    journal_summary now;
-    if (!get_summary(j, t, &now, err))
-        return false;
-    if (number < now.first)
-        return fail(err, ERROR_NOT_FOUND, "%s no longer holds record %" PRIu64,
-                    database_path(j->db), number);
-    return fail_damaged(err, "%s is damaged: it lacks record %" PRIu64, database_path(j->db),
-                        number);
-}
-
-bool journal_get(journal *j, transaction *t, uint64_t number, journal_record *r,
-                 record_header *header, error *err) {
-    record_header own;
-    header = header ? header : &own;
-    *r = (journal_record){.number = number, .reach = number};
-    if (!table_get(t, j->records, numbered_key(&number), &r->payload, err))
-        return false;
-    if (!span_take(&r->payload, header, sizeof *header) ||
-        (header->kind & SAMPLED &&
-         !span_take(&r->payload, &r->negative_sample_rate, sizeof(double))) ||
-        (header->kind & REACHES && !span_take(&r->payload, &r->reach, sizeof r->reach)) ||
-        (header->kind & FROM_ENTRY && !span_take(&r->payload, &r->entry, sizeof r->entry))) {
-        explain_absence(j, t, number, err);
-        return false;
-    }
-    r->kind = header->kind & ~(uint32_t)(SAMPLED | REACHES | FROM_ENTRY);
-    r->examples = header->examples;
-    r->time = header->time;
-    return true;
-}
 
 /* Formats 1 and 2 do not note what was trimmed, so that is worked out from the held records. */
 static bool derive_later_members(journal *j, transaction *t, journal_summary *s, error *err) {
@@ -66,7 +17,7 @@ static bool derive_later_members(journal *j, transaction *t, journal_summary *s,
     s->whole_since = clock_wall_ms();
     for (uint64_t number = s->end; number-- > s->first;) {
         journal_record record;
-        if (!journal_get(j, t, number, &record, NULL, err))
+        if (!journal_get(j, t, NULL, number, &record, err))
             return false;
         s->examples_trimmed -= record.examples;
         s->whole_since = record.time + 1;
@@ -74,55 +25,113 @@ static bool derive_later_members(journal *j, transaction *t, journal_summary *s,
     return true;
 }
 
-/* A visitor does without the tables that an earlier format lacks. */
-static bool open_later_tables(journal *j, transaction *t, bool raises, error *err) {
-    bool has_marks = j->summary.format >= FIRST_FORMAT_WITH_MARKS;
-    bool has_forgotten = j->summary.format >= FIRST_FORMAT_WITH_FORGOTTEN;
-    if ((has_marks || raises) &&
-        !(transaction_table(t, "marks", true, !has_marks, &j->marks, err) &&
-          transaction_table(t, "sightings", true, !has_marks, &j->join_entries, err)))
-        return false;
-    return !(has_forgotten || raises) ||
-           (transaction_table(t, "forgotten", true, !has_forgotten, &j->forgotten, err) &&
-            (has_forgotten || journal_list_marked_forgets(j, t, err)));
+static const struct {
+    const char *name;
+    bool is_numbered;
+    uint64_t first_format;
+} tables[JOURNAL_TABLES] = {
+    [TABLE_STATE] = {"state", false, 1},
+    [TABLE_CURSORS] = {"cursors", false, 1},
+    [TABLE_MARKS] = {"marks", true, FIRST_FORMAT_WITH_MARKS},
+    [TABLE_FORGOTTEN] = {"forgotten", true, FIRST_FORMAT_WITH_FORGOTTEN},
+    [TABLE_BATCHES] = {"batches", false, 1},
+    [TABLE_RECORDS] = {"records", true, 1},
+    [TABLE_PIECES] = {"sightings", true, FIRST_FORMAT_WITH_MARKS},
+};
+
+static bool open_table(journal_change *c, journal_table table, bool create, error *err) {
+    return transaction_table(&c->t, tables[table].name, tables[table].is_numbered, create,
+                             &c->journal->tables[table], err);
 }
 
-static bool open_tables(journal *j, transaction *t, journal_mode mode, error *err) {
-    journal_summary *s = &j->summary;
-    bool create = mode == JOURNAL_CREATE;
-    if (!transaction_table(t, "state", false, create, &j->state, err) || !get_summary(j, t, s, err))
+/* A visitor does without the tables that an earlier format lacks. */
+static bool open_other_tables(journal_change *c, journal_mode mode, error *err) {
+    for (journal_table table = TABLE_STATE + 1; table < JOURNAL_TABLES; table++) {
+        bool is_new = c->summary.format < tables[table].first_format;
+        if (!(is_new && mode == JOURNAL_VISIT) && !open_table(c, table, is_new, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_summary(journal_change *c, journal_mode mode, error *err) {
+    journal_summary *s = &c->summary;
+    const char *path = database_path(c->journal->db);
+    if (!open_table(c, TABLE_STATE, mode == JOURNAL_CREATE, err) ||
+        !journal_get_summary(c->journal, &c->t, s, err))
         return false;
     if (s->format > JOURNAL_FORMAT)
         return fail(err, ERROR_FAILED,
                     "%s has format %" PRIu64 ", and this clickd reads up to format %d; upgrade it",
-                    database_path(j->db), s->format, JOURNAL_FORMAT);
-    bool raises = s->format < JOURNAL_FORMAT && mode != JOURNAL_VISIT;
-    if (!transaction_table(t, "records", true, create, &j->records, err) ||
-        !transaction_table(t, "batches", false, create, &j->batches, err) ||
-        !transaction_table(t, "cursors", false, create, &j->cursors, err) ||
-        (s->format < FIRST_FORMAT_WITH_MARKS && !derive_later_members(j, t, s, err)) ||
-        !open_later_tables(j, t, raises, err))
+                    path, s->format, JOURNAL_FORMAT);
+    if (s->format == 0 && mode != JOURNAL_CREATE)
+        return fail_damaged(err, "%s is damaged: it has no summary", path);
+    return journal_check_is_latest(c, err);
+}
+
+/* Rewrites only the summary, so it needs a few pages of room whatever the journal holds. */
+static bool raise_format(journal_change *c, error *err) {
+    journal_summary *s = &c->summary;
+    if (s->format < FIRST_FORMAT_WITH_FORGOTTEN && !journal_list_marked_forgets(c, err))
         return false;
-    if (!raises)
-        return true;
+    for (journal_table table = 0; table < TABLE_RECORDS; table++)
+        if (!tallied_recount(c, table, err))
+            return false;
     s->id = s->format == 0 ? hash_entropy() | 1 : s->id;
     s->format = JOURNAL_FORMAT;
-    return journal_put_summary(j, t, s, err);
+    s->sealed_from = s->end;
+    s->examples_unsealed = s->examples;
+    return true;
+}
+
+static bool open_tables(journal_change *c, journal_mode mode, error *err) {
+    journal *j = c->journal;
+    journal_summary *s = &c->summary;
+    j->sealed_from = NO_RECORD;
+    if (!read_summary(c, mode, err) || !open_other_tables(c, mode, err) ||
+        (s->format < FIRST_FORMAT_WITH_MARKS && !derive_later_members(j, &c->t, s, err)))
+        return false;
+    j->summary = *s;
+    if (s->format < JOURNAL_FORMAT && mode != JOURNAL_VISIT && !raise_format(c, err))
+        return false;
+    if (s->format >= FIRST_FORMAT_WITH_CHECKSUMS)
+        j->sealed_from = s->sealed_from;
+    return true;
 }
 
 /* A visit too begins a writing transaction, so as to wait for an append that has begun. */
+static bool open_file(journal *j, const char *path, journal_mode mode, error *err) {
+    if (!structure_check_page_size(path, err))
+        return false;
+    j->db = database_open(path, mode == JOURNAL_CREATE ? DATABASE_CREATE : DATABASE_EXISTING,
+                          JOURNAL_TABLES, err);
+    if (!j->db)
+        return false;
+    journal_change c;
+    bool ok = journal_begin(j, &c, err) && structure_check(&c.t, err) && open_tables(&c, mode, err);
+    return journal_finish(&c, ok, err);
+}
+
+/* A daemon must not begin to change tables that are damaged. */
+static bool verify_tallies(journal *j, error *err) {
+    transaction t = {0};
+    bool ok = transaction_read(&t, j->db, err);
+    for (journal_table table = 0; ok && table < TABLE_BATCHES; table++)
+        ok = tallied_verify(j, &t, table, err);
+    bool has_batch_ids = ok && tallied_verify(j, &t, TABLE_BATCHES, err);
+    transaction_end(&t);
+    return has_batch_ids || (ok && err->code == CODE_DAMAGED && damage_mend_batch_ids(j, err));
+}
+
 journal *journal_open(const char *path, journal_mode mode, error *err) {
     journal *j = memory_zeroed(1, sizeof *j, err);
     if (!j)
         return NULL;
     pthread_mutex_init(&j->changing, NULL);
     pthread_mutex_init(&j->lock, NULL);
+    pthread_mutex_init(&j->forgotten.lock, NULL);
     j->pin = NO_RECORD;
-    j->db = database_open(path, mode == JOURNAL_CREATE ? DATABASE_CREATE : DATABASE_EXISTING,
-                          TABLES, err);
-    transaction t = {0};
-    bool ok = j->db && transaction_write(&t, j->db, err) && open_tables(j, &t, mode, err);
-    if (transaction_finish(&t, ok, err))
+    if (open_file(j, path, mode, err) && (mode == JOURNAL_VISIT || verify_tallies(j, err)))
         return j;
     journal_close(j);
     return NULL;
@@ -134,6 +143,9 @@ void journal_close(journal *j) {
     database_close(j->db);
     pthread_mutex_destroy(&j->changing);
     pthread_mutex_destroy(&j->lock);
+    pthread_mutex_destroy(&j->forgotten.lock);
+    free(j->forgotten.requests.items);
+    free(j->damage.runs.items);
     free(j);
 }
 
@@ -145,13 +157,13 @@ journal_summary journal_summarize(journal *j) {
 }
 
 bool journal_read(journal *j, transaction *t, uint64_t number, journal_record *record, error *err) {
-    return transaction_read(t, j->db, err) && journal_get(j, t, number, record, NULL, err);
+    return transaction_read(t, j->db, err) && journal_get(j, t, NULL, number, record, err);
 }
 
 bool journal_find_start(journal *j, journal_position *start, error *err) {
     transaction t = {0};
     journal_summary now = {0};
-    bool ok = transaction_read(&t, j->db, err) && get_summary(j, &t, &now, err) &&
+    bool ok = transaction_read(&t, j->db, err) && journal_get_summary(j, &t, &now, err) &&
               (now.format >= FIRST_FORMAT_WITH_MARKS || derive_later_members(j, &t, &now, err));
     transaction_end(&t);
     *start = journal_start_of(now);
@@ -163,7 +175,7 @@ bool journal_stream_cursor(journal *j, const char *stream, stream_cursor *cursor
     transaction t = {0};
     span stored;
     bool ok = transaction_read(&t, j->db, err) &&
-              table_get(&t, j->cursors, hash_key(&name), &stored, err);
+              tallied_get(j, &t, TABLE_CURSORS, hash_key(&name), &stored, err);
     *cursor = (stream_cursor){.text = "0-0"};
     if (ok && stored.data) {
         char both[sizeof *cursor] = "";

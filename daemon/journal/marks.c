@@ -13,14 +13,14 @@ static_assert(sizeof(proposal) == 24, "it is stored");
 /* Loads of one checkpoint into an idle daemon would otherwise add marks that nothing trims. */
 static bool drop_twin(journal_change *c, uint64_t number, error *err) {
     span own, other;
-    table_handle table = c->journal->marks;
+    table_handle table = c->journal->tables[TABLE_MARKS];
     if (!table_get(&c->t, table, numbered_key(&number), &own, err))
         return false;
     for (uint64_t earlier = number; earlier-- > c->summary.first_mark;) {
         if (!table_get(&c->t, table, numbered_key(&earlier), &other, err))
             return false;
         if (span_equal(own, other))
-            return table_delete(&c->t, table, numbered_key(&earlier), err);
+            return tallied_delete(c, TABLE_MARKS, numbered_key(&earlier), err);
     }
     return true;
 }
@@ -31,13 +31,14 @@ bool journal_put_mark(journal_change *c, const mark *m, error *err) {
     mark_header header = {
         size_max(m->at.record, m->record), m->kind, m->keeps_settings, m->at, m->from, m->record};
     uint64_t number = c->summary.end_mark++;
-    char *place = table_reserve(&c->t, c->journal->marks, numbered_key(&number),
-                                sizeof header + strlen(name) + strlen(value) + 2, true, err);
-    if (!place)
+    size_t size = sizeof header + strlen(name) + strlen(value) + 2;
+    char *bytes = memory_zeroed(size, 1, err);
+    if (!bytes)
         return false;
-    place = mempcpy(place, &header, sizeof header);
-    stpcpy(stpcpy(place, name) + 1, value);
-    return true;
+    stpcpy(stpcpy(mempcpy(bytes, &header, sizeof header), name) + 1, value);
+    bool ok = tallied_put(c, TABLE_MARKS, numbered_key(&number), (span){bytes, size}, err);
+    free(bytes);
+    return ok;
 }
 
 static bool put_marks(journal_change *c, const mark *marks, size_t count, error *err) {
@@ -57,21 +58,21 @@ static bool settle_proposal(journal_change *c, uint64_t serial, error *err) {
     journal *j = c->journal;
     span stored;
     proposal p;
-    if (!table_get(&c->t, j->state, span_of(PROPOSAL_KEY), &stored, err))
+    if (!table_get(&c->t, j->tables[TABLE_STATE], span_of(PROPOSAL_KEY), &stored, err))
         return false;
     if (!span_take(&stored, &p, sizeof p))
         return true;
     for (uint64_t number = p.first_mark; number < p.end_mark; number++) {
         mark_header header;
-        if (!table_get(&c->t, j->marks, numbered_key(&number), &stored, err))
+        if (!table_get(&c->t, j->tables[TABLE_MARKS], numbered_key(&number), &stored, err))
             return false;
         if (!span_take(&stored, &header, sizeof header))
             continue;
-        if (p.serial > serial ? !table_delete(&c->t, j->marks, numbered_key(&number), err)
+        if (p.serial > serial ? !tallied_delete(c, TABLE_MARKS, numbered_key(&number), err)
                               : header.kind == MARK_VERSION && !drop_twin(c, number, err))
             return false;
     }
-    return table_delete(&c->t, j->state, span_of(PROPOSAL_KEY), err);
+    return tallied_delete(c, TABLE_STATE, span_of(PROPOSAL_KEY), err);
 }
 
 bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial, error *err) {
@@ -80,7 +81,8 @@ bool marks_propose(journal *j, const mark *marks, size_t count, uint64_t serial,
     bool ok = journal_begin(j, &c, err) && settle_proposal(&c, serial - 1, err);
     proposal p = {serial, c.summary.end_mark, c.summary.end_mark + count};
     ok = ok && put_marks(&c, marks, count, err) &&
-         table_put(&c.t, j->state, span_of(PROPOSAL_KEY), (span){(const char *)&p, sizeof p}, err);
+         tallied_put(&c, TABLE_STATE, span_of(PROPOSAL_KEY), (span){(const char *)&p, sizeof p},
+                     err);
     return journal_finish(&c, ok, err);
 }
 
@@ -89,7 +91,7 @@ bool marks_settle(journal *j, uint64_t serial, error *err) {
     transaction t = {0};
     span stored = {0};
     bool ok = transaction_read(&t, j->db, err) &&
-              table_get(&t, j->state, span_of(PROPOSAL_KEY), &stored, err);
+              tallied_get(j, &t, TABLE_STATE, span_of(PROPOSAL_KEY), &stored, err);
     transaction_end(&t);
     if (!ok || !stored.data)
         return ok;
@@ -133,9 +135,9 @@ bool marks_read(journal *j, mark_list *list, error *err) {
     if (journal_summarize(j).end_mark == 0)
         return true;
     transaction t = {0};
-    bool ok =
-        transaction_read(&t, j->db, err) && (table_visit(&t, j->marks, read_mark, list, err) ||
-                                             fail_at(err, "%s", database_path(j->db)));
+    bool ok = transaction_read(&t, j->db, err) && tallied_verify(j, &t, TABLE_MARKS, err) &&
+              (table_visit(&t, j->tables[TABLE_MARKS], read_mark, list, err) ||
+               fail_at(err, "%s", database_path(j->db)));
     transaction_end(&t);
     return ok;
 }

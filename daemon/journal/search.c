@@ -55,6 +55,11 @@ static uint64_t final_labels(const journal_record *r) {
     return count;
 }
 
+/* Among damaged records, only the start of their run is known exactly. */
+static uint64_t examples_before(const journal_record *r, uint64_t after, uint64_t passed) {
+    return r->kind == RECORD_DAMAGED ? r->examples_before : after - passed;
+}
+
 static bool go_back(journal *j, journal_position *p, uint64_t to, uint64_t labels, error *err) {
     transaction t = {0};
     bool ok = true;
@@ -63,7 +68,7 @@ static bool go_back(journal *j, journal_position *p, uint64_t to, uint64_t label
         ok = journal_read(j, &t, p->record - 1, &record, err);
         if (ok) {
             passed += final_labels(&record);
-            p->examples -= record.examples;
+            p->examples = examples_before(&record, p->examples, record.examples);
             p->record--;
         }
         transaction_pause(&t);
@@ -92,7 +97,8 @@ bool journal_step_back(journal *j, journal_position *position, uint64_t labels, 
     if (position->offset > 0) {
         if (!peek(j, position->record, &own, err))
             return false;
-        position->examples -= size_min(position->offset, own.examples);
+        position->examples =
+            examples_before(&own, position->examples, size_min(position->offset, own.examples));
         position->offset = 0;
     }
     return go_back(j, position, journal_summarize(j).first, labels, err);

@@ -60,7 +60,7 @@ static bool fill_change(journal_writer *w, journal_change *c, journal_batch *bat
                              needs.first_needed, clock_wall_ms()};
     if (!journal_trim(c, limits, err))
         return false;
-    c->tries_the_disk = w->last_failed;
+    c->must_write |= w->last_failed; /* to learn whether the disk works again */
     join_times times = read_clock(w, c, needs);
     for (journal_batch *batch = batches; batch; batch = (journal_batch *)batch->item.next)
         if (!journal_add_batch(c, batch, err))

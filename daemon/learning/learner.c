@@ -200,6 +200,7 @@ static bool meet(learner *l, const passage *p, bool *closes_batch, error *err) {
     if ((p->kind == PASSAGE_SETTINGS && !change_settings(l, p->settings, err)) ||
         (p->kind == PASSAGE_MARK && !obey(l, p->mark, err)))
         return false;
+    l->unreadable += p->kind == PASSAGE_DAMAGED ? p->rows : 0;
     l->skipped += p->kind == PASSAGE_LEFT_OUT ? p->rows : 0;
     walk_pass(&l->walk, p, p->rows);
     return true;

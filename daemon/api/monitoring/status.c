@@ -39,6 +39,10 @@ static bool gather_learner(service *s, daemon_status *status, error *err) {
     error *next = status->problems;
     if (status->learning.has_problem)
         *next++ = status->learning.problem;
+    journal_damage damage = journal_report_damage(s->served.journal);
+    status->journal_damage = damage.count;
+    if (damage.is_problem)
+        *next++ = damage.problem;
     next += problem_describe(journal_writer_problem(s->served.writer), next);
     next += problem_describe(journal_writer_join_problem(s->served.writer), next);
     next +=

@@ -3,7 +3,7 @@
 
 #include "daemon/api/service.h"
 
-enum { MOST_PROBLEMS = 5 + AUTOMATION_PROBLEMS };
+enum { MOST_PROBLEMS = 6 + AUTOMATION_PROBLEMS };
 
 /* A replica leaves all that concerns learning as zeros, apart from the step and the rows. */
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     double backlog_seconds;
     row_statistics rows;
     journal_summary journal;
+    uint64_t journal_damage;
     automation_status automation;
     const char *lease; /* its state; NULL without one */
     error problems[MOST_PROBLEMS];

@@ -1,7 +1,7 @@
 #include "daemon/learning/examples/walk.h"
 
 walk walk_from(journal *j, journal_position at, walk_bounds bounds) {
-    return (walk){j, bounds, at, .record.number = NO_RECORD};
+    return (walk){j, bounds, at, .record.number = NO_RECORD, .source = NO_RECORD};
 }
 
 void walk_free(walk *w) {
@@ -60,12 +60,8 @@ bool walk_has_more(const walk *w) {
            (w->at.record < held.end && !is_at_the_bound(w));
 }
 
-static bool is_event(record_kind kind) {
-    return kind == RECORD_PROTOBUF || kind == RECORD_JSON;
-}
-
 static bool keep_payload(walk *w, journal_record *r, error *err) {
-    if (is_event(r->kind))
+    if (record_is_event(r->kind))
         r->payload = (span){0};
     if (!array_reserve(&w->payload, r->payload.size, err))
         return false;
@@ -77,9 +73,8 @@ static bool keep_payload(walk *w, journal_record *r, error *err) {
 static bool read_record(walk *w, error *err) {
     journal_record record;
     w->record.number = NO_RECORD;
-    bool ok = journal_read(w->journal, &w->reading, w->at.record, &record, err);
-    w->record_bytes = ok ? journal_record_bytes(&record) : 0;
-    ok = ok && keep_payload(w, &record, err);
+    bool ok = journal_read(w->journal, &w->reading, w->at.record, &record, err) &&
+              keep_payload(w, &record, err);
     transaction_pause(&w->reading);
     if (ok)
         w->record = record;
@@ -95,8 +90,13 @@ static bool pass_trimmed(walk *w, error *err) {
     return true;
 }
 
+/* A walk may begin among damaged records, so it goes by where their examples end. */
 static uint64_t examples_in_record(const walk *w) {
-    return is_event(w->record.kind) ? w->record.examples : joined_label_count(w->record.payload);
+    uint64_t end = w->record.examples_before + w->record.examples;
+    if (w->record.kind == RECORD_DAMAGED)
+        return w->at.offset + (end - size_min(end, w->at.examples));
+    return record_is_event(w->record.kind) ? w->record.examples
+                                           : joined_label_count(w->record.payload);
 }
 
 static bool is_left_out(const walk *w, uint64_t source) {
@@ -104,33 +104,60 @@ static bool is_left_out(const walk *w, uint64_t source) {
            (source >= w->bounds.gap_from && source < w->bounds.gap_to);
 }
 
-static void describe_examples(const walk *w, passage *p) {
-    assert(record_is_read(w) && !mark_is_due(w));
-    p->joined = !is_event(w->record.kind);
-    if (p->joined) {
-        p->first = joined_label_at(w->record.payload, w->at.offset);
-        p->rows = 1;
-    } else {
-        uint64_t stop =
-            size_min(w->bounds.end_examples, next_mark(w) ? next_mark(w)->at.examples : UINT64_MAX);
-        p->first.place = place_of(w->at.record, (uint32_t)w->at.offset);
-        p->rows = (uint32_t)size_min(w->record.examples - w->at.offset, stop - w->at.examples);
-    }
-    if (!p->first.interim)
-        p->kind =
-            is_left_out(w, place_record(p->first.place)) ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;
+/* A source that has been trimmed is for its reader to deal with. */
+static bool look_at_source(walk *w, uint64_t number, error *err) {
+    if (w->source == number)
+        return true;
+    journal_record source;
+    bool is_read = journal_read(w->journal, &w->reading, number, &source, err);
+    transaction_pause(&w->reading);
+    if (!is_read && err->kind != ERROR_NOT_FOUND)
+        return false;
+    w->source = number;
+    w->source_is_damaged = is_read && source.kind == RECORD_DAMAGED;
+    return true;
 }
 
-static bool describe_record(const walk *w, passage *p, error *err) {
+static bool describe_label(walk *w, passage *p, error *err) {
+    p->joined = true;
+    p->first = joined_label_at(w->record.payload, w->at.offset);
+    p->rows = 1;
+    uint64_t source = place_record(p->first.place);
+    if (p->first.interim)
+        return true;
+    p->kind = PASSAGE_LEFT_OUT;
+    if (is_left_out(w, source))
+        return true;
+    if (!look_at_source(w, source, err))
+        return false;
+    p->kind = w->source_is_damaged ? PASSAGE_DAMAGED : PASSAGE_EXAMPLES;
+    return true;
+}
+
+static void describe_examples(const walk *w, passage *p) {
+    uint64_t stop =
+        size_min(w->bounds.end_examples, next_mark(w) ? next_mark(w)->at.examples : UINT64_MAX);
+    p->rows = (uint32_t)size_min(examples_in_record(w) - w->at.offset, stop - w->at.examples);
+    p->first.place = place_of(w->at.record, (uint32_t)w->at.offset);
+    p->kind = w->record.kind == RECORD_DAMAGED ? PASSAGE_DAMAGED
+              : is_left_out(w, w->at.record)   ? PASSAGE_LEFT_OUT
+                                               : PASSAGE_EXAMPLES;
+}
+
+static bool describe_record(walk *w, passage *p, error *err) {
+    assert(record_is_read(w) && !mark_is_due(w));
     *p = (passage){PASSAGE_NOTHING, .time = w->record.time};
+    bool has_more = w->at.offset < examples_in_record(w);
     switch (w->record.kind) {
     case RECORD_PROTOBUF:
     case RECORD_JSON:
-    case RECORD_LABELS:
-    case RECORD_OUTCOMES:
-        if (w->at.offset < examples_in_record(w))
+    case RECORD_DAMAGED:
+        if (has_more)
             describe_examples(w, p);
         return true;
+    case RECORD_LABELS:
+    case RECORD_OUTCOMES:
+        return !has_more || describe_label(w, p, err);
     case RECORD_SETTINGS:
     case RECORD_FLUSH:
         p->settings = w->record.payload;
@@ -166,7 +193,7 @@ void walk_pass(walk *w, const passage *p, uint32_t count) {
     w->at.examples += w->record.examples > 0 ? count : 0;
     if (p->rows > 0 && w->at.offset < examples_in_record(w))
         return;
-    w->bytes_passed += w->record_bytes;
+    w->bytes_passed += w->record.bytes;
     w->at.record++;
     w->at.offset = 0;
 }

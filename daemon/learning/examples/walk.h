@@ -22,6 +22,7 @@ typedef enum {
     PASSAGE_NOTHING,  /* impressions, clicks or an interim label: nothing to learn yet */
     PASSAGE_EXAMPLES, /* examples of one source, one after another */
     PASSAGE_LEFT_OUT, /* examples that an operator or the bounds have skipped */
+    PASSAGE_DAMAGED,  /* examples whose labels or features were in a damaged record */
     PASSAGE_FLUSH,
     PASSAGE_SETTINGS,
     PASSAGE_MARK,
@@ -50,8 +51,9 @@ typedef struct {
     uint64_t skip_before;
     transaction reading;
     journal_record record; /* the one at `at`, if the numbers agree */
-    size_t record_bytes;
     ARRAY(char) payload;
+    uint64_t source; /* of the last joined label */
+    bool source_is_damaged;
 } walk;
 
 /* Borrows the journal. The walk meets nothing before its first walk_look. */

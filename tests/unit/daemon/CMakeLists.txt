@@ -1,4 +1,5 @@
-foreach(subject addresses join join_clock join_model join_queue journal journal_places prometheus)
+foreach(subject addresses join join_clock join_model join_queue journal journal_damage
+                journal_places prometheus)
   clickd_unit_test(test_${subject} clickd_daemon)
 endforeach()
 
@@ -17,8 +18,8 @@ endforeach()
 add_library(learning_rig STATIC audience.c learning_rig.c)
 target_link_libraries(learning_rig PUBLIC clickd_daemon model_fixture)
 clickd_unit_test(test_breaker learning_rig)
-if(EXISTS /dev/shm) # on a disk, most of its time goes to syncs
-  set_tests_properties(test_breaker PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
+if(EXISTS /dev/shm) # on a disk, most of their time goes to syncs
+  set_tests_properties(test_breaker test_journal_damage PROPERTIES ENVIRONMENT TMPDIR=/dev/shm)
 endif()
 
 # By far the longest, so it starts first.

@@ -125,7 +125,7 @@ static void assert_nothing_is_left(rig *r) {
     transaction t = {0};
     uint64_t pieces;
     assert_ok(transaction_read(&t, r->journal->db, &err));
-    assert_ok(table_count(&t, r->journal->join_entries, &pieces, &err));
+    assert_ok(table_count(&t, r->journal->tables[TABLE_PIECES], &pieces, &err));
     transaction_end(&t);
     assert_true(pieces == 0 && held.bytes == 0 && held.open_from == NO_RECORD);
 }

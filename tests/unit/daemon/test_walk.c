@@ -18,7 +18,7 @@ static const char *meet_all(walk *w) {
     while (p.kind != PASSAGE_END) {
         assert_true(walk_has_more(w) && used < sizeof met / 2);
         used +=
-            (size_t)snprintf(met + used, sizeof met - used, "%c%.0u", ".nexfsm"[p.kind], p.rows);
+            (size_t)snprintf(met + used, sizeof met - used, "%c%.0u", ".nexdfsm"[p.kind], p.rows);
         walk_pass(w, &p, p.rows);
         assert_ok(walk_peek(w, &p, &err));
     }
