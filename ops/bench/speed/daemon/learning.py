@@ -21,12 +21,12 @@ from .offline import Learned, json_events, train, write_tsv
 from .process import scratch, two_cores
 from .rpc import read_messages
 
-LEAST_SHARE_OF_RATE, LONGEST_DELAY_MS = 0.7, 100
+LEAST_SHARES_OF_RATE, LONGEST_DELAY_MS = {"pb": 0.8, "json": 0.65}, 100
 BATCHES_PER_ROUND, DELAYS_PER_ROUND = 120, 10
 ENCODINGS = {"pb": "Redis, a batch an entry", "json": "Redis, a JSON event an entry"}
 
-# The first steps touch much memory for the first time. They are over before the first block of
-# `clickd train`'s scores starts its clock, so they are left out for the daemon too.
+# The first steps touch much memory for the first time. They are over before the clock starts for
+# `clickd train`, so they are left out for the daemon too.
 UNTIMED_BATCHES = 2
 
 # Every row of a run is in Redis from the start, so no clock need close a batch.
@@ -56,6 +56,16 @@ def wait_for_step(daemon: Daemon, step: int, pause: float) -> None:
         time.sleep(pause)
 
 
+def wait_for_backlog(daemon: Daemon, step: int) -> None:
+    """Each look takes time from the learner's core, so it looks seldom while the end is far."""
+    first, start = daemon.step()[1], time.monotonic()
+    wait_for_step(daemon, min(first + 10, step), 0.05)
+    while (now := daemon.step()[1]) < step:
+        left = (step - now) * (time.monotonic() - start) / (now - first)
+        time.sleep(min(left / 2, 1))
+        wait_for_step(daemon, now + 1, 0.005)
+
+
 def learn_backlog(
     run: Run, daemon: Daemon, stream: Stream, entries: Iterable[bytes], encoding: str
 ) -> float:
@@ -68,7 +78,7 @@ def learn_backlog(
     with run.workshop.timing():
         start = time.monotonic()
         stream.publish()
-        wait_for_step(daemon, run.batches, 0.02)
+        wait_for_backlog(daemon, run.batches)
         return (run.batches - UNTIMED_BATCHES) * BATCH.rows / (time.monotonic() - start)
 
 
@@ -111,10 +121,10 @@ def learn_offline(run: Run, data: Path) -> Learned:
 
 
 def describe(run: Run, offline: Learned, online: dict[str, Learned], delays: list[float]) -> str:
-    lines = [["`clickd train`, from a TSV file", rate(offline.rate), ""]]
+    lines = [["`clickd train`, from TSV in a pipe", rate(offline.rate), ""]]
     lines += [
-        [ENCODINGS[name], rate(each.rate), verdict(each.rate / offline.rate, LEAST_SHARE_OF_RATE)]
-        for name, each in online.items()
+        [ENCODINGS[name], rate(online[name].rate), verdict(online[name].rate / offline.rate, least)]
+        for name, least in LEAST_SHARES_OF_RATE.items()
     ]
     rates = table(["", "Rows a second", "Ratio"], lines)
     header = ["From XADD to new scores", "Median, ms", "Longest, ms", "Longest ÷ 100 ms"]

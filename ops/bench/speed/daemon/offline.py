@@ -1,12 +1,12 @@
 """`clickd train` on rows that are also sent as feedback, and those rows as text."""
 
 import json
-import os
 import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .clickd import clean_environment, set_flags
 from .process import two_cores
 
 FEATURES = [f"I{i + 1}" for i in range(NUMBERS)] + [f"C{i + 1}" for i in range(IDS)]
+UNTIMED_SHARE = 0.1
 
 
 def text_rows(checkpoint: Checkpoint, traffic: Traffic) -> Iterator[list[int]]:
@@ -46,34 +47,32 @@ class Learned:
     digest: str  # of the weights afterwards
 
 
-def rate_of_lines(descriptor: int) -> float:
-    """From the first block that arrives to the last. NaN if there are not two."""
-    os.read(descriptor, 1 << 20)
-    start = end = time.monotonic()
-    lines = 0
-    while block := os.read(descriptor, 1 << 20):
-        lines, end = lines + block.count(b"\n"), time.monotonic()
-    return lines / (end - start) if lines else float("nan")
+def rate_of_reading(text: bytes, pipe: IO[bytes]) -> float:
+    """Lines a second. The clock starts once the reader is as far ahead as it will stay."""
+    untimed = int(len(text) * UNTIMED_SHARE)
+    lines = text.count(b"\n", untimed)
+    pipe.write(memoryview(text)[:untimed])
+    start = time.monotonic()
+    pipe.write(memoryview(text)[untimed:])
+    return lines / (time.monotonic() - start)
 
 
 def train(
     workshop: Workshop, folder: Path, checkpoint: Checkpoint, data: Path, *settings: str
 ) -> Learned:
-    """It is timed by its scores as they come, which leaves out its loading and saving."""
-    scores, scores_end = os.pipe()
-    words = [workshop.clickd, "train", data, "--from", checkpoint.path, "--out", folder / "trained"]
-    command = [*map(str, words), "--scores", f"/dev/fd/{scores_end}", "--json"]
+    """It is timed by how fast it empties a pipe, which leaves out its loading and saving."""
+    words = [workshop.clickd, "train", "-", "--from", checkpoint.path, "--out", folder / "trained"]
+    command, text = [*map(str, words), "--json"], data.read_bytes()
     with workshop.timing():
         with pinned(two_cores(workshop)[0]):
             process = subprocess.Popen(
                 [*command, *set_flags(*settings)],
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                pass_fds=[scores_end],
                 env=clean_environment() | {"TMPDIR": str(folder)},
             )
-        os.close(scores_end)
-        rate = rate_of_lines(scores)
-        os.close(scores)
+        assert process.stdin
+        rate = rate_of_reading(text, process.stdin)
     output = process.communicate()[0]
     if process.returncode != 0:
         raise SystemExit(f"bench: {' '.join(command)} failed")
