@@ -349,6 +349,14 @@ bool table_clear(transaction *t, table_handle table, error *err) {
     return check(t->db, mdb_drop(t->handle, table, 0), err);
 }
 
+bool table_measure(transaction *t, table_handle table, uint64_t *bytes, error *err) {
+    MDB_stat facts = {0};
+    bool ok = check(t->db, mdb_stat(t->handle, table, &facts), err);
+    *bytes =
+        (facts.ms_branch_pages + facts.ms_leaf_pages + facts.ms_overflow_pages) * facts.ms_psize;
+    return ok;
+}
+
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err) {
     MDB_stat facts = {0};
     bool ok = check(t->db, mdb_stat(t->handle, table, &facts), err);

@@ -88,6 +88,9 @@ bool table_delete_from(transaction *t, table_handle table, span from, error *err
 bool table_delete_first(transaction *t, table_handle table, error *err);
 bool table_clear(transaction *t, table_handle table, error *err);
 
+/* The size of the table's pages. */
+bool table_measure(transaction *t, table_handle table, uint64_t *bytes, error *err);
+
 bool table_count(transaction *t, table_handle table, uint64_t *count, error *err);
 
 /* Calls `visit` in key order until it returns false. */

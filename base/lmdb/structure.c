@@ -157,15 +157,16 @@ static bool check_tree(survey *s, tree_header tree, tree_kind kind) {
            (w.skips_leaves || w.entries == tree.entries);
 }
 
-bool structure_check_page_size(const char *path, error *err) {
+bool structure_check_headers(const char *path, error *err) {
     raw_file f = {.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
-    file_header first, second;
+    file_header first, second = {0};
     bool ok = true;
     if (raw_file_read(f, 0, &first, sizeof first)) {
         f.page_bytes = first.free_pages.page_bytes;
         ok = f.page_bytes >= sizeof first && f.page_bytes <= LARGEST_PAGE &&
              (!raw_file_read(f, 1, &second, sizeof second) ||
-              second.free_pages.page_bytes == f.page_bytes);
+              second.free_pages.page_bytes == f.page_bytes) &&
+             (first.last_page | second.last_page) < MOST_BYTES / f.page_bytes;
     }
     if (f.descriptor >= 0)
         close(f.descriptor);
@@ -176,8 +177,7 @@ static bool read_header(raw_file f, file_header *h) {
     uint16_t tree_flags = MDB_REVERSEKEY | MDB_DUPSORT | MDB_INTEGERKEY | MDB_DUPFIXED |
                           MDB_INTEGERDUP | MDB_REVERSEDUP;
     return raw_file_read(f, (f.next_commit - 1) % HEADER_PAGES, h, sizeof *h) &&
-           h->last_page < MOST_BYTES / f.page_bytes && h->table_names.flags == 0 &&
-           (h->free_pages.flags & tree_flags) == MDB_INTEGERKEY;
+           h->table_names.flags == 0 && (h->free_pages.flags & tree_flags) == MDB_INTEGERKEY;
 }
 
 bool structure_check(transaction *t, error *err) {

@@ -4,9 +4,9 @@
 
 #include "base/lmdb/database.h"
 
-/* Call it before opening the file, since LMDB divides by the size of a page that a header gives. A
+/* Call it before opening the file, since LMDB maps it by the sizes that its headers give. A
  * file that cannot be read passes, for the opening to report. */
-bool structure_check_page_size(const char *path, error *err);
+bool structure_check_headers(const char *path, error *err);
 
 /* `t` is a writing transaction that has done nothing yet. Keys and values are not checked. Of a
  * very large table it reads only the branches, and the first and last leaves of each. */

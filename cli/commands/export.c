@@ -9,8 +9,8 @@
 #include "cli/common/output_file.h"
 #include "cli/journal/event_text.h"
 #include "cli/journal/export_range.h"
-#include "daemon/journal/event.h"
 #include "daemon/learning/examples/sieve.h"
+#include "daemon/learning/examples/source.h"
 #include "model/checkpoint/manifest.h"
 #include "model/features/values.h"
 
@@ -30,43 +30,35 @@ typedef struct {
     output_file out;
     uint64_t since, examples, clicks;
 
-    journal_record source; /* that `event` was decoded from */
-    feedback_event event;
+    event_source source;
+    example_place event; /* the one that `source` and `text` are at */
     event_text text;
-    transaction reading;
     arena memory;
 } exporter;
 
-static bool read_source(exporter *x, uint64_t number, error *err) {
-    if (x->source.number == number)
+static bool read_event(exporter *x, const passage *p, error *err) {
+    if (x->event == p->event)
         return true;
-    x->source.number = NO_RECORD;
-    arena_reset(&x->memory);
-    journal_record record;
-    bool ok = journal_read(x->visit.journal, &x->reading, number, &record, err) &&
-              (record.payload.data = arena_copy(&x->memory, record.payload, err));
-    transaction_pause(&x->reading);
-    if (!ok || !event_decode(record.kind, record.payload, &x->memory, &x->event, err))
+    x->event = NO_EVENT;
+    if (!event_source_decode(&x->source, p, err) ||
+        !event_text_begin(&x->text, &x->source.event.examples, x->source.json, err))
         return false;
-    span json = record.kind == RECORD_JSON ? record.payload : (span){0};
-    if (!event_text_begin(&x->text, &x->event.examples, json, err))
-        return false;
-    x->source = record;
+    x->event = p->event;
     /* A clock that was set back must not make a new example look learned. */
-    x->text.time = time_format(size_max(record.time, x->since));
+    x->text.time = time_format(size_max(x->source.record.time, x->since));
     return true;
 }
 
 static bool write_example(exporter *x, const passage *p, uint32_t index, error *err) {
-    uint32_t example = place_offset(p->first.place) + index;
-    const columns *event = &x->event.examples;
+    uint32_t example = passage_offset_in_event(p) + index;
+    const columns *event = &x->source.event.examples;
     float label = p->first.clicked, weight = 1;
     if ((!p->joined && !value_as_label(event->labels, example, &label, err)) ||
         (event->weights && !value_as_number(event->weights, example, &weight, err)))
         return false;
     weight = isnan(weight) ? 1 : weight;
-    if (label == 0 && x->source.negative_sample_rate > 0)
-        weight = (float)(weight / x->source.negative_sample_rate);
+    if (label == 0 && x->source.record.negative_sample_rate > 0)
+        weight = (float)(weight / x->source.record.negative_sample_rate);
     exported_example exported = {example, label > 0, weight, x->walk.at.examples + index};
     event_text_write(&x->text, exported, x->out.stream);
     x->examples++;
@@ -75,8 +67,7 @@ static bool write_example(exporter *x, const passage *p, uint32_t index, error *
 }
 
 static bool write_passage(exporter *x, passage *p, error *err) {
-    if (!sieve_sift(x->sieve, p, err) ||
-        (p->kind == PASSAGE_EXAMPLES && !read_source(x, place_record(p->first.place), err)))
+    if (!sieve_sift(x->sieve, p, err) || (p->kind == PASSAGE_EXAMPLES && !read_event(x, p, err)))
         return (err->kind == ERROR_NOT_FOUND && x->walk.bounds.passes_trimmed) ||
                fail_at(err, "journal record %" PRIu64, place_record(p->first.place));
     for (uint32_t i = 0; p->kind == PASSAGE_EXAMPLES && i < p->rows; i++)
@@ -132,6 +123,7 @@ static bool run_export(exporter *x, error *err) {
     if (!export_range_find(&x->visit, x->wish, &range, err))
         return false;
     x->walk = walk_from(x->visit.journal, range.from, range.bounds);
+    x->source = event_source_for(x->visit.journal);
     x->text.members.model = visit_settings(&x->visit);
     x->since = range.since;
     x->text.until = time_format(range.until);
@@ -208,12 +200,12 @@ static bool parse_arguments(invocation *run, exporter *x, error *err) {
 }
 
 bool command_export(invocation *run, error *err) {
-    exporter x = {.wish.until = UINT64_MAX, .source.number = NO_RECORD, .memory = event_arena()};
+    exporter x = {.wish.until = UINT64_MAX, .event = NO_EVENT};
     if (!parse_arguments(run, &x, err))
         return false;
     bool ok = visit_open(&x.visit, run->args.flags[FLAG_STATE], PATIENCE_SECONDS, err) &&
               run_export(&x, err) && report(run, &x, err);
-    transaction_end(&x.reading);
+    event_source_free(&x.source);
     walk_free(&x.walk);
     sieve_destroy(x.sieve);
     event_text_free(&x.text);

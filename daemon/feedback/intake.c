@@ -5,21 +5,58 @@
 
 #include <assert.h>
 
+enum { MOST_KEPT_BYTES = 16 << 20 };
+
+/* Ids with weights would give weights to all their neighbours, as the journal's copy would not. */
+static void keep(kept_examples *kept, const version *v, const batch *examples) {
+    if (kept->version == 0) {
+        kept->examples = batch_empty(v->model->settings);
+        kept->version = v->record.file;
+    }
+    bool is_alike =
+        kept->version == v->record.file &&
+        (kept->examples.count == 0 || kept->examples.has_id_weights == examples->has_id_weights);
+    size_t bytes = encoded_bytes(&kept->examples) + batch_id_count(examples) * sizeof(uint64_t);
+    error does_without;
+    kept->has_gaps = kept->has_gaps || !is_alike || bytes > MOST_KEPT_BYTES ||
+                     !batch_append(&kept->examples, examples, 0, examples->count, &does_without);
+}
+
 bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
-                     journal_record *record, error *err) {
+                     journal_record *record, kept_examples *kept, error *err) {
     if (!served_model_check_name(s, event->model, err))
         return false;
-    version *v = serving_acquire(s);
-    lane *own = &v->lanes[lane_number];
-    assert(lane_number < v->lane_count);
-    own->examples.count = 0;
-    bool ok = encoder_append(own->encoder, &event->examples, &own->examples, err);
-    serving_release(s, v);
     record->examples = event->ids.impressions > 0 ? 0 : event->examples.count;
     record->ids = event->ids;
     record->batch_id = event->batch_id;
     record->negative_sample_rate = event->weights_are_final ? 1 : s->feedback->negative_sample_rate;
+    columns input = event->examples;
+    input.negative_sample_rate = record->negative_sample_rate;
+    version *v = serving_acquire(s);
+    lane *own = &v->lanes[lane_number];
+    assert(lane_number < v->lane_count);
+    own->examples.count = 0;
+    bool ok = encoder_append(own->encoder, &input, &own->examples, err);
+    if (ok && kept && v->learning && record->examples > 0)
+        keep(kept, v, &own->examples);
+    serving_release(s, v);
     return ok;
+}
+
+void intake_hand_over(served_model *s, kept_examples *kept, const journal_batch *appended) {
+    if (kept->examples.count == 0 || kept->has_gaps)
+        return;
+    version *v = serving_acquire(s);
+    if (v->record.file == kept->version) {
+        encoded_queue_add(learning_encoded(v->learning), kept->examples, appended);
+        *kept = (kept_examples){0};
+    }
+    serving_release(s, v);
+}
+
+void kept_examples_free(kept_examples *kept) {
+    batch_free(&kept->examples);
+    *kept = (kept_examples){0};
 }
 
 bool intake_keep_ids(journal_record *r, arena *memory, error *err) {

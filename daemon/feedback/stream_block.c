@@ -1,6 +1,6 @@
 #include "daemon/feedback/stream_block.h"
 
-#include "daemon/feedback/intake.h"
+#include "daemon/journal/packing.h"
 
 #include <assert.h>
 
@@ -21,6 +21,7 @@ stream_block *stream_block_create(served_model *s, bool keeps_entry_ids, error *
 void stream_block_destroy(stream_block *b) {
     if (!b)
         return;
+    kept_examples_free(&b->kept);
     arena_free(&b->payloads);
     arena_free(&b->decoding);
     monitor_destroy(&b->lock);
@@ -29,6 +30,8 @@ void stream_block_destroy(stream_block *b) {
 
 static void note_written(journal_batch *written, const error *failure) {
     stream_block *b = (stream_block *)written;
+    if (!failure)
+        intake_hand_over(b->served, &b->kept, written);
     monitor_enter(&b->lock);
     b->is_written = true;
     b->has_failed = failure != NULL;
@@ -40,6 +43,7 @@ static void note_written(journal_batch *written, const error *failure) {
 
 void stream_block_begin(stream_block *b, stream_cursor cursor) {
     arena_reset(&b->payloads);
+    kept_examples_free(&b->kept);
     b->batch = (journal_batch){.records = b->records,
                                .stream = b->served->keys.stream,
                                .cursor = cursor,
@@ -67,7 +71,7 @@ static bool accept_entry(stream_block *b, const char *id, const redisReply *fiel
     feedback_event event;
     arena_reset(&b->decoding);
     if (!event_decode(record->kind, record->payload, &b->decoding, &event, err) ||
-        !intake_validate(b->served, LANE_REDIS_FEED, &event, record, err) ||
+        !intake_validate(b->served, LANE_REDIS_FEED, &event, record, &b->kept, err) ||
         !intake_keep_ids(record, &b->payloads, err))
         return false;
     record->payload.data = arena_copy(&b->payloads, record->payload, err);
@@ -97,6 +101,7 @@ bool stream_block_take(stream_block *b, const redisReply *entries, error *err) {
             return false;
     size_t entry_bytes = b->payloads.used / size_max(b->batch.count, 1) + 1;
     b->entries_wanted = size_min(BLOCK_BYTES / entry_bytes + 1, MOST_BLOCK_ENTRIES);
+    packing_apply(&b->batch, &b->payloads);
     return true;
 }
 

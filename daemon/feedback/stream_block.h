@@ -2,8 +2,8 @@
  * cursor after them. One thread at a time, on LANE_REDIS_FEED. */
 #pragma once
 
+#include "daemon/feedback/intake.h"
 #include "daemon/net/redis/client.h"
-#include "daemon/serving/served_model.h"
 
 enum { MOST_BLOCK_ENTRIES = 1000 };
 
@@ -19,6 +19,7 @@ typedef struct {
     size_t entries_wanted; /* how many to read next, going by the size of the last entries */
     journal_record records[MOST_BLOCK_ENTRIES];
     rejected_entry rejects[MOST_BLOCK_ENTRIES]; /* as many as the batch counts */
+    kept_examples kept;
     arena payloads, decoding;
     monitor lock; /* guards the rest */
     bool is_written, has_failed;

@@ -104,7 +104,7 @@ static bool copy_what_preceded_forgets(copying *c, error *err) {
     bool ok = forgotten_copy_read(s, &forgotten, err);
     while (ok && stream_id_less(stream_id_parse(c->cursor.text), forgotten.read_through)) {
         size_t count = 0;
-        if (journal_summarize(s->journal).bytes > s->feedback->journal_size / 2) {
+        if (journal_summarize(s->journal).bytes > journal_writer_size(s->writer) / 2) {
             log_warning("the journal has no room for all that came before the last forget, so "
                         "repeat the forgets that were made since the snapshot");
             break;

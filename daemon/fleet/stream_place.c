@@ -78,7 +78,7 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
             place->through = stream_id_before(record.entry);
         }
         if (!stream_id_is_set(place->block_end))
-            place->block_end = record.entry;
+            place->block_end = record.last_entry;
     }
     return true;
 }

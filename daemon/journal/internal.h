@@ -14,8 +14,9 @@
  *
  * Format 2 added SAMPLED. Format 3 added REACHES, the join's records, the summary's members from
  * `examples_trimmed` on, and the tables "marks" and "sightings". Format 4 added FROM_ENTRY. Format
- * 5 added the table of what is forgotten, and MARK_FORGET_LISTED. Format 6 added all checksums, and
- * the summary's members from `changes` on. Older records and pieces stay as they are. */
+ * 5 added the table of what is forgotten, and MARK_FORGET_LISTED. Format 6 added RECORD_JSON_PACK,
+ * all checksums, and the summary's members from `changes` on. Older records and pieces stay as they
+ * are. */
 #pragma once
 
 #include "base/hash.h"

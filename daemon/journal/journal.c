@@ -101,7 +101,7 @@ static bool open_tables(journal_change *c, journal_mode mode, error *err) {
 
 /* A visit too begins a writing transaction, so as to wait for an append that has begun. */
 static bool open_file(journal *j, const char *path, journal_mode mode, error *err) {
-    if (!structure_check_page_size(path, err))
+    if (!structure_check_headers(path, err))
         return false;
     j->db = database_open(path, mode == JOURNAL_CREATE ? DATABASE_CREATE : DATABASE_EXISTING,
                           JOURNAL_TABLES, err);

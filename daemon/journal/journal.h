@@ -20,11 +20,12 @@ typedef enum {
     RECORD_SETTINGS = 4,  /* a flush, after which the learner uses these settings */
     RECORD_LABELS = 5,    /* joined labels, which make examples of earlier impressions */
     RECORD_OUTCOMES = 6,  /* older journals' final labels; `examples` is 0 (joined_label.h) */
+    RECORD_JSON_PACK = 7, /* several labelled JSON events, as received (packing.h) */
     RECORD_DAMAGED = 255, /* never stored: it is read in place of a record that is damaged */
 } record_kind;
 
 static inline bool record_is_event(record_kind kind) {
-    return kind == RECORD_PROTOBUF || kind == RECORD_JSON;
+    return kind == RECORD_PROTOBUF || kind == RECORD_JSON || kind == RECORD_JSON_PACK;
 }
 
 /* What an event brings for the join. */
@@ -46,6 +47,7 @@ typedef struct {
     uint64_t time;   /* set by reading: when it was appended, in milliseconds since 1970 */
     double negative_sample_rate; /* the share that senders kept when it came; 0 for all */
     stream_id entry;             /* its id in Redis, if a fleet's learner read it there */
+    stream_id last_entry;        /* of a pack's last event; reading sets it for any record */
     hash128 batch_hash;          /* of its batch id, or zeros; set by appending and by reading */
     uint64_t bytes;              /* set by reading: what it counts for against the journal's size */
     uint64_t examples_before,

@@ -9,7 +9,7 @@
 enum {
     SAMPLED = 1 << 16,    /* the negative sample rate, a double */
     REACHES = 1 << 17,    /* the record's `reach` */
-    FROM_ENTRY = 1 << 18, /* a stream_id */
+    FROM_ENTRY = 1 << 18, /* a stream_id, and for a pack its `last_entry` too */
 };
 
 /* The running totals tell how much the damaged records before this one held. */
@@ -39,9 +39,13 @@ static size_t entry_bytes(const journal_record *r) {
     return stream_id_is_set(r->entry) ? sizeof r->entry : 0;
 }
 
+static size_t last_entry_bytes(const journal_record *r) {
+    return r->kind == RECORD_JSON_PACK ? entry_bytes(r) : 0;
+}
+
 size_t journal_record_bytes(const journal_record *r) {
     return sizeof(record_seal) + sizeof(record_header) + rate_bytes(r) + reach_bytes(r) +
-           entry_bytes(r) + r->payload.size;
+           entry_bytes(r) + last_entry_bytes(r) + r->payload.size;
 }
 
 static uint64_t checksum_of(uint64_t number, span stored) {
@@ -65,6 +69,7 @@ bool journal_put_record(journal_change *c, journal_record *r, error *err) {
     place = mempcpy(place, &r->negative_sample_rate, rate_bytes(r));
     place = mempcpy(place, &r->reach, reach_bytes(r));
     place = mempcpy(place, &r->entry, entry_bytes(r));
+    place = mempcpy(place, &r->last_entry, last_entry_bytes(r));
     if (r->payload.size > 0)
         memcpy(place, r->payload.data, r->payload.size);
     seal.checksum = checksum_of(r->number, (span){start, seal.bytes});
@@ -94,9 +99,12 @@ static bool take_header(span *stored, journal_record *r) {
     r->examples = h.examples;
     r->time = h.time;
     r->batch_hash = h.batch;
-    return (!(h.kind & SAMPLED) || span_take(stored, &r->negative_sample_rate, sizeof(double))) &&
-           (!(h.kind & REACHES) || span_take(stored, &r->reach, sizeof r->reach)) &&
-           (!(h.kind & FROM_ENTRY) || span_take(stored, &r->entry, sizeof r->entry));
+    bool ok =
+        (!(h.kind & SAMPLED) || span_take(stored, &r->negative_sample_rate, sizeof(double))) &&
+        (!(h.kind & REACHES) || span_take(stored, &r->reach, sizeof r->reach)) &&
+        (!(h.kind & FROM_ENTRY) || span_take(stored, &r->entry, sizeof r->entry));
+    r->last_entry = r->entry;
+    return ok && span_take(stored, &r->last_entry, last_entry_bytes(r));
 }
 
 /* A record that is absent or unsound gets the kind RECORD_DAMAGED, and nothing else. */

@@ -1,8 +1,10 @@
 #include "daemon/journal/writer.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "daemon/journal/join_clock.h"
+#include "daemon/journal/room.h"
 
 #include <stdatomic.h>
 
@@ -17,9 +19,10 @@ struct journal_writer {
 
     join *join;
     join_clock clock;
-    bool last_failed;     /* the clock stands until a write succeeds */
+    bool last_failed; /* the clock stands until a write succeeds */
+    bool has_given_way;
     double cramped_until; /* by the join's clock */
-    atomic_uint_fast64_t now, drained;
+    atomic_uint_fast64_t now, drained, size;
     atomic_bool stream_is_lost, full;
 };
 
@@ -27,10 +30,16 @@ static const error journal_full = ERROR_OF(
     ERROR_EXHAUSTED, "the journal is full of feedback that is not yet learned and committed; retry "
                      "later, resume learning, or raise feedback.journal_size");
 
+static const error disk_short =
+    ERROR_OF(ERROR_EXHAUSTED,
+             "the journal is full of feedback that is not yet learned and committed, and "
+             "commits need the rest of its disk; retry later, resume learning, or free some room");
+
 static const error journal_cramped = ERROR_OF(
     ERROR_EXHAUSTED,
     "the journal cannot hold a whole window, so impressions are labelled early, and slow clicks "
-    "are lost; raise feedback.journal_size, or shorten feedback.join_window");
+    "are lost; give it more room, by feedback.journal_size and on its disk, or shorten "
+    "feedback.join_window");
 
 /* A journal that is full of open windows takes no clicks, and its clock stands. Only closing some
  * can end that. */
@@ -53,11 +62,31 @@ static bool flush_if_blocked(journal_change *c, bool had_open_windows, error *er
     return !blocked || journal_add(c, &(journal_record){.kind = RECORD_FLUSH}, err);
 }
 
+static bool is_limited_by_disk(journal_writer *w) {
+    return journal_writer_size(w) < w->settings->journal_size;
+}
+
+static bool fit_to_disk(journal_writer *w, journal_change *c, learner_needs needs, error *err) {
+    uint64_t room;
+    if (!journal_room(c, needs.commit_room, &room, err))
+        return false;
+    atomic_store(&w->size, size_min(room, w->settings->journal_size));
+    if (!w->has_given_way && is_limited_by_disk(w) && c->summary.bytes >= room) {
+        log_warning("the disk is too small for feedback.journal_size, so the journal keeps only "
+                    "about %.1f MiB of feedback",
+                    (double)room / 0x1p20);
+        w->has_given_way = true;
+    }
+    return true;
+}
+
 /* The time is read within the change, so that whoever opens the journal sees all that is older. */
 static bool fill_change(journal_writer *w, journal_change *c, journal_batch *batches,
                         learner_needs needs, error *err) {
-    journal_limits limits = {w->settings->journal_size, w->settings->journal_age,
-                             needs.first_needed, clock_wall_ms()};
+    if (!fit_to_disk(w, c, needs, err))
+        return false;
+    journal_limits limits = {journal_writer_size(w), w->settings->journal_age, needs.first_needed,
+                             clock_wall_ms()};
     if (!journal_trim(c, limits, err))
         return false;
     c->must_write |= w->last_failed; /* to learn whether the disk works again */
@@ -71,9 +100,10 @@ static bool fill_change(journal_writer *w, journal_change *c, journal_batch *bat
 }
 
 static void answer(journal_writer *w, work_item *items, const error *failed) {
+    const error *refusal = is_limited_by_disk(w) ? &disk_short : &journal_full;
     while (items) {
         journal_batch *batch = (journal_batch *)items;
-        const error *failure = failed ? failed : batch->refused ? &journal_full : NULL;
+        const error *failure = failed ? failed : batch->refused ? refusal : NULL;
         if (batch->count > 0 && journal_record_items(&batch->records[0]) > 0)
             problem_note(&w->problem, failure);
         items = items->next;
@@ -97,13 +127,13 @@ static void append_all(void *context, work_item *items) {
               fill_change(w, &c, (journal_batch *)items, needs, &err);
     ok = journal_finish(&c, ok, &err);
     join_conclude(w->join, ok);
-    if (ok)
-        w->hooks.appended(w->hooks.context);
-    else if (err.kind == ERROR_FAILED)
+    if (!ok && err.kind == ERROR_FAILED)
         err.kind = ERROR_UNAVAILABLE; /* nothing was written, so the sender should try again */
     w->last_failed = !ok;
     note_join_problem(w, ok ? NULL : &err);
     answer(w, items, ok ? NULL : &err);
+    if (ok)
+        w->hooks.appended(w->hooks.context);
 }
 
 journal_writer *journal_writer_start(journal *j, const feedback_settings *settings, bool has_stream,
@@ -114,6 +144,7 @@ journal_writer *journal_writer_start(journal *j, const feedback_settings *settin
     *w = (journal_writer){.journal = j,
                           .settings = settings,
                           .hooks = hooks,
+                          .size = settings->journal_size,
                           .drained = has_stream ? 0 : UINT64_MAX,
                           .stream_is_lost = has_stream};
     problem_init(&w->problem, "accepting feedback");
@@ -195,6 +226,10 @@ void journal_writer_note_stream(journal_writer *w, bool connected) {
 
 void journal_writer_note_drained(journal_writer *w, uint64_t clock) {
     atomic_store(&w->drained, clock);
+}
+
+uint64_t journal_writer_size(journal_writer *w) {
+    return atomic_load(&w->size);
 }
 
 bool journal_writer_is_full(journal_writer *w) {

@@ -10,6 +10,7 @@ typedef struct journal_writer journal_writer;
 typedef struct {
     uint64_t first_needed; /* the record that recovery would start from */
     bool is_learning;
+    uint64_t commit_room; /* the free bytes to leave on the disk */
 } learner_needs;
 
 /* Called on the writer's thread, before and after each append. */
@@ -44,6 +45,9 @@ uint64_t journal_writer_clock(journal_writer *w);
  * time `clock` is in the journal. */
 void journal_writer_note_stream(journal_writer *w, bool connected);
 void journal_writer_note_drained(journal_writer *w, uint64_t clock);
+
+/* feedback.journal_size, or less if the disk has no room for that. */
+uint64_t journal_writer_size(journal_writer *w);
 
 /* True while there is no room, and nothing may be trimmed. */
 bool journal_writer_is_full(journal_writer *w);

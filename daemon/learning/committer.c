@@ -136,7 +136,7 @@ bool learning_commit(learning *l, error *err) {
  * join windows can leave less room than the usual quarter. */
 static bool journal_needs_commit(const learning *l) {
     uint64_t freed = l->bytes_learned - l->bytes_sealed;
-    return !l->catching_up && (freed > l->context->settings->journal_size / 4 ||
+    return !l->catching_up && (freed > journal_writer_size(l->context->writer) / 4 ||
                                (freed > 0 && (l->idle || l->doubt_since > 0) &&
                                 journal_writer_is_full(l->context->writer)));
 }

@@ -57,6 +57,10 @@ trainer *learner_trainer(learner *l) {
     return l->trainer;
 }
 
+void learner_use(learner *l, encoded_queue *queue) {
+    example_reader_use(l->reader, queue);
+}
+
 uint32_t learner_waiting_examples(const learner *l) {
     return l->pending.batch.count;
 }

@@ -24,6 +24,9 @@ void learner_destroy(learner *l);
 /* For commits and progress. The trainer's position is always that of a step's boundary. */
 trainer *learner_trainer(learner *l);
 
+/* As example_reader_use. */
+void learner_use(learner *l, encoded_queue *queue);
+
 /* Goes on from another place, without its partial batch. */
 void learner_start_at(learner *l, journal_position position);
 

@@ -52,6 +52,8 @@ void learning_publish(learning *l) {
     breaker_state state = breaker_state_of(l->breaker);
     l->learned = *trainer_progress(t);
     l->buffer_full = trainer_needs_commit(t);
+    l->most_rows_buffered =
+        size_max(l->most_rows_buffered, row_tiers_statistics(l->model->tiers).buffered);
     l->bytes_learned = learner_bytes_learned(l->learner);
     l->breaker_shown = *breaker_recall(l->breaker);
     if (state != BREAKER_READING && state != BREAKER_WAITING)
@@ -170,13 +172,17 @@ static bool create_parts(learning *l, model *frozen, error *err) {
     const learning_context *c = l->context;
     l->live = live_create(c->settings, frozen, err);
     l->breaker = l->live ? breaker_create(l->model, c->journal, c->settings, err) : NULL;
-    if (!l->breaker || !learning_restore_notes(l, err))
+    l->encoded = l->breaker ? encoded_queue_create(err) : NULL;
+    if (!l->encoded || !learning_restore_notes(l, err))
         return false;
     l->breaker_shown = *breaker_recall(l->breaker);
     l->learner = learner_create(l->model, c->journal, c->threads,
                                 (learner_listener){objects, note_step, l}, err);
-    l->buffer_full = l->learner && trainer_needs_commit(learner_trainer(l->learner));
-    return l->learner != NULL;
+    if (!l->learner)
+        return false;
+    learner_use(l->learner, l->encoded);
+    l->buffer_full = trainer_needs_commit(learner_trainer(l->learner));
+    return true;
 }
 
 learning *learning_create(model *m, model *frozen, const learning_context *context, error *err) {
@@ -214,6 +220,7 @@ void learning_destroy(learning *l) {
     learner_destroy(l->learner);
     breaker_destroy(l->breaker);
     live_destroy(l->live);
+    encoded_queue_destroy(l->encoded);
     problem_destroy(&l->step_problem);
     problem_destroy(&l->commit_problem);
     pthread_mutex_destroy(&l->commit_lock);
@@ -241,6 +248,14 @@ static bool describe_trouble(const learning *l, error *out) {
     return true;
 }
 
+/* With the lock held. The old copy of what a commit changes stays until the commit has ended. */
+static uint64_t commit_room(const learning *l) {
+    size_t row_bytes = sizeof(listed_row) + row_store_shape(l->model->store).floats * sizeof(float);
+    size_t note_bytes = 2 * live_capacity(l->live) * sizeof(live_example);
+    return 2 * (l->most_rows_buffered * row_bytes + l->model->network->floats * sizeof(float) +
+                note_bytes);
+}
+
 learning_status learning_report(learning *l) {
     learning_status status;
     bool cannot_step = problem_describe(&l->step_problem, &status.problem);
@@ -253,6 +268,7 @@ learning_status learning_report(learning *l) {
     status.learned = l->learned;
     status.committed = l->committed;
     status.breaker = l->breaker_shown;
+    status.commit_room = commit_room(l);
     status.in_doubt = l->doubt_since > 0;
     monitor_leave(&l->lock);
     return status;
@@ -260,4 +276,8 @@ learning_status learning_report(learning *l) {
 
 live *learning_live(learning *l) {
     return l->live;
+}
+
+encoded_queue *learning_encoded(learning *l) {
+    return l->encoded;
 }

@@ -76,6 +76,7 @@ typedef struct {
     learning_state state;
     progress learned, committed;
     breaker_memory breaker;
+    uint64_t commit_room; /* the free bytes that a commit may need on the disk */
     bool in_doubt;
     bool has_problem;
     error problem;
@@ -83,8 +84,9 @@ typedef struct {
 
 learning_status learning_report(learning *l);
 
-/* The result lives as long as `l`. */
+/* The results live as long as `l`. */
 live *learning_live(learning *l);
+encoded_queue *learning_encoded(learning *l);
 
 /* Whether the notes of a stored model say that its breaker has tripped. */
 bool learning_notes_show_trip(span notes);

@@ -15,6 +15,7 @@ struct learning {
     thread learner_thread, committer_thread;
     problem step_problem, commit_problem;
     live *live;
+    encoded_queue *encoded;
 
     /* These belong to the thread that set `stepping`, or else to whoever holds `lock`. */
     learner *learner;
@@ -33,6 +34,7 @@ struct learning {
     bool notes_changed;    /* calls for a commit even if the progress has not changed */
     bool notes_show_doubt; /* of the last commit's notes */
     uint64_t bytes_learned, bytes_sealed;
+    size_t most_rows_buffered;
     double flush_at, step_at, commit_at, retry_commit_at;
     double doubt_since, patient_until; /* 0 without a doubt */
 };

@@ -234,7 +234,8 @@ static learner_needs ask_learner(void *context) {
     version *v = serving_acquire(s);
     learning_status status = learning_report(v->learning);
     serving_release(s, v);
-    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING};
+    return (learner_needs){status.committed.position.record, status.state == LEARNING_RUNNING,
+                           status.commit_room};
 }
 
 static void wake_learner(void *context) {

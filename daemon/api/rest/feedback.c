@@ -1,12 +1,15 @@
-/* POST /v1/feedback: one JSON event, an array of them, or one a line. Each becomes a record of its
- * own, as from Redis, but they are taken all or none. */
+/* POST /v1/feedback: one JSON event, an array of them, or one a line. They are taken all or none.
+ */
 #include "daemon/api/rest/routes.h"
 #include "daemon/feedback/intake.h"
+#include "daemon/journal/packing.h"
 #include "model/features/json_scanner.h"
 
 /* Lives in its call's memory. */
 typedef struct {
     journal_batch batch;
+    served_model *served;
+    kept_examples kept;
     http_call *call;
     error rejection;
 } delivery;
@@ -19,7 +22,10 @@ typedef struct {
 } parser;
 
 static void reply(journal_batch *appended, const error *failure) {
-    const delivery *d = (const delivery *)appended;
+    delivery *d = (delivery *)appended;
+    if (appended->rejected == 0 && !failure)
+        intake_hand_over(d->served, &d->kept, appended);
+    kept_examples_free(&d->kept);
     if (appended->rejected > 0 || failure) {
         http_fail(d->call, appended->rejected > 0 ? &d->rejection : failure);
         return;
@@ -75,7 +81,7 @@ static bool add_event(parser *p, span text, error *err) {
     arena_reset(&p->scratch);
     return event_decode(RECORD_JSON, text, &p->scratch, &event, err) &&
            intake_validate(&p->service->served, lane_of_http_call(p->service, p->delivery->call),
-                           &event, r, err) &&
+                           &event, r, &p->delivery->kept, err) &&
            intake_keep_ids(r, p->in.memory, err);
 }
 
@@ -115,12 +121,15 @@ void post_feedback(void *context, http_call *call) {
         return;
     }
     d->call = call;
+    d->served = &s->served;
     span text = without_byte_order_mark(http_call_body(call));
     parser p = {s, d, {.text = text, .memory = memory}, event_arena()};
     if (!read_events(&p, &d->rejection) || !check_batch_ids(&d->batch, memory, &d->rejection))
         d->batch = (journal_batch){.rejected = 1};
     arena_free(&p.scratch);
     d->batch.done = reply;
+    if (!s->fleet.is_replica)
+        packing_apply(&d->batch, memory);
     if (!intake_submit(&s->fleet, &d->batch, &err))
         reply(&d->batch, &err);
 }

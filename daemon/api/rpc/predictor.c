@@ -87,7 +87,8 @@ static void handle_send_feedback(void *context, rpc_call *call, const ProtobufCM
     feedback_event event;
     bool valid =
         event_from_message((const Clickd__V1__Feedback *)request, memory, &event, &d->rejection) &&
-        intake_validate(&s->served, lane_of_rpc_call(call), &event, &d->record, &d->rejection);
+        intake_validate(&s->served, lane_of_rpc_call(call), &event, &d->record, NULL,
+                        &d->rejection);
     d->batch = (journal_batch){.records = &d->record,
                                .count = valid && journal_record_items(&d->record) > 0,
                                .rejected = !valid,

@@ -1,22 +1,17 @@
 #include "daemon/learning/examples/reader.h"
 
-#include "daemon/journal/event.h"
+#include "daemon/learning/examples/source.h"
 #include "model/features/encoder.h"
 
-typedef struct {
-    uint64_t record;
+struct example_reader {
+    event_source source;
+    encoded_queue *queue;
+    encoder *encoder;
+    example_place misfit; /* the last event that did not fit */
+    error misfit_cause;
+    example_place event; /* that `examples` has; one is enough, since labels come in their order */
     batch examples;
     double kept; /* the share of negatives that its sender kept */
-} decoded_source;
-
-struct example_reader {
-    journal *journal;
-    encoder *encoder;
-    transaction reading;
-    arena memory;
-    uint64_t misfit; /* the last record that did not fit */
-    error misfit_cause;
-    decoded_source source; /* one is enough, since labels come in the order of their sources */
 };
 
 void example_set_free(example_set *set) {
@@ -28,10 +23,9 @@ example_reader *example_reader_create(const model_settings *settings, journal *j
     example_reader *r = memory_zeroed(1, sizeof *r, err);
     if (!r)
         return NULL;
-    r->journal = j;
-    r->memory = event_arena();
-    r->misfit = NO_RECORD;
-    r->source = (decoded_source){NO_RECORD, .examples = batch_empty(settings)};
+    r->source = event_source_for(j);
+    r->misfit = r->event = NO_EVENT;
+    r->examples = batch_empty(settings);
     r->encoder = encoder_create(settings, (feature_observer){0}, err);
     if (r->encoder)
         return r;
@@ -42,63 +36,69 @@ example_reader *example_reader_create(const model_settings *settings, journal *j
 void example_reader_destroy(example_reader *r) {
     if (!r)
         return;
-    transaction_end(&r->reading);
+    event_source_free(&r->source);
     encoder_destroy(r->encoder);
-    arena_free(&r->memory);
-    batch_free(&r->source.examples);
+    batch_free(&r->examples);
     free(r);
 }
 
-static decoded_source *decode(example_reader *r, const passage *p, error *err) {
-    journal_record record;
-    feedback_event event;
-    arena_reset(&r->memory);
-    if (!journal_read(r->journal, &r->reading, place_record(p->first.place), &record, err) ||
-        !event_decode(record.kind, record.payload, &r->memory, &event, err))
-        return NULL;
-    decoded_source *source = &r->source;
-    source->record = NO_RECORD;
-    source->examples.count = 0;
-    source->kept = record.negative_sample_rate > 0 ? record.negative_sample_rate : 1;
-    event.examples.negative_sample_rate = p->joined ? 0 : record.negative_sample_rate;
-    event.examples.has_any_size = true;
-    if (!encoder_append(r->encoder, &event.examples, &source->examples, err))
-        return NULL;
-    source->record = record.number;
-    return source;
+void example_reader_use(example_reader *r, encoded_queue *queue) {
+    r->queue = queue;
 }
 
-static decoded_source *find_source(example_reader *r, const passage *p, error *err) {
-    uint64_t record = place_record(p->first.place);
-    if (r->source.record == record)
-        return &r->source;
-    if (r->misfit == record) {
+static bool encode_event(example_reader *r, const passage *p, error *err) {
+    r->event = NO_EVENT;
+    r->examples.count = 0;
+    if (!event_source_decode(&r->source, p, err))
+        return false;
+    columns *input = &r->source.event.examples;
+    double rate = r->source.record.negative_sample_rate;
+    r->kept = rate > 0 ? rate : 1;
+    input->negative_sample_rate = p->joined ? 0 : rate;
+    input->has_any_size = true;
+    if (!encoder_append(r->encoder, input, &r->examples, err))
+        return false;
+    r->event = p->event;
+    return true;
+}
+
+/* The passage's examples are those from `*first` on. */
+static const batch *find_examples(example_reader *r, const passage *p, uint32_t *first,
+                                  error *err) {
+    const batch *queued =
+        r->queue && !p->joined ? encoded_queue_find(r->queue, place_record(p->event), first) : NULL;
+    if (queued) {
+        *first += place_offset(p->first.place);
+        return queued;
+    }
+    *first = passage_offset_in_event(p);
+    if (r->misfit == p->event) {
         *err = r->misfit_cause;
         return NULL;
     }
-    decoded_source *source = decode(r, p, err);
-    transaction_pause(&r->reading);
-    if (!source && err->kind == ERROR_INVALID) {
-        r->misfit = record;
+    if (r->event == p->event || encode_event(r, p, err))
+        return &r->examples;
+    if (err->kind == ERROR_INVALID) {
+        r->misfit = p->event;
         r->misfit_cause = *err;
     }
-    return source;
+    return NULL;
 }
 
 bool example_reader_take(example_reader *r, const passage *p, uint32_t count, example_set *out,
                          bool *fits, error *err) {
     assert(p->kind == PASSAGE_EXAMPLES && count <= p->rows);
     assert(!p->joined || count == 1);
-    const decoded_source *source = find_source(r, p, err);
-    *fits = source != NULL;
-    if (!source)
-        return err->kind == ERROR_INVALID;
     batch *b = &out->batch;
-    uint32_t first = place_offset(p->first.place), start = b->count;
-    if (first + count > source->examples.count)
+    uint32_t first, start = b->count;
+    const batch *examples = find_examples(r, p, &first, err);
+    *fits = examples != NULL;
+    if (!examples)
+        return err->kind == ERROR_INVALID;
+    if (first + count > examples->count)
         return fail_damaged(err, "it is damaged: it has fewer rows than were counted");
     if (!array_reserve(&out->origins, start + count, err) ||
-        !batch_append(b, &source->examples, first, count, err))
+        !batch_append(b, examples, first, count, err))
         return false;
     for (uint32_t i = 0; i < count; i++)
         out->origins.items[start + i] =
@@ -106,7 +106,7 @@ bool example_reader_take(example_reader *r, const passage *p, uint32_t count, ex
     if (p->joined) {
         b->labels.items[start] = p->first.clicked;
         if (!p->first.clicked)
-            b->weights.items[start] = (float)(b->weights.items[start] / source->kept);
+            b->weights.items[start] = (float)(b->weights.items[start] / r->kept);
     }
     return true;
 }

@@ -1,7 +1,7 @@
 #include "daemon/learning/examples/sieve.h"
 
-#include "daemon/journal/event.h"
 #include "daemon/learning/examples/forget_scope.h"
+#include "daemon/learning/examples/source.h"
 #include "model/features/list_text.h"
 
 #define USUAL_SEPARATOR "|"
@@ -27,7 +27,6 @@ typedef struct {
 } id_source;
 
 struct sieve {
-    journal *journal;
     const model_settings *settings;
     value_rules rules[2]; /* by is_verbatim */
 
@@ -37,31 +36,28 @@ struct sieve {
     ARRAY(forgotten_entry) entries;
     bool is_sorted;
 
-    uint64_t judged;    /* the record that `caught` is about */
-    ARRAY(bool) caught; /* by example: whether it holds a forgotten id */
-    transaction reading;
-    arena event;
+    example_place judged; /* the event that `caught` is about */
+    ARRAY(bool) caught;   /* by example: whether it holds a forgotten id */
+    event_source source;
 };
 
 sieve *sieve_create(const model_settings *settings, journal *j, error *err) {
     sieve *s = memory_zeroed(1, sizeof *s, err);
     if (s)
-        *s = (sieve){.journal = j,
-                     .settings = settings,
+        *s = (sieve){.settings = settings,
                      .rules = {forgotten_id_rules(false), forgotten_id_rules(true)},
-                     .judged = NO_RECORD,
-                     .event = event_arena()};
+                     .judged = NO_EVENT,
+                     .source = event_source_for(j)};
     return s;
 }
 
 void sieve_destroy(sieve *s) {
     if (!s)
         return;
-    transaction_end(&s->reading);
     arena_free(&s->names);
     free(s->scopes.items);
     free(s->entries.items);
-    arena_free(&s->event);
+    event_source_free(&s->source);
     free(s->caught.items);
     free(s);
 }
@@ -96,7 +92,7 @@ static bool add_scope(sieve *s, span names, error *err) {
 }
 
 bool sieve_add(sieve *s, const forget_request *r, error *err) {
-    s->judged = NO_RECORD;
+    s->judged = NO_EVENT;
     uint32_t number = 0;
     while (number < s->scopes.count && !span_equal(s->scopes.items[number].names, r->names))
         number++;
@@ -181,7 +177,7 @@ static bool look_at_value(search *q, const column *c, size_t index, error *err) 
     look_at_id(q, c, index);
     if (!q->separator || c->kind != VALUES_TOKENS)
         return true;
-    list_reader reader = {span_of(q->separator), &q->sieve->event, look_at_piece, q};
+    list_reader reader = {span_of(q->separator), &q->sieve->source.memory, look_at_piece, q};
     span text = token_text(c->tokens[index]);
     return list_text_is_one_value(text, reader.separator) || list_text_split(&reader, text, err) ||
            err->kind == ERROR_INVALID;
@@ -238,27 +234,21 @@ static bool judge_event(sieve *s, uint64_t record, const columns *event, error *
 }
 
 /* An event that cannot be decoded has no examples here. Whoever reads it next tells why. */
-static bool judge_record(sieve *s, uint64_t number, error *err) {
-    journal_record record;
-    feedback_event event;
-    s->judged = NO_RECORD;
+static bool judge_passage(sieve *s, const passage *p, error *err) {
     s->caught.count = 0;
-    arena_reset(&s->event);
-    bool ok = journal_read(s->journal, &s->reading, number, &record, err) &&
-              (event_decode(record.kind, record.payload, &s->event, &event, err)
-                   ? judge_event(s, number, &event.examples, err)
-                   : err->kind == ERROR_INVALID);
-    transaction_pause(&s->reading);
-    s->judged = ok ? number : NO_RECORD;
+    bool ok = event_source_decode(&s->source, p, err)
+                  ? judge_event(s, place_record(p->event), &s->source.event.examples, err)
+                  : err->kind == ERROR_INVALID;
+    s->judged = ok ? p->event : NO_EVENT;
     return ok;
 }
 
 bool sieve_sift(sieve *s, passage *p, error *err) {
     uint64_t record = place_record(p->first.place);
-    uint32_t first = place_offset(p->first.place);
+    uint32_t first = passage_offset_in_event(p);
     if (p->kind != PASSAGE_EXAMPLES || record >= s->end_record)
         return true;
-    if (record != s->judged && !judge_record(s, record, err))
+    if (p->event != s->judged && !judge_passage(s, p, err))
         return false;
     if (first + p->rows > s->caught.count)
         return true;

@@ -123,6 +123,7 @@ static bool describe_label(walk *w, passage *p, error *err) {
     p->first = joined_label_at(w->record.payload, w->at.offset);
     p->rows = 1;
     uint64_t source = place_record(p->first.place);
+    p->event = place_of(source, 0);
     if (p->first.interim)
         return true;
     p->kind = PASSAGE_LEFT_OUT;
@@ -142,6 +143,9 @@ static void describe_examples(const walk *w, passage *p) {
     p->kind = w->record.kind == RECORD_DAMAGED ? PASSAGE_DAMAGED
               : is_left_out(w, w->at.record)   ? PASSAGE_LEFT_OUT
                                                : PASSAGE_EXAMPLES;
+    bool is_packed = w->record.kind == RECORD_JSON_PACK;
+    p->event = is_packed ? p->first.place : place_of(w->at.record, 0);
+    p->rows = is_packed ? 1 : p->rows;
 }
 
 static bool describe_record(walk *w, passage *p, error *err) {
@@ -151,6 +155,7 @@ static bool describe_record(walk *w, passage *p, error *err) {
     switch (w->record.kind) {
     case RECORD_PROTOBUF:
     case RECORD_JSON:
+    case RECORD_JSON_PACK:
     case RECORD_DAMAGED:
         if (has_more)
             describe_examples(w, p);

@@ -20,7 +20,7 @@ typedef struct {
 typedef enum {
     PASSAGE_END,
     PASSAGE_NOTHING,  /* impressions, clicks or an interim label: nothing to learn yet */
-    PASSAGE_EXAMPLES, /* examples of one source, one after another */
+    PASSAGE_EXAMPLES, /* examples of one event, one after another */
     PASSAGE_LEFT_OUT, /* examples that an operator or the bounds have skipped */
     PASSAGE_DAMAGED,  /* examples whose labels or features were in a damaged record */
     PASSAGE_FLUSH,
@@ -31,13 +31,20 @@ typedef enum {
 /* A stretch of the walk. What it points to is valid until the walk moves. */
 typedef struct {
     passage_kind kind;
-    joined_label first; /* `clicked` is set only if `joined`, and then `rows` is 1 */
+    joined_label first;  /* `clicked` is set only if `joined`, and then `rows` is 1 */
+    example_place event; /* the place of the first example of the event that brought them */
     bool joined;
     uint32_t rows;
     uint64_t time; /* when the journal had its label */
     span settings;
     const mark *mark;
 } passage;
+
+#define NO_EVENT UINT64_MAX
+
+static inline uint32_t passage_offset_in_event(const passage *p) {
+    return (uint32_t)(p->first.place - p->event);
+}
 
 typedef struct {
     journal *journal;

@@ -1,11 +1,16 @@
-"""A state folder on a small file system of its own, which is then filled to the last byte."""
+"""A state folder on a small file system of its own, which the journal or a stranger fills."""
 
 import contextlib
+import os
+
+from test_storage_limits import padded
 
 from support import wire
-from support.traffic import BATCH, make_rows, train
+from support.program import wait_until
+from support.traffic import BATCH, is_accepted, make_rows, train
 
 ROWS = make_rows(8 * BATCH)
+PADDING = 100_000
 
 
 def fill(disk):
@@ -37,3 +42,41 @@ def test_a_full_disk_stops_everything_but_serving_until_there_is_room(
     assert daemon.digest() == train(clickd, 2 * ROWS, "--from", checkpoint)["digest"]
     assert daemon.status()["problems"] == []
     assert daemon.command("load", other_checkpoint)["step"] == 30
+
+
+def free_bytes(disk):
+    facts = os.statvfs(disk)
+    return facts.f_bavail * facts.f_frsize
+
+
+def test_the_journal_gives_way_on_a_disk_that_is_smaller_than_its_size(
+    small_disk, serve, clickd, checkpoint
+):
+    daemon = serve(clickd, "--from", checkpoint, state=small_disk / "state")
+    room = free_bytes(small_disk)
+    parts = [make_rows(BATCH, seed=seed) for seed in range(3 * room // PADDING)]
+    for part in parts:
+        wait_until(lambda p=part: is_accepted(daemon, padded(p, PADDING)), "room in the journal")
+    rows = [row for part in parts for row in part]
+    daemon.wait_for(examples_learned=len(rows), problems=[])
+    assert daemon.digest() == train(clickd, rows, "--from", checkpoint)["digest"]
+    assert "the disk is too small for feedback.journal_size" in daemon.log
+    assert "No space left" not in daemon.log
+    assert free_bytes(small_disk) > room / 4
+
+
+def test_senders_are_held_back_before_commits_lack_room(small_disk, serve, clickd, checkpoint):
+    daemon = serve(clickd, "--from", checkpoint, state=small_disk / "state")
+    daemon.learn(ROWS)
+    daemon.command("pause")
+    sent = 0
+    while is_accepted(daemon, padded(ROWS[:BATCH], PADDING)):
+        sent += 1
+    assert sent > 10
+    assert "commits need the rest of its disk" in daemon.status()["problems"][0]
+    daemon.command("resume")
+    daemon.wait_for(backlog=0)
+    expected = train(clickd, ROWS + sent * ROWS[:BATCH], "--from", checkpoint)["digest"]
+    assert daemon.digest() == expected
+    wait_until(lambda: is_accepted(daemon, padded(ROWS[:BATCH], PADDING)), "room in the journal")
+    assert "No space left" not in daemon.log

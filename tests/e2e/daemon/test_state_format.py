@@ -6,6 +6,7 @@ compared with `clickd train`, since releases may differ in their steps.
 
 import json
 import shutil
+import subprocess
 import tarfile
 
 import pytest
@@ -137,6 +138,30 @@ def test_a_state_of_format_5_knows_what_was_forgotten(serve, clickd, tmp_path):
     successor = serve(clickd, "--from", beside_the_copy, state="new")
     successor.command("load", "trained")
     assert [is_known(successor, f"u{n}") for n in range(3)] == [False, False, True]
+
+
+def test_a_journal_of_format_6_passes_its_checks_and_has_all_its_parts(serve, clickd, tmp_path):
+    known = unpack(tmp_path, "sealed")
+    rows = [{"label": n % 2, "user": f"u{n % 3}"} for n in range(48) if n % 3]
+    assert exported_users(clickd) == [row["user"] for row in rows]
+    daemon = serve(clickd, LONG_WINDOW)
+    assert_opened_whole(daemon, known)
+    assert daemon.send(rows[:1], batch_id=b"first").duplicates == 1
+    daemon.call("SendFeedback", clicks([7]))
+    daemon.command("resume")
+    daemon.wait_for(backlog=0, examples_dropped=16, clicks_joined=1, journal_damage=0)
+    assert daemon.digest() == offline_digest(daemon, "opened", rows)
+
+
+def test_a_journal_that_cannot_be_raised_stays_as_it_was(serve, clickd, tmp_path):
+    unpack(tmp_path, 3)
+    exported = exported_users(clickd)
+    no_writes = ["prlimit", "--fsize=8192", *clickd.command_line("serve", "--state=state")]
+    options = {"cwd": tmp_path, "env": clickd.environment, "capture_output": True, "timeout": 60}
+    refused = subprocess.run([*no_writes, *ANY_PORTS], **options)
+    assert refused.returncode == 1 and b"journal.mdb: " in refused.stderr
+    assert exported_users(clickd) == exported
+    serve(clickd, LONG_WINDOW).wait_for(backlog=68, impressions_waiting=12, problems=[])
 
 
 @pytest.mark.parametrize("number", [1, 2])

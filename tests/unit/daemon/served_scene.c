@@ -88,7 +88,7 @@ static journal_record example_record(scene *s, unsigned item) {
     journal_record record = {RECORD_JSON, .payload = span_of(text)};
     feedback_event event;
     assert_ok(event_decode(RECORD_JSON, record.payload, &s->memory, &event, &err) &&
-              intake_validate(&s->served, LANE_REDIS_FEED, &event, &record, &err));
+              intake_validate(&s->served, LANE_REDIS_FEED, &event, &record, NULL, &err));
     return record;
 }
 
