@@ -16,6 +16,14 @@ static json_t *describe_times(double *times, size_t count) {
                      quantile_ms(times, count, 999), "max", quantile_ms(times, count, 1000));
 }
 
+static json_t *list_times(const double *times, size_t count) {
+    json_t *list = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < count; i++)
+        failed |= json_array_append_new(list, json_real(1e3 * times[i]));
+    return json_unless_failed(list, failed);
+}
+
 static json_t *count_failures(const call_records *calls) {
     json_t *counts = json_object();
     for (size_t i = 0; counts && i < calls->count; i++) {
@@ -43,9 +51,10 @@ json_t *trial_report(const call_records *calls, error *err) {
         seconds = fmax(seconds, call->ended);
     }
     json_t *report =
-        json_pack("{sI sI so sf so so}", "calls", (json_int_t)count, "errors", (json_int_t)errors,
-                  "errors_by_status", count_failures(calls), "seconds", seconds, "latency_ms",
-                  describe_times(latency, count), "late_ms", describe_times(late, count));
+        json_pack("{sI sI so sf so so so}", "calls", (json_int_t)count, "errors",
+                  (json_int_t)errors, "errors_by_status", count_failures(calls), "seconds", seconds,
+                  "latency_ms", describe_times(latency, count), "late_ms",
+                  describe_times(late, count), "each_latency_ms", list_times(latency, count));
     free(latency);
     return json_or_fail(report, err);
 }

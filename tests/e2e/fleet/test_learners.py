@@ -166,6 +166,25 @@ def test_a_snapshot_amid_the_labels_of_one_entry_has_each_learned_once(make_flee
     successor.wait_for(step=24, examples_learned=2 * BATCH, backlog=0)
 
 
+def test_a_snapshot_amid_the_events_of_one_record_has_each_learned_once(
+    make_fleet, redis, checkpoint
+):
+    fleet = make_fleet(SHORT_LEASE, *SNAPSHOTS, replicas=0)
+    rows, sent = make_rows(3 * BATCH), 2 * BATCH + 5
+    redis.add(STREAM, "json", map(json_event, rows[:3]))
+    fleet.learner.wait_for(backlog=3)
+    add_all = "for _, event in ipairs(ARGV) do redis.call('XADD', KEYS[1], '*', 'json', event) end"
+    redis("EVAL", add_all, 1, STREAM, *map(json_event, rows[3:sent]))
+    fleet.learner.wait_for(step=22, backlog=5)
+    snapshot = take_a_snapshot(fleet.learner)
+    lose_with_its_disk(fleet.learner)
+
+    redis.add(STREAM, "json", map(json_event, rows[sent:]))
+    successor = start_successor(fleet, redis, snapshot)
+    successor.wait_for(step=23, examples_learned=BATCH, backlog=0)
+    assert successor.digest() == train(fleet.clickd, rows, "--from", checkpoint)["digest"]
+
+
 def test_a_replaced_learner_saves_no_snapshot_and_cannot_come_back(make_fleet, redis, clickd):
     fleet = make_fleet(SHORT_LEASE, *SNAPSHOTS, "--set=rollout.snapshot_every=2s", replicas=0)
     old = fleet.learner

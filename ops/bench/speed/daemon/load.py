@@ -51,7 +51,12 @@ class Target:
     def trial(
         self, rate: float, seconds: float, until: Callable[[], object] | None = None
     ) -> Trial:
-        """With `until`, it ends when that returns, if that is sooner."""
+        return self.trial_in_full(rate, seconds, until)[0]
+
+    def trial_in_full(
+        self, rate: float, seconds: float, until: Callable[[], object] | None = None
+    ) -> tuple[Trial, list[float]]:
+        """With each call's latency. It ends when `until` returns, if that is sooner."""
         words = [self.workshop.build / "clickd-load", self.client.address, self.method]
         command = [str(word) for word in [*words, self.requests, rate, seconds, next(SEEDS)]]
         with pinned(two_cores(self.workshop)[1]):
@@ -66,9 +71,10 @@ class Target:
             raise SystemExit(f"bench: {' '.join(command)} failed")
         report = json.loads(output)
         p50, p99, p999 = (report["latency_ms"][name] for name in ("p50", "p99", "p999"))
-        return Trial(
+        trial = Trial(
             rate, report["calls"], report["errors"], p50, p99, p999, report["late_ms"]["p99"]
         )
+        return trial, report["each_latency_ms"]
 
 
 def trial_seconds(workshop: Workshop) -> float:
