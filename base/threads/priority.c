@@ -1,5 +1,6 @@
 #include "base/threads/priority.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/threads/work_queue.h"
 
@@ -8,6 +9,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { NICEST = 19, NICENESS_OF_LOW = 10 };
@@ -25,6 +27,9 @@ typedef struct {
     uint64_t slice, deadline, period;
 } scheduling;
 
+static _Thread_local bool is_lowered;
+static _Thread_local double next_look;
+
 /* A thread of the batch class never takes the core from another by waking. */
 void priority_lower(priority level) {
     int policy = sched_getscheduler(0);
@@ -34,6 +39,17 @@ void priority_lower(priority level) {
                     .slice = SLICE_NANOSECONDS};
     if ((policy == SCHED_OTHER || policy == SCHED_BATCH) && s.niceness > own)
         syscall(SYS_sched_setattr, 0, &s, 0);
+    is_lowered = true;
+}
+
+/* Linux sees that a slice has ended only when it next counts the thread's time, which may be a
+ * whole tick of 4 ms later. Asking for that time makes it count now. Unlike sched_yield, this does
+ * not give up the rest of the thread's share. */
+void priority_give_way(void) {
+    if (!is_lowered || clock_seconds() < next_look)
+        return;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0});
+    next_look = clock_seconds() + SLICE_NANOSECONDS * 1e-9;
 }
 
 struct priority_runner {

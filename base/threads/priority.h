@@ -13,6 +13,10 @@ typedef enum { PRIORITY_LOW, PRIORITY_LOWEST } priority;
 /* Of the calling thread, relative to the process's first. It never raises one. */
 void priority_lower(priority level);
 
+/* Lets a request that waits for this core have it. Call it often in long computations: it costs
+ * next to nothing, and does nothing on a thread that has not called priority_lower. */
+void priority_give_way(void);
+
 /* A thread of a lower priority that works for others. Keep one for work that recurs: each new
  * thread may take another of malloc's arenas, and all of those keep some of what was freed. */
 typedef struct priority_runner priority_runner;

@@ -1,5 +1,6 @@
 #include "daemon/feedback/stream_block.h"
 
+#include "base/threads/priority.h"
 #include "daemon/journal/packing.h"
 
 #include <assert.h>
@@ -82,6 +83,7 @@ static bool accept_entry(stream_block *b, const char *id, const redisReply *fiel
 /* A fault of ours, such as a lack of memory, is no reason to reject an entry. */
 static bool take_entry(stream_block *b, const redisReply *entry, error *err) {
     assert(b->batch.count + b->batch.rejected < MOST_BLOCK_ENTRIES);
+    priority_give_way();
     const char *id = reply_text(reply_item(entry, 0)).data;
     if (!id)
         return fail(err, ERROR_FAILED, "Redis sent an entry without an id");

@@ -15,7 +15,7 @@ enum {
     EXAMPLES_OF_ANY_FAULT = 128,        /* when no more come */
     EXAMPLES_AT_ONCE = 64,
     PASSAGES_AT_ONCE = 1 << 14,
-    READS_WITHIN_A_STEP = 8,
+    READS_WITHIN_A_STEP = 32,
 };
 
 /* An inquiry: the reading ahead about one doubt. */

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads/priority.h"
 
 #include <inttypes.h>
 
@@ -128,6 +129,7 @@ static void flush_when_due(learning *l) {
 
 static void *run_learner(void *context) {
     learning *l = context;
+    priority_lower(PRIORITY_LOW);
     monitor_enter(&l->lock);
     while (!l->stopping) {
         breaker_state state = breaker_state_of(l->breaker);

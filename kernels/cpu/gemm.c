@@ -2,6 +2,8 @@
  * factors are rounded and stay floats, which gives the same bits. */
 #include "kernels/cpu/operations.h"
 
+#include "base/threads/priority.h"
+
 /* A block of the left side stays in the level 2 cache while the panels pass over it. */
 enum { BLOCK_ROWS = 22 * TILE_ROWS, BLOCK_DEPTH = 512 };
 
@@ -114,8 +116,10 @@ static void run_units(const void *context, size_t begin, size_t end) {
     const gemm_job *job = context;
     size_t k = 0;
     do {
-        for (size_t unit = begin; unit < end; unit++)
+        for (size_t unit = begin; unit < end; unit++) {
+            priority_give_way();
             run_strip(job, unit / job->strips, unit % job->strips, k);
+        }
         k += job->block_depth;
     } while (k < job->args.a.columns);
 }

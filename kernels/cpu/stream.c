@@ -2,6 +2,7 @@
 #include "kernels/cpu/operations.h"
 
 #include "base/memory.h"
+#include "base/threads/priority.h"
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -64,6 +65,7 @@ static void run_part(const void *context, size_t part) {
 }
 
 void cpu_split(stream *s, size_t count, size_t cost, cpu_range_function *run, const void *args) {
+    priority_give_way();
     const cpu_stream *own = (cpu_stream *)s;
     size_t parts = size_min(size_min(own->threads, count), count * cost / LEAST_COST_OF_A_PART);
     split_job job = {run, args, count, size_max(parts, 1)};

@@ -1,5 +1,6 @@
 #include "daemon/learning/examples/reader.h"
 
+#include "base/threads/priority.h"
 #include "daemon/learning/examples/source.h"
 #include "model/features/encoder.h"
 
@@ -49,6 +50,7 @@ void example_reader_use(example_reader *r, encoded_queue *queue) {
 static bool encode_event(example_reader *r, const passage *p, error *err) {
     r->event = NO_EVENT;
     r->examples.count = 0;
+    priority_give_way();
     if (!event_source_decode(&r->source, p, err))
         return false;
     columns *input = &r->source.event.examples;
