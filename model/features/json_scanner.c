@@ -147,10 +147,21 @@ static bool is_digit(int c) {
     return c >= '0' && c <= '9';
 }
 
+/* How many of eight bytes are digits, before any other. A 64-bit id has up to 20. */
+static size_t leading_digits(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    word ^= 0x3030303030303030;
+    uint64_t others = (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+    return others ? (size_t)__builtin_ctzll(others) / 8 : sizeof word;
+}
+
 static bool take_digits(json_scanner *s, error *err) {
     if (!is_digit(byte_at(s, s->at)))
         return json_scan_refuse(s, "a digit", err);
     size_t at = s->at;
+    for (size_t found = 8; found == 8 && s->text.size - at >= 8; at += found)
+        found = leading_digits(s->text.data + at);
     while (is_digit(byte_at(s, at)))
         at++;
     s->at = at;

@@ -1,5 +1,6 @@
 #include "model/features/json_values.h"
 
+#include "base/memory.h"
 #include "model/features/values.h"
 
 #include <assert.h>
@@ -101,33 +102,72 @@ static bool make_one_example(column *c, arena *memory, error *err) {
     return true;
 }
 
+/* Columns gather on the stack, so that most events move them to the arena once. */
+enum { FEATURES_AT_ONCE = 64 };
+
 typedef struct {
     json_scanner *in;
     bool shared;
     columns *out;
+    size_t count;
+    column features[FEATURES_AT_ONCE];
 } feature_object;
 
-static bool read_feature(void *context, error *err) {
-    const feature_object *o = context;
-    arena *memory = o->in->memory;
-    column c = {.kind = VALUES_TOKENS, .shared = o->shared};
-    if (!json_scan_key(o->in, &c.name, err))
-        return false;
-    bool is_list = json_scan_peek(o->in) == '[' || json_scan_peek(o->in) == '{';
-    if (!json_scan_values(o->in, &c, err) || (is_list && !make_one_example(&c, memory, err)))
-        return fail_at(err, "feature %s", span_printable(c.name).text);
-    column *features =
-        arena_make_room(memory, (column *)o->out->features, o->out->feature_count, sizeof c, err);
-    if (!features)
-        return false;
-    features[o->out->feature_count++] = c;
-    o->out->features = features;
+static bool keep_features(feature_object *o, error *err) {
+    columns *out = o->out;
+    size_t total = out->feature_count + o->count;
+    column *features = (column *)out->features;
+    if (o->count == 0)
+        return true;
+    if (out->feature_count == 0 || total > power_of_two_from(out->feature_count)) {
+        features = arena_allocate(o->in->memory, power_of_two_from(total), sizeof *features, err);
+        if (!features)
+            return false;
+        if (out->feature_count > 0)
+            memcpy(features, out->features, out->feature_count * sizeof *features);
+    }
+    memcpy(features + out->feature_count, o->features, o->count * sizeof *features);
+    out->features = features;
+    out->feature_count = total;
+    o->count = 0;
     return true;
 }
 
+static bool read_one_value(json_scanner *in, column *c, error *err) {
+    json_scalar scalar;
+    token *value = json_scan_scalar(in, &scalar, err)
+                       ? arena_allocate(in->memory, 1, sizeof *value, err)
+                       : NULL;
+    if (value)
+        *value = scalar.value;
+    c->tokens = value;
+    c->count = 1;
+    return value != NULL;
+}
+
+static bool read_feature(void *context, error *err) {
+    feature_object *o = context;
+    column *c = &o->features[o->count++];
+    *c = (column){.kind = VALUES_TOKENS, .shared = o->shared};
+    if (!json_scan_key(o->in, &c->name, err))
+        return false;
+    int next = json_scan_peek(o->in);
+    bool ok = next == '[' || next == '{'
+                  ? json_scan_values(o->in, c, err) && make_one_example(c, o->in->memory, err)
+                  : read_one_value(o->in, c, err);
+    if (!ok)
+        return fail_at(err, "feature %s", span_printable(c->name).text);
+    return o->count < FEATURES_AT_ONCE || keep_features(o, err);
+}
+
 bool json_scan_features(json_scanner *s, const char *key, bool shared, columns *out, error *err) {
+    feature_object o;
+    o.in = s;
+    o.shared = shared;
+    o.out = out;
+    o.count = 0;
     if (json_scan_take(s, '{'))
-        return json_scan_items(s, '}', read_feature, &(feature_object){s, shared, out}, err);
+        return json_scan_items(s, '}', read_feature, &o, err) && keep_features(&o, err);
     if (json_scan_null(s))
         return true;
     const char *expected =
