@@ -84,9 +84,10 @@ struct journal {
     table_handle tables[JOURNAL_TABLES];
     uint64_t sealed_from; /* the first record that has a seal */
     forgotten_index forgotten;
-    pthread_mutex_t changing; /* held through a change; guards `pin` */
+    pthread_mutex_t changing; /* held through a change; guards the next two */
     uint64_t pin;
-    pthread_mutex_t lock; /* guards the rest */
+    uint64_t file_granted; /* the file's size at first, and since then as far as it was let grow */
+    pthread_mutex_t lock;  /* guards the rest */
     journal_summary summary;
     damage_log damage;
 };

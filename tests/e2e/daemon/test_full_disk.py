@@ -7,7 +7,7 @@ from test_storage_limits import padded
 
 from support import wire
 from support.program import wait_until
-from support.traffic import BATCH, is_accepted, make_rows, train
+from support.traffic import BATCH, is_accepted, json_event, make_rows, train
 
 ROWS = make_rows(8 * BATCH)
 PADDING = 100_000
@@ -62,7 +62,20 @@ def test_the_journal_gives_way_on_a_disk_that_is_smaller_than_its_size(
     assert daemon.digest() == train(clickd, rows, "--from", checkpoint)["digest"]
     assert "the disk is too small for feedback.journal_size" in daemon.log
     assert "No space left" not in daemon.log
-    assert free_bytes(small_disk) > room / 4
+    assert (daemon.state / "journal.mdb").stat().st_size < 0.7 * room
+
+
+def test_small_events_with_batch_ids_do_not_make_the_file_creep(
+    small_disk, serve, clickd, checkpoint
+):
+    quick = ("--set=train.batch_size=256", "--set=feedback.breaker.enabled=false")
+    daemon = serve(clickd, "--from", checkpoint, *quick, state=small_disk / "state")
+    room, rows = free_bytes(small_disk), make_rows(1500)
+    for n in range(60):
+        ids = (f"{n}-{at}" if n % 2 else None for at in range(len(rows)))
+        body = "\n".join(json_event(row, batch_id=one) for row, one in zip(rows, ids, strict=True))
+        wait_until(lambda b=body: daemon.post("/v1/feedback", b)[0] == 200, "room in the journal")
+        assert (daemon.state / "journal.mdb").stat().st_size < 0.7 * room
 
 
 def test_senders_are_held_back_before_commits_lack_room(small_disk, serve, clickd, checkpoint):
