@@ -26,7 +26,7 @@ static bool get_from_leaf(raw_file f, uint64_t leaf, span key, void *value, size
     if (!raw_file_read(f, leaf, page, f.page_bytes))
         return false;
     span found = value_in_leaf((span){page, f.page_bytes}, key);
-    return found.size == size && span_take(&found, value, size);
+    return found.data && found.size == size && span_take(&found, value, size);
 }
 
 bool spare_header_get(raw_file f, const char *table, span key, void *value, size_t size) {

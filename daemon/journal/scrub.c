@@ -67,7 +67,7 @@ static bool scrub_records(stretch *s, journal_table table, error *err) {
             (hash_is_set(r.batch_hash) &&
              !table_get(&s->t, j->tables[TABLE_BATCHES], hash_key(&r.batch_hash), &listed, err)))
             return false;
-        s->lacks_batch_id |= !span_equal(listed, numbered_key(&s->next));
+        s->lacks_batch_id |= !listed.data;
         s->bytes += size_max(r.bytes, LEAST_BYTES_OF_AN_ENTRY);
     }
     s->next = s->next < held.end ? s->next : NO_RECORD;

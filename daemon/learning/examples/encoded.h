@@ -19,4 +19,4 @@ void encoded_queue_add(encoded_queue *q, batch examples, const journal_batch *ap
  * call. It drops the examples of earlier batches. */
 const batch *encoded_queue_find(encoded_queue *q, uint64_t record, uint32_t *first);
 
-size_t encoded_bytes(const batch *examples);
+size_t encoded_bytes(const batch *b);

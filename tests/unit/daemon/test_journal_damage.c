@@ -54,7 +54,7 @@ static journal_record examples(const char *text, uint32_t count) {
 }
 
 static journal_record impression(const char *text, const uint64_t *id) {
-    return (journal_record){RECORD_JSON, .payload = span_of(text), .ids = {1, 0, id}};
+    return (journal_record){RECORD_JSON, .payload = span_of(text), .ids = {1, .hashes = id}};
 }
 
 static void keep_image(void) {
@@ -88,11 +88,11 @@ static void make_sound_file(void **state) {
 }
 
 static void write_with_flip(size_t bit) {
-    sound.bytes[bit / 8] ^= (char)(1 << bit % 8);
+    ((uint8_t *)sound.bytes)[bit / 8] ^= 1U << bit % 8;
     int file = open(path.text, O_WRONLY | O_TRUNC);
     assert_int_equal(write(file, sound.bytes, sound.size), sound.size);
     close(file);
-    sound.bytes[bit / 8] ^= (char)(1 << bit % 8);
+    ((uint8_t *)sound.bytes)[bit / 8] ^= 1U << bit % 8;
 }
 
 /* In the file itself, and in every copy that LMDB's earlier commits have left there. */
@@ -274,7 +274,7 @@ static bool tell_all(journal *j, FILE *out) {
     journal_record more[] = {
         examples("first", 1),
         examples("final", 4),
-        {RECORD_JSON, .ids = {0, 1, &(uint64_t){0x3333333333333333}}},
+        {RECORD_JSON, .ids = {0, 1, .hashes = &(uint64_t){0x3333333333333333}}},
     };
     journal_batch batch = {.records = more, .count = COUNT_OF(more)};
     join *joining = join_open(j, &settings, &err);
