@@ -1,4 +1,4 @@
-add_executable(clickd-sabotaged saboteur.c ${PROJECT_SOURCE_DIR}/cli/main.c)
+add_executable(clickd-sabotaged saboteur.c recorder.c ${PROJECT_SOURCE_DIR}/cli/main.c)
 target_link_libraries(clickd-sabotaged PRIVATE clickd_program)
 target_link_options(clickd-sabotaged PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=aligned_alloc,--wrap=strdup)

@@ -7,7 +7,6 @@ compared with `clickd train`, since releases may differ in their steps.
 import json
 import shutil
 import subprocess
-import tarfile
 
 import pytest
 from test_forget import is_known, trim_the_journal
@@ -16,21 +15,13 @@ from support import wire
 from support.checkpoint import LEAD, Checkpoint, read_manifest
 from support.daemon import ANY_PORTS
 from support.impressions import LONG_WINDOW, clicks, close_windows, impressions
-from support.program import ROOT
+from support.released import FIXTURES, extract
 from support.traffic import make_rows, offline_digest, train
 
-FIXTURES = ROOT / "tests" / "fixtures"
 TOLERANCE = 1e-5  # instruction sets and GPUs differ in the last bits
 ROWS = make_rows(1056)
 USERS = [row["user"] for row in ROWS]
 WEIGHTED = "--set=data.weight=weight"
-
-
-def extract(folder, number):
-    with tarfile.open(FIXTURES / f"state-{number}.tar.xz") as archive:
-        for entry in archive:
-            (folder / entry.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / entry.name).write_bytes(archive.extractfile(entry).read())
 
 
 def unpack(folder, number):
