@@ -13,6 +13,7 @@
 #include "daemon/net/descriptors.h"
 #include "daemon/net/http/server.h"
 #include "daemon/role.h"
+#include "daemon/rollout/repair.h"
 #include "daemon/serving/prediction.h"
 
 #include <malloc.h>
@@ -137,13 +138,19 @@ static void log_serving(served_model *s) {
     serving_release(s, v);
 }
 
+static bool create_scrub(service *s, const daemon_options *o, error *err) {
+    repair_hook repair = {o->is_replica ? NULL : repair_while_serving, &s->control};
+    s->scrub = scrub_create(&s->served, o->rollout.scrub_every, repair, err);
+    return s->scrub != NULL;
+}
+
 /* The admin socket comes last: once `clickd status` answers, everything does. */
 static bool start(running_daemon *d, error *err) {
     const daemon_options *o = d->options;
     service *s = &d->service;
     role *r = d->role;
-    if (!state_folder_open(&s->served.state, o->state, err) || !start_http(d, err) ||
-        !open_device(&s->served, &o->runtime, err) || !r->open(r, err))
+    if (!state_folder_open(&s->served.state, o->state, err) || !create_scrub(s, o, err) ||
+        !start_http(d, err) || !open_device(&s->served, &o->runtime, err) || !r->open(r, err))
         return advise_on_damage(o, &s->served.state, err);
     if (stop_signal_arrived())
         return true;
@@ -153,7 +160,7 @@ static bool start(running_daemon *d, error *err) {
     log_serving(&s->served);
     d->admin_port = o->admin ? admin_port_start(s, o->admin, o->admin_token, err) : NULL;
     if ((o->admin && !d->admin_port) || !start_admin(d, err) ||
-        (r->start_chores && !r->start_chores(r, err)))
+        (r->start_chores && !r->start_chores(r, err)) || !scrub_start(s->scrub, err))
         return false;
     supervisor_notify("READY=1");
     return true;
@@ -169,6 +176,7 @@ static void stop_taking_work(running_daemon *d) {
     if (d->admin)
         rpc_server_stop(d->admin, DRAIN_SECONDS);
     work_queue_stop(s->served.dispatcher);
+    scrub_stop(s->scrub);
     if (d->role->stop_sources)
         d->role->stop_sources(d->role);
     event_loop_stop(&d->loop);
@@ -199,13 +207,15 @@ static void init_service(service *s, const daemon_options *o) {
     problem_init(&s->process.redis_problem,
                  o->is_replica ? "following the learner" : "reading from Redis");
     served_model_init(&s->served, &s->process, &o->feedback);
-    s->control = (control){&s->served, .gate_tolerance = o->rollout.gate_tolerance};
+    s->control = (control){&s->served, o->rollout.gate_tolerance,
+                           .snapshot_folder = o->rollout.snapshot_folder};
     rollout_log_init(&s->control.log);
     s->fleet = (fleet){&s->served, &o->fleet, .is_replica = o->is_replica};
     problem_init(&s->fleet.problem, o->is_replica ? "committing" : "publishing");
 }
 
 static void free_service(service *s) {
+    scrub_destroy(s->scrub);
     problem_destroy(&s->fleet.problem);
     rollout_log_destroy(&s->control.log);
     served_model_free(&s->served);
@@ -227,6 +237,7 @@ bool daemon_run(const daemon_options *options, error *err) {
         return false;
     d->options = options;
     descriptors_prepare();
+    damage_leave_notes();
     return_large_blocks();
     init_service(&d->service, options);
     bool ok = prepare(d, err) && serve(d, err);

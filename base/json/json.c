@@ -1,15 +1,12 @@
 #include "base/json/json.h"
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "base/time_text.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-enum { LARGEST_DOCUMENT = 16 << 20 };
 
 /* jansson takes a failed allocation for bad text, or goes on without a part of it. */
 static _Thread_local unsigned failed_allocations;
@@ -39,19 +36,6 @@ json_t *json_parse(span text, error *err) {
     if (!value)
         (void)fail_with_code(err, CODE_DAMAGED, ERROR_INVALID, "line %d: not valid JSON (%s)",
                              problem.line, problem.text);
-    return value;
-}
-
-json_t *json_parse_file(const char *path, error *err) {
-    arena memory = {0};
-    span text;
-    json_t *value = NULL;
-    if (file_read_whole(path, LARGEST_DOCUMENT, &memory, &text, err)) {
-        value = json_parse(text, err);
-        if (!value)
-            error_add_place(err, "%s", path);
-    }
-    arena_free(&memory);
     return value;
 }
 
@@ -97,16 +81,6 @@ char *json_text(const json_t *value, bool indented, arena *memory, error *err) {
         return NULL;
     }
     return escaped_for_yaml(text, memory, err);
-}
-
-bool json_save(json_t *value, const char *path, error *err) {
-    arena memory = {0};
-    const char *text = json_text(value, true, &memory, err);
-    const char *line = text ? arena_format(&memory, err, "%s\n", text) : NULL;
-    bool ok = line && file_replace(path, span_of(line), err);
-    arena_free(&memory);
-    json_decref(value);
-    return ok;
 }
 
 bool json_take(const json_t *value, error *err, const char *format, ...) {

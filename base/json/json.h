@@ -8,13 +8,9 @@
 
 /* NULL on failure. The error names the line. */
 json_t *json_parse(span text, error *err);
-json_t *json_parse_file(const char *path, error *err);
 
 /* The text lives in the arena. A NULL value, which jansson returns on any failure, is an error. */
 char *json_text(const json_t *value, bool indented, arena *memory, error *err);
-
-/* Replaces the file durably, and releases `value`. */
-bool json_save(json_t *value, const char *path, error *err);
 
 /* json_unpack with our errors. */
 bool json_take(const json_t *value, error *err, const char *format, ...);

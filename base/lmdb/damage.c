@@ -1,11 +1,14 @@
 #include "base/lmdb/damage.h"
 
+#include "base/files.h"
 #include "base/memory.h"
+#include "base/privacy.h"
 
 #include <fcntl.h>
 #include <lmdb.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,8 +18,34 @@
 static const int faults[] = {SIGBUS, SIGSEGV};
 static struct sigaction earlier[COUNT_OF(faults)];
 
+static atomic_bool leaves_notes;
+
+void damage_leave_notes(void) {
+    atomic_store(&leaves_notes, true);
+}
+
+/* Safe in a signal's handler. */
+static bool name_note(const char *path, path_buffer *note) {
+    if (strlen(path) + sizeof DAMAGE_NOTE_SUFFIX > sizeof note->text)
+        return false;
+    stpcpy(stpcpy(note->text, path), DAMAGE_NOTE_SUFFIX);
+    return true;
+}
+
+bool damage_check_note(const char *path, error *err) {
+    path_buffer note;
+    return !name_note(path, &note) || !path_exists(note.text) ||
+           fail_damaged(err, "%s is damaged: reading it has ended the daemon before", path);
+}
+
 _Noreturn void damage_report(const char *path) {
-    const char *parts[] = {"clickd: ", path, " is damaged; " DAMAGE_ADVICE "\n"};
+    path_buffer note;
+    bool is_noted = atomic_load(&leaves_notes) && name_note(path, &note) &&
+                    open(note.text, O_WRONLY | O_CREAT | O_CLOEXEC, PRIVATE_FILE) >= 0;
+    const char *parts[] = {
+        "clickd: ",      path,
+        " is damaged; ", is_noted ? "the next start repairs it if it can, or else, " : "",
+        DAMAGE_ADVICE,   "\n"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0)
             break;

@@ -6,6 +6,7 @@
 #include "daemon/net/grpc/server.h"
 #include "daemon/net/http/call.h"
 #include "daemon/rollout/automation.h"
+#include "daemon/serving/scrub.h"
 
 typedef struct {
     process process;
@@ -13,6 +14,7 @@ typedef struct {
     control control;        /* a replica's has no queues */
     automation *automation; /* NULL on a replica */
     fleet fleet;
+    scrub *scrub;
 } service;
 
 static inline unsigned lane_of_rpc_call(const rpc_call *call) {

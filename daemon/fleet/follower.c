@@ -85,6 +85,16 @@ static const redisReply *read_newest(follower *own, arena *memory, span *descrip
     return reply_item(entries, 0);
 }
 
+static void replace_version(served_model *s, version *next) {
+    version *old = serving_swap(s, next);
+    if (old && serving_is_damaged(s, old)) {
+        findings_drop(&s->findings, state_folder_store(&s->state, old->record.file).text);
+        atomic_fetch_add(&s->findings.repairs, 1);
+        log_info("repaired the store of %s from Redis", old->record.name);
+    }
+    replica_close(old);
+}
+
 static bool join_newest(follower *own, error *err) {
     fleet *f = own->fleet;
     arena memory = {0};
@@ -95,7 +105,7 @@ static bool join_newest(follower *own, error *err) {
     arena_free(&memory);
     if (!v)
         return entry && fail_at(err, "%s", f->served->keys.head);
-    replica_close(serving_swap(f->served, v));
+    replace_version(f->served, v);
     replica_sweep(f);
     own->must_join = false;
     atomic_fetch_add(&f->counts.generations, 1);
@@ -152,11 +162,21 @@ static bool read_on(follower *own, version *v, error *err) {
     return true;
 }
 
+/* Redis holds all that a replica's store does, so joining anew is the repair. */
+static bool note_if_damaged(served_model *s, const version *v) {
+    error cause;
+    if (row_store_damage(v->model->store, &cause))
+        findings_add(&s->findings, state_folder_store(&s->state, v->record.file).text, &cause,
+                     "repairing it");
+    return serving_is_damaged(s, v);
+}
+
 static double follow(void *context) {
     follower *own = context;
     fleet *f = own->fleet;
     version *v = f->served->current;
     error err;
+    own->must_join |= v && note_if_damaged(f->served, v);
     if (v && !own->must_join && mirror_needs_commit(v->replica->mirror)) {
         redis_map_refresh(f->served->process->redis, NULL, &err);
         atomic_store(&own->has_settled, true);
@@ -196,7 +216,7 @@ static double commit(void *context) {
 }
 
 static bool resume(fleet *f, const char *name, error *err) {
-    json_t *held = replica_read_file(&f->served->state);
+    json_t *held = replica_read_file(f);
     const char *held_name = json_string_value(json_object_get(held, "name"));
     name = name ? name : held_name;
     bool ok = !name || served_model_set_name(f->served, name, err);
@@ -205,7 +225,7 @@ static bool resume(fleet *f, const char *name, error *err) {
         redis_map_refresh(f->served->process->redis, NULL, &unusable);
         serving_swap(f->served, replica_resume(f, held, &unusable));
         if (!f->served->current)
-            log_warning("starting empty: %s", unusable.message);
+            replica_note_unusable(f, &unusable);
     }
     json_decref(held);
     return ok;

@@ -1,6 +1,7 @@
 #include "daemon/fleet/replica.h"
 
 #include "base/clock.h"
+#include "base/json/stored.h"
 #include "base/log.h"
 #include "daemon/fleet/update.h"
 #include "model/store/stored_model.h"
@@ -11,19 +12,37 @@
 
 #define CONNECTING_SECONDS 1.0
 
+enum { REPLICA_FORMAT = 2 };
+
 static path_buffer file_of(const state_folder *folder) {
     return state_folder_file(folder, REPLICA_FILE);
 }
 
-json_t *replica_read_file(const state_folder *folder) {
-    path_buffer path = file_of(folder);
+void replica_note_unusable(fleet *f, const error *cause) {
+    if (cause->code == CODE_DAMAGED)
+        findings_count(&f->served->findings, cause, "starting empty");
+    else
+        log_warning("starting empty: %s", cause->message);
+}
+
+/* In format 1, the file is the document itself. */
+json_t *replica_read_file(fleet *f) {
+    path_buffer path = file_of(&f->served->state);
     error err;
     if (!path_exists(path.text))
         return NULL;
-    json_t *document = json_parse_file(path.text, &err);
-    if (!document)
-        log_warning("starting empty: %s", err.message);
+    json_t *file = json_read_saved(path.text, REPLICA_FORMAT, &err);
+    if (!file)
+        replica_note_unusable(f, &err);
+    json_t *wrapped = json_object_get(file, "replica");
+    json_t *document = json_incref(wrapped ? wrapped : file);
+    json_decref(file);
     return document;
+}
+
+static bool save_file(fleet *f, json_t *document, error *err) {
+    return json_save(json_pack("{si sO}", "format", REPLICA_FORMAT, "replica", document),
+                     file_of(&f->served->state).text, err);
 }
 
 static void free_replica(replica *r) {
@@ -72,7 +91,7 @@ static version *open_version(fleet *f, json_t *document, bool is_new, error *err
         return NULL;
     path_buffer path = state_folder_store(&f->served->state, record.file);
     row_store *store = is_new ? stored_model_create_partial(path.text, r->description.settings, err)
-                              : row_store_open(path.text, err);
+                              : store_open_unless_noted(path.text, err);
     row_remote remote = redis_rows_as_remote(&r->rows);
     version *v = version_open_to_score(store, record, &f->served->context, &remote, err);
     if (!v) {
@@ -119,7 +138,7 @@ static bool prepare(fleet *f, version *v, first_update first, error *err) {
         return false;
     v->replica->rows.patient_until = clock_seconds() + first.warming_seconds;
     return (!old || model_warm_like(v->model, old->model, err)) &&
-           json_save(json_incref(v->replica->document), file_of(&f->served->state).text, err);
+           save_file(f, v->replica->document, err);
 }
 
 version *replica_join(fleet *f, span description, first_update first, error *err) {

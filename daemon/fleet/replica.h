@@ -16,7 +16,10 @@ typedef struct replica {
 } replica;
 
 /* The folder's replica.json, which the caller releases; or NULL. */
-json_t *replica_read_file(const state_folder *folder);
+json_t *replica_read_file(fleet *f);
+
+/* Logs why the replica starts without what its folder holds, and counts it if it is damage. */
+void replica_note_unusable(fleet *f, const error *cause);
 
 /* Opens the version that replica.json names, if its store is whole. */
 version *replica_resume(fleet *f, json_t *document, error *err);

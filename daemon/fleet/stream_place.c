@@ -1,11 +1,13 @@
 #include "daemon/fleet/stream_place.h"
 
-#include "daemon/fleet/generation.h"
+#include "base/json/stored.h"
 #include "daemon/fleet/lease.h"
 #include "daemon/journal/joined_label.h"
 #include "daemon/journal/search.h"
 #include "model/checkpoint/draft.h"
 #include "model/checkpoint/manifest.h"
+
+enum { PLACE_FORMAT = 2 };
 
 typedef struct {
     journal *journal;
@@ -96,7 +98,7 @@ static bool find_place(served_model *owner, journal_position at, stream_place *p
 }
 
 static json_t *place_to_json(const char *key, const stream_place *p) {
-    return json_pack("{si ss ss sI ss ss sI}", "format", FLEET_FORMAT, "stream", key,
+    return json_pack("{si ss ss sI ss ss sI}", "format", PLACE_FORMAT, "stream", key,
                      "waiting_after", stream_id_format(p->waiting_after).text, "waiting_row",
                      (json_int_t)p->waiting_offset, "through", stream_id_format(p->through).text,
                      "block_end", stream_id_format(p->block_end).text, "rows",
@@ -155,12 +157,11 @@ bool stream_place_read(const served_model *s, const char *checkpoint, stream_pla
         return false;
     if (!path_exists(path.text))
         return true;
-    json_t *document = json_parse_file(path.text, err);
+    json_t *document = json_read_saved(path.text, PLACE_FORMAT, err);
     const char *key;
     if (!document)
         return false;
-    bool ok = json_check_format(document, FLEET_FORMAT, err) &&
-              json_take(document, err, "{ss}", "stream", &key) &&
+    bool ok = json_take(document, err, "{ss}", "stream", &key) &&
               take_id(document, "waiting_after", &place->waiting_after, err) &&
               json_take_count(document, "waiting_row", &place->waiting_offset, err) &&
               take_id(document, "through", &place->through, err) &&

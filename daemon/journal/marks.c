@@ -142,6 +142,23 @@ bool marks_read(journal *j, mark_list *list, error *err) {
     return ok;
 }
 
+static int in_order_due(const void *first, const void *second) {
+    const mark *a = first, *b = second;
+    if (a->at.examples != b->at.examples)
+        return a->at.examples < b->at.examples ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+void marks_relive(mark_list *list, uint64_t first) {
+    for (size_t i = 0; i < list->marks.count; i++) {
+        mark *m = &list->marks.items[i];
+        if (m->kind == MARK_SKIP && m->number >= first && m->from.examples > m->at.examples)
+            m->at = m->from;
+    }
+    if (list->marks.count > 1)
+        qsort(list->marks.items, list->marks.count, sizeof(mark), in_order_due);
+}
+
 void marks_free(mark_list *list) {
     free(list->marks.items);
     arena_free(&list->texts);

@@ -22,7 +22,7 @@ typedef struct {
     journal_position at;      /* `at.examples` alone tells when the mark is due */
     const char *name, *value; /* may be NULL when adding */
     uint64_t record;
-    journal_position from;
+    journal_position from; /* of an operator's skip: where the learner stood when it came */
     bool keeps_settings;
     uint64_t number; /* set by reading */
 } mark;
@@ -44,3 +44,7 @@ bool marks_settle(journal *j, uint64_t serving_serial, error *err);
 /* Replaces the list's content with the marks of the records that the journal holds. */
 bool marks_read(journal *j, mark_list *list, error *err);
 void marks_free(mark_list *list);
+
+/* A skip may begin in the learner's past, which the learner has learned all the same. This makes
+ * the skips from the number `first` on due where the learner met them. */
+void marks_relive(mark_list *list, uint64_t first);

@@ -65,6 +65,7 @@ static bool obey_and_release(learning *l, bool has_marks, error *err) {
 bool learning_add_mark(learning *l, mark m, error *err) {
     journal_position boundary = hold_at_boundary(l);
     m.at = m.at.journal ? m.at : boundary;
+    m.from = boundary;
     return obey_and_release(l, marks_add(l->context->journal, &m, 1, err), err);
 }
 

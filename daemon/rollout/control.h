@@ -9,6 +9,7 @@
 typedef struct {
     served_model *served;
     double gate_tolerance;
+    const char *snapshot_folder; /* as configured, or NULL */
     work_queue *commands;  /* the control thread's: saves, loads, rollbacks, skips and forgets */
     work_queue *pausing;   /* pause and resume, which must not wait behind those */
     priority_runner *bulk; /* reads and writes whole tables for the control thread */

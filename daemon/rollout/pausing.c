@@ -11,6 +11,7 @@ static json_t *set_paused(served_model *s, bool paused, bool vouches, error *err
     if (!paused)
         learning_end_halt(l, vouches);
     learning_set_paused(l, paused);
+    s->state.record.lineage.reached = learning_report(l).learned.position;
     bool saved = state_folder_save(&s->state, &s->state.record, err);
     pthread_mutex_unlock(&s->state_lock);
     log_info("learning is %s", paused ? "paused" : "resumed");

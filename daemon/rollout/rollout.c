@@ -65,7 +65,7 @@ static bool commit_and_save(control *c, version *v, const char *path, manifest *
     return false;
 }
 
-json_t *rollout_save(control *c, const char *path, error *err) {
+json_t *rollout_write(control *c, const char *path, error *err) {
     version *v = c->served->current;
     manifest saved = {0};
     json_t *result = NULL;
@@ -81,6 +81,24 @@ json_t *rollout_save(control *c, const char *path, error *err) {
     return result;
 }
 
+static void note_save(served_model *s, const char *path, const char *digits) {
+    error err;
+    lineage *own = &s->state.record.lineage;
+    pthread_mutex_lock(&s->state_lock);
+    snprintf(own->saved_digest.text, sizeof own->saved_digest.text, "%s", digits);
+    if (!path_absolute(&own->saved_to, path, &err) ||
+        !state_folder_save(&s->state, &s->state.record, &err))
+        log_warning("after a restart, a repair will not know of %s: %s", path, err.message);
+    pthread_mutex_unlock(&s->state_lock);
+}
+
+json_t *rollout_save(control *c, const char *path, error *err) {
+    json_t *report = rollout_write(c, path, err);
+    if (report)
+        note_save(c->served, path, json_string_value(json_object_get(report, "digest")));
+    return report;
+}
+
 /* A record for the next version. Its pause is settled only at the swap. */
 static state_record next_record(served_model *s) {
     pthread_mutex_lock(&s->state_lock);
@@ -90,13 +108,24 @@ static state_record next_record(served_model *s) {
     return record;
 }
 
-/* Takes over the store, which may be NULL after a failure. */
+/* A damaged version is nothing to roll back to, so `fallback` then becomes the previous one. */
+static void begin_lineage(served_model *s, state_record *record, version_record serving,
+                          version_record fallback) {
+    record->previous = serving_is_damaged(s, s->current) ? fallback : record->serving;
+    record->serving = serving;
+    record->lineage = (lineage){.since = record->serial};
+}
+
+/* Takes over the store, which may be NULL after a failure. With `stores_lock` held. */
 static json_t *switch_to(control *c, row_store *store, swap_order *order, error *err) {
     version *spare = version_open(store, order->record.serving, &c->served->context, err);
     bool is_warm =
         spare && priority_runner_run(c->bulk, warm_rows,
                                      &(warming){spare->model, c->served->current->model}, err);
     json_t *result = is_warm ? swap_versions(c->served, &spare, order, err) : NULL;
+    if (result)
+        findings_drop(&c->served->findings,
+                      state_folder_store(&c->served->state, spare->record.file).text);
     version_close(spare);
     state_record kept = next_record(c->served);
     rollout_log_set_previous(&c->log, kept.previous);
@@ -109,14 +138,19 @@ static json_t *load_checkpoint(control *c, const char *path, const manifest *m,
                                const model_settings *settings, swap_order *order, error *err) {
     state_record *record = &order->record;
     *record = next_record(c->served);
-    record->previous = record->serving;
-    record->serving = state_record_add_version(record, 0, m->digest);
+    version_record loaded = state_record_add_version(record, 0, m->digest);
+    begin_lineage(c->served, record, loaded, record->previous);
+    if (!path_absolute(&record->lineage.loaded_from, path, err))
+        return NULL;
     if (strcmp(settings->name, c->served->name) != 0)
         log_warning("%s is named \"%s\"; requests and Redis keys go on using \"%s\"", path,
                     settings->name, c->served->name);
     loading job = {c->served, path, m, settings, record->serving, NULL};
     priority_runner_run(c->bulk, load_rows, &job, err);
-    return switch_to(c, job.store, order, err);
+    pthread_mutex_lock(&c->served->stores_lock);
+    json_t *result = switch_to(c, job.store, order, err);
+    pthread_mutex_unlock(&c->served->stores_lock);
+    return result;
 }
 
 /* Pins the records of a catch-up before the checkpoint's rows are read. So a range that is gone
@@ -180,6 +214,22 @@ json_t *rollout_load(control *c, const char *path, const load_options *options, 
     return result;
 }
 
+static bool verify_rows(void *context, error *err) {
+    return store_verify(context, err);
+}
+
+static row_store *open_if_sound(control *c, const char *path, error *err) {
+    row_store *store = store_open_unless_noted(path, err);
+    if (store && priority_runner_run(c->bulk, verify_rows, store, err))
+        return store;
+    row_store_close(store);
+    if (err->code == CODE_DAMAGED) {
+        findings_add(&c->served->findings, path, err, PREVIOUS_VERSION_ADVICE);
+        error_append(err, "; `clickd load` a checkpoint instead");
+    }
+    return NULL;
+}
+
 /* Whatever spoiled the serving version may still be arriving, so learning waits for an operator. */
 json_t *rollout_roll_back(control *c, error *err) {
     swap_order order = {next_record(c->served), .digest = ""};
@@ -189,12 +239,14 @@ json_t *rollout_roll_back(control *c, error *err) {
         error_set(err, ERROR_PRECONDITION, "there is no previous version to roll back to");
         return NULL;
     }
-    record->previous = record->serving;
-    record->serving = state_record_add_version(record, earlier.file, earlier.source);
+    version_record again = state_record_add_version(record, earlier.file, earlier.source);
+    begin_lineage(c->served, record, again, (version_record){0});
     record->paused = true;
     path_buffer path = state_folder_store(&c->served->state, earlier.file);
     rollout_log_begin(&c->log, "rollback", "");
-    json_t *result = switch_to(c, row_store_open(path.text, err), &order, err);
+    pthread_mutex_lock(&c->served->stores_lock);
+    json_t *result = switch_to(c, open_if_sound(c, path.text, err), &order, err);
+    pthread_mutex_unlock(&c->served->stores_lock);
     rollout_log_end(&c->log, result, err);
     return result;
 }

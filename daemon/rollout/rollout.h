@@ -5,6 +5,8 @@
 #include "daemon/rollout/control.h"
 #include "daemon/rollout/rollout_settings.h"
 
+/* Both save the serving version. rollout_save also notes where, so that a repair can find it. */
+json_t *rollout_write(control *c, const char *path, error *err);
 json_t *rollout_save(control *c, const char *path, error *err);
 
 typedef struct {

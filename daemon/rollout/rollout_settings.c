@@ -40,5 +40,7 @@ const field rollout_settings_fields[] = {
      .max = YEAR_MS, .zero_word = "auto"},
     {FIELD(rollout_settings, catch_up, FIELD_TEXT), .fallback = "auto", .finish = check_catch_up},
     {FIELD(rollout_settings, gate_tolerance, FIELD_REAL), .fallback = "0.05", .min = 0, .max = 100},
+    {FIELD(rollout_settings, scrub_every, FIELD_DURATION), .fallback = "1h", .min = 1,
+     .max = YEAR_MS, .zero_word = "never"},
     {0},
 };

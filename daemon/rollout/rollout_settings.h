@@ -21,6 +21,7 @@ typedef struct {
     uint64_t watch_patience; /* 0 to go by `watch_every` */
     const char *catch_up;    /* "auto", or a switch */
     double gate_tolerance;
+    uint64_t scrub_every; /* 0 for never */
 } rollout_settings;
 
 extern const field rollout_settings_fields[];

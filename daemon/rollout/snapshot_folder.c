@@ -1,7 +1,6 @@
 #include "daemon/rollout/snapshot_folder.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/time_text.h"
 #include "model/checkpoint/draft.h"
 #include "model/checkpoint/manifest.h"
@@ -18,10 +17,11 @@ static path_buffer path_in(const snapshot_folder *f, const char *name) {
     return path;
 }
 
-bool snapshot_folder_init(snapshot_folder *f, const char *path, uint64_t journal, error *err) {
+bool snapshot_folder_init(snapshot_folder *f, const state_folder *state, const char *path,
+                          error *err) {
     path_buffer longest;
-    f->journal = journal;
-    return path_absolute(&f->path, path, err) &&
+    f->journal = state->record.journal;
+    return path_absolute(&f->path, path ? path : state_folder_file(state, "snapshots").text, err) &&
            path_format(&longest, err, "%s/%*s", f->path.text, NAME_MAX, "");
 }
 
@@ -97,7 +97,7 @@ static bool is_as_written(const snapshot_folder *f, snapshot *s) {
 
 typedef struct {
     const snapshot_folder *folder;
-    ARRAY(snapshot) found;
+    snapshot_list found;
 } listing;
 
 static bool list_entry(void *context, const char *name, error *err) {
@@ -129,6 +129,13 @@ static bool list_snapshots(listing *l, error *err) {
     if (l->found.count > 1)
         qsort_r(l->found.items, l->found.count, sizeof(snapshot), newest_first, &now);
     return true;
+}
+
+bool snapshot_folder_list(const snapshot_folder *f, snapshot_list *all, error *err) {
+    listing l = {.folder = f};
+    bool ok = list_snapshots(&l, err);
+    *all = l.found;
+    return ok;
 }
 
 bool snapshot_folder_newest(const snapshot_folder *f, snapshot *newest, error *err) {

@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "base/files.h"
+#include "base/memory.h"
+#include "daemon/serving/state_folder.h"
 
 #define SNAPSHOT_PREFIX "snapshot-"
 
@@ -21,7 +22,11 @@ typedef struct {
     uint64_t serial; /* of the version */
 } snapshot;
 
-bool snapshot_folder_init(snapshot_folder *f, const char *path, uint64_t journal, error *err);
+typedef ARRAY(snapshot) snapshot_list;
+
+/* Without a path, the folder is in the state folder. */
+bool snapshot_folder_init(snapshot_folder *f, const state_folder *state, const char *path,
+                          error *err);
 
 path_buffer snapshot_folder_path(const snapshot_folder *f, const snapshot *s);
 
@@ -33,6 +38,9 @@ bool snapshot_folder_clear_scratch(const snapshot_folder *f, error *err);
 
 /* Fills in the name of the snapshot at the scratch path, and moves it there. */
 bool snapshot_folder_publish(const snapshot_folder *f, snapshot *s, error *err);
+
+/* Fills an empty list, the newest first. Free its items even if this fails. */
+bool snapshot_folder_list(const snapshot_folder *f, snapshot_list *all, error *err);
 
 /* `newest` gets an empty name if the folder has no snapshot, or is missing. */
 bool snapshot_folder_newest(const snapshot_folder *f, snapshot *newest, error *err);

@@ -108,7 +108,7 @@ static bool save_snapshot(snapshots *all, snapshot *s, error *err) {
         return false;
     const snapshot_hooks *hooks = &all->hooks;
     path_buffer scratch = snapshot_folder_scratch(&all->folder);
-    json_t *saved = rollout_save(all->control, scratch.text, err);
+    json_t *saved = rollout_write(all->control, scratch.text, err);
     bool ok = saved && json_take_count(saved, "step", &s->step, err) &&
               json_take_count(saved, "rows", &s->rows, err) &&
               (!hooks->complete || hooks->complete(hooks->context, scratch.text, err)) &&
@@ -170,10 +170,7 @@ snapshots *snapshots_create(control *c, const rollout_settings *settings, snapsh
     all->kept = settings->snapshots_kept;
     problem_init(&all->problem, "taking snapshots");
     pthread_mutex_init(&all->lock, NULL);
-    path_buffer usual;
-    const char *path = settings->snapshot_folder ? settings->snapshot_folder : usual.text;
-    if (path_format(&usual, err, "%s/snapshots", c->served->state.path.text) &&
-        snapshot_folder_init(&all->folder, path, c->served->state.record.journal, err))
+    if (snapshot_folder_init(&all->folder, &c->served->state, settings->snapshot_folder, err))
         return all;
     snapshots_destroy(all);
     return NULL;

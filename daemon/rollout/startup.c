@@ -1,13 +1,16 @@
 #include "daemon/rollout/startup.h"
 
 #include "base/clock.h"
+#include "base/lmdb/damage.h"
 #include "base/log.h"
 #include "base/threads/priority.h"
 #include "daemon/rollout/forgotten_copy.h"
+#include "daemon/rollout/repair.h"
 #include "daemon/rollout/swap.h"
 #include "model/checkpoint/checkpoint.h"
 #include "model/store/stored_model.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 bool startup_check(const char *state_path, const startup_options *options, error *err) {
@@ -100,6 +103,7 @@ static bool start_new(served_model *s, const startup_options *options, error *er
     row_store *store = options->from ? store_from_checkpoint(&s->state, options, path.text, err)
                                      : untrained_store(&s->state, options, path.text, err);
     record.serving.source = s->state.started_digest;
+    record.lineage = (lineage){record.serial, .loaded_from = s->state.started_from};
     if (store)
         version_keep_as_loaded(record.serving, &s->context);
     s->state.record = record;
@@ -214,19 +218,77 @@ static bool check_position(const served_model *s, const version *v, error *err) 
                 state_folder_store(&s->state, v->record.file).text);
 }
 
+static version *open_stored(served_model *s, error *err) {
+    path_buffer path = state_folder_store(&s->state, s->state.record.serving.file);
+    if (!path_exists(path.text) && errno == ENOENT) {
+        (void)fail_damaged(err, "%s is missing", path.text);
+        return NULL;
+    }
+    return open_first(s, row_store_open(path.text, err), s->state.record.serving, err);
+}
+
+/* A store that has ended the daemon before is read again only if there is no other way. */
+static version *open_or_repair(served_model *s, const startup_options *options, bool *is_behind,
+                               error *err) {
+    path_buffer path = state_folder_store(&s->state, s->state.record.serving.file);
+    bool may_read = damage_check_note(path.text, err);
+    version *v = may_read ? open_stored(s, err) : NULL;
+    if (v || err->code != CODE_DAMAGED)
+        return v;
+    findings_add(&s->findings, path.text, err, "repairing it");
+    swap_settle_marks(s);
+    error obstacle;
+    bool is_repaired = repair_at_start(s, options->snapshot_folder, may_read, is_behind, &obstacle);
+    v = is_repaired || !may_read ? open_stored(s, err) : NULL;
+    if (!v && !is_repaired)
+        error_append(err, "; it cannot be repaired: %s", obstacle.message);
+    return v;
+}
+
+/* After a repair that could not tell how far learning had come, the model may be far behind the one
+ * that served. So it learns the backlog before it serves, as far as the circuit breaker lets it. */
+static void learn_backlog(served_model *s, version *v) {
+    const double look_seconds = 0.005, patience_seconds = 5;
+    uint64_t end = journal_summarize(s->journal).examples, reached = 0;
+    learning_release(v->learning);
+    for (double moved_at = clock_seconds(); clock_seconds() < moved_at + patience_seconds;) {
+        learning_status now = learning_report(v->learning);
+        moved_at = now.learned.position.examples > reached ? clock_seconds() : moved_at;
+        reached = now.learned.position.examples;
+        if (now.state != LEARNING_RUNNING || reached + v->model->settings->train.batch_size > end)
+            break;
+        clock_sleep(look_seconds);
+    }
+    learning_hold(v->learning);
+}
+
+/* Gives a state.json of format 1 its checksum. A start must not need room on the disk. */
+static void raise_state_file(state_folder *state, const version *v) {
+    error err;
+    if (!state->is_of_earlier_format)
+        return;
+    state->record.lineage.reached = v->model->opened_at.position;
+    if (!state_folder_save(state, &state->record, &err))
+        log_warning("state.json keeps its earlier format for now: %s", err.message);
+}
+
 static bool resume(served_model *s, const startup_options *options, error *err) {
     if (options->from && !check_from(&s->state, options->from, err))
         return false;
-    version_record record = s->state.record.serving;
-    path_buffer path = state_folder_store(&s->state, record.file);
-    version *v = open_first(s, row_store_open(path.text, err), record, err);
+    bool is_behind = false;
+    version *v = open_or_repair(s, options, &is_behind, err);
     if (!v || !check_position(s, v, err))
         return false;
     log_info("resuming %s at step %" PRIu64 ", with %" PRIu64 " examples to learn from the journal",
              s->state.path.text, v->model->opened_at.step,
              journal_summarize(s->journal).examples - v->model->opened_at.position.examples);
     learning_set_paused(v->learning, s->state.record.paused);
-    return apply_config(s, v, options->config, err);
+    raise_state_file(&s->state, v);
+    if (!apply_config(s, v, options->config, err))
+        return false;
+    if (is_behind)
+        learn_backlog(s, v);
+    return true;
 }
 
 static learner_needs ask_learner(void *context) {

@@ -6,7 +6,8 @@
 typedef struct {
     const char *from; /* a checkpoint, or NULL */
     bool cold_start;
-    const config_node *config; /* the file and --set; may be an empty map */
+    const config_node *config;   /* the file and --set; may be an empty map */
+    const char *snapshot_folder; /* as configured, or NULL */
 } startup_options;
 
 /* Refuses options that could not start an empty state, before anything is created. */

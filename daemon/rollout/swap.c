@@ -74,8 +74,10 @@ static bool pass_gate(handover *h, error *err) {
     served_model *s = h->served;
     if (!h->order->gated)
         return true;
+    /* A damaged version is no measure, and must not stand in the way of its replacement. */
     if (!gate_judge(s->journal, h->old, h->next, h->order->gate_tolerance, &h->gate, err))
-        return h->order->forced || fail_at(err, "the quality gate failed (--force passes it)");
+        return h->order->forced || (err->code == CODE_DAMAGED && serving_is_damaged(s, h->old)) ||
+               fail_at(err, "the quality gate failed (--force passes it)");
     if (h->gate.refuses && !h->order->forced)
         gate_explain_refusal(&h->gate, err);
     return !h->gate.refuses || h->order->forced;
@@ -160,7 +162,7 @@ static json_t *announce(const handover *h) {
     learning_status now = learning_report(h->next->learning);
     log_info("serving %s at step %" PRIu64 " in place of %s; it has caught up on %" PRIu64
              " examples, and leaves %" PRIu64 " behind, of which %" PRIu64 " were still waiting%s",
-             record->serving.name, now.learned.step, record->previous.name, h->caught_up,
+             record->serving.name, now.learned.step, h->old->record.name, h->caught_up,
              h->left_behind, h->dropped,
              record->paused ? "; learning is paused until `clickd resume`" : "");
     json_t *report =

@@ -1,11 +1,11 @@
 #include "daemon/rollout/watch_memory.h"
 
-#include "base/json/json.h"
+#include "base/json/stored.h"
 
 #include <stdio.h>
 
 /* Checkpoints that are gone may come back, as when a mount fails or a folder is copied anew. */
-enum { WATCHED_FORMAT = 1, MOST_GONE = 1000 };
+enum { WATCHED_FORMAT = 2, MOST_GONE = 1000 };
 
 static bool same_digest(digest_text a, digest_text b) {
     return strcmp(a.text, b.text) == 0;
@@ -53,8 +53,7 @@ static bool read_lists(watch_memory *m, const json_t *seen, const json_t *refuse
 static bool read_document(watch_memory *m, const json_t *document, error *err) {
     json_t *folder, *seen, *refused;
     const char *last_loaded;
-    if (!json_check_format(document, WATCHED_FORMAT, err) ||
-        !json_take(document, err, "{so ss so so}", "folder", &folder, "last_loaded", &last_loaded,
+    if (!json_take(document, err, "{so ss so so}", "folder", &folder, "last_loaded", &last_loaded,
                    "seen", &seen, "refused", &refused))
         return false;
     json_t *own_folder = json_any_string(m->folder.text);
@@ -62,6 +61,7 @@ static bool read_document(watch_memory *m, const json_t *document, error *err) {
     json_decref(own_folder);
     if (!m->has_begun)
         return true;
+    m->is_unsaved = json_integer_value(json_object_get(document, "format")) < WATCHED_FORMAT;
     snprintf(m->last_loaded.text, sizeof m->last_loaded.text, "%s", last_loaded);
     return read_lists(m, seen, refused, err);
 }
@@ -73,7 +73,7 @@ bool watch_memory_read(watch_memory *m, const char *state, const char *folder, e
         return false;
     if (!path_exists(m->file.text))
         return true;
-    json_t *document = json_parse_file(m->file.text, err);
+    json_t *document = json_read_saved(m->file.text, WATCHED_FORMAT, err);
     bool ok = document && (read_document(m, document, err) || fail_at(err, "%s", m->file.text));
     json_decref(document);
     return ok || fail(err, err->kind, "%s (without that file, the folder is watched afresh)",

@@ -68,7 +68,9 @@ static void give_up_on_device(served_model *s, const error *cause) {
     stop_signal_request();
 }
 
-static void score_group(served_model *s, unsigned lane_number, prediction **waiting) {
+/* Returns the group unanswered if it has several requests and met damage, since some of them may
+ * not need the damaged rows. */
+static prediction *try_group(served_model *s, unsigned lane_number, prediction **waiting) {
     version *v = serving_acquire(s);
     lane *own = &v->lanes[lane_number];
     assert(lane_number < v->lane_count && own->scorer);
@@ -87,7 +89,8 @@ static void score_group(served_model *s, unsigned lane_number, prediction **wait
         result.step = v->learning ? learning_report(v->learning).learned.step
                                   : atomic_load(&v->followed_step);
     }
-    for (prediction *p = group, *next; p; p = next) {
+    bool splits = !ok && err.code == CODE_DAMAGED && group && next_of(group);
+    for (prediction *p = group, *next; p && !splits; p = next) {
         next = next_of(p);
         if (ok)
             reply(s, v, own, p, result);
@@ -97,6 +100,15 @@ static void score_group(served_model *s, unsigned lane_number, prediction **wait
     if (ok && own->examples.count > 0)
         scorer_offer(own->scorer);
     serving_release(s, v);
+    return splits ? group : NULL;
+}
+
+static void score_group(served_model *s, unsigned lane_number, prediction **waiting) {
+    for (prediction *p = try_group(s, lane_number, waiting), *next; p; p = next) {
+        next = next_of(p);
+        p->item.next = NULL;
+        try_group(s, lane_number, &p);
+    }
 }
 
 /* Fails the requests that are shed, and returns the others. */

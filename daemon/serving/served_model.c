@@ -25,6 +25,8 @@ void served_model_init(served_model *s, process *p, const feedback_settings *fee
     s->context = (version_context){&s->state, .learning.settings = feedback};
     monitor_init(&s->current_lock);
     pthread_mutex_init(&s->state_lock, NULL);
+    pthread_mutex_init(&s->stores_lock, NULL);
+    findings_init(&s->findings);
 }
 
 void served_model_free(served_model *s) {
@@ -33,6 +35,8 @@ void served_model_free(served_model *s) {
     arena_free(&s->key_memory);
     monitor_destroy(&s->current_lock);
     pthread_mutex_destroy(&s->state_lock);
+    pthread_mutex_destroy(&s->stores_lock);
+    findings_destroy(&s->findings);
 }
 
 bool served_model_set_name(served_model *s, const char *name, error *err) {
@@ -73,6 +77,12 @@ version *serving_swap(served_model *s, version *next) {
         monitor_wait(&s->current_lock);
     monitor_leave(&s->current_lock);
     return old;
+}
+
+bool serving_is_damaged(served_model *s, const version *v) {
+    error cause;
+    return row_store_damage(v->model->store, &cause) ||
+           findings_have(&s->findings, state_folder_store(&s->state, v->record.file).text);
 }
 
 group_name stream_group_of(journal *j) {

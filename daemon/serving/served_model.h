@@ -2,6 +2,7 @@
  * journal, its keys in Redis, and the version that serves now. */
 #pragma once
 
+#include "daemon/serving/findings.h"
 #include "daemon/serving/process.h"
 #include "daemon/serving/version.h"
 
@@ -21,8 +22,12 @@ typedef struct {
     const feedback_settings *feedback;
     state_folder state;
     pthread_mutex_t state_lock; /* once started: guards `state`, and is held across a swap */
-    journal *journal;           /* NULL on a replica */
-    journal_writer *writer;     /* NULL on a replica */
+    /* Held while a store that does not serve is open, since a file may be open only once. Take it
+     * before `state_lock`. */
+    pthread_mutex_t stores_lock;
+    findings findings;
+    journal *journal;       /* NULL on a replica */
+    journal_writer *writer; /* NULL on a replica */
     version_context context;
     work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
     atomic_uint_fast64_t degraded_ids;
@@ -56,6 +61,9 @@ void serving_release(served_model *s, version *v);
 
 /* New users get `next` from now on. Returns the old version once its last user is done. */
 version *serving_swap(served_model *s, version *next);
+
+/* Whether the store of a version that is open is known to be damaged. */
+bool serving_is_damaged(served_model *s, const version *v);
 
 /* The name of the Redis consumer group that shows how far a journal has read the stream. */
 typedef struct {

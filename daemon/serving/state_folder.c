@@ -1,5 +1,7 @@
 #include "daemon/serving/state_folder.h"
 
+#include "base/json/stored.h"
+#include "base/lmdb/damage.h"
 #include "base/privacy.h"
 #include "cache/row_store.h"
 
@@ -11,7 +13,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { STATE_FORMAT = 1, LONGEST_FILE_NAME = 64 };
+enum { STATE_FORMAT = 2, LONGEST_FILE_NAME = 64 };
 
 #define STATE_FILE "state.json"
 #define STORE_PREFIX "version-"
@@ -88,13 +90,41 @@ static bool read_start(state_folder *s, const json_t *start, error *err) {
     return s->started_settings && path_format(&s->started_from, err, "%s", from);
 }
 
+static json_t *lineage_to_json(const lineage *l) {
+    return json_pack("{sI so so ss s{sI sI sI}}", "since", (json_int_t)l->since, "loaded_from",
+                     json_any_string(l->loaded_from.text), "saved_to",
+                     json_any_string(l->saved_to.text), "saved_digest", l->saved_digest.text,
+                     "reached", "record", (json_int_t)l->reached.record, "offset",
+                     (json_int_t)l->reached.offset, "examples", (json_int_t)l->reached.examples);
+}
+
+/* Format 1 has none, and knew no repairs. */
+static bool read_lineage(state_folder *s, const json_t *value, error *err) {
+    lineage *l = &s->record.lineage;
+    *l = (lineage){s->record.serial, s->started_from, .reached.journal = s->record.journal};
+    s->is_of_earlier_format = !value;
+    if (!value)
+        return true;
+    const char *loaded, *saved, *digits;
+    json_t *reached;
+    if (!json_take(value, err, "{ss ss ss so}", "loaded_from", &loaded, "saved_to", &saved,
+                   "saved_digest", &digits, "reached", &reached))
+        return false;
+    snprintf(l->saved_digest.text, sizeof l->saved_digest.text, "%s", digits);
+    return path_format(&l->loaded_from, err, "%s", loaded) &&
+           path_format(&l->saved_to, err, "%s", saved) &&
+           json_take_count(value, "since", &l->since, err) &&
+           json_take_count(reached, "record", &l->reached.record, err) &&
+           json_take_count(reached, "offset", &l->reached.offset, err) &&
+           json_take_count(reached, "examples", &l->reached.examples, err);
+}
+
 static bool read_state(state_folder *s, const json_t *document, error *err) {
     state_record *r = &s->record;
     const char *journal_id;
     json_t *serving, *previous, *start;
     int paused;
-    if (!json_check_format(document, STATE_FORMAT, err) ||
-        !json_take(document, err, "{ss so so sb so}", "journal", &journal_id, "serving", &serving,
+    if (!json_take(document, err, "{ss so so sb so}", "journal", &journal_id, "serving", &serving,
                    "previous", &previous, "paused", &paused, "started_with", &start))
         return false;
     r->paused = paused;
@@ -102,7 +132,7 @@ static bool read_state(state_folder *s, const json_t *document, error *err) {
            json_take_count(document, "serial", &r->serial, err) &&
            version_from_json(serving, &r->serving, err) &&
            (json_is_null(previous) || version_from_json(previous, &r->previous, err)) &&
-           read_start(s, start, err);
+           read_start(s, start, err) && read_lineage(s, json_object_get(document, "lineage"), err);
 }
 
 bool fail_as_stranger(const char *path, error *err) {
@@ -146,8 +176,15 @@ static bool read_state_file(state_folder *s, error *err) {
         return true;
     if (access(file.text, R_OK) != 0 && errno == EACCES)
         return fail_as_stranger(s->path.text, err);
-    json_t *document = json_parse_file(file.text, err);
+    json_t *document = json_read_saved(file.text, STATE_FORMAT, err);
     bool ok = document && (read_state(s, document, err) || fail_at(err, "%s", file.text));
+    json_decref(document);
+    return ok;
+}
+
+bool state_folder_verify(const state_folder *s, error *err) {
+    json_t *document = json_read_saved(state_folder_file(s, STATE_FILE).text, STATE_FORMAT, err);
+    bool ok = document != NULL;
     json_decref(document);
     return ok;
 }
@@ -175,10 +212,11 @@ bool state_folder_save(state_folder *s, const state_record *r, error *err) {
     json_t *start = json_pack("{so ss so}", "from", json_any_string(s->started_from.text), "digest",
                               s->started_digest.text, "settings",
                               config_to_json(model_settings_fields, s->started_settings));
-    json_t *document = json_pack(
-        "{si so sI so so sb so}", "format", STATE_FORMAT, "journal", json_hex(r->journal), "serial",
-        (json_int_t)r->serial, "serving", version_to_json(&r->serving), "previous",
-        version_to_json(&r->previous), "paused", r->paused, "started_with", start);
+    json_t *document =
+        json_pack("{si so sI so so sb so so}", "format", STATE_FORMAT, "journal",
+                  json_hex(r->journal), "serial", (json_int_t)r->serial, "serving",
+                  version_to_json(&r->serving), "previous", version_to_json(&r->previous), "paused",
+                  r->paused, "lineage", lineage_to_json(&r->lineage), "started_with", start);
     if (!json_save(document, state_folder_file(s, STATE_FILE).text, err))
         return false;
     s->record = *r;
@@ -208,6 +246,7 @@ static bool sweep_entry(void *context, const char *name, error *err) {
     char *suffix;
     uint64_t file = strtoull(strchr(name, '-') + 1, &suffix, 10);
     bool is_store = strcmp(suffix, ".mdb") == 0 || strcmp(suffix, ".mdb-lock") == 0 ||
+                    strcmp(suffix, ".mdb" DAMAGE_NOTE_SUFFIX) == 0 ||
                     span_starts_with(span_of(suffix), span_of(".mdb" STORE_UPGRADE_SUFFIX));
     if (is_store && file != s->kept->serving.file && file != s->kept->previous.file)
         unlinkat(s->folder, name, 0);

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "model/checkpoint/digest.h"
 #include "model/settings/settings.h"
+#include "model/store/progress.h"
 
 #define ADMIN_SOCKET "admin.sock"
 #define REPLICA_FILE "replica.json" /* a replica has it in place of state.json */
@@ -15,17 +16,29 @@ typedef struct {
     digest_text source; /* of the checkpoint that it began as; empty after a cold start */
 } version_record;
 
+/* What a repair needs to know of the serving version's past. A load or a rollback begins a lineage,
+ * and the version that a repair makes goes on with it. */
+typedef struct {
+    uint64_t since;          /* the serial of its first version */
+    path_buffer loaded_from; /* the checkpoint, if it began as one */
+    path_buffer saved_to;    /* by the last `clickd save`, if any */
+    digest_text saved_digest;
+    journal_position reached; /* where learning stood at the last pause or repair */
+} lineage;
+
 typedef struct {
     uint64_t journal; /* its id */
     uint64_t serial;  /* of the newest version */
     version_record serving, previous;
     bool paused;
+    lineage lineage;
 } state_record;
 
 typedef struct {
     path_buffer path;
     int descriptor; /* of the folder; it carries the lock */
     bool is_new;
+    bool is_of_earlier_format; /* state.json was, when it was read */
     state_record record;
     /* The arguments that the daemon was started with, so that a restart can tell what changed. */
     path_buffer started_from;
@@ -49,6 +62,9 @@ void state_folder_close(state_folder *s);
 
 /* Replaces state.json with `record`, durably or not at all. */
 bool state_folder_save(state_folder *s, const state_record *record, error *err);
+
+/* Reads state.json again, only to verify its checksum. */
+bool state_folder_verify(const state_folder *s, error *err);
 
 /* A new version that lives in the store numbered `file`, or with 0 in a store of its own. */
 version_record state_record_add_version(state_record *record, uint64_t file, digest_text source);

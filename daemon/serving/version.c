@@ -1,10 +1,23 @@
 #include "daemon/serving/version.h"
 
+#include "base/lmdb/damage.h"
 #include "base/log.h"
 
 #include <assert.h>
 
 enum { CACHE_TO_FROZEN_CACHE = 8 };
+
+row_store *store_open_unless_noted(const char *path, error *err) {
+    return damage_check_note(path, err) ? row_store_open(path, err) : NULL;
+}
+
+bool store_verify(row_store *store, error *err) {
+    scrub_place place = {0};
+    for (bool ended = false; !ended;)
+        if (!row_store_scrub(store, &place, &ended, err))
+            return false;
+    return true;
+}
 
 void version_keep_as_loaded(version_record record, const version_context *context) {
     error err;
@@ -21,7 +34,7 @@ static void open_as_loaded(version *v, const version_context *context) {
         return;
     model_options options = {context->device, context->cache_bytes / CACHE_TO_FROZEN_CACHE,
                              context->precision};
-    v->as_loaded = model_open(row_store_open(path.text, &err), options, &err);
+    v->as_loaded = model_open(store_open_unless_noted(path.text, &err), options, &err);
     if (!v->as_loaded)
         log_warning("%s will not be compared with its checkpoint: %s", v->record.name, err.message);
 }

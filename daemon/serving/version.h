@@ -50,6 +50,13 @@ typedef struct {
     lane lanes[];
 } version;
 
+/* row_store_open, except that a file whose reading has ended the daemon before counts as damaged.
+ */
+row_store *store_open_unless_noted(const char *path, error *err);
+
+/* Reads the whole store, and fails at any damage. */
+bool store_verify(row_store *store, error *err);
+
 /* Copies a new version's store, before anything has changed it. Only a figure depends on the copy,
  * so a failure is only logged. */
 void version_keep_as_loaded(version_record record, const version_context *context);

@@ -6,11 +6,20 @@ const char *const tier_names[TIER_COUNT] = {"cache", "buffer", "store", "redis"}
 
 static figure_list common_figures(const service *s, const daemon_status *status) {
     const progress *p = &status->learning.learned;
+    const findings *damage = &s->served.findings;
     return (figure_list){{
         {"step", "clickd_step", "The serving weights' training step.", p->step},
         {"rows", "clickd_rows", "Embedding rows in all tables.", p->rows},
         {"events_rejected", "clickd_events_rejected_total", "Feedback events refused as unusable.",
          s->fleet.is_replica ? atomic_load(&s->fleet.counts.rejected) : status->journal.rejected},
+        {"damaged_files", "clickd_damaged_files", "Files that are damaged and not repaired.",
+         status->damaged_files},
+        {"damage_found", "clickd_damage_found_total", "Times that a file was found damaged.",
+         atomic_load(&damage->found)},
+        {"repairs", "clickd_repairs_total", "Times that a damaged file was repaired.",
+         atomic_load(&damage->repairs)},
+        {"scrubs", "clickd_scrubs_total", "Times that the scrub has read the whole state folder.",
+         atomic_load(&damage->scrubs)},
     }};
 }
 

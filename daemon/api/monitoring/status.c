@@ -53,10 +53,21 @@ static bool gather_learner(service *s, daemon_status *status, error *err) {
     return ok && measure_backlog(s, status, err);
 }
 
+static void gather_damage(service *s, daemon_status *status) {
+    error *next = status->problems + status->problem_count;
+    status->damaged_files = findings_describe(&s->served.findings, next);
+    next += status->damaged_files;
+    next += problem_describe(scrub_problem(s->scrub), next);
+    status->problem_count = (size_t)(next - status->problems);
+}
+
 bool status_gather(service *s, daemon_status *status, error *err) {
     if (s->fleet.is_replica)
         gather_replica(s, status);
-    return s->fleet.is_replica || gather_learner(s, status, err);
+    else if (!gather_learner(s, status, err))
+        return false;
+    gather_damage(s, status);
+    return true;
 }
 
 static const char *role_name(const service *s) {

@@ -3,7 +3,7 @@
 
 #include "daemon/api/service.h"
 
-enum { MOST_PROBLEMS = 6 + AUTOMATION_PROBLEMS };
+enum { MOST_PROBLEMS = 7 + MOST_FINDINGS + AUTOMATION_PROBLEMS };
 
 /* A replica leaves all that concerns learning as zeros, apart from the step and the rows. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     row_statistics rows;
     journal_summary journal;
     uint64_t journal_damage;
+    uint64_t damaged_files;
     automation_status automation;
     const char *lease; /* its state; NULL without one */
     error problems[MOST_PROBLEMS];

@@ -40,6 +40,8 @@ bool walk_look(walk *w, bool *new_marks, error *err) {
         return true;
     if (!marks_read(w->journal, &w->marks, err))
         return false;
+    if (w->bounds.relives_from > 0)
+        marks_relive(&w->marks, w->bounds.relives_from);
     w->end_mark = held.end_mark;
     walk_seek(w, w->at);
     return true;

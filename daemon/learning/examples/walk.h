@@ -13,6 +13,7 @@ typedef struct {
     uint64_t gap_from, gap_to; /* sources from one up to the other are left out, too */
     uint64_t settings_from;    /* before this record, a change of settings only closes a batch */
     bool passes_trimmed;       /* go on past records that are trimmed meanwhile */
+    uint64_t relives_from;     /* unless 0, as for marks_relive; set it before the first look */
 } walk_bounds;
 
 #define WHOLE_JOURNAL ((walk_bounds){.end_record = NO_RECORD, .end_examples = UINT64_MAX})

@@ -256,6 +256,29 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples: [{labels: '{alertname="ClickdSnapshotsFail",instance="faulty"}', value: 1}]
+  - name: ClickdDamaged
+    interval: 1m
+    input_series:
+      - {series: 'clickd_damaged_files{instance="faulty"}', values: 0x4 1x25}
+      - {series: 'clickd_damaged_files{instance="sound"}', values: 0x14 1x5 0x10}
+      - *up
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="ClickdDamaged",instance="faulty"}', value: 1}]
+  - name: ClickdDamageFound
+    interval: 1m
+    input_series:
+      - {series: 'clickd_damage_found_total{instance="faulty"}', values: 0x9 1x20}
+      - {series: 'clickd_damage_found_total{instance="sound"}', values: 1x30}
+      - {series: 'clickd_journal_damage_total{instance="journal"}', values: 0x9 1x20}
+      - *up
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="ClickdDamageFound",instance="faulty"}', value: 1}
+          - {labels: '{alertname="ClickdDamageFound",instance="journal"}', value: 1}
   - name: no daemon is known at all
     interval: 1m
     promql_expr_test:

@@ -185,6 +185,22 @@ groups:
         annotations:
           summary: A snapshot could not be written.
           runbook: runbook.md#rollouts-and-the-process
+  - name: clickd-storage
+    rules:
+      - alert: ClickdDamaged
+        expr: clickd_damaged_files > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: A file in the state folder is damaged, and has not been repaired.
+          runbook: runbook.md#damage
+      - alert: ClickdDamageFound
+        expr: >-
+          increase(clickd_damage_found_total[1h]) > 0 or increase(clickd_journal_damage_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The disk has changed what the daemon stored.
+          runbook: runbook.md#damage
   - name: clickd-fleet
     rules:
       - alert: ClickdReplicaStale

@@ -25,6 +25,7 @@ def test_learning_runs_below_requests_and_commits_below_that(
     low, lowest = ({min(usual + steps, 19)} for steps in (10, 19))
     expected = {"rpc-0": {usual}, "rpc-3": {usual}, "clickd-journal": {usual}}
     expected |= {"clickd-learn": low, "clickd-pool": low, "clickd-commit": lowest}
+    expected |= {"clickd-scrub": lowest}
 
     def as_expected():
         return expected.items() <= niceness_by_thread(daemon).items()

@@ -167,9 +167,16 @@ def test_commands_say_when_no_daemon_runs(daemon):
     assert "no daemon runs in absent" in daemon.clickd.error("pause", "--state", "absent")
 
 
-def test_a_damaged_state_folder_is_refused_by_file_name(daemon, checkpoint):
+def stop_beyond_repair(daemon, checkpoint):
+    """A version that was rolled back to has no base for a repair, until it is saved."""
     daemon.learn(ROWS)
+    daemon.command("load", checkpoint)
+    daemon.command("rollback")
     daemon.stop()
+
+
+def test_a_damaged_state_folder_is_refused_by_file_name(daemon, checkpoint):
+    stop_beyond_repair(daemon, checkpoint)
     for name in ("state.json", "journal.mdb", "version-1.mdb"):
         file = daemon.state / name
         whole = file.read_bytes()
@@ -184,9 +191,8 @@ def test_a_damaged_state_folder_is_refused_by_file_name(daemon, checkpoint):
 
 
 @pytest.mark.parametrize("name", ["journal.mdb", "version-1.mdb"])
-def test_a_half_copied_database_is_refused_by_file_name(daemon, name):
-    daemon.learn(ROWS)
-    daemon.stop()
+def test_a_half_copied_database_is_refused_by_file_name(daemon, checkpoint, name):
+    stop_beyond_repair(daemon, checkpoint)
     file = daemon.state / name
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     assert name in refused_start(daemon.clickd, status=1)

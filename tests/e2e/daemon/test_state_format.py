@@ -15,7 +15,7 @@ from support import wire
 from support.checkpoint import LEAD, Checkpoint, read_manifest
 from support.daemon import ANY_PORTS
 from support.impressions import LONG_WINDOW, clicks, close_windows, impressions
-from support.released import FIXTURES, extract
+from support.released import FIXTURES, extract, write_checked
 from support.traffic import make_rows, offline_digest, train
 
 TOLERANCE = 1e-5  # instruction sets and GPUs differ in the last bits
@@ -32,7 +32,7 @@ def unpack(folder, number):
 
 def amend_state(folder, **members):
     file = folder / "state" / "state.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | members))
+    write_checked(file, json.loads(file.read_text()) | members)
 
 
 def all_kept(rows):

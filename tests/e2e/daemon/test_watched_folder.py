@@ -9,6 +9,7 @@ from test_full_disk import fill
 
 from support.daemon import ANY_PORTS
 from support.program import ROOT, Clickd
+from support.released import write_checked
 from support.traffic import BATCH, continuous, make_rows, offline_scores, train
 
 ROWS = make_rows(BATCH)
@@ -270,6 +271,6 @@ def test_a_memory_of_format_1_is_read_and_a_later_one_refused(watch, folder, mod
     daemon.wait_for(step=1)
     assert_stays(daemon, folder, watch_loads=1, step=1)
     daemon.stop()
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 1000}))
+    write_checked(file, json.loads(file.read_text()) | {"format": 1000})
     message = clickd.error("serve", "--state=state", *ANY_PORTS, *daemon.words, timeout=120)
     assert "watched.json: it has format 1000" in message

@@ -48,11 +48,17 @@ def test_a_manifest_cannot_lead_outside_its_folder(clickd, checkpoint):
 def test_a_damaged_state_folder_is_named_and_its_snapshot_takes_over(
     serve, clickd, checkpoint, name
 ):
-    daemon = serve(clickd, "--from", checkpoint, "--set=rollout.snapshot_every=1s")
+    start = shutil.copytree(checkpoint, clickd.folder / "start")
+    no_copy = "--set=feedback.frozen_share=0"
+    daemon = serve(clickd, "--from", start, no_copy, "--set=rollout.snapshot_every=1s")
     daemon.learn(make_rows(4 * BATCH))
     status = daemon.wait_for_status(lambda s: (s["snapshot"] or {}).get("step") == 24, "a snapshot")
     scores = daemon.scores(make_rows(9)).tolist()
     daemon.stop()
+    # Out of the daemon's reach, or it would repair its store from there.
+    snapshot = shutil.move(status["snapshot"]["path"], clickd.folder / "elsewhere")
+    shutil.rmtree(daemon.state / "snapshots")
+    shutil.rmtree(start)
     file = daemon.state / name
     whole = file.read_bytes()
     # LMDB's two headers are kept, and lead to pages that make no sense.
@@ -65,5 +71,5 @@ def test_a_damaged_state_folder_is_named_and_its_snapshot_takes_over(
         )
         assert done.returncode == 1 and name in done.stderr, (filler, done.stderr)
         assert "--from SNAPSHOT" in done.stderr
-    again = serve(clickd, "--from", status["snapshot"]["path"], state="new")
+    again = serve(clickd, "--from", snapshot, state="new")
     assert again.scores(make_rows(9)).tolist() == scores

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from support import wire
+from support.bits import row_bytes, spoil
 from support.daemon import Daemon
 from support.fleet import QUICK, Fleet, frozen, wait_for_link
 from support.program import wait_until
@@ -227,3 +228,28 @@ def test_a_damaged_folder_is_only_a_lost_cache(make_fleet, damaged):
     replica.start()
     assert "starting empty" in replica.log and damaged in replica.log
     fleet.converge()
+
+
+def test_a_replica_repairs_a_damaged_row_from_its_fleet(make_fleet, clickd):
+    fleet = make_fleet("--set=rollout.scrub_every=1ms")
+    [replica] = fleet.replicas
+    fleet.send(batches=8)
+    fleet.converge()
+    fleet.learner.command("save", "now")
+    replica.restart()
+    spoil(replica.state / "version-1.mdb", row_bytes(clickd.folder / "now", "item", 7))
+    replica.wait_for(damage_found=1, repairs=1, problems=[])
+    assert "version-1.mdb is damaged" in replica.log
+    fleet.converge()
+
+
+def test_a_damaged_row_is_never_published(make_fleet, checkpoint):
+    fleet = make_fleet("--set=rollout.scrub_every=never", replicas=0)
+    sound = fleet.learner.scores([{"item": 7}]).tolist()
+    fleet.learner.stop()
+    spoil(fleet.learner.state / "version-1.mdb", row_bytes(checkpoint, "item", 7))
+    fleet.learner.start()
+    fleet.learner.wait_for(repairs=1, generations_published=1, problems=[])
+    replica = fleet.add_replica()
+    fleet.converge()
+    assert replica.scores([{"item": 7}]).tolist() == sound

@@ -40,7 +40,7 @@ class Daemon:
         ports = ANY_PORTS[:2] if "--http" in words else ANY_PORTS
         return ("serve", "--state", self.state, *ports, *NO_CLOCKS, *words)
 
-    def start(self, *words):
+    def start(self, *words, seconds=120):
         """With the given arguments from now on, or else with those of the last start."""
         self.words = words or self.words
         command = self.clickd.command_line(*self.serve_words(*self.words))
@@ -48,7 +48,9 @@ class Daemon:
             self.process = subprocess.Popen(
                 command, cwd=self.clickd.folder, env=self.clickd.environment, stderr=log
             )
-        wait_until(lambda: self.check_alive() and "serving " in self.log, "the daemon's start")
+        wait_until(
+            lambda: self.check_alive() and "serving " in self.log, "the daemon's start", seconds
+        )
         status = wait_until(self.try_status, "the admin socket")
         self.address, self.http_address = status["listen"], status["http"]
         self.connect()

@@ -113,7 +113,7 @@ TEST(a_replica_resumes_from_its_last_commit) {
     served_model *s = &p.replica.served;
     assert_ok(apply(&p, next_update(&p, 2)) && mirror_commit(s->current->replica->mirror, &err));
     replica_close(serving_swap(s, NULL));
-    json_t *held = replica_read_file(&s->state);
+    json_t *held = replica_read_file(&p.replica.fleet);
     serving_swap(s, replica_resume(&p.replica.fleet, held, &err));
     json_decref(held);
     assert_ok(s->current);

@@ -1,9 +1,12 @@
 /* Versions in a state folder: loading, catching up, rolling back, and what a restart finds. */
 #include "base/clock.h"
+#include "cache/store_view.h"
 #include "daemon/rollout/pausing.h"
 #include "daemon/rollout/snapshots.h"
+#include "daemon/serving/prediction.h"
 #include "tests/unit/daemon/served_scene.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 static error err;
@@ -201,6 +204,68 @@ TEST(a_snapshot_that_its_fleet_refuses_never_appears) {
     scene_close(&s);
 }
 
+static void spoil_first_row(row_store *store) {
+    store_view *view = store_view_open(store, &err);
+    const char *path = database_path(row_store_database(store));
+    arena memory = {0};
+    span whole;
+    assert_ok(view && file_read_whole(path, 1 << 24, &memory, &whole, &err));
+    const segment *first = view->runs[0].segments.items;
+    const char *found = memmem(whole.data, whole.size, first->data, first->size);
+    assert_non_null(found);
+    const char *row = found + first->blocks_at + block_row_offset(&store->form, 0);
+    char changed = (char)(row[sizeof(stored_row)] ^ 1);
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    assert_ok(
+        file_write_at(file, &changed, 1, (size_t)(row - whole.data) + sizeof(stored_row), &err));
+    close(file);
+    arena_free(&memory);
+    store_view_release(view);
+}
+
+typedef struct {
+    prediction prediction;
+    int64_t id;
+    column item;
+    unsigned scored, refused;
+} lone_request;
+
+static void count_reply(prediction *p, const prediction_result *result, const error *failure) {
+    ((lone_request *)p)->scored += result != NULL;
+    ((lone_request *)p)->refused += failure && failure->code == CODE_DAMAGED;
+}
+
+TEST(a_damaged_row_fails_only_its_own_request_of_a_dispatchers_group) {
+    scene s;
+    path_buffer folder = scratch_path(state, "state");
+    scene_open(&s, folder.text);
+    scene_teach(&s, 1);
+    assert_ok(learning_commit(s.served.current->learning, &err));
+    scene_close(&s);
+    scene_open(&s, folder.text);
+    version *v = s.served.current;
+    spoil_first_row(v->model->store);
+    s.process.server = &(server_settings){0};
+    v->lanes[LANE_DISPATCHER].scorer = scorer_create(v->model, 1, &err);
+    v->lanes[LANE_DISPATCHER].counts = feature_counts_create(v->model->settings, &err);
+    lone_request all[SCENE_ITEMS];
+    for (int i = 0; i < SCENE_ITEMS; i++) {
+        lone_request *r = &all[i];
+        *r = (lone_request){.id = i,
+                            .item = {span_of("item"), VALUES_IDS, .ids = &r->id, .count = 1}};
+        r->prediction = (prediction){.input = {1, &r->item, .feature_count = 1},
+                                     .done = count_reply,
+                                     .times = {.arrived = INFINITY, .deadline = INFINITY}};
+        r->prediction.item.next = i + 1 < SCENE_ITEMS ? &r[1].prediction.item : NULL;
+    }
+    prediction_dispatch(&s.served, &all->prediction.item);
+    unsigned refused = 0;
+    for (const lone_request *r = all; r < all + SCENE_ITEMS; refused += r++->refused)
+        assert_int_equal(r->scored + r->refused, 1);
+    assert_int_equal(refused, 1);
+    scene_close(&s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_load_serves_the_checkpoint_and_outlasts_a_restart),
@@ -211,6 +276,7 @@ int main(void) {
         scratch_test(a_restart_learns_again_what_was_not_committed),
         scratch_test(a_swap_gives_new_users_the_new_version_and_waits_for_the_old_ones),
         scratch_test(a_snapshot_that_its_fleet_refuses_never_appears),
+        scratch_test(a_damaged_row_fails_only_its_own_request_of_a_dispatchers_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
