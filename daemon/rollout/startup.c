@@ -30,9 +30,21 @@ bool startup_check(const char *state_path, const startup_options *options, error
            fail(err, ERROR_USAGE, "--cold-start needs a config with features (-c CONFIG)");
 }
 
+/* A loss of power can tear a new file's headers, so the journal gets its name once it is whole. */
+static bool create_journal(const state_folder *state, error *err) {
+    path_buffer draft = state_folder_file(state, "journal-draft.mdb");
+    database_remove(draft.text);
+    journal *j = journal_open(draft.text, JOURNAL_CREATE, err);
+    bool is_made = j != NULL;
+    journal_close(j);
+    return is_made && database_rename(draft.text, state_folder_journal(state).text, err);
+}
+
 /* state.json is written last, so a first start that was cut short leaves an empty journal. */
 static bool open_journal(served_model *s, error *err) {
     path_buffer path = state_folder_journal(&s->state);
+    if (s->state.is_new && !path_exists(path.text) && !create_journal(&s->state, err))
+        return false;
     s->journal = journal_open(path.text, s->state.is_new ? JOURNAL_CREATE : JOURNAL_EXISTING, err);
     if (!s->journal)
         return false;

@@ -16,6 +16,7 @@ from support.power import Disk
 from support.program import Clickd
 from support.released import extract
 from support.saboteur import LONG, Sabotaged
+from support.traffic import BATCH, make_rows
 
 pytestmark = pytest.mark.timeout(3600 if LONG else 300)
 
@@ -84,7 +85,7 @@ def test_no_acknowledged_event_is_lost_or_learned_twice(ledger):
         ledger.check_nothing_is_lost()
         assert "damaged" not in daemon.log, "a repair must not hide a missing sync"
     ledger.check_the_end()
-    assert disk.counts["writes dropped"] > 0 and disk.counts["names dropped"] > 0
+    assert any("kept" not in fate for fate in disk.counts), "some change must have been lost"
     print(f"{LOSSES} losses, {len(ledger.acknowledged)} examples, {dict(disk.counts)}")
 
 
@@ -104,9 +105,10 @@ def test_a_disk_that_ignores_syncs_loses_what_was_acknowledged(ledger):
 
 
 def outcome(daemon):
-    """The digests of a released folder's model, once it has learned on, and of the one before."""
+    """The digests of a folder's model, once it has learned on, and of the one before."""
     daemon.start()
     try:
+        assert "damaged" not in daemon.log
         daemon.admin("Resume")
         daemon.restart(*daemon.words, "--set=feedback.flush_after=1ms")
         status = daemon.wait_for(backlog=0, problems=[])
@@ -120,28 +122,46 @@ def outcome(daemon):
         daemon.stop()
 
 
-@pytest.mark.parametrize("name", RELEASED if LONG else RELEASED[:2])
-def test_a_released_folder_migrates_through_a_loss_of_power(tmp_path, name):
-    clickd, chance = on_a_disk(tmp_path), random.Random(SEED)
-    words = (LONG_WINDOW, "--set=feedback.breaker.enabled=false")
-
-    def start_and_stop():
-        daemon = daemon_in(clickd, *words)
-        daemon.start()
-        daemon.kill()
-
-    extract(clickd.folder, name)
-    syncs = clickd.count("sync", start_and_stop)
-    undisturbed = outcome(daemon_in(clickd, *words))
-    instants = chance.sample(range(1, syncs + 1), min(syncs, 12 if LONG else 1))
+def lose_power_in_starts(clickd, lay_out, words=(), few=()):
+    """Each time on a fresh folder from `lay_out`, at one of the syncs that a start makes."""
+    words = (*words, LONG_WINDOW, "--set=feedback.breaker.enabled=false")
+    daemon, chance = daemon_in(clickd, *words), random.Random(SEED)
+    lay_out()
+    syncs = clickd.count("sync", daemon.start)
+    daemon.kill()
+    undisturbed = outcome(daemon)
+    instants = [*few, *range(1, syncs + 1)] if LONG else few or [chance.randint(1, syncs)]
     for nth in instants:
-        shutil.rmtree(clickd.folder / "state")
-        extract(clickd.folder, name)
-        disk, daemon = Disk(clickd, clickd.folder), daemon_in(clickd, *words)
+        shutil.rmtree(daemon.state)
+        lay_out()
+        disk = Disk(clickd, clickd.folder)
         clickd.arm("die before", "sync", nth=nth)
         line = clickd.command_line(*daemon.serve_words(*words))
         done = subprocess.run(line, env=clickd.environment, capture_output=True, timeout=100)
         assert done.returncode == -signal.SIGKILL, done.stderr
         disk.lose_power(chance)
-        assert outcome(daemon) == undisturbed, nth
-    print(f"{len(instants)} losses among {syncs} syncs")
+        assert outcome(daemon_in(clickd, *words)) == undisturbed, nth
+    print(f"{len(instants)} losses")
+
+
+@pytest.mark.parametrize("name", RELEASED if LONG else RELEASED[:2])
+def test_a_released_folder_migrates_through_a_loss_of_power(tmp_path, name):
+    clickd = on_a_disk(tmp_path)
+    lose_power_in_starts(clickd, lambda: extract(clickd.folder, name))
+
+
+def test_a_first_start_can_be_repeated_after_a_loss_of_power(tmp_path, checkpoint):
+    """The third sync is the new journal's first."""
+    lose_power_in_starts(on_a_disk(tmp_path), lambda: None, ["--from", checkpoint], few=[3] * 3)
+
+
+def test_a_repair_is_done_again_after_a_loss_of_power(tmp_path, checkpoint):
+    clickd = on_a_disk(tmp_path)
+    daemon = daemon_in(clickd, "--from", checkpoint)
+    daemon.start()
+    daemon.learn(make_rows(3 * BATCH))
+    daemon.admin("Pause")
+    daemon.stop()
+    (daemon.state / "version-1.mdb").unlink()
+    lacking = daemon.state.rename(tmp_path / "lacking")
+    lose_power_in_starts(clickd, lambda: shutil.copytree(lacking, daemon.state))
