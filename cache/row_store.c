@@ -2,6 +2,8 @@
 #include "cache/store_file.h"
 
 #include "base/files.h"
+#include "base/lmdb/spare_header.h"
+#include "base/lmdb/structure.h"
 #include "base/memory.h"
 #include "cache/store_view.h"
 
@@ -127,10 +129,13 @@ static row_store *open_store(database_opener *open_file, const char *path, datab
         return NULL;
     store->header = header;
     pthread_mutex_init(&store->lock, NULL);
-    store->db = open_file(path, mode, MOST_TABLES + 1, err);
+    bool exists = mode == DATABASE_EXISTING;
+    if (!exists || structure_check_headers(path, err))
+        store->db = open_file(path, mode, MOST_TABLES + 1, err);
     transaction t = {0};
     bool ok = store->db && transaction_write(&t, store->db, err) &&
-              open_tables(store, &t, mode != DATABASE_EXISTING, err);
+              (!exists || (structure_check(&t, err) && spare_header_check(&t, err))) &&
+              open_tables(store, &t, !exists, err);
     if (transaction_finish(&t, ok, err))
         return store;
     row_store_close(store);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/lmdb/damage.h"
+#include "base/lmdb/spare_header.h"
 #include "base/memory.h"
 #include "base/privacy.h"
 
@@ -264,10 +265,13 @@ bool transaction_finish(transaction *t, bool ok, error *err) {
         transaction_end(t);
         return false;
     }
+    raw_file file = raw_file_of(t);
     int code = mdb_txn_commit(t->handle);
     t->handle = NULL;
     if (code != MDB_SUCCESS)
         note_if_given_up(t->db);
+    if (code != MDB_SUCCESS && database_is_given_up(t->db))
+        spare_header_disown(file);
     return check(t->db, code, err) || (database_is_given_up(t->db) &&
                                        fail(err, ERROR_FAILED, "%s; restart clickd", err->message));
 }

@@ -37,6 +37,39 @@ bool spare_header_get(raw_file f, const char *table, span key, void *value, size
            get_from_leaf(f, tree.root, key, value, size);
 }
 
+/* A commit lists the pages that it frees under its own number, so that is the tree's last key.
+ * Returns 0 if the tree has none, or makes no sense. */
+static uint64_t last_freeing_commit(raw_file f, tree_header tree) {
+    char page[LARGEST_PAGE];
+    span whole = {page, f.page_bytes}, rest = {0};
+    uint64_t number = tree.root, key;
+    for (unsigned level = 0; level < tree.depth; level++) {
+        page_header h;
+        node_header node;
+        uint16_t start;
+        if (!raw_file_read(f, number, page, f.page_bytes))
+            return 0;
+        memcpy(&h, page, sizeof h);
+        if (h.list_end < sizeof h + sizeof start || h.list_end > whole.size)
+            return 0;
+        memcpy(&start, page + h.list_end - sizeof start, sizeof start);
+        rest = start < whole.size ? span_after(whole, start) : (span){0};
+        if (!span_take(&rest, &node, sizeof node))
+            return 0;
+        number = (uint64_t)node.flags << 32 | node.value_size;
+    }
+    return span_take(&rest, &key, sizeof key) ? key : 0;
+}
+
+bool spare_header_check(transaction *t, error *err) {
+    raw_file f = raw_file_of(t);
+    file_header spare, chosen;
+    return !read_spare(f, &spare) || spare.table_names.root == NO_PAGE ||
+           !raw_file_read(f, (f.next_commit - 1) % HEADER_PAGES, &chosen, sizeof chosen) ||
+           last_freeing_commit(f, spare.free_pages) <= last_freeing_commit(f, chosen.free_pages) ||
+           database_fail_damaged(t->db, err, "its header does not lead to its last commit");
+}
+
 /* A header that kept the new number counts as committed, and has to stay. */
 void spare_header_disown(raw_file f) {
     file_header header;

@@ -1,6 +1,5 @@
 #include "daemon/journal/internal.h"
 
-#include "base/lmdb/spare_header.h"
 #include "base/memory.h"
 
 #include <stdio.h>
@@ -13,20 +12,12 @@ bool journal_begin(journal *j, journal_change *c, error *err) {
     return transaction_write(&c->t, j->db, err);
 }
 
-static bool commit(journal_change *c, error *err) {
-    raw_file file = raw_file_of(&c->t);
-    bool ok = transaction_finish(&c->t, true, err);
-    if (!ok && database_is_given_up(c->journal->db))
-        spare_header_disown(file);
-    return ok;
-}
-
 bool journal_finish(journal_change *c, bool ok, error *err) {
     journal *j = c->journal;
     /* A transaction that wrote nothing costs no sync. */
     if (ok && (c->must_write || memcmp(&c->summary, &j->summary, sizeof c->summary) != 0))
         ok = journal_put_summary(c, err);
-    ok = ok && commit(c, err);
+    ok = ok && transaction_finish(&c->t, true, err);
     transaction_end(&c->t);
     if (ok) {
         pthread_mutex_lock(&j->lock);

@@ -5,7 +5,7 @@ import shutil
 import grpc
 import pytest
 
-from support.bits import flip, row_bytes, spoil
+from support.bits import Pages, flip, row_bytes, spoil
 from support.daemon import Daemon
 from support.program import wait_until
 from support.traffic import BATCH, make_rows, moment
@@ -272,3 +272,22 @@ def test_state_json_is_mended_while_serving_and_refused_at_a_start(serve, clickd
     flip(file, digit, bit=1)
     assert "state.json is damaged" in clickd.error(*daemon.serve_words(), timeout=60)
     assert (daemon.state / "version-1.mdb").exists()
+
+
+@pytest.mark.parametrize("is_newest", [False, True])
+def test_a_header_that_undoes_the_last_commit_is_damage(serve, clickd, checkpoint, is_newest):
+    """LMDB takes the header with the higher number for the newest."""
+    daemon = serve(clickd, "--from", checkpoint)
+    daemon.learn(make_rows(BATCH))
+    daemon.admin("Pause")
+    scores = daemon.scores(PROBE).tolist()
+    daemon.stop()
+    pages = Pages(store_of(daemon).read_bytes())
+    spare, newest = sorted((pages.number("Q", at), at) for at in pages.commit_numbers)
+    if is_newest:
+        flip(store_of(daemon), newest[1], newest[0].bit_length() - 1)
+    else:
+        flip(store_of(daemon), spare[1], bit=7)
+    daemon.start()
+    assert daemon.scores(PROBE).tolist() == scores
+    assert "version-1.mdb is damaged" in daemon.log

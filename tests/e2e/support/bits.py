@@ -4,7 +4,7 @@ import struct
 
 from support.checkpoint import Checkpoint
 
-PAGE_HEADER, NODE_HEADER, META_END = 16, 8, 152
+PAGE_HEADER, NODE_HEADER, COMMIT_NUMBER, META_END = 16, 8, 144, 152
 BRANCH, BIG_VALUE, SUB_TABLE = 1, 1, 2
 NO_PAGE = 2**64 - 1
 
@@ -42,7 +42,8 @@ class Pages:
         self.size = self.number("I", 40)
         self.structure = [range(at, at + META_END) for at in (0, self.size)]
         self.values = []
-        meta = max(0, self.size, key=lambda at: self.number("Q", at + 144))
+        self.commit_numbers = [COMMIT_NUMBER, self.size + COMMIT_NUMBER]
+        meta = max(self.commit_numbers, key=lambda at: self.number("Q", at)) - COMMIT_NUMBER
         self.visit(self.number("Q", meta + 80), self.structure)  # the free pages
         self.visit(self.number("Q", meta + 128), self.structure)  # the names of the tables
 
