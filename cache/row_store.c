@@ -153,16 +153,16 @@ row_store *row_store_open_to_read(const char *path, error *err) {
     return open_store(database_open, path, DATABASE_EXISTING, (store_header){0}, err);
 }
 
-static row_store *open_as_it_is(const char *path, error *err) {
+row_store *row_store_open_as_it_is(const char *path, error *err) {
     return open_store(database_open_scattered, path, DATABASE_EXISTING, (store_header){0}, err);
 }
 
 row_store *row_store_open(const char *path, error *err) {
-    row_store *store = open_as_it_is(path, err);
+    row_store *store = row_store_open_as_it_is(path, err);
     if (!store || store->header.format == STORE_FORMAT)
         return store;
     row_store_close(store);
-    return store_upgrade(path, err) ? open_as_it_is(path, err) : NULL;
+    return store_upgrade(path, err) ? row_store_open_as_it_is(path, err) : NULL;
 }
 
 void row_store_close(row_store *store) {
@@ -172,6 +172,10 @@ void row_store_close(row_store *store) {
     database_close(store->db);
     pthread_mutex_destroy(&store->lock);
     free(store);
+}
+
+bool row_store_has_checksums(const row_store *store) {
+    return store->header.format == STORE_FORMAT;
 }
 
 row_shape row_store_shape(const row_store *store) {

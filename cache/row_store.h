@@ -27,6 +27,10 @@ row_store *row_store_open(const char *path, error *err);
 row_store *row_store_open_to_read(const char *path, error *err);
 void row_store_close(row_store *store);
 
+/* For a scrub, which has nothing to verify in a store of an earlier format. */
+row_store *row_store_open_as_it_is(const char *path, error *err);
+bool row_store_has_checksums(const row_store *store);
+
 row_shape row_store_shape(const row_store *store);
 
 /* A store with a team has only this rank's rows, as row_shards.h deals them. NULL at first. */

@@ -114,12 +114,12 @@ static bool read_journal(scrub *own, double until, bool *ended, error *err) {
 static bool read_store(scrub *own, double until, bool *ended, error *err) {
     double began = seconds_earned();
     row_store *held = own->open_stores[own->part];
-    row_store *store = held ? held : row_store_open(own->paths[own->part].text, err);
+    row_store *store = held ? held : row_store_open_as_it_is(own->paths[own->part].text, err);
     until += seconds_earned() - began;
     bool ok = store != NULL;
-    while (ok && (ok = row_store_scrub(store, &own->store_place, ended, err)) && !*ended &&
-           seconds_earned() < until)
-        continue;
+    *ended = ok && !row_store_has_checksums(store);
+    for (bool has_time = true; ok && !*ended && has_time; has_time = seconds_earned() < until)
+        ok = row_store_scrub(store, &own->store_place, ended, err);
     if (!held)
         row_store_close(store);
     return ok;
