@@ -1,5 +1,6 @@
 #include "cache/cache_filler.h"
 
+#include "base/threads/priority.h"
 #include "cache/internal.h"
 
 struct cache_filler {
@@ -39,6 +40,7 @@ bool cache_filler_offer(cache_filler *f, const row_key *keys, size_t count, erro
     row_fetch fetch = {keys, (uint32_t)count, &f->input, .found = f->found, .patient = true};
     if (count == 0)
         return true;
+    priority_give_way();
     if (!transfer_begin(&f->input, f->stream, row_cursor_input_room(f->cursor, fetch.count), err) ||
         !row_cursor_fetch(f->cursor, &fetch, err) || !f->device->synchronize(f->stream, err))
         return false;

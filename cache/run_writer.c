@@ -1,6 +1,7 @@
 #include "cache/run_writer.h"
 
 #include "base/memory.h"
+#include "base/threads/priority.h"
 
 /* Small transactions stay in the processor's cache, but each of a lasting file waits for the disk.
  */
@@ -39,6 +40,7 @@ bool run_writer_end_segment(run_writer *w, error *err) {
                               false, err);
     if (!out)
         return false;
+    priority_give_way();
     segment_write(&s, &w->store->form, w->blocks, out);
     w->run->rows += s.rows;
     w->run->seed_sum += s.seed;

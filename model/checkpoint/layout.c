@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/threads/priority.h"
 #include "model/network/optimizer.h"
 
 #include <assert.h>
@@ -103,6 +104,7 @@ bool table_write_block(table_layout *l, const tensor_file *f, uint64_t first, si
     assert(count <= l->block_rows);
     for (size_t t = 0; t < l->count; t++) {
         size_t bytes = tensor_row_bytes(&l->entries[t]);
+        priority_give_way();
         for (size_t i = 0; i < count; i++)
             memcpy(l->column + i * bytes, (char *)block_row(l, i) + l->places[t], bytes);
         if (!file_write_at(f->descriptor, l->column, count * bytes,
@@ -117,6 +119,7 @@ bool table_read_block(table_layout *l, const tensor_file *f, uint64_t first, siz
     assert(count <= l->block_rows);
     for (size_t t = 0; t < l->count; t++) {
         size_t bytes = tensor_row_bytes(&l->entries[t]);
+        priority_give_way();
         if (!file_read_at(f->descriptor, l->column, count * bytes,
                           l->entries[t].offset + first * bytes, err))
             return false;

@@ -10,10 +10,23 @@ ALWAYS_INLINE void prefetch_rows(const float *base, size_t stride, const uint32_
             prefetch_bytes(base + list[i] * stride, width * sizeof(float));
 }
 
-/* The last vector overlaps the one before it. */
+ALWAYS_INLINE void copy_both_ends(float *to, const float *from, size_t width, size_t each) {
+    memcpy(to, from, each * sizeof *to);
+    memcpy(to + width - each, from + width - each, each * sizeof *to);
+}
+
+/* The last vector overlaps the one before it. A masked load of a narrow row would also wait for the
+ * next cache line, which nobody has asked for. */
 ALWAYS_INLINE void copy_row(float *to, const float *from, size_t width) {
     if (width < LANES) {
-        vector_store_some(to, vector_load_some(from, width), width);
+        if (width >= 8)
+            copy_both_ends(to, from, width, 8);
+        else if (width >= 4)
+            copy_both_ends(to, from, width, 4);
+        else if (width >= 2)
+            copy_both_ends(to, from, width, 2);
+        else
+            memcpy(to, from, sizeof *to);
         return;
     }
     for (size_t c = 0; c + LANES < width; c += LANES)

@@ -219,7 +219,7 @@ def test_a_skip_drops_each_impression_from_at_once_one_time(serve, clickd, tmp_p
     daemon.wait_for(backlog=0, examples_dropped=len(ROWS), examples_learned=before)
 
 
-def test_a_store_with_pending_rows_serves_them_and_settles_them(serve, clickd, tmp_path):
+def test_a_store_with_pending_rows_keeps_them(serve, clickd, tmp_path):
     known = unpack(tmp_path, "pending")
     daemon = serve(clickd)
     stored = {"learning": "paused", "step": 1, "backlog": 0, "rows": 33_000}
@@ -243,6 +243,16 @@ def test_a_store_of_format_3_has_its_leads_scales_and_pace(serve, clickd_on_each
     daemon.command("resume")
     daemon.wait_for(backlog=0)
     assert daemon.digest() == offline_digest(daemon, "opened", half_kept(ROWS[165:197]), WEIGHTED)
+
+
+def test_a_store_of_format_4_hides_the_rows_of_its_older_run(serve, clickd, tmp_path):
+    known = unpack(tmp_path, "runs")
+    daemon = serve(clickd)
+    assert_opened_whole(daemon, known)
+    *_, kept, removed, never_seen = known["scores"]
+    assert kept != removed == never_seen
+    assert clickd.json("inspect", "opened")["rows"] == 299
+    assert "rewriting" not in daemon.log
 
 
 def test_a_config_that_names_no_transform_keeps_the_stored_one(serve, clickd):

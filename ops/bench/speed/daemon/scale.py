@@ -190,7 +190,11 @@ def score_cold(workshop: Workshop, checkpoint: Checkpoint, store: Path) -> Itera
     leave_the_page_cache(store)
     with Driver(workshop.driver, store, small_cache(checkpoint), preload=False) as driver:
         driver.pin(workshop.cores[:1])
-        for title, first, requests in (("first", 0, 1), ("next", 1, count), ("next", count + 1, count)):
+        for title, first, requests in (
+            ("first", 0, 1),
+            ("next", 1, count),
+            ("next", count + 1, count),
+        ):
             with workshop.timing():
                 before = bytes_read(driver)
                 timing = driver.ask("score", file, first, requests)
