@@ -58,6 +58,7 @@ struct row_tiers {
     pthread_rwlock_t lock; /* guards the rest */
     cache_index *index;
     float *slots;
+    size_t bytes_touched; /* of the slots, ahead of their use */
     changed_rows live, sealed;
     change_log log;
     bool has_sealed;

@@ -8,6 +8,8 @@ enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
  * which saves that work, and evicts fewer rows. An id in frequent use still gets in at once. */
 enum { MISSES_PER_OFFER_WHEN_FULL = 4 };
 
+enum { SMALL_PAGE = 4096, MOST_BYTES_TOUCHED = 8 << 20 };
+
 /* Copies row i of `rows`, and its facts, to slot i of the list. */
 static void fill_slots(row_cursor *c, mirrored slots, uint32_t count, const float *rows,
                        const row_facts *facts) {
@@ -172,10 +174,31 @@ static void place_rows(row_cursor *c, const row_update *u, uint32_t *slots) {
     }
 }
 
+static void touch_pages(const void *first, size_t begin, size_t end) {
+    for (size_t page = begin; page < end; page++)
+        ((volatile char *)first)[page * SMALL_PAGE] = 0;
+}
+
+/* The system clears a page when it is first written. Threads that filled new slots side by side
+ * would all wait for the same page, so each first takes some pages of its own. */
+static void touch_next_slots(row_cursor *c, size_t slots_before) {
+    row_tiers *tiers = c->tiers;
+    size_t row_bytes = tiers->floats * sizeof(float);
+    size_t first = size_max(tiers->bytes_touched, slots_before * row_bytes);
+    size_t end = size_min(first + first / 8, cache_index_capacity(tiers->index) * row_bytes);
+    if (!tiers->device->shares_host_memory || cache_index_size(tiers->index) * row_bytes <= first)
+        return;
+    tiers->bytes_touched = end = size_min(end, first + MOST_BYTES_TOUCHED);
+    stream_split(c->stream, (end - first) / SMALL_PAGE, SMALL_PAGE / sizeof(float), touch_pages,
+                 (char *)tiers->slots + first);
+}
+
 static void apply(row_cursor *c, const row_update *u) {
     row_tiers *tiers = c->tiers;
     mirrored slots = transfer_take(&c->destinations, u->count);
+    size_t slots_before = cache_index_size(tiers->index);
     place_rows(c, u, slots.host);
+    touch_next_slots(c, slots_before);
     fill_slots(c, slots, u->count, u->rows.device, u->facts);
     if (row_log_make_room(tiers, u->count))
         write_buffer_put(&tiers->log.rows, u->keys, u->facts, u->rows.host, u->left_out, u->count);

@@ -1,6 +1,9 @@
 /* Fetching rows. */
 #include "cache/internal.h"
 
+/* What a look-up costs, in floats that a kernel could handle meanwhile. */
+enum { COST_OF_A_HIT = 32, COST_OF_A_MISS = 256 };
+
 row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
     row_cursor *c = memory_zeroed(1, sizeof *c, err);
     if (!c)
@@ -34,18 +37,34 @@ size_t row_cursor_input_room(const row_cursor *c, uint32_t count) {
     return 2 * transfer_room(count) + transfer_room((size_t)count * c->tiers->floats);
 }
 
-static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
-    cache_index *index = c->tiers->index;
-    cache_index_find(index, f->keys, f->count, true, c->entries.items);
-    for (uint32_t i = 0; i < f->count; i++) {
-        cache_entry entry = c->entries.items[i];
-        f->found[i] = entry.cached && !entry.absent;
-        slots[i] = f->found[i] ? entry.slot : NO_ROW;
-        if (!entry.cached)
-            c->misses.items[c->misses.count++] = (miss){.row.key = f->keys[i], .position = i};
+typedef struct {
+    const row_cursor *cursor;
+    const row_fetch *fetch;
+    uint32_t *slots;
+} cache_search;
+
+static void search_some(const void *context, size_t begin, size_t end) {
+    const cache_search *s = context;
+    const row_fetch *f = s->fetch;
+    cache_index *index = s->cursor->tiers->index;
+    cache_entry *entries = s->cursor->entries.items;
+    cache_index_find(index, f->keys + begin, end - begin, true, entries + begin);
+    for (size_t i = begin; i < end; i++) {
+        bool is_found = entries[i].cached & !entries[i].absent;
+        f->found[i] = is_found;
+        s->slots[i] = is_found ? entries[i].slot : NO_ROW;
     }
     if (f->facts)
-        cache_index_get_facts(index, slots, f->count, f->facts);
+        cache_index_get_facts(index, s->slots + begin, end - begin, f->facts + begin);
+}
+
+static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
+    cache_search search = {.cursor = c, .fetch = f};
+    search.slots = slots;
+    stream_split(c->stream, f->count, COST_OF_A_HIT, search_some, &search);
+    for (uint32_t i = 0; i < f->count; i++)
+        if (!c->entries.items[i].cached)
+            c->misses.items[c->misses.count++] = (miss){.row.key = f->keys[i], .position = i};
 }
 
 /* Returns how many misses are left for the store. */
@@ -68,20 +87,37 @@ static size_t search_buffers(row_cursor *c) {
     return left;
 }
 
-static bool read_stored(row_cursor *c, const store_view *view, error *err) {
-    for (size_t i = 0; i < c->misses.count;) {
+typedef struct {
+    const row_cursor *cursor;
+    const store_view *view;
+    atomic_bool *has_failed;
+    error *first_failure;
+} store_search;
+
+static void read_some(const void *context, size_t begin, size_t end) {
+    const store_search *s = context;
+    error err;
+    for (size_t i = begin; i < end;) {
         wanted_row *rows[MOST_KEYS_AT_ONCE];
         size_t count = 0;
-        for (; i < c->misses.count && count < MOST_KEYS_AT_ONCE; i++) {
-            miss *m = &c->misses.items[i];
-            m->row.values = missed_row(c, i);
+        for (; i < end && count < MOST_KEYS_AT_ONCE; i++) {
+            miss *m = &s->cursor->misses.items[i];
+            m->row.values = missed_row(s->cursor, i);
             if (!m->buffered)
                 rows[count++] = &m->row;
         }
-        if (count > 0 && !store_view_find(view, rows, count, err))
-            return false;
+        if (count > 0 && !store_view_find(s->view, rows, count, &err) &&
+            !atomic_exchange(s->has_failed, true))
+            *s->first_failure = err;
     }
-    return true;
+}
+
+static bool read_stored(row_cursor *c, const store_view *view, error *err) {
+    atomic_bool has_failed = false;
+    size_t cost = view && view->list.count > 0 ? COST_OF_A_MISS : 1;
+    stream_split(c->stream, c->misses.count, cost, read_some,
+                 &(store_search){c, view, &has_failed, err});
+    return !has_failed;
 }
 
 static void note_degraded(row_cursor *c, const row_fetch *f, miss *m) {

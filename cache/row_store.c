@@ -63,18 +63,21 @@ bool row_store_get_blob(const row_store *store, transaction *t, const char *name
            (blob->data || database_fail_damaged(store->db, err, "it lacks \"%s\"", name));
 }
 
-bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
-                        error *err) {
+bool row_store_put_named(const row_store *store, transaction *t, span name, span blob, error *err) {
     assert(store->header.format == STORE_FORMAT);
-    uint64_t check = blob_check(span_of(name), blob);
-    char *place =
-        table_reserve(t, store->blobs, span_of(name), blob.size + sizeof check, false, err);
+    uint64_t check = blob_check(name, blob);
+    char *place = table_reserve(t, store->blobs, name, blob.size + sizeof check, false, err);
     if (!place)
         return false;
     if (blob.size > 0)
         memcpy(place, blob.data, blob.size);
     memcpy(place + blob.size, &check, sizeof check);
     return true;
+}
+
+bool row_store_put_blob(const row_store *store, transaction *t, const char *name, span blob,
+                        error *err) {
+    return row_store_put_named(store, t, span_of(name), blob, err);
 }
 
 bool row_store_remove_blob(const row_store *store, transaction *t, const char *name, bool *found,

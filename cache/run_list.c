@@ -21,13 +21,20 @@ bool run_list_put(const row_store *store, transaction *t, const run_list *list, 
                               (span){(const char *)list, stored_size(list->count)}, err);
 }
 
+bool run_list_delete_leftovers(const row_store *store, transaction *t, const run_list *list,
+                               error *err) {
+    segment_key first = segment_key_of((segment_name){.run = list->next_number});
+    return table_delete_from(t, store->segments, (span){first.bytes, sizeof first}, err);
+}
+
 bool run_list_add(const row_store *store, transaction *t, run_list *list, error *err) {
     if (list->count == MOST_RUNS)
         return fail(err, ERROR_FAILED, "%s has too many runs", database_path(store->db));
-    segment_key first = segment_key_of((segment_name){.run = list->next_number});
+    if (!run_list_delete_leftovers(store, t, list, err))
+        return false;
     memmove(list->runs + 1, list->runs, list->count++ * sizeof *list->runs);
     list->runs[0] = (stored_run){.number = list->next_number++};
-    return table_delete_from(t, store->segments, (span){first.bytes, sizeof first}, err);
+    return true;
 }
 
 void run_list_drop(run_list *list, size_t first, size_t count) {

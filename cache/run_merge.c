@@ -12,6 +12,10 @@ enum { SMALL_RUN_BYTES = 16 << 20 };
 /* A scratch store is soon saved or dropped, so most never need a merge. */
 enum { LEAST_SCRATCH_RUNS = 8 };
 
+/* Each stretch ends with a new view, which lists every segment. So a huge store takes longer ones.
+ */
+enum { BYTES_PER_LISTED_SEGMENT = 256 };
+
 /* Leaves room for the merges' own runs. */
 enum { TOO_MANY_RUNS = MOST_RUNS / 2 };
 
@@ -61,7 +65,9 @@ static bool is_within_segment(const run_writer *w, row_key key) {
 static bool move_rows(merge *m, error *err) {
     run_writer *w = &m->writer;
     bool drops_removals = m->place + 1 + w->run->inputs == w->list.count;
-    size_t enough = run_bytes_at_once(w->store) / w->store->form.row_bytes;
+    size_t enough =
+        size_max(run_bytes_at_once(w->store), m->view->segment_count * BYTES_PER_LISTED_SEGMENT) /
+        w->store->form.row_bytes;
     while (m->walk.row && (m->walk.passed < enough || is_within_segment(w, m->walk.key))) {
         bool ok = drops_removals && stored_row_is_removal(m->walk.row)
                       ? store_walk_verify(&m->walk, err)
@@ -143,14 +149,9 @@ static bool has_too_many_runs(row_store *store) {
     return too_many;
 }
 
-/* A failure may have come between a transaction and its view, and a merge needs the newest. */
 bool run_merge_some(row_store *store, bool *more, error *err) {
     uint64_t moved = 0;
-    store_view *view = store_view_share(store);
-    if (!transaction_is_newest(&view->reading)) {
-        store_view_release(view);
-        view = store_view_renew(store, err) ? store_view_share(store) : NULL;
-    }
+    store_view *view = store_view_share_newest(store, err);
     bool ok = view && merge_once(store, view, &moved, err);
     store_view_release(view);
     store->rows_to_merge -= size_min(store->rows_to_merge, ok && moved > 0 ? moved : UINT64_MAX);
@@ -158,7 +159,32 @@ bool run_merge_some(row_store *store, bool *more, error *err) {
     return ok;
 }
 
+static bool delete_leftovers(row_store *store, error *err) {
+    transaction t;
+    run_list list;
+    bool ok = transaction_write(&t, store->db, err) && run_list_get(store, &t, &list, err) &&
+              run_list_delete_leftovers(store, &t, &list, err) &&
+              run_list_put(store, &t, &list, err);
+    return transaction_finish(&t, ok, err) && store_view_renew(store, err);
+}
+
+/* LMDB reuses pages only once no view is as old as the commit that freed them. Without a second
+ * commit, each try on a full disk would need the room for all its segments anew. */
+static bool free_leftovers(row_store *store, error *err) {
+    store_view *view = store_view_share_newest(store, err);
+    if (!view)
+        return false;
+    int commits = view->has_leftovers ? 2 : 0;
+    store_view_release(view);
+    for (; commits > 0; commits--)
+        if (!delete_leftovers(store, err))
+            return false;
+    return true;
+}
+
 bool run_merge_make_room(row_store *store, error *err) {
+    if (!free_leftovers(store, err))
+        return false;
     for (bool more = true; more && has_too_many_runs(store);)
         if (!run_merge_some(store, &more, err))
             return false;

@@ -15,5 +15,6 @@ void run_merge_note_commit(row_store *store, size_t rows);
  * Whether it fails or not, the store holds the same rows as before. */
 bool run_merge_some(row_store *store, bool *more, error *err);
 
-/* Call before a commit. It has work to do only if merging has kept failing, or been put off. */
+/* Call before a commit. It has work to do only if a commit was cut short, or if merging has kept
+ * failing or been put off. */
 bool run_merge_make_room(row_store *store, error *err);

@@ -113,9 +113,9 @@ filter_answer segment_filter_ask(const segment *s, uint64_t id) {
     const filter_line *line = line_at(s, number);
     for (unsigned word = 0; word < LINE_WORDS; word++)
         all_set &= line->words[word] >> (hash >> 6 * word & 63);
-    if (line->check != line_check(s, number))
-        return FILTER_DAMAGED;
-    return all_set ? FILTER_PERHAPS : FILTER_NO;
+    if (all_set)
+        return FILTER_PERHAPS;
+    return line->check == line_check(s, number) ? FILTER_NO : FILTER_DAMAGED;
 }
 
 static uint64_t block_check(const segment *s, const segment_form *form, uint32_t block) {

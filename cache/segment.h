@@ -78,9 +78,10 @@ static inline uint32_t segment_block_rows(const segment *s, const segment_form *
     return block + 1 < s->blocks ? form->block_rows : s->rows - block * form->block_rows;
 }
 
-/* Makes `out`, of s->size bytes, into the segment. `blocks` has its ids and rows in their places.
+/* Makes `out`, of the planned size, into the segment. `blocks` has its ids and rows in their
+ * places.
  */
-void segment_write(const segment *s, const segment_form *form, const char *blocks, char *out);
+void segment_write(const segment *planned, const segment_form *form, const char *blocks, char *out);
 
 /* The first of `count` rising ids that is not below `id`, or else the last. It does not branch, so
  * that several searches wait for memory together. */

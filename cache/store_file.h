@@ -52,11 +52,15 @@ typedef struct {
 bool run_list_get(const row_store *store, transaction *t, run_list *list, error *err);
 bool run_list_put(const row_store *store, transaction *t, const run_list *list, error *err);
 
-/* Puts an empty run at the top. It deletes any segments that an unfinished commit has left under
- * the run's number. */
+/* Deletes the segments that an unfinished commit has left, under the next run's number. */
+bool run_list_delete_leftovers(const row_store *store, transaction *t, const run_list *list,
+                               error *err);
+
+/* Puts an empty run at the top. */
 bool run_list_add(const row_store *store, transaction *t, run_list *list, error *err);
 void run_list_drop(run_list *list, size_t first, size_t count);
 
+bool row_store_put_named(const row_store *store, transaction *t, span name, span blob, error *err);
 bool row_store_verify_blobs(const row_store *store, transaction *t, error *err);
 
 /* Rewrites a closed store of an earlier format. */

@@ -95,12 +95,12 @@ static void find_rows(search *s) {
     }
 }
 
-/* A row's check covers its key, and the filter's has shown that this is the right segment. */
+/* A row's check would also pass in a stale page, so the block's is needed too. */
 static bool take_rows(search *s, error *err) {
     for (const probe *p = s->probes; p < s->probes + s->probe_count; p++) {
         wanted_row *wanted = p->wanted;
-        if (!(p->row ? stored_row_is_sound(p->row, s->form, wanted->key)
-                     : segment_block_is_sound(p->segment, s->form, p->block)))
+        if (!segment_block_is_sound(p->segment, s->form, p->block) ||
+            (p->row && !stored_row_is_sound(p->row, s->form, wanted->key)))
             return store_view_fail_damaged(s->view, wanted->key.table, err);
         if (!p->row) {
             s->missing[s->missing_count++] = wanted;

@@ -102,7 +102,7 @@ static bool copy_blob(void *context, span name, span blob, error *err) {
     upgrade *u = context;
     return span_is(name, HEADER_BLOB) || span_is(name, PENDING_BLOB) ||
            span_starts_with(name, span_of(PENDING_BLOB ".")) ||
-           row_store_put_blob(u->current, &u->writing, span_printable(name).text, blob, err);
+           row_store_put_named(u->current, &u->writing, name, blob, err);
 }
 
 static bool write_copy(row_store *earlier, const char *path, error *err) {

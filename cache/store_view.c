@@ -23,15 +23,17 @@ static bool find_run(survey *s, uint64_t number) {
     return false;
 }
 
-/* Segments of no listed run are those of a commit that has not finished. */
 static bool list_segment(void *context, span key, span value, error *err) {
     survey *s = context;
     const row_store *store = s->view->store;
     if (key.size != sizeof(segment_key))
         return fail_on_list(s->view, err);
     segment_name name = segment_name_of((const segment_key *)key.data);
-    if (!find_run(s, name.run))
+    s->view->segment_count++;
+    if (!find_run(s, name.run)) {
+        s->view->has_leftovers = true;
         return true;
+    }
     if (name.table >= store->header.shape.tables || name.rows - 1 >= store->form.most_rows)
         return fail_on_list(s->view, err);
     viewed_run *run = &s->view->runs[s->place];
@@ -105,6 +107,14 @@ store_view *store_view_share(row_store *store) {
         atomic_fetch_add(&view->users, 1);
     pthread_mutex_unlock(&store->lock);
     return view;
+}
+
+store_view *store_view_share_newest(row_store *store, error *err) {
+    store_view *view = store_view_share(store);
+    if (view && transaction_is_newest(&view->reading))
+        return view;
+    store_view_release(view);
+    return store_view_renew(store, err) ? store_view_share(store) : NULL;
 }
 
 void store_view_release(store_view *view) {

@@ -20,6 +20,8 @@ typedef struct store_view {
     transaction reading; /* whoever has the view to themselves may read blobs through it */
     atomic_uint users;
     run_list list;
+    size_t segment_count;
+    bool has_leftovers; /* segments of a commit that has not finished */
     viewed_run runs[];
 } store_view;
 
@@ -31,6 +33,9 @@ bool store_view_renew(row_store *store, error *err);
 
 /* The last renewed view. */
 store_view *store_view_share(row_store *store);
+
+/* For whoever commits: renews the view first, if a failure has left it behind. */
+store_view *store_view_share_newest(row_store *store, error *err);
 
 /* NULL is fine. */
 void store_view_release(store_view *view);

@@ -175,6 +175,8 @@ typedef struct stream {
     const backend *backend;
 } stream;
 
+typedef void range_function(const void *args, size_t begin, size_t end);
+
 struct backend {
     const char *name;        /* "cpu" or "cuda" */
     const char *description; /* the instruction set or the card */
@@ -217,7 +219,20 @@ struct backend {
     void (*normalize)(stream *s, const normalize_args *args);
     void (*logloss)(stream *s, const logloss_args *args);
     void (*optimize)(stream *s, const optimize_args *args);
+
+    /* Optional; see stream_split. */
+    void (*split)(stream *s, size_t count, size_t cost, range_function *run, const void *args);
 };
+
+/* Host work on the stream's threads, if it has any: calls `run` on ranges that cover [0, count),
+ * and returns when all are done. `cost` is a rough count of the floats that one index touches. */
+static inline void stream_split(stream *s, size_t count, size_t cost, range_function *run,
+                                const void *args) {
+    if (s->backend->split)
+        s->backend->split(s, count, cost, run, args);
+    else
+        run(args, 0, count);
+}
 
 enum { BACKEND_ALIGNMENT = 256 };
 
@@ -225,4 +240,4 @@ enum { BACKEND_ALIGNMENT = 256 };
  * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
 typedef const backend *backend_open_function(uint32_t abi, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 5 };
+enum { BACKEND_ABI = 6 };

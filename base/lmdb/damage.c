@@ -35,7 +35,10 @@ static bool name_note(const char *path, path_buffer *note) {
 bool damage_check_note(const char *path, error *err) {
     path_buffer note;
     return !name_note(path, &note) || !path_exists(note.text) ||
-           fail_damaged(err, "%s is damaged: reading it has ended the daemon before", path);
+           fail_damaged(err,
+                        "%s is damaged: reading it has ended the daemon before (if you have "
+                        "restored it since, delete %s)",
+                        path, note.text);
 }
 
 _Noreturn void damage_report(const char *path) {

@@ -72,6 +72,10 @@ static bool find_block(search *s, journal_position at, stream_place *place, erro
     for (uint64_t n = at.record; n >= s->held.first && n < s->held.end; n--, later = record) {
         if (!read_record(s, n, &record, err))
             return false;
+        if (record.kind == RECORD_DAMAGED)
+            return fail(err, ERROR_UNAVAILABLE,
+                        "a damaged record of the journal hides the place in the Redis stream, "
+                        "until more has been learned");
         if (n < at.record && !are_of_one_change(&record, &later))
             break;
         if (stream_id_is_set(record.entry)) {

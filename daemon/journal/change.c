@@ -77,7 +77,9 @@ static bool claim_batch_id(journal_change *c, journal_record *r, error *err) {
     r->batch_hash = hash_bytes_128(r->batch_id.data, r->batch_id.size, 0);
     if (!table_get(&c->t, c->journal->tables[TABLE_BATCHES], key, &earlier, err))
         return false;
-    r->duplicate = earlier.data != NULL;
+    /* A damaged record is trimmed without its id, which then outlives it. */
+    uint64_t number;
+    r->duplicate = span_take(&earlier, &number, sizeof number) && number >= c->summary.first;
     return r->duplicate || tallied_put(c, TABLE_BATCHES, key, numbered_key(&c->summary.end), err);
 }
 

@@ -40,6 +40,11 @@ bool learning_notes_show_doubt(span notes) {
     return take_memory(&notes, &memory) && (memory.trip.tripped || memory.trip.time > 0);
 }
 
+void learning_notes_recall(span notes, breaker_memory *memory) {
+    if (take_memory(&notes, memory) && !memory->trip.tripped)
+        memory->trip.time = 0;
+}
+
 bool learning_restore_notes(learning *l, error *err) {
     transaction t = {0};
     span notes;

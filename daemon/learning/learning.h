@@ -88,6 +88,9 @@ learning_status learning_report(learning *l);
 live *learning_live(learning *l);
 encoded_queue *learning_encoded(learning *l);
 
+/* Sets `memory` to the breaker's as a restart would find it, if a stored model's notes hold it. */
+void learning_notes_recall(span notes, breaker_memory *memory);
+
 /* Whether the notes of a stored model say that its breaker has tripped. */
 bool learning_notes_show_trip(span notes);
 

@@ -64,6 +64,10 @@ static bool obey_and_release(learning *l, bool has_marks, error *err) {
 
 bool learning_add_mark(learning *l, mark m, error *err) {
     journal_position boundary = hold_at_boundary(l);
+    error noted;
+    /* After a crash, the learner would skip from its last commit on, and a repair from here. */
+    if (m.at.journal && m.at.examples < boundary.examples)
+        learning_commit(l, &noted);
     m.at = m.at.journal ? m.at : boundary;
     m.from = boundary;
     return obey_and_release(l, marks_add(l->context->journal, &m, 1, err), err);

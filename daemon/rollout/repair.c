@@ -21,6 +21,7 @@ typedef struct {
     version *old;          /* its learning is held */
     progress goal;
     bool knows_goal; /* if not, the goal is only a position, and the least one to reach */
+    span notes;      /* at a start: a copy of those that were stored with the goal */
 
     state_record before;
     base_list list;
@@ -115,6 +116,7 @@ static bool take_over(repair *r, error *err) {
     progress own = learned_by(r->next);
     breaker_memory memory =
         r->old ? learning_report(r->old->learning).breaker : breaker_first_memory(r->next->model);
+    learning_notes_recall(r->notes, &memory);
     r->record.paused = s->state.record.paused;
     r->record.lineage.reached = own.position;
     learning_set_paused(r->next->learning, r->record.paused);
@@ -199,8 +201,7 @@ static bool run_repair(void *context, error *err) {
     pthread_mutex_lock(&s->state_lock);
     r->before = s->state.record;
     pthread_mutex_unlock(&s->state_lock);
-    bool ok = damage_check_note(state_folder_journal(&s->state).text, err) &&
-              bases_list(s, &r->before, r->snapshots, &r->list, err) && try_bases(r, err);
+    bool ok = bases_list(s, &r->before, r->snapshots, &r->list, err) && try_bases(r, err);
     bases_free(&r->list);
     malloc_trim(0);
     return ok;
@@ -233,15 +234,23 @@ void repair_while_serving(void *context) {
     control_run(context, repair_serving, context, &advised);
 }
 
-static bool read_stored_progress(served_model *s, progress *stored) {
+/* Without the breaker's notes, the place is no use: the breaker has to see the feedback again. */
+static bool read_goal(repair *r, arena *memory) {
+    const state_folder *state = &r->served->state;
     error unreadable;
     transaction t = {0};
-    path_buffer path = state_folder_store(&s->state, s->state.record.serving.file);
+    span notes;
+    path_buffer path = state_folder_store(state, state->record.serving.file);
     row_store *store = row_store_open_to_read(path.text, &unreadable);
     model_settings *settings = store && transaction_read(&t, row_store_database(store), &unreadable)
-                                   ? stored_model_get_header(store, &t, stored, &unreadable)
+                                   ? stored_model_get_header(store, &t, &r->goal, &unreadable)
                                    : NULL;
-    bool is_read = settings != NULL;
+    bool is_read = settings && stored_model_get_notes(store, &t, &notes, &unreadable);
+    if (is_read && notes.size > 0) {
+        r->notes.data = arena_copy(memory, notes, &unreadable);
+        is_read = r->notes.data != NULL;
+        r->notes.size = is_read ? notes.size : 0;
+    }
     model_settings_free(settings);
     transaction_end(&t);
     row_store_close(store);
@@ -252,10 +261,12 @@ static bool read_stored_progress(served_model *s, progress *stored) {
 bool repair_at_start(served_model *s, const char *snapshots, bool may_read, bool *is_behind,
                      error *err) {
     repair r = {s, .snapshots = snapshots};
-    r.knows_goal = may_read && read_stored_progress(s, &r.goal);
+    arena memory = {0};
+    r.knows_goal = may_read && read_goal(&r, &memory);
     priority_runner *runner = priority_runner_start("clickd-repair", PRIORITY_LOW, err);
     bool ok = runner && priority_runner_run(runner, run_repair, &r, err);
     priority_runner_stop(runner);
+    arena_free(&memory);
     *is_behind = ok && !r.knows_goal;
     return ok;
 }

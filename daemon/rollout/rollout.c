@@ -187,7 +187,8 @@ static json_t *load_as_asked(control *c, const char *path, const manifest *m,
                         .catch_up = catches_up ? &way : NULL,
                         .gate_tolerance = c->gate_tolerance,
                         .gated = true,
-                        .forced = o->force};
+                        .forced = o->force,
+                        .unattended = o->unattended};
     if (order.catch_up && !pin_course(c->served->journal, path, m, o, &way, err))
         return NULL;
     order.keeps_held_backlog = o->unattended && !order.catch_up;

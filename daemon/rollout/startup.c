@@ -45,6 +45,8 @@ static bool open_journal(served_model *s, error *err) {
     path_buffer path = state_folder_journal(&s->state);
     if (s->state.is_new && !path_exists(path.text) && !create_journal(&s->state, err))
         return false;
+    if (!damage_check_note(path.text, err))
+        return false;
     s->journal = journal_open(path.text, s->state.is_new ? JOURNAL_CREATE : JOURNAL_EXISTING, err);
     if (!s->journal)
         return false;

@@ -70,14 +70,21 @@ static bool reach_the_old_version(handover *h, error *err) {
            learning_check_divergence(h->next->learning, err);
 }
 
+/* A damaged version is no measure, and must not stand in an operator's way. A watched checkpoint
+ * waits for the repair instead, since its load would delete all that the version has learned. */
+static bool passes_unjudged(const handover *h, error *err) {
+    if (err->code != CODE_DAMAGED || !serving_is_damaged(h->served, h->old))
+        return fail_at(err, "the quality gate failed (--force passes it)");
+    err->kind = ERROR_UNAVAILABLE;
+    return !h->order->unattended || fail_at(err, "the quality gate waits for a repair");
+}
+
 static bool pass_gate(handover *h, error *err) {
     served_model *s = h->served;
     if (!h->order->gated)
         return true;
-    /* A damaged version is no measure, and must not stand in the way of its replacement. */
     if (!gate_judge(s->journal, h->old, h->next, h->order->gate_tolerance, &h->gate, err))
-        return h->order->forced || (err->code == CODE_DAMAGED && serving_is_damaged(s, h->old)) ||
-               fail_at(err, "the quality gate failed (--force passes it)");
+        return h->order->forced || passes_unjudged(h, err);
     if (h->gate.refuses && !h->order->forced)
         gate_explain_refusal(&h->gate, err);
     return !h->gate.refuses || h->order->forced;

@@ -10,7 +10,7 @@ typedef struct {
     const char *digest;     /* of its checkpoint; empty for a rollback */
     const course *catch_up; /* whose records are pinned; or NULL, to learn from now on */
     double gate_tolerance;
-    bool gated, forced;
+    bool gated, forced, unattended;
     bool keeps_held_backlog; /* without a catch-up: keep what a pause or the breaker holds back */
 } swap_order;
 

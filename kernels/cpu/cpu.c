@@ -108,6 +108,7 @@ static void cpu_optimize(stream *s, const optimize_args *args) {
         .gemm = cpu_gemm, .copy_rows = cpu_copy_rows, .gather_sum = cpu_gather_sum,                \
         .pair_dot = cpu_pair_dot, .map = cpu_map, .column_sum = cpu_column_sum,                    \
         .normalize = cpu_normalize, .logloss = cpu_logloss, .optimize = cpu_optimize,              \
+        .split = cpu_split,                                                                        \
     }
 
 #define CPU_VARIANT(set, loop_set)                                                                 \

@@ -30,9 +30,6 @@ enum { CHUNK = 16 };
 /* Units of work. In training, normalize takes a group's rows instead. */
 enum { SUMMED_COLUMNS = 4 * CHUNK, NORMALIZED_COLUMNS = 128, NORMALIZED_ROWS = 64 };
 
-/* Does the indices from `begin` up to `end` of an operation with these arguments. */
-typedef void cpu_range_function(const void *args, size_t begin, size_t end);
-
 static inline const float *operand_row(const operand *o, size_t row) {
     return o->data + (o->rows ? o->rows[row] : row) * o->stride;
 }
@@ -46,8 +43,8 @@ typedef struct {
 typedef struct {
     /* As `map`, on this thread. No operand is NULL or has `one_column`. */
     void (*map_block)(const map_args *block);
-    cpu_range_function *optimize, *column_sum, *copy_rows, *gather_sum;
-    cpu_range_function *pair_sum, *each_pair, *each_pair_gradient, *normalize, *fold_statistics;
+    range_function *optimize, *column_sum, *copy_rows, *gather_sum;
+    range_function *pair_sum, *each_pair, *each_pair_gradient, *normalize, *fold_statistics;
 
     /* Word i of each of CHUNK lines, side by side, becomes line i of `out`. */
     void (*transpose)(const float *const *lines, size_t words, float *out);

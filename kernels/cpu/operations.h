@@ -27,7 +27,7 @@ void cpu_stream_destroy(stream *s);
 
 /* Calls `run` on ranges that cover [0, count), on several threads if `cost`, a rough count of the
  * floats that one index touches, makes that worth it. Outputs are split, never a sum. */
-void cpu_split(stream *s, size_t count, size_t cost, cpu_range_function *run, const void *args);
+void cpu_split(stream *s, size_t count, size_t cost, range_function *run, const void *args);
 
 /* An odd k is padded with these. Their product is -0, and adding that changes no float. */
 #define LEFT_PADDING 0.0f

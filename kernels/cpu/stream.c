@@ -32,7 +32,7 @@ enum { FLUSH_SUBNORMALS = 0 };
 enum { LEAST_COST_OF_A_PART = 16384 };
 
 typedef struct {
-    cpu_range_function *run;
+    range_function *run;
     const void *args;
     size_t count, parts;
 } split_job;
@@ -64,7 +64,7 @@ static void run_part(const void *context, size_t part) {
     set_float_mode(mode);
 }
 
-void cpu_split(stream *s, size_t count, size_t cost, cpu_range_function *run, const void *args) {
+void cpu_split(stream *s, size_t count, size_t cost, range_function *run, const void *args) {
     priority_give_way();
     const cpu_stream *own = (cpu_stream *)s;
     size_t parts = size_min(size_min(own->threads, count), count * cost / LEAST_COST_OF_A_PART);

@@ -183,6 +183,20 @@ static bool compute_gradients(step *s, const batch *b, error *err) {
     return true;
 }
 
+typedef struct {
+    const step *step;
+    const uint32_t *positions; /* among the batch's keys */
+    float *rows;
+} new_rows;
+
+static void start_rows(const void *context, size_t begin, size_t end) {
+    const new_rows *n = context;
+    const workspace *w = n->step->work;
+    for (size_t i = begin; i < end; i++)
+        initial_row(n->step->settings, w->index.keys.items[n->positions[i]],
+                    n->rows + i * w->pass.table_row_stride);
+}
+
 /* The passes read a new id as zeros, as serving did. Only now does it get its starting values. */
 static bool create_new_rows(step *s, error *err) {
     workspace *w = s->work;
@@ -196,11 +210,11 @@ static bool create_new_rows(step *s, error *err) {
     mirrored positions = transfer_take(&s->memory->new_rows, count);
     mirrored rows = transfer_take(&s->memory->new_rows, count * floats);
     for (uint32_t i = w->own_keys.first, made = 0; made < count; i++) {
-        if (w->found.items[i])
-            continue;
-        initial_row(s->settings, w->index.keys.items[i], (float *)rows.host + made * floats);
-        ((uint32_t *)positions.host)[made++] = i;
+        ((uint32_t *)positions.host)[made] = i;
+        made += !w->found.items[i];
     }
+    stream_split(w->stream, count, 4 * floats, start_rows,
+                 &(new_rows){s, positions.host, rows.host});
     transfer_upload(&s->memory->new_rows, w->stream);
     w->pass.device->copy_rows(w->stream, &(copy_rows_args){.source = rows.device,
                                                            .source_stride = floats,

@@ -250,8 +250,11 @@ bool sieve_sift(sieve *s, passage *p, error *err) {
         return true;
     if (p->event != s->judged && !judge_passage(s, p, err))
         return false;
-    if (first + p->rows > s->caught.count)
+    if (first + p->rows > s->caught.count) {
+        /* A reader may have these examples from intake, and would not notice the damage. */
+        p->kind = s->source.record.kind == RECORD_DAMAGED ? PASSAGE_DAMAGED : p->kind;
         return true;
+    }
     const bool *fates = s->caught.items + first, *other = memchr(fates, !fates[0], p->rows);
     p->rows = other ? (uint32_t)(other - fates) : p->rows;
     p->kind = fates[0] ? PASSAGE_LEFT_OUT : PASSAGE_EXAMPLES;

@@ -7,6 +7,7 @@ from test_export import brief, export, exported
 from test_storage_limits import MIB, SMALL_JOURNAL, is_accepted
 
 from support import wire
+from support.bits import spoil
 from support.impressions import LONG_WINDOW, SHORT_WINDOW, impressions, show
 from support.program import ROOT, Clickd, wait_until
 from support.traffic import BATCH, make_rows, moment, train
@@ -76,6 +77,17 @@ def tripped(serve, clickd, trained):
 
 def assert_has_learned(daemon, checkpoint, rows):
     assert daemon.digest() == train(daemon.clickd, rows, "--from", checkpoint, out="same")["digest"]
+
+
+@pytest.mark.parametrize("harmed", [b"wide.bias", b"notes"])
+def test_a_halt_outlasts_a_repair_at_the_start(tripped, harmed):
+    tripped.stop()
+    spoil(tripped.state / "version-1.mdb", harmed)
+    tripped.start()
+    status = tripped.wait_for(repairs=1, breaker="tripped")
+    assert status["learning"] == "halted" and status["backlog"] >= len(FLOOD)
+    if harmed != b"notes":
+        assert status["backlog"] == len(FLOOD)
 
 
 def test_a_halt_outlasts_a_crash_and_skipping_leaves_the_bad_span_out(tripped, trained):

@@ -17,8 +17,8 @@ def test_everyone_passes_over_damaged_examples_and_impressions(serve, clickd, ch
     daemon = serve(clickd, "--from", checkpoint, LONG_WINDOW)
     daemon.command("pause")
     daemon.command("save", "start")
-    for part in (PARTS[0], marked(PARTS[1]), PARTS[2]):
-        daemon.send(part)
+    for number, part in enumerate((PARTS[0], marked(PARTS[1]), PARTS[2])):
+        daemon.send(part, batch_id=b"part %d" % number)
     show(daemon, marked(PARTS[3]))
     show(daemon, PARTS[4], first_id=BATCH)
     close_windows(daemon)
@@ -45,3 +45,4 @@ def test_everyone_passes_over_damaged_examples_and_impressions(serve, clickd, ch
 
     daemon.restart(*daemon.words, "--set=feedback.journal_age=1ms")
     daemon.wait_for(journal_bytes=0, problems=[])
+    assert daemon.send(PARTS[1], batch_id=b"part 1").duplicates == 0

@@ -204,6 +204,15 @@ def test_damage_beyond_repair_fails_only_what_needs_it_until_a_load(beyond_repai
     assert len(daemon.scores(NEEDS_IT)) == 1
 
 
+def test_a_watched_checkpoint_waits_for_the_repair(beyond_repair, other_checkpoint):
+    daemon, folder = beyond_repair, beyond_repair.clickd.folder
+    (folder / "watched").mkdir()
+    daemon.restart(*daemon.words, "--set=rollout.watch=watched", "--set=rollout.watch_every=10ms")
+    shutil.copytree(other_checkpoint, folder / "watched" / "new")
+    assert wait_for_problem(daemon, "waits for a repair")["watch_loads"] == 0
+    assert daemon.scores(DOES_NOT).tolist() == daemon.sound_score
+
+
 def test_no_snapshot_has_damage_and_a_base_that_comes_back_is_used(beyond_repair):
     daemon, folder = beyond_repair, beyond_repair.clickd.folder
     daemon.restart(*daemon.words, SNAPSHOTS)

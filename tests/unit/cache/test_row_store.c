@@ -6,6 +6,10 @@
 
 static const uint64_t IDS[] = {0, 255, 256, (uint64_t)1 << 32, (uint64_t)1 << 63, UINT64_MAX};
 
+/* A tensor's name can hold a feature's, which is the user's text. */
+static const char LONG_NAME[] =
+    "attention.les vidéos que cette personne a regardées hier.out.weight";
+
 /* A store with IDS in table 1. */
 static void write_store(const char *path) {
     error err;
@@ -31,7 +35,7 @@ static void write_earlier_store(const char *path, store_header header) {
     assert_ok(db && transaction_write(&t, db, &err) &&
               transaction_table(&t, "blobs", false, true, &blobs, &err) &&
               table_put(&t, blobs, span_of("header"), (span){(char *)&header, 12}, &err) &&
-              table_put(&t, blobs, span_of("notes"), span_of("kept"), &err) &&
+              table_put(&t, blobs, span_of(LONG_NAME), span_of("kept"), &err) &&
               transaction_table(&t, "rows.0", true, true, &rows, &err) &&
               transaction_table(&t, "rows.1", true, true, &rows, &err));
     for (uint32_t i = 0; i < COUNT_OF(IDS); i++) {
@@ -89,7 +93,7 @@ static uint32_t format_when_opened_by(row_store *(*open)(const char *, error *),
     span notes = {0};
     row_store *store = open(path, &err);
     assert_ok(store && transaction_read(&t, store->db, &err) &&
-              row_store_get_blob(store, &t, "notes", &notes, &err));
+              row_store_get_blob(store, &t, LONG_NAME, &notes, &err));
     assert_true(span_is(notes, "kept"));
     uint32_t format = store->header.format;
     transaction_end(&t);

@@ -109,7 +109,7 @@ TEST(products_of_every_precision_may_be_split_by_rows_or_by_k) {
 
 static void drop(stream *s, part p, results *r) {
     s->backend->map(s, &(map_args){.rule = {MAP_DROPOUT, 0.5f, 7, (uint64_t)p.first * WIDTH},
-                                   .in = {{rows_of(x, p), WIDTH, false}},
+                                   .in = {{rows_of(x, p), .stride = WIDTH}},
                                    .out = r->y[p.first],
                                    .out_stride = WIDTH,
                                    .rows = p.rows,

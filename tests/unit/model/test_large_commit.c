@@ -96,8 +96,33 @@ TEST(wherever_the_disk_ends_the_store_opens_at_one_step_or_the_other) {
     assert_true(not_begun > 0 && half_done > 0);
 }
 
+TEST(a_commit_that_is_tried_again_needs_no_more_room_than_at_first) {
+    error err;
+    path_buffer path = scratch_path(state, "model.mdb");
+    uint64_t old_state;
+    learner l = before_the_commit(path.text, &old_state);
+    model_commit commit;
+    assert_ok(trainer_begin_commit(l.trainer, &commit, &err) &&
+              model_write_commit(l.model, &commit, &err));
+    size_t needed = file_size(path.text);
+    uint64_t new_state = commit_and_fingerprint(l.trainer, l.model);
+    learner_close(l);
+    signal(SIGXFSZ, SIG_IGN);
+    l = before_the_commit(path.text, &old_state);
+    assert_ok(trainer_begin_commit(l.trainer, &commit, &err));
+    limit_files(needed - (1 << 20));
+    bool fitted = model_write_commit(l.model, &commit, &err);
+    limit_files(needed + (1 << 20));
+    bool fits = !fitted && model_write_commit(l.model, &commit, &err);
+    limit_files(RLIM_INFINITY);
+    assert_ok(fits);
+    assert_true(commit_and_fingerprint(l.trainer, l.model) == new_state);
+    learner_close(l);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        scratch_test(a_commit_that_is_tried_again_needs_no_more_room_than_at_first),
         scratch_test(wherever_the_disk_ends_the_store_opens_at_one_step_or_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
