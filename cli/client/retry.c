@@ -35,13 +35,11 @@ bool backoff_wait(backoff *b, const error *cause) {
     return true;
 }
 
-/* The daemon's own ERROR_EXHAUSTED is an overload. A proxy's may mean that the message is too
- * large. */
+/* ERROR_EXHAUSTED counts as an overload: the client refuses a message that is too large itself. */
 static bool rpc_may_recover(const rpc_client *client, call_turn turn, const error *err) {
     if (rpc_client_outcome(client) == RPC_NOT_CONNECTED)
         return turn == LATER_CALL;
-    return err->kind == ERROR_UNAVAILABLE ||
-           (err->kind == ERROR_EXHAUSTED && rpc_client_outcome(client) == RPC_ANSWERED);
+    return err->kind == ERROR_UNAVAILABLE || err->kind == ERROR_EXHAUSTED;
 }
 
 const ProtobufCMessage *retry_rpc(rpc_client *client, const ProtobufCServiceDescriptor *service,

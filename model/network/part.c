@@ -132,7 +132,6 @@ static void list_history(const batch_part *part, pass *p, uint32_t domain, trans
 typedef struct {
     const batch_part *part;
     const pass *pass;
-    const struct field_uses *fields;
     uint32_t *next;  /* by bucket: where to write; while counting, the size of the bucket before */
     uint32_t *items; /* NULL while counting */
     float *weights;
@@ -141,8 +140,10 @@ typedef struct {
 
 #define NO_LIST UINT32_MAX
 
-/* What is the same for all of a field's cells. A list is given by its first bucket. */
-typedef struct field_uses {
+/* What is the same for all cells of some neighbouring fields. A list is given by its first bucket.
+ */
+typedef struct {
+    uint32_t place, count;
     uint32_t wide_list, vector_list;
     uint32_t domain, column;
 } field_uses;
@@ -169,15 +170,31 @@ static uint32_t gradient_place(const pass *p, slice s, uint32_t row) {
     return (uint32_t)(start + (size_t)row * p->network->tensors[s.tensor].width + s.first);
 }
 
-static void plan_uses(const pass *p, field_uses *fields) {
-    const network *n = p->network;
-    for (size_t place = 0; place < n->settings->fields.count; place++) {
+/* Fields go together if nothing that the sorter writes tells them apart. */
+static bool go_together(const use_sorter *s, field_uses a, field_uses b) {
+    return a.wide_list == b.wide_list && a.vector_list == b.vector_list && a.domain == EXAMPLES &&
+           b.domain == EXAMPLES && (!s->items || (a.vector_list == NO_LIST && !s->weights));
+}
+
+static size_t plan_uses(const use_sorter *s, field_uses *plans) {
+    const network *n = s->pass->network;
+    uint32_t keys = s->pass->key_count;
+    size_t count = 0;
+    for (uint32_t place = 0; place < n->settings->fields.count; place++) {
         const feature_settings *f = n->settings->fields.items[place];
         field_plan plan = n->fields[place];
-        fields[place] = (field_uses){
-            f->use != USE_DEEP ? (uint32_t)n->widths.count * p->key_count : NO_LIST,
-            f->width > 0 ? plan.list * p->key_count : NO_LIST, plan.domain, plan.column};
+        field_uses own = {place,
+                          1,
+                          f->use != USE_DEEP ? (uint32_t)n->widths.count * keys : NO_LIST,
+                          f->width > 0 ? plan.list * keys : NO_LIST,
+                          plan.domain,
+                          plan.column};
+        if (count > 0 && go_together(s, plans[count - 1], own))
+            plans[count - 1].count++;
+        else
+            plans[count++] = own;
     }
+    return count;
 }
 
 static void sort_history(use_sorter s, uint32_t example, field_uses f, uint32_t *rows) {
@@ -202,15 +219,16 @@ static inline __attribute__((always_inline)) void sort_uses(use_sorter s) {
     const network *n = s.pass->network;
     const uint32_t *keys = s.part->keys, *cell = cell_at(s.part, 0, 0);
     uint32_t history_rows[MOST_DOMAINS] = {0};
-    size_t places = n->settings->fields.count;
+    field_uses plans[MOST_FEATURES];
+    size_t plan_count = plan_uses(&s, plans);
     for (uint32_t example = 0; example < s.part->count; example++) {
         uint32_t logit = gradient_place(s.pass, LOGIT, example);
         uint32_t vectors = gradient_place(s.pass, (slice){.tensor = n->vectors}, example);
-        for (size_t place = 0; place < places; place++, cell++) {
-            field_uses f = s.fields[place];
-            uint32_t first = cell[0], end = cell[1];
+        for (size_t i = 0; i < plan_count; cell += plans[i++].count) {
+            field_uses f = plans[i];
+            uint32_t first = cell[0], end = cell[f.count];
             bool has_share = s.weights && (s.id_weights || end - first > 1);
-            float share = has_share ? share_of(&s, place, cell) : 1.0f;
+            float share = has_share ? share_of(&s, f.place, cell) : 1.0f;
             if (f.wide_list != NO_LIST)
                 sort_cell(s, keys, first, end, (cell_uses){f.wide_list, logit, 0, share});
             if (f.domain != EXAMPLES)
@@ -227,9 +245,7 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     mirrored offsets = transfer_take(input, buckets + 2), weights = {0};
     uint32_t *bounds = offsets.host;
     memset(bounds, 0, (buckets + 2) * sizeof *bounds);
-    field_uses fields[MOST_FEATURES];
-    plan_uses(p, fields);
-    sort_uses((use_sorter){part, p, fields, .next = bounds + 2});
+    sort_uses((use_sorter){part, p, .next = bounds + 2});
     for (size_t i = 2; i < buckets + 2; i++)
         bounds[i] += bounds[i - 1];
     assert(bounds[buckets + 1] <= 2 * id_count(part));
@@ -237,7 +253,7 @@ static void list_by_key(const batch_part *part, pass *p, transfer *input) {
     if (p->by_field.weights)
         weights = transfer_take(input, bounds[buckets + 1]);
     const float *id_weights = part->batch->has_id_weights ? part->batch->id_weights.items : NULL;
-    sort_uses((use_sorter){part, p, fields, bounds + 1, items.host, weights.host, id_weights});
+    sort_uses((use_sorter){part, p, bounds + 1, items.host, weights.host, id_weights});
     p->by_key = (sparse_index){offsets.device, items.device, weights.device};
 }
 
