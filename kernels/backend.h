@@ -38,7 +38,8 @@ typedef struct {
     float *out;
     size_t out_stride;
     activation_kind activation;
-    float *scratch; /* aligned room for m * k floats; needed unless b is fp32 */
+    float
+        *scratch; /* unless b is fp32: aligned room for m * k floats, or a card's product_floats */
 } gemm_args;
 
 enum { MOST_INT8_DEPTH = 1 << 16 };
@@ -169,6 +170,7 @@ typedef struct {
 } optimize_args;
 
 typedef struct backend backend;
+typedef struct card_operations card_operations;
 
 /* A queue of work, used by one thread at a time. A back end's own stream starts with this. */
 typedef struct stream {
@@ -182,6 +184,7 @@ struct backend {
     const char *description; /* the instruction set or the card */
     bool shares_host_memory; /* device memory is host memory, and operations finish when called */
     bool multiplies_int8;
+    const card_operations *card; /* NULL on the CPU; see card.h */
 
     /* Memory is aligned to BACKEND_ALIGNMENT and not cleared. Release it once no queued work uses
      * it; NULL is fine. Pinned memory is host memory that uploads and downloads can use. */
@@ -237,7 +240,8 @@ static inline void stream_split(stream *s, size_t count, size_t cost, range_func
 enum { BACKEND_ALIGNMENT = 256 };
 
 /* A plug-in exports one function of this type and name. It refuses an `abi` other than its own, so
- * raise BACKEND_ABI with every change to this file. The table lives as long as the process. */
-typedef const backend *backend_open_function(uint32_t abi, error *err);
+ * raise BACKEND_ABI with every change to this file or to card.h. The table lives as long as the
+ * process, which uses one card: of those that are visible, the one at `turn` modulo their count. */
+typedef const backend *backend_open_function(uint32_t abi, uint32_t turn, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 6 };
+enum { BACKEND_ABI = 7 };

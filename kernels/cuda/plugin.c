@@ -119,7 +119,8 @@ static void describe(const struct cudaDeviceProp *card) {
 
 __attribute__((visibility("default"))) backend_open_function clickd_backend_open;
 
-const backend *clickd_backend_open(uint32_t abi, error *err) {
+const backend *clickd_backend_open(uint32_t abi, uint32_t turn, error *err) {
+    (void)turn;
     if (abi != BACKEND_ABI) {
         error_set(err, ERROR_FAILED,
                   "the CUDA plug-in is from another build of clickd (its interface is version %d, "

@@ -30,7 +30,7 @@ const backend *device_open_cuda(error *err) {
         error_set(err, ERROR_FAILED, "cannot load the CUDA plug-in: %s", dlerror());
         return NULL;
     }
-    return ((backend_open_function *)entry)(BACKEND_ABI, err);
+    return ((backend_open_function *)entry)(BACKEND_ABI, 0, err);
 }
 
 /* Asked first, because loading cuBLAS only to find no driver takes a tenth of a second. */

@@ -1,5 +1,7 @@
 #include "model/network/pass.h"
 
+#include "kernels/card.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -78,6 +80,25 @@ static size_t largest_packing(const pass *p, bool training) {
     return floats;
 }
 
+/* A card pads the factors of a layer's forward, and of the two products of its backward. */
+static size_t scratch_floats(const pass *p, bool training) {
+    const network *n = p->network;
+    const card_operations *card = p->device->card;
+    size_t floats = largest_tensor(p, training);
+    for (const layer *l = n->layers; card && l < n->layers + n->layer_count; l++) {
+        if (!l->weight)
+            continue;
+        uint32_t rows = (uint32_t)size_max(p->sets[n->tensors[l->input.tensor].domain].count,
+                                           p->sets[n->tensors[l->output.tensor].domain].count);
+        uint32_t inputs = l->weight->columns, outputs = l->weight->rows;
+        floats = size_max(floats, card->product_floats(rows, inputs, outputs));
+        if (training)
+            floats = size_max(floats, size_max(card->product_floats(outputs, rows, inputs),
+                                               card->product_floats(rows, outputs, inputs)));
+    }
+    return floats;
+}
+
 /* Gradients come first, because `by_key` must reach them with 32 bits. */
 static size_t place_arrays(pass *p, bool training, void *base) {
     const network *n = p->network;
@@ -87,7 +108,7 @@ static size_t place_arrays(pass *p, bool training, void *base) {
     for (tensor_id id = TENSOR_LOGIT + 1; id < n->tensor_count; id++)
         p->values[id] = place(&l, value_floats(p, &n->tensors[id], training));
     p->spare_row = place(&l, widest_tensor(n));
-    p->scratch = place(&l, largest_tensor(p, training));
+    p->scratch = place(&l, scratch_floats(p, training));
     if (training || p->packs_weights)
         p->packing = place(&l, largest_packing(p, training));
     return size_max(l.used, 1);

@@ -9,12 +9,20 @@ struct scorer {
     ARRAY(uint32_t) counted_for; /* by key: `first` + 1 of the last scorer_absent_ids to meet it */
 };
 
-scorer *scorer_create(model *m, unsigned threads, error *err) {
+static scorer *create(model *m, unsigned threads, workspace_use use, error *err) {
     scorer *s = memory_zeroed(1, sizeof *s, err);
-    if (s && workspace_init(&s->work, m, threads, false, err))
+    if (s && workspace_init(&s->work, m, threads, use, err))
         return s;
     scorer_destroy(s);
     return NULL;
+}
+
+scorer *scorer_create(model *m, unsigned threads, error *err) {
+    return create(m, threads, FOR_SCORING, err);
+}
+
+scorer *scorer_create_urgent(model *m, error *err) {
+    return create(m, 1, FOR_REQUESTS, err);
 }
 
 void scorer_destroy(scorer *s) {

@@ -7,6 +7,9 @@
 typedef struct scorer scorer;
 
 scorer *scorer_create(model *m, unsigned threads, error *err);
+
+/* A scorer with one thread, for requests. On a card, its work goes before that of learning. */
+scorer *scorer_create_urgent(model *m, error *err);
 void scorer_destroy(scorer *s);
 
 /* From now on the scorer works in fp32, whatever the model's precision. That is for scores that

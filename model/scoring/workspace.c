@@ -1,5 +1,6 @@
 #include "model/scoring/workspace.h"
 
+#include "kernels/card.h"
 #include "model/network/layers/layers.h"
 
 #include <assert.h>
@@ -21,12 +22,14 @@ static bool rehearse(workspace *w, error *err) {
     return ok;
 }
 
-bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err) {
+bool workspace_init(workspace *w, model *m, unsigned threads, workspace_use use, error *err) {
+    const card_operations *card = m->device->card;
     w->model = m;
-    w->training = training;
+    w->training = use == FOR_TRAINING;
     w->threads = threads;
     w->precision = m->pool.precision;
-    w->stream = m->device->stream_create(m->device, threads, err);
+    w->stream = card && use == FOR_REQUESTS ? card->urgent_stream_create(m->device, err)
+                                            : m->device->stream_create(m->device, threads, err);
     w->cursor = w->stream ? row_cursor_create(m->tiers, w->stream, err) : NULL;
     w->shards = (sharding){row_store_team(m->store), .stream = w->stream};
     w->pass =

@@ -44,8 +44,10 @@ typedef struct {
     mirrored judged_logits;   /* the served weights' in training's precision, where that differs */
 } workspace;
 
+typedef enum { FOR_SCORING, FOR_REQUESTS, FOR_TRAINING } workspace_use;
+
 /* Starts from zeros. Free it even if this fails. */
-bool workspace_init(workspace *w, model *m, unsigned threads, bool training, error *err);
+bool workspace_init(workspace *w, model *m, unsigned threads, workspace_use use, error *err);
 void workspace_free(workspace *w);
 
 /* Queues the upload of a batch that is not empty and the fetch of its rows, and sets the pass up

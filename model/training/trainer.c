@@ -55,7 +55,7 @@ static void drop_computed_step(trainer *t) {
 
 trainer *trainer_create(model *m, unsigned threads, error *err) {
     trainer *t = memory_zeroed(1, sizeof *t, err);
-    if (t && workspace_init(&t->work, m, threads, true, err) &&
+    if (t && workspace_init(&t->work, m, threads, FOR_TRAINING, err) &&
         admission_init(&t->admission, m, err) && step_pace_init(&t->pace, m, err)) {
         t->progress = m->opened_at;
         t->progress.ids_waiting = t->admission.seen.count;

@@ -48,7 +48,7 @@ TEST(a_program_of_another_build_is_refused) {
     if (!library)
         fail_msg("CLICKD_CUDA_PLUGIN names no plug-in");
     backend_open_function *open = (backend_open_function *)dlsym(library, BACKEND_OPEN_SYMBOL);
-    assert_fails_with(open(BACKEND_ABI + 1, &err), "from another build");
+    assert_fails_with(open(BACKEND_ABI + 1, 0, &err), "from another build");
     dlclose(library);
 }
 
