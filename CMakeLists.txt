@@ -13,7 +13,8 @@ include(cmake/compiler.cmake)
 include(cmake/libraries.cmake)
 include(cmake/sources.cmake)
 
-foreach(folder base protos kernels cache model daemon cli ops/bench/driver ops/bench/load)
+foreach(folder base protos kernels cache model daemon cli
+    ops/bench/recorder ops/bench/driver ops/bench/load)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/install.cmake)

@@ -25,7 +25,7 @@ FOLDERS = """
     cli/readers/bytes cli/readers/text cli/readers/cells cli/readers/formats cli/readers/binary
     cli/readers/csv cli/readers cli/common cli/client cli/offline cli/runs cli/init cli/reports
     cli/journal cli/simulation cli/commands cli/demo cli/mpi cli
-    ops/bench/driver ops/bench/load
+    ops/bench/recorder ops/bench/driver ops/bench/load
 """.split()  # noqa: SIM905
 TOP_FOLDERS = sorted({folder.split("/")[0] for folder in FOLDERS})
 
@@ -34,8 +34,8 @@ CXX_SUFFIXES = {".cu", ".cuh", ".cc", ".cpp", ".cxx", ".hpp"}
 
 # An outside library's headers, and the files that wrap it.
 WRAPPERS = {
-    "cublas*": ["kernels/cuda/blas.c"],
-    "cuda*": ["kernels/cuda/*"],
+    "cublas*": ["kernels/cuda/blas.c", "ops/bench/recorder/blas.c"],
+    "cuda*": ["kernels/cuda/*", "ops/bench/recorder/record.h"],
     "event2/event.h": ["daemon/net/event_loop.[ch]"],
     "event2/thread.h": ["daemon/net/event_loop.c"],
     "event2/bufferevent_ssl.h": ["daemon/net/http/*"],

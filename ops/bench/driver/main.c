@@ -15,9 +15,12 @@ static const char usage[] =
     "       clickd-driver run CHECKPOINT|STORE [KEY=VALUE...]\n\n"
     "make   saves a model with ROWS rows in all, and random weights from train.seed\n"
     "store  loads a checkpoint into a new file, which opens at once, but cannot learn\n"
-    "run    answers each line of standard input with a line of JSON:\n"
+    "run    uses the CPU unless runtime.device is cuda, and answers each line of standard input\n"
+    "       with a line of JSON:\n"
     "  preload                          offers every row to the cache\n"
     "  score FILE FIRST COUNT [SCORES]  times PredictRequest messages\n"
+    "  lanes COUNT                      from now on, score on so many threads at once; 0 undoes "
+    "it\n"
     "  learn FILE FIRST COUNT [SCORES]  times Feedback messages, a step each\n"
     "  commit                           times a commit of what was learned\n\n"
     "In a FILE, each message follows its size: 4 bytes, little-endian. FIRST counts from 0.\n"
@@ -77,10 +80,17 @@ static bool store(const options *o, error *err) {
     return ok;
 }
 
+/* The card is not compared with the CPU here: the benchmarks check its scores themselves, and the
+ * recorder computes none. */
+static const backend *open_device(const runtime_settings *runtime, error *err) {
+    return runtime->device == DEVICE_CUDA ? device_open_cuda(err)
+                                          : cpu_backend(runtime->instructions, err);
+}
+
 static bool run(const options *o, error *err) {
     struct stat about;
     bool is_store = stat(o->operands[0], &about) == 0 && S_ISREG(about.st_mode);
-    const backend *device = device_open(o->runtime.device, o->runtime.instructions, err);
+    const backend *device = open_device(&o->runtime, err);
     if (!device)
         return false;
     row_store *rows = is_store ? row_store_open(o->operands[0], err) : load(o, NULL, err);

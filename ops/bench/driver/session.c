@@ -2,14 +2,17 @@
 
 #include "base/clock.h"
 #include "cache/cache_filler.h"
-#include "ops/bench/driver/timing.h"
+#include "ops/bench/driver/lanes.h"
+#include "ops/bench/recorder/counts.h"
 
 #include <errno.h>
 
-enum { COMMAND, FILE_NAME, FIRST, COUNT, SCORES, MOST_WORDS };
+enum { COMMAND, FILE_NAME, FIRST, COUNT, SCORES, MOST_WORDS, LANE_COUNT = FILE_NAME };
 
 typedef struct {
     timed_model timed;
+    lane_list lanes;
+    size_t lane_count; /* that `score` uses; 0 for the plain scorer on this thread */
     bool may_learn;
     message_file file;
     const char *words[MOST_WORDS]; /* of the line at hand; NULL after the last */
@@ -50,11 +53,30 @@ static bool read_range(session *s, message_range *range, error *err) {
     return range->scores || fail_errno(err, "cannot write to %s", s->words[SCORES]);
 }
 
-typedef bool range_timer(timed_model *t, message_range range, timing *result, error *err);
+typedef bool range_timer(session *s, message_range range, timing *result, error *err);
+
+static bool score(session *s, message_range range, timing *result, error *err) {
+    return s->lane_count > 0
+               ? time_lanes(&s->lanes, s->timed.model, s->lane_count, range, result, err)
+               : time_scoring(&s->timed, range, result, err);
+}
+
+static bool learn(session *s, message_range range, timing *result, error *err) {
+    return time_learning(&s->timed, range, result, err);
+}
+
+static bool choose_lanes(session *s, error *err) {
+    uint64_t count;
+    if (!s->words[LANE_COUNT] || !parse_count(s->words[LANE_COUNT], &count, err) ||
+        count > MOST_LANES)
+        return fail(err, ERROR_USAGE, "it needs a count from 0 to %d", MOST_LANES);
+    s->lane_count = count;
+    return true;
+}
 
 static bool time_words(session *s, range_timer *timer, timing *result, error *err) {
     message_range range = {0};
-    bool ok = read_range(s, &range, err) && timer(&s->timed, range, result, err);
+    bool ok = read_range(s, &range, err) && timer(s, range, result, err);
     if (range.scores && fclose(range.scores) != 0 && ok)
         return fail_errno(err, "cannot write to %s", s->words[SCORES]);
     return ok;
@@ -93,22 +115,50 @@ static bool perform(session *s, timing *result, error *err) {
     if (span_is(command, "preload"))
         return preload(s, result, err);
     if (span_is(command, "score"))
-        return time_words(s, time_scoring, result, err);
+        return time_words(s, score, result, err);
+    if (span_is(command, "lanes"))
+        return choose_lanes(s, err);
     if (span_is(command, "commit"))
         return time_commit(&s->timed, result, err);
     if (!span_is(command, "learn"))
-        return fail(err, ERROR_USAGE, "the commands are preload, score, learn and commit");
+        return fail(err, ERROR_USAGE, "the commands are preload, score, lanes, learn and commit");
     if (!s->may_learn)
         return fail(err, ERROR_USAGE, "that would change the store; run a checkpoint instead");
-    return time_words(s, time_learning, result, err);
+    return time_words(s, learn, result, err);
 }
 
 static json_int_t lookups_between(row_statistics before, row_statistics after, row_tier tier) {
     return (json_int_t)(after.lookups[tier] - before.lookups[tier]);
 }
 
+/* What this thread has asked of CUDA since `before`. Empty unless the plug-in is the recorder. */
+static json_t *cuda_use_since(const recorded_counts *before) {
+    static const char *const names[RECORDED_KINDS] = {
+        [RECORDED_CALLS] = "cuda_calls",
+        [RECORDED_LAUNCHES] = "launches",
+        [RECORDED_GRAPH_LAUNCHES] = "graph_launches",
+        [RECORDED_UPLOADS] = "uploads",
+        [RECORDED_DOWNLOADS] = "downloads",
+        [RECORDED_UPLOADED_BYTES] = "uploaded_bytes",
+        [RECORDED_DOWNLOADED_BYTES] = "downloaded_bytes",
+        [RECORDED_WAITS] = "waits",
+        [RECORDED_ALLOCATIONS] = "allocations",
+    };
+    recorded_counts now;
+    json_t *use = json_object();
+    if (!recorder_read_counts(&now))
+        return use;
+    int failed = 0;
+    for (size_t i = 0; i < RECORDED_KINDS; i++)
+        failed |= json_object_set_new(use, names[i],
+                                      json_integer((json_int_t)(now.of[i] - before->of[i])));
+    return json_unless_failed(use, failed);
+}
+
 static bool obey(session *s, error *err) {
     timing t = {0};
+    recorded_counts recorded = {0};
+    recorder_read_counts(&recorded);
     row_statistics before = row_tiers_statistics(s->timed.model->tiers);
     if (!perform(s, &t, err))
         return fail_at(err, "%s", s->words[COMMAND]);
@@ -116,10 +166,11 @@ static bool obey(session *s, error *err) {
     json_int_t hits = lookups_between(before, after, TIER_CACHE);
     json_int_t misses =
         lookups_between(before, after, TIER_BUFFER) + lookups_between(before, after, TIER_STORE);
-    return answer(json_pack("{sI sf sf sI sf sI sI sI}", "rows", (json_int_t)t.examples, "seconds",
-                            t.seconds, "median_seconds", t.median_seconds, "commits",
+    return answer(json_pack("{sI sf sf sI sf sI sI sI so}", "rows", (json_int_t)t.examples,
+                            "seconds", t.seconds, "median_seconds", t.median_seconds, "commits",
                             (json_int_t)t.commits, "commit_seconds", t.commit_seconds, "hits", hits,
-                            "misses", misses, "cached", (json_int_t)after.cached),
+                            "misses", misses, "cached", (json_int_t)after.cached, "recorded",
+                            cuda_use_since(&recorded)),
                   err);
 }
 
@@ -144,6 +195,7 @@ bool session_run(model *m, unsigned threads, bool may_learn, error *err) {
         ok = split(&s, line, err) && (!s.words[COMMAND] || obey(&s, err));
     free(line);
     message_file_close(&s.file);
+    lane_list_free(&s.lanes);
     timed_model_free(&s.timed);
     return ok;
 }

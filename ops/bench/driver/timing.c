@@ -19,7 +19,7 @@ void timed_model_free(timed_model *t) {
     arena_free(&t->memory);
 }
 
-static bool need_encoder(timed_model *t, error *err) {
+bool timed_model_need_encoder(timed_model *t, error *err) {
     if (t->encoder)
         return true;
     t->examples = batch_empty(t->model->settings);
@@ -27,15 +27,29 @@ static bool need_encoder(timed_model *t, error *err) {
     return t->encoder != NULL;
 }
 
+bool request_columns(span bytes, arena *memory, columns *input, error *err) {
+    const void *request =
+        message_unpack(&clickd__v1__predict_request__descriptor, bytes, memory, err);
+    return request && columns_from_request(request, memory, input, err);
+}
+
+bool write_scores(FILE *file, const float *scores, size_t count, error *err) {
+    return !file || fwrite(scores, sizeof *scores, count, file) == count ||
+           fail_errno(err, "cannot write its scores");
+}
+
+double sort_for_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
 static bool prepare_request(timed_model *t, span bytes, columns *input, timing *result,
                             error *err) {
     (void)result;
-    const void *request =
-        message_unpack(&clickd__v1__predict_request__descriptor, bytes, &t->memory, err);
-    return request && columns_from_request(request, &t->memory, input, err);
+    return request_columns(bytes, &t->memory, input, err);
 }
 
-static bool score(timed_model *t, const float **scores, error *err) {
+bool timed_model_score(timed_model *t, const float **scores, error *err) {
     scoring result;
     if (!scorer_score(t->scorer, &t->examples, &result, err))
         return false;
@@ -79,22 +93,19 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
     *seconds = clock_seconds() - start;
     result->seconds += *seconds;
     result->examples += input.count;
-    return !range->scores ||
-           fwrite(scores, sizeof *scores, input.count, range->scores) == input.count ||
-           fail_errno(err, "cannot write its scores");
+    return write_scores(range->scores, scores, input.count, err);
 }
 
 static bool time_range(timed_model *t, activity a, message_range range, timing *result,
                        error *err) {
-    double *each = need_encoder(t, err) ? memory_zeroed(range.count, sizeof *each, err) : NULL;
+    double *each =
+        timed_model_need_encoder(t, err) ? memory_zeroed(range.count, sizeof *each, err) : NULL;
     bool ok = each != NULL;
     for (size_t i = 0; ok && i < range.count; i++)
         ok = time_message(t, a, &range, range.first + i, &each[i], result, err) ||
              fail_at(err, "%s: message %zu", range.file->path.text, range.first + i);
-    if (ok) {
-        qsort(each, range.count, sizeof *each, compare_doubles);
-        result->median_seconds = (each[(range.count - 1) / 2] + each[range.count / 2]) / 2;
-    }
+    if (ok)
+        result->median_seconds = sort_for_median(each, range.count);
     free(each);
     return ok;
 }
@@ -102,8 +113,9 @@ static bool time_range(timed_model *t, activity a, message_range range, timing *
 bool time_scoring(timed_model *t, message_range range, timing *result, error *err) {
     if (!t->scorer)
         t->scorer = scorer_create(t->model, t->threads, err);
-    return t->scorer && time_range(t, (activity){prepare_request, encoder_take_request, score},
-                                   range, result, err);
+    return t->scorer &&
+           time_range(t, (activity){prepare_request, encoder_take_request, timed_model_score},
+                      range, result, err);
 }
 
 bool time_learning(timed_model *t, message_range range, timing *result, error *err) {

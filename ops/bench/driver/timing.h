@@ -20,6 +20,18 @@ typedef struct {
 } timed_model;
 
 void timed_model_free(timed_model *t);
+bool timed_model_need_encoder(timed_model *t, error *err);
+
+/* Scores `examples` as a daemon's worker would. */
+bool timed_model_score(timed_model *t, const float **scores, error *err);
+
+/* Unpacks a PredictRequest. The columns borrow from the arena. */
+bool request_columns(span bytes, arena *memory, columns *input, error *err);
+
+/* Does nothing if `file` is NULL. */
+bool write_scores(FILE *file, const float *scores, size_t count, error *err);
+
+double sort_for_median(double *values, size_t count);
 
 typedef struct {
     const message_file *file;

@@ -3,13 +3,13 @@
 import argparse
 import importlib
 import json
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from .options import add_options, workshop_for
 from .report import Report, machine
-from .workshop import Workshop, log
+from .workshop import log
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,7 @@ PARTS: dict[str, Part] = {
 }
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
-
-
-def parse_arguments(build: Path) -> argparse.Namespace:
+def parse_arguments() -> argparse.Namespace:
     listing = [
         f"  {name:10} {part.summary}{'' if part.by_default else ' (only if named)'}"
         for name, part in PARTS.items()
@@ -56,35 +50,18 @@ def parse_arguments(build: Path) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART")
-    add("--rows", type=positive, default=10_000_000, help="in a model's tables (10 million)")
-    add("--rounds", type=positive, default=9, help="sets how long each part measures (9)")
+    add_options(parser)
     add("--cases", help="of scoring, such as deepfm/128,din/ad; or all")
-    add("--core", type=int, help="for work on one core (the last)")
-    add("--work", type=Path, default=build / "bench-work", help="keeps models and requests")
     add("--json", type=Path, help="for all figures (speed.json in the work folder)")
-    add("--lock", type=Path, help="a file to lock while timing, to share the machine")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.parts if name not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; there are {', '.join(PARTS)}")
-    if arguments.core not in {None, *os.sched_getaffinity(0)}:
-        parser.error(f"--core must be one of {sorted(os.sched_getaffinity(0))}")
     return arguments
 
 
-def workshop_for(build: Path, arguments: argparse.Namespace) -> Workshop:
-    cores = sorted(os.sched_getaffinity(0), key=lambda core: (core != arguments.core, -core))
-    cases = arguments.cases.split(",") if arguments.cases else None
-    folder = arguments.work.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    return Workshop(build, folder, arguments.rows, arguments.rounds, cores, arguments.lock, cases)
-
-
 def main() -> None:
-    build = Path(os.environ["CLICKD_BUILD"]).resolve()
-    arguments = parse_arguments(build)
-    workshop = workshop_for(build, arguments)
-    if not workshop.driver.exists():
-        raise SystemExit(f"bench: {build} has no clickd-driver; build all of its targets")
+    arguments = parse_arguments()
+    workshop = workshop_for(arguments, arguments.cases)
     about = machine(len(workshop.cores))
     print(f"## Machine\n\n{about.markdown}\n", flush=True)
     figures = {"machine": about.figures, "rows": workshop.rows, "rounds": workshop.rounds}

@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,7 @@ class Timing:
     hits: int = 0  # in the cache, of each message's distinct ids
     misses: int = 0
     cached: int = 0
+    recorded: dict[str, int] = field(default_factory=dict)  # calls of CUDA, under the recorder
 
 
 class Driver:

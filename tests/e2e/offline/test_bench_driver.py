@@ -70,6 +70,17 @@ def test_its_scores_are_those_of_predict(clickd, workshop, tmp_path, model, shap
     assert 0 < timing.median_seconds < timing.seconds
 
 
+def test_lanes_give_each_request_its_own_scores(workshop):
+    made = workshop.checkpoint(workload.SMALL)
+    file = workshop.traffic(made, workload.SINGLE, 40)[1]
+    with Driver(workshop.driver, workshop.store(made), cache_for(ROWS)) as driver:
+        expected = driver.with_scores("score", file, 3, 37)[1]
+        driver.ask("lanes", 3)
+        timing, scores = driver.with_scores("score", file, 3, 37)
+    assert np.array_equal(scores, expected)
+    assert timing.rows == len(set(scores)) == 37
+
+
 def test_its_steps_are_those_of_train(clickd, workshop, tmp_path):
     made = workshop.checkpoint(workload.SMALL)
     traffic, file = workshop.traffic(made, workload.BATCH, 4)
@@ -92,6 +103,8 @@ def test_its_steps_are_those_of_train(clickd, workshop, tmp_path):
         ("score {cut} 0 1", "message 1 is cut short"),
         ("score {garbled} 0 1", "garbled: message 0"),
         ("learn {whole} 0 1", "would change the store"),
+        ("lanes 65", "a count from 0 to 64"),
+        ("lanes 2\nscore {garbled} 0 1", "garbled: message 0"),
         ("commit", "nothing has been learned"),
     ],
 )
