@@ -19,6 +19,9 @@ if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
   return()
 endif()
 enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 get_property(sources GLOBAL PROPERTY CLICKD_CUDA_SOURCES)
 set(kernels ${sources})
@@ -26,17 +29,17 @@ list(FILTER kernels INCLUDE REGEX "\\.cu$")
 set_source_files_properties(${kernels} PROPERTIES
   LANGUAGE CXX COMPILE_OPTIONS -Wno-unknown-pragmas)
 
-add_library(clickd_cuda_emulated MODULE
-  ${sources} card.cpp cublas.cpp launch.cpp memory.cpp streams.cpp)
-target_include_directories(clickd_cuda_emulated PRIVATE include)
-target_include_directories(clickd_cuda_emulated SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(clickd_cuda_emulated PRIVATE clickd_base)
+# The stand-ins alone, which their own tests call directly.
+add_library(cuda_emulator OBJECT card.cpp cublas.cpp fibre.cpp launch.cpp memory.cpp streams.cpp)
+target_include_directories(cuda_emulator PUBLIC include)
+target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(cuda_emulator PUBLIC clickd_base)
+
+add_library(clickd_cuda_emulated MODULE ${sources})
+target_link_libraries(clickd_cuda_emulated PRIVATE cuda_emulator)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(clickd_cuda_emulated PRIVATE LINKER:--version-script=${exports})
 set_target_properties(clickd_cuda_emulated PROPERTIES
-  CXX_STANDARD 17
-  CXX_EXTENSIONS OFF
-  CXX_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests
   LINK_DEPENDS ${exports})

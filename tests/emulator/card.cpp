@@ -80,6 +80,8 @@ const char *cudaGetErrorString(cudaError_t error) {
         return "invalid argument";
     case cudaErrorMemoryAllocation:
         return "out of memory";
+    case cudaErrorMisalignedAddress:
+        return "misaligned address";
     default:
         return "emulated fault";
     }

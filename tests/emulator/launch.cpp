@@ -1,23 +1,22 @@
 /* Runs a kernel: one block at a time and one thread at a time, both in a shuffled order.
  *
- * A thread that reaches the barrier runs the block's remaining threads from inside it:
- *
- *     first: before -> second: before -> ... -> last: before, after -> ... -> first: after
- *
- * So every thread has arrived when any goes on, with no fibers for sanitizers to be told of and no
- * cost to kernels without a barrier. The price is that a thread may pass only one barrier. */
+ * A fibre runs thread after thread until one of them reaches a barrier. That thread keeps the
+ * fibre, and the next fibre goes on with the rest. So a block without a barrier needs only one.
+ * When every thread has ended or is waiting, those that wait go on, in a new order. */
+#include "tests/emulator/fibre.h"
 #include "tests/emulator/internal.h"
 
 #include "base/hash.h"
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <numeric>
 
 using namespace emulator;
 
 uint3 threadIdx, blockIdx;
-dim3 blockDim;
+dim3 blockDim, gridDim;
 
 namespace {
 
@@ -43,40 +42,97 @@ struct shuffle {
     }
 };
 
-const std::function<void()> *kernel;
-shuffle threads;
-bool barrier_passed, second_barrier;
+constexpr int NO_BARRIER = -1;
 
-void run_remaining_threads() {
-    while (threads.left > 0) {
-        uint32_t number = threads.next();
-        threadIdx = {number % blockDim.x, number / blockDim.x, 0};
-        (*kernel)();
+/* A fibre, and the thread that waits on it, if any. */
+struct runner {
+    fibre *stack;
+    uint3 thread;
+    int barrier;
+};
+
+const std::function<void()> *kernel;
+cudaError_t kernel_status;
+shuffle unstarted;
+runner runners[MOST_BLOCK_THREADS], *current;
+
+void fail_kernel(cudaError_t status, const char *reason) {
+    if (kernel_status != cudaSuccess)
+        return;
+    refuse(reason);
+    kernel_status = status;
+}
+
+[[noreturn]] void run_unstarted_threads() {
+    for (;;) {
+        while (unstarted.left > 0) {
+            uint32_t number = unstarted.next();
+            threadIdx = {number % blockDim.x, number / blockDim.x, 0};
+            (*kernel)();
+        }
+        fibre::pause();
     }
 }
 
-cudaError_t run_grid(uint32_t block_count, dim3 block, const std::function<void()> &thread,
-                     uint64_t random) {
-    kernel = &thread;
-    blockDim = block;
-    second_barrier = false;
-    for (shuffle blocks(block_count, random); blocks.left > 0;) {
-        blockIdx = {blocks.next(), 0, 0};
-        threads = shuffle(block.x * block.y, hash_at(random, blockIdx.x));
-        barrier_passed = false;
-        run_remaining_threads();
+void advance(runner *r) {
+    current = r;
+    threadIdx = r->thread;
+    r->barrier = NO_BARRIER;
+    if (r->stack)
+        r->stack->resume();
+    else
+        r->stack = fibre::start(run_unstarted_threads);
+}
+
+/* Moves the runners that wait to the front, and counts them. As on a card, a thread that has ended
+ * holds up no barrier. */
+uint32_t gather_waiting(uint32_t count) {
+    runner *end = std::partition(runners, runners + count,
+                                 [](const runner &r) { return r.barrier != NO_BARRIER; });
+    if (std::any_of(runners, end, [](const runner &r) { return r.barrier != runners->barrier; }))
+        fail_kernel(cudaErrorLaunchFailure, "the threads of a block wait at different barriers");
+    return static_cast<uint32_t>(end - runners);
+}
+
+void run_block(uint64_t random) {
+    uint32_t count = 0;
+    for (unstarted = shuffle(blockDim.x * blockDim.y, random); unstarted.left > 0;)
+        advance(&runners[count++]);
+    while ((count = gather_waiting(count)) > 0) {
+        random = hash_at(random, count);
+        for (shuffle order(count, random); order.left > 0;)
+            advance(&runners[order.next()]);
     }
-    return second_barrier ? refuse("a second barrier in one kernel is not emulated") : cudaSuccess;
+}
+
+cudaError_t run_grid(dim3 grid, dim3 block, const std::function<void()> &thread, uint64_t random) {
+    kernel = &thread;
+    kernel_status = cudaSuccess;
+    gridDim = grid;
+    blockDim = block;
+    for (shuffle blocks(grid.x, random); blocks.left > 0 && kernel_status == cudaSuccess;) {
+        blockIdx = {blocks.next(), 0, 0};
+        run_block(hash_at(random, blockIdx.x));
+    }
+    return kernel_status;
 }
 
 } // namespace
 
-void emulator::barrier() {
-    second_barrier |= barrier_passed;
-    uint3 own = threadIdx;
-    run_remaining_threads();
-    threadIdx = own;
-    barrier_passed = true;
+void emulator::barrier(int place) {
+    current->thread = threadIdx;
+    current->barrier = place;
+    fibre::pause();
+}
+
+bool emulator::may_load(const void *address, size_t bytes) {
+    if (reinterpret_cast<uintptr_t>(address) % bytes != 0)
+        fail_kernel(cudaErrorMisalignedAddress, "__ldg's address is not a multiple of its size");
+    else if (!is_allocated(memory_kind::device, address, bytes))
+        fail_kernel(cudaErrorIllegalAddress, "__ldg's address is not within live device memory");
+    else
+        return true;
+    return false;
 }
 
 cudaError_t emulator::launch(const cudaLaunchConfig_t &config, std::function<void()> thread) {
@@ -92,6 +148,6 @@ cudaError_t emulator::launch(const cudaLaunchConfig_t &config, std::function<voi
         return refuse("only a row of flat blocks, with static shared memory, is emulated");
     counters.launches++;
     return enqueue(config.stream, [grid, block, thread = std::move(thread)](uint64_t random) {
-        return run_grid(grid.x, block, thread, random);
+        return run_grid(grid, block, thread, random);
     });
 }

@@ -22,6 +22,15 @@ if(TARGET clickd_cuda_emulated)
   add_test(NAME test_emulator_without_keys COMMAND test_emulator --without-protection-keys)
   clickd_use_emulator(test_emulator_without_keys test_emulator)
 
+  enable_language(CXX)
+  foreach(name test_emulated_kernels)
+    add_executable(${name} ${name}.cpp)
+    set_target_properties(${name} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+    target_link_libraries(${name} PRIVATE cuda_emulator PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name})
+    clickd_use_emulator(${name} ${name})
+  endforeach()
+
   # From sm_80 on, bf16 takes another path.
   add_test(NAME test_rounding_sm_80 COMMAND test_rounding)
   clickd_use_emulator(test_rounding_sm_80 test_rounding)
