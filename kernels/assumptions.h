@@ -1,8 +1,8 @@
-/* What every back end assumes of an operation's arguments, as backend.h describes them. These only
- * assert, and never read device memory. */
+/* What every back end assumes of an operation's arguments, as backend.h and card.h describe them.
+ * These only assert, and never read device memory. */
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/card.h"
 #include "kernels/formulas/pairs.h"
 
 #include <assert.h>
@@ -63,4 +63,15 @@ static inline void assume_normalize(const normalize_args *a) {
 static inline void assume_optimize(const optimize_args *a) {
     (void)a;
     assert(a->rule.kind < OPTIMIZER_KIND_COUNT && a->not_finite);
+}
+
+static inline void assume_perceptron_shape(const perceptron_shape *shape) {
+    (void)shape;
+    assert(shape->layers >= 1 && shape->layers <= MOST_PERCEPTRON_LAYERS);
+    assert(shape->precision < PRECISION_INT8);
+}
+
+static inline void assume_perceptron(const perceptron_args *a) {
+    assume_perceptron_shape(a->shape);
+    assert(((uintptr_t)a->packed | (uintptr_t)a->scratch) % BACKEND_ALIGNMENT == 0);
 }

@@ -2,40 +2,65 @@
 
 #include <string.h>
 
+static bool make_room_for_one(outgrown_blocks *blocks, error *err) {
+    return array_reserve(blocks, blocks->count + 1, err);
+}
+
+static void keep(outgrown_blocks *blocks, void *block) {
+    if (block)
+        blocks->items[blocks->count++] = block;
+}
+
+static void release_all(outgrown_blocks *blocks, void (*release)(void *memory)) {
+    for (size_t i = 0; i < blocks->count; i++)
+        release(blocks->items[i]);
+    free(blocks->items);
+}
+
 bool device_buffer_reserve(device_buffer *b, stream *s, size_t bytes, error *err) {
+    const backend *owner = s->backend;
     if (b->data && bytes <= b->capacity)
         return true;
-    if (b->data && !s->backend->synchronize(s, err))
+    if (b->data && !owner->synchronize(s, err))
         return false;
-    device_buffer_free(b, s->backend);
-    size_t capacity = round_up(bytes + bytes / 4 + 1, BACKEND_ALIGNMENT);
-    b->data = s->backend->allocate(capacity, err);
-    b->capacity = b->data ? capacity : 0;
-    return b->data != NULL;
+    if (owner->shares_host_memory)
+        device_buffer_free(b, owner);
+    else if (!make_room_for_one(&b->outgrown, err))
+        return false;
+    size_t capacity = round_up(size_max(bytes + bytes / 4 + 1, 2 * b->capacity), BACKEND_ALIGNMENT);
+    void *larger = owner->allocate(capacity, err);
+    if (!larger)
+        return false;
+    keep(&b->outgrown, b->data);
+    b->data = larger;
+    b->capacity = capacity;
+    return true;
 }
 
 void device_buffer_free(device_buffer *b, const backend *owner) {
+    release_all(&b->outgrown, owner->release);
     owner->release(b->data);
     *b = (device_buffer){0};
 }
 
-static void free_host_side(transfer *t, const backend *owner) {
-    if (!owner->shares_host_memory)
-        owner->release_pinned(t->host);
-    t->host = NULL;
+/* The host side follows the device's. If it cannot, it is NULL until a later call succeeds. */
+static bool grow_pinned(transfer *t, stream *s, size_t bytes, error *err) {
+    if (!make_room_for_one(&t->outgrown, err) || !device_buffer_reserve(&t->device, s, bytes, err))
+        return false;
+    keep(&t->outgrown, t->host);
+    t->host = s->backend->allocate_pinned(t->device.capacity, err);
+    return t->host != NULL;
 }
 
 bool transfer_begin(transfer *t, stream *s, size_t bytes, error *err) {
-    const backend *owner = s->backend;
     t->used = 0;
     if (t->host && bytes <= t->device.capacity)
         return true;
+    if (!s->backend->shares_host_memory)
+        return grow_pinned(t, s, bytes, err);
     bool grown = device_buffer_reserve(&t->device, s, bytes, err);
-    free_host_side(t, owner);
-    if (grown)
-        t->host = owner->shares_host_memory ? t->device.data
-                                            : owner->allocate_pinned(t->device.capacity, err);
-    return t->host != NULL;
+    t->host = t->device.data;
+    return grown;
 }
 
 mirrored transfer_take(transfer *t, size_t words) {
@@ -62,6 +87,9 @@ void transfer_download(const transfer *t, stream *s) {
 }
 
 void transfer_free(transfer *t, const backend *owner) {
-    free_host_side(t, owner);
+    release_all(&t->outgrown, owner->release_pinned);
+    if (!owner->shares_host_memory)
+        owner->release_pinned(t->host);
     device_buffer_free(&t->device, owner);
+    *t = (transfer){0};
 }

@@ -1,13 +1,19 @@
 /* Device memory that grows to the largest batch and is then reused, so steady work allocates
- * nothing. All zeros is an empty buffer. Growing loses the content. */
+ * nothing. All zeros is an empty buffer. Growing loses the content.
+ *
+ * Releasing a card's memory stalls all of its streams. So there a buffer keeps the blocks that it
+ * has outgrown until it is freed. It at least doubles, so together they are smaller than it is. */
 #pragma once
 
 #include "base/memory.h"
 #include "kernels/backend.h"
 
+typedef ARRAY(void *) outgrown_blocks;
+
 typedef struct {
     void *data;
     size_t capacity;
+    outgrown_blocks outgrown;
 } device_buffer;
 
 /* `s` is the stream whose work uses the buffer; growing waits for it. */
@@ -20,6 +26,7 @@ typedef struct {
     char *host;
     device_buffer device;
     size_t used;
+    outgrown_blocks outgrown; /* of the host side */
 } transfer;
 
 /* One array of a transfer, by both its addresses. */

@@ -1,7 +1,7 @@
 # The emulator in tests/ compiles the same files.
-set(sources blas.c plugin.c stream.c
+set(sources blas.c card.c graph.c plugin.c stream.c
     column_sum.cu copy_rows.cu gather_sum.cu gemm.cu logloss.cu map.cu normalize.cu optimize.cu
-    pack.cu pair_dot.cu)
+    pack.cu pair_dot.cu perceptron.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY CLICKD_CUDA_SOURCES ${sources})
 
@@ -15,7 +15,7 @@ if(CLICKD_SANITIZE)
 endif()
 
 find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublas)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT TARGET CUDA::cublasLt)
   message(STATUS "CUDA plug-in: not built, since no CUDA toolkit (12 or newer, with cuBLAS) was "
                  "found; clickd will use the CPU")
   return()
@@ -24,16 +24,21 @@ endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
-# The last entry also embeds PTX, which the driver compiles for newer cards.
+# An entry without "-real" also embeds PTX, which the driver compiles for later cards: that of
+# sm_90 serves those before sm_120 that have no machine code here.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90
+  set(architectures 75-real 80-real 86-real 89-real 90)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND architectures 100-real 120)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures}
       CACHE STRING "The GPU architectures that the plug-in is built for")
 endif()
 enable_language(CUDA)
 message(STATUS "CUDA plug-in: toolkit ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
 
 add_library(clickd_cuda MODULE ${sources})
-target_link_libraries(clickd_cuda PRIVATE clickd_base CUDA::cublas)
+target_link_libraries(clickd_cuda PRIVATE clickd_base CUDA::cublasLt)
 
 # As on the CPU, the compiler may not fuse a multiply and an add on its own.
 set(nvcc_options --fmad=false -Xcompiler=-Wall,-Wextra,-Wshadow)

@@ -16,7 +16,7 @@ template <typename Args>
 static void launch(stream *s, const char *action, void (*kernel)(Args), size_t blocks, dim3 block,
                    const Args &args) {
     cuda_stream *own = cuda_stream_of(s);
-    if (blocks == 0 || own->failed)
+    if (blocks == 0 || !cuda_stream_is_ready(own))
         return;
     cudaLaunchConfig_t config = {};
     config.gridDim = dim3(static_cast<unsigned>(size_min(blocks, UINT32_MAX))); /* or is refused */

@@ -10,13 +10,15 @@ extern "C" {
 #include "base/memory.h"
 #include "kernels/assumptions.h"
 
+/* The widest load or store of a thread. */
+enum { VECTOR_BYTES = 16 };
+
 typedef struct {
     stream base;
     cudaStream_t queue;
     cudaEvent_t reached; /* where a follower waits */
-    struct cublasContext *blas;
-    void *workspace;
-    int generation; /* the major number of the card's architecture */
+    struct blas *blas;   /* NULL until it is needed, since some streams only copy */
+    int generation;      /* the major number of the card's architecture */
 
     /* After a failure nothing more is queued, since it would run on results that never came. */
     bool failed;
@@ -27,31 +29,48 @@ static inline cuda_stream *cuda_stream_of(stream *s) {
     return (cuda_stream *)s;
 }
 
-/* Cards before sm_80 have no bf16 arithmetic. There a factor is rounded but stays fp32, as on the
- * CPU, which gives the same products at the speed of fp32. */
-static inline bool cuda_stores_16_bits(const cuda_stream *s, precision_kind precision) {
-    return precision == PRECISION_FP16 || (precision == PRECISION_BF16 && s->generation >= 8);
-}
-
 /* Turns a result into an error that says what clickd could not `action`. */
 bool cuda_check(cudaError_t result, const char *action, error *err);
 
 /* As cuda_check, but keeps the stream's first error for `synchronize`. */
 bool cuda_stream_check(cuda_stream *s, cudaError_t result, const char *action);
 
+/* Whether work may be queued: the stream has not failed, and its card is this thread's. */
+bool cuda_stream_is_ready(cuda_stream *s);
+
+/* The first opening that succeeds picks the card, and describes it. */
+bool cuda_open_card(uint32_t turn, error *err);
+extern char cuda_description[];
+
+/* CUDA starts every thread on card 0, so each entry point calls this before it calls CUDA. */
+cudaError_t cuda_use_card(void);
+
+bool cuda_query_generation(int *generation, error *err);
+bool cuda_memory(size_t *free_bytes, size_t *all_bytes, error *err);
+void *cuda_allocate(size_t bytes, error *err);
+void *cuda_allocate_pinned(size_t bytes, error *err);
 void cuda_release(void *memory);
+void cuda_release_pinned(void *memory);
 
 stream *cuda_stream_create(const backend *self, unsigned threads, error *err);
+stream *cuda_urgent_stream_create(const backend *self, error *err);
 void cuda_stream_destroy(stream *s);
 void cuda_upload(stream *s, void *device, const void *pinned, size_t bytes);
 void cuda_download(stream *s, void *pinned, const void *device, size_t bytes);
 void cuda_follow(stream *s, stream *leader);
 bool cuda_synchronize(stream *s, error *err);
 
-/* out = a b, or out += a b, by cuBLAS. No size may be 0, and both are packed to one precision. */
-void cuda_multiply(cuda_stream *s, const gemm_args *args, bool add_to_out);
-void cuda_close_blas(cuda_stream *s);
+graph *cuda_record(stream *s, void (*queue)(void *context), void *context, error *err);
+void cuda_replay(stream *s, graph *g);
+void cuda_graph_destroy(graph *g);
 
+size_t cuda_packed_perceptron_floats(const perceptron_shape *shape);
+void cuda_pack_perceptron(stream *s, const perceptron_shape *shape,
+                          const perceptron_weights *weights, float *storage);
+size_t cuda_perceptron_scratch_floats(const perceptron_shape *shape, uint32_t rows);
+void cuda_perceptron(stream *s, const perceptron_args *args);
+
+size_t cuda_product_floats(uint32_t m, uint32_t k, uint32_t n);
 size_t cuda_packed_floats(uint32_t rows, uint32_t columns, precision_kind precision);
 matrix cuda_pack(stream *s, matrix b, precision_kind precision, float *storage);
 void cuda_gemm(stream *s, const gemm_args *args);

@@ -1,6 +1,8 @@
 /* Cases for pack and gemm, which are only ever used together. */
 #include "kernels/selftest/trial.h"
 
+#include "kernels/card.h"
+
 typedef enum { START_ZEROS, START_BIAS, START_MATRIX, START_IN_PLACE } start_kind;
 
 enum {
@@ -50,18 +52,22 @@ static const gemm_case cases[] = {
     {"NaN through ReLU", 8, 11, 35, START_BIAS, RELU | WITH_NAN},
     {"bf16: a layer", 31, 429, 70, START_BIAS, BF16 | RELU | TRANSPOSE_B},
     {"bf16: a weight gradient", 21, 300, 37, START_IN_PLACE, BF16 | TRANSPOSE_A | PADDED},
-    {"bf16: lines too short to pad", 5, 3, 1, START_MATRIX, BF16 | PADDED},
-    {"bf16: lines that just fit when padded", 16, 4, 4, START_ZEROS, BF16},
+    {"bf16: very short lines", 5, 3, 1, START_MATRIX, BF16 | PADDED},
+    {"bf16: half an octet", 16, 4, 4, START_ZEROS, BF16},
     {"bf16: k = 1101, b transposed", 8, 1101, 19, START_BIAS, BF16 | RELU | TRANSPOSE_B},
     {"bf16: an odd k, a transposed", 9, 31, 35, START_ZEROS, BF16 | TRANSPOSE_A},
     {"bf16: k = 0", 5, 0, 17, START_BIAS, BF16},
     {"bf16: NaN", 8, 11, 35, START_BIAS, BF16 | RELU | WITH_NAN},
     {"fp16: a layer", 31, 429, 70, START_BIAS, FP16 | RELU | TRANSPOSE_B},
     {"fp16: a weight gradient", 21, 300, 37, START_IN_PLACE, FP16 | TRANSPOSE_A | PADDED},
-    {"fp16: lines too short to pad", 5, 3, 1, START_MATRIX, FP16 | PADDED},
-    {"fp16: lines that just fit when padded", 16, 4, 4, START_ZEROS, FP16},
+    {"fp16: very short lines", 5, 3, 1, START_MATRIX, FP16 | PADDED},
+    {"fp16: half an octet", 16, 4, 4, START_ZEROS, FP16},
     {"fp16: k = 0", 5, 0, 17, START_BIAS, FP16},
     {"fp16: NaN", 8, 11, 35, START_BIAS, FP16 | RELU | WITH_NAN},
+    {"bf16: whole octets from a bias", 5, 16, 24, START_BIAS, BF16},
+    {"fp16: whole octets from a bias", 5, 16, 24, START_BIAS, FP16},
+    {"fp16: whole octets in place", 16, 13, 8, START_IN_PLACE, FP16 | TRANSPOSE_A},
+    {"bf16: whole octets in place", 16, 13, 8, START_IN_PLACE, BF16 | TRANSPOSE_A},
     {"bf16: no rows", 0, 5, 3, START_ZEROS, BF16},
     {"bf16: a left side that threads share", 120, 420, 3, START_ZEROS, BF16 | PADDED},
     {"fp16: a factor that overflows", 8, 11, 35, START_ZEROS, FP16 | TOO_LARGE_FOR_FP16},
@@ -110,8 +116,10 @@ static void queue_gemm(trial *t, unsigned index) {
     add_start_and_out(t, c, padding, &args);
     size_t packed_floats = t->backend->packed_floats(c->k, c->n, precision);
     float *storage = trial_vector(t, "the packed b", ARRAY_SCRATCH, packed_floats).device;
+    const card_operations *card = t->backend->card;
+    size_t scratch_floats = card ? card->product_floats(c->m, c->k, c->n) : c->m * c->k;
     if (precision != PRECISION_FP32)
-        args.scratch = trial_vector(t, "scratch", ARRAY_SCRATCH, c->m * c->k).device;
+        args.scratch = trial_vector(t, "scratch", ARRAY_SCRATCH, scratch_floats).device;
     if (t->failed)
         return;
     if (t->not_finite)

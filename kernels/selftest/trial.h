@@ -83,3 +83,6 @@ typedef struct {
 
 extern const case_list gemm_cases, copy_rows_cases, gather_sum_cases, pair_dot_cases, map_cases,
     column_sum_cases, normalize_cases, logloss_cases, optimize_cases;
+
+/* Only for a subject that is a card. */
+extern const case_list perceptron_cases, graph_cases;

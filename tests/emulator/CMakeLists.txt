@@ -14,7 +14,7 @@ function(clickd_repeat_on_cuda name)
 endfunction()
 
 find_package(CUDAToolkit 12 QUIET)
-if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublas)
+if(NOT CUDAToolkit_FOUND OR NOT TARGET CUDA::cublasLt)
   message(STATUS "CUDA emulator: not built, since the CUDA toolkit's headers were not found")
   return()
 endif()
@@ -30,7 +30,8 @@ set_source_files_properties(${kernels} PROPERTIES
   LANGUAGE CXX COMPILE_OPTIONS -Wno-unknown-pragmas)
 
 # The stand-ins alone, which their own tests call directly.
-add_library(cuda_emulator OBJECT card.cpp cublas.cpp fibre.cpp launch.cpp memory.cpp streams.cpp)
+add_library(cuda_emulator OBJECT card.cpp cublas.cpp cublas_arithmetic.cpp cublas_descriptors.cpp
+  fibre.cpp graphs.cpp launch.cpp memory.cpp streams.cpp)
 target_include_directories(cuda_emulator PUBLIC include)
 target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(cuda_emulator PUBLIC clickd_base)

@@ -1,6 +1,7 @@
-/* The emulated card and driver, their faults and their counters. */
+/* The emulated cards and driver, their faults and their counters. */
 #include "tests/emulator/internal.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <unistd.h>
@@ -18,14 +19,35 @@ bool fault_is(const char *name) {
     return fault[length] == '\0' || (fault[length] == ':' && access(fault + length + 1, F_OK) == 0);
 }
 
-int architecture() {
-    const char *card = getenv(EMULATOR_CARD_VARIABLE);
-    return fault_is("old_card") ? 70 : card ? static_cast<int>(strtol(card, nullptr, 10)) : 75;
+uint64_t setting(const char *variable, uint64_t otherwise) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, nullptr, 10) : otherwise;
 }
 
-cudaError_t refuse(const char *reason) {
+int architecture() {
+    return fault_is("old_card") ? 70 : static_cast<int>(setting(EMULATOR_CARD_VARIABLE, 75));
+}
+
+static thread_local int current_card;
+
+int use_card() {
+    counters.cards_taken |= uint64_t{1} << current_card;
+    return current_card;
+}
+
+static int card_count() {
+    return static_cast<int>(std::min<uint64_t>(setting(EMULATOR_CARDS_VARIABLE, 1), 64));
+}
+
+static cudaError_t check_card(int number) {
+    return number >= 0 && number < card_count()
+               ? cudaSuccess
+               : refuse("there is no card of that number", cudaErrorInvalidDevice);
+}
+
+cudaError_t refuse(const char *reason, cudaError_t status) {
     fprintf(stderr, "CUDA emulator: %s\n", reason);
-    return cudaErrorInvalidValue;
+    return status;
 }
 
 } // namespace emulator
@@ -44,7 +66,7 @@ cudaError_t cudaGetDeviceCount(int *count) {
         return cudaErrorInsufficientDriver;
     if (fault_is("no_device"))
         return cudaErrorNoDevice;
-    *count = 1;
+    *count = card_count();
     return cudaSuccess;
 }
 
@@ -54,9 +76,14 @@ cudaError_t cudaDriverGetVersion(int *driverVersion) {
 }
 
 cudaError_t cudaSetDevice(int device) {
+    locked guard(lock);
     if (fault_is("cudaSetDevice"))
         return cudaErrorDevicesUnavailable;
-    return device == 0 ? cudaSuccess : refuse("there is one card");
+    if (cudaError_t status = check_card(device))
+        return status;
+    current_card = device;
+    use_card();
+    return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device) {
@@ -64,14 +91,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device) {
     snprintf(prop->name, sizeof prop->name, "emulated GPU");
     prop->major = architecture() / 10;
     prop->minor = architecture() % 10;
-    return device == 0 ? cudaSuccess : refuse("there is one card");
+    return check_card(device);
 }
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attr, int device) {
-    if (device != 0 || attr != cudaDevAttrComputeCapabilityMajor)
+    if (attr != cudaDevAttrComputeCapabilityMajor)
         return refuse("this attribute is not emulated");
     *value = architecture() / 10;
-    return cudaSuccess;
+    return check_card(device);
 }
 
 const char *cudaGetErrorString(cudaError_t error) {
@@ -82,6 +109,10 @@ const char *cudaGetErrorString(cudaError_t error) {
         return "out of memory";
     case cudaErrorMisalignedAddress:
         return "misaligned address";
+    case cudaErrorStreamCaptureUnsupported:
+        return "operation not permitted when stream is capturing";
+    case cudaErrorStreamCaptureInvalidated:
+        return "operation failed due to a previous error during capture";
     default:
         return "emulated fault";
     }

@@ -1,202 +1,235 @@
-/* A stand-in for the few cuBLAS calls that clickd makes. It checks the arguments as cuBLAS does,
- * and also what cuBLAS takes on trust: bounds, aliasing, and the conditions for repeatable bits. */
-#include "tests/emulator/internal.h"
-
-#include <cublas_v2.h>
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
+/* A stand-in for cuBLASLt's products. It checks the arguments as cuBLASLt does, and also what
+ * cuBLASLt takes on trust: bounds, overlaps, alignment, and the conditions for repeatable bits.
+ *
+ * Its heuristic returns the most demanding algorithm that the preferences allow. So a preference
+ * that promises more than the caller keeps always shows. */
+#include "tests/emulator/cublas.h"
 
 #include <algorithm>
-#include <vector>
+#include <cstring>
 
 using namespace emulator;
 
-struct cublasContext {
-    cudaStream_t stream;
-    void *workspace;
+struct cublasLtContext {
+    int card;
 };
 
 namespace {
 
-/* A [rows, columns] matrix, stored by columns unless transposed. */
-struct operand {
-    const void *data;
-    cudaDataType type;
-    int rows, columns, leading;
-    bool transposed;
+constexpr size_t VECTOR_BYTES = 16, WORKSPACE_ALIGNMENT = 256;
 
-    float at(size_t row, size_t column) const {
-        size_t i = transposed ? row * leading + column : column * leading + row;
-        if (type == CUDA_R_16F)
-            return __half2float(static_cast<const __half *>(data)[i]);
-        if (type == CUDA_R_16BF)
-            return __bfloat162float(static_cast<const __nv_bfloat16 *>(data)[i]);
-        return static_cast<const float *>(data)[i];
-    }
-
-    size_t element_bytes() const {
-        return type == CUDA_R_32F ? sizeof(float) : sizeof(__half);
-    }
-
-    bool is_in_device_memory() const {
-        size_t length = transposed ? columns : rows, lines = transposed ? rows : columns;
-        size_t elements = (lines - 1) * leading + length;
-        return is_allocated(memory_kind::device, data, elements * element_bytes());
-    }
-
-    bool is_well_formed() const {
-        return rows > 0 && columns > 0 && leading >= (transposed ? columns : rows);
-    }
+/* What a cublasLtMatmulAlgo_t demands. */
+struct algorithm {
+    uint64_t workspace_bytes;
+    uint32_t pointer_alignments[MATRICES], line_alignments[MATRICES];
+    uint32_t reductions;
 };
 
-/* c = alpha a b + beta c. */
-struct product {
-    operand a, b, c;
-    float alpha, beta;
-};
+static_assert(sizeof(algorithm) <= sizeof(cublasLtMatmulAlgo_t));
 
-cudaError_t check(const product &p) {
-    for (const operand &m : {p.a, p.b, p.c}) {
-        if (!m.is_well_formed())
-            return refuse("a product has a size below 1, or a leading dimension that is too small");
-        if (!m.is_in_device_memory())
+bool is_multiple(const void *address, size_t bytes) {
+    return reinterpret_cast<uintptr_t>(address) % bytes == 0;
+}
+
+bool has_bias(const product &p) {
+    return p.how.epilogue & CUBLASLT_EPILOGUE_BIAS;
+}
+
+bool sizes_agree(const product &p) {
+    const auto &[a, b, c, d] = p.layouts;
+    bool a_plain = p.how.a_operation == CUBLAS_OP_N, b_plain = p.how.b_operation == CUBLAS_OP_N;
+    return (a_plain ? a.rows : a.columns) == d.rows &&
+           (b_plain ? b.columns : b.rows) == d.columns &&
+           (a_plain ? a.columns : a.rows) == (b_plain ? b.rows : b.columns) && c.rows == d.rows &&
+           c.columns == d.columns;
+}
+
+/* The rows of the manual's table that have real factors and CUBLAS_COMPUTE_32F. */
+const char *unsupported_types(const product &p) {
+    const auto &[a, b, c, d] = p.layouts;
+    if (p.how.sums != CUBLAS_COMPUTE_32F || p.how.scales != CUDA_R_32F)
+        return "only sums and scales in true fp32 are emulated";
+    if (a.type != b.type || (a.type != CUDA_R_32F && a.type != CUDA_R_16F && a.type != CUDA_R_16BF))
+        return "a product's factors are not both fp32, both fp16 or both bf16";
+    if (c.type != d.type || (d.type != a.type && d.type != CUDA_R_32F))
+        return "a product's results are neither fp32 nor of its factors' type";
+    if (a.type == CUDA_R_16BF && architecture() < 80)
+        return "a card before sm_80 has no bf16 products";
+    if (p.how.epilogue & ~uint32_t{CUBLASLT_EPILOGUE_RELU_BIAS | CUBLASLT_EPILOGUE_DEFAULT})
+        return "only the epilogues with a bias and ReLU are emulated";
+    if (has_bias(p) && p.how.bias_type != -1 && p.how.bias_type != d.type)
+        return "a bias is not of its product's results' type";
+    return nullptr;
+}
+
+cublasStatus_t check_descriptors(cublasLtHandle_t handle, const product &p) {
+    if (handle->card != use_card())
+        return refuse("a cuBLASLt handle is from another card than the thread's",
+                      CUBLAS_STATUS_EXECUTION_FAILED);
+    for (const layout &m : p.layouts)
+        if (m.rows == 0 || m.columns == 0 || m.leading < static_cast<int64_t>(m.rows))
+            return refuse("a product has a size of 0, or a leading dimension that is too small",
+                          CUBLAS_STATUS_INVALID_VALUE);
+    if (!sizes_agree(p))
+        return refuse("a product's sizes disagree", CUBLAS_STATUS_INVALID_VALUE);
+    const char *reason = unsupported_types(p);
+    return reason ? refuse(reason, CUBLAS_STATUS_NOT_SUPPORTED) : CUBLAS_STATUS_SUCCESS;
+}
+
+/* No preference covers the bias, and some real kernels fault on one that is aligned any less. */
+const char *unmet_demand(const product &p, const algorithm &chosen) {
+    for (size_t i = 0; i < MATRICES; i++) {
+        if (!is_multiple(p.data[i], chosen.pointer_alignments[i]))
+            return "a matrix is less aligned than its algorithm was promised";
+        if (p.layouts[i].leading_bytes() % chosen.line_alignments[i] != 0)
+            return "a leading dimension does not suit an algorithm that was chosen for another";
+    }
+    if (has_bias(p) && !is_multiple(p.how.bias, VECTOR_BYTES))
+        return "a bias does not start at a multiple of 16 bytes";
+    if (chosen.reductions & ~uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE})
+        return "an algorithm may join a split sum in place, or in the results' precision";
+    return nullptr;
+}
+
+size_t span_of(const layout &m) {
+    return (m.columns - 1) * m.leading_bytes() + m.rows * m.element_bytes();
+}
+
+/* Two matrices may take turns along the lines of a larger one. */
+bool overwrites(const product &p, int factor) {
+    const layout &in = p.layouts[factor], &out = p.layouts[MATRIX_D];
+    auto read = reinterpret_cast<uintptr_t>(p.data[factor]);
+    auto written = reinterpret_cast<uintptr_t>(p.data[MATRIX_D]);
+    if (read + span_of(in) <= written || written + span_of(out) <= read)
+        return false;
+    size_t line = std::max(in.leading_bytes(), out.leading_bytes());
+    size_t ahead = (written % line + line - read % line) % line;
+    return in.leading_bytes() != out.leading_bytes() || ahead < in.rows * in.element_bytes() ||
+           ahead + out.rows * out.element_bytes() > line;
+}
+
+/* Checked again when the product runs, since memory may have been released by then. */
+cudaError_t check_memory(const product &p, const void *workspace, size_t workspace_bytes) {
+    const layout &out = p.layouts[MATRIX_D];
+    for (size_t i = 0; i < MATRICES; i++)
+        if (!is_allocated(memory_kind::device, p.data[i], span_of(p.layouts[i])))
             return refuse("a product's matrix is not within live device memory");
-    }
-    if (p.c.data == p.a.data || p.c.data == p.b.data)
+    if (has_bias(p) &&
+        !is_allocated(memory_kind::device, p.how.bias, out.rows * out.element_bytes()))
+        return refuse("a product's bias is not within live device memory");
+    if (workspace_bytes > 0 && (!is_multiple(workspace, WORKSPACE_ALIGNMENT) ||
+                                !is_allocated(memory_kind::device, workspace, workspace_bytes)))
+        return refuse("a workspace is misaligned, or not within live device memory");
+    if (overwrites(p, MATRIX_A) || overwrites(p, MATRIX_B))
         return refuse("a product overwrites its own input");
     return cudaSuccess;
 }
 
-/* Both sides are known to be in bounds, so sanitizers would only keep this from vectorising. */
-__attribute__((no_sanitize("address", "undefined"))) void
-add_scaled(float *__restrict sums, const float *__restrict column, float scale, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        sums[i] += column[i] * scale;
-}
-
-/* With a beta of 0, c is not read: it may hold NaN. */
-void multiply(const product &p) {
-    size_t m = p.c.rows, n = p.c.columns, k = p.a.columns;
-    std::vector<float> a(m * k), sums(m);
-    for (size_t depth = 0; depth < k; depth++)
-        for (size_t row = 0; row < m; row++)
-            a[depth * m + row] = p.a.at(row, depth);
-    for (size_t column = 0; column < n; column++) {
-        std::fill(sums.begin(), sums.end(), 0.0f);
-        for (size_t depth = 0; depth < k; depth++)
-            add_scaled(sums.data(), &a[depth * m], p.b.at(depth, column), m);
-        float *c = static_cast<float *>(const_cast<void *>(p.c.data)) + column * p.c.leading;
-        for (size_t row = 0; row < m; row++)
-            c[row] = p.alpha * sums[row] + (p.beta == 0.0f ? 0.0f : p.beta * c[row]);
+/* The manual's nine conditions: every line of every matrix is whole, aligned vectors. */
+bool suits_tensor_cores(const product &p) {
+    for (size_t i = 0; i < MATRICES; i++) {
+        const layout &m = p.layouts[i];
+        if ((m.rows * m.element_bytes() | m.leading_bytes()) % VECTOR_BYTES != 0 ||
+            !is_multiple(p.data[i], VECTOR_BYTES))
+            return false;
     }
+    return true;
 }
 
-cublasStatus_t status_of(cudaError_t result) {
-    return result == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
-}
-
-/* By cuBLAS's manual, they are fastest where each line starts at a multiple of 16 bytes. */
-bool suits_tensor_cores(const operand &m) {
-    return m.type != CUDA_R_32F && m.leading % 8 == 0;
-}
-
-cublasStatus_t queue_product(cublasHandle_t handle, const product &p) {
-    if (!handle->workspace)
-        return status_of(
-            refuse("a product without a workspace of its own may not repeat its bits"));
-    if (cudaError_t result = check(p))
-        return status_of(result);
-    counters.launches++;
-    counters.products++;
-    counters.tensor_products += suits_tensor_cores(p.a) && suits_tensor_cores(p.b);
-    return status_of(enqueue(handle->stream, [p](uint64_t) {
-        cudaError_t result = check(p);
-        if (result == cudaSuccess)
-            multiply(p);
-        return result;
-    }));
-}
-
-/* The rows of the manual's table that have 16-bit factors and fp32 sums and results. */
-cudaError_t check_types(const product &p, cublasComputeType_t sums, cublasGemmAlgo_t algorithm) {
-    if (p.a.type != p.b.type || (p.a.type != CUDA_R_16F && p.a.type != CUDA_R_16BF))
-        return refuse("a product's factors are not both fp16 or both bf16");
-    if (p.c.type != CUDA_R_32F || sums != CUBLAS_COMPUTE_32F || algorithm != CUBLAS_GEMM_DEFAULT)
-        return refuse("only fp32 sums and results, by the default algorithm, are emulated");
-    if (p.a.type == CUDA_R_16BF && architecture() < 80)
-        return refuse("a card before sm_80 has no bf16 products");
-    for (const operand &m : {p.a, p.b})
-        if (reinterpret_cast<uintptr_t>(m.data) % 16 != 0)
-            return refuse("a 16-bit factor does not start at a multiple of 16 bytes");
-    return cudaSuccess;
+cublasStatus_t queue_product(const product &p, void *workspace, size_t workspace_bytes,
+                             cudaStream_t stream) {
+    if (check_memory(p, workspace, workspace_bytes) != cudaSuccess)
+        return CUBLAS_STATUS_INVALID_VALUE;
+    work next = {[=](uint64_t) {
+                     cudaError_t status = check_memory(p, workspace, workspace_bytes);
+                     if (status == cudaSuccess)
+                         multiply(p);
+                     return status;
+                 },
+                 {&emulator_counters::launches, &emulator_counters::products}};
+    if (p.layouts[MATRIX_A].type != CUDA_R_32F)
+        next.counts.push_back(suits_tensor_cores(p) ? &emulator_counters::tensor_products
+                                                    : &emulator_counters::unaligned_products);
+    return enqueue_launch(stream, std::move(next)) == cudaSuccess ? CUBLAS_STATUS_SUCCESS
+                                                                  : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 } // namespace
 
-cublasStatus_t cublasCreate(cublasHandle_t *handle) {
-    if (fault_is("cublasCreate"))
+/* The real one may allocate. */
+cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) {
+    locked guard(lock);
+    if (fault_is("cublasLtCreate") ||
+        forbid_during_capture("cuBLASLt was started during a capture"))
         return CUBLAS_STATUS_ALLOC_FAILED;
-    *handle = new cublasContext{};
+    *lightHandle = new cublasLtContext{use_card()};
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasDestroy(cublasHandle_t handle) {
-    delete handle;
+cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
+    delete lightHandle;
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t mode) {
-    return status_of(mode == CUBLAS_DEFAULT_MATH ? cudaSuccess : refuse("only fp32 is emulated"));
-}
-
-/* As with the real one, this resets the workspace. */
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
-    *handle = {streamId, nullptr};
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace,
-                                  size_t workspaceSizeInBytes) {
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
+    cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t operationDesc, cublasLtMatrixLayout_t Adesc,
+    cublasLtMatrixLayout_t Bdesc, cublasLtMatrixLayout_t Cdesc, cublasLtMatrixLayout_t Ddesc,
+    cublasLtMatmulPreference_t preference, int requestedAlgoCount,
+    cublasLtMatmulHeuristicResult_t heuristicResultsArray[], int *returnAlgoCount) {
     locked guard(lock);
-    if (!is_allocated(memory_kind::device, workspace, workspaceSizeInBytes))
-        return status_of(refuse("a workspace is not within live device memory"));
-    handle->workspace = workspace;
+    if (requestedAlgoCount <= 0)
+        return refuse("no algorithm was asked for", CUBLAS_STATUS_INVALID_VALUE);
+    product p = {*inside(operationDesc),
+                 {*inside(Adesc), *inside(Bdesc), *inside(Cdesc), *inside(Ddesc)},
+                 {},
+                 0.0f,
+                 0.0f};
+    if (cublasStatus_t status = check_descriptors(lightHandle, p))
+        return status;
+    const auto &wishes = *inside(preference);
+    algorithm chosen = {wishes.workspace_bytes, {}, {}, wishes.reductions};
+    for (size_t i = 0; i < MATRICES; i++) {
+        size_t bits = p.layouts[i].leading_bytes() | wishes.alignments[i] | VECTOR_BYTES;
+        chosen.pointer_alignments[i] = wishes.alignments[i];
+        chosen.line_alignments[i] = static_cast<uint32_t>(bits & (0 - bits));
+    }
+    heuristicResultsArray[0] = {{}, chosen.workspace_bytes, CUBLAS_STATUS_SUCCESS, 1.0f, {}};
+    memcpy(&heuristicResultsArray[0].algo, &chosen, sizeof chosen);
+    *returnAlgoCount = fault_is("no_algorithm") ? 0 : 1;
+    counters.heuristics++;
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transa,
-                           cublasOperation_t transb, int m, int n, int k, const float *alpha,
-                           const float *A, int lda, const float *B, int ldb, const float *beta,
-                           float *C, int ldc) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t computeDesc,
+                              const void *alpha, const void *A, cublasLtMatrixLayout_t Adesc,
+                              const void *B, cublasLtMatrixLayout_t Bdesc, const void *beta,
+                              const void *C, cublasLtMatrixLayout_t Cdesc, void *D,
+                              cublasLtMatrixLayout_t Ddesc, const cublasLtMatmulAlgo_t *algo,
+                              void *workspace, size_t workspaceSizeInBytes, cudaStream_t stream) {
     locked guard(lock);
-    if (fault_is("cublasSgemm"))
+    if (fault_is("cublasLtMatmul"))
         return CUBLAS_STATUS_EXECUTION_FAILED;
-    return queue_product(handle, {{A, CUDA_R_32F, m, k, lda, transa != CUBLAS_OP_N},
-                                  {B, CUDA_R_32F, k, n, ldb, transb != CUBLAS_OP_N},
-                                  {C, CUDA_R_32F, m, n, ldc, false},
-                                  *alpha,
-                                  *beta});
-}
-
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
-                            cublasOperation_t transb, int m, int n, int k, const void *alpha,
-                            const void *A, cudaDataType Atype, int lda, const void *B,
-                            cudaDataType Btype, int ldb, const void *beta, void *C,
-                            cudaDataType Ctype, int ldc, cublasComputeType_t computeType,
-                            cublasGemmAlgo_t algo) {
-    locked guard(lock);
-    if (fault_is("cublasGemmEx"))
-        return CUBLAS_STATUS_EXECUTION_FAILED;
-    product p = {{A, Atype, m, k, lda, transa != CUBLAS_OP_N},
-                 {B, Btype, k, n, ldb, transb != CUBLAS_OP_N},
-                 {C, Ctype, m, n, ldc, false},
+    product p = {*inside(computeDesc),
+                 {*inside(Adesc), *inside(Bdesc), *inside(Cdesc), *inside(Ddesc)},
+                 {A, B, C, D},
                  *static_cast<const float *>(alpha),
                  *static_cast<const float *>(beta)};
-    if (check_types(p, computeType, algo) != cudaSuccess)
-        return CUBLAS_STATUS_NOT_SUPPORTED;
-    return queue_product(handle, p);
+    if (cublasStatus_t status = check_descriptors(lightHandle, p))
+        return status;
+    algorithm chosen = {};
+    if (algo)
+        memcpy(&chosen, algo, sizeof chosen);
+    if (chosen.pointer_alignments[MATRIX_A] == 0 || workspaceSizeInBytes < chosen.workspace_bytes)
+        return refuse(
+            "a product has no algorithm from the heuristic, or too little workspace for it",
+            CUBLAS_STATUS_INVALID_VALUE);
+    if (const char *reason = unmet_demand(p, chosen))
+        return refuse(reason, CUBLAS_STATUS_NOT_SUPPORTED);
+    return queue_product(p, workspace, workspaceSizeInBytes, stream);
 }
 
-const char *cublasGetStatusString(cublasStatus_t status) {
-    return status == CUBLAS_STATUS_INVALID_VALUE ? "invalid value" : "emulated fault";
+const char *cublasLtGetStatusString(cublasStatus_t status) {
+    return status == CUBLAS_STATUS_INVALID_VALUE   ? "invalid value"
+           : status == CUBLAS_STATUS_NOT_SUPPORTED ? "not supported"
+                                                   : "emulated fault";
 }

@@ -57,10 +57,8 @@ shuffle unstarted;
 runner runners[MOST_BLOCK_THREADS], *current;
 
 void fail_kernel(cudaError_t status, const char *reason) {
-    if (kernel_status != cudaSuccess)
-        return;
-    refuse(reason);
-    kernel_status = status;
+    if (kernel_status == cudaSuccess)
+        kernel_status = refuse(reason, status);
 }
 
 [[noreturn]] void run_unstarted_threads() {
@@ -146,8 +144,8 @@ cudaError_t emulator::launch(const cudaLaunchConfig_t &config, std::function<voi
         return refuse("a launch's grid or block is empty or too large");
     if (grid.y != 1 || grid.z != 1 || block.z != 1 || config.dynamicSmemBytes || config.numAttrs)
         return refuse("only a row of flat blocks, with static shared memory, is emulated");
-    counters.launches++;
-    return enqueue(config.stream, [grid, block, thread = std::move(thread)](uint64_t random) {
+    auto run = [grid, block, thread = std::move(thread)](uint64_t random) {
         return run_grid(grid, block, thread, random);
-    });
+    };
+    return enqueue_launch(config.stream, {std::move(run), {&emulator_counters::launches}});
 }

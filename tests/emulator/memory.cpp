@@ -15,7 +15,7 @@ using namespace emulator;
 
 namespace {
 
-constexpr size_t ALIGNMENT = 256, CAPACITY = size_t{8} << 30;
+constexpr size_t ALIGNMENT = 256, USUAL_CAPACITY = size_t{8} << 30;
 constexpr int READ_WRITE = PROT_READ | PROT_WRITE;
 
 /* NaN as a float, and far out of bounds as an index. */
@@ -23,6 +23,7 @@ constexpr uint32_t POISON = 0x7fedead0;
 
 struct allocation {
     memory_kind kind;
+    int card;
     size_t bytes;
     char *pages; /* between the two unreadable ones */
     size_t pages_size;
@@ -48,6 +49,18 @@ size_t round_up(size_t value, size_t unit) {
     return (value + unit - 1) / unit * unit;
 }
 
+size_t capacity() {
+    return setting(EMULATOR_MEMORY_VARIABLE, USUAL_CAPACITY);
+}
+
+size_t free_bytes(int card) {
+    size_t used = 0;
+    for (const auto &[address, a] : allocations())
+        if (a.kind == memory_kind::device && a.card == card)
+            used += round_up(a.bytes, ALIGNMENT);
+    return capacity() - std::min(used, capacity());
+}
+
 void unmap(const allocation &a) {
     ASAN_UNPOISON_MEMORY_REGION(a.pages, a.pages_size);
     munmap(a.pages - page_size(), a.pages_size + 2 * page_size());
@@ -67,14 +80,17 @@ bool poison_and_protect(const allocation &a) {
 
 cudaError_t allocate(memory_kind kind, void **memory, size_t bytes) {
     locked guard(lock);
-    if (bytes > CAPACITY)
+    if (cudaError_t status = forbid_during_capture("memory was allocated during a capture"))
+        return status;
+    int card = use_card();
+    if (bytes > (kind == memory_kind::device ? free_bytes(card) : USUAL_CAPACITY))
         return cudaErrorMemoryAllocation;
     size_t pages_size = round_up(bytes, page_size());
     void *mapping =
         mmap(nullptr, pages_size + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return cudaErrorMemoryAllocation;
-    allocation a = {kind, bytes, static_cast<char *>(mapping) + page_size(), pages_size};
+    allocation a = {kind, card, bytes, static_cast<char *>(mapping) + page_size(), pages_size};
     if (!poison_and_protect(a)) {
         unmap(a);
         return cudaErrorMemoryAllocation;
@@ -90,6 +106,9 @@ cudaError_t allocate(memory_kind kind, void **memory, size_t bytes) {
 /* Unlike the real calls this waits for nothing, so releasing too early shows. */
 cudaError_t release(memory_kind kind, void *memory) {
     locked guard(lock);
+    if (cudaError_t status = forbid_during_capture("memory was released during a capture"))
+        return status;
+    use_card();
     auto found = allocations().find(reinterpret_cast<uintptr_t>(memory));
     if (found == allocations().end() || found->second.kind != kind) {
         refuse("memory was released twice, or by the wrong call");
@@ -130,6 +149,15 @@ cudaError_t cudaMalloc(void **devPtr, size_t size) {
 cudaError_t cudaMallocHost(void **ptr, size_t size) {
     return fault_is("cudaMallocHost") ? cudaErrorMemoryAllocation
                                       : allocate(memory_kind::pinned, ptr, size);
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+    locked guard(lock);
+    if (fault_is("cudaMemGetInfo"))
+        return cudaErrorUnknown;
+    *free = free_bytes(use_card());
+    *total = capacity();
+    return cudaSuccess;
 }
 
 cudaError_t cudaFree(void *devPtr) {

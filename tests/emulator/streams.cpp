@@ -6,14 +6,11 @@
 
 #include <cstring>
 #include <deque>
-#include <memory>
 
 using namespace emulator;
 
-namespace {
-
 /* Shared, because a wait may outlive the stream that it waits for. */
-struct work_queue {
+struct emulator::work_queue {
     std::deque<work> waiting;
     uint64_t seed = 0, done = 0;
     cudaError_t status = cudaSuccess;
@@ -25,10 +22,15 @@ struct work_queue {
     cudaError_t run_until(uint64_t position) {
         for (; done < position; waiting.pop_front(), done++)
             if (status == cudaSuccess)
-                status = waiting.front()(hash_at(seed, done));
+                status = waiting.front().run(hash_at(seed, done));
         return status;
     }
 };
+
+namespace {
+
+/* As on an H100. A lower number is more urgent. */
+constexpr int LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5;
 
 cudaError_t finish(work_queue &queue) {
     set_device_access(true);
@@ -47,11 +49,8 @@ cudaError_t check_copy(void *to, const void *from, size_t bytes, bool upload) {
 
 } // namespace
 
-struct CUstream_st {
-    std::shared_ptr<work_queue> queue;
-};
-
 struct CUevent_st {
+    int card;
     std::shared_ptr<work_queue> queue;
     uint64_t position;
 };
@@ -59,30 +58,61 @@ struct CUevent_st {
 cudaError_t emulator::enqueue(cudaStream_t stream, work next) {
     if (!stream)
         return refuse("work was queued on the default stream");
+    use_card();
+    if (capture *c = stream->capturing.get()) {
+        c->recorded.push_back(std::move(next));
+        return c->invalid ? cudaErrorStreamCaptureInvalidated : cudaSuccess;
+    }
+    for (auto count : next.counts) {
+        counters.*count += 1;
+        counters.urgent_launches += stream->urgent && count == &emulator_counters::launches;
+    }
     stream->queue->waiting.push_back(std::move(next));
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
+cudaError_t emulator::enqueue_launch(cudaStream_t stream, work next) {
+    if (stream && stream->card != use_card())
+        return refuse("a launch's stream is on another card than the thread's",
+                      cudaErrorInvalidResourceHandle);
+    return enqueue(stream, std::move(next));
+}
+
+cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+    *leastPriority = LEAST_PRIORITY;
+    *greatestPriority = GREATEST_PRIORITY;
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
+    locked guard(lock);
     if (fault_is("cudaStreamCreate"))
         return cudaErrorMemoryAllocation;
     if (flags != cudaStreamNonBlocking)
         return refuse("only non-blocking streams are emulated");
-    *pStream = new CUstream_st{std::make_shared<work_queue>()};
-    if (const char *seed = getenv(EMULATOR_SEED_VARIABLE))
-        (*pStream)->queue->seed = strtoull(seed, nullptr, 10);
+    *pStream = new CUstream_st{std::make_shared<work_queue>(), use_card(),
+                               priority <= GREATEST_PRIORITY, nullptr};
+    (*pStream)->queue->seed = setting(EMULATOR_SEED_VARIABLE, 0);
     return cudaSuccess;
 }
 
 /* Work that is still queued runs only if a follower asks for it. */
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
     locked guard(lock);
+    if (stream->capturing)
+        return refuse("a stream was destroyed during its capture", cudaErrorIllegalState);
     delete stream;
     return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
     locked guard(lock);
+    if (cudaError_t status = forbid_during_capture("a thread waited during its capture"))
+        return status;
+    if (stream->capturing)
+        return stream->capturing->invalidate("a stream was synchronised during its capture",
+                                             cudaErrorStreamCaptureUnsupported);
+    use_card();
     if (fault_is("cudaStreamSynchronize"))
         stream->queue->status = cudaErrorIllegalAddress;
     counters.synchronizations++;
@@ -90,9 +120,10 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned /*flags*/) {
+    locked guard(lock);
     if (fault_is("cudaEventCreate"))
         return cudaErrorMemoryAllocation;
-    *event = new CUevent_st{};
+    *event = new CUevent_st{use_card(), nullptr, 0};
     return cudaSuccess;
 }
 
@@ -106,7 +137,13 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
     locked guard(lock);
     if (fault_is("cudaEventRecord"))
         return cudaErrorUnknown;
-    *event = {stream->queue, stream->queue->end()};
+    if (event->card != stream->card)
+        return refuse("an event is on another card than its stream",
+                      cudaErrorInvalidResourceHandle);
+    if (stream->capturing)
+        return stream->capturing->invalidate("a capture that spans streams is not emulated",
+                                             cudaErrorStreamCaptureUnsupported);
+    *event = {event->card, stream->queue, stream->queue->end()};
     return cudaSuccess;
 }
 
@@ -116,8 +153,11 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
         return cudaErrorUnknown;
     if (!event->queue)
         return refuse("a stream waits for an event that was never recorded");
-    return enqueue(stream,
-                   [mark = *event](uint64_t) { return mark.queue->run_until(mark.position); });
+    if (stream->capturing)
+        return stream->capturing->invalidate("a capture waits for an event outside it",
+                                             cudaErrorStreamCaptureIsolation);
+    auto wait = [mark = *event](uint64_t) { return mark.queue->run_until(mark.position); };
+    return enqueue(stream, {wait, {}});
 }
 
 /* Checked again when it runs, since either side may have been released by then. */
@@ -131,11 +171,12 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
         return refuse("only uploads and downloads are emulated");
     if (cudaError_t status = check_copy(dst, src, count, upload))
         return status;
-    (upload ? counters.uploads : counters.downloads)++;
-    return enqueue(stream, [=](uint64_t) {
+    auto copy = [=](uint64_t) {
         cudaError_t status = check_copy(dst, src, count, upload);
         if (status == cudaSuccess)
             memcpy(dst, src, count);
         return status;
-    });
+    };
+    return enqueue(stream,
+                   {copy, {upload ? &emulator_counters::uploads : &emulator_counters::downloads}});
 }

@@ -13,7 +13,7 @@ ABSENT_GPUS = {
     "no_device": "sees no GPU",
     "old_card": "is too old",
 }
-FAILING_CALLS = ["cudaMalloc", "cudaLaunchKernel", "cudaStreamSynchronize", "cublasSgemm"]
+FAILING_CALLS = ["cudaMalloc", "cudaLaunchKernel", "cudaStreamSynchronize", "cublasLtMatmul"]
 
 
 def use_plugin(clickd, plugin, device, fault=None):

@@ -4,16 +4,16 @@
 #include "tests/emulator/emulator.h"
 #include "tests/unit/check.h"
 
-enum { OPERATIONS = 9 };
+enum { OPERATIONS = 9, CARD_OPERATIONS = 11 };
 
 typedef struct {
-    selftest_result results[OPERATIONS];
+    selftest_result results[CARD_OPERATIONS];
     size_t count;
 } report;
 
 static void note_result(void *context, const selftest_result *result) {
     report *r = context;
-    assert_true(r->count < OPERATIONS);
+    assert_true(r->count < CARD_OPERATIONS);
     assert_true(result->cases > 1);
     r->results[r->count++] = *result;
 }
@@ -22,7 +22,7 @@ static report compare(const backend *subject, const backend *reference) {
     error err;
     report r = {0};
     assert_ok(selftest_operations(subject, reference, note_result, &r, &err));
-    assert_int_equal(r.count, OPERATIONS);
+    assert_int_equal(r.count, subject->card ? CARD_OPERATIONS : OPERATIONS);
     return r;
 }
 

@@ -19,7 +19,7 @@ struct bench {
     float *host = nullptr, *device = nullptr;
 
     bench() {
-        assert_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        assert_cuda(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, 0));
         assert_cuda(cudaMallocHost(reinterpret_cast<void **>(&host), BYTES));
         assert_cuda(cudaMalloc(reinterpret_cast<void **>(&device), BYTES));
         for (size_t i = 0; i < COUNT; i++)

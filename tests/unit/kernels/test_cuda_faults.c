@@ -4,6 +4,7 @@
 #include "tests/unit/kernels/words.h"
 
 #include "base/memory.h"
+#include "kernels/card.h"
 #include "kernels/selftest/selftest.h"
 
 typedef struct {
@@ -66,10 +67,10 @@ TEST(the_first_failed_call_is_kept_and_nothing_leaks) {
         {"cudaLaunchKernel", "cannot launch copy_rows"},
         {"cudaEventRecord", "cannot mark a GPU stream"},
         {"cudaStreamWaitEvent", "cannot follow a GPU stream"},
-        {"cudaSetDevice", "cannot use the GPU"},
-        {"cublasCreate", "cannot start cuBLAS"},
+        {"cublasLtCreate", "cannot start cuBLAS"},
         {"cudaMalloc", "cannot allocate cuBLAS's workspace"},
-        {"cublasSgemm", "cannot multiply on the GPU"},
+        {"no_algorithm", "cannot multiply on the GPU: not supported"},
+        {"cublasLtMatmul", "cannot multiply on the GPU"},
         {"cudaStreamSynchronize", "cannot finish the GPU's work"},
     };
     const backend *gpu = backend_under_test();
@@ -80,41 +81,47 @@ TEST(the_first_failed_call_is_kept_and_nothing_leaks) {
     assert_int_equal(counters.releases, counters.allocations);
 }
 
-static bool multiply_one(const backend *gpu, precision_kind precision, error *err) {
+static bool uses_tensor_cores(const backend *gpu, precision_kind precision) {
+    error err;
+    emulator_counters before = {0}, after = {0};
+    assert_true(emulator_read_counters(&before));
     stream *s = new_stream(gpu);
     words in = words_create(gpu, 1, 0), out = words_create(gpu, 1, 0);
     words storage = words_create(gpu, gpu->packed_floats(1, 1, precision), 0);
-    words scratch = words_create(gpu, 1, 0);
+    words scratch = words_create(gpu, gpu->card->product_floats(1, 1, 1), 0);
     gemm_args product = words_product(&out, &in);
     product.b = gpu->pack(s, product.b, precision, storage.device);
     product.scratch = scratch.device;
     gpu->gemm(s, &product);
-    bool ok = gpu->synchronize(s, err);
+    assert_ok(gpu->synchronize(s, &err));
     gpu->stream_destroy(s);
     words_destroy(&in);
     words_destroy(&out);
     words_destroy(&storage);
     words_destroy(&scratch);
-    return ok;
+    assert_true(emulator_read_counters(&after));
+    return after.tensor_products > before.tensor_products;
 }
 
 TEST(products_are_stored_in_16_bits_where_the_card_can_multiply_them) {
-    error err;
     const backend *gpu = backend_under_test();
-    setenv(EMULATOR_FAULT_VARIABLE, "cublasGemmEx", 1);
     setenv(EMULATOR_CARD_VARIABLE, "75", 1);
-    assert_fails_with(multiply_one(gpu, PRECISION_FP16, &err), "cannot multiply on the GPU");
-    assert_ok(multiply_one(gpu, PRECISION_BF16, &err));
+    assert_true(uses_tensor_cores(gpu, PRECISION_FP16));
+    assert_false(uses_tensor_cores(gpu, PRECISION_BF16));
     setenv(EMULATOR_CARD_VARIABLE, "80", 1);
-    assert_fails_with(multiply_one(gpu, PRECISION_BF16, &err), "cannot multiply on the GPU");
-    assert_ok(multiply_one(gpu, PRECISION_FP32, &err));
+    assert_true(uses_tensor_cores(gpu, PRECISION_BF16));
+    assert_false(uses_tensor_cores(gpu, PRECISION_FP32));
 }
 
-TEST(a_card_that_multiplies_bf16_passes_the_self_test) {
+TEST(a_card_that_multiplies_bf16_passes_the_self_test_with_every_product_aligned) {
     error err;
+    emulator_counters counters = {0};
     setenv(EMULATOR_CARD_VARIABLE, "80", 1);
     assert_ok(selftest_operations(backend_under_test(), cpu_backend(INSTRUCTIONS_AUTO, &err), NULL,
                                   NULL, &err));
+    assert_true(emulator_read_counters(&counters));
+    assert_true(counters.tensor_products > 0);
+    assert_int_equal(counters.unaligned_products, 0);
 }
 
 int main(void) {
@@ -124,7 +131,9 @@ int main(void) {
         cmocka_unit_test_teardown(the_first_failed_call_is_kept_and_nothing_leaks, clear_fault),
         cmocka_unit_test_teardown(products_are_stored_in_16_bits_where_the_card_can_multiply_them,
                                   clear_fault),
-        cmocka_unit_test_teardown(a_card_that_multiplies_bf16_passes_the_self_test, clear_fault),
+        cmocka_unit_test_teardown(
+            a_card_that_multiplies_bf16_passes_the_self_test_with_every_product_aligned,
+            clear_fault),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

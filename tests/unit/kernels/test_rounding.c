@@ -4,6 +4,7 @@
 #include "tests/unit/kernels/words.h"
 
 #include "base/memory.h"
+#include "kernels/card.h"
 #include "kernels/rounding.h"
 
 typedef struct {
@@ -63,13 +64,20 @@ static uint32_t probe(uint32_t i) {
 
 typedef enum { BY_MAP, AS_LEFT_SIDE, AS_RIGHT_SIDE } route;
 
+/* For the product of a column and for that of a row. */
+static size_t scratch_floats(const backend *b) {
+    return b->card ? size_max(b->card->product_floats(COUNT, 1, 1),
+                              b->card->product_floats(1, 1, COUNT))
+                   : COUNT;
+}
+
 static void queue_rounding(stream *s, route way, precision_kind to, const words *in,
                            const words *out, const words *room) {
     const backend *b = s->backend;
     matrix column = {in->device, COUNT, 1, 1, false, PRECISION_FP32};
     matrix row = {in->device, 1, COUNT, COUNT, false, PRECISION_FP32};
     matrix one = {row.data + COUNT, 1, 1, 1, false, PRECISION_FP32};
-    float *scratch = room->device, *storage = scratch + COUNT;
+    float *scratch = room->device, *storage = scratch + scratch_floats(b);
     if (way == BY_MAP) {
         map_args args = rounding_of(row, to, out->device);
         b->map(s, &args);
@@ -95,7 +103,7 @@ static void assert_rounds(const backend *b, route way, precision_kind to) {
     error err;
     stream *s = new_stream(b);
     words in = words_create(b, COUNT + 1, 0), out = words_create(b, COUNT, 0);
-    words room = words_create(b, COUNT + b->packed_floats(1, COUNT, to), 0);
+    words room = words_create(b, scratch_floats(b) + b->packed_floats(1, COUNT, to), 0);
     for (uint32_t i = 0; i < COUNT; i++)
         in.host[i] = probe(i);
     in.host[COUNT] = bits_of_float(1.0f);

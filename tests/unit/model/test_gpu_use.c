@@ -181,7 +181,7 @@ TEST(a_step_without_memory_spares_serving_and_can_be_retried) {
 TEST(a_step_that_cublas_fails_spares_serving_and_commits) {
     scene s = scene_open(ROOMY);
     uint64_t before = commit_and_fingerprint(s.trainer, s.model);
-    fail_steps(&s, &s.batch, "cublasSgemm");
+    fail_steps(&s, &s.batch, "cublasLtMatmul");
     assert_int_equal(commit_and_fingerprint(s.trainer, s.model), before);
     scene_close(&s);
 }
@@ -192,7 +192,7 @@ TEST(a_request_that_cublas_fails_spares_other_scorers) {
     scene s = scene_open(ONE_BUCKET);
     scorer *unlucky = new_scorer(s.model);
     float before = score(s.scorer, &s.batch).scores[0];
-    setenv(EMULATOR_FAULT_VARIABLE, "cublasSgemm", 1);
+    setenv(EMULATOR_FAULT_VARIABLE, "cublasLtMatmul", 1);
     bool ok = scorer_score(unlucky, &s.batch, &result, &err);
     unsetenv(EMULATOR_FAULT_VARIABLE);
     assert_false(ok);
