@@ -45,6 +45,10 @@ set(nvcc_options --fmad=false -Xcompiler=-Wall,-Wextra,-Wshadow)
 if(CLICKD_WERROR)
   list(APPEND nvcc_options --Werror=all-warnings -Xcompiler=-Werror)
 endif()
+# Line numbers change no instruction. The test of the machine code and compute-sanitizer read them.
+if(CLICKD_TESTS)
+  list(APPEND nvcc_options -lineinfo)
+endif()
 target_compile_options(clickd_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -26,7 +26,6 @@ PARTS: dict[str, Part] = {
     "training": Part("training", "at batch 256, beside PyTorch"),
     "linear": Part("linear", "logistic regression from a text file, beside Vowpal Wabbit"),
     "rows": Part("rows", "`train` with many rows beside few, and two threads beside two processes"),
-    "gpu": Part("gpu", "scoring and training beside PyTorch; see ops/bench/gpu.sh", False),
     "serving": Part("daemon.serving", "requests a second over gRPC, beside Triton"),
     "latency": Part("daemon.latency", "p99 while learning, committing and loading"),
     "learning": Part("daemon.learning", "learning from Redis, beside `clickd train`"),

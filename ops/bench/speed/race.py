@@ -16,7 +16,7 @@ from .workload import Shape, Traffic
 from .workshop import Workshop
 
 # The most that a score may differ from PyTorch's in fp32. Scores have a deviation of about 0.1.
-TOLERANCES = {"fp32": 1e-5, "fp16": 0.005, "bf16": 0.03, "int8": 0.06}
+TOLERANCES = {"fp32": 1e-5, "bf16": 0.03, "int8": 0.06}
 
 # In seconds. A contender that is far behind gets fewer requests.
 LONGEST_TURN, LONGEST_TRIAL = 0.15, 0.015

@@ -2,9 +2,11 @@
 
 import statistics
 import time
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,7 +23,9 @@ class TorchLearner:
     settings = "fused Adam, optim.Adagrad"
     sparse = True
 
-    def __init__(self, weights: Weights, traffic: Traffic, precision: str, device: str) -> None:
+    def __init__(
+        self, weights: Weights, traffic: Traffic, precision: str, device: str = "cpu"
+    ) -> None:
         train = weights.checkpoint.settings["train"]
         dense, self.adagrad = train["optimizer"], train["embedding_optimizer"]
         self.traffic, self.precision, self.device = traffic, precision, device
@@ -32,6 +36,7 @@ class TorchLearner:
             betas=(dense["beta1"], dense["beta2"]),
             eps=dense["epsilon"],
             fused=True,
+            capturable=device == "cuda",
         )
         # numpy asks for huge pages, as clickd does, and PyTorch would not.
         table = weights.together[0]
@@ -47,9 +52,14 @@ class TorchLearner:
         )
         self.optimizer.state[self.table]["sum"] = self.sums
 
+    def forward(self, numbers: Tensor, rows: Tensor, table: Tensor) -> Tensor:
+        return self.network(numbers, rows, table)
+
     def step_dense(self, numbers: Tensor, rows: Tensor, table: Tensor, labels: Tensor) -> Tensor:
-        with torch.autocast(self.device, TYPES["bf16"], enabled=self.precision == "bf16"):
-            logits = self.network(numbers, rows, table).flatten()
+        # A graph cannot use autocast's cache, and no weight is used twice.
+        in_bf16 = self.precision == "bf16"
+        with torch.autocast(self.device, TYPES["bf16"], enabled=in_bf16, cache_enabled=False):
+            logits = self.forward(numbers, rows, table).flatten()
         functional.binary_cross_entropy_with_logits(logits.float(), labels).backward()
         self.adam.step()
         self.adam.zero_grad()
@@ -61,13 +71,22 @@ class TorchLearner:
         self.optimizer.zero_grad()
         return logits
 
+    def update_rows(self, rows: Tensor, values: Tensor, gradients: Tensor) -> None:
+        """Adagrad, for a learner that has no optimizer for its rows. It changes `values` too."""
+        sums = self.sums.index_select(0, rows).addcmul_(gradients, gradients)
+        self.sums.index_copy_(0, rows, sums)
+        scale = sums.sqrt_().add_(self.adagrad["epsilon"])
+        self.table.index_copy_(
+            0, rows, values.addcdiv_(gradients, scale, value=-self.adagrad["lr"])
+        )
+
+    def arrays(self, message: int) -> list[NDArray[Any]]:
+        return [*Form().inputs(self.traffic, message), self.traffic.labels[message]]
+
     def timed_step(self, message: int) -> tuple[float, Tensor]:
-        arrays = [*Form().inputs(self.traffic, message), self.traffic.labels[message]]
-        inputs = [torch.from_numpy(array) for array in arrays]
+        inputs = [torch.from_numpy(array) for array in self.arrays(message)]
         start = time.perf_counter()
-        logits = self.step(*(values.to(self.device) for values in inputs))
-        if self.device == "cuda":
-            torch.cuda.synchronize()
+        logits = self.step(*inputs)
         return time.perf_counter() - start, logits
 
     def scores(self, messages: range) -> Floats:
@@ -98,11 +117,7 @@ class DistinctRowsLearner(TorchLearner):
         values = self.table.index_select(0, distinct).requires_grad_()
         logits = self.step_dense(numbers, places, values, labels)
         with torch.no_grad():
-            sums = self.sums.index_select(0, distinct).addcmul_(values.grad, values.grad)
-            self.sums.index_copy_(0, distinct, sums)
-            scale = sums.sqrt_().add_(self.adagrad["epsilon"])
-            values.addcdiv_(values.grad, scale, value=-self.adagrad["lr"])
-            self.table.index_copy_(0, distinct, values)
+            self.update_rows(distinct, values, values.grad)
         return logits
 
 

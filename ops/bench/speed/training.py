@@ -2,6 +2,7 @@
 
 import os
 import statistics
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,13 +16,14 @@ from .driver import Driver, Timing, cache_for
 from .report import Report, rate, table, verdict
 from .torch_model import Weights
 from .torch_training import LEARNERS, TorchLearner
-from .workload import BATCH, REFERENCE, Shape, Traffic
+from .workload import BATCH, REFERENCE, Model, Shape, Traffic
 from .workshop import Workshop, log, pinned
 
 PRECISIONS = ["fp32", "bf16"]
 CHECKED_STEPS = 10  # before the rounds, and again after them
 TRIAL_STEPS = 4
 ROWS_IN_A_ROUND = 40 * 256
+BEST_TO_BEST = "clickd's best to PyTorch's best"
 
 # Of mean loss, from PyTorch's in fp32. Training amplifies rounding, so the last steps differ most.
 FIRST_TOLERANCES, LAST_TOLERANCE = {"fp32": 5e-4, "bf16": 5e-3}, 5e-3
@@ -90,11 +92,24 @@ class Entry:
         }
 
 
+Way = Callable[[Weights, Traffic, str], TorchLearner]  # with a precision
+
+
+@dataclass(frozen=True)
+class Setup:
+    model: Model
+    device: str  # clickd's
+    thread_counts: list[int]
+    ways: Sequence[Way]  # of which PyTorch takes the fastest
+
+
 def fastest_way(
-    workshop: Workshop, weights: Weights, traffic: Traffic, precision: str, device: str
-) -> type[TorchLearner]:
+    workshop: Workshop, weights: Weights, traffic: Traffic, precision: str, ways: Sequence[Way]
+) -> Way:
     """By each one's best of several short turns, so that noise cannot pick the slower."""
-    learners = {way: way(weights, traffic, precision, device) for way in LEARNERS}
+    if len(ways) == 1:
+        return ways[0]
+    learners = {way: way(weights, traffic, precision) for way in ways}
     with workshop.timing():
         turns = [
             (learner.learn(range(first, first + TRIAL_STEPS)).median_seconds, way)
@@ -130,7 +145,7 @@ class Course:
     weights: Weights
     traffic: Traffic
     file: Path
-    device: str
+    setup: Setup
 
     def start_driver(self, precision: str, threads: int) -> Driver:
         checkpoint = self.weights.checkpoint
@@ -138,30 +153,31 @@ class Course:
             self.workshop.driver,
             checkpoint.path,
             cache_for(checkpoint.rows),
-            f"runtime.device={self.device}",
+            f"runtime.device={self.setup.device}",
             f"runtime.threads={threads}",
             f"train.batch_size={self.traffic.shape.rows}",
             f"train.precision={precision}",
             f"runtime.precision={'bf16' if precision == 'bf16' else 'fp32'}",
         )
 
-    def run(self, precision: str, thread_counts: list[int]) -> list[Entry]:
+    def run(self, precision: str) -> list[Entry]:
         """One precision at a time: each learner has its own tables, and all would crowd the stores
         out of memory."""
         heat: Heat = []
         with pinned(self.workshop.cores[0]):
-            way = fastest_way(self.workshop, self.weights, self.traffic, precision, self.device)
+            way = fastest_way(self.workshop, self.weights, self.traffic, precision, self.setup.ways)
         with ExitStack() as stack:
             drivers = {
-                n: stack.enter_context(self.start_driver(precision, n)) for n in thread_counts
+                n: stack.enter_context(self.start_driver(precision, n))
+                for n in self.setup.thread_counts
             }
             for threads, driver in drivers.items():
                 driver.pin(self.workshop.cores[:threads])
                 entry = Entry("clickd", precision, threads, driver.about["description"])
                 heat.append((entry, ClickdLearner(driver, self.file)))
             with pinned(self.workshop.cores[0]):
-                peer = way(self.weights, self.traffic, precision, self.device)
-                heat.append((Entry("PyTorch", precision, 1, way.settings), peer))
+                peer = way(self.weights, self.traffic, precision)
+                heat.append((Entry("PyTorch", precision, 1, peer.settings), peer))
                 compete(self.workshop, heat, self.traffic)
         return [entry for entry, _ in heat]
 
@@ -179,7 +195,7 @@ def failures(entries: list[Entry]) -> list[str]:
 def ratios(figures: dict[str, dict[str, Any]], key: str) -> dict[str, float]:
     ours = {name: figures[f"clickd {name}"][key] for name in PRECISIONS}
     theirs = max(figures[f"PyTorch {name}"][key] for name in PRECISIONS)
-    return {"clickd's best to PyTorch's best": max(ours.values()) / theirs} | {
+    return {BEST_TO_BEST: max(ours.values()) / theirs} | {
         f"two threads to one, {name}": two[key] / ours[name]
         for name in PRECISIONS
         if (two := figures.get(f"clickd {name}, 2 threads"))
@@ -214,19 +230,21 @@ def report(entries: list[Entry], batch: int, method: str, has_targets: bool) -> 
     return Report(text, {"contenders": figures, "ratios": found}, failures(entries))
 
 
-def measure(workshop: Workshop, shape: Shape, device: str, thread_counts: list[int]) -> Report:
-    checkpoint, steps = workshop.checkpoint(REFERENCE), max(ROWS_IN_A_ROUND // shape.rows, 5)
+def measure(workshop: Workshop, shape: Shape, setup: Setup) -> Report:
+    checkpoint, steps = workshop.checkpoint(setup.model), max(ROWS_IN_A_ROUND // shape.rows, 5)
     traffic, file = workshop.traffic(checkpoint, shape, steps * workshop.rounds + 2 * CHECKED_STEPS)
     log(f"training: {shape.title}")
     torch.set_num_threads(1)
-    course = Course(workshop, Weights(checkpoint), traffic, file, device)
-    entries = [entry for name in PRECISIONS for entry in course.run(name, thread_counts)]
+    course = Course(workshop, Weights(checkpoint), traffic, file, setup)
+    entries = [entry for name in PRECISIONS for entry in course.run(name)]
     facts = {"rows": checkpoint.rows, "rounds": workshop.rounds, "checked": CHECKED_STEPS}
-    method = METHOD.format(model=REFERENCE.title, shape=shape.title, steps=steps, **facts)
-    return report(entries, shape.rows, method, has_targets=shape == BATCH and device == "cpu")
+    method = METHOD.format(model=setup.model.title, shape=shape.title, steps=steps, **facts)
+    return report(entries, shape.rows, method, has_targets=shape == BATCH)
 
 
 def run(workshop: Workshop) -> Report:
-    found = measure(workshop, BATCH, "cpu", [1, 2][: len(workshop.cores)])
+    found = measure(
+        workshop, BATCH, Setup(REFERENCE, "cpu", [1, 2][: len(workshop.cores)], LEARNERS)
+    )
     found.markdown = f"## Training\n\n{found.markdown}"
     return found

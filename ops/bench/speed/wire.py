@@ -10,6 +10,8 @@ from .workload import CONTEXT_IDS, HISTORY_TARGET, IDS, NUMBERS, Traffic
 
 NAME, IDS_FIELD, NUMBERS_FIELD, LENGTHS = 1, 2, 4, 5  # of a Column
 ROWS, CONTEXT, CANDIDATES, LABELS = 2, 3, 4, 5  # of a PredictRequest and of Feedback
+SCORES, VERSION, STEP = 1, 2, 3  # of a PredictResponse
+PREDICT = "/clickd.v1.Predictor/Predict"
 
 
 def varint(value: int) -> bytes:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ..checkpoint import Checkpoint
 from ..driver import cache_for, scoring_precisions
+from ..wire import PREDICT
 from ..workload import AD, REFERENCE, Traffic
 from ..workshop import Workshop
-from .clickd import PREDICT, Daemon
+from .clickd import Daemon
 from .load import Target, Trial
 
 # Their rows are far more than a processor's caches hold.

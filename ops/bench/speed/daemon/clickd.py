@@ -12,13 +12,11 @@ from typing import Any
 import numpy as np
 
 from ..checkpoint import Checkpoint, Floats
-from ..wire import CONTEXT, IDS_FIELD, NAME, ROWS, field, varint
+from ..wire import CONTEXT, IDS_FIELD, NAME, PREDICT, ROWS, SCORES, STEP, VERSION, field, varint
 from ..workshop import Workshop
 from .process import LOOPBACK, Server, free_port, two_cores
 from .rpc import Client, parse
 
-PREDICT = "/clickd.v1.Predictor/Predict"
-SCORES, VERSION, STEP = 1, 2, 3  # of a PredictResponse
 PATH, FORCE, REPORT = 1, 3, 1  # of admin.proto's messages
 SMALLEST_REQUEST = (
     varint(ROWS << 3) + varint(1) + field(CONTEXT, field(NAME, b"C1") + field(IDS_FIELD, bytes(8)))

@@ -37,18 +37,18 @@ def scratch(workshop: Workshop) -> Iterator[Path]:
 
 
 class Server:
-    """It runs on one core from its start, and is killed at the end of a `with`."""
+    """It runs on its cores from its start, and is killed at the end of a `with`."""
 
     def __init__(
         self,
         words: Sequence[str | int | Path],
-        core: int,
+        cores: int | list[int],
         log: Path,
         environment: Mapping[str, str] | None = None,
     ) -> None:
         self.command, self.log = [str(word) for word in words], log
         self.started, self.highest_heap = time.monotonic(), 0
-        with log.open("w") as output, pinned(core):
+        with log.open("w") as output, pinned(*([cores] if isinstance(cores, int) else cores)):
             self.process = subprocess.Popen(
                 self.command, stdout=output, stderr=output, env=environment
             )
