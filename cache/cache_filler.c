@@ -41,7 +41,7 @@ bool cache_filler_offer(cache_filler *f, const row_key *keys, size_t count, erro
     if (count == 0)
         return true;
     priority_give_way();
-    if (!transfer_begin(&f->input, f->stream, row_cursor_input_room(f->cursor, fetch.count), err) ||
+    if (!transfer_begin(&f->input, f->stream, transfer_room(fetch.count), err) ||
         !row_cursor_fetch(f->cursor, &fetch, err) || !f->device->synchronize(f->stream, err))
         return false;
     row_cursor_offer(f->cursor, true);

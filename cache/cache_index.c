@@ -16,7 +16,7 @@
 
 #include <stdatomic.h>
 
-enum { WAYS = 8, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
+enum { WAYS = INDEX_WAYS, HOTTEST = 15, BUCKETS_PER_LISTING = 4096 };
 
 /* The average for one bucket. A lower number follows a change sooner, but costs hits otherwise. */
 enum { MISSES_PER_COOLING = 32 };
@@ -41,14 +41,16 @@ static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 struct cache_index {
     bucket *buckets;
     size_t most_buckets, slots_used;
-    /* There are `doubled` buckets, which is `first_buckets` times a power of 2, and `split` more:
-     * each of the first `split` has given half its keys to the one that is `doubled` further on. */
-    size_t first_buckets, doubled, split, doubled_mask;
+    index_shape shape;
     uint64_t draws;
     uint32_t seals;
     bool has_sealed;
     row_facts *facts;
     void *unaligned_buckets;
+
+    uint32_t *unsent; /* NULL unless a card has a copy */
+    bool *is_unsent;  /* by bucket */
+    atomic_size_t unsent_count;
 };
 
 size_t cache_index_slot_bytes(void) {
@@ -62,8 +64,8 @@ cache_index *cache_index_create(size_t slots, error *err) {
     size_t buckets = size_max(size_min(slots, UINT32_MAX - 1) / WAYS, 1), doublings = 0;
     while (buckets >> (doublings + 1) >= LEAST_FIRST_BUCKETS)
         doublings++;
-    index->first_buckets = index->doubled = buckets >> doublings;
-    index->most_buckets = index->first_buckets << doublings;
+    index->shape.first_buckets = index->shape.doubled = (uint32_t)(buckets >> doublings);
+    index->most_buckets = (size_t)index->shape.first_buckets << doublings;
     index->facts = memory_zeroed(index->most_buckets * WAYS, sizeof(row_facts), err);
     char *block = memory_zeroed(index->most_buckets + 1, sizeof(bucket), err);
     index->unaligned_buckets = block;
@@ -80,6 +82,8 @@ void cache_index_destroy(cache_index *index) {
         return;
     free(index->unaligned_buckets);
     free(index->facts);
+    free(index->unsent);
+    free(index->is_unsent);
     free(index);
 }
 
@@ -91,12 +95,38 @@ size_t cache_index_size(const cache_index *index) {
     return index->slots_used;
 }
 
+index_shape cache_index_shape(const cache_index *index) {
+    return index->shape;
+}
+
 static bucket *bucket_of(const cache_index *index, row_key key) {
-    uint64_t hash = row_key_hash(key);
-    size_t number = ((hash >> 32) * index->first_buckets >> 32) +
-                    (hash & index->doubled_mask) * index->first_buckets;
-    bool has_moved = (number < index->split) & ((hash & (index->doubled_mask + 1)) != 0);
-    return &index->buckets[number + (-(size_t)has_moved & index->doubled)];
+    return &index->buckets[index_bucket_number(index->shape, row_key_hash(key))];
+}
+
+static bool has_row(const bucket *b, unsigned way) {
+    return b->tables[way] != 0 && b->tables[way] != VACATED && !(b->absent >> way & 1);
+}
+
+static void note_unsent(cache_index *index, const bucket *b) {
+    size_t number = (size_t)(b - index->buckets);
+    if (!index->unsent || index->is_unsent[number])
+        return;
+    index->is_unsent[number] = true;
+    index->unsent[index->unsent_count++] = (uint32_t)number;
+}
+
+/* Call before a way's key goes, or loses its row. */
+static void note_row_gone(cache_index *index, const bucket *b, unsigned way) {
+    if (index->unsent && way < WAYS && has_row(b, way))
+        note_unsent(index, b);
+}
+
+/* A way that a key has just entered counts as absent until this is called. */
+static uint32_t give_row(cache_index *index, bucket *b, unsigned way) {
+    if (index->unsent && b->absent >> way & 1)
+        note_unsent(index, b);
+    b->absent &= ~(1U << way);
+    return b->slots[way];
 }
 
 /* WAYS when the key is not there. All ways are compared, since no branch could predict the one. */
@@ -155,24 +185,26 @@ static void keep_ways(bucket *b, unsigned kept) {
 
 /* Keys keep their slots. A vacated way may go to either side. */
 static void split_bucket(cache_index *index) {
-    bucket *from = &index->buckets[index->split], *to = from + index->doubled;
+    bucket *from = &index->buckets[index->shape.split], *to = from + index->shape.doubled;
     unsigned moved = 0;
     for (unsigned way = 0; way < WAYS; way++) {
         uint64_t hash = row_key_hash((row_key){from->ids[way], from->tables[way] - 1U});
-        moved |= (unsigned)((hash & (index->doubled_mask + 1)) != 0) << way;
+        moved |= (unsigned)((hash & (index->shape.doubled_mask + 1)) != 0) << way;
     }
     keep_ways(memcpy(to, from, sizeof *to), moved);
     keep_ways(from, ~moved);
-    if (++index->split < index->doubled)
+    note_unsent(index, from);
+    note_unsent(index, to);
+    if (++index->shape.split < index->shape.doubled)
         return;
-    index->split = 0;
-    index->doubled *= 2;
-    index->doubled_mask = 2 * index->doubled_mask + 1;
+    index->shape.split = 0;
+    index->shape.doubled *= 2;
+    index->shape.doubled_mask = 2 * index->shape.doubled_mask + 1;
 }
 
 static bool is_crowded(const cache_index *index) {
-    return index->doubled < index->most_buckets &&
-           2 * index->slots_used >= KEYS_PER_TWO_BUCKETS * index->doubled;
+    return index->shape.doubled < index->most_buckets &&
+           2 * index->slots_used >= (size_t)KEYS_PER_TWO_BUCKETS * index->shape.doubled;
 }
 
 static bucket *bucket_to_write(cache_index *index, row_key key) {
@@ -267,6 +299,8 @@ static unsigned enter(cache_index *index, bucket *b, row_key key, unsigned heat)
     unsigned way = free_way(index, b);
     way = way < WAYS ? way : evict(index, b, heat);
     if (way < WAYS) {
+        note_row_gone(index, b, way);
+        b->absent |= 1U << way;
         b->ids[way] = key.id;
         b->tables[way] = (uint16_t)(key.table + 1);
         set_heat(b, way, heat);
@@ -277,48 +311,48 @@ static unsigned enter(cache_index *index, bucket *b, row_key key, unsigned heat)
 bool cache_index_offer(cache_index *index, row_key key, bool absent) {
     bucket *b = bucket_to_write(index, key);
     unsigned way = way_of(b, key) < WAYS ? WAYS : enter(index, b, key, 0);
-    if (way < WAYS)
-        b->absent = (uint8_t)((b->absent & ~(1U << way)) | (unsigned)absent << way);
+    if (way < WAYS && !absent)
+        give_row(index, b, way);
     return way < WAYS;
 }
 
 /* The key's way, if its slot may be written. A sealed way keeps its slot for the commit, and loses
  * its key, whose heat is handed on. */
-static unsigned writable_way(bucket *b, row_key key, unsigned *heat) {
+static unsigned writable_way(cache_index *index, bucket *b, row_key key, unsigned *heat) {
     unsigned way = way_of(b, key);
     *heat = 0;
     if (!(b->sealed >> way & 1))
         return way;
     *heat = heat_of(b, way);
+    note_row_gone(index, b, way);
     b->tables[way] = VACATED;
     return WAYS;
 }
 
 uint32_t cache_index_change(cache_index *index, row_key key, bool *was_changed) {
     bucket *b = bucket_to_write(index, key);
-    unsigned heat, way = writable_way(b, key, &heat);
+    unsigned heat, way = writable_way(index, b, key, &heat);
     way = way < WAYS ? way : enter(index, b, key, heat);
     *was_changed = b->changed >> way & 1;
     if (way == WAYS)
         return NO_SLOT;
-    b->absent &= ~(1U << way);
     b->changed |= 1U << way;
-    return b->slots[way];
+    return give_row(index, b, way);
 }
 
 uint32_t cache_index_rewrite(cache_index *index, row_key key) {
     bucket *b = bucket_to_write(index, key);
-    unsigned heat, way = writable_way(b, key, &heat);
+    unsigned heat, way = writable_way(index, b, key, &heat);
     if (way == WAYS)
         return NO_SLOT;
     assert(!(b->changed >> way & 1));
-    b->absent &= ~(1U << way);
-    return b->slots[way];
+    return give_row(index, b, way);
 }
 
 void cache_index_note_absent(cache_index *index, row_key key) {
     bucket *b = bucket_to_write(index, key);
-    unsigned bit = 1U << way_of(b, key);
+    unsigned way = way_of(b, key), bit = 1U << way;
+    note_row_gone(index, b, way);
     b->absent |= bit;
     b->changed &= ~bit;
 }
@@ -346,15 +380,46 @@ void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t cou
             index->facts[slots[i]] = facts[i];
 }
 
+bool cache_index_list_unsent(cache_index *index, error *err) {
+    index->is_unsent = memory_zeroed(index->most_buckets, sizeof(bool), err);
+    if (index->is_unsent)
+        index->unsent = memory_zeroed(index->most_buckets, sizeof(uint32_t), err);
+    for (size_t i = 0; i < index->shape.doubled + index->shape.split; i++)
+        note_unsent(index, &index->buckets[i]);
+    return index->unsent != NULL;
+}
+
+size_t cache_index_unsent(const cache_index *index) {
+    return index->unsent_count;
+}
+
+void cache_index_read_unsent(const cache_index *index, size_t count, uint32_t *numbers,
+                             index_bucket *buckets) {
+    memcpy(numbers, index->unsent + index->unsent_count - count, count * sizeof *numbers);
+    for (size_t i = 0; i < count; i++) {
+        const bucket *b = &index->buckets[numbers[i]];
+        memcpy(buckets[i].ids, b->ids, sizeof b->ids);
+        memcpy(buckets[i].slots, b->slots, sizeof b->slots);
+        for (unsigned way = 0; way < WAYS; way++)
+            buckets[i].tables[way] = has_row(b, way) ? b->tables[way] : 0;
+    }
+}
+
+void cache_index_note_sent(cache_index *index, size_t count) {
+    for (size_t i = index->unsent_count - count, end = i + count; i < end; i++)
+        index->is_unsent[index->unsent[i]] = false;
+    index->unsent_count -= count;
+}
+
 bool cache_index_list(const cache_index *index, size_t *position, row_key *keys, size_t most,
                       size_t *count) {
     assert(most >= WAYS);
-    size_t buckets = index->doubled + index->split;
+    size_t buckets = index->shape.doubled + index->shape.split;
     size_t end = size_min(*position + BUCKETS_PER_LISTING, buckets);
     for (*count = 0; *position < end && *count + WAYS <= most; ++*position) {
         const bucket *b = &index->buckets[*position];
         for (unsigned way = 0; way < WAYS; way++)
-            if (b->tables[way] != 0 && b->tables[way] != VACATED && !(b->absent >> way & 1))
+            if (has_row(b, way))
                 keys[(*count)++] = (row_key){b->ids[way], b->tables[way] - 1U};
     }
     return *position < buckets;

@@ -61,6 +61,19 @@ void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size
 void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,
                            const row_facts *facts);
 
+index_shape cache_index_shape(const cache_index *index);
+
+/* From now on the index lists the buckets whose rows have come, gone or moved: the unsent ones.
+ * At first that is all of them. */
+bool cache_index_list_unsent(cache_index *index, error *err);
+size_t cache_index_unsent(const cache_index *index);
+
+/* These two are about the same `count` of the unsent buckets. They may run beside the calls that
+ * only look, but on one thread at a time. */
+void cache_index_read_unsent(const cache_index *index, size_t count, uint32_t *numbers,
+                             index_bucket *buckets);
+void cache_index_note_sent(cache_index *index, size_t count);
+
 /* Lists up to `most` keys that have rows, going on from `*position`, which starts at 0. Scans a
  * bounded stretch, so it may list none; it returns false once it has reached the end. A key
  * may come again in a later call, if keys were entered in between. */

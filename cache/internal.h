@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/threads/thread.h"
-#include "cache/cache_index.h"
+#include "cache/card_index.h"
 #include "cache/row_cursor.h"
 #include "cache/store_view.h"
 #include "cache/write_buffer.h"
@@ -40,13 +40,13 @@ struct row_tiers {
     row_store *store;
     row_remote remote; /* all NULL without one */
     const backend *device;
-    uint32_t floats;
+    uint32_t floats, slot_stride;
     size_t most_slots, most_buffered; /* changed rows of each kind that call for a commit */
     slot_reader committing;
     atomic_uint_fast64_t lookups[TIER_COUNT];
 
     /* A GPU reads and writes the slots later than the host decides to. All such work is queued on
-     * this one stream while `lock` is held, so the device sees it in the host's order. */
+     * this one stream while `lock` is held, so the device sees it in the host's order. Only a probe reads the slots on its own stream. */
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
@@ -57,7 +57,9 @@ struct row_tiers {
 
     pthread_rwlock_t lock; /* guards the rest */
     cache_index *index;
+    card_index index_on_card;
     float *slots;
+    uint64_t slot_writes; /* how many have been queued */
     size_t bytes_touched; /* of the slots, ahead of their use */
     changed_rows live, sealed;
     change_log log;
@@ -102,18 +104,33 @@ struct row_cursor {
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
     ARRAY(uint32_t) places; /* of the offered keys, among the misses or an update's keys */
-    mirrored missed_rows;
+    transfer missed;
+    mirrored missed_places, missed_rows; /* within `missed` */
+    bool has_missed_rows; /* else `missed` was not uploaded */
     void *reader; /* of the remote */
     ARRAY(remote_row) asked;
     ARRAY(bool) degraded; /* by position; empty if none is */
-    uint64_t seals_at_fetch, draws;
+    uint64_t seals_at_fetch, slot_writes_followed, draws;
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
+    transfer brought_down; /* the rows of a card's update that the host needs */
 };
 
 static inline float *missed_row(const row_cursor *c, size_t number) {
     return (float *)c->missed_rows.host + number * c->tiers->floats;
 }
+
+/* What row_fetch_search_memory leaves for the store: so many misses, and a view if there are any. */
+typedef struct {
+    size_t count;
+    store_view *view;
+} unsettled_misses;
+
+/* A fetch's three stages. Hold the lock for the second, which gives each key's slot or NO_ROW, and
+ * not for the third, which may wait for the disk and queues the upload of the rows that it finds. */
+bool row_fetch_reserve(row_cursor *c, uint32_t count, error *err);
+unsettled_misses row_fetch_search_memory(row_cursor *c, const row_fetch *f, uint32_t *slots);
+bool row_fetch_settle_misses(row_cursor *c, const row_fetch *f, unsettled_misses left, error *err);
 
 /* Queues a copy to or from the cache's slots, as if on `s`. The caller holds the lock, unless the
  * slots are sealed. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "kernels/formulas/row_index.h"
 
 /* Every id is legal; none is kept back to mean "empty". */
 typedef struct {
@@ -25,7 +26,7 @@ static inline bool row_key_equal(row_key a, row_key b) {
 }
 
 static inline uint64_t row_key_hash(row_key key) {
-    return hash_at(key.id, key.table);
+    return index_hash(key.id, key.table);
 }
 
 /* Keys go by table, and then by unsigned id. */

@@ -8,6 +8,9 @@ enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
  * which saves that work, and evicts fewer rows. An id in frequent use still gets in at once. */
 enum { MISSES_PER_OFFER_WHEN_FULL = 4 };
 
+/* The next request sends the card what has changed in the index, unless that is more than this. */
+enum { MOST_UNSENT_BUCKETS = 16384 };
+
 enum { SMALL_PAGE = 4096, MOST_BYTES_TOUCHED = 8 << 20 };
 
 /* Copies row i of `rows`, and its facts, to slot i of the list. */
@@ -19,11 +22,15 @@ static void fill_slots(row_cursor *c, mirrored slots, uint32_t count, const floa
                          &(copy_rows_args){.source = rows,
                                            .source_stride = tiers->floats,
                                            .out = tiers->slots,
-                                           .out_stride = tiers->floats,
+                                           .out_stride = tiers->slot_stride,
                                            .to = slots.device,
                                            .count = count,
                                            .width = tiers->floats});
+    tiers->slot_writes++;
     cache_index_set_facts(tiers->index, slots.host, count, facts);
+    error ignored; /* the buckets stay unsent, and the stream keeps its failure */
+    if (cache_index_unsent(tiers->index) > MOST_UNSENT_BUCKETS)
+        card_index_catch_up(&tiers->index_on_card, tiers->index, c->stream, &ignored);
 }
 
 static bool lock_for_offer(row_cursor *c, bool insist) {
@@ -89,6 +96,8 @@ static void admit_misses(row_cursor *c, bool insist) {
         if (!is_current(c, places[i]) ||
             !cache_index_offer(index, c->offered.items[i], !c->misses.items[places[i]].row.found))
             c->offered.items[i] = never_cached;
+    if (!c->has_missed_rows)
+        return;
     cache_index_find(index, c->offered.items, count, false, c->entries.items);
     mirrored slots = transfer_take(&c->destinations, c->misses.count);
     for (size_t i = 0; i < c->misses.count; i++) {
@@ -154,24 +163,49 @@ static void prefetch_burst(const row_cursor *c, size_t first, size_t count) {
         write_buffer_prefetch(&c->tiers->live.buffer, c->offered.items[i]);
 }
 
-/* Pinning can evict, so the buffered rows' slots are looked for only after all of that. */
-static void place_rows(row_cursor *c, const row_update *u, uint32_t *slots) {
-    row_tiers *tiers = c->tiers;
+/* Lists the rows that get no slot in `places`, and returns their count. */
+static size_t pin_slots(row_cursor *c, const row_update *u, uint32_t *slots) {
     uint32_t *places = c->places.items;
     size_t count = reuse_fetched_slots(c, u, slots), unpinned = 0;
     prefetch_burst(c, 0, count);
     for (size_t i = 0; i < count; i++) {
         if (i % PREFETCH_BURST == 0 && i + PREFETCH_BURST < count)
             prefetch_burst(c, i + PREFETCH_BURST, count);
-        slots[places[i]] = pin_slot(tiers, c->offered.items[i]);
+        slots[places[i]] = pin_slot(c->tiers, c->offered.items[i]);
         if (slots[places[i]] == NO_SLOT)
             places[unpinned++] = places[i];
     }
-    for (const uint32_t *i = places; i < places + unpinned; i++) {
-        write_buffer_put(&tiers->live.buffer, &u->keys[*i], &u->facts[*i],
-                         (const float *)u->rows.host + (size_t)*i * tiers->floats, NULL, 1);
-        slots[*i] = cache_index_rewrite(tiers->index, u->keys[*i]);
+    return unpinned;
+}
+
+/* Waits for some of an update's rows to come from the card: those listed, or with NULL the first. */
+static const float *bring_down(row_cursor *c, const row_update *u, const uint32_t *listed,
+                               size_t count, error *err) {
+    const backend *device = c->tiers->device;
+    uint32_t floats = c->tiers->floats;
+    c->brought_down.used = 0;
+    mirrored from = listed ? transfer_put(&c->brought_down, listed, count) : (mirrored){0};
+    transfer_upload(&c->brought_down, c->stream);
+    mirrored rows = transfer_take(&c->brought_down, count * floats);
+    device->copy_rows(c->stream, &(copy_rows_args){u->rows.device, floats, from.device, rows.device,
+                                                   floats, .count = (uint32_t)count, .width = floats});
+    device->download(c->stream, rows.host, rows.device, count * floats * sizeof(float));
+    return device->synchronize(c->stream, err) ? rows.host : NULL;
+}
+
+/* Pinning can evict, so the buffered rows' slots are looked for only after all of that. */
+static bool buffer_rows(row_cursor *c, const row_update *u, size_t count, uint32_t *slots,
+                        error *err) {
+    row_tiers *tiers = c->tiers;
+    const uint32_t *places = c->places.items;
+    const float *rows = u->rows.host ? u->rows.host : bring_down(c, u, places, count, err);
+    for (size_t i = 0; rows && i < count; i++) {
+        size_t place = places[i];
+        write_buffer_put(&tiers->live.buffer, &u->keys[place], &u->facts[place],
+                         rows + (u->rows.host ? place : i) * tiers->floats, NULL, 1);
+        slots[place] = cache_index_rewrite(tiers->index, u->keys[place]);
     }
+    return rows != NULL;
 }
 
 static void touch_pages(const void *first, size_t begin, size_t end) {
@@ -183,7 +217,7 @@ static void touch_pages(const void *first, size_t begin, size_t end) {
  * would all wait for the same page, so each first takes some pages of its own. */
 static void touch_next_slots(row_cursor *c, size_t slots_before) {
     row_tiers *tiers = c->tiers;
-    size_t row_bytes = tiers->floats * sizeof(float);
+    size_t row_bytes = tiers->slot_stride * sizeof(float);
     size_t first = size_max(tiers->bytes_touched, slots_before * row_bytes);
     size_t end = size_min(first + first / 8, cache_index_capacity(tiers->index) * row_bytes);
     if (!tiers->device->shares_host_memory || cache_index_size(tiers->index) * row_bytes <= first)
@@ -193,32 +227,47 @@ static void touch_next_slots(row_cursor *c, size_t slots_before) {
                  (char *)tiers->slots + first);
 }
 
-static void apply(row_cursor *c, const row_update *u) {
+/* Filling the slots passes a failure of the card on to the slot stream. So no request and no commit
+ * can use the half of a step that the index has taken in by then. */
+static bool apply(row_cursor *c, const row_update *u, error *err) {
     row_tiers *tiers = c->tiers;
     mirrored slots = transfer_take(&c->destinations, u->count);
-    size_t slots_before = cache_index_size(tiers->index);
-    place_rows(c, u, slots.host);
+    size_t slots_before = cache_index_size(tiers->index), unpinned = pin_slots(c, u, slots.host);
+    bool ok = unpinned == 0 || buffer_rows(c, u, unpinned, slots.host, err);
     touch_next_slots(c, slots_before);
     fill_slots(c, slots, u->count, u->rows.device, u->facts);
+    if (!ok)
+        return false;
     if (row_log_make_room(tiers, u->count))
         write_buffer_put(&tiers->log.rows, u->keys, u->facts, u->rows.host, u->left_out, u->count);
     for (uint32_t i = 0; i < u->removed_count; i++)
         row_tiers_note_removal(tiers, u->removed[i]);
     if (u->action.run)
         u->action.run(u->action.context);
+    return true;
 }
 
-bool row_cursor_update(row_cursor *c, const row_update *u, error *err) {
+static bool reserve_update(row_cursor *c, const row_update *u, error *err) {
+    size_t list = transfer_room(u->count), rows = transfer_room((size_t)u->count * c->tiers->floats);
+    return array_reserve(&c->offered, u->count, err) && array_reserve(&c->places, u->count, err) &&
+           transfer_begin(&c->destinations, c->stream, list, err) &&
+           (u->rows.host || transfer_begin(&c->brought_down, c->stream, list + rows, err));
+}
+
+/* A card's rows stay there until a commit, but for those that get no slot, or that are logged. */
+bool row_cursor_update(row_cursor *c, const row_update *update, error *err) {
     changed_rows *live = &c->tiers->live;
-    if (!array_reserve(&c->offered, u->count, err) || !array_reserve(&c->places, u->count, err) ||
-        !transfer_begin(&c->destinations, c->stream, transfer_room(u->count), err))
+    row_update u = *update;
+    if (!reserve_update(c, &u, err))
         return false;
     pthread_rwlock_wrlock(&c->tiers->lock);
-    bool ok =
-        array_reserve(&live->slots, live->slots.count + u->count, err) &&
-        write_buffer_reserve(&live->buffer, live->buffer.count + u->count + u->removed_count, err);
-    if (ok)
-        apply(c, u);
+    bool ok = array_reserve(&live->slots, live->slots.count + u.count, err) &&
+              write_buffer_reserve(&live->buffer, live->buffer.count + u.count + u.removed_count, err);
+    if (ok && !u.rows.host && c->tiers->log.most_rows > 0) {
+        u.rows.host = (float *)bring_down(c, &u, NULL, u.count, err);
+        ok = u.rows.host != NULL;
+    }
+    ok = ok && apply(c, &u, err);
     pthread_rwlock_unlock(&c->tiers->lock);
     return ok;
 }

@@ -81,7 +81,7 @@ static bool write_slots(sealed_writer *w, const numbered_row_key *keys, uint32_t
         ((uint32_t *)slots.host)[i] = keys[i].number;
     transfer_upload(&r->slots, r->stream);
     row_tiers_copy_slots(tiers, r->stream,
-                         &(copy_rows_args){tiers->slots, tiers->floats, slots.device, rows.device,
+                         &(copy_rows_args){tiers->slots, tiers->slot_stride, slots.device, rows.device,
                                            tiers->floats, .count = count, .width = tiers->floats});
     transfer_download(&r->rows, r->stream);
     cache_index_get_facts(tiers->index, slots.host, count, facts);

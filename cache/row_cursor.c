@@ -20,7 +20,9 @@ row_cursor *row_cursor_create(row_tiers *tiers, stream *s, error *err) {
 void row_cursor_destroy(row_cursor *c) {
     if (!c)
         return;
+    transfer_free(&c->missed, c->tiers->device);
     transfer_free(&c->destinations, c->tiers->device);
+    transfer_free(&c->brought_down, c->tiers->device);
     if (c->reader)
         c->tiers->remote.close(c->reader);
     free(c->asked.items);
@@ -33,8 +35,11 @@ void row_cursor_destroy(row_cursor *c) {
     free(c);
 }
 
-size_t row_cursor_input_room(const row_cursor *c, uint32_t count) {
-    return 2 * transfer_room(count) + transfer_room((size_t)count * c->tiers->floats);
+bool row_fetch_reserve(row_cursor *c, uint32_t count, error *err) {
+    size_t room = transfer_room(count) + transfer_room((size_t)count * c->tiers->floats);
+    c->misses.count = c->asked.count = c->degraded.count = 0;
+    return array_reserve(&c->entries, count, err) && array_reserve(&c->misses, count, err) &&
+           transfer_begin(&c->missed, c->stream, room, err);
 }
 
 typedef struct {
@@ -148,22 +153,18 @@ const bool *row_cursor_degraded(const row_cursor *c) {
     return c->degraded.count > 0 ? c->degraded.items : NULL;
 }
 
-/* Finishes each miss, and lists where in the fetch's output it belongs. The view is let go before
- * the remote is asked, so that a slow one keeps no pages of the store alive. */
-static bool search_store(row_cursor *c, const row_fetch *f, store_view *view, uint32_t *positions,
-                         error *err) {
-    bool ok = read_stored(c, view, err);
-    store_view_release(view);
-    if (!ok || (c->reader && !read_remote(c, f, err)))
-        return false;
+/* Lists where in the fetch's output each miss belongs, and returns whether any has a row. */
+static bool report_misses(row_cursor *c, const row_fetch *f) {
+    bool any_found = false;
     for (size_t i = 0; i < c->misses.count; i++) {
         const miss *m = &c->misses.items[i];
-        positions[i] = m->row.found ? m->position : NO_ROW;
+        ((uint32_t *)c->missed_places.host)[i] = m->row.found ? m->position : NO_ROW;
         f->found[m->position] = m->row.found;
+        any_found |= m->row.found;
         if (f->facts)
             f->facts[m->position] = m->row.facts;
     }
-    return true;
+    return any_found;
 }
 
 static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
@@ -174,61 +175,65 @@ static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
             atomic_fetch_add_explicit(&c->tiers->lookups[tier], counts[tier], memory_order_relaxed);
 }
 
-/* Takes the lock, and settles which step the fetch sees. The view is taken under the lock, so it
- * stays right for the keys that are left whatever is committed later. NULL if none is left. */
-static store_view *lock_and_search(row_cursor *c, const row_fetch *f, uint32_t *slots,
-                                   size_t *unbuffered) {
+/* The view is taken under the lock, so it stays right for the keys that are left whatever is
+ * committed later. */
+unsettled_misses row_fetch_search_memory(row_cursor *c, const row_fetch *f, uint32_t *slots) {
+    c->seals_at_fetch = c->tiers->seals;
+    search_cache(c, f, slots);
+    c->missed_places = transfer_take(&c->missed, c->misses.count);
+    c->missed_rows = transfer_take(&c->missed, c->misses.count * c->tiers->floats);
+    size_t left = search_buffers(c);
+    return (unsettled_misses){left, left > 0 ? store_view_share(c->tiers->store) : NULL};
+}
+
+/* The view is let go before the remote is asked, so that a slow one keeps no pages of the store
+ * alive. */
+bool row_fetch_settle_misses(row_cursor *c, const row_fetch *f, unsettled_misses left, error *err) {
+    bool ok = read_stored(c, left.view, err);
+    store_view_release(left.view);
+    ok = ok && (!c->reader || read_remote(c, f, err));
+    count_lookups(c, f->count, left.count);
+    if (!ok)
+        c->misses.count = 0;
+    c->has_missed_rows = report_misses(c, f);
+    if (c->has_missed_rows)
+        transfer_upload(&c->missed, c->stream);
+    return ok;
+}
+
+static unsettled_misses copy_hits(row_cursor *c, const row_fetch *f) {
     row_tiers *tiers = c->tiers;
+    mirrored slots = transfer_take(f->input, f->count);
     pthread_rwlock_rdlock(&tiers->lock);
     if (f->action.run)
         f->action.run(f->action.context);
-    c->seals_at_fetch = tiers->seals;
-    search_cache(c, f, slots);
-    *unbuffered = search_buffers(c);
-    return *unbuffered > 0 ? store_view_share(tiers->store) : NULL;
-}
-
-static void copy_hits_and_unlock(row_cursor *c, const row_fetch *f, const uint32_t *slots) {
-    row_tiers_copy_slots(c->tiers, c->stream,
-                         &(copy_rows_args){.source = c->tiers->slots,
-                                           .source_stride = c->tiers->floats,
-                                           .from = slots,
+    unsettled_misses left = row_fetch_search_memory(c, f, slots.host);
+    transfer_upload(f->input, c->stream);
+    row_tiers_copy_slots(tiers, c->stream,
+                         &(copy_rows_args){.source = tiers->slots,
+                                           .source_stride = tiers->slot_stride,
+                                           .from = slots.device,
                                            .out = f->out,
                                            .out_stride = f->width,
                                            .count = f->count,
                                            .width = f->width});
-    pthread_rwlock_unlock(&c->tiers->lock);
+    pthread_rwlock_unlock(&tiers->lock);
+    return left;
 }
 
-/* The CPU lets go of the lock before it reads the disk. A GPU keeps it until the hits' copy is
- * queued behind the one upload, which has to wait for the misses. */
 bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     assert(f->width <= c->tiers->floats);
-    const backend *device = c->tiers->device;
-    c->misses.count = c->asked.count = c->degraded.count = 0;
-    if (!array_reserve(&c->entries, f->count, err) || !array_reserve(&c->misses, f->count, err))
+    if (!row_fetch_reserve(c, f->count, err) ||
+        !row_fetch_settle_misses(c, f, copy_hits(c, f), err))
         return false;
-    mirrored slots = transfer_take(f->input, f->count);
-    mirrored positions = transfer_take(f->input, f->count);
-    c->missed_rows = transfer_take(f->input, 0);
-    size_t unbuffered;
-    store_view *view = lock_and_search(c, f, slots.host, &unbuffered);
-    if (device->shares_host_memory)
-        copy_hits_and_unlock(c, f, slots.device);
-    bool ok = search_store(c, f, view, positions.host, err);
-    count_lookups(c, f->count, unbuffered);
-    if (!ok)
-        c->misses.count = 0;
-    transfer_take(f->input, c->misses.count * c->tiers->floats);
-    transfer_upload(f->input, c->stream);
-    if (!device->shares_host_memory)
-        copy_hits_and_unlock(c, f, slots.device);
-    device->copy_rows(c->stream, &(copy_rows_args){.source = c->missed_rows.device,
-                                                   .source_stride = c->tiers->floats,
-                                                   .out = f->out,
-                                                   .out_stride = f->width,
-                                                   .to = positions.device,
-                                                   .count = (uint32_t)c->misses.count,
-                                                   .width = f->width});
-    return ok;
+    if (c->has_missed_rows)
+        c->tiers->device->copy_rows(c->stream,
+                                    &(copy_rows_args){.source = c->missed_rows.device,
+                                                      .source_stride = c->tiers->floats,
+                                                      .out = f->out,
+                                                      .out_stride = f->width,
+                                                      .to = c->missed_places.device,
+                                                      .count = (uint32_t)c->misses.count,
+                                                      .width = f->width});
+    return true;
 }

@@ -22,7 +22,7 @@ void row_cursor_destroy(row_cursor *c);
 typedef struct {
     const row_key *keys; /* distinct */
     uint32_t count;
-    transfer *input; /* with row_cursor_input_room to spare; the fetch uploads all of it */
+    transfer *input; /* with transfer_room(count) to spare; the fetch uploads all of it */
     float *out;      /* device, [count, width]: the start of each row; zeros for an id with none */
     uint32_t width;
     bool *found;      /* [count] */
@@ -31,8 +31,6 @@ typedef struct {
     bool patient; /* no request waits, so the remote may take longer */
 } row_fetch;
 
-size_t row_cursor_input_room(const row_cursor *c, uint32_t count);
-
 /* Reads all keys as of one update. Changes nothing but the cache's sense of what is popular. */
 bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
 
@@ -40,8 +38,7 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
  * no row, and are never cached. */
 const bool *row_cursor_degraded(const row_cursor *c);
 
-/* Offers the last fetch's misses to the cache, once the stream has been synchronised and while the
- * fetch's input is still intact. A row that has changed since is dropped. Unless `insist`,
+/* Offers the last fetch's misses to the cache, once the stream has been synchronised. A row that has changed since is dropped. Unless `insist`,
  * a full cache is offered only some, and under contention the whole offer may be dropped. */
 void row_cursor_offer(row_cursor *c, bool insist);
 
@@ -49,7 +46,7 @@ typedef struct {
     const row_key *keys; /* distinct */
     uint32_t count;
     const row_facts *facts;
-    mirrored rows; /* whole rows, the same on both sides */
+    mirrored rows; /* whole rows; on a card, the host side may be NULL */
     locked_action action;
     const bool *left_out;   /* [count], or NULL: keys that have no row, and are to get none */
     const row_key *removed; /* other keys, which lose their rows */
@@ -58,5 +55,5 @@ typedef struct {
                       */
 } row_update;
 
-/* Changes all the rows at once, or none. The stream must have just been synchronised. */
+/* Changes all the rows at once, or none; but if the card fails, so does all later work on the rows. The stream must have just been synchronised. */
 bool row_cursor_update(row_cursor *c, const row_update *update, error *err);

@@ -1,6 +1,7 @@
 #include "cache/internal.h"
 
 #include "base/memory.h"
+#include "kernels/card.h"
 
 enum { LARGEST_BUFFER = 128 << 20 };
 
@@ -12,16 +13,24 @@ enum { MOST_CHANGED_SLOTS = 4 << 20 };
 /* Until it is committed, a removal costs each listing that passes it. */
 enum { REMOVALS_PASSED_PER_COMMIT = 1 << 20 };
 
+/* Requests wait for the slot stream, so on a card it is as urgent as they are. */
 static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
-    size_t row_bytes = tiers->floats * sizeof(float);
-    tiers->index = cache_index_create(cache_bytes / (row_bytes + cache_index_slot_bytes()), err);
+    const backend *device = tiers->device;
+    tiers->slot_stream = device->card ? device->card->urgent_stream_create(device, err)
+                                      : device->stream_create(device, 1, err);
+    if (!tiers->slot_stream)
+        return false;
+    tiers->slot_stride = (uint32_t)round_up(tiers->floats, device->card ? QUAD : 1);
+    size_t row_bytes = tiers->slot_stride * sizeof(float);
+    size_t copy_bytes = device->card ? sizeof(index_bucket) / INDEX_WAYS : 0;
+    tiers->index =
+        cache_index_create(cache_bytes / (row_bytes + cache_index_slot_bytes() + copy_bytes), err);
     if (tiers->index)
-        tiers->slots = tiers->device->allocate(cache_index_capacity(tiers->index) * row_bytes, err);
-    if (!tiers->slots)
-        return fail_at(err, "cannot make a cache of %zu MiB (runtime.cache_size)",
-                       cache_bytes >> 20);
-    tiers->slot_stream = tiers->device->stream_create(tiers->device, 1, err);
-    return tiers->slot_stream != NULL;
+        tiers->slots = device->allocate(cache_index_capacity(tiers->index) * row_bytes, err);
+    if (tiers->slots && (!device->card || card_index_init(&tiers->index_on_card, tiers->index,
+                                                          tiers->slot_stream, err)))
+        return true;
+    return fail_at(err, "cannot make a cache of %zu MiB (runtime.cache_size)", cache_bytes >> 20);
 }
 
 /* A quarter of each buffer is spare, for the update that crosses `most_buffered`. */
@@ -66,6 +75,7 @@ void row_tiers_destroy(row_tiers *tiers) {
     if (tiers->slot_stream)
         tiers->device->stream_destroy(tiers->slot_stream);
     tiers->device->release(tiers->slots);
+    card_index_free(&tiers->index_on_card, tiers->device);
     cache_index_destroy(tiers->index);
     changed_rows_free(&tiers->live);
     changed_rows_free(&tiers->sealed);

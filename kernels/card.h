@@ -14,7 +14,7 @@ enum { QUAD = 4 };
 typedef struct {
     uint32_t table;
     uint32_t column, width; /* of its pooled vector; the width may be 0 */
-    bool is_wide, takes_mean;
+    bool takes_mean;
 } lookup_field;
 
 /* Up to a QUAD of the columns of one field's vector, or with `first` NO_PLACE its wide weight. */
@@ -41,7 +41,7 @@ typedef struct {
 } lookup_request;
 
 /* A byte for each id of a request. */
-enum { ID_FOUND, ID_ABSENT, ID_MISSED };
+enum { ID_FOUND, ID_MISSED };
 
 /* From a request's raw ids and numbers to a network's inputs: finds each id's row, pools the
  * vectors, standardises the numbers, and sets each logit to the wide part plus the sum of pairs.

@@ -21,7 +21,7 @@ static void reply(served_model *s, const version *v, lane *own, prediction *p, s
         .count = p->input.count, .version = v->record.name, .step = scored.step};
     if (result.count > 0) {
         result.scores = scored.scores + p->first;
-        absent_ids absent = scorer_absent_ids(own->scorer, &own->examples, p->first, result.count);
+        absent_ids absent = scorer_absent_ids(own->scorer);
         result.unknown_ids = absent.unknown;
         result.degraded_ids = absent.degraded;
     }

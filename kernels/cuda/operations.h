@@ -64,6 +64,8 @@ graph *cuda_record(stream *s, void (*queue)(void *context), void *context, error
 void cuda_replay(stream *s, graph *g);
 void cuda_graph_destroy(graph *g);
 
+void cuda_lookup(stream *s, const lookup_args *args);
+
 size_t cuda_packed_perceptron_floats(const perceptron_shape *shape);
 void cuda_pack_perceptron(stream *s, const perceptron_shape *shape,
                           const perceptron_weights *weights, float *storage);

@@ -5,6 +5,7 @@ static const card_operations card = {
     .urgent_stream_create = cuda_urgent_stream_create,
     .memory = cuda_memory,
     .product_floats = cuda_product_floats,
+    .lookup = cuda_lookup,
     .packed_perceptron_floats = cuda_packed_perceptron_floats,
     .pack_perceptron = cuda_pack_perceptron,
     .perceptron_scratch_floats = cuda_perceptron_scratch_floats,

@@ -24,9 +24,9 @@ FORMULA uint32_t index_bucket_number(index_shape shape, uint64_t hash) {
     return number + ((0 - has_moved) & shape.doubled);
 }
 
-/* A bucket as a card has it. */
+/* A bucket as a card has it: only the keys that have rows. */
 typedef struct {
     uint64_t ids[INDEX_WAYS];
     uint32_t tables[INDEX_WAYS]; /* the table plus 1; 0 for a way without a key */
-    uint32_t slots[INDEX_WAYS];  /* UINT32_MAX for a key that is known to have no row */
+    uint32_t slots[INDEX_WAYS];
 } index_bucket;

@@ -95,17 +95,53 @@ static void list_given_weights(const model_settings *settings, const batch *b, f
         }
 }
 
-bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
-                       error *err) {
-    size_t ids = batch_id_count(b), places = power_of_two_from(2 * ids + 1);
+static bool make_room(batch_index *index, size_t ids, error *err) {
+    size_t places = power_of_two_from(2 * ids + 1);
     if (!array_reserve(&index->keys, ids, err) || !array_reserve(&index->numbers, ids, err) ||
         !array_reserve(&index->places, places, err))
         return false;
     index->places.count = places;
     memset(index->places.items, 0, places * sizeof(uint32_t));
+    return true;
+}
+
+bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
+                       error *err) {
+    uint32_t ids = (uint32_t)batch_id_count(b);
+    if (!make_room(index, ids, err))
+        return false;
     list_every_key(index, settings, b);
-    find_first_uses(index, (uint32_t)ids);
-    number_keys(index, (uint32_t)ids);
+    find_first_uses(index, ids);
+    number_keys(index, ids);
+    return true;
+}
+
+/* list_every_key, for the picked ids. */
+static void list_picked_keys(batch_index *index, const model_settings *settings, const batch *b,
+                             const uint8_t *picked) {
+    const uint32_t *offset = b->offsets.items;
+    size_t mask = index->places.count - 1, count = 0;
+    for (uint32_t example = 0, i = 0; example < b->count; example++)
+        for (uint32_t place = 0; place < b->fields; place++)
+            for (uint32_t end = *++offset; i < end; i++) {
+                if (!picked[i])
+                    continue;
+                row_key key = {b->ids.items[i], settings->fields.items[place]->table_number};
+                index->keys.items[count] = key;
+                index->numbers.items[count++] = (uint32_t)(row_key_hash(key) & mask);
+            }
+}
+
+bool batch_index_build_some(batch_index *index, const model_settings *settings, const batch *b,
+                            const uint8_t *picked, error *err) {
+    uint32_t ids = 0;
+    for (size_t i = 0, all = batch_id_count(b); i < all; i++)
+        ids += picked[i] != 0;
+    if (!make_room(index, ids, err))
+        return false;
+    list_picked_keys(index, settings, b, picked);
+    find_first_uses(index, ids);
+    number_keys(index, ids);
     return true;
 }
 

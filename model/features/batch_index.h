@@ -22,6 +22,10 @@ typedef struct {
 bool batch_index_build(batch_index *index, const model_settings *settings, const batch *b,
                        error *err);
 
+/* As if the batch had only the ids whose byte in `picked` is not 0. */
+bool batch_index_build_some(batch_index *index, const model_settings *settings, const batch *b,
+                            const uint8_t *picked, error *err);
+
 /* Call after reordering `keys`: what was key i is now at place `numbers[i]`. */
 void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers);
 

@@ -66,6 +66,10 @@ product_plan product_plan_of(const network *n, const layer *l, precision_kind pr
 void dense_pool_init(dense_pool *pool, const network *n, const backend *device,
                      precision_kind precision) {
     *pool = (dense_pool){.network = n, .device = device, .precision = precision};
+    if (device->card) {
+        pool->perceptron = n->perceptron;
+        pool->perceptron.precision = precision;
+    }
     pthread_mutex_init(&pool->lock, NULL);
 }
 
@@ -103,9 +107,16 @@ size_t plan_floats(const backend *device, const network *n, const layer *l,
     return floats;
 }
 
+static size_t perceptron_floats(const dense_pool *pool) {
+    if (pool->perceptron.layers == 0)
+        return 0;
+    return round_up(pool->device->card->packed_perceptron_floats(&pool->perceptron),
+                    BACKEND_ALIGNMENT / sizeof(float));
+}
+
 static size_t all_packed_floats(const dense_pool *pool) {
     const network *n = pool->network;
-    size_t floats = 1;
+    size_t floats = perceptron_floats(pool) + 1;
     for (uint32_t i = 0; i < n->layer_count; i++)
         floats += plan_floats(pool->device, n, &n->layers[i], pool->precision);
     return floats;
@@ -129,10 +140,13 @@ dense_weights *dense_pool_take(dense_pool *pool, error *err) {
     dense_weights *w = pool->free_sets;
     if (w)
         pool->free_sets = w->next_free;
+    uint64_t serial = ++pool->serials;
     pthread_mutex_unlock(&pool->lock);
+    w = w ? w : create_set(pool, err);
     if (!w)
-        w = create_set(pool, err);
-    return w ? dense_weights_pin(w) : NULL;
+        return NULL;
+    w->serial = serial;
+    return dense_weights_pin(w);
 }
 
 matrix pack_stretch(stream *s, const float *parameters, const layer *l, product_stretch own,
@@ -154,9 +168,27 @@ matrix pack_stretch(stream *s, const float *parameters, const layer *l, product_
     return s->backend->pack(s, b, own.precision, storage + folded_floats(l, own));
 }
 
+/* The layers without weights are dropout's. */
+static void pack_perceptron(dense_weights *w, stream *s) {
+    const network *n = w->pool->network;
+    const layer *output = &n->layers[n->layer_count - 1];
+    perceptron_weights weights = {.output_weights = w->values + output->weight->offset};
+    uint32_t count = 0;
+    for (const layer *l = &n->layers[n->perceptron_layer]; l < output; l++) {
+        if (!l->weight)
+            continue;
+        weights.weights[count] = w->values + l->weight->offset;
+        weights.biases[count++] = w->values + l->bias->offset;
+    }
+    assert(count == n->perceptron.layers);
+    s->backend->card->pack_perceptron(s, &w->pool->perceptron, &weights, w->packed_storage);
+}
+
 void dense_weights_pack(dense_weights *w, stream *s) {
     const network *n = w->pool->network;
-    float *storage = w->packed_storage;
+    float *storage = w->packed_storage + perceptron_floats(w->pool);
+    if (w->pool->perceptron.layers > 0)
+        pack_perceptron(w, s);
     for (uint32_t i = 0; i < n->layer_count; i++) {
         const layer *l = &n->layers[i];
         product_plan plan = product_plan_of(n, l, w->pool->precision);
@@ -166,6 +198,16 @@ void dense_weights_pack(dense_weights *w, stream *s) {
             storage += stretch_floats(s->backend, l, own);
         }
     }
+}
+
+static void copy_floats(stream *s, float *out, const float *source, size_t count) {
+    s->backend->copy_rows(
+        s, &(copy_rows_args){.source = source, .out = out, .count = 1, .width = (uint32_t)count});
+}
+
+void dense_weights_copy(dense_weights *to, const dense_weights *from, stream *s) {
+    copy_floats(s, to->values, from->values, to->pool->network->floats);
+    copy_floats(s, to->packed_storage, from->packed_storage, all_packed_floats(to->pool));
 }
 
 dense_weights *dense_weights_pin(dense_weights *w) {

@@ -43,9 +43,10 @@ typedef struct dense_pool dense_pool;
 
 typedef struct dense_weights {
     uint64_t step;
+    uint64_t serial; /* new each time that the set is taken from the pool */
     float *values;                              /* device: the network's `floats` */
     matrix packed[MOST_LAYERS][MOST_STRETCHES]; /* ready for scoring's products */
-    float *packed_storage;
+    float *packed_storage; /* starts with the pool's perceptron, if it has one */
     atomic_uint pins;
     dense_pool *pool;
     struct dense_weights *next_free;
@@ -55,8 +56,10 @@ struct dense_pool {
     const network *network;
     const backend *device;
     precision_kind precision; /* of scoring */
+    perceptron_shape perceptron; /* that scoring fuses; no layers on the CPU */
     pthread_mutex_t lock;
     dense_weights *free_sets;
+    uint64_t serials;
 };
 
 void dense_pool_init(dense_pool *pool, const network *n, const backend *device,
@@ -78,6 +81,9 @@ matrix pack_stretch(stream *s, const float *parameters, const layer *l, product_
 
 /* Queues the packing of `values`. */
 void dense_weights_pack(dense_weights *w, stream *s);
+
+/* Queues a copy of the values and of their packing, into a set that has been packed before. */
+void dense_weights_copy(dense_weights *to, const dense_weights *from, stream *s);
 
 dense_weights *dense_weights_pin(dense_weights *w);
 

@@ -1,8 +1,8 @@
 /* A network's plan: its tensors, its parameters, and the layers between them, in order. It holds
- * no values, and knows no back end. */
+ * no values, and calls no back end. */
 #pragma once
 
-#include "kernels/formulas/elements.h"
+#include "kernels/card.h"
 #include "model/settings/settings.h"
 
 /* The limits of the config's keys keep every network within these. */
@@ -90,7 +90,11 @@ struct layer {
     const parameter *scale, *bias, *running;
     activation_kind activation;
     uint32_t number;
+    bool is_in_lookup; /* a card's fused lookup does its forward */
 };
+
+/* The first layer: the bias, and the weights of the wide part's numbers. */
+enum { WIDE_LAYER };
 
 /* Where a field's ids go. */
 typedef struct {
@@ -141,6 +145,12 @@ typedef struct {
     tensor_id vectors;
     history histories[MOST_DOMAINS]; /* by domain */
     uint32_t domain_count;
+
+    /* What a card fuses in scoring: the sum of the pairs of the first `paired` vectors, and the
+     * layers from `perceptron_layer` on, unless `perceptron` has none. */
+    uint32_t paired, pair_width;
+    perceptron_shape perceptron;
+    uint32_t perceptron_layer;
 
     arena memory;
     error failure; /* wiring goes on after one, and is checked at its end */

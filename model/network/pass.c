@@ -1,7 +1,5 @@
 #include "model/network/pass.h"
 
-#include "kernels/card.h"
-
 #include <assert.h>
 #include <string.h>
 
@@ -96,6 +94,9 @@ static size_t scratch_floats(const pass *p, bool training) {
             floats = size_max(floats, size_max(card->product_floats(outputs, rows, inputs),
                                                card->product_floats(rows, outputs, inputs)));
     }
+    perceptron_shape shape = n->perceptron;
+    for (; card && shape.layers > 0 && shape.precision <= PRECISION_FP16; shape.precision++)
+        floats = size_max(floats, card->perceptron_scratch_floats(&shape, p->sets[EXAMPLES].count));
     return floats;
 }
 
@@ -129,7 +130,25 @@ bool pass_reserve(pass *p, bool training, error *err) {
 
 static void run_layers(pass *p, uint32_t first, uint32_t end) {
     for (uint32_t i = first; i < end; i++)
-        p->network->layers[i].kind->forward(&p->network->layers[i], p);
+        if (!p->mode.is_looked_up || !p->network->layers[i].is_in_lookup)
+            p->network->layers[i].kind->forward(&p->network->layers[i], p);
+}
+
+static bool fuses_perceptron(const pass *p) {
+    const perceptron_shape *shape = &p->weights->pool->perceptron;
+    return shape->layers > 0 && !p->mode.training && p->mode.precision == shape->precision;
+}
+
+static void run_perceptron(const pass *p) {
+    slice x = p->network->layers[p->network->perceptron_layer].input;
+    p->device->card->perceptron(p->stream,
+                                &(perceptron_args){.shape = &p->weights->pool->perceptron,
+                                                   .packed = p->weights->packed_storage,
+                                                   .x = p->values[x.tensor] + x.first,
+                                                   .x_stride = p->network->tensors[x.tensor].width,
+                                                   .rows = p->sets[EXAMPLES].count,
+                                                   .logits = p->values[TENSOR_LOGIT],
+                                                   .scratch = p->scratch});
 }
 
 static row_set block_of(row_set whole, uint32_t first, uint32_t most) {
@@ -160,14 +179,16 @@ static void score_in_blocks(pass *p, const history *h) {
 void pass_forward(pass *p) {
     const network *n = p->network;
     uint32_t done = 0;
-    p->has_logit = false;
+    p->has_logit = p->mode.is_looked_up;
     for (uint32_t domain = FIRST_HISTORY; !p->mode.training && domain < n->domain_count;
          domain = n->histories[domain].end_domain) {
         run_layers(p, done, n->histories[domain].first_layer);
         score_in_blocks(p, &n->histories[domain]);
         done = n->histories[domain].end_layer;
     }
-    run_layers(p, done, n->layer_count);
+    run_layers(p, done, fuses_perceptron(p) ? n->perceptron_layer : n->layer_count);
+    if (fuses_perceptron(p))
+        run_perceptron(p);
 }
 
 void pass_backward(pass *p) {

@@ -21,9 +21,10 @@ typedef struct {
     const uint32_t *positions; /* of a shared history: each row's place in it */
 } row_set;
 
-/* What sets training's forward apart. Scoring sets only the precision. */
+/* What sets training's forward apart. Scoring sets at most the first three. */
 typedef struct {
     bool training;
+    bool is_looked_up; /* a card's fused lookup has run */
     precision_kind precision;
     const float *trained; /* the parameters, where they are not those that are served */
     float drop_rate;

@@ -1,17 +1,17 @@
 #include "model/scoring/scorer.h"
 
-#include "model/scoring/workspace.h"
-
-#include <assert.h>
+#include "model/scoring/card_scoring.h"
 
 struct scorer {
     workspace work;
-    ARRAY(uint32_t) counted_for; /* by key: `first` + 1 of the last scorer_absent_ids to meet it */
+    card_scoring card;
+    id_lookups lookups;
 };
 
 static scorer *create(model *m, unsigned threads, workspace_use use, error *err) {
     scorer *s = memory_zeroed(1, sizeof *s, err);
-    if (s && workspace_init(&s->work, m, threads, use, err))
+    if (s && workspace_init(&s->work, m, threads, use, err) &&
+        card_scoring_init(&s->card, &s->work, err))
         return s;
     scorer_destroy(s);
     return NULL;
@@ -29,7 +29,7 @@ void scorer_destroy(scorer *s) {
     if (!s)
         return;
     workspace_free(&s->work);
-    free(s->counted_for.items);
+    card_scoring_free(&s->card, s->work.model->device);
     free(s);
 }
 
@@ -37,15 +37,31 @@ void scorer_use_fp32(scorer *s) {
     s->work.precision = PRECISION_FP32;
 }
 
-bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
+static bool score_on_card(scorer *s, const batch *b, scoring *result, error *err) {
     workspace *w = &s->work;
-    bool ok =
-        workspace_forward(w, b, err) && array_reserve(&s->counted_for, w->pass.key_count, err);
+    if (!card_scoring_run(&s->card, w, b, err))
+        return false;
+    *result = (scoring){w->scores.items, s->card.step};
+    bool all_found = s->card.all_hit || !memchr(w->found.items, false, w->index.keys.count);
+    s->lookups = (id_lookups){s->card.keys.items, w->found.items, all_found};
+    return true;
+}
+
+static bool fetch_and_score(scorer *s, const batch *b, scoring *result, error *err) {
+    workspace *w = &s->work;
+    bool ok = workspace_forward(w, b, err);
     if (ok) {
-        memset(s->counted_for.items, 0, w->pass.key_count * sizeof(uint32_t));
         *result = (scoring){w->scores.items, w->weights->step};
+        s->lookups = (id_lookups){w->index.numbers.items, w->found.items,
+                                  !memchr(w->found.items, false, w->index.keys.count)};
     }
     return workspace_finish(w, ok, err);
+}
+
+bool scorer_score(scorer *s, const batch *b, scoring *result, error *err) {
+    const workspace *w = &s->work;
+    bool has_graph = w->precision == w->model->pool.precision && graphs_fit(&s->card.graphs, b);
+    return (has_graph ? score_on_card : fetch_and_score)(s, b, result, err);
 }
 
 bool scorer_is_broken(const scorer *s) {
@@ -59,25 +75,17 @@ bool scores_are_finite(const float *scores, uint32_t count, error *err) {
     return true;
 }
 
-absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first, uint32_t count) {
-    assert(b->count == s->work.scores.count && first + count <= b->count);
-    const uint32_t *keys = s->work.index.numbers.items;
-    uint32_t end = b->offsets.items[(size_t)(first + count) * b->fields];
-    const bool *degraded = row_cursor_degraded(s->work.cursor);
+absent_ids scorer_absent_ids(const scorer *s) {
+    const workspace *w = &s->work;
+    const bool *degraded = row_cursor_degraded(w->cursor);
     absent_ids absent = {0};
-    for (uint32_t i = b->offsets.items[(size_t)first * b->fields]; i < end; i++) {
-        if (s->work.found.items[keys[i]] || s->counted_for.items[keys[i]] == first + 1)
-            continue;
-        s->counted_for.items[keys[i]] = first + 1;
-        ++*(degraded && degraded[keys[i]] ? &absent.degraded : &absent.unknown);
-    }
+    for (size_t key = 0; !s->lookups.all_found && key < w->index.keys.count; key++)
+        *(degraded && degraded[key] ? &absent.degraded : &absent.unknown) += !w->found.items[key];
     return absent;
 }
 
 id_lookups scorer_lookups(const scorer *s) {
-    const workspace *w = &s->work;
-    return (id_lookups){w->index.numbers.items, w->found.items,
-                        !memchr(w->found.items, false, w->pass.key_count)};
+    return s->lookups;
 }
 
 void scorer_offer(scorer *s) {

@@ -35,10 +35,10 @@ typedef struct {
     uint32_t degraded; /* may have one, which did not come in time */
 } absent_ids;
 
-/* Counts distinct ids, in `count` examples of the batch just scored. */
-absent_ids scorer_absent_ids(scorer *s, const batch *b, uint32_t first, uint32_t count);
+/* Counts distinct ids, in the batch just scored. */
+absent_ids scorer_absent_ids(const scorer *s);
 
-/* The id at place i of the batch just scored has a row if found[keys[i]]. */
+/* Unless `all_found`, the id at place i of the batch just scored has a row if found[keys[i]]. */
 typedef struct {
     const uint32_t *keys;
     const bool *found;

@@ -45,7 +45,7 @@ void workspace_free(workspace *w) {
     transfer_free(&w->input, device);
     transfer_free(&w->later_part, device);
     transfer_free(&w->output, device);
-    device_buffer_free(&w->row_memory, device);
+    device_buffer_free(&w->rows, device);
     device_buffer_free(&w->pass.memory, device);
     sharding_free(&w->shards, device);
     batch_index_free(&w->index);
@@ -90,7 +90,7 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
     w->pass.key_count = (uint32_t)w->index.keys.count;
     size_t numbers = (size_t)b->count * b->numbers_per_example;
     size_t room = transfer_room(numbers) + batch_index_room(b) + part_list_room(first, &w->pass) +
-                  row_cursor_input_room(w->cursor, w->own_keys.count);
+                  transfer_room(w->own_keys.count);
     if (w->training)
         room += 2 * transfer_room(b->count) + transfer_room(w->given.constant_count);
     if (!transfer_begin(&w->input, w->stream, room, err))
@@ -107,8 +107,7 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
     return true;
 }
 
-/* Training fetches whole rows into the output, steps them there, and gets them back with the
- * logits. Scoring needs only their weights. */
+/* Training fetches whole rows and steps them in place. Scoring needs only their weights. */
 static bool place_output(workspace *w, uint32_t examples, error *err) {
     pass *p = &w->pass;
     p->table_row_stride = w->training ? row_store_shape(w->model->store).floats
@@ -116,20 +115,17 @@ static bool place_output(workspace *w, uint32_t examples, error *err) {
     size_t row_floats = size_max(p->key_count, 1) * p->table_row_stride;
     size_t room = transfer_room(examples);
     if (w->training)
-        room += 2 * transfer_room(examples) + transfer_room(1) + transfer_room(row_floats);
-    else if (!device_buffer_reserve(&w->row_memory, w->stream, row_floats * sizeof(float), err))
-        return false;
-    if (!transfer_begin(&w->output, w->stream, room, err))
+        room += 2 * transfer_room(examples) + transfer_room(1);
+    if (!device_buffer_reserve(&w->rows, w->stream, row_floats * sizeof(float), err) ||
+        !transfer_begin(&w->output, w->stream, room, err))
         return false;
     w->logits = transfer_take(&w->output, examples);
-    w->rows.device = w->row_memory.data;
     if (w->training) {
         w->training_logits = transfer_take(&w->output, examples);
         w->judged_logits = transfer_take(&w->output, examples);
         w->not_finite = transfer_take(&w->output, 1);
-        w->rows = transfer_take(&w->output, row_floats);
     }
-    p->table_rows = w->rows.device;
+    p->table_rows = w->rows.data;
     return true;
 }
 
@@ -139,9 +135,8 @@ static void pin_weights(void *context) {
 }
 
 mirrored workspace_own_rows(const workspace *w) {
-    size_t start = w->own_keys.first * w->pass.table_row_stride;
-    return (mirrored){w->rows.host ? (float *)w->rows.host + start : NULL,
-                      (float *)w->rows.device + start};
+    float *own = (float *)w->rows.data + w->own_keys.first * w->pass.table_row_stride;
+    return (mirrored){w->model->device->shares_host_memory ? own : NULL, own};
 }
 
 /* Of other ranks' keys, only the facts of new ones matter, and those start from zeros. */
@@ -150,7 +145,7 @@ static bool borrow_rows(workspace *w, error *err) {
     for (uint32_t i = 0; w->training && i < w->pass.key_count; i++)
         if (i - own.first >= own.count)
             w->facts.items[i] = (row_facts){0};
-    key_matrix rows = {w->model->device, w->rows.device, w->pass.table_row_stride,
+    key_matrix rows = {w->model->device, w->rows.data, w->pass.table_row_stride,
                        row_weight_count(w->model->settings)};
     return sharding_lend_rows(&w->shards, rows, w->found.items, err);
 }
@@ -171,13 +166,17 @@ static bool fetch_rows(workspace *w, error *err) {
     return row_cursor_fetch(w->cursor, &fetch, err) && (!w->shards.ranks || borrow_rows(w, err));
 }
 
-bool workspace_begin(workspace *w, batch_part *first, error *err) {
-    assert(first->batch->count > 0 && !w->weights);
+bool workspace_expect(workspace *w, uint32_t examples, error *err) {
+    assert(examples > 0 && !w->weights);
     /* A failed stream would pass its failure to the cache's stream, and so to every other user. */
     if (w->stream_failed)
         return fail(err, ERROR_FAILED, "the device has failed earlier; restart clickd");
-    w->scores.count = first->batch->count;
-    if (!array_reserve(&w->scores, w->scores.count, err) || !stage_input(w, first, err) ||
+    w->scores.count = examples;
+    return array_reserve(&w->scores, examples, err);
+}
+
+bool workspace_begin(workspace *w, batch_part *first, error *err) {
+    if (!workspace_expect(w, first->batch->count, err) || !stage_input(w, first, err) ||
         !place_output(w, first->batch->count, err) || !fetch_rows(w, err))
         return false;
     standardize_numbers(&w->pass, w->numbers.device, first->batch->count);
@@ -221,17 +220,24 @@ uint32_t workspace_new_keys(const workspace *w) {
     return count;
 }
 
-bool workspace_finish(workspace *w, bool ok, error *err) {
+bool workspace_wait(workspace *w, bool ok, error *err) {
     error later; /* the first failure is the one to report */
-    if (ok)
-        transfer_download(&w->output, w->stream);
     w->stream_failed = !w->model->device->synchronize(w->stream, ok ? err : &later);
-    ok = ok && !w->stream_failed &&
-         (!w->shards.ranks || sharding_pool_examples(&w->shards, w->logits.host, err));
+    return ok && !w->stream_failed;
+}
+
+void workspace_end(workspace *w, const float *logits) {
     dense_weights_unpin(w->weights);
     w->weights = NULL;
-    const float *logits = w->logits.host;
-    for (uint32_t i = 0; ok && i < w->scores.count; i++)
+    for (uint32_t i = 0; logits && i < w->scores.count; i++)
         w->scores.items[i] = is_finite_float(logits[i]) ? sigmoid(logits[i]) : NAN;
+}
+
+bool workspace_finish(workspace *w, bool ok, error *err) {
+    if (ok)
+        transfer_download(&w->output, w->stream);
+    ok = workspace_wait(w, ok, err) &&
+         (!w->shards.ranks || sharding_pool_examples(&w->shards, w->logits.host, err));
+    workspace_end(w, ok ? w->logits.host : NULL);
     return ok;
 }

@@ -23,7 +23,7 @@ typedef struct {
     row_cursor *cursor;
     transfer input, output;   /* one upload, one download */
     transfer later_part;      /* and one more upload for each further micro-batch */
-    device_buffer row_memory; /* scoring: the rows, which need not come back */
+    device_buffer rows; /* one for each key */
     sharding shards;          /* has no ranks unless the store has a team */
 
     /* Of the batch at hand. */
@@ -39,7 +39,7 @@ typedef struct {
     /* Training only. */
     ARRAY(row_facts) facts;
     step_inputs given; /* set before a batch is begun */
-    mirrored labels, example_weights, constants, rows, not_finite;
+    mirrored labels, example_weights, constants, not_finite;
     mirrored training_logits; /* where training's forward is not scoring's */
     mirrored judged_logits;   /* the served weights' in training's precision, where that differs */
 } workspace;
@@ -63,7 +63,7 @@ void workspace_score_part(workspace *w, precision_kind precision, mirrored logit
 /* Begins a batch and scores it, in parts if it is very large. */
 bool workspace_forward(workspace *w, const batch *b, error *err);
 
-/* Where the rows of `own_keys` begin. */
+/* Where the rows of `own_keys` begin. A card's have no host side. */
 mirrored workspace_own_rows(const workspace *w);
 
 /* How many of `own_keys` have no row. */
@@ -72,3 +72,9 @@ uint32_t workspace_new_keys(const workspace *w);
 /* Ends every batch that was begun, and takes the result so far: downloads, waits and unpins. A
  * logit that is not finite gives a score of NaN. */
 bool workspace_finish(workspace *w, bool ok, error *err);
+
+/* For a batch that goes through graphs instead: the first thing that workspace_begin does, and the
+ * last two of workspace_finish. `logits` is NULL after a failure. */
+bool workspace_expect(workspace *w, uint32_t examples, error *err);
+bool workspace_wait(workspace *w, bool ok, error *err);
+void workspace_end(workspace *w, const float *logits);

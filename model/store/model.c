@@ -20,7 +20,7 @@ static bool load_dense(model *m, transaction *t, error *err) {
     m->weights->step = m->opened_at.step;
     m->device->upload(m->storing, m->weights->values, m->dense_on_host, dense_bytes(m));
     dense_weights_pack(m->weights, m->storing);
-    return m->device->synchronize(m->storing, err);
+    return (!m->device->card || fixed_weights_init(&m->for_graphs, &m->pool, m->storing, err)) && m->device->synchronize(m->storing, err);
 }
 
 static precision_kind precision_on(const backend *device, precision_kind wanted) {
@@ -79,6 +79,7 @@ void model_close(model *m) {
     m->device->release_pinned(m->dense_on_host);
     row_tiers_destroy(m->tiers);
     dense_weights_unpin(m->weights);
+    fixed_weights_free(&m->for_graphs);
     if (m->network)
         dense_pool_destroy(&m->pool);
     network_destroy(m->network);

@@ -218,7 +218,7 @@ static bool create_new_rows(step *s, error *err) {
     transfer_upload(&s->memory->new_rows, w->stream);
     w->pass.device->copy_rows(w->stream, &(copy_rows_args){.source = rows.device,
                                                            .source_stride = floats,
-                                                           .out = w->rows.device,
+                                                           .out = w->rows.data,
                                                            .out_stride = floats,
                                                            .to = positions.device,
                                                            .count = count,

@@ -35,7 +35,8 @@ void add_attention(network *n, const feature_settings *sequence);
 /* The width that all vectors share. If they share none, wiring fails. */
 uint32_t shared_vector_width(network *n);
 
-/* The dot products of all pairs of the input's vectors: their sum, or each one. */
+/* The dot products of all pairs of the input's vectors: their sum, or each one. The sum's input
+ * is the first of the pooled vectors. */
 void add_pair_sum(network *n, slice input, uint32_t width);
 void add_pair_products(network *n, slice input, uint32_t width, slice output);
 

@@ -91,12 +91,13 @@ void add_wide(network *n) {
     slice numbers = {TENSOR_NUMBERS, count_numbers(n, USE_DEEP),
                      count_numbers(n, USE_BOTH) + count_numbers(n, USE_WIDE)};
     add_linear(n, (linear_options){"wide", numbers, LOGIT, .bias = true, .start = START_AT_ZERO});
-    n->intercept = n->layers[n->layer_count - 1].bias;
+    n->intercept = n->layers[WIDE_LAYER].bias;
+    n->layers[WIDE_LAYER].is_in_lookup = true;
     for (uint32_t place = 0; place < n->settings->fields.count; place++)
         if (field_at(n, place)->use != USE_DEEP)
             extend_runs(n, &n->wide_runs, place, true);
     if (n->wide_runs.count > 0)
-        add_layer(n, (layer){.kind = &kind, .output = LOGIT});
+        add_layer(n, (layer){.kind = &kind, .output = LOGIT, .is_in_lookup = true});
 }
 
 slice vector_of(const network *n, const feature_settings *f) {
@@ -170,7 +171,7 @@ slice add_vectors(network *n, uint32_t spare) {
     uint32_t width = plan_vectors(n);
     slice all = add_tensor_beside(n, LOGIT, width + spare);
     n->vectors = all.tensor;
-    add_layer(n, (layer){.kind = &kind, .output = all});
+    add_layer(n, (layer){.kind = &kind, .output = all, .is_in_lookup = true});
     for (size_t place = 0; place < n->settings->fields.count; place++) {
         const feature_settings *f = field_at(n, place);
         name_columns(n, vector_of(n, f), column_name(f, f->bucket_of ? OF_BUCKET : OF_FEATURE));
@@ -212,7 +213,9 @@ slice add_embedding(network *n) {
     t->numbers_are_context = deep_numbers_are_context(n);
     for (uint32_t i = 0; i < numbers.width; i++)
         name_columns_after(n, slice_part(all, vectors + i, 1), n->settings->numbers.items[i]->name);
-    if (numbers.width > 0)
+    if (numbers.width > 0) {
         add_copy(n, numbers, slice_part(all, vectors, numbers.width));
+        n->layers[n->layer_count - 1].is_in_lookup = true;
+    }
     return all;
 }

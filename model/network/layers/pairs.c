@@ -46,10 +46,13 @@ uint32_t shared_vector_width(network *n) {
 static void add_pairs(network *n, slice input, uint32_t width, slice output) {
     static const layer_kind kind = {forward, backward};
     if (input.width > width)
-        add_layer(n, (layer){.kind = &kind, .input = input, .output = output, .number = width});
+        add_layer(n, (layer){.kind = &kind, .input = input, .output = output, .number = width, .is_in_lookup = output.tensor == TENSOR_LOGIT});
 }
 
 void add_pair_sum(network *n, slice input, uint32_t width) {
+    assert(input.tensor == n->vectors && input.first == 0);
+    n->paired = input.width / width;
+    n->pair_width = width;
     add_pairs(n, input, width, LOGIT);
 }
 

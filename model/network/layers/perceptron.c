@@ -31,9 +31,22 @@ slice add_stack(network *n, slice input, stack_options options) {
     return input;
 }
 
+/* Call before the perceptron's layers are added. They are the network's last. */
+static void plan_fusing(network *n, slice input) {
+    static_assert((int)MOST_HIDDEN <= MOST_PERCEPTRON_LAYERS, "a card takes any perceptron");
+    const network_settings *settings = &n->settings->model;
+    if (settings->activation != UNIT_RELU || settings->batch_norm)
+        return;
+    n->perceptron_layer = n->layer_count;
+    n->perceptron = (perceptron_shape){(uint32_t)settings->hidden.count, .widths = {input.width}};
+    for (size_t i = 0; i < settings->hidden.count; i++)
+        n->perceptron.widths[i + 1] = settings->hidden.items[i];
+}
+
 /* Dropout's rate may change under existing weights, so its layers are always there. */
 void add_perceptron(network *n, slice input) {
     const network_settings *settings = &n->settings->model;
+    plan_fusing(n, input);
     slice last = add_stack(n, input,
                            (stack_options){"deep", settings->hidden, settings->activation,
                                            settings->batch_norm, .dropout = true});

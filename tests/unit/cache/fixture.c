@@ -87,7 +87,7 @@ void client_fetch(client *c, const row_key *keys, uint32_t count) {
     error err;
     bool found[MOST_KEYS];
     row_facts facts[MOST_KEYS];
-    assert_ok(transfer_begin(&c->input, c->stream, row_cursor_input_room(c->cursor, count), &err));
+    assert_ok(transfer_begin(&c->input, c->stream, transfer_room(count), &err));
     assert_ok(transfer_begin(&c->output, c->stream, transfer_room(count * FLOATS), &err));
     mirrored out = transfer_take(&c->output, count * FLOATS);
     row_fetch fetch = {keys,   count, &c->input, out.device,
@@ -115,7 +115,7 @@ void client_change(client *c, row_update update, uint32_t version) {
     transfer_upload(&c->output, c->stream);
     synchronize(c);
     update.facts = facts;
-    update.rows = values;
+    update.rows = (mirrored){c->stream->backend->card ? NULL : values.host, values.device};
     update.action = c->action;
     assert_ok(row_cursor_update(c->cursor, &update, &err));
 }

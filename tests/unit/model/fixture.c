@@ -122,7 +122,7 @@ uint32_t unknown_among(model *m, uint64_t first, uint32_t count) {
     scorer *s = new_scorer(m);
     batch b = batch_of_ids(m, first, count);
     score(s, &b);
-    uint32_t unknown = scorer_absent_ids(s, &b, 0, 1).unknown;
+    uint32_t unknown = scorer_absent_ids(s).unknown;
     scorer_destroy(s);
     batch_free(&b);
     return unknown;

@@ -73,13 +73,13 @@ static void score_both_ways(model *m, const columns *input, bool shares, float r
     assert_ok(e && encoder_append(e, input, &b, &err));
     memcpy(repeated, score(s, &b).scores, BATCH * sizeof(float));
     size_t all_ids = batch_id_count(&b);
-    uint32_t unknown = scorer_absent_ids(s, &b, 0, BATCH).unknown;
+    uint32_t unknown = scorer_absent_ids(s).unknown;
     scorer_destroy(s);
     s = new_scorer(m); /* whose memory holds nothing that is right by chance */
     assert_ok(encoder_take_request(e, input, &b, &err));
     assert_true(b.shares_context == shares && (batch_id_count(&b) < all_ids) == shares);
     assert_same_scores(m, score(s, &b).scores, repeated);
-    assert_int_equal(scorer_absent_ids(s, &b, 0, BATCH).unknown, unknown);
+    assert_int_equal(scorer_absent_ids(s).unknown, unknown);
     assert_true(repeated[0] != repeated[2]);
     batch_free(&b);
     scorer_destroy(s);

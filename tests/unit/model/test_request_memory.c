@@ -62,7 +62,7 @@ static void answer(lane *own, uint64_t first_id) {
     assert_ok(request && columns_from_request(request, &own->memory, &input, &err) &&
               encoder_take_request(own->encoder, &input, &own->examples, &err));
     score(own->scorer, &own->examples);
-    assert_int_equal(scorer_absent_ids(own->scorer, &own->examples, 0, BATCH).unknown, BATCH + 1);
+    assert_int_equal(scorer_absent_ids(own->scorer).unknown, BATCH + 1);
 }
 
 TEST(neither_hits_nor_misses_allocate) {

@@ -1,4 +1,4 @@
-/* Scoring: beside training, within a merged batch, and on a warmed cache. */
+/* Scoring: beside training, of unknown ids, and on a warmed cache. */
 #include "model/store/warm.h"
 #include "tests/unit/model/fixture.h"
 #include "tests/unit/scratch.h"
@@ -93,7 +93,7 @@ static model *model_that_knows(const char *yaml, const char *path, const uint64_
     return m;
 }
 
-TEST(unknown_ids_are_counted_for_each_request_of_a_merged_batch) {
+TEST(each_unknown_id_is_counted_once) {
     model *m = model_that_knows(SMALL_MODEL, NULL, (uint64_t[]){1}, 1);
     scorer *s = new_scorer(m);
     batch b = batch_empty(m->settings);
@@ -103,10 +103,7 @@ TEST(unknown_ids_are_counted_for_each_request_of_a_merged_batch) {
     add_example(&b, 0, 0, (uint64_t[]){51}, 1);
     for (int cached = 0; cached < 2; cached++) {
         score(s, &b);
-        assert_int_equal(scorer_absent_ids(s, &b, 0, 2).unknown, 2 * b.fields);
-        assert_int_equal(scorer_absent_ids(s, &b, 2, 1).unknown, 0);
-        assert_int_equal(scorer_absent_ids(s, &b, 3, 0).unknown, 0);
-        assert_int_equal(scorer_absent_ids(s, &b, 3, 1).unknown, b.fields);
+        assert_int_equal(scorer_absent_ids(s).unknown, 2 * b.fields);
     }
     assert_int_equal(row_tiers_statistics(m->tiers).buffered, 0);
     batch_free(&b);
@@ -157,7 +154,7 @@ TEST(warming_caches_a_models_own_rows_for_the_tables_of_the_same_name) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(scorers_beside_training_get_the_scores_of_the_step_that_they_name),
-        scratch_test(unknown_ids_are_counted_for_each_request_of_a_merged_batch),
+        scratch_test(each_unknown_id_is_counted_once),
         scratch_test(an_unknown_id_scores_as_no_id_does),
         scratch_test(warming_caches_a_models_own_rows_for_the_tables_of_the_same_name),
     };

@@ -136,7 +136,7 @@ TEST(a_step_reports_the_scores_that_serving_gave_before_it) {
     learn_steps(t, m, 0, 3);
     batch b = made_up_batch(m, 99, BATCH, IDS);
     scoring served = score(s, &b);
-    assert_in_range(scorer_absent_ids(s, &b, 0, BATCH).unknown, 1, batch_id_count(&b) - 1);
+    assert_in_range(scorer_absent_ids(s).unknown, 1, batch_id_count(&b) - 1);
     assert_ok(trainer_step(t, &b, 0, &result, &err));
     assert_memory_equal(result.scores, served.scores, BATCH * sizeof(float));
     batch_free(&b);
