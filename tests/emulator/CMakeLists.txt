@@ -36,6 +36,10 @@ target_include_directories(cuda_emulator PUBLIC include)
 target_include_directories(cuda_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(cuda_emulator PUBLIC clickd_base)
 
+# GCC 12's LeakSanitizer can misread where a loaded library's thread-local variables were allocated,
+# and then crashes. These are given their place at loading instead.
+target_compile_options(cuda_emulator PUBLIC -ftls-model=initial-exec)
+
 add_library(clickd_cuda_emulated MODULE ${sources})
 target_link_libraries(clickd_cuda_emulated PRIVATE cuda_emulator)
 
