@@ -53,6 +53,12 @@ def test_no_kernel_spills(kernels):
     assert [use for kernel in kernels for use in uses_of_local_memory(kernel)] == []
 
 
+def test_the_lookup_reads_rows_16_bytes_at_once(kernels):
+    lookups = named(kernels, "lookup")
+    assert {each.architecture for each in lookups} == {each.architecture for each in kernels}
+    assert [fault for kernel in lookups for fault in faults_in_row_loads(kernel, LOOKUP)] == []
+
+
 PLANTED = """
 enum way { SOUND, SCALAR_LDG, SCALAR_PLAIN };
 
