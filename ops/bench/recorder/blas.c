@@ -1,9 +1,8 @@
-/* The recorder's cuBLAS. A product counts as one launch, though cuBLAS may take several kernels. */
+/* The recorder's cuBLASLt. A product counts as one launch, though it may take several kernels. */
 #include "ops/bench/recorder/record.h"
 
 #include <cublasLt.h>
-#include <cublas_v2.h>
-#include <stdlib.h>
+#include <stddef.h>
 
 static cublasStatus_t counted(void) {
     record_call();
@@ -33,21 +32,15 @@ ONLY_COUNTED(cublasLtDestroy, cublasLtHandle_t handle)
 CREATES(cublasLtMatrixLayoutCreate, cublasLtMatrixLayout_t, cudaDataType type, uint64_t rows,
         uint64_t columns, int64_t leading)
 ONLY_COUNTED(cublasLtMatrixLayoutDestroy, cublasLtMatrixLayout_t layout)
-ONLY_COUNTED(cublasLtMatrixLayoutInit_internal, cublasLtMatrixLayout_t layout, size_t size,
-             cudaDataType type, uint64_t rows, uint64_t columns, int64_t leading)
 
 CREATES(cublasLtMatmulDescCreate, cublasLtMatmulDesc_t, cublasComputeType_t sums,
         cudaDataType_t scales)
 ONLY_COUNTED(cublasLtMatmulDescDestroy, cublasLtMatmulDesc_t product)
-ONLY_COUNTED(cublasLtMatmulDescInit_internal, cublasLtMatmulDesc_t product, size_t size,
-             cublasComputeType_t sums, cudaDataType_t scales)
 ONLY_COUNTED(cublasLtMatmulDescSetAttribute, cublasLtMatmulDesc_t product,
              cublasLtMatmulDescAttributes_t attribute, const void *value, size_t size)
 
 CREATES(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreference_t)
 ONLY_COUNTED(cublasLtMatmulPreferenceDestroy, cublasLtMatmulPreference_t preference)
-ONLY_COUNTED(cublasLtMatmulPreferenceInit_internal, cublasLtMatmulPreference_t preference,
-             size_t size)
 ONLY_COUNTED(cublasLtMatmulPreferenceSetAttribute, cublasLtMatmulPreference_t preference,
              cublasLtMatmulPreferenceAttributes_t attribute, const void *value, size_t size)
 
@@ -70,51 +63,5 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                               const cublasLtMatmulAlgo_t *algorithm, void *workspace,
                               size_t workspace_bytes, cudaStream_t stream) {
     record_launch(stream);
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-/* cuBLAS's older interface. */
-
-struct cublasContext {
-    cudaStream_t stream;
-};
-
-const char *cublasGetStatusString(cublasStatus_t status) {
-    return cublasLtGetStatusString(status);
-}
-
-cublasStatus_t cublasCreate(cublasHandle_t *handle) {
-    *handle = calloc(1, sizeof **handle);
-    return *handle ? counted() : CUBLAS_STATUS_ALLOC_FAILED;
-}
-
-cublasStatus_t cublasDestroy(cublasHandle_t handle) {
-    free(handle);
-    return counted();
-}
-
-cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-    handle->stream = stream;
-    return counted();
-}
-
-ONLY_COUNTED(cublasSetMathMode, cublasHandle_t handle, cublasMath_t mode)
-ONLY_COUNTED(cublasSetWorkspace, cublasHandle_t handle, void *workspace, size_t bytes)
-
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_form,
-                           cublasOperation_t b_form, int m, int n, int k, const float *alpha,
-                           const float *a, int a_leading, const float *b, int b_leading,
-                           const float *beta, float *c, int c_leading) {
-    record_launch(handle->stream);
-    return CUBLAS_STATUS_SUCCESS;
-}
-
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_form,
-                            cublasOperation_t b_form, int m, int n, int k, const void *alpha,
-                            const void *a, cudaDataType a_type, int a_leading, const void *b,
-                            cudaDataType b_type, int b_leading, const void *beta, void *c,
-                            cudaDataType c_type, int c_leading, cublasComputeType_t sums,
-                            cublasGemmAlgo_t algorithm) {
-    record_launch(handle->stream);
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -68,7 +68,6 @@ const char *cudaGetErrorString(cudaError_t result) {
 }
 
 ONLY_COUNTED(cudaSetDevice, int device)
-ONLY_COUNTED(cudaGetLastError, void)
 
 cudaError_t cudaDriverGetVersion(int *version) {
     *version = CUDART_VERSION;
@@ -133,10 +132,6 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
     return record(RECORDED_DOWNLOADS);
 }
 
-cudaError_t cudaMemsetAsync(void *memory, int value, size_t bytes, cudaStream_t stream) {
-    return record_launch(stream);
-}
-
 /* Streams and events. */
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -147,12 +142,8 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     return record_call();
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
-    return record_creation(*stream = calloc(1, sizeof **stream));
-}
-
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int priority) {
-    return cudaStreamCreateWithFlags(stream, flags);
+    return record_creation(*stream = calloc(1, sizeof **stream));
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
@@ -190,17 +181,12 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
     return record_call();
 }
 
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *ready, cudaGraph_t graph,
-                                          unsigned long long flags) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph,
+                                 unsigned long long flags) {
     *ready = malloc(sizeof **ready);
     if (*ready)
         (*ready)->launches = graph->launches;
     return record_creation(*ready);
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph,
-                                 unsigned long long flags) {
-    return cudaGraphInstantiateWithFlags(ready, graph, flags);
 }
 
 ONLY_COUNTED(cudaGraphUpload, cudaGraphExec_t ready, cudaStream_t stream)
