@@ -166,8 +166,9 @@ static bool obey(session *s, error *err) {
     json_int_t hits = lookups_between(before, after, TIER_CACHE);
     json_int_t misses =
         lookups_between(before, after, TIER_BUFFER) + lookups_between(before, after, TIER_STORE);
-    return answer(json_pack("{sI sf sf sI sf sI sI sI so}", "rows", (json_int_t)t.examples,
-                            "seconds", t.seconds, "median_seconds", t.median_seconds, "commits",
+    return answer(json_pack("{sI sf sf sf sI sf sI sI sI so}", "rows", (json_int_t)t.examples,
+                            "seconds", t.seconds, "median_seconds", t.median_seconds,
+                            "median_cpu_seconds", t.median_cpu_seconds, "commits",
                             (json_int_t)t.commits, "commit_seconds", t.commit_seconds, "hits", hits,
                             "misses", misses, "cached", (json_int_t)after.cached, "recorded",
                             cuda_use_since(&recorded)),

@@ -5,6 +5,8 @@
 #include "model/features/wire_columns.h"
 #include "protos/message.h"
 
+#include <time.h>
+
 typedef struct {
     bool (*prepare)(timed_model *t, span bytes, columns *input, timing *result, error *err);
     bool (*encode)(encoder *e, const columns *input, batch *out, error *err);
@@ -75,8 +77,14 @@ static bool learn(timed_model *t, const float **scores, error *err) {
     return result.is_finite || fail(err, ERROR_FAILED, "the step's results were not finite");
 }
 
+static double thread_cpu_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static bool time_message(timed_model *t, activity a, const message_range *range, size_t number,
-                         double *seconds, timing *result, error *err) {
+                         double *seconds, double *cpu_seconds, timing *result, error *err) {
     span bytes;
     columns input;
     const float *scores;
@@ -86,11 +94,12 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
         return false;
     if (input.count == 0)
         return fail(err, ERROR_INVALID, "it has no rows");
-    double start = clock_seconds();
+    double cpu_start = thread_cpu_seconds(), start = clock_seconds();
     t->examples.count = 0;
     if (!a.encode(t->encoder, &input, &t->examples, err) || !a.compute(t, &scores, err))
         return false;
     *seconds = clock_seconds() - start;
+    *cpu_seconds = thread_cpu_seconds() - cpu_start;
     result->seconds += *seconds;
     result->examples += input.count;
     return write_scores(range->scores, scores, input.count, err);
@@ -99,13 +108,16 @@ static bool time_message(timed_model *t, activity a, const message_range *range,
 static bool time_range(timed_model *t, activity a, message_range range, timing *result,
                        error *err) {
     double *each =
-        timed_model_need_encoder(t, err) ? memory_zeroed(range.count, sizeof *each, err) : NULL;
+        timed_model_need_encoder(t, err) ? memory_zeroed(2 * range.count, sizeof *each, err) : NULL;
     bool ok = each != NULL;
     for (size_t i = 0; ok && i < range.count; i++)
-        ok = time_message(t, a, &range, range.first + i, &each[i], result, err) ||
+        ok = time_message(t, a, &range, range.first + i, &each[i], &each[range.count + i], result,
+                          err) ||
              fail_at(err, "%s: message %zu", range.file->path.text, range.first + i);
-    if (ok)
+    if (ok) {
         result->median_seconds = sort_for_median(each, range.count);
+        result->median_cpu_seconds = sort_for_median(each + range.count, range.count);
+    }
     free(each);
     return ok;
 }

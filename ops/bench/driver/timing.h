@@ -41,8 +41,9 @@ typedef struct {
 
 typedef struct {
     uint64_t examples, commits;
-    double seconds;        /* in all, but for commits */
-    double median_seconds; /* of one message */
+    double seconds;            /* in all, but for commits */
+    double median_seconds;     /* of one message */
+    double median_cpu_seconds; /* the same by the calling thread's clock; 0 with lanes */
     double commit_seconds;
 } timing;
 

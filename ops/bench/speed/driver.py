@@ -44,6 +44,7 @@ class Timing:
     rows: int
     seconds: float  # in all, but for commits
     median_seconds: float  # of one message
+    median_cpu_seconds: float = 0  # the same by the clock of the driver's main thread
     commits: int = 0
     commit_seconds: float = 0
     hits: int = 0  # in the cache, of each message's distinct ids

@@ -24,8 +24,9 @@ METHOD = """## The host's work for a GPU
 {model} in fp32, {rows:,} rows. The plug-in is the real one, and its CUDA runtime only counts
 calls. So **the driver's own time for each call is not included**, and nothing here says how fast a
 card is. Messages are timed from their columns, none twice, and commits are left out. The host and a
-core that does all the work take {turns} turns. A time is the median turn's median, a share is the
-median of the turns' own shares, and a count is the mean. A product in cuBLAS is one kernel."""
+core that does all the work take {turns} turns. A time is the median turn's median of the thread's
+CPU time, a share is the median of the turns' own shares, and a count is the mean. A product in
+cuBLAS is one kernel. Lanes are timed by the wall's clock, so they need two quiet cores."""
 
 NOTE = "The driver's own time for each CUDA call is not included."
 
@@ -64,7 +65,7 @@ def mean_count(total: int, messages: int) -> float:
 
 
 def summary(on_host: list[Timing], on_core: list[Timing], messages: int) -> Figures:
-    host, core = ([turn.median_seconds for turn in turns] for turns in (on_host, on_core))
+    host, core = ([turn.median_cpu_seconds for turn in turns] for turns in (on_host, on_core))
     times = {
         "host_microseconds": 1e6 * statistics.median(host),
         "core_microseconds": 1e6 * statistics.median(core),

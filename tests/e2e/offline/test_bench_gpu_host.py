@@ -22,16 +22,18 @@ pytestmark = [
 ]
 
 
-def test_a_request_is_one_round_trip(tmp_path):
+def test_a_request_is_one_graph_between_two_copies(tmp_path):
     command = [sys.executable, "-m", "speed.gpu_host", "--json", f"--rows={ROWS}", "--rounds=1"]
     environment = os.environ | {"CLICKD_BUILD": str(BUILD), "PYTHONPATH": str(ROOT / "ops/bench")}
     figures = json.loads(subprocess.check_output([*command, "--work", tmp_path], env=environment))
     assert figures["cached_share"] == 1
-    once = ["request_uploads", "request_downloads", "request_waits"]
-    assert [figures[name] for name in once] == [1, 1, 1]
+    once = ["request_uploads", "request_graph_launches", "request_downloads", "request_waits"]
+    assert [figures[name] for name in once] == [1, 1, 1, 1]
     assert figures["request_allocations"] == 0
     assert figures["request_downloaded_bytes"] >= 4 * workload.CANDIDATES.rows
-    assert 3 < figures["request_launches"] < figures["step_launches"] < figures["step_cuda_calls"]
+    assert figures["request_cuda_calls"] == len(once)
+    assert 3 < figures["request_launches"] <= 8
+    assert figures["request_launches"] < figures["step_launches"] < figures["step_cuda_calls"]
     assert figures["request_host_share"] > 0 and figures["step_host_share"] > 0
     assert (figures["two_lanes_over_one"] is None) == (len(os.sched_getaffinity(0)) < 2)
     assert "not included" in figures["note"]
@@ -49,4 +51,4 @@ def test_each_hidden_layer_is_one_more_launch(tmp_path, monkeypatch):
             timing, scores = driver.with_scores("score", file, 1, 5)
         assert np.all(scores == 0.5)
         launches.append(timing.recorded["launches"] / 5)
-    assert launches[1] - launches[0] >= 2
+    assert launches[1] - launches[0] == 2
