@@ -14,12 +14,10 @@
 #include "daemon/net/http/server.h"
 #include "daemon/role.h"
 #include "daemon/rollout/repair.h"
-#include "daemon/serving/prediction.h"
+#include "daemon/serving/device_file.h"
 
 #include <malloc.h>
 #include <unistd.h>
-
-enum { MOST_WAITING_REQUEST_BYTES = 64 << 20 };
 
 #define DRAIN_SECONDS 5.0
 
@@ -53,19 +51,15 @@ static bool start_http(running_daemon *d, error *err) {
 }
 
 static bool open_device(served_model *s, const runtime_settings *runtime, error *err) {
-    version_context *c = &s->context;
-    c->device = device_open(runtime->device, runtime->instructions, err);
-    s->process->traffic = c->device ? traffic_create(err) : NULL;
+    s->placement = (placement){runtime, .purpose = TO_SERVE};
+    if (runtime->device == DEVICE_AUTO)
+        s->placement.verdict = device_file_read(&s->state);
+    s->process->traffic = placement_begin(&s->placement, err) ? traffic_create(err) : NULL;
     if (!s->process->traffic)
         return false;
-    c->cache_bytes = runtime->cache_size;
-    c->precision = runtime_model_options(runtime, c->device).precision;
-    c->workers = runtime->threads;
-    c->observer = traffic_feature_observer(s->process->traffic);
-    if (scores_on_dispatcher(c->device))
-        s->dispatcher = work_queue_start("clickd-dispatch", MOST_WAITING_REQUEST_BYTES,
-                                         prediction_dispatch, s, err);
-    return s->dispatcher || !scores_on_dispatcher(c->device);
+    s->context.workers = runtime->threads;
+    s->context.observer = traffic_feature_observer(s->process->traffic);
+    return true;
 }
 
 static bool start_predictor(running_daemon *d, error *err) {
@@ -133,8 +127,8 @@ static bool advise_on_damage(const daemon_options *o, const state_folder *folder
 static void log_serving(served_model *s) {
     version *v = serving_acquire(s);
     log_info("serving \"%s\" as %s on %s: gRPC at %s, HTTP at %s%s", s->name, v->record.name,
-             s->context.device->name, s->process->grpc_address.text, s->process->http_address.text,
-             s->state.record.paused ? "; learning is paused" : "");
+             s->placement.device->name, s->process->grpc_address.text,
+             s->process->http_address.text, s->state.record.paused ? "; learning is paused" : "");
     serving_release(s, v);
 }
 
@@ -175,7 +169,6 @@ static void stop_taking_work(running_daemon *d) {
     rpc_server_stop(d->admin_port, DRAIN_SECONDS);
     if (d->admin)
         rpc_server_stop(d->admin, DRAIN_SECONDS);
-    work_queue_stop(s->served.dispatcher);
     scrub_stop(s->scrub);
     if (d->role->stop_sources)
         d->role->stop_sources(d->role);

@@ -32,8 +32,10 @@ static bool open_replica(role *r, error *err) {
     log_info("following the learner at %s", own->options->redis->shown);
     stop_signal_catch();
     own->follower = follower_start(f, name, err);
-    if (!own->follower || !follower_await_version(own->follower))
-        return own->follower != NULL;
+    if (!own->follower || !follower_await_version(own->follower, err))
+        return false;
+    if (stop_signal_arrived())
+        return true;
     f->forwarder = forwarder_start(f, err);
     return f->forwarder != NULL;
 }

@@ -153,8 +153,9 @@ static bool bench_device(const invocation *run, const backend *device, json_t *r
     if (json_object_set_new(report, device->name, figures) != 0)
         return false;
     rig r;
-    rig_options options = {reference_model, device, run->runtime.cache_size, IDS_PER_FEATURE,
-                           runtime_model_options(&run->runtime, device).precision};
+    model_options given = runtime_model_options(&run->runtime, device);
+    rig_options options = {reference_model, device, given.cache_bytes, IDS_PER_FEATURE,
+                           given.precision};
     bool ok = rig_open(&r, options, err) && measure(&r, figures, err);
     rig_close(&r);
     return ok;

@@ -9,6 +9,7 @@
 #include "daemon/learning/forgetting.h"
 #include "daemon/learning/learner.h"
 #include "daemon/rollout/history.h"
+#include "daemon/serving/device_file.h"
 #include "model/checkpoint/checkpoint.h"
 
 typedef struct {
@@ -107,14 +108,22 @@ static bool forget_missed(replay *r, uint64_t last_at, error *err) {
     return true;
 }
 
-static bool open_learner(invocation *run, replay *r, error *err) {
+/* With `auto`, it takes the device that the daemon chose, and so reaches the daemon's bits. */
+static model *open_model(invocation *run, replay *r, error *err) {
     model_settings *settings = settings_to_start_with(run, r, err);
-    const backend *device = settings ? invocation_device(run, err) : NULL;
-    if (device)
-        r->model = model_open(
-            checkpoint_load(run->args.flags[FLAG_FROM], &r->checkpoint, settings, NULL, err),
-            (model_options){device, run->runtime.cache_size, PRECISION_FP32}, err);
+    row_store *store =
+        settings ? checkpoint_load(run->args.flags[FLAG_FROM], &r->checkpoint, settings, NULL, err)
+                 : NULL;
     model_settings_free(settings);
+    run->runtime.precision = SCORING_FP32;
+    placement place = {&run->runtime, .purpose = TO_TRAIN};
+    if (run->runtime.device == DEVICE_AUTO)
+        place.verdict = device_file_read(&r->visit.state);
+    return placement_open_model(&place, store, err);
+}
+
+static bool open_learner(invocation *run, replay *r, error *err) {
+    r->model = open_model(run, r, err);
     if (r->model)
         r->learner = learner_create(r->model, r->visit.journal, run->runtime.threads,
                                     (learner_listener){0}, err);

@@ -14,7 +14,7 @@ typedef bool score_sink(void *context, const example_source *source, const float
 
 static bool score_files(const invocation *run, bool labelled, score_sink *sink, void *context,
                         error *err) {
-    model *m = offline_model(run, run->args.operands[0], err);
+    model *m = offline_model(run, run->args.operands[0], TO_SCORE, DEVICE_AUTO, err);
     scorer *s = m ? scorer_create(m, run->runtime.threads, err) : NULL;
     example_source source = {0};
     const float *scores;

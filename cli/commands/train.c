@@ -73,7 +73,10 @@ static bool open_model(train_run *t, const invocation *run, error *err) {
     const char *start = run_folder_holds_run(&t->folder) ? t->folder.path : flags[FLAG_FROM];
     if (!start && !flags[FLAG_CONFIG] && !config_find(run->config, "features"))
         return fail(err, ERROR_USAGE, "train needs -c CONFIG, or --from CKPT");
-    t->model = offline_model(run, start, err);
+    device_choice earlier = t->state.is_on_card ? DEVICE_CUDA : DEVICE_CPU;
+    t->model = offline_model(run, start, TO_TRAIN,
+                             run_folder_holds_run(&t->folder) ? earlier : DEVICE_AUTO, err);
+    t->state.is_on_card = t->model && !t->model->device->shares_host_memory;
     t->trainer = t->model ? trainer_create(t->model, run->runtime.threads, err) : NULL;
     t->scorer = t->trainer ? scorer_create(t->model, run->runtime.threads, err) : NULL;
     if (t->scorer)

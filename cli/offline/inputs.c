@@ -32,17 +32,14 @@ static row_store *untrained_store(const invocation *run, error *err) {
     return store;
 }
 
-model *offline_model(const invocation *run, const char *checkpoint, error *err) {
+model *offline_model(const invocation *run, const char *checkpoint, placement_purpose purpose,
+                     device_choice earlier, error *err) {
     row_store *store =
         checkpoint ? store_of_checkpoint(run, checkpoint, err) : untrained_store(run, err);
-    log_set_quiet(false); /* each rank makes its own choice of a device */
-    const backend *device = store ? invocation_device(run, err) : NULL;
+    placement place = {&run->runtime, purpose, run->ranks, .verdict.winner = earlier};
+    log_set_quiet(false); /* each rank tells of its own device */
+    model *m = placement_open_model(&place, store, err);
     log_set_quiet(!team_leads(run->ranks));
-    if (!device) {
-        row_store_close(store);
-        return NULL;
-    }
-    model *m = model_open(store, runtime_model_options(&run->runtime, device), err);
     const char *json = m ? m->settings->json : NULL;
     if (!m || team_agree(run->ranks, hash_at(hash_bytes(json, strlen(json)), m->pool.precision),
                          "their settings", err))

@@ -3,10 +3,12 @@
 
 #include "cli/common/invocation.h"
 #include "cli/offline/example_source.h"
-#include "model/store/model.h"
+#include "model/placement/placement.h"
 
-/* A model in a scratch store: the checkpoint under the config, or with NULL an untrained one. */
-model *offline_model(const invocation *run, const char *checkpoint, error *err);
+/* A model in a scratch store: the checkpoint under the config, or with NULL an untrained one.
+ * `earlier` is the device that a resumed run was on, and else DEVICE_AUTO. */
+model *offline_model(const invocation *run, const char *checkpoint, placement_purpose purpose,
+                     device_choice earlier, error *err);
 
 /* The operands from `first` on, with --skip-bad-examples and --group. */
 path_list data_operands(const invocation *run, size_t first);

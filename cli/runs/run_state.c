@@ -22,7 +22,7 @@ static json_t *validation_to_json(const run_state *s) {
 }
 
 json_t *run_state_to_json(const run_state *s) {
-    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI sb sI sI}", "finished",
+    return json_pack("{sb sI sI sI sI sI sI sb ss? so sO? so sb so sI sI sb sI sI ss*}", "finished",
                      s->finished, "epochs", (json_int_t)s->place.epochs, "rows",
                      (json_int_t)s->place.examples, "steps", (json_int_t)s->steps, "steps_skipped",
                      (json_int_t)s->steps_skipped, "steps_in_fp32", (json_int_t)s->steps_in_fp32,
@@ -32,7 +32,7 @@ json_t *run_state_to_json(const run_state *s) {
                      "wrote_scores", s->wrote_scores, "valid", validation_to_json(s), "ranks",
                      (json_int_t)s->ranks, "began_in", (json_int_t)s->began_in, "rate_is_unstated",
                      s->rate_is_unstated, "from_since", (json_int_t)s->from_since, "since",
-                     (json_int_t)s->since);
+                     (json_int_t)s->since, "device", s->is_on_card ? "cuda" : NULL);
 }
 
 static bool take_word(const json_t *object, const char *key, uint64_t *word, error *err) {
@@ -77,6 +77,8 @@ bool run_state_from_json(const json_t *value, run_state *s, error *err) {
                      .blown_up = json_is_true(json_object_get(value, "blown_up")),
                      .wrote_scores = json_is_true(json_object_get(value, "wrote_scores"))};
     s->ranks = size_max((size_t)json_integer_value(json_object_get(value, "ranks")), 1);
+    const char *device = json_string_value(json_object_get(value, "device"));
+    s->is_on_card = device && strcmp(device, "cuda") == 0;
     s->began_in = (uint64_t)json_integer_value(json_object_get(value, "began_in"));
     s->rate_is_unstated = json_is_true(json_object_get(value, "rate_is_unstated"));
     s->from_since = (uint64_t)json_integer_value(json_object_get(value, "from_since"));

@@ -27,6 +27,7 @@ typedef struct {
     run_place place;
     bool finished;
     bool blown_up;         /* these weights are not worth protecting */
+    bool is_on_card;       /* so that `runtime.device: auto` resumes on the same kind of device */
     digest_text from;      /* empty without --from */
     uint64_t ranks;        /* how many the run began on */
     uint64_t began_in;     /* the checkpoint format of that time; 0 for any before 5 */

@@ -17,12 +17,12 @@ typedef struct {
     scrub *scrub;
 } service;
 
-static inline unsigned lane_of_rpc_call(const rpc_call *call) {
-    return LANE_FIRST_WORKER + rpc_call_worker(call);
+static inline unsigned desk_of_rpc_call(const rpc_call *call) {
+    return DESK_FIRST_WORKER + rpc_call_worker(call);
 }
 
-static inline unsigned lane_of_http_call(const service *s, const http_call *call) {
-    return lane_of_http_worker(&s->served.context, http_call_worker(call));
+static inline unsigned desk_of_http_call(const service *s, const http_call *call) {
+    return desk_of_http_worker(&s->served.context, http_call_worker(call));
 }
 
 /* An observer for a port, whose calls are numbered as call_kind has them. */

@@ -22,7 +22,7 @@ static void keep(kept_examples *kept, const version *v, const batch *examples) {
                      !batch_append(&kept->examples, examples, 0, examples->count, &does_without);
 }
 
-bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
+bool intake_validate(served_model *s, unsigned desk_number, const feedback_event *event,
                      journal_record *record, kept_examples *kept, error *err) {
     if (!served_model_check_name(s, event->model, err))
         return false;
@@ -33,8 +33,8 @@ bool intake_validate(served_model *s, unsigned lane_number, const feedback_event
     columns input = event->examples;
     input.negative_sample_rate = record->negative_sample_rate;
     version *v = serving_acquire(s);
-    lane *own = &v->lanes[lane_number];
-    assert(lane_number < v->lane_count);
+    desk *own = &v->desks[desk_number];
+    assert(desk_number < v->desk_count);
     own->examples.count = 0;
     bool ok = encoder_append(own->encoder, &input, &own->examples, err);
     if (ok && kept && v->learning && record->examples > 0)

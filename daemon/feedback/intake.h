@@ -11,10 +11,10 @@ typedef struct {
     bool has_gaps;    /* some are not here, so none is of use */
 } kept_examples;
 
-/* Checks an event against the serving model, on the calling thread's lane, and fills in its
+/* Checks an event against the serving model, at the calling thread's desk, and fills in its
  * record, which borrows from it. Whatever passes here, that model's learner can learn. `kept` may
  * be NULL. */
-bool intake_validate(served_model *s, unsigned lane_number, const feedback_event *event,
+bool intake_validate(served_model *s, unsigned desk_number, const feedback_event *event,
                      journal_record *record, kept_examples *kept, error *err);
 
 /* Copies the ids that a record borrows from its event, so that the record can outlive the event. */

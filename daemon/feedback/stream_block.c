@@ -72,7 +72,7 @@ static bool accept_entry(stream_block *b, const char *id, const redisReply *fiel
     feedback_event event;
     arena_reset(&b->decoding);
     if (!event_decode(record->kind, record->payload, &b->decoding, &event, err) ||
-        !intake_validate(b->served, LANE_REDIS_FEED, &event, record, &b->kept, err) ||
+        !intake_validate(b->served, DESK_REDIS_FEED, &event, record, &b->kept, err) ||
         !intake_keep_ids(record, &b->payloads, err))
         return false;
     record->payload.data = arena_copy(&b->payloads, record->payload, err);

@@ -1,5 +1,5 @@
 /* Entries of the feedback stream on their way into the journal, which takes them together with the
- * cursor after them. One thread at a time, on LANE_REDIS_FEED. */
+ * cursor after them. One thread at a time, on DESK_REDIS_FEED. */
 #pragma once
 
 #include "daemon/feedback/intake.h"

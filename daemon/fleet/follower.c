@@ -26,6 +26,8 @@ struct follower {
     double warming_seconds;  /* for the next join */
     atomic_bool has_settled; /* the replica has caught up, or has found that it cannot */
     double commit_at;
+    bool cannot_start; /* the card refused the first version; set before `has_settled` */
+    error refusal;
 };
 
 static bool find_name(follower *own, error *err) {
@@ -171,11 +173,20 @@ static bool note_if_damaged(served_model *s, const version *v) {
     return serving_is_damaged(s, v);
 }
 
+static double give_up(follower *own, const error *cause) {
+    own->refusal = *cause;
+    own->cannot_start = true;
+    atomic_store(&own->has_settled, true);
+    return LOOK_SECONDS;
+}
+
 static double follow(void *context) {
     follower *own = context;
     fleet *f = own->fleet;
     version *v = f->served->current;
     error err;
+    if (own->cannot_start)
+        return LOOK_SECONDS;
     own->must_join |= v && note_if_damaged(f->served, v);
     if (v && !own->must_join && mirror_needs_commit(v->replica->mirror)) {
         redis_map_refresh(f->served->process->redis, NULL, &err);
@@ -186,6 +197,8 @@ static double follow(void *context) {
               (!v || own->must_join ? join_newest(own, &err) : read_on(own, v, &err));
     if (chore_is_stopping(&own->following))
         return 0;
+    if (!ok && f->served->placement.has_no_device)
+        return give_up(own, &err);
     atomic_store(&f->served->process->redis_connected, ok || err.kind != ERROR_UNAVAILABLE);
     problem_note(&f->served->process->redis_problem, ok ? NULL : &err);
     if (!ok && f->served->current)
@@ -224,7 +237,10 @@ static bool resume(fleet *f, const char *name, error *err) {
     if (ok && held_name && strcmp(name, held_name) == 0) {
         redis_map_refresh(f->served->process->redis, NULL, &unusable);
         serving_swap(f->served, replica_resume(f, held, &unusable));
-        if (!f->served->current)
+        ok = !f->served->placement.has_no_device;
+        if (!ok)
+            *err = unusable;
+        else if (!f->served->current)
             replica_note_unusable(f, &unusable);
     }
     json_decref(held);
@@ -248,10 +264,15 @@ follower *follower_start(fleet *f, const char *name, error *err) {
     return NULL;
 }
 
-bool follower_await_version(follower *own) {
-    while (!atomic_load(&own->has_settled) && !stop_signal_arrived())
+bool follower_await_version(follower *own, error *err) {
+    while (!atomic_load(&own->has_settled)) {
+        if (stop_signal_arrived())
+            return true;
         clock_sleep(LOOK_SECONDS / 5);
-    return !stop_signal_arrived();
+    }
+    if (own->cannot_start)
+        *err = own->refusal;
+    return !own->cannot_start;
 }
 
 void follower_stop(follower *own) {

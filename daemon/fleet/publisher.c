@@ -239,7 +239,7 @@ void publisher_stop(publisher *p) {
         send_last_steps(p);
     redis_client_destroy(p->buckets.redis);
     arena_free(&p->buckets.memory);
-    changes_free(&p->changes, p->fleet->served->context.device);
+    changes_free(&p->changes, p->fleet->served->placement.device);
     free(p->known.items);
     free(p->description);
     free(p);

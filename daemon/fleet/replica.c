@@ -12,7 +12,7 @@
 
 #define CONNECTING_SECONDS 1.0
 
-enum { REPLICA_FORMAT = 2 };
+enum { REPLICA_FORMAT = 2, FIRST_UPDATE_CACHE_BYTES = 64 << 20 };
 
 static path_buffer file_of(const state_folder *folder) {
     return state_folder_file(folder, REPLICA_FILE);
@@ -84,14 +84,36 @@ static void show_progress(version *v, uint64_t step, uint64_t rows) {
     atomic_store(&v->followed_rows, rows);
 }
 
-static version *open_version(fleet *f, json_t *document, bool is_new, error *err) {
+/* A card is judged by the weights that it is to serve. So the CPU writes the first update to the
+ * store, before the version is opened. */
+static bool create_store(fleet *f, replica *r, const char *path, first_update first, error *err) {
+    row_remote remote = redis_rows_as_remote(&r->rows);
+    model_options options = {f->served->placement.cpu, FIRST_UPDATE_CACHE_BYTES, PRECISION_FP32};
+    model *m = model_open_partial(stored_model_create_partial(path, r->description.settings, err),
+                                  options, &remote, err);
+    mirror *writer = m ? mirror_create(m, err) : NULL;
+    model_update update;
+    uint64_t changed_at;
+    bool ok = writer &&
+              (update_read(first.bytes, m, &update, &changed_at, err) ||
+               fail_at(err, "update %" PRIu64 " of %s", first.number, r->description.version)) &&
+              mirror_apply(writer, &update, first.number, err) && mirror_commit(writer, err);
+    if (ok)
+        atomic_fetch_add(&f->counts.updates, 1);
+    mirror_destroy(writer);
+    model_close(m);
+    return ok;
+}
+
+static version *open_version(fleet *f, json_t *document, const first_update *first, error *err) {
     version_record record = {0};
     replica *r = describe(f, document, &record, err);
     if (!r)
         return NULL;
     path_buffer path = state_folder_store(&f->served->state, record.file);
-    row_store *store = is_new ? stored_model_create_partial(path.text, r->description.settings, err)
-                              : store_open_unless_noted(path.text, err);
+    row_store *store = !first || create_store(f, r, path.text, *first, err)
+                           ? store_open_unless_noted(path.text, err)
+                           : NULL;
     row_remote remote = redis_rows_as_remote(&r->rows);
     version *v = version_open_to_score(store, record, &f->served->context, &remote, err);
     if (!v) {
@@ -108,7 +130,7 @@ static version *open_version(fleet *f, json_t *document, bool is_new, error *err
 }
 
 version *replica_resume(fleet *f, json_t *document, error *err) {
-    version *v = open_version(f, document, false, err);
+    version *v = open_version(f, document, NULL, err);
     if (!v || mirror_update_number(v->replica->mirror) > 0)
         return v;
     error_set(err, ERROR_FAILED, "the store of %s has no weights", v->record.name);
@@ -133,9 +155,6 @@ bool replica_apply(fleet *f, version *v, uint64_t number, span bytes, error *err
 
 static bool prepare(fleet *f, version *v, first_update first, error *err) {
     const version *old = f->served->current;
-    if (!replica_apply(f, v, first.number, first.bytes, err) ||
-        !mirror_commit(v->replica->mirror, err))
-        return false;
     v->replica->rows.patient_until = clock_seconds() + first.warming_seconds;
     return (!old || model_warm_like(v->model, old->model, err)) &&
            save_file(f, v->replica->document, err);
@@ -150,7 +169,7 @@ version *replica_join(fleet *f, span description, first_update first, error *err
     document =
         json_joined(document, json_pack("{ss sI}", "name", f->served->keys.name, "file", file));
     replica_sweep(f);
-    version *v = json_or_fail(document, err) ? open_version(f, document, true, err) : NULL;
+    version *v = json_or_fail(document, err) ? open_version(f, document, &first, err) : NULL;
     json_decref(document);
     if (v && prepare(f, v, first, err))
         return v;

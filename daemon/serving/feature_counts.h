@@ -1,5 +1,5 @@
-/* What the scoring requests of one lane held of each feature. One thread counts, so that takes no
- * lock and shares no cache line; any thread may read. */
+/* What the scoring requests of one lane held of each feature. Only the lane's holder counts, so
+ * that takes no lock and shares no cache line; any thread may read. */
 #pragma once
 
 #include "model/features/encoder.h"

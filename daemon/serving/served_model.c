@@ -22,7 +22,7 @@ bool redis_keys_of(const char *name, const feedback_settings *settings, arena *m
 
 void served_model_init(served_model *s, process *p, const feedback_settings *feedback) {
     *s = (served_model){p, .feedback = feedback, .state.descriptor = -1};
-    s->context = (version_context){&s->state, .learning.settings = feedback};
+    s->context = (version_context){&s->state, &s->placement, .learning.settings = feedback};
     monitor_init(&s->current_lock);
     pthread_mutex_init(&s->state_lock, NULL);
     pthread_mutex_init(&s->stores_lock, NULL);

@@ -28,8 +28,8 @@ typedef struct {
     findings findings;
     journal *journal;       /* NULL on a replica */
     journal_writer *writer; /* NULL on a replica */
+    placement placement;
     version_context context;
-    work_queue *dispatcher; /* scores requests on a GPU; NULL on the CPU */
     atomic_uint_fast64_t degraded_ids;
 
     monitor current_lock;

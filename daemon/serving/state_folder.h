@@ -8,6 +8,7 @@
 #include "model/store/progress.h"
 
 #define ADMIN_SOCKET "admin.sock"
+#define DEVICE_FILE "device.json"
 #define REPLICA_FILE "replica.json" /* a replica has it in place of state.json */
 
 typedef struct {

@@ -50,7 +50,7 @@ typedef struct {
 struct traffic {
     uint64_t started; /* by which the status page tells a restart */
     call_counts calls[CALL_KINDS];
-    counter scores, unknown_ids, groups;
+    counter scores, unknown_ids, batches;
     pthread_mutex_t lock; /* guards the mismatches */
     name_counts mismatches[MISMATCH_KINDS];
 };
@@ -92,8 +92,8 @@ void traffic_count_scores(traffic *t, uint32_t scores, uint32_t unknown_ids) {
     add(&t->unknown_ids, unknown_ids);
 }
 
-void traffic_count_group(traffic *t) {
-    add(&t->groups, 1);
+void traffic_count_batch(traffic *t) {
+    add(&t->batches, 1);
 }
 
 /* Returns whether this is the name's first count. */
@@ -168,8 +168,8 @@ void traffic_write_metrics(traffic *t, exposition *out) {
     write_calls(t, out);
     exposition_counter(out, "clickd_scores_total", "Candidates scored.", atomic_load(&t->scores));
     exposition_counter(out, "clickd_scoring_batches_total",
-                       "Batches scored. On a GPU, one batch serves all waiting requests.",
-                       atomic_load(&t->groups));
+                       "Batches scored: one for each request that has candidates.",
+                       atomic_load(&t->batches));
     exposition_counter(out, "clickd_unknown_ids_total",
                        "Ids without a row, counted once per request.",
                        atomic_load(&t->unknown_ids));

@@ -23,7 +23,7 @@ void traffic_destroy(traffic *t);
 
 void traffic_count_call(traffic *t, call_kind kind, const error *failure, double seconds);
 void traffic_count_scores(traffic *t, uint32_t scores, uint32_t unknown_ids);
-void traffic_count_group(traffic *t);
+void traffic_count_batch(traffic *t);
 
 /* Counts unknown and absent features by name, and logs each name once. */
 feature_observer traffic_feature_observer(traffic *t);

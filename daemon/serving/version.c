@@ -2,10 +2,10 @@
 
 #include "base/lmdb/damage.h"
 #include "base/log.h"
+#include "daemon/serving/device_file.h"
+#include "model/placement/cache_size.h"
 
 #include <assert.h>
-
-enum { CACHE_TO_FROZEN_CACHE = 8 };
 
 row_store *store_open_unless_noted(const char *path, error *err) {
     return damage_check_note(path, err) ? row_store_open(path, err) : NULL;
@@ -27,60 +27,74 @@ void version_keep_as_loaded(version_record record, const version_context *contex
         log_warning("%s will not be compared with its checkpoint: %s", record.name, err.message);
 }
 
-static void open_as_loaded(version *v, const version_context *context) {
+static void open_as_loaded(version *v, model_options options, const version_context *context) {
     path_buffer path = state_folder_loaded_store(context->folder, v->record.file);
     error err;
     if (context->learning.settings->frozen_share == 0 || !path_exists(path.text))
         return;
-    model_options options = {context->device, context->cache_bytes / CACHE_TO_FROZEN_CACHE,
-                             context->precision};
+    options.cache_bytes /= CACHE_TO_FROZEN_CACHE;
     v->as_loaded = model_open(store_open_unless_noted(path.text, &err), options, &err);
     if (!v->as_loaded)
         log_warning("%s will not be compared with its checkpoint: %s", v->record.name, err.message);
 }
 
-static bool open_lane(version *v, unsigned number, const version_context *context, error *err) {
-    lane *own = &v->lanes[number];
-    own->examples = batch_empty(v->model->settings);
-    own->encoder = encoder_create(v->model->settings, context->observer, err);
-    bool scores = scores_on_dispatcher(context->device) ? number == LANE_DISPATCHER
-                                                        : number >= LANE_FIRST_WORKER;
-    if (scores && own->encoder)
-        own->scorer = scorer_create(v->model, 1, err);
-    if (own->scorer)
-        own->counts = feature_counts_create(v->model->settings, err);
-    return own->encoder && (own->counts || !scores);
+static bool equip_workers(version *v, const version_context *context, error *err) {
+    for (desk *own = v->desks; own < v->desks + v->desk_count; own++) {
+        own->examples = batch_empty(v->model->settings);
+        own->encoder = encoder_create(v->model->settings, context->observer, err);
+        if (!own->encoder)
+            return false;
+    }
+    v->lanes = lanes_create(v->model, placement_lanes(context->placement, v->model->device),
+                            v->desk_count - DESK_FIRST_WORKER, err);
+    return v->lanes != NULL;
 }
 
-version *version_open_to_score(row_store *store, version_record record,
-                               const version_context *context, const row_remote *rest, error *err) {
-    model_options options = {context->device, context->cache_bytes, context->precision};
-    model *m = model_open_partial(store, options, rest, err);
-    unsigned lanes = lane_of_http_worker(context, context->workers);
-    version *v = m ? memory_zeroed(1, sizeof *v + lanes * sizeof(lane), err) : NULL;
+static model *open_model(row_store *store, const version_context *context, const row_remote *rest,
+                         model_options *options, error *err) {
+    placement *p = context->placement;
+    if (!store || !placement_admit(p, store, options, err)) {
+        row_store_close(store);
+        return NULL;
+    }
+    if (p->has_new_verdict)
+        device_file_save(context->folder, &p->verdict);
+    p->has_new_verdict = false;
+    return model_open_partial(store, *options, rest, err);
+}
+
+/* Takes over the model, which is NULL after a failure. */
+static version *version_of(model *m, version_record record, const version_context *context,
+                           error *err) {
+    unsigned desks = desk_of_http_worker(context, context->workers);
+    version *v = m ? memory_zeroed(1, sizeof *v + desks * sizeof(desk), err) : NULL;
     if (!v) {
         model_close(m);
         return NULL;
     }
     v->record = record;
     v->model = m;
-    v->lane_count = lanes;
-    for (unsigned i = 0; i < lanes; i++) {
-        if (!open_lane(v, i, context, err)) {
-            version_close(v);
-            return NULL;
-        }
-    }
-    return v;
+    v->desk_count = desks;
+    if (equip_workers(v, context, err))
+        return v;
+    version_close(v);
+    return NULL;
+}
+
+version *version_open_to_score(row_store *store, version_record record,
+                               const version_context *context, const row_remote *rest, error *err) {
+    model_options options;
+    return version_of(open_model(store, context, rest, &options, err), record, context, err);
 }
 
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err) {
     assert(context->learning.journal && context->learning.writer);
-    version *v = version_open_to_score(store, record, context, NULL, err);
+    model_options options = {0};
+    version *v = version_of(open_model(store, context, NULL, &options, err), record, context, err);
     if (!v)
         return NULL;
-    open_as_loaded(v, context);
+    open_as_loaded(v, options, context);
     v->learning = learning_create(v->model, v->as_loaded, &context->learning, err);
     if (v->learning)
         return v;
@@ -93,11 +107,10 @@ void version_close(version *v) {
         return;
     assert(v->users == 0);
     learning_destroy(v->learning);
-    for (unsigned i = 0; i < v->lane_count; i++) {
-        free(v->lanes[i].counts);
-        scorer_destroy(v->lanes[i].scorer);
-        encoder_destroy(v->lanes[i].encoder);
-        batch_free(&v->lanes[i].examples);
+    lanes_destroy(v->lanes);
+    for (unsigned i = 0; i < v->desk_count; i++) {
+        encoder_destroy(v->desks[i].encoder);
+        batch_free(&v->desks[i].examples);
     }
     model_close(v->as_loaded);
     model_close(v->model);

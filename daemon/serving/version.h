@@ -2,40 +2,31 @@
 #pragma once
 
 #include "daemon/learning/learning.h"
-#include "daemon/serving/feature_counts.h"
+#include "daemon/serving/lanes.h"
 #include "daemon/serving/state_folder.h"
 #include "model/features/encoder.h"
-#include "model/scoring/scorer.h"
+#include "model/placement/placement.h"
 
-/* One thread's tools. */
+/* Where one thread encodes. */
 typedef struct {
     encoder *encoder;
     batch examples;
-    scorer *scorer; /* this and `counts` are NULL where the thread never scores */
-    feature_counts *counts;
-} lane;
+} desk;
 
-/* A version's lanes: these two, then one for each gRPC worker, then one for each HTTP worker. */
-enum { LANE_REDIS_FEED, LANE_DISPATCHER, LANE_FIRST_WORKER };
+/* A version's desks: the feed's, then one for each gRPC worker, then one for each HTTP worker. */
+enum { DESK_REDIS_FEED, DESK_FIRST_WORKER };
 
 /* What all versions of a daemon share. */
 typedef struct {
     const state_folder *folder; /* for its files' names alone */
-    const backend *device;
-    size_t cache_bytes;
-    precision_kind precision;
+    placement *placement;
     unsigned workers;
     feature_observer observer;
     learning_context learning;
 } version_context;
 
-static inline unsigned lane_of_http_worker(const version_context *context, unsigned worker) {
-    return LANE_FIRST_WORKER + context->workers + worker;
-}
-
-/* A GPU does best with one thread that scores all waiting requests together. */
-static inline bool scores_on_dispatcher(const backend *device) {
-    return !device->shares_host_memory;
+static inline unsigned desk_of_http_worker(const version_context *context, unsigned worker) {
+    return DESK_FIRST_WORKER + context->workers + worker;
 }
 
 typedef struct {
@@ -46,8 +37,9 @@ typedef struct {
     struct replica *replica; /* NULL except on a replica; daemon/fleet/replica.h has it */
     atomic_uint_fast64_t followed_step, followed_rows; /* on a replica: of its last update */
     unsigned users; /* guarded by the served model's `current_lock` */
-    unsigned lane_count;
-    lane lanes[];
+    lanes *lanes;
+    unsigned desk_count;
+    desk desks[];
 } version;
 
 /* row_store_open, except that a file whose reading has ended the daemon before counts as damaged.
@@ -61,7 +53,8 @@ bool store_verify(row_store *store, error *err);
  * so a failure is only logged. */
 void version_keep_as_loaded(version_record record, const version_context *context);
 
-/* Takes over the store as model_open does. The version's learning starts out held. */
+/* Takes over the store as model_open does, and fails unless the placement admits its model. The
+ * version's learning starts out held. */
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err);
 

@@ -20,7 +20,7 @@ static bool find_plugin(path_buffer *plugin, error *err) {
             fail(err, ERROR_FAILED, "this build has no CUDA plug-in; it needs the CUDA toolkit"));
 }
 
-const backend *device_open_cuda(error *err) {
+static const backend *open_card(uint32_t turn, error *err) {
     path_buffer plugin;
     if (!find_plugin(&plugin, err))
         return NULL;
@@ -30,7 +30,11 @@ const backend *device_open_cuda(error *err) {
         error_set(err, ERROR_FAILED, "cannot load the CUDA plug-in: %s", dlerror());
         return NULL;
     }
-    return ((backend_open_function *)entry)(BACKEND_ABI, 0, err);
+    return ((backend_open_function *)entry)(BACKEND_ABI, turn, err);
+}
+
+const backend *device_open_cuda(error *err) {
+    return open_card(0, err);
 }
 
 /* Asked first, because loading cuBLAS only to find no driver takes a tenth of a second. */
@@ -39,17 +43,26 @@ static bool has_driver(error *err) {
            fail(err, ERROR_FAILED, "no NVIDIA driver is installed");
 }
 
+const backend *device_open_tested(device_choice choice, uint32_t turn, const backend *cpu,
+                                  error *err) {
+    const backend *gpu = choice == DEVICE_CUDA || has_driver(err) ? open_card(turn, err) : NULL;
+    if (!gpu || selftest_quick(gpu, cpu, err))
+        return gpu;
+    if (choice == DEVICE_AUTO)
+        log_warning("%s failed its self-test", gpu->description);
+    else
+        error_add_place(err, "%s failed its self-test", gpu->description);
+    return NULL;
+}
+
 static const backend *prefer_gpu(const backend *cpu) {
     error reason;
-    const backend *gpu = has_driver(&reason) ? device_open_cuda(&reason) : NULL;
-    if (gpu && selftest_quick(gpu, cpu, &reason)) {
-        log_info("device: cuda (%s), which passed its self-test", gpu->description);
-        return gpu;
-    }
+    const backend *gpu = device_open_tested(DEVICE_AUTO, 0, cpu, &reason);
     if (gpu)
-        log_warning("%s failed its self-test", gpu->description);
-    log_info("device: cpu (%s), because: %s", cpu->description, reason.message);
-    return cpu;
+        log_info("device: cuda (%s), which passed its self-test", gpu->description);
+    else
+        log_info("device: cpu (%s), because: %s", cpu->description, reason.message);
+    return gpu ? gpu : cpu;
 }
 
 const backend *device_open(device_choice choice, instruction_set instructions, error *err) {

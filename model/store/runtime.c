@@ -3,7 +3,7 @@
 #include "base/cores.h"
 #include "base/memory.h"
 
-enum { MOST_THREADS = 1024 };
+enum { MOST_THREADS = 1024, USUAL_CACHE_BYTES = 1 << 30 };
 
 static const char *const devices[] = {"auto", "cpu", "cuda", NULL};
 const char *const scoring_precision_names[] = {"fp32", "bf16", "int8", NULL};
@@ -21,13 +21,14 @@ const field runtime_settings_fields[] = {
     {FIELD(runtime_settings, instructions, FIELD_CHOICE), .choices = instruction_set_names},
     {FIELD(runtime_settings, threads, FIELD_COUNT), .min = 1, .max = MOST_THREADS,
      .zero_word = "auto", .finish = resolve_threads},
-    {FIELD(runtime_settings, cache_size, FIELD_SIZE), .fallback = "1GiB", .min = 0x1p10,
-     .max = 0x1p40},
+    {FIELD(runtime_settings, cache_size, FIELD_SIZE), .min = 0x1p10, .max = 0x1p40,
+     .zero_word = "auto"},
     {FIELD(runtime_settings, precision, FIELD_CHOICE), .choices = scoring_precision_names},
     {0},
 };
 
 model_options runtime_model_options(const runtime_settings *runtime, const backend *device) {
     static const precision_kind kinds[] = {PRECISION_FP32, PRECISION_BF16, PRECISION_INT8};
-    return (model_options){device, runtime->cache_size, kinds[runtime->precision]};
+    size_t cache_bytes = runtime->cache_size > 0 ? runtime->cache_size : USUAL_CACHE_BYTES;
+    return (model_options){device, cache_bytes, kinds[runtime->precision]};
 }

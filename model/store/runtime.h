@@ -12,10 +12,11 @@ typedef struct {
     device_choice device;
     instruction_set instructions;
     uint32_t threads; /* "auto" is resolved when it is bound */
-    uint64_t cache_size;
+    uint64_t cache_size; /* 0 for "auto" */
     scoring_precision precision;
 } runtime_settings;
 
 extern const field runtime_settings_fields[];
 
+/* Here a cache of "auto" has the size that suits the CPU. model/placement sizes one for a card. */
 model_options runtime_model_options(const runtime_settings *runtime, const backend *device);

@@ -17,7 +17,7 @@ FOLDERS = """
     kernels/selftest kernels/device
     cache
     model/settings model/features model/network model/network/layers model/network/architectures
-    model/store model/checkpoint model/scoring model/training model/metrics
+    model/store model/checkpoint model/scoring model/training model/metrics model/placement
     daemon/net daemon/net/grpc daemon/net/http daemon/net/redis daemon/journal
     daemon/learning/examples daemon/learning daemon/serving daemon/rollout daemon/fleet
     daemon/feedback daemon/api daemon/api/monitoring daemon/api/rest daemon/api/kserve

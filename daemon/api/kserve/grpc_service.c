@@ -80,7 +80,6 @@ void handle_model_metadata(void *context, rpc_call *call, const ProtobufCMessage
     rpc_reply(call, &response.base);
 }
 
-/* Lives in its call's memory. */
 typedef struct {
     prediction prediction;
     rpc_call *call;
@@ -138,17 +137,11 @@ void handle_model_infer(void *context, rpc_call *call, const ProtobufCMessage *m
     arena *memory = rpc_call_memory(call);
     error err;
     infer_request request;
-    infer_call *own = arena_allocate(memory, 1, sizeof *own, &err);
-    if (!own || !infer_request_from_message(wire, memory, &request, &err) ||
-        !infer_request_columns(&request, &s->served, memory, &own->prediction.input, &err)) {
+    infer_call own = {
+        {.done = reply, .deadline = rpc_call_deadline(call)}, call, s->served.name, wire->id};
+    if (infer_request_from_message(wire, memory, &request, &err) &&
+        infer_request_columns(&request, &s->served, memory, &own.prediction.input, &err))
+        prediction_run(&s->served, desk_of_rpc_call(call), &own.prediction);
+    else
         rpc_fail(call, &err);
-        return;
-    }
-    own->call = call;
-    own->model = s->served.name;
-    own->id = wire->id;
-    own->prediction.done = reply;
-    own->prediction.times.deadline = rpc_call_deadline(call);
-    prediction_start(&s->served, lane_of_rpc_call(call), &own->prediction,
-                     rpc_call_bytes(call).size);
 }

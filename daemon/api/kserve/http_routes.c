@@ -57,7 +57,6 @@ static void get_model(void *context, http_call *call) {
                                     list_tensors(&m.output, 1)));
 }
 
-/* Lives in its call's memory. */
 typedef struct {
     prediction prediction;
     http_call *call;
@@ -140,17 +139,11 @@ static bool read_request(service *s, http_call *call, infer_call *own, error *er
 static void post_infer(void *context, http_call *call) {
     service *s = context;
     error err;
-    infer_call *own = arena_allocate(http_call_memory(call), 1, sizeof *own, &err);
-    if (!own || !read_request(s, call, own, &err)) {
+    infer_call own = {{.done = reply, .deadline = INFINITY}, call, .model = s->served.name};
+    if (read_request(s, call, &own, &err))
+        prediction_run(&s->served, desk_of_http_call(s, call), &own.prediction);
+    else
         http_fail(call, &err);
-        return;
-    }
-    own->call = call;
-    own->model = s->served.name;
-    own->prediction.done = reply;
-    own->prediction.times.deadline = INFINITY;
-    prediction_start(&s->served, lane_of_http_call(s, call), &own->prediction,
-                     http_call_body(call).size);
 }
 
 const http_route kserve_routes[] = {

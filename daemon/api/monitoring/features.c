@@ -13,9 +13,7 @@ static const struct {
 
 static void sum_lanes(const version *v, feature_tally *tallies) {
     memset(tallies, 0, v->model->settings->features.count * sizeof *tallies);
-    for (unsigned i = 0; i < v->lane_count; i++)
-        if (v->lanes[i].counts)
-            feature_counts_read(v->lanes[i].counts, tallies);
+    lanes_read_counts(v->lanes, tallies);
 }
 
 void features_write_metrics(served_model *s, exposition *out) {

@@ -108,7 +108,7 @@ static json_t *learning_to_json(const service *s, const daemon_status *status) {
 }
 
 json_t *status_to_json(const service *s, const daemon_status *status, error *err) {
-    const backend *device = s->served.context.device;
+    const backend *device = s->served.placement.device;
     json_t *object =
         json_pack("{ss ss ss ss ss ss ss ss ss}", "name", s->served.name, "version",
                   status->version.name, "role", role_name(s), "learning",
@@ -138,7 +138,7 @@ static void write_state(const service *s, const daemon_status *status, expositio
     exposition_family(out, "clickd_info", "gauge", "What is serving. Always 1.");
     exposition_sample(out, "",
                       LABELS({"name", s->served.name}, {"version", status->version.name},
-                             {"device", s->served.context.device->name},
+                             {"device", s->served.placement.device->name},
                              {"release", CLICKD_VERSION}),
                       1);
     exposition_family(out, "clickd_role", "gauge", "Its part in a fleet. Always 1.");

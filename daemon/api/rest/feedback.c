@@ -80,7 +80,7 @@ static bool add_event(parser *p, span text, error *err) {
     feedback_event event;
     arena_reset(&p->scratch);
     return event_decode(RECORD_JSON, text, &p->scratch, &event, err) &&
-           intake_validate(&p->service->served, lane_of_http_call(p->service, p->delivery->call),
+           intake_validate(&p->service->served, desk_of_http_call(p->service, p->delivery->call),
                            &event, r, &p->delivery->kept, err) &&
            intake_keep_ids(r, p->in.memory, err);
 }

@@ -3,7 +3,6 @@
 #include "daemon/api/rest/scores_json.h"
 #include "model/features/json_request.h"
 
-/* Lives in its call's memory. */
 typedef struct {
     prediction prediction;
     http_call *call;
@@ -33,16 +32,13 @@ static void post_predict(void *context, http_call *call) {
     arena *memory = http_call_memory(call);
     error err;
     json_request request;
-    predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
-    if (!own || !json_request_parse(http_call_body(call), memory, &request, &err) ||
+    if (!json_request_parse(http_call_body(call), memory, &request, &err) ||
         !served_model_check_name(&s->served, request.model, &err)) {
         http_fail(call, &err);
         return;
     }
-    *own =
-        (predict_call){{.input = request.input, .done = reply, .times.deadline = INFINITY}, call};
-    prediction_start(&s->served, lane_of_http_call(s, call), &own->prediction,
-                     http_call_body(call).size);
+    predict_call own = {{request.input, reply, .deadline = INFINITY}, call};
+    prediction_run(&s->served, desk_of_http_call(s, call), &own.prediction);
 }
 
 const http_route rest_routes[] = {

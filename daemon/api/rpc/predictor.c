@@ -11,7 +11,6 @@
 
 #define KSERVE (&inference__grpcinference_service__descriptor)
 
-/* Lives in its call's memory. */
 typedef struct {
     prediction prediction;
     rpc_call *call;
@@ -37,18 +36,13 @@ static void reply_with_scores(prediction *p, const prediction_result *result,
 static void handle_predict(void *context, rpc_call *call, const ProtobufCMessage *message) {
     served_model *s = &((service *)context)->served;
     const Clickd__V1__PredictRequest *request = (const Clickd__V1__PredictRequest *)message;
-    arena *memory = rpc_call_memory(call);
+    predict_call own = {{.done = reply_with_scores, .deadline = rpc_call_deadline(call)}, call};
     error err;
-    predict_call *own = arena_allocate(memory, 1, sizeof *own, &err);
-    if (!own || !served_model_check_name(s, request->model, &err) ||
-        !columns_from_request(request, memory, &own->prediction.input, &err)) {
+    if (served_model_check_name(s, request->model, &err) &&
+        columns_from_request(request, rpc_call_memory(call), &own.prediction.input, &err))
+        prediction_run(s, desk_of_rpc_call(call), &own.prediction);
+    else
         rpc_fail(call, &err);
-        return;
-    }
-    own->call = call;
-    own->prediction.done = reply_with_scores;
-    own->prediction.times.deadline = rpc_call_deadline(call);
-    prediction_start(s, lane_of_rpc_call(call), &own->prediction, rpc_call_bytes(call).size);
 }
 
 /* Lives in its call's memory. */
@@ -87,7 +81,7 @@ static void handle_send_feedback(void *context, rpc_call *call, const ProtobufCM
     feedback_event event;
     bool valid =
         event_from_message((const Clickd__V1__Feedback *)request, memory, &event, &d->rejection) &&
-        intake_validate(&s->served, lane_of_rpc_call(call), &event, &d->record, NULL,
+        intake_validate(&s->served, desk_of_rpc_call(call), &event, &d->record, NULL,
                         &d->rejection);
     d->batch = (journal_batch){.records = &d->record,
                                .count = valid && journal_record_items(&d->record) > 0,

@@ -10,8 +10,9 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from support import wire
+from support.fleet import frozen
 from support.program import wait_until
-from support.traffic import make_rows
+from support.traffic import assert_same_scores, make_rows
 
 ROWS, NEVER_SHED = make_rows(512), 32
 REQUEST = wire.request(ROWS)
@@ -45,6 +46,19 @@ def test_the_excess_is_shed_and_the_rest_is_right(slow):
     assert shed == codes["RESOURCE_EXHAUSTED"]
     assert daemon.metric("clickd_scores_total") == (codes["OK"] + 1) * len(ROWS)
     assert all(call.result() == expected for call in flood(daemon, NEVER_SHED))
+
+
+@pytest.mark.parametrize("clickd_on_each_device", ["cuda"], indirect=True)
+def test_a_gpu_sheds_too(serve, clickd_on_each_device, checkpoint):
+    words = ("--from", checkpoint, "--set=runtime.threads=5", "--set=server.shed_after=1ms")
+    daemon = serve(clickd_on_each_device, *words)
+    expected = daemon.predict(ROWS)
+    with frozen(daemon.process):
+        calls = flood(daemon, 400)
+    assert {call.code().name for call in calls} == {"OK", "RESOURCE_EXHAUSTED"}
+    for call in calls:
+        if not call.exception():
+            assert_same_scores("cuda", call.result().scores, expected.scores)
 
 
 def test_shedding_can_be_turned_off_but_expired_calls_are_still_not_computed(slow):

@@ -169,8 +169,11 @@ def frozen(daemon):
 
 
 @pytest.mark.parametrize("clickd_on_each_device", ["cuda"], indirect=True)
-def test_a_gpu_scores_waiting_requests_together(serve, clickd_on_each_device, checkpoint):
-    daemon = serve(clickd_on_each_device, "--from", checkpoint, "--set=server.shed_after=never")
+def test_workers_that_share_a_gpus_lanes_each_get_their_own_scores(
+    serve, clickd_on_each_device, checkpoint
+):
+    words = ("--from", checkpoint, "--set=server.shed_after=never", "--set=runtime.threads=12")
+    daemon = serve(clickd_on_each_device, *words)
     rows = [{"user": "new"}, *make_rows(199)]
     alone = [daemon.predict([row]) for row in rows]
     assert daemon.metric("clickd_scoring_batches_total") == len(rows)
@@ -183,7 +186,8 @@ def test_a_gpu_scores_waiting_requests_together(serve, clickd_on_each_device, ch
     for call, expected in zip(calls, alone, strict=True):
         assert_same_scores("cuda", call.result().scores, expected.scores)
         assert call.result().unknown_ids == expected.unknown_ids
-    assert daemon.metric("clickd_scoring_batches_total") < 2 * len(rows)
+    assert daemon.metric("clickd_scoring_batches_total") == 2 * len(rows)
+    assert daemon.metric('clickd_feature_values_total{feature="user"}') == 2 * len(rows)
 
 
 def test_cancelled_calls_leave_the_next_one_right(daemon_on_each_device):

@@ -126,4 +126,4 @@ def test_the_gpu_overlay_asks_for_a_card_and_for_this_release(clickd):
     (container,) = stateful_set["spec"]["template"]["spec"]["containers"]
     assert container["image"] == ":".join(clickd.run("--version").stdout.split()) + "-cuda"
     assert container["resources"]["limits"]["nvidia.com/gpu"] == 1
-    assert container["args"][-1] == "--set=runtime.device=cuda"
+    assert container["args"][-2:] == ["--set=runtime.cache_size=auto", "--set=runtime.device=cuda"]

@@ -1,5 +1,6 @@
 """Picking a device, and selftest, with a GPU that works, is absent or fails."""
 
+import re
 import shutil
 
 import pytest
@@ -44,9 +45,30 @@ def test_selftest_checks_the_cpus_kernels_when_told_to(clickd):
     assert (report["device"], report["passed"]) == ("cpu", True)
 
 
-def test_auto_takes_a_working_gpu(clickd):
-    use_plugin(clickd, CUDA_PLUGIN, "auto")
-    assert "device: cuda" in training_log(clickd)
+def test_auto_leaves_a_sound_gpu_that_is_slower(clickd):
+    use_plugin(clickd, EMULATOR, "auto")
+    log = training_log(clickd)
+    assert "trial: " in log and "because: it was faster in the trial" in log
+
+
+@pytest.mark.parametrize("first", ["cpu", "cuda"])
+def test_auto_resumes_a_run_on_the_device_that_it_had(clickd, first):
+    use_plugin(clickd, EMULATOR, "auto")
+    (clickd.folder / "config.yaml").write_text(CONFIG)
+    (clickd.folder / "data.csv").write_text(clicks(40))
+    words = ["train", "-c", "config.yaml", "data.csv", "--out", "model", "--resume"]
+    clickd.run(*words, f"--set=runtime.device={first}")
+    for epochs in (2, 3):
+        log = clickd.run(*words, f"--set=train.epochs={epochs}").stderr
+        assert f"device: {first}" in log and "chosen earlier" in log and "trial" not in log
+
+
+def test_an_offline_cache_takes_most_of_the_card(clickd):
+    use_plugin(clickd, EMULATOR, "cuda")
+    clickd.defaults.append("runtime.cache_size=auto")
+    clickd.environment["CLICKD_EMULATOR_MEMORY"] = str(1 << 30)
+    cache, free = re.search(r"cache: (\d+) MiB, of the (\d+) MiB", training_log(clickd)).groups()
+    assert 200 < int(cache) < int(free) <= 1024
 
 
 @pytest.mark.parametrize("fault", [*ABSENT_GPUS, *FAILING_CALLS])

@@ -5,7 +5,7 @@ endforeach()
 
 add_library(learner_scene STATIC learner_scene.c)
 target_link_libraries(learner_scene PUBLIC clickd_daemon model_fixture PkgConfig::CMOCKA)
-foreach(subject learner learner_marks learner_labels walk)
+foreach(subject lanes learner learner_marks learner_labels walk)
   clickd_unit_test(test_${subject} learner_scene)
 endforeach()
 
@@ -24,3 +24,6 @@ endif()
 
 # By far the longest, so it starts first.
 set_tests_properties(test_breaker PROPERTIES COST 100)
+
+clickd_unit_test(test_placement model_fixture)
+clickd_repeat_on_cuda(test_placement)

@@ -4,7 +4,6 @@
 #include "daemon/feedback/intake.h"
 #include "daemon/rollout/startup.h"
 #include "daemon/serving/prediction.h"
-#include "kernels/device/device.h"
 
 #include <semaphore.h>
 
@@ -23,12 +22,11 @@ static void open_folder(scene *s, const char *folder) {
     s->process.traffic = traffic_create(&err);
     atomic_store(&s->process.ready, true);
     served_model_init(&s->served, &s->process, &s->feedback);
-    version_context *context = &s->served.context;
-    context->device = cpu_backend(INSTRUCTIONS_AUTO, &err);
-    context->cache_bytes = 1 << 20;
-    context->workers = 1;
+    s->runtime = (runtime_settings){DEVICE_CPU, .threads = 1, .cache_size = 1 << 20};
+    s->served.placement = (placement){&s->runtime, .purpose = TO_SERVE};
+    s->served.context.workers = s->runtime.threads;
     s->fleet = (fleet){&s->served, .settings = &s->fleet_settings};
-    assert_ok(s->process.traffic && context->device &&
+    assert_ok(s->process.traffic && placement_begin(&s->served.placement, &err) &&
               state_folder_open(&s->served.state, folder, &err));
 }
 
@@ -88,7 +86,7 @@ static journal_record example_record(scene *s, unsigned item) {
     journal_record record = {RECORD_JSON, .payload = span_of(text)};
     feedback_event event;
     assert_ok(event_decode(RECORD_JSON, record.payload, &s->memory, &event, &err) &&
-              intake_validate(&s->served, LANE_REDIS_FEED, &event, &record, NULL, &err));
+              intake_validate(&s->served, DESK_REDIS_FEED, &event, &record, NULL, &err));
     return record;
 }
 
@@ -137,8 +135,8 @@ scene_scores scene_score(scene *s) {
     column item = {span_of("item"), VALUES_IDS, .ids = items, .count = SCENE_ITEMS};
     request r = {.prediction = {.input = {SCENE_ITEMS, &item, .feature_count = 1},
                                 .done = keep_scores,
-                                .times.deadline = INFINITY}};
-    prediction_start(&s->served, LANE_FIRST_WORKER, &r.prediction, 0);
+                                .deadline = INFINITY}};
+    prediction_run(&s->served, DESK_FIRST_WORKER, &r.prediction);
     return r.reply;
 }
 

@@ -10,6 +10,7 @@ enum { SCENE_BATCH = 8, SCENE_ITEMS = 5 };
 /* It must not move while it is open. */
 typedef struct {
     arena memory;
+    runtime_settings runtime;
     feedback_settings feedback;
     fleet_settings fleet_settings;
     process process;

@@ -46,7 +46,7 @@ static void pair_open(pair *p, void **state, unsigned batches_before) {
 static void pair_close(pair *p) {
     replica_close(serving_swap(&p->replica.served, NULL));
     scene_close_empty(&p->replica);
-    changes_free(&p->changes, p->learner.served.context.device);
+    changes_free(&p->changes, p->learner.served.placement.device);
     scene_close(&p->learner);
 }
 

@@ -225,8 +225,6 @@ static void spoil_first_row(row_store *store) {
 
 typedef struct {
     prediction prediction;
-    int64_t id;
-    column item;
     unsigned scored, refused;
 } lone_request;
 
@@ -235,7 +233,7 @@ static void count_reply(prediction *p, const prediction_result *result, const er
     ((lone_request *)p)->refused += failure && failure->code == CODE_DAMAGED;
 }
 
-TEST(a_damaged_row_fails_only_its_own_request_of_a_dispatchers_group) {
+TEST(a_damaged_row_fails_only_the_request_that_needs_it) {
     scene s;
     path_buffer folder = scratch_path(state, "state");
     scene_open(&s, folder.text);
@@ -245,23 +243,14 @@ TEST(a_damaged_row_fails_only_its_own_request_of_a_dispatchers_group) {
     scene_open(&s, folder.text);
     version *v = s.served.current;
     spoil_first_row(v->model->store);
-    s.process.server = &(server_settings){0};
-    v->lanes[LANE_DISPATCHER].scorer = scorer_create(v->model, 1, &err);
-    v->lanes[LANE_DISPATCHER].counts = feature_counts_create(v->model->settings, &err);
-    lone_request all[SCENE_ITEMS];
-    for (int i = 0; i < SCENE_ITEMS; i++) {
-        lone_request *r = &all[i];
-        *r = (lone_request){.id = i,
-                            .item = {span_of("item"), VALUES_IDS, .ids = &r->id, .count = 1}};
-        r->prediction = (prediction){.input = {1, &r->item, .feature_count = 1},
-                                     .done = count_reply,
-                                     .times = {.arrived = INFINITY, .deadline = INFINITY}};
-        r->prediction.item.next = i + 1 < SCENE_ITEMS ? &r[1].prediction.item : NULL;
-    }
-    prediction_dispatch(&s.served, &all->prediction.item);
     unsigned refused = 0;
-    for (const lone_request *r = all; r < all + SCENE_ITEMS; refused += r++->refused)
-        assert_int_equal(r->scored + r->refused, 1);
+    for (int64_t id = 0; id < SCENE_ITEMS; id++) {
+        column item = {span_of("item"), VALUES_IDS, .ids = &id, .count = 1};
+        lone_request r = {{{1, &item, .feature_count = 1}, count_reply, INFINITY}, .scored = 0};
+        prediction_run(&s.served, DESK_FIRST_WORKER, &r.prediction);
+        assert_int_equal(r.scored + r.refused, 1);
+        refused += r.refused;
+    }
     assert_int_equal(refused, 1);
     scene_close(&s);
 }
@@ -276,7 +265,7 @@ int main(void) {
         scratch_test(a_restart_learns_again_what_was_not_committed),
         scratch_test(a_swap_gives_new_users_the_new_version_and_waits_for_the_old_ones),
         scratch_test(a_snapshot_that_its_fleet_refuses_never_appears),
-        scratch_test(a_damaged_row_fails_only_its_own_request_of_a_dispatchers_group),
+        scratch_test(a_damaged_row_fails_only_the_request_that_needs_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
