@@ -6,9 +6,7 @@
  * each other for ever beside rows that nobody asks for any more.
  *
  * The buckets in use double as keys come, a few at a time, so a small model touches little memory.
- *
- * A seal visits no bucket. Each bucket notes which seal its pins are as of, and catches up when it
- * is next written. */
+ */
 #include "cache/cache_index.h"
 
 #include "base/memory.h"
@@ -32,8 +30,7 @@ typedef struct {
     uint32_t slots[WAYS];
     uint16_t tables[WAYS]; /* the table plus 1; 0 for a way that was never used */
     atomic_uchar heat[WAYS];
-    uint8_t absent, changed, sealed; /* a bit for each way */
-    uint32_t seals;
+    uint8_t absent; /* a bit for each way */
 } bucket;
 static_assert(sizeof(bucket) == 128, "a bucket is two cache lines");
 
@@ -42,10 +39,8 @@ struct cache_index {
     bucket *buckets;
     size_t most_buckets, slots_used;
     index_shape shape;
-    uint64_t draws;
-    uint32_t seals;
-    bool has_sealed;
-    row_facts *facts;
+    uint64_t draws, departures;
+    slot_notes notes;
     void *unaligned_buckets;
 
     uint32_t *unsent; /* NULL unless a card has a copy */
@@ -54,7 +49,7 @@ struct cache_index {
 };
 
 size_t cache_index_slot_bytes(void) {
-    return sizeof(bucket) / WAYS + sizeof(row_facts);
+    return sizeof(bucket) / WAYS + sizeof(slot_note);
 }
 
 cache_index *cache_index_create(size_t slots, error *err) {
@@ -66,10 +61,11 @@ cache_index *cache_index_create(size_t slots, error *err) {
         doublings++;
     index->shape.first_buckets = index->shape.doubled = (uint32_t)(buckets >> doublings);
     index->most_buckets = (size_t)index->shape.first_buckets << doublings;
-    index->facts = memory_zeroed(index->most_buckets * WAYS, sizeof(row_facts), err);
+    index->notes.period = 1;
+    index->notes.items = memory_zeroed(index->most_buckets * WAYS, sizeof(slot_note), err);
     char *block = memory_zeroed(index->most_buckets + 1, sizeof(bucket), err);
     index->unaligned_buckets = block;
-    if (!index->facts || !block) {
+    if (!index->notes.items || !block) {
         cache_index_destroy(index);
         return NULL;
     }
@@ -81,7 +77,7 @@ void cache_index_destroy(cache_index *index) {
     if (!index)
         return;
     free(index->unaligned_buckets);
-    free(index->facts);
+    free(index->notes.items);
     free(index->unsent);
     free(index->is_unsent);
     free(index);
@@ -97,6 +93,14 @@ size_t cache_index_size(const cache_index *index) {
 
 index_shape cache_index_shape(const cache_index *index) {
     return index->shape;
+}
+
+uint64_t cache_index_departures(const cache_index *index) {
+    return index->departures;
+}
+
+slot_notes *cache_index_notes(cache_index *index) {
+    return &index->notes;
 }
 
 static bucket *bucket_of(const cache_index *index, row_key key) {
@@ -117,8 +121,10 @@ static void note_unsent(cache_index *index, const bucket *b) {
 
 /* Call before a way's key goes, or loses its row. */
 static void note_row_gone(cache_index *index, const bucket *b, unsigned way) {
-    if (index->unsent && way < WAYS && has_row(b, way))
-        note_unsent(index, b);
+    if (!has_row(b, way))
+        return;
+    index->departures++;
+    note_unsent(index, b);
 }
 
 /* A way that a key has just entered counts as absent until this is called. */
@@ -166,21 +172,9 @@ void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t 
         fetch_buckets(index, keys, first, count, buckets);
 }
 
-static unsigned changed_ways(const cache_index *index, const bucket *b) {
-    return b->seals == index->seals ? b->changed : 0;
-}
-
-static unsigned sealed_ways(const cache_index *index, const bucket *b) {
-    if (!index->has_sealed)
-        return 0;
-    return b->seals == index->seals ? b->sealed : b->seals + 1 == index->seals ? b->changed : 0;
-}
-
 static void keep_ways(bucket *b, unsigned kept) {
     for (unsigned way = 0; way < WAYS; way++)
         b->tables[way] = kept >> way & 1 ? b->tables[way] : 0;
-    b->changed &= kept;
-    b->sealed &= kept;
 }
 
 /* Keys keep their slots. A vacated way may go to either side. */
@@ -210,16 +204,12 @@ static bool is_crowded(const cache_index *index) {
 static bucket *bucket_to_write(cache_index *index, row_key key) {
     for (int i = 0; i < SPLITS_AT_ONCE && is_crowded(index); i++)
         split_bucket(index);
-    bucket *b = bucket_of(index, key);
-    b->sealed = (uint8_t)sealed_ways(index, b);
-    b->changed = (uint8_t)changed_ways(index, b);
-    b->seals = index->seals;
-    return b;
+    return bucket_of(index, key);
 }
 
 /* Racing readers may lose a count. The hottest rows are not written at all: their count goes to
  * `spare`, which needs no branch. */
-static cache_entry find_in(const cache_index *index, bucket *b, row_key key, bool as_use) {
+static cache_entry find_in(bucket *b, row_key key, bool as_use) {
     unsigned way = way_of(b, key);
     if (way == WAYS)
         return (cache_entry){0};
@@ -228,8 +218,7 @@ static cache_entry find_in(const cache_index *index, bucket *b, row_key key, boo
     unsigned heat = heat_of(b, way);
     atomic_store_explicit(places[as_use & (heat < HOTTEST)], (unsigned char)(heat + 1),
                           memory_order_relaxed);
-    return (cache_entry){b->slots[way], true, b->absent >> way & 1,
-                         changed_ways(index, b) >> way & 1};
+    return (cache_entry){b->slots[way], true, b->absent >> way & 1};
 }
 
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
@@ -239,26 +228,46 @@ void cache_index_find(cache_index *index, const row_key *keys, size_t count, boo
     for (size_t first = 0, turn = 0; first < count; first += PREFETCH_BURST, turn ^= 1) {
         fetch_buckets(index, keys, first + PREFETCH_BURST, count, buckets[turn ^ 1]);
         for (size_t i = first; i < size_min(first + PREFETCH_BURST, count); i++)
-            entries[i] = find_in(index, buckets[turn][i - first], keys[i], as_use);
+            entries[i] = find_in(buckets[turn][i - first], keys[i], as_use);
     }
 }
 
 bool cache_index_is_pinned(const cache_index *index, row_key key) {
     const bucket *b = bucket_of(index, key);
-    return (changed_ways(index, b) | sealed_ways(index, b)) >> way_of(b, key) & 1;
+    unsigned way = way_of(b, key);
+    return way < WAYS && slot_is_pinned(&index->notes, b->slots[way]);
 }
 
-static unsigned unpinned_ways(const bucket *b) {
-    return (uint8_t) ~(b->changed | b->sealed);
+/* The first of `ways` from `start` on that is not pinned, or WAYS. */
+static unsigned unpinned_way_from(const cache_index *index, const bucket *b, unsigned ways,
+                                  unsigned start) {
+    for (unsigned left = (ways | ways << WAYS) >> start & UINT8_MAX; left; left &= left - 1) {
+        unsigned way = (start + (unsigned)__builtin_ctz(left)) % WAYS;
+        if (!slot_is_pinned(&index->notes, b->slots[way]))
+            return way;
+    }
+    return WAYS;
 }
 
-/* The first unpinned way from `start` on that is no hotter than `heat`, or WAYS. */
-static unsigned cold_way_from(const bucket *b, unsigned start, unsigned heat) {
-    unsigned cold = 0;
+static unsigned ways_of_heat(const bucket *b, unsigned heat) {
+    unsigned ways = 0;
     for (unsigned way = 0; way < WAYS; way++)
-        cold |= (unsigned)(heat_of(b, way) <= heat) << way;
-    cold &= unpinned_ways(b);
-    return cold ? (start + (unsigned)__builtin_ctz((cold | cold << WAYS) >> start)) % WAYS : WAYS;
+        ways |= (unsigned)(heat_of(b, way) == heat) << way;
+    return ways;
+}
+
+/* The cold ways of a full bucket are those that an eviction will ask about. */
+void cache_index_prefetch_pins(const cache_index *index, const row_key *keys, size_t count) {
+    if (!index->notes.has_changed && !index->notes.has_sealed)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        const bucket *b = bucket_of(index, keys[i]);
+        unsigned used = 0;
+        for (unsigned way = 0; way < WAYS; way++)
+            used += b->tables[way] != 0;
+        for (unsigned ways = used == WAYS ? ways_of_heat(b, 0) : 0; ways; ways &= ways - 1)
+            prefetch(&index->notes.items[b->slots[__builtin_ctz(ways)]].changed_in);
+    }
 }
 
 static void cool(bucket *b) {
@@ -273,12 +282,11 @@ static unsigned free_way(cache_index *index, bucket *b) {
         vacated |= (unsigned)(b->tables[way] == VACATED) << way;
         unused |= (unsigned)(b->tables[way] == 0) << way;
     }
-    if (vacated & unpinned_ways(b))
-        return (unsigned)__builtin_ctz(vacated & unpinned_ways(b));
-    if (!unused)
-        return WAYS;
+    unsigned way = unpinned_way_from(index, b, vacated, 0);
+    if (way < WAYS || !unused)
+        return way;
     assert(index->slots_used < cache_index_capacity(index));
-    unsigned way = (unsigned)__builtin_ctz(unused);
+    way = (unsigned)__builtin_ctz(unused);
     b->slots[way] = (uint32_t)index->slots_used++;
     return way;
 }
@@ -288,7 +296,7 @@ static unsigned evict(cache_index *index, bucket *b, unsigned heat) {
     uint64_t random = hash_mix(++index->draws);
     unsigned way = WAYS;
     for (unsigned most = 0; way == WAYS && most <= heat; most++)
-        way = cold_way_from(b, random % WAYS, most);
+        way = unpinned_way_from(index, b, ways_of_heat(b, most), random % WAYS);
     if (way == WAYS || random / WAYS % MISSES_PER_COOLING == 0)
         cool(b);
     return way;
@@ -321,7 +329,7 @@ bool cache_index_offer(cache_index *index, row_key key, bool absent) {
 static unsigned writable_way(cache_index *index, bucket *b, row_key key, unsigned *heat) {
     unsigned way = way_of(b, key);
     *heat = 0;
-    if (!(b->sealed >> way & 1))
+    if (way == WAYS || !slot_is_sealed(&index->notes, b->slots[way]))
         return way;
     *heat = heat_of(b, way);
     note_row_gone(index, b, way);
@@ -333,10 +341,10 @@ uint32_t cache_index_change(cache_index *index, row_key key, bool *was_changed) 
     bucket *b = bucket_to_write(index, key);
     unsigned heat, way = writable_way(index, b, key, &heat);
     way = way < WAYS ? way : enter(index, b, key, heat);
-    *was_changed = b->changed >> way & 1;
+    *was_changed = way < WAYS && slot_is_changed(&index->notes, b->slots[way]);
     if (way == WAYS)
         return NO_SLOT;
-    b->changed |= 1U << way;
+    slot_note_changed(&index->notes, b->slots[way]);
     return give_row(index, b, way);
 }
 
@@ -345,45 +353,37 @@ uint32_t cache_index_rewrite(cache_index *index, row_key key) {
     unsigned heat, way = writable_way(index, b, key, &heat);
     if (way == WAYS)
         return NO_SLOT;
-    assert(!(b->changed >> way & 1));
+    assert(!slot_is_changed(&index->notes, b->slots[way]));
     return give_row(index, b, way);
 }
 
 void cache_index_note_absent(cache_index *index, row_key key) {
     bucket *b = bucket_to_write(index, key);
-    unsigned way = way_of(b, key), bit = 1U << way;
+    unsigned way = way_of(b, key);
+    if (way == WAYS)
+        return;
     note_row_gone(index, b, way);
-    b->absent |= bit;
-    b->changed &= ~bit;
-}
-
-void cache_index_seal(cache_index *index) {
-    assert(!index->has_sealed);
-    index->seals++;
-    index->has_sealed = true;
-}
-
-void cache_index_drop_sealed(cache_index *index) {
-    index->has_sealed = false;
+    b->absent |= 1U << way;
+    slot_note_unchanged(&index->notes, b->slots[way]);
 }
 
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,
                            row_facts *facts) {
     for (size_t i = 0; i < count; i++)
-        facts[i] = slots[i] != NO_SLOT ? index->facts[slots[i]] : (row_facts){0};
+        facts[i] = slots[i] != NO_SLOT ? index->notes.items[slots[i]].facts : (row_facts){0};
 }
 
 void cache_index_set_facts(cache_index *index, const uint32_t *slots, size_t count,
                            const row_facts *facts) {
     for (size_t i = 0; i < count; i++)
         if (slots[i] != NO_SLOT)
-            index->facts[slots[i]] = facts[i];
+            index->notes.items[slots[i]].facts = facts[i];
 }
 
 bool cache_index_list_unsent(cache_index *index, error *err) {
     index->is_unsent = memory_zeroed(index->most_buckets, sizeof(bool), err);
-    if (index->is_unsent)
-        index->unsent = memory_zeroed(index->most_buckets, sizeof(uint32_t), err);
+    index->unsent =
+        index->is_unsent ? memory_zeroed(index->most_buckets, sizeof(uint32_t), err) : NULL;
     for (size_t i = 0; i < index->shape.doubled + index->shape.split; i++)
         note_unsent(index, &index->buckets[i]);
     return index->unsent != NULL;

@@ -1,22 +1,17 @@
 /* The cache's index: which key lives in which slot. It is in host memory, wherever the slots are.
- * The calls that only look may run on many threads at once; the others must run alone.
- *
- * A slot that holds the only copy of its row is pinned, and is not evicted. It is first `changed`,
- * until the next seal, and then sealed, until that commit has been written. Nothing writes to a
- * sealed slot: a row that changes again moves to another. */
+ * The calls that only look may run on many threads at once; the others must run alone. */
 #pragma once
 
 #include "cache/row.h"
+#include "cache/slot_notes.h"
 
 typedef struct cache_index cache_index;
 
 /* What the index knows of a key. A key that is `absent` is known to have no row. */
 typedef struct {
     uint32_t slot;
-    bool cached, absent, changed;
+    bool cached, absent;
 } cache_entry;
-
-#define NO_SLOT UINT32_MAX
 
 /* What each slot costs the index. */
 size_t cache_index_slot_bytes(void);
@@ -32,10 +27,16 @@ size_t cache_index_size(const cache_index *index);
 void cache_index_find(cache_index *index, const row_key *keys, size_t count, bool as_use,
                       cache_entry *entries);
 
+/* How often a row has lost its slot. While this stands still, every slot that was found is right.
+ */
+uint64_t cache_index_departures(const cache_index *index);
+
+slot_notes *cache_index_notes(cache_index *index);
 bool cache_index_is_pinned(const cache_index *index, row_key key);
 
-/* Call before entering many keys. */
+/* Call both before entering many keys: the second once the first has had time to take effect. */
 void cache_index_prefetch(const cache_index *index, const row_key *keys, size_t count);
+void cache_index_prefetch_pins(const cache_index *index, const row_key *keys, size_t count);
 
 /* Enters a key unless it is there, and may evict another, even one offered just before. When all
  * that it could evict is pinned or in frequent use, the key stays out. Returns whether it came in.
@@ -51,9 +52,6 @@ uint32_t cache_index_rewrite(cache_index *index, row_key key);
 
 /* If the key is cached, it is from now on known to have no row, and no longer counts as changed. */
 void cache_index_note_absent(cache_index *index, row_key key);
-
-void cache_index_seal(cache_index *index);
-void cache_index_drop_sealed(cache_index *index);
 
 /* The facts of the rows in some slots. NO_SLOT reads as zeros, and ignores a write. */
 void cache_index_get_facts(const cache_index *index, const uint32_t *slots, size_t count,

@@ -12,7 +12,7 @@
 /* What row_log.h keeps. */
 typedef struct {
     write_buffer rows;
-    size_t most_rows; /* 0 while nothing is logged */
+    atomic_size_t most_rows; /* 0 while nothing is logged */
     uint64_t since;
 } change_log;
 
@@ -46,7 +46,8 @@ struct row_tiers {
     atomic_uint_fast64_t lookups[TIER_COUNT];
 
     /* A GPU reads and writes the slots later than the host decides to. All such work is queued on
-     * this one stream while `lock` is held, so the device sees it in the host's order. Only a probe reads the slots on its own stream. */
+     * this one stream while `lock` is held, so the device sees it in the host's order. Only a probe
+     * reads the slots on its own stream. */
     stream *slot_stream;
     pthread_mutex_t slot_stream_lock;
 
@@ -66,6 +67,11 @@ struct row_tiers {
     bool has_sealed;
     uint64_t seals;
 };
+
+/* Hold the lock. */
+static inline bool row_tiers_cache_is_full(const row_tiers *tiers) {
+    return cache_index_size(tiers->index) > cache_index_capacity(tiers->index) / 50 * 49;
+}
 
 /* The newest that the buffers know of a key, or NULL. Hold the lock. */
 static inline const buffered_row *row_tiers_buffered(const row_tiers *tiers, row_key key) {
@@ -100,17 +106,21 @@ struct row_cursor {
     row_tiers *tiers;
     stream *stream;
     ARRAY(cache_entry) entries;
+    ARRAY(fetched_slot) fetched_slots; /* by position; kept if facts were fetched too */
     ARRAY(miss) misses;
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
-    ARRAY(uint32_t) places; /* of the offered keys, among the misses or an update's keys */
+    ARRAY(uint32_t)
+    places; /* of the offered keys, among the misses, or a fetch's or an update's keys */
     transfer missed;
     mirrored missed_places, missed_rows; /* within `missed` */
-    bool has_missed_rows; /* else `missed` was not uploaded */
-    void *reader; /* of the remote */
+    bool has_missed_rows;                /* else `missed` was not uploaded */
+    void *reader;                        /* of the remote */
     ARRAY(remote_row) asked;
     ARRAY(bool) degraded; /* by position; empty if none is */
+    uint64_t departures_at_probe, departures_at_fetch;
     uint64_t seals_at_fetch, slot_writes_followed, draws;
+    bool had_room; /* the cache, at the fetch */
     unsigned offers_dropped;
     transfer destinations; /* the slots that an offer or an update writes */
     transfer brought_down; /* the rows of a card's update that the host needs */
@@ -120,14 +130,16 @@ static inline float *missed_row(const row_cursor *c, size_t number) {
     return (float *)c->missed_rows.host + number * c->tiers->floats;
 }
 
-/* What row_fetch_search_memory leaves for the store: so many misses, and a view if there are any. */
+/* What row_fetch_search_memory leaves for the store: so many misses, and a view if there are any.
+ */
 typedef struct {
     size_t count;
     store_view *view;
 } unsettled_misses;
 
 /* A fetch's three stages. Hold the lock for the second, which gives each key's slot or NO_ROW, and
- * not for the third, which may wait for the disk and queues the upload of the rows that it finds. */
+ * not for the third, which may wait for the disk and queues the upload of the rows that it finds.
+ */
 bool row_fetch_reserve(row_cursor *c, uint32_t count, error *err);
 unsettled_misses row_fetch_search_memory(row_cursor *c, const row_fetch *f, uint32_t *slots);
 bool row_fetch_settle_misses(row_cursor *c, const row_fetch *f, unsettled_misses left, error *err);

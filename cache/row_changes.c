@@ -4,6 +4,10 @@
 /* Waiting for the write lock holds up every reader, so most offers only try for it. */
 enum { OFFERS_DROPPED_BEFORE_WAITING = 16 };
 
+/* A card's readers keep the lock for long, so tries seldom succeed. While its cache has room, an
+ * offer of so many rows waits, which costs less than reading them from the store again. */
+enum { MISSES_WORTH_WAITING = 256 };
+
 /* Most ids that miss a full cache do not come again soon. So only one miss in so many is offered,
  * which saves that work, and evicts fewer rows. An id in frequent use still gets in at once. */
 enum { MISSES_PER_OFFER_WHEN_FULL = 4 };
@@ -34,7 +38,9 @@ static void fill_slots(row_cursor *c, mirrored slots, uint32_t count, const floa
 }
 
 static bool lock_for_offer(row_cursor *c, bool insist) {
-    if (insist || c->offers_dropped >= OFFERS_DROPPED_BEFORE_WAITING) {
+    bool warms_a_card =
+        c->tiers->device->card && c->had_room && c->misses.count >= MISSES_WORTH_WAITING;
+    if (insist || warms_a_card || c->offers_dropped >= OFFERS_DROPPED_BEFORE_WAITING) {
         pthread_rwlock_wrlock(&c->tiers->lock);
     } else if (pthread_rwlock_trywrlock(&c->tiers->lock) != 0) {
         c->offers_dropped++;
@@ -72,9 +78,8 @@ static void keep_remote_rows(row_cursor *c) {
 
 /* Lists the misses to offer in `offered` and `places`, and returns their count. */
 static size_t choose_misses(row_cursor *c, bool insist) {
-    const cache_index *index = c->tiers->index;
-    bool is_full = cache_index_size(index) > cache_index_capacity(index) / 50 * 49;
-    uint64_t mask = is_full && !insist ? MISSES_PER_OFFER_WHEN_FULL - 1 : 0;
+    uint64_t mask =
+        row_tiers_cache_is_full(c->tiers) && !insist ? MISSES_PER_OFFER_WHEN_FULL - 1 : 0;
     size_t count = 0;
     for (uint32_t i = 0; i < c->misses.count; i++) {
         c->offered.items[count] = c->misses.items[i].row.key;
@@ -92,6 +97,7 @@ static void admit_misses(row_cursor *c, bool insist) {
     const uint32_t *places = c->places.items;
     /* The products since the fetch have pushed the buckets out of the processor's cache. */
     cache_index_prefetch(index, c->offered.items, count);
+    cache_index_prefetch_pins(index, c->offered.items, count);
     for (size_t i = 0; i < count; i++)
         if (!is_current(c, places[i]) ||
             !cache_index_offer(index, c->offered.items[i], !c->misses.items[places[i]].row.found))
@@ -128,19 +134,52 @@ void row_cursor_offer(row_cursor *c, bool insist) {
     c->misses.count = 0;
 }
 
-/* A row that was changed when it was fetched is still in that slot, so it needs no second look.
- * Lists the other keys in `offered` and `places`, and returns their count. */
-static size_t reuse_fetched_slots(row_cursor *c, const row_update *u, uint32_t *slots) {
-    bool knows_entries = u->as_fetched && c->seals_at_fetch == c->tiers->seals;
-    size_t count = 0;
-    for (uint32_t i = 0; i < u->count; i++) {
-        bool is_known = knows_entries && c->entries.items[i].changed;
-        slots[i] = is_known ? c->entries.items[i].slot : NO_SLOT;
-        c->offered.items[count] = u->keys[i];
-        c->places.items[count] = i;
-        count += !is_known && !(u->left_out && u->left_out[i]);
+/* A row that had changed before the fetch is still in that slot. Lists the other keys in `places`,
+ * and returns their count. */
+static size_t list_unchanged(row_cursor *c, const row_update *u, uint32_t *slots) {
+    const slot_notes notes = *cache_index_notes(c->tiers->index);
+    const fetched_slot *fetched = u->as_fetched ? c->fetched_slots.items : NULL;
+    const bool *left_out = u->left_out;
+    uint32_t *places = c->places.items, count = 0;
+    for (uint32_t i = 0, keys = u->count; i < keys; i++) {
+        slots[i] = fetched ? fetched[i].slot : NO_SLOT;
+        places[count] = i;
+        count += !(fetched && period_is_live(&notes, fetched[i].changed_in)) &
+                 !(left_out && left_out[i]);
     }
     return count;
+}
+
+static void list_changed_slot(row_tiers *tiers, row_key key, uint32_t slot) {
+    tiers->live.slots.items[tiers->live.slots.count++] =
+        (numbered_row_key){key.id, key.table, slot};
+}
+
+/* While no row has left the cache, a fetched slot can be pinned without a look at the index. Keeps
+ * the other keys in `places`, lists them in `offered`, and returns their count. */
+static size_t pin_fetched_slots(row_cursor *c, const row_update *u, size_t count,
+                                const uint32_t *slots) {
+    row_tiers *tiers = c->tiers;
+    slot_notes *notes = cache_index_notes(tiers->index);
+    bool are_right = c->departures_at_fetch == cache_index_departures(tiers->index);
+    uint32_t *places = c->places.items;
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_BURST < count)
+            write_buffer_prefetch(&tiers->live.buffer, u->keys[places[i + PREFETCH_BURST]]);
+        row_key key = u->keys[places[i]];
+        uint32_t slot = slots[places[i]];
+        if (are_right && slot != NO_SLOT &&
+            !period_is_sealed(notes, c->fetched_slots.items[places[i]].changed_in) &&
+            !write_buffer_find(&tiers->live.buffer, key)) {
+            slot_note_changed(notes, slot);
+            list_changed_slot(tiers, key, slot);
+        } else {
+            c->offered.items[left] = key;
+            places[left++] = places[i];
+        }
+    }
+    return left;
 }
 
 /* A key that is in the live buffer stays there until the next seal, since the buffer hides slots.
@@ -151,22 +190,23 @@ static uint32_t pin_slot(row_tiers *tiers, row_key key) {
         return NO_SLOT;
     uint32_t slot = cache_index_change(tiers->index, key, &was_changed);
     if (slot != NO_SLOT && !was_changed)
-        tiers->live.slots.items[tiers->live.slots.count++] =
-            (numbered_row_key){key.id, key.table, slot};
+        list_changed_slot(tiers, key, slot);
     return slot;
 }
 
+/* For the burst of keys from `first` on, and the buckets of the one after it. */
 static void prefetch_burst(const row_cursor *c, size_t first, size_t count) {
-    size_t end = size_min(first + PREFETCH_BURST, count);
-    cache_index_prefetch(c->tiers->index, c->offered.items + first, end - first);
-    for (size_t i = first; i < end; i++)
-        write_buffer_prefetch(&c->tiers->live.buffer, c->offered.items[i]);
+    size_t next = size_min(first + PREFETCH_BURST, count);
+    const row_key *keys = c->offered.items;
+    cache_index_prefetch(c->tiers->index, keys + next, size_min(PREFETCH_BURST, count - next));
+    cache_index_prefetch_pins(c->tiers->index, keys + first, next - first);
 }
 
 /* Lists the rows that get no slot in `places`, and returns their count. */
 static size_t pin_slots(row_cursor *c, const row_update *u, uint32_t *slots) {
     uint32_t *places = c->places.items;
-    size_t count = reuse_fetched_slots(c, u, slots), unpinned = 0;
+    size_t count = pin_fetched_slots(c, u, list_unchanged(c, u, slots), slots), unpinned = 0;
+    cache_index_prefetch(c->tiers->index, c->offered.items, size_min(PREFETCH_BURST, count));
     prefetch_burst(c, 0, count);
     for (size_t i = 0; i < count; i++) {
         if (i % PREFETCH_BURST == 0 && i + PREFETCH_BURST < count)
@@ -178,7 +218,8 @@ static size_t pin_slots(row_cursor *c, const row_update *u, uint32_t *slots) {
     return unpinned;
 }
 
-/* Waits for some of an update's rows to come from the card: those listed, or with NULL the first. */
+/* Waits for some of an update's rows to come from the card: those listed, or with NULL the first.
+ */
 static const float *bring_down(row_cursor *c, const row_update *u, const uint32_t *listed,
                                size_t count, error *err) {
     const backend *device = c->tiers->device;
@@ -187,8 +228,9 @@ static const float *bring_down(row_cursor *c, const row_update *u, const uint32_
     mirrored from = listed ? transfer_put(&c->brought_down, listed, count) : (mirrored){0};
     transfer_upload(&c->brought_down, c->stream);
     mirrored rows = transfer_take(&c->brought_down, count * floats);
-    device->copy_rows(c->stream, &(copy_rows_args){u->rows.device, floats, from.device, rows.device,
-                                                   floats, .count = (uint32_t)count, .width = floats});
+    device->copy_rows(c->stream,
+                      &(copy_rows_args){u->rows.device, floats, from.device, rows.device, floats,
+                                        .count = (uint32_t)count, .width = floats});
     device->download(c->stream, rows.host, rows.device, count * floats * sizeof(float));
     return device->synchronize(c->stream, err) ? rows.host : NULL;
 }
@@ -248,26 +290,32 @@ static bool apply(row_cursor *c, const row_update *u, error *err) {
 }
 
 static bool reserve_update(row_cursor *c, const row_update *u, error *err) {
-    size_t list = transfer_room(u->count), rows = transfer_room((size_t)u->count * c->tiers->floats);
+    size_t list = transfer_room(u->count),
+           rows = transfer_room((size_t)u->count * c->tiers->floats);
     return array_reserve(&c->offered, u->count, err) && array_reserve(&c->places, u->count, err) &&
            transfer_begin(&c->destinations, c->stream, list, err) &&
            (u->rows.host || transfer_begin(&c->brought_down, c->stream, list + rows, err));
 }
 
-/* A card's rows stay there until a commit, but for those that get no slot, or that are logged. */
+static bool bring_down_if_logged(row_cursor *c, row_update *u, error *err) {
+    if (u->rows.host || c->tiers->log.most_rows == 0)
+        return true;
+    u->rows.host = (float *)bring_down(c, u, NULL, u->count, err);
+    return u->rows.host != NULL;
+}
+
+/* A card's rows stay there until a commit, but for those that get no slot, or that are logged. The
+ * logged ones come down before requests are locked out, unless the log starts just then. */
 bool row_cursor_update(row_cursor *c, const row_update *update, error *err) {
     changed_rows *live = &c->tiers->live;
     row_update u = *update;
-    if (!reserve_update(c, &u, err))
+    if (!reserve_update(c, &u, err) || !bring_down_if_logged(c, &u, err))
         return false;
     pthread_rwlock_wrlock(&c->tiers->lock);
-    bool ok = array_reserve(&live->slots, live->slots.count + u.count, err) &&
-              write_buffer_reserve(&live->buffer, live->buffer.count + u.count + u.removed_count, err);
-    if (ok && !u.rows.host && c->tiers->log.most_rows > 0) {
-        u.rows.host = (float *)bring_down(c, &u, NULL, u.count, err);
-        ok = u.rows.host != NULL;
-    }
-    ok = ok && apply(c, &u, err);
+    bool ok =
+        array_reserve(&live->slots, live->slots.count + u.count, err) &&
+        write_buffer_reserve(&live->buffer, live->buffer.count + u.count + u.removed_count, err) &&
+        bring_down_if_logged(c, &u, err) && apply(c, &u, err);
     pthread_rwlock_unlock(&c->tiers->lock);
     return ok;
 }

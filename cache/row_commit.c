@@ -36,7 +36,7 @@ void row_tiers_seal(row_tiers *tiers) {
     changed_rows empty = tiers->sealed;
     tiers->sealed = tiers->live;
     tiers->live = empty;
-    cache_index_seal(tiers->index);
+    slot_notes_seal(cache_index_notes(tiers->index));
     tiers->has_sealed = true;
     tiers->seals++;
     tiers->removals_passed = 0;
@@ -81,8 +81,9 @@ static bool write_slots(sealed_writer *w, const numbered_row_key *keys, uint32_t
         ((uint32_t *)slots.host)[i] = keys[i].number;
     transfer_upload(&r->slots, r->stream);
     row_tiers_copy_slots(tiers, r->stream,
-                         &(copy_rows_args){tiers->slots, tiers->slot_stride, slots.device, rows.device,
-                                           tiers->floats, .count = count, .width = tiers->floats});
+                         &(copy_rows_args){tiers->slots, tiers->slot_stride, slots.device,
+                                           rows.device, tiers->floats, .count = count,
+                                           .width = tiers->floats});
     transfer_download(&r->rows, r->stream);
     cache_index_get_facts(tiers->index, slots.host, count, facts);
     bool ok = tiers->device->synchronize(r->stream, err);
@@ -141,8 +142,7 @@ bool row_tiers_write_sealed(row_tiers *tiers, transaction *t, error *err) {
 static void drop_sealed(row_tiers *tiers) {
     pthread_mutex_lock(&tiers->listing_lock);
     pthread_rwlock_wrlock(&tiers->lock);
-    tiers->has_sealed = false;
-    cache_index_drop_sealed(tiers->index);
+    tiers->has_sealed = cache_index_notes(tiers->index)->has_sealed = false;
     pthread_rwlock_unlock(&tiers->lock);
     pthread_mutex_unlock(&tiers->listing_lock);
     tiers->sealed.slots.count = 0;

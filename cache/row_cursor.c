@@ -1,5 +1,6 @@
 /* Fetching rows. */
 #include "cache/internal.h"
+#include "cache/row_probe.h"
 
 /* What a look-up costs, in floats that a kernel could handle meanwhile. */
 enum { COST_OF_A_HIT = 32, COST_OF_A_MISS = 256 };
@@ -28,6 +29,7 @@ void row_cursor_destroy(row_cursor *c) {
     free(c->asked.items);
     free(c->degraded.items);
     free(c->entries.items);
+    free(c->fetched_slots.items);
     free(c->misses.items);
     free(c->offered.items);
     free(c->offered_facts.items);
@@ -48,6 +50,17 @@ typedef struct {
     uint32_t *slots;
 } cache_search;
 
+static void read_notes(const row_cursor *c, const uint32_t *slots, size_t begin, size_t end,
+                       row_facts *facts) {
+    const slot_note *notes = cache_index_notes(c->tiers->index)->items;
+    fetched_slot *fetched = c->fetched_slots.items;
+    for (size_t i = begin; i < end; i++) {
+        slot_note note = slots[i] != NO_SLOT ? notes[slots[i]] : (slot_note){0};
+        facts[i] = note.facts;
+        fetched[i] = (fetched_slot){slots[i], note.changed_in};
+    }
+}
+
 static void search_some(const void *context, size_t begin, size_t end) {
     const cache_search *s = context;
     const row_fetch *f = s->fetch;
@@ -60,7 +73,7 @@ static void search_some(const void *context, size_t begin, size_t end) {
         s->slots[i] = is_found ? entries[i].slot : NO_ROW;
     }
     if (f->facts)
-        cache_index_get_facts(index, s->slots + begin, end - begin, f->facts + begin);
+        read_notes(s->cursor, s->slots, begin, end, f->facts);
 }
 
 static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
@@ -70,6 +83,35 @@ static void search_cache(row_cursor *c, const row_fetch *f, uint32_t *slots) {
     for (uint32_t i = 0; i < f->count; i++)
         if (!c->entries.items[i].cached)
             c->misses.items[c->misses.count++] = (miss){.row.key = f->keys[i], .position = i};
+}
+
+/* The host looks again only for the keys that the probe missed, since it alone knows those that
+ * have no row, and for a sample of the rest, which tells the cache what is popular. */
+static void search_after_probe(row_cursor *c, const row_fetch *f, uint32_t *slots) {
+    cache_index *index = c->tiers->index;
+    uint32_t sampled =
+        row_probe_wants_uses(c) ? hash_mix(++c->draws) % USES_PER_SAMPLE : UINT32_MAX;
+    size_t count = 0;
+    memcpy(slots, f->probed, f->count * sizeof *slots);
+    memset(f->found, true, f->count);
+    for (uint32_t i = 0; i < f->count; i++) {
+        c->places.items[count] = i;
+        count += (slots[i] == NO_ROW) | (i % USES_PER_SAMPLE == sampled);
+    }
+    for (size_t i = 0; i < count; i++)
+        c->offered.items[i] = f->keys[c->places.items[i]];
+    cache_index_find(index, c->offered.items, count, true, c->entries.items);
+    for (size_t i = 0; i < count; i++) {
+        cache_entry entry = c->entries.items[i];
+        uint32_t place = c->places.items[i];
+        f->found[place] = entry.cached && !entry.absent;
+        slots[place] = f->found[place] ? entry.slot : NO_ROW;
+        if (!entry.cached)
+            c->misses.items[c->misses.count++] =
+                (miss){.row.key = f->keys[place], .position = place};
+    }
+    if (f->facts)
+        read_notes(c, slots, 0, f->count, f->facts);
 }
 
 /* Returns how many misses are left for the store. */
@@ -179,7 +221,12 @@ static void count_lookups(row_cursor *c, size_t keys, size_t unbuffered) {
  * committed later. */
 unsettled_misses row_fetch_search_memory(row_cursor *c, const row_fetch *f, uint32_t *slots) {
     c->seals_at_fetch = c->tiers->seals;
-    search_cache(c, f, slots);
+    c->had_room = !row_tiers_cache_is_full(c->tiers);
+    c->departures_at_fetch = cache_index_departures(c->tiers->index);
+    if (f->probed && c->departures_at_fetch == c->departures_at_probe)
+        search_after_probe(c, f, slots);
+    else
+        search_cache(c, f, slots);
     c->missed_places = transfer_take(&c->missed, c->misses.count);
     c->missed_rows = transfer_take(&c->missed, c->misses.count * c->tiers->floats);
     size_t left = search_buffers(c);
@@ -221,19 +268,24 @@ static unsettled_misses copy_hits(row_cursor *c, const row_fetch *f) {
     return left;
 }
 
+static bool reserve_lists(row_cursor *c, const row_fetch *f, error *err) {
+    return (!f->facts || array_reserve(&c->fetched_slots, f->count, err)) &&
+           (!f->probed || (array_reserve(&c->offered, f->count, err) &&
+                           array_reserve(&c->places, f->count, err)));
+}
+
 bool row_cursor_fetch(row_cursor *c, const row_fetch *f, error *err) {
     assert(f->width <= c->tiers->floats);
-    if (!row_fetch_reserve(c, f->count, err) ||
+    if (!row_fetch_reserve(c, f->count, err) || !reserve_lists(c, f, err) ||
         !row_fetch_settle_misses(c, f, copy_hits(c, f), err))
         return false;
     if (c->has_missed_rows)
-        c->tiers->device->copy_rows(c->stream,
-                                    &(copy_rows_args){.source = c->missed_rows.device,
-                                                      .source_stride = c->tiers->floats,
-                                                      .out = f->out,
-                                                      .out_stride = f->width,
-                                                      .to = c->missed_places.device,
-                                                      .count = (uint32_t)c->misses.count,
-                                                      .width = f->width});
+        c->tiers->device->copy_rows(c->stream, &(copy_rows_args){.source = c->missed_rows.device,
+                                                                 .source_stride = c->tiers->floats,
+                                                                 .out = f->out,
+                                                                 .out_stride = f->width,
+                                                                 .to = c->missed_places.device,
+                                                                 .count = (uint32_t)c->misses.count,
+                                                                 .width = f->width});
     return true;
 }

@@ -28,7 +28,8 @@ typedef struct {
     bool *found;      /* [count] */
     row_facts *facts; /* [count], or NULL */
     locked_action action;
-    bool patient; /* no request waits, so the remote may take longer */
+    bool patient;           /* no request waits, so the remote may take longer */
+    const uint32_t *probed; /* [count], or NULL: the slots that the cursor's last probe gave */
 } row_fetch;
 
 /* Reads all keys as of one update. Changes nothing but the cache's sense of what is popular. */
@@ -38,8 +39,9 @@ bool row_cursor_fetch(row_cursor *c, const row_fetch *fetch, error *err);
  * no row, and are never cached. */
 const bool *row_cursor_degraded(const row_cursor *c);
 
-/* Offers the last fetch's misses to the cache, once the stream has been synchronised. A row that has changed since is dropped. Unless `insist`,
- * a full cache is offered only some, and under contention the whole offer may be dropped. */
+/* Offers the last fetch's misses to the cache, once the stream has been synchronised. A row that
+ * has changed since is dropped. Unless `insist`, a full cache is offered only some, and under
+ * contention the whole offer may be dropped. */
 void row_cursor_offer(row_cursor *c, bool insist);
 
 typedef struct {
@@ -51,9 +53,10 @@ typedef struct {
     const bool *left_out;   /* [count], or NULL: keys that have no row, and are to get none */
     const row_key *removed; /* other keys, which lose their rows */
     uint32_t removed_count;
-    bool as_fetched; /* the keys are those of the cursor's last call, a fetch, with no removal since
-                      */
+    /* The keys are those of the cursor's last call, a fetch with facts, with no removal since. */
+    bool as_fetched;
 } row_update;
 
-/* Changes all the rows at once, or none; but if the card fails, so does all later work on the rows. The stream must have just been synchronised. */
+/* Changes all the rows at once, or none; but if the card fails, so does all later work on the rows.
+ * The stream must have just been synchronised. */
 bool row_cursor_update(row_cursor *c, const row_update *update, error *err);

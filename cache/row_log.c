@@ -9,7 +9,9 @@ enum { STORED_AT_ONCE = 1024 };
 static void reset_log(row_tiers *tiers, size_t most_rows) {
     pthread_rwlock_wrlock(&tiers->lock);
     write_buffer earlier = tiers->log.rows;
-    tiers->log = (change_log){{.floats = tiers->floats}, most_rows, 0};
+    tiers->log.rows = (write_buffer){.floats = tiers->floats};
+    tiers->log.most_rows = most_rows;
+    tiers->log.since = 0;
     pthread_rwlock_unlock(&tiers->lock);
     write_buffer_free(&earlier);
 }
@@ -47,7 +49,8 @@ bool row_log_take(row_tiers *tiers, write_buffer *changes, uint64_t *since, lock
         write_buffer empty = *changes;
         *changes = log->rows;
         *since = log->since;
-        *log = (change_log){empty, log->most_rows, 0};
+        log->since = 0;
+        log->rows = empty;
         log->rows.floats = tiers->floats;
         action.run(action.context);
     }

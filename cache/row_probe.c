@@ -6,6 +6,10 @@ card_cache row_probe_cache(const row_tiers *tiers) {
     return (card_cache){tiers->index_on_card.buckets, tiers->slots, tiers->slot_stride};
 }
 
+const index_bucket *row_probe_buckets(const row_cursor *c) {
+    return c->tiers->index_on_card.buckets;
+}
+
 bool row_probe_prepare(row_cursor *c, size_t most_ids, error *err) {
     enum { MISSED_ROWS_BUDGET = 8 << 20 };
     size_t count = size_min(most_ids, MISSED_ROWS_BUDGET / (c->tiers->floats * sizeof(float)));
@@ -62,4 +66,9 @@ bool row_probe_end(row_cursor *c, probe_misses *misses, error *err) {
             misses->rows[c->misses.items[i].position] = i;
     misses->values = c->missed_rows.device;
     return true;
+}
+
+void row_probe_end_before_fetch(row_cursor *c) {
+    c->departures_at_probe = cache_index_departures(c->tiers->index);
+    pthread_rwlock_unlock(&c->tiers->lock);
 }

@@ -18,6 +18,7 @@ typedef struct {
 } card_cache;
 
 card_cache row_probe_cache(const row_tiers *tiers);
+const index_bucket *row_probe_buckets(const row_cursor *c);
 
 /* Sets memory aside for the misses of up to `most_ids` ids, as far as that is cheap. */
 bool row_probe_prepare(row_cursor *c, size_t most_ids, error *err);
@@ -28,6 +29,7 @@ bool row_probe_begin(row_cursor *c, index_shape *shape, error *err);
 
 /* The kernel does not tell the cache what is popular. If the cache is full enough to care, pass it
  * a sample of the keys. */
+enum { USES_PER_SAMPLE = 16 };
 bool row_probe_wants_uses(const row_cursor *c);
 void row_probe_note_uses(row_cursor *c, const row_key *keys, size_t count);
 
@@ -43,3 +45,6 @@ typedef struct {
 /* The stream must have been synchronised. Reads the missed keys as of the probe, and leaves them
  * for row_cursor_degraded and row_cursor_offer as a fetch does. */
 bool row_probe_end(row_cursor *c, probe_misses *misses, error *err);
+
+/* Ends a probe whose kernel found slots but read no rows. A fetch can take those as `probed`. */
+void row_probe_end_before_fetch(row_cursor *c);

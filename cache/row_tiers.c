@@ -33,6 +33,14 @@ static bool create_cache(row_tiers *tiers, size_t cache_bytes, error *err) {
     return fail_at(err, "cannot make a cache of %zu MiB (runtime.cache_size)", cache_bytes >> 20);
 }
 
+/* A list that grew would be copied under the write lock. Only what is used takes memory. */
+static bool reserve_changes(changed_rows *changed, size_t slots, size_t rows, error *err) {
+    if (!array_reserve(&changed->slots, slots + slots / 4, err))
+        return false;
+    memory_prefer_huge_pages(changed->slots.items, slots * sizeof *changed->slots.items);
+    return write_buffer_reserve(&changed->buffer, rows, err);
+}
+
 /* A quarter of each buffer is spare, for the update that crosses `most_buffered`. */
 static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
     size_t rows = size_min(cache_bytes / 4, LARGEST_BUFFER) / write_buffer_row_bytes(tiers->floats);
@@ -40,8 +48,8 @@ static bool create_buffers(row_tiers *tiers, size_t cache_bytes, error *err) {
     tiers->most_slots = size_min((size_t)slots, MOST_CHANGED_SLOTS);
     tiers->most_buffered = size_max(rows - rows / 4, 1);
     tiers->live.buffer.floats = tiers->sealed.buffer.floats = tiers->floats;
-    return write_buffer_reserve(&tiers->live.buffer, rows, err) &&
-           write_buffer_reserve(&tiers->sealed.buffer, rows, err);
+    return reserve_changes(&tiers->live, tiers->most_slots, rows, err) &&
+           reserve_changes(&tiers->sealed, tiers->most_slots, rows, err);
 }
 
 static void changed_rows_free(changed_rows *changed) {

@@ -15,7 +15,8 @@ typedef struct row_tiers row_tiers;
 typedef enum { TIER_CACHE, TIER_BUFFER, TIER_STORE, TIER_REMOTE, TIER_COUNT } row_tier;
 
 typedef struct {
-    uint64_t lookups[TIER_COUNT]; /* distinct ids per batch, by the tier that answered; but a probe counts each use of a cached row */
+    uint64_t lookups[TIER_COUNT]; /* distinct ids per batch, by the tier that answered; but a probe
+                                     counts each use of a cached row */
     size_t cached, cache_capacity;
     size_t buffered; /* changed rows that no commit has written yet */
 } row_statistics;

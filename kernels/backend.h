@@ -244,4 +244,4 @@ enum { BACKEND_ALIGNMENT = 256 };
  * process, which uses one card: of those that are visible, the one at `turn` modulo their count. */
 typedef const backend *backend_open_function(uint32_t abi, uint32_t turn, error *err);
 #define BACKEND_OPEN_SYMBOL "clickd_backend_open"
-enum { BACKEND_ABI = 7 };
+enum { BACKEND_ABI = 8 };

@@ -1,9 +1,9 @@
-/* What only a GPU's back end has: fused operations for scoring, graphs, and facts of the card. The
+/* What only a GPU's back end has: fused operations, graphs, and facts of the card. The
  * rules at the top of backend.h hold here too. */
 #pragma once
 
 #include "kernels/backend.h"
-#include "kernels/formulas/row_index.h"
+#include "kernels/batch_keys.h"
 
 /* Rows that `lookup` reads start at multiples of this many floats, and are read in such pieces. */
 enum { QUAD = 4 };
@@ -102,7 +102,12 @@ typedef struct {
 
 typedef struct graph graph;
 
+enum { CARD_UUID_BYTES = 16 };
+
 struct card_operations {
+    /* The same in all processes that use this card, whichever cards they can see. */
+    const char *uuid;
+
     /* A stream whose kernels start before those that wait on plain streams. */
     stream *(*urgent_stream_create)(const backend *self, error *err);
 
@@ -112,6 +117,12 @@ struct card_operations {
     size_t (*product_floats)(uint32_t m, uint32_t k, uint32_t n);
 
     void (*lookup)(stream *s, const lookup_args *args);
+
+    /* A `sum` is one list of one key. */
+    size_t (*find_keys_words)(size_t ids);
+    void (*find_keys)(stream *s, const find_keys_args *args);
+    size_t (*sort_uses_words)(size_t ids, size_t sums);
+    void (*sort_uses)(stream *s, const sort_uses_args *args);
 
     /* `storage` is aligned, and holds all of the weights from then on. */
     size_t (*packed_perceptron_floats)(const perceptron_shape *shape);

@@ -148,7 +148,7 @@ static bool gather(breaker *b, error *err) {
 
 static bool score_read(breaker *b, error *err) {
     scoring now;
-    b->scorer = b->scorer ? b->scorer : scorer_create(b->model, 1, err);
+    b->scorer = b->scorer ? b->scorer : scorer_create_for_checks(b->model, err);
     if (!b->scorer || !scorer_score(b->scorer, &b->read.batch, &now, err))
         return false;
     inquiry_weigh(b, &b->read, now.scores);

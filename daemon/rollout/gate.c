@@ -31,7 +31,7 @@ typedef struct {
 static bool open_side(side *s, journal *j, version *v, error *err) {
     s->read.batch = batch_empty(v->model->settings);
     s->reader = example_reader_create(v->model->settings, j, err);
-    s->scorer = s->reader ? scorer_create(v->model, 1, err) : NULL;
+    s->scorer = s->reader ? scorer_create_for_checks(v->model, err) : NULL;
     s->scored = s->scorer ? memory_zeroed(MOST_EXAMPLES, sizeof *s->scored, err) : NULL;
     return s->scored && live_copy_recent(learning_live(v->learning), &s->remembered, err);
 }

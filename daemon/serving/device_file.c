@@ -36,11 +36,10 @@ trial_verdict device_file_read(const state_folder *folder) {
 }
 
 void device_file_save(const state_folder *folder, const trial_verdict *v) {
-    json_t *document =
-        json_pack("{si ss so sI sI}", "format", DEVICE_FORMAT, "device",
-                  v->winner == DEVICE_CUDA ? "cuda" : "cpu", "card", json_any_string(v->card),
-                  "card_rate", (json_int_t)llround(v->card_rate), "cpu_rate",
-                  (json_int_t)llround(v->cpu_rate));
+    json_t *document = json_pack(
+        "{si ss so sI sI}", "format", DEVICE_FORMAT, "device",
+        v->winner == DEVICE_CUDA ? "cuda" : "cpu", "card", json_any_string(v->card), "card_rate",
+        (json_int_t)llround(v->card_rate), "cpu_rate", (json_int_t)llround(v->cpu_rate));
     error err;
     if (!json_save(document, state_folder_file(folder, DEVICE_FILE).text, &err))
         log_warning("the next start will choose the device anew: %s", err.message);

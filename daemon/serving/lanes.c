@@ -5,8 +5,7 @@
 struct lanes {
     unsigned count;
     bool are_shared; /* if not, a worker's number is that of its lane, and nothing is locked */
-    pthread_mutex_t lock;
-    pthread_cond_t freed;
+    monitor freed;
     unsigned *idle, idle_count; /* a stack, so that light traffic keeps one lane's memory warm */
     lane items[];
 };
@@ -24,8 +23,7 @@ lanes *lanes_create(model *m, unsigned count, unsigned workers, error *err) {
         return NULL;
     all->count = count;
     all->are_shared = count < workers;
-    pthread_mutex_init(&all->lock, NULL);
-    pthread_cond_init(&all->freed, NULL);
+    monitor_init(&all->freed);
     all->idle = memory_zeroed(count, sizeof *all->idle, err);
     bool ok = all->idle != NULL;
     for (unsigned i = 0; ok && i < count; i++) {
@@ -45,8 +43,7 @@ void lanes_destroy(lanes *all) {
         free(all->items[i].counts);
         scorer_destroy(all->items[i].scorer);
     }
-    pthread_cond_destroy(&all->freed);
-    pthread_mutex_destroy(&all->lock);
+    monitor_destroy(&all->freed);
     free(all->idle);
     free(all);
 }
@@ -56,25 +53,25 @@ lane *lanes_take(lanes *all, unsigned worker, double deadline) {
         assert(worker < all->count);
         return &all->items[worker];
     }
-    pthread_mutex_lock(&all->lock);
-    while (all->idle_count == 0)
-        pthread_cond_wait(&all->freed, &all->lock);
-    lane *own = &all->items[all->idle[--all->idle_count]];
-    pthread_mutex_unlock(&all->lock);
-    if (clock_seconds() < deadline)
-        return own;
-    lanes_give_back(all, own);
-    return NULL;
+    lane *own = NULL;
+    monitor_enter(&all->freed);
+    while (!own && clock_seconds() < deadline)
+        if (all->idle_count > 0)
+            own = &all->items[all->idle[--all->idle_count]];
+        else
+            monitor_wait_until(&all->freed, fmin(deadline, clock_seconds() + 1));
+    monitor_leave(&all->freed);
+    return own;
 }
 
 void lanes_give_back(lanes *all, lane *own) {
     if (!all->are_shared)
         return;
-    pthread_mutex_lock(&all->lock);
+    monitor_enter(&all->freed);
     assert(all->idle_count < all->count);
     all->idle[all->idle_count++] = (unsigned)(own - all->items);
-    pthread_cond_signal(&all->freed);
-    pthread_mutex_unlock(&all->lock);
+    monitor_notify(&all->freed);
+    monitor_leave(&all->freed);
 }
 
 void lanes_read_counts(const lanes *all, feature_tally *tallies) {

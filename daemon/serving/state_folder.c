@@ -157,7 +157,8 @@ static bool lock_folder(state_folder *s, error *err) {
  * are. */
 static bool make_private(const state_folder *s, error *err) {
     static const char *const ours[] = {
-        "*.mdb", "*.mdb-lock", STATE_FILE "*", REPLICA_FILE "*", DEVICE_FILE "*", "watched.json*", "snapshots", NULL,
+        "*.mdb",         "*.mdb-lock",    STATE_FILE "*", REPLICA_FILE "*",
+        DEVICE_FILE "*", "watched.json*", "snapshots",    NULL,
     };
     return privacy_begin(s->path.text, ours, err);
 }

@@ -50,19 +50,6 @@ static bool equip_workers(version *v, const version_context *context, error *err
     return v->lanes != NULL;
 }
 
-static model *open_model(row_store *store, const version_context *context, const row_remote *rest,
-                         model_options *options, error *err) {
-    placement *p = context->placement;
-    if (!store || !placement_admit(p, store, options, err)) {
-        row_store_close(store);
-        return NULL;
-    }
-    if (p->has_new_verdict)
-        device_file_save(context->folder, &p->verdict);
-    p->has_new_verdict = false;
-    return model_open_partial(store, *options, rest, err);
-}
-
 /* Takes over the model, which is NULL after a failure. */
 static version *version_of(model *m, version_record record, const version_context *context,
                            error *err) {
@@ -81,17 +68,36 @@ static version *version_of(model *m, version_record record, const version_contex
     return NULL;
 }
 
+/* The check has read the model by then, so a first version that a card cannot open is no fault of
+ * its store. */
+static version *open_to_score(row_store *store, version_record record,
+                              const version_context *context, const row_remote *rest,
+                              model_options *options, error *err) {
+    placement *p = context->placement;
+    bool is_first = !p->device;
+    if (!store || !placement_admit(p, store, options, err)) {
+        row_store_close(store);
+        return NULL;
+    }
+    if (p->has_new_verdict)
+        device_file_save(context->folder, &p->verdict);
+    p->has_new_verdict = false;
+    version *v = version_of(model_open_partial(store, *options, rest, err), record, context, err);
+    p->has_no_device = !v && is_first && p->card;
+    return v;
+}
+
 version *version_open_to_score(row_store *store, version_record record,
                                const version_context *context, const row_remote *rest, error *err) {
     model_options options;
-    return version_of(open_model(store, context, rest, &options, err), record, context, err);
+    return open_to_score(store, record, context, rest, &options, err);
 }
 
 version *version_open(row_store *store, version_record record, const version_context *context,
                       error *err) {
     assert(context->learning.journal && context->learning.writer);
     model_options options = {0};
-    version *v = version_of(open_model(store, context, NULL, &options, err), record, context, err);
+    version *v = open_to_score(store, record, context, NULL, &options, err);
     if (!v)
         return NULL;
     open_as_loaded(v, options, context);

@@ -35,24 +35,29 @@ typedef struct {
 } plan;
 
 struct blas {
-    cublasLtHandle_t handle;
     void *workspace;
     uint64_t workspace_bytes, uses;
     plan plans[PLAN_SETS][PLAN_WAYS];
 };
 
-static bool check(cuda_stream *s, cublasStatus_t status, const char *action) {
-    if (status != CUBLAS_STATUS_SUCCESS && !s->failed) {
-        s->failed = true;
-        error_set(&s->failure, ERROR_FAILED, "cannot %s: %s (cuBLAS status %d)", action,
-                  cublasLtGetStatusString(status), status);
-    }
-    return !s->failed;
+/* All streams share it, and it is never destroyed. Destroying a handle waits for the whole card,
+ * which would spoil a graph that another thread is recording. */
+static cublasLtHandle_t handle;
+
+static bool succeeded(cublasStatus_t status, const char *action, error *err) {
+    return status == CUBLAS_STATUS_SUCCESS ||
+           fail(err, ERROR_FAILED, "cannot %s: %s (cuBLAS status %d)", action,
+                cublasLtGetStatusString(status), status);
+}
+
+bool blas_start(error *err) {
+    return handle || succeeded(cublasLtCreate(&handle), "start cuBLAS", err);
 }
 
 /* For each step on the way to a product. */
 static bool step(cuda_stream *s, cublasStatus_t status) {
-    return check(s, status, "multiply on the GPU");
+    s->failed = s->failed || !succeeded(status, "multiply on the GPU", &s->failure);
+    return !s->failed;
 }
 
 static void forget(plan *p) {
@@ -71,8 +76,6 @@ void blas_close(cuda_stream *s) {
     for (size_t set = 0; set < PLAN_SETS; set++)
         for (size_t way = 0; way < PLAN_WAYS; way++)
             forget(&b->plans[set][way]);
-    if (b->handle)
-        (void)cublasLtDestroy(b->handle);
     cuda_release(b->workspace);
     free(b);
     s->blas = NULL;
@@ -85,8 +88,7 @@ static bool open_blas(cuda_stream *s) {
     if (!b)
         return false;
     b->workspace_bytes = (uint64_t)(s->generation >= 9 ? 32 : 4) << 20;
-    if (check(s, cublasLtCreate(&b->handle), "start cuBLAS") &&
-        cuda_stream_check(s, cudaMalloc(&b->workspace, b->workspace_bytes),
+    if (cuda_stream_check(s, cudaMalloc(&b->workspace, b->workspace_bytes),
                           "allocate cuBLAS's workspace"))
         return true;
     blas_close(s);
@@ -178,7 +180,7 @@ static bool choose_algorithm(cuda_stream *s, plan *p, const plan_key *key) {
     int found = 0;
     bool ok = state_wishes(s, wishes, key) &&
               step(s, cublasLtMatmulAlgoGetHeuristic(
-                          s->blas->handle, p->operation, p->layouts[MATRIX_A], p->layouts[MATRIX_B],
+                          handle, p->operation, p->layouts[MATRIX_A], p->layouts[MATRIX_B],
                           p->layouts[MATRIX_D], p->layouts[MATRIX_D], wishes, 1, &best, &found)) &&
               step(s, found > 0 ? best.state : CUBLAS_STATUS_NOT_SUPPORTED);
     (void)cublasLtMatmulPreferenceDestroy(wishes);
@@ -220,8 +222,8 @@ void blas_multiply(cuda_stream *s, const blas_product *p) {
     const cublasLtMatrixLayout_t *layouts = chosen->layouts;
     const float one = 1.0f, kept = p->add_to_out ? 1.0f : 0.0f;
     chosen->last_use = ++b->uses;
-    step(s, cublasLtMatmul(b->handle, chosen->operation, &one, p->b.data, layouts[MATRIX_A],
-                           p->a.data, layouts[MATRIX_B], &kept, p->out, layouts[MATRIX_D], p->out,
+    step(s, cublasLtMatmul(handle, chosen->operation, &one, p->b.data, layouts[MATRIX_A], p->a.data,
+                           layouts[MATRIX_B], &kept, p->out, layouts[MATRIX_D], p->out,
                            layouts[MATRIX_D], &chosen->algorithm, b->workspace, b->workspace_bytes,
                            s->queue));
 }

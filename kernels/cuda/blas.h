@@ -27,6 +27,9 @@ typedef struct {
     bool may_split;   /* k may be split, at the price of a second kernel */
 } blas_product;
 
+/* For the card that has just been opened, on one thread at a time. */
+bool blas_start(error *err);
+
 /* Gives the stream all that its products need, if it lacks that. It allocates, so a stream that
  * records must call it beforehand. */
 bool blas_prepare(cuda_stream *s);

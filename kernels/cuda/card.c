@@ -1,14 +1,15 @@
 /* The process's one card: finding it, making it each thread's, and its memory. */
-#include "kernels/cuda/operations.h"
+#include "kernels/cuda/blas.h"
 
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { OLDEST_ARCHITECTURE = 75 };
 
 /* Only the first opening writes these, since they may be in use during a later one. */
 static int card_number;
-char cuda_description[320];
+char cuda_description[320], cuda_uuid[CARD_UUID_BYTES];
 
 static _Thread_local bool is_current;
 
@@ -61,6 +62,7 @@ static bool take_card(uint32_t turn, error *err) {
     card_number = (int)(turn % (uint32_t)count);
     if (!start_card(card_number, &card, err))
         return false;
+    memcpy(cuda_uuid, card.uuid.bytes, sizeof cuda_uuid);
     char number[24] = "";
     if (count > 1)
         snprintf(number, sizeof number, ", card %d", card_number);
@@ -72,7 +74,7 @@ static bool take_card(uint32_t turn, error *err) {
 bool cuda_open_card(uint32_t turn, error *err) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    bool ok = take_card(turn, err);
+    bool ok = take_card(turn, err) && blas_start(err);
     pthread_mutex_unlock(&lock);
     return ok;
 }

@@ -3,7 +3,7 @@
  *
  * Only rows and buckets are read by __ldg, 16 bytes at once. A test of the machine code relies on
  * that. */
-#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/probe.cuh"
 
 constexpr unsigned EXAMPLE_THREADS = 128, IDS_IN_A_TURN = 256;
 
@@ -64,25 +64,6 @@ static __device__ uint32_t field_at(const lookup_args &a, const example_ids &ids
     return low;
 }
 
-/* All of the bucket is loaded before any way is compared, so the thread waits for memory once. */
-static __device__ uint32_t find_slot(const lookup_args &a, uint64_t id, uint32_t table) {
-    const index_bucket *b =
-        a.buckets + index_bucket_number(a.request->index, index_hash(id, table));
-    uint32_t slot = NO_ROW, wanted = table + 1;
-#pragma unroll
-    for (unsigned way = 0; way < INDEX_WAYS; way += 4) {
-        ulonglong2 first = __ldg(reinterpret_cast<const ulonglong2 *>(b->ids + way));
-        ulonglong2 second = __ldg(reinterpret_cast<const ulonglong2 *>(b->ids + way + 2));
-        uint4 tables = __ldg(reinterpret_cast<const uint4 *>(b->tables + way));
-        uint4 slots = __ldg(reinterpret_cast<const uint4 *>(b->slots + way));
-        slot = first.x == id && tables.x == wanted ? slots.x : slot;
-        slot = first.y == id && tables.y == wanted ? slots.y : slot;
-        slot = second.x == id && tables.z == wanted ? slots.z : slot;
-        slot = second.y == id && tables.w == wanted ? slots.w : slot;
-    }
-    return slot;
-}
-
 static __device__ float4 *kept_row(const lookup_args &a, uint32_t number) {
     return reinterpret_cast<float4 *>(a.id_rows) + size_t{number} * a.row_quads;
 }
@@ -92,8 +73,9 @@ static __device__ const float4 *find_row(const lookup_args &a, const example_ids
     uint32_t number = ids.number_at(position);
     if (!a.buckets)
         return kept_row(a, number);
-    uint32_t slot = find_slot(a, array_at<uint64_t>(a, a.request->ids)[number],
-                              a.fields[field_at(a, ids, position)].table);
+    uint32_t slot =
+        find_slot(a.buckets, a.request->index, array_at<uint64_t>(a, a.request->ids)[number],
+                  a.fields[field_at(a, ids, position)].table);
     if (ids.reports(position))
         a.statuses[number] = slot == NO_ROW ? ID_MISSED : ID_FOUND;
     return slot == NO_ROW ? nullptr

@@ -40,7 +40,7 @@ bool cuda_stream_is_ready(cuda_stream *s);
 
 /* The first opening that succeeds picks the card, and describes it. */
 bool cuda_open_card(uint32_t turn, error *err);
-extern char cuda_description[];
+extern char cuda_description[], cuda_uuid[];
 
 /* CUDA starts every thread on card 0, so each entry point calls this before it calls CUDA. */
 cudaError_t cuda_use_card(void);
@@ -65,6 +65,15 @@ void cuda_replay(stream *s, graph *g);
 void cuda_graph_destroy(graph *g);
 
 void cuda_lookup(stream *s, const lookup_args *args);
+
+size_t cuda_find_keys_words(size_t ids);
+void cuda_find_keys(stream *s, const find_keys_args *args);
+size_t cuda_sort_uses_words(size_t ids, size_t sums);
+void cuda_sort_uses(stream *s, const sort_uses_args *args);
+
+/* Replaces each count, of one or more, by the sum of those before it. */
+size_t cuda_running_sums_words(size_t count);
+void cuda_running_sums(stream *s, uint32_t *counts, size_t count, uint32_t *scratch);
 
 size_t cuda_packed_perceptron_floats(const perceptron_shape *shape);
 void cuda_pack_perceptron(stream *s, const perceptron_shape *shape,

@@ -2,10 +2,15 @@
 #include "kernels/cuda/operations.h"
 
 static const card_operations card = {
+    .uuid = cuda_uuid,
     .urgent_stream_create = cuda_urgent_stream_create,
     .memory = cuda_memory,
     .product_floats = cuda_product_floats,
     .lookup = cuda_lookup,
+    .find_keys_words = cuda_find_keys_words,
+    .find_keys = cuda_find_keys,
+    .sort_uses_words = cuda_sort_uses_words,
+    .sort_uses = cuda_sort_uses,
     .packed_perceptron_floats = cuda_packed_perceptron_floats,
     .pack_perceptron = cuda_pack_perceptron,
     .perceptron_scratch_floats = cuda_perceptron_scratch_floats,

@@ -49,7 +49,7 @@ static double size_of_values(const trial_array *a) {
 
 /* Never NaN: what cannot be subtracted is either the same or infinitely far. */
 static double difference(const trial *t, array_role role, word got, word expected) {
-    if (t->exact || role == ARRAY_INPUT || role == ARRAY_WORDS)
+    if (t->exact || role == ARRAY_INPUT || role == ARRAY_WORDS || role == ARRAY_RECORDS)
         return got.bits == expected.bits ? 0.0 : INFINITY;
     if (is_trial_poison(got.bits))
         return INFINITY;

@@ -7,11 +7,15 @@
 static const case_list *const lists[] = {
     &gemm_cases,     &copy_rows_cases,  &gather_sum_cases, &pair_dot_cases,
     &map_cases,      &column_sum_cases, &normalize_cases,  &logloss_cases,
-    &optimize_cases, &perceptron_cases, &graph_cases,
+    &optimize_cases, &key_cases,        &perceptron_cases, &graph_cases,
 };
 
 /* The last lists are for cards alone. */
-enum { COMMON_LISTS = COUNT_OF(lists) - 2 };
+enum { COMMON_LISTS = COUNT_OF(lists) - 3 };
+
+static size_t list_count_for(const backend *subject) {
+    return subject->card ? COUNT_OF(lists) : COMMON_LISTS;
+}
 
 static bool run_case(trial *t, const case_list *list, unsigned index) {
     trial_begin(t, index);
@@ -28,11 +32,11 @@ static bool run_list(trial *subject, trial *reference, const case_list *list,
     return true;
 }
 
-static bool run_lists(const backend *subject, const backend *reference, size_t list_count,
-                      unsigned most_cases, selftest_listener *listener, void *context, error *err) {
+static bool run_lists(const backend *subject, const backend *reference, unsigned most_cases,
+                      selftest_listener *listener, void *context, error *err) {
     trial tested = {0}, trusted = {0};
     bool ok = trial_open(&tested, subject, err) && trial_open(&trusted, reference, err);
-    for (size_t i = 0; ok && i < list_count; i++) {
+    for (size_t i = 0; ok && i < list_count_for(subject); i++) {
         selftest_result result = {lists[i]->operation, size_min(lists[i]->count, most_cases), 0.0};
         ok = run_list(&tested, &trusted, lists[i], &result, err);
         if (ok && listener)
@@ -45,10 +49,9 @@ static bool run_lists(const backend *subject, const backend *reference, size_t l
 
 bool selftest_operations(const backend *subject, const backend *reference,
                          selftest_listener *listener, void *context, error *err) {
-    size_t list_count = subject->card ? COUNT_OF(lists) : COMMON_LISTS;
-    return run_lists(subject, reference, list_count, UINT_MAX, listener, context, err);
+    return run_lists(subject, reference, UINT_MAX, listener, context, err);
 }
 
 bool selftest_quick(const backend *subject, const backend *reference, error *err) {
-    return run_lists(subject, reference, COMMON_LISTS, 1, NULL, NULL, err);
+    return run_lists(subject, reference, 1, NULL, NULL, err);
 }

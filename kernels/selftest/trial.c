@@ -41,7 +41,7 @@ static void randomize(const trial_array *a, float *values, uint64_t seed) {
 mirrored trial_matrix(trial *t, const char *name, array_role role, size_t rows, size_t columns,
                       size_t stride) {
     /* Every other case is aligned only as a float is, like a slice of a wider row. */
-    size_t guard = GUARD_WORDS + (role == ARRAY_SCRATCH ? 0 : t->seed % 2),
+    size_t guard = GUARD_WORDS + (role == ARRAY_SCRATCH || role == ARRAY_RECORDS ? 0 : t->seed % 2),
            words = rows * stride + 2 * guard;
     trial_array *a = &t->arrays[t->array_count++];
     *a = (trial_array){name, role, rows, columns, stride, guard, a->memory};

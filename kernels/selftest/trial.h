@@ -18,13 +18,14 @@ static inline bool is_trial_poison(uint32_t bits) {
     return bits >> 20 == trial_poison(0, 0) >> 20;
 }
 
-enum { MOST_TRIAL_ARRAYS = 9 };
+enum { MOST_TRIAL_ARRAYS = 14 };
 
 typedef enum {
     ARRAY_INPUT,   /* random in [-1, 1), and must not change */
     ARRAY_OUTPUT,  /* poisoned */
     ARRAY_UPDATED, /* random, and an output */
     ARRAY_WORDS,   /* integers that the case sets, and that must agree bit for bit afterwards */
+    ARRAY_RECORDS, /* as ARRAY_WORDS, and aligned */
     ARRAY_SCRATCH, /* aligned, and the back end's own business, but for its guards */
 } array_role;
 
@@ -85,4 +86,4 @@ extern const case_list gemm_cases, copy_rows_cases, gather_sum_cases, pair_dot_c
     column_sum_cases, normalize_cases, logloss_cases, optimize_cases;
 
 /* Only for a subject that is a card. */
-extern const case_list perceptron_cases, graph_cases;
+extern const case_list key_cases, perceptron_cases, graph_cases;

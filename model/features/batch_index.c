@@ -9,6 +9,7 @@ size_t batch_index_room(const batch *b) {
 }
 
 bool batch_index_has(const batch_index *index, row_key key) {
+    assert(index->places.count > 0);
     const uint32_t *places = index->places.items;
     size_t mask = index->places.count - 1, at = row_key_hash(key) & mask;
     while (places[at] &&
@@ -145,20 +146,48 @@ bool batch_index_build_some(batch_index *index, const model_settings *settings, 
     return true;
 }
 
+bool batch_index_take_keys(batch_index *index, const batch_key *keys, size_t count, error *err) {
+    static_assert(sizeof(batch_key) == sizeof(row_key) &&
+                      offsetof(batch_key, table) == offsetof(row_key, table),
+                  "a batch_key starts as a row_key does");
+    if (!array_reserve(&index->keys, count, err))
+        return false;
+    memcpy(index->keys.items, keys, count * sizeof *keys);
+    index->keys.count = count;
+    index->places.count = 0;
+    return true;
+}
+
+/* As for a batch that uses each key once. */
+bool batch_index_make_searchable(batch_index *index, error *err) {
+    if (index->places.count > 0)
+        return true;
+    if (!make_room(index, index->keys.count, err))
+        return false;
+    for (size_t i = 0, mask = index->places.count - 1; i < index->keys.count; i++)
+        index->numbers.items[i] = (uint32_t)(row_key_hash(index->keys.items[i]) & mask);
+    find_first_uses(index, (uint32_t)index->keys.count);
+    return true;
+}
+
 void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers) {
     for (size_t i = 0, ids = batch_id_count(b); i < ids; i++)
         index->numbers.items[i] = numbers[index->numbers.items[i]];
 }
 
-index_lists batch_index_list(const batch_index *index, const model_settings *settings,
-                             const batch *b, transfer *input) {
-    size_t ids = batch_id_count(b);
+index_lists batch_list_cells(const model_settings *settings, const batch *b, transfer *input) {
     index_lists lists = {.offsets = transfer_put(input, b->offsets.items, cell_count(b) + 1)};
-    lists.items = transfer_put(input, index->numbers.items, ids);
     if (b->has_id_weights || takes_a_mean(settings)) {
-        lists.weights = transfer_take(input, ids);
+        lists.weights = transfer_take(input, batch_id_count(b));
         (b->has_id_weights ? list_given_weights : list_weights)(settings, b, lists.weights.host);
     }
+    return lists;
+}
+
+index_lists batch_index_list(const batch_index *index, const model_settings *settings,
+                             const batch *b, transfer *input) {
+    index_lists lists = batch_list_cells(settings, b, input);
+    lists.items = transfer_put(input, index->numbers.items, batch_id_count(b));
     return lists;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/row.h"
+#include "kernels/batch_keys.h"
 #include "kernels/buffers.h"
 #include "model/features/batch.h"
 
@@ -29,10 +30,18 @@ bool batch_index_build_some(batch_index *index, const model_settings *settings, 
 /* Call after reordering `keys`: what was key i is now at place `numbers[i]`. */
 void batch_index_renumber(batch_index *index, const batch *b, const uint32_t *numbers);
 
+/* Takes keys that a card has found. The index then has no `numbers`, and no `places` until it is
+ * made searchable. */
+bool batch_index_take_keys(batch_index *index, const batch_key *keys, size_t count, error *err);
+
+bool batch_index_make_searchable(batch_index *index, error *err);
 bool batch_index_has(const batch_index *index, row_key key);
 
 /* What batch_index_list takes of a transfer. */
 size_t batch_index_room(const batch *b);
+
+/* All of batch_index_list but the items. */
+index_lists batch_list_cells(const model_settings *settings, const batch *b, transfer *input);
 
 /* Lists the keys of each example and field. */
 index_lists batch_index_list(const batch_index *index, const model_settings *settings,

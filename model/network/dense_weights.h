@@ -44,7 +44,7 @@ typedef struct dense_pool dense_pool;
 typedef struct dense_weights {
     uint64_t step;
     uint64_t serial; /* new each time that the set is taken from the pool */
-    float *values;                              /* device: the network's `floats` */
+    float *values;   /* device: the network's `floats` */
     matrix packed[MOST_LAYERS][MOST_STRETCHES]; /* ready for scoring's products */
     float *packed_storage; /* starts with the pool's perceptron, if it has one */
     atomic_uint pins;
@@ -55,7 +55,7 @@ typedef struct dense_weights {
 struct dense_pool {
     const network *network;
     const backend *device;
-    precision_kind precision; /* of scoring */
+    precision_kind precision;    /* of scoring */
     perceptron_shape perceptron; /* that scoring fuses; no layers on the CPU */
     pthread_mutex_t lock;
     dense_weights *free_sets;

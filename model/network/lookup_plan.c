@@ -37,7 +37,8 @@ static void list_numbers(const network *n, lookup_number *plans) {
         plans[i] = (lookup_number){NO_PLACE, NO_PLACE, NO_PLACE, NO_PLACE};
         if (n->settings->numbers.items[i]->transform == TRANSFORM_AUTO) {
             plans[i].mean = (uint32_t)n->number_scales[NUMBER_MEAN].offset + standardized;
-            plans[i].deviation = (uint32_t)n->number_scales[NUMBER_DEVIATION].offset + standardized++;
+            plans[i].deviation =
+                (uint32_t)n->number_scales[NUMBER_DEVIATION].offset + standardized++;
         }
         if (i >= wide->input.first)
             plans[i].wide_weight = (uint32_t)wide->weight->offset + i - wide->input.first;
@@ -46,7 +47,8 @@ static void list_numbers(const network *n, lookup_number *plans) {
     }
 }
 
-bool lookup_plan_upload(const network *n, stream *s, transfer *plan, lookup_args *args, error *err) {
+bool lookup_plan_upload(const network *n, stream *s, transfer *plan, lookup_args *args,
+                        error *err) {
     *args = (lookup_args){.row_quads = (uint32_t)divide_up(row_weight_count(n->settings), QUAD),
                           .field_count = (uint32_t)n->settings->fields.count,
                           .piece_count = list_pieces(n, NULL),
@@ -58,7 +60,8 @@ bool lookup_plan_upload(const network *n, stream *s, transfer *plan, lookup_args
     size_t field_words = words_of(args->field_count, sizeof(lookup_field));
     size_t piece_words = words_of(args->piece_count, sizeof(lookup_piece));
     size_t number_words = words_of(args->number_count, sizeof(lookup_number));
-    size_t room = transfer_room(field_words) + transfer_room(piece_words) + transfer_room(number_words);
+    size_t room =
+        transfer_room(field_words) + transfer_room(piece_words) + transfer_room(number_words);
     if (!transfer_begin(plan, s, room, err))
         return false;
     mirrored fields = transfer_take(plan, field_words), pieces = transfer_take(plan, piece_words);

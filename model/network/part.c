@@ -71,7 +71,7 @@ size_t part_list_room(const batch_part *part, const pass *p) {
     size_t room = p->network->domain_count * transfer_room(p->group_count + 1);
     for (uint32_t domain = FIRST_HISTORY; domain < p->network->domain_count; domain++)
         room += transfer_room(part->count + 1) + 4 * transfer_room(p->sets[domain].count);
-    if (part->training)
+    if (part->training && part->keys)
         room += transfer_room(bucket_count(p) + 2) + 2 * transfer_room(2 * id_count(part));
     return room;
 }
@@ -138,8 +138,6 @@ typedef struct {
     const float *id_weights; /* NULL if the batch has none */
 } use_sorter;
 
-#define NO_LIST UINT32_MAX
-
 /* What is the same for all cells of some neighbouring fields. A list is given by its first bucket.
  */
 typedef struct {
@@ -165,7 +163,7 @@ static inline void sort_cell(use_sorter s, const uint32_t *keys, uint32_t first,
     }
 }
 
-static uint32_t gradient_place(const pass *p, slice s, uint32_t row) {
+uint32_t part_gradient_place(const pass *p, slice s, uint32_t row) {
     size_t start = (size_t)(p->gradients[s.tensor] - (const float *)p->memory.data);
     return (uint32_t)(start + (size_t)row * p->network->tensors[s.tensor].width + s.first);
 }
@@ -176,19 +174,26 @@ static bool go_together(const use_sorter *s, field_uses a, field_uses b) {
            b.domain == EXAMPLES && (!s->items || (a.vector_list == NO_LIST && !s->weights));
 }
 
+batch_field part_field(const network *n, uint32_t place) {
+    const feature_settings *f = n->settings->fields.items[place];
+    return (batch_field){.table = f->table_number,
+                         .vector_list = f->width > 0 ? n->fields[place].list : NO_LIST,
+                         .wide_list = f->use != USE_DEEP ? (uint32_t)n->widths.count : NO_LIST,
+                         .column = n->fields[place].column};
+}
+
 static size_t plan_uses(const use_sorter *s, field_uses *plans) {
     const network *n = s->pass->network;
     uint32_t keys = s->pass->key_count;
     size_t count = 0;
     for (uint32_t place = 0; place < n->settings->fields.count; place++) {
-        const feature_settings *f = n->settings->fields.items[place];
-        field_plan plan = n->fields[place];
+        batch_field f = part_field(n, place);
         field_uses own = {place,
                           1,
-                          f->use != USE_DEEP ? (uint32_t)n->widths.count * keys : NO_LIST,
-                          f->width > 0 ? plan.list * keys : NO_LIST,
-                          plan.domain,
-                          plan.column};
+                          f.wide_list != NO_LIST ? f.wide_list * keys : NO_LIST,
+                          f.vector_list != NO_LIST ? f.vector_list * keys : NO_LIST,
+                          n->fields[place].domain,
+                          f.column};
         if (count > 0 && go_together(s, plans[count - 1], own))
             plans[count - 1].count++;
         else
@@ -203,7 +208,7 @@ static void sort_history(use_sorter s, uint32_t example, field_uses f, uint32_t 
     uint32_t read[2];
     attended_cell(s.part, n, example, f.domain, read);
     sort_cell(s, s.part->keys, read[0], read[1],
-              (cell_uses){f.vector_list, gradient_place(s.pass, keys, *rows),
+              (cell_uses){f.vector_list, part_gradient_place(s.pass, keys, *rows),
                           n->tensors[keys.tensor].width, 1.0f});
     *rows += read[1] - read[0];
 }
@@ -222,8 +227,8 @@ static inline __attribute__((always_inline)) void sort_uses(use_sorter s) {
     field_uses plans[MOST_FEATURES];
     size_t plan_count = plan_uses(&s, plans);
     for (uint32_t example = 0; example < s.part->count; example++) {
-        uint32_t logit = gradient_place(s.pass, LOGIT, example);
-        uint32_t vectors = gradient_place(s.pass, (slice){.tensor = n->vectors}, example);
+        uint32_t logit = part_gradient_place(s.pass, LOGIT, example);
+        uint32_t vectors = part_gradient_place(s.pass, (slice){.tensor = n->vectors}, example);
         for (size_t i = 0; i < plan_count; cell += plans[i++].count) {
             field_uses f = plans[i];
             uint32_t first = cell[0], end = cell[f.count];
@@ -261,7 +266,7 @@ void part_list(const batch_part *part, pass *p, transfer *input) {
     list_groups(part, p, NULL, &p->sets[EXAMPLES], input);
     for (uint32_t domain = FIRST_HISTORY; domain < p->network->domain_count; domain++)
         list_history(part, p, domain, input);
-    if (part->training)
+    if (part->training && part->keys)
         list_by_key(part, p, input);
 }
 
@@ -316,6 +321,10 @@ static batch_part own_share(const batch *b, const team *ranks, uint32_t group_si
 
 batch_part first_scored_part(const batch *b, const team *ranks, pass *p, unsigned threads) {
     return halved_to_fit(own_share(b, ranks, 0), scoring_budget(p, threads), p);
+}
+
+bool part_reserve_largest(pass *p, error *err) {
+    return device_buffer_reserve(&p->memory, p->stream, SCORING_BUDGET, err);
 }
 
 batch_part first_micro_batch(const model_settings *settings, const batch *b, const team *ranks,

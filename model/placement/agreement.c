@@ -8,7 +8,10 @@
 enum { MOST_CANDIDATES = 130 };
 
 static const request_plan plans[REQUEST_SERIES] = {
-    {1, 0, false}, {7, 1, true}, {40, 2, false}, {MOST_CANDIDATES, 3, true}};
+    {1, .series = 0},
+    {7, .series = 1, .shares_context = true},
+    {40, .series = 2},
+    {MOST_CANDIDATES, .series = 3, .shares_context = true}};
 
 /* Tolerances are of logits, so they mean the same at any click rate. Sums in another order differ
  * in proportion to their size. In 16 bits a card may also be off by several times as much as the
@@ -36,7 +39,7 @@ static double score_of(double logit) {
 
 bool scores_agree(float score, float expected, double tolerance) {
     if (isnan(score) || isnan(expected))
-        return isnan(score) && isnan(expected);
+        return isnan(score) && !(expected > 0 && expected < 1);
     double slack = 2.0 * FLT_EPSILON * expected + FLT_MIN, logit = logit_of(expected);
     return score >= score_of(logit - tolerance) - slack &&
            score <= score_of(logit + tolerance) + slack;

@@ -14,7 +14,12 @@
 /* On a card that is too small for the estimates, the cache gets this much of its model's part. */
 #define LEAST_SHARE 0.125
 
-#define SCORER_BYTES (160.0 * (1 << 20))
+/* A pass's budget, cuBLAS's workspace, and the ids and rows of the largest graph. */
+#define SCORER_BYTES (224.0 * (1 << 20))
+
+/* Of the card, for the lanes of one version. */
+#define SHARE_FOR_LANES 0.125
+enum { FEWEST_LANES = 4 };
 
 /* Beside its lanes, a model has a trainer, and scorers for the breaker, the gate and its frozen
  * copy. Readers and commits pin sets of dense weights, each with a packed copy. */
@@ -45,10 +50,19 @@ static double bytes_beside_cache(const network *n, size_t row_bytes, unsigned la
            DENSE_COPIES * (double)(n->floats * sizeof(float)) + step_bytes(n, row_bytes);
 }
 
+unsigned lanes_within(size_t card_bytes) {
+    return (unsigned)fmax(SHARE_FOR_LANES * (double)card_bytes / SCORER_BYTES, FEWEST_LANES);
+}
+
+bool model_fits(model_room room, const network *n, size_t row_bytes) {
+    return bytes_beside_cache(n, row_bytes, room.lanes) <=
+           (1 - LEAST_SHARE) * SHARE_OF_CARD * (double)room.free_now;
+}
+
 size_t cache_size_within(model_room room, const network *n, size_t row_bytes) {
     double versions = room.lanes > 0 ? 2 : 1;
     double caches = room.lanes > 0 ? 1 + 1.0 / CACHE_TO_FROZEN_CACHE : 1;
-    double part = SHARE_OF_CARD * (double)room.card_bytes / versions;
+    double part = SHARE_OF_CARD * fmin((double)room.card_bytes / versions, (double)room.free_now);
     double on_card = fmax(part - bytes_beside_cache(n, row_bytes, room.lanes), LEAST_SHARE * part);
     double index_bytes = (double)cache_index_slot_bytes();
     double slots = SHARE_OF_HOST * (double)room.host_bytes / versions / index_bytes;

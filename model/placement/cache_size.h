@@ -9,6 +9,7 @@ enum { CACHE_TO_FROZEN_CACHE = 8 };
 /* What is there for the models of one process. */
 typedef struct {
     size_t card_bytes; /* that were free before the first was opened */
+    size_t free_now;   /* on the card */
     size_t host_bytes; /* that the process may use */
     unsigned lanes;    /* of a daemon, which needs room for two versions; 0 offline */
 } model_room;
@@ -16,5 +17,11 @@ typedef struct {
 /* The machine's memory, or its cgroup's limit if that is less. */
 size_t host_memory_bytes(void);
 
-/* Each version stays within its own half of the room, so any two fit. */
+/* The most lanes that a version may have on a card with so much free. */
+unsigned lanes_within(size_t card_bytes);
+
+/* Whether what is free now has room for the model, and for more than the least cache. */
+bool model_fits(model_room room, const network *n, size_t row_bytes);
+
+/* Each version stays within its own half of the room, so any two fit, and within what is free. */
 size_t cache_size_within(model_room room, const network *n, size_t row_bytes);

@@ -16,14 +16,15 @@ static bool is_auto(const placement *p) {
     return p->runtime->device == DEVICE_AUTO;
 }
 
-/* The ranks of this host that give the same `card`. */
-static bool find_neighbours(const team *ranks, const char *card, neighbours *n, error *err) {
+/* The ranks of this host that give the same `card`, which may be NULL. */
+static bool find_neighbours(const team *ranks, const backend *card, neighbours *n, error *err) {
     *n = (neighbours){.count = 1};
     if (!ranks)
         return true;
     char host[256] = "";
     gethostname(host, sizeof host - 1);
-    uint64_t words[] = {hash_bytes(host, strlen(host)), hash_bytes(card, strlen(card))};
+    uint64_t words[] = {hash_bytes(host, strlen(host)),
+                        card ? hash_bytes(card->card->uuid, CARD_UUID_BYTES) : 0};
     span own = {(const char *)words, sizeof words};
     parcels all = {0};
     bool ok = team_gather(ranks, own, &all, err);
@@ -55,7 +56,7 @@ static bool do_without_card(placement *p, error *err) {
 
 bool placement_begin(placement *p, error *err) {
     p->cpu = cpu_backend(p->runtime->instructions, err);
-    if (!p->cpu || !find_neighbours(p->ranks, "", &p->on_host, err))
+    if (!p->cpu || !find_neighbours(p->ranks, NULL, &p->on_host, err))
         return false;
     if (p->runtime->device == DEVICE_CPU)
         return true;
@@ -69,7 +70,9 @@ bool placement_begin(placement *p, error *err) {
 
 unsigned placement_lanes(const placement *p, const backend *device) {
     unsigned workers = 2 * p->runtime->threads;
-    return device->shares_host_memory ? workers : (unsigned)size_min(workers, MOST_CARD_LANES);
+    return device->shares_host_memory
+               ? workers
+               : (unsigned)size_min(workers, lanes_within(p->free_card_bytes));
 }
 
 static precision_kind precision_on(const placement *p, const backend *device) {
@@ -93,16 +96,17 @@ trial_verdict trial_verdict_of(const char *card, double card_rate, double core_r
 /* A card's rate depends on how much it gets at once, so the trial has the size of the real work. */
 static request_plan trial_plan(const placement *p, const model_settings *settings) {
     if (p->purpose == TO_SERVE)
-        return (request_plan){TRIAL_REQUEST, .shares_context = true};
+        return (request_plan){TRIAL_REQUEST, .shares_context = true, .knows_all = true};
     size_t step = divide_up(settings->train.batch_size, p->ranks ? p->ranks->size : 1);
     return (request_plan){.candidates =
-                              p->purpose == TO_TRAIN ? size_min(step, TRIAL_BLOCK) : TRIAL_BLOCK};
+                              p->purpose == TO_TRAIN ? size_min(step, TRIAL_BLOCK) : TRIAL_BLOCK,
+                          .knows_all = true};
 }
 
 static bool hold_trial(placement *p, const specimen *s, error *err) {
     request_plan plan = trial_plan(p, s->settings);
     unsigned cores = (unsigned)size_min(p->runtime->threads, cores_available());
-    unsigned lanes = p->purpose == TO_SERVE ? (unsigned)size_min(cores, MOST_CARD_LANES) : 1;
+    unsigned lanes = p->purpose == TO_SERVE ? (unsigned)size_min(cores, MOST_TRIAL_LANES) : 1;
     double card_rate, core_rate;
     if (!trial_measure(s, p->card, precision_on(p, p->card), lanes, plan, &card_rate, err) ||
         !trial_measure(s, p->cpu, precision_on(p, p->cpu), 1, plan, &core_rate, err))
@@ -121,11 +125,35 @@ static bool needs_trial(const placement *p) {
     return is_auto(p) && (v->winner == DEVICE_AUTO || !is_of_this_card);
 }
 
+static model_room room_of(const placement *p, size_t free_now) {
+    unsigned sharers = p->on_card.count > 0 ? p->on_card.count : 1;
+    return (model_room){p->free_card_bytes / sharers, free_now / sharers,
+                        host_memory_bytes() / p->on_host.count,
+                        p->purpose == TO_SERVE ? placement_lanes(p, p->card) : 0};
+}
+
+static size_t row_bytes_of(const specimen *s) {
+    return s->shape.floats * sizeof(float);
+}
+
+static bool read_free_memory(const placement *p, size_t *bytes, error *err) {
+    size_t all_bytes;
+    return p->card->card->memory(bytes, &all_bytes, err);
+}
+
+/* The need is an estimate, so `cuda` goes on and tries. */
+static bool check_room(placement *p, const specimen *s, error *err) {
+    if (!read_free_memory(p, &p->free_card_bytes, err))
+        return false;
+    return !is_auto(p) || model_fits(room_of(p, p->free_card_bytes), s->network, row_bytes_of(s)) ||
+           fail(err, ERROR_FAILED, "%s has only %zu MiB free", p->card->description,
+                p->free_card_bytes >> 20);
+}
+
 /* Leaves `card` NULL if `auto` is better off without it. */
 static bool judge_card(placement *p, const specimen *s, error *err) {
-    size_t all_bytes;
-    if (!check_card(p, s, err) || (needs_trial(p) && !hold_trial(p, s, err)) ||
-        !p->card->card->memory(&p->free_card_bytes, &all_bytes, err)) {
+    if (!check_card(p, s, err) || !check_room(p, s, err) ||
+        (needs_trial(p) && !hold_trial(p, s, err))) {
         if (is_auto(p))
             log_warning("%s failed with this model", p->card->description);
         return do_without_card(p, err);
@@ -149,7 +177,7 @@ static bool settle(placement *p, const specimen *s, error *err) {
         return false;
     uint64_t all_have_cards = p->card != NULL;
     if (!team_least(p->ranks, &all_have_cards, err) ||
-        !find_neighbours(p->ranks, p->card ? p->card->description : "", &p->on_card, err))
+        !find_neighbours(p->ranks, p->card, &p->on_card, err))
         return false;
     if (p->card && is_auto(p) && !all_have_cards)
         take_cpu(p, "another rank computes on the CPU");
@@ -159,25 +187,28 @@ static bool settle(placement *p, const specimen *s, error *err) {
     return true;
 }
 
-static size_t choose_cache_size(const placement *p, const specimen *s) {
-    model_room room = {p->free_card_bytes / p->on_card.count,
-                       host_memory_bytes() / p->on_host.count,
-                       p->purpose == TO_SERVE ? placement_lanes(p, p->card) : 0};
-    size_t bytes = cache_size_within(room, s->network, s->shape.floats * sizeof(float));
-    log_info("cache: %zu MiB, of the %zu MiB that were free on the card", bytes >> 20,
-             p->free_card_bytes >> 20);
-    return bytes;
+/* Since the first model, other programs may have taken some of the card. */
+static bool choose_cache_size(const placement *p, const specimen *s, bool is_first, size_t *bytes,
+                              error *err) {
+    size_t free_now = p->free_card_bytes;
+    if (!is_first && !read_free_memory(p, &free_now, err))
+        return false;
+    *bytes = cache_size_within(room_of(p, free_now), s->network, row_bytes_of(s));
+    log_info("cache: %zu MiB, of the %zu MiB that are free on the card", *bytes >> 20,
+             free_now >> 20);
+    return true;
 }
 
 bool placement_admit(placement *p, const row_store *store, model_options *options, error *err) {
     assert(p->cpu);
     specimen s = {0};
+    bool is_first = !p->device;
     bool ok = (!p->card || specimen_take(&s, store, err)) &&
-              (p->device ? !p->card || check_card(p, &s, err) : settle(p, &s, err));
+              (is_first ? settle(p, &s, err) : !p->card || check_card(p, &s, err));
     if (ok)
         *options = runtime_model_options(p->runtime, p->device);
     if (ok && p->card && p->runtime->cache_size == 0)
-        options->cache_bytes = choose_cache_size(p, &s);
+        ok = choose_cache_size(p, &s, is_first, &options->cache_bytes, err);
     specimen_free(&s);
     return ok;
 }

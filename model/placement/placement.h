@@ -35,7 +35,7 @@ typedef struct {
     trial_verdict verdict;
 
     bool has_new_verdict;  /* for the caller to keep */
-    bool has_no_device;    /* `cuda` has failed on the first model, so the process cannot go on */
+    bool has_no_device;    /* the card has failed the first model, and the process cannot go on */
     const backend *device; /* NULL until the first model is admitted */
     const backend *cpu, *card;
     neighbours on_host, on_card;

@@ -26,10 +26,11 @@ static uint32_t length_of(const feature_settings *f, uint64_t luck) {
     return f->type == FEATURE_SEQUENCE ? (uint32_t)size_min(length, f->max_length) : length;
 }
 
-static uint64_t id_of(const specimen *s, uint32_t table, uint32_t series, uint64_t luck) {
-    size_t row = luck / RARELY % (s->rows_per_table / REQUEST_SERIES) * REQUEST_SERIES + series;
+static uint64_t id_of(const specimen *s, uint32_t table, request_plan plan, uint64_t luck) {
+    size_t row =
+        luck / RARELY % (s->rows_per_table / REQUEST_SERIES) * REQUEST_SERIES + plan.series;
     uint64_t id = s->ids[(size_t)table * s->rows_per_table + row];
-    return luck % RARELY == 0 ? hash_at(id, 0) : id;
+    return luck % RARELY == 0 && !plan.knows_all ? hash_at(id, 0) : id;
 }
 
 static void add_cell(const specimen *s, request_plan plan, const feature_settings *f, batch *out) {
@@ -38,7 +39,7 @@ static void add_cell(const specimen *s, request_plan plan, const feature_setting
     bool is_elsewhere = out->count > 0 && f->place < out->shared_fields;
     cell[1] = cell[0] + (is_elsewhere ? 0 : length_of(f, luck));
     for (uint32_t i = cell[0]; i < cell[1]; i++) {
-        out->ids.items[i] = id_of(s, f->table_number, plan.series, hash_at(luck, i - cell[0]));
+        out->ids.items[i] = id_of(s, f->table_number, plan, hash_at(luck, i - cell[0]));
         if (out->has_id_weights)
             out->id_weights.items[i] = f->weights ? 0.5f + hash_uniform(luck, i) : 1.0f;
     }

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t candidates;
     uint32_t series;
     bool shares_context; /* if the model has context features */
+    bool knows_all;      /* every id has a row */
 } request_plan;
 
 /* Replaces the batch, which was made for the specimen's settings. */

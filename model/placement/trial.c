@@ -64,8 +64,8 @@ static bool race(runner *runners, unsigned count, double *rate, error *err) {
 
 bool trial_measure(const specimen *s, const backend *device, precision_kind precision,
                    unsigned lanes, request_plan plan, double *rate, error *err) {
-    assert(lanes > 0 && lanes <= MOST_CARD_LANES);
-    runner runners[MOST_CARD_LANES] = {0};
+    assert(lanes > 0 && lanes <= MOST_TRIAL_LANES);
+    runner runners[MOST_TRIAL_LANES] = {0};
     batch request = batch_empty(s->settings);
     model *m =
         request_make_up(s, plan, &request, err) ? specimen_open(s, device, precision, err) : NULL;

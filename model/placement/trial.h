@@ -3,7 +3,7 @@
 
 #include "model/placement/requests.h"
 
-enum { MOST_CARD_LANES = 8 };
+enum { MOST_TRIAL_LANES = 8 };
 
 /* Scores the same request on `lanes` threads at once, for about a tenth of a second. The rate is in
  * candidates a second, over all lanes. */

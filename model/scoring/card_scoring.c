@@ -1,8 +1,5 @@
 #include "model/scoring/card_scoring.h"
 
-/* The cache hears of the ids of one example in so many. */
-enum { EXAMPLES_PER_SAMPLE = 16 };
-
 bool card_scoring_init(card_scoring *c, workspace *w, error *err) {
     if (!graphs_record(&c->graphs, w->model, w->stream, err))
         return false;
@@ -37,7 +34,7 @@ static void note_uses(card_scoring *c, workspace *w, const batch *b) {
         return;
     c->sample.count = 0;
     for (; c->next_sampled < b->count;
-         c->next_sampled += 1 + hash_mix(++c->draws) % (2 * EXAMPLES_PER_SAMPLE - 1))
+         c->next_sampled += 1 + hash_mix(++c->draws) % (2 * USES_PER_SAMPLE - 1))
         sample_example(c, w->model->settings, b, c->next_sampled);
     c->next_sampled -= b->count;
     row_probe_note_uses(w->cursor, c->sample.items, c->sample.count);

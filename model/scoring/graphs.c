@@ -126,7 +126,8 @@ void graphs_stage(scoring_graphs *g, const batch *b) {
     r->examples = b->count;
     r->shared_fields = b->shared_fields;
     r->offsets = put_words(&g->request, b->offsets.items, (size_t)b->count * b->fields + 1);
-    r->numbers = put_words(&g->request, b->numbers.items, (size_t)b->count * b->numbers_per_example);
+    r->numbers =
+        put_words(&g->request, b->numbers.items, (size_t)b->count * b->numbers_per_example);
     r->ids = put_words(&g->request, b->ids.items, 2 * ids);
     r->id_weights = b->has_id_weights ? put_words(&g->request, b->id_weights.items, ids) : 0;
 }

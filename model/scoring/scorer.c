@@ -8,10 +8,18 @@ struct scorer {
     id_lookups lookups;
 };
 
+static bool prepare_card(scorer *s, workspace_use use, error *err) {
+    if (!s->work.model->device->card || use == FOR_CHECKS)
+        return true;
+    if (!card_scoring_init(&s->card, &s->work, err))
+        return false;
+    return s->card.graphs.count > 0 || use != FOR_REQUESTS ||
+           part_reserve_largest(&s->work.pass, err);
+}
+
 static scorer *create(model *m, unsigned threads, workspace_use use, error *err) {
     scorer *s = memory_zeroed(1, sizeof *s, err);
-    if (s && workspace_init(&s->work, m, threads, use, err) &&
-        card_scoring_init(&s->card, &s->work, err))
+    if (s && workspace_init(&s->work, m, threads, use, err) && prepare_card(s, use, err))
         return s;
     scorer_destroy(s);
     return NULL;
@@ -23,6 +31,10 @@ scorer *scorer_create(model *m, unsigned threads, error *err) {
 
 scorer *scorer_create_urgent(model *m, error *err) {
     return create(m, 1, FOR_REQUESTS, err);
+}
+
+scorer *scorer_create_for_checks(model *m, error *err) {
+    return create(m, 1, FOR_CHECKS, err);
 }
 
 void scorer_destroy(scorer *s) {

@@ -10,6 +10,11 @@ scorer *scorer_create(model *m, unsigned threads, error *err);
 
 /* A scorer with one thread, for requests. On a card, its work goes before that of learning. */
 scorer *scorer_create_urgent(model *m, error *err);
+
+/* A scorer with one thread, for a daemon's work beside its requests. It has no graphs, since a
+ * graph holds up the cache's writers while it waits for the card, and they would hold up requests.
+ */
+scorer *scorer_create_for_checks(model *m, error *err);
 void scorer_destroy(scorer *s);
 
 /* From now on the scorer works in fp32, whatever the model's precision. That is for scores that

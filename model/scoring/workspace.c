@@ -48,6 +48,7 @@ void workspace_free(workspace *w) {
     device_buffer_free(&w->rows, device);
     device_buffer_free(&w->pass.memory, device);
     sharding_free(&w->shards, device);
+    card_keys_free(&w->on_card, device);
     batch_index_free(&w->index);
     free(w->found.items);
     free(w->scores.items);
@@ -60,7 +61,7 @@ static bool reserve_part(workspace *w, const batch_part *part, error *err) {
     return pass_reserve(&w->pass, w->training, err);
 }
 
-static void stage_part(workspace *w, const batch_part *part, transfer *input) {
+static bool stage_part(workspace *w, const batch_part *part, transfer *input, error *err) {
     const batch *b = part->batch;
     const uint32_t *offsets = w->by_field.offsets.device;
     w->pass.by_field = (sparse_index){offsets + (size_t)part->first * b->fields,
@@ -69,13 +70,16 @@ static void stage_part(workspace *w, const batch_part *part, transfer *input) {
     w->pass.values[TENSOR_NUMBERS] =
         (float *)w->numbers.device + (size_t)part->first * b->numbers_per_example;
     part_list(part, &w->pass, input);
+    return !w->card_has_keys || card_keys_sort(&w->on_card, part, &w->pass, err);
 }
 
 static bool index_keys(workspace *w, const batch_part *first, error *err) {
     const team *ranks = w->shards.ranks;
-    if (!batch_index_build(&w->index, w->model->settings, first->batch, err) ||
-        (ranks &&
-         !sharding_plan(&w->shards, &w->index, first->batch, size_max(first->group_size, 1), err)))
+    const batch *b = first->batch;
+    w->card_has_keys = first->training && !ranks && card_keys_suit(&w->pass, b);
+    if (!(w->card_has_keys ? card_keys_find(&w->on_card, &w->pass, w->cursor, b, &w->index, err)
+                           : batch_index_build(&w->index, w->model->settings, b, err)) ||
+        (ranks && !sharding_plan(&w->shards, &w->index, b, size_max(first->group_size, 1), err)))
         return false;
     w->own_keys = ranks ? sharding_keys_of(&w->shards, ranks->rank)
                         : (item_range){0, (uint32_t)w->index.keys.count};
@@ -86,7 +90,7 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
     const batch *b = first->batch;
     if (!index_keys(w, first, err) || !reserve_part(w, first, err))
         return false;
-    first->keys = w->index.numbers.items;
+    first->keys = w->card_has_keys ? NULL : w->index.numbers.items;
     w->pass.key_count = (uint32_t)w->index.keys.count;
     size_t numbers = (size_t)b->count * b->numbers_per_example;
     size_t room = transfer_room(numbers) + batch_index_room(b) + part_list_room(first, &w->pass) +
@@ -95,16 +99,15 @@ static bool stage_input(workspace *w, batch_part *first, error *err) {
         room += 2 * transfer_room(b->count) + transfer_room(w->given.constant_count);
     if (!transfer_begin(&w->input, w->stream, room, err))
         return false;
-    w->by_field = batch_index_list(&w->index, w->model->settings, b, &w->input);
+    w->by_field = w->card_has_keys ? w->on_card.by_field
+                                   : batch_index_list(&w->index, w->model->settings, b, &w->input);
     w->numbers = transfer_put(&w->input, b->numbers.items, numbers);
     if (w->training) {
         w->labels = transfer_put(&w->input, b->labels.items, b->count);
         w->example_weights = transfer_put(&w->input, w->given.example_weights, b->count);
         w->constants = transfer_put(&w->input, w->given.constants, w->given.constant_count);
     }
-    if (first->count > 0)
-        stage_part(w, first, &w->input);
-    return true;
+    return first->count == 0 || stage_part(w, first, &w->input, err);
 }
 
 /* Training fetches whole rows and steps them in place. Scoring needs only their weights. */
@@ -162,7 +165,8 @@ static bool fetch_rows(workspace *w, error *err) {
                        .width = (uint32_t)w->pass.table_row_stride,
                        .found = w->found.items + first,
                        .facts = w->training ? w->facts.items + first : NULL,
-                       .action = {pin_weights, w}};
+                       .action = {pin_weights, w},
+                       .probed = w->card_has_keys ? w->on_card.answer.slots.host : NULL};
     return row_cursor_fetch(w->cursor, &fetch, err) && (!w->shards.ranks || borrow_rows(w, err));
 }
 
@@ -186,9 +190,9 @@ bool workspace_begin(workspace *w, batch_part *first, error *err) {
 bool workspace_move_on(workspace *w, const batch_part *next, error *err) {
     assert(w->weights && next->count > 0);
     if (!w->model->device->synchronize(w->stream, err) || !reserve_part(w, next, err) ||
-        !transfer_begin(&w->later_part, w->stream, part_list_room(next, &w->pass), err))
+        !transfer_begin(&w->later_part, w->stream, part_list_room(next, &w->pass), err) ||
+        !stage_part(w, next, &w->later_part, err))
         return false;
-    stage_part(w, next, &w->later_part);
     transfer_upload(&w->later_part, w->stream);
     return true;
 }

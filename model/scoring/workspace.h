@@ -5,6 +5,7 @@
 #include "cache/row_cursor.h"
 #include "model/features/batch_index.h"
 #include "model/network/part.h"
+#include "model/scoring/card_keys.h"
 #include "model/scoring/sharding.h"
 #include "model/store/model.h"
 
@@ -21,10 +22,10 @@ typedef struct {
     unsigned threads;
     stream *stream;
     row_cursor *cursor;
-    transfer input, output;   /* one upload, one download */
-    transfer later_part;      /* and one more upload for each further micro-batch */
-    device_buffer rows; /* one for each key */
-    sharding shards;          /* has no ranks unless the store has a team */
+    transfer input, output; /* one upload, one download */
+    transfer later_part;    /* and one more upload for each further micro-batch */
+    device_buffer rows;     /* one for each key */
+    sharding shards;        /* has no ranks unless the store has a team */
 
     /* Of the batch at hand. */
     pass pass;
@@ -37,6 +38,8 @@ typedef struct {
     ARRAY(float) scores;
     mirrored logits;
     /* Training only. */
+    card_keys on_card;
+    bool card_has_keys; /* of this batch; then `index` has the keys alone */
     ARRAY(row_facts) facts;
     step_inputs given; /* set before a batch is begun */
     mirrored labels, example_weights, constants, not_finite;
@@ -44,7 +47,7 @@ typedef struct {
     mirrored judged_logits;   /* the served weights' in training's precision, where that differs */
 } workspace;
 
-typedef enum { FOR_SCORING, FOR_REQUESTS, FOR_TRAINING } workspace_use;
+typedef enum { FOR_SCORING, FOR_REQUESTS, FOR_CHECKS, FOR_TRAINING } workspace_use;
 
 /* Starts from zeros. Free it even if this fails. */
 bool workspace_init(workspace *w, model *m, unsigned threads, workspace_use use, error *err);

@@ -20,7 +20,8 @@ static bool load_dense(model *m, transaction *t, error *err) {
     m->weights->step = m->opened_at.step;
     m->device->upload(m->storing, m->weights->values, m->dense_on_host, dense_bytes(m));
     dense_weights_pack(m->weights, m->storing);
-    return (!m->device->card || fixed_weights_init(&m->for_graphs, &m->pool, m->storing, err)) && m->device->synchronize(m->storing, err);
+    return (!m->device->card || fixed_weights_init(&m->for_graphs, &m->pool, m->storing, err)) &&
+           m->device->synchronize(m->storing, err);
 }
 
 static precision_kind precision_on(const backend *device, precision_kind wanted) {

@@ -15,7 +15,8 @@ typedef struct {
     row_store *store;
     row_tiers *tiers;
     dense_pool pool;
-    dense_weights *weights; /* read and swapped only in a row cursor's locked action, or read in a probe */
+    dense_weights
+        *weights; /* read and swapped only in a row cursor's locked action, or read in a probe */
     fixed_weights for_graphs; /* only on a card */
 
     /* For the dense weights' way to and from the store. Kept, since freeing pinned memory waits for

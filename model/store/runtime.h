@@ -11,7 +11,7 @@ extern const char *const scoring_precision_names[];
 typedef struct {
     device_choice device;
     instruction_set instructions;
-    uint32_t threads; /* "auto" is resolved when it is bound */
+    uint32_t threads;    /* "auto" is resolved when it is bound */
     uint64_t cache_size; /* 0 for "auto" */
     scoring_precision precision;
 } runtime_settings;

@@ -81,7 +81,7 @@ bool expiry_sweep(const sweep *s, expiry_state *e, sweep_memory *memory, error *
     memory->idle.count = 0;
     if (e->now == 0)
         return true;
-    if (!list_stretch(s, e, memory, err) ||
+    if (!list_stretch(s, e, memory, err) || !batch_index_make_searchable(s->trained, err) ||
         !array_reserve(&memory->idle, memory->stretch.count, err))
         return false;
     uint64_t period = period_of(s->expire_after);

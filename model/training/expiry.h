@@ -24,7 +24,7 @@ typedef struct {
     row_tiers *tiers;
     const progress *before; /* as it was before the step */
     uint64_t expire_after;
-    const batch_index *trained; /* the step's keys, which are not idle */
+    batch_index *trained; /* the step's keys, which are not idle */
     uint32_t new_rows;
 } sweep;
 

@@ -109,12 +109,19 @@ void trainer_want_scores(trainer *t, bool wanted) {
     t->wants_scores = wanted;
 }
 
+static void note_uses(row_facts *facts, uint32_t uses, uint32_t time) {
+    *facts = (row_facts){(uint32_t)size_min((size_t)facts->count + uses, UINT32_MAX), time};
+}
+
 static void update_facts(workspace *w, const batch *b, uint32_t time) {
-    for (size_t i = 0; i < batch_id_count(b); i++) {
-        row_facts *facts = &w->facts.items[w->index.numbers.items[i]];
-        facts->count += facts->count < UINT32_MAX;
-        facts->trained_at = time;
-    }
+    row_facts *facts = w->facts.items;
+    const batch_key *counted = w->on_card.answer.keys.host;
+    if (w->card_has_keys)
+        for (size_t i = 0; i < w->index.keys.count; i++)
+            note_uses(&facts[i], counted[i].uses, time);
+    else
+        for (size_t i = 0, ids = batch_id_count(b); i < ids; i++)
+            note_uses(&facts[w->index.numbers.items[i]], 1, time);
 }
 
 static void swap_weights(void *context) {

@@ -89,6 +89,8 @@ cudaError_t cudaSetDevice(int device) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *prop, int device) {
     *prop = {};
     snprintf(prop->name, sizeof prop->name, "emulated GPU");
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    snprintf(prop->uuid.bytes, sizeof prop->uuid.bytes, "%d of %s", device, visible ? visible : "");
     prop->major = architecture() / 10;
     prop->minor = architecture() % 10;
     return check_card(device);

@@ -166,7 +166,10 @@ cublasStatus_t cublasLtCreate(cublasLtHandle_t *lightHandle) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
+/* The real one waits for the whole card, which no thread's capture survives. */
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle) {
+    locked guard(lock);
+    invalidate_all_captures("cuBLASLt was stopped during a capture");
     delete lightHandle;
     return CUBLAS_STATUS_SUCCESS;
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 using namespace emulator;
 
@@ -19,6 +20,7 @@ struct CUgraphExec_st {
 namespace {
 
 thread_local std::vector<capture *> own_captures;
+std::set<capture *> all_captures;
 
 /* None is ever removed, so that using a destroyed one is certain to show. */
 std::deque<CUgraphExec_st> &executables() {
@@ -57,6 +59,11 @@ cudaError_t emulator::forbid_during_capture(const char *reason) {
     return status;
 }
 
+void emulator::invalidate_all_captures(const char *reason) {
+    for (capture *c : all_captures)
+        c->invalidate(reason, cudaErrorStreamCaptureUnsupported);
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
     locked guard(lock);
     if (fault_is("cudaStreamBeginCapture"))
@@ -67,6 +74,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
         return refuse("a stream began a second capture", cudaErrorIllegalState);
     stream->capturing = std::make_unique<capture>();
     own_captures.push_back(stream->capturing.get());
+    all_captures.insert(stream->capturing.get());
     return cudaSuccess;
 }
 
@@ -78,6 +86,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *pGraph) {
     auto own = std::find(own_captures.begin(), own_captures.end(), stream->capturing.get());
     if (own == own_captures.end())
         return refuse("another thread ended a capture", cudaErrorStreamCaptureWrongThread);
+    all_captures.erase(*own);
     own_captures.erase(own);
     std::unique_ptr<capture> ended = std::move(stream->capturing);
     if (ended->invalid || fault_is("cudaStreamEndCapture"))

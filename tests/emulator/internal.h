@@ -65,6 +65,9 @@ struct capture {
 /* Fails, and invalidates them, if the calling thread has begun captures. */
 cudaError_t forbid_during_capture(const char *reason);
 
+/* For a call that conflicts with the captures of all threads. */
+void invalidate_all_captures(const char *reason);
+
 struct work_queue;
 
 } // namespace emulator

@@ -46,7 +46,11 @@ uint32_t shared_vector_width(network *n) {
 static void add_pairs(network *n, slice input, uint32_t width, slice output) {
     static const layer_kind kind = {forward, backward};
     if (input.width > width)
-        add_layer(n, (layer){.kind = &kind, .input = input, .output = output, .number = width, .is_in_lookup = output.tensor == TENSOR_LOGIT});
+        add_layer(n, (layer){.kind = &kind,
+                             .input = input,
+                             .output = output,
+                             .number = width,
+                             .is_in_lookup = output.tensor == TENSOR_LOGIT});
 }
 
 void add_pair_sum(network *n, slice input, uint32_t width) {

@@ -19,6 +19,7 @@ void timed_model_free(timed_model *t) {
     encoder_destroy(t->encoder);
     batch_free(&t->examples);
     arena_free(&t->memory);
+    card_answer_free(&t->answer);
 }
 
 bool timed_model_need_encoder(timed_model *t, error *err) {
@@ -66,7 +67,8 @@ static bool prepare_feedback(timed_model *t, span bytes, columns *input, timing 
         return false;
     const void *feedback =
         message_unpack(&clickd__v1__feedback__descriptor, bytes, &t->memory, err);
-    return feedback && columns_from_feedback(feedback, &t->memory, input, err);
+    return feedback && columns_from_feedback(feedback, &t->memory, input, err) &&
+           card_answer_give(&t->answer, t->model, input, err);
 }
 
 static bool learn(timed_model *t, const float **scores, error *err) {

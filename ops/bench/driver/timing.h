@@ -4,6 +4,7 @@
 #include "model/features/encoder.h"
 #include "model/scoring/scorer.h"
 #include "model/training/trainer.h"
+#include "ops/bench/driver/card_answer.h"
 #include "ops/bench/driver/messages.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ typedef struct {
     trainer *trainer;
     batch examples;
     arena memory;
+    card_answer answer;
 } timed_model;
 
 void timed_model_free(timed_model *t);

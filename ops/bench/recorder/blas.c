@@ -27,7 +27,6 @@ const char *cublasLtGetStatusString(cublasStatus_t status) {
 }
 
 CREATES(cublasLtCreate, cublasLtHandle_t)
-ONLY_COUNTED(cublasLtDestroy, cublasLtHandle_t handle)
 
 CREATES(cublasLtMatrixLayoutCreate, cublasLtMatrixLayout_t, cudaDataType type, uint64_t rows,
         uint64_t columns, int64_t leading)

@@ -1,5 +1,6 @@
 /* The recorder stands in for the CUDA runtime and cuBLAS under the real plug-in. It counts calls
- * and computes nothing, so what time remains is the host's. Downloads leave zeros. */
+ * and computes nothing, so what time remains is the host's. Downloads leave zeros, unless they were
+ * given an answer. */
 #pragma once
 
 #include <dlfcn.h>
@@ -26,16 +27,30 @@ typedef struct {
 
 typedef void recorded_counts_function(recorded_counts *counts);
 
-/* The calling thread's counts: each has its own, so that no lane waits for another. False unless
- * $CLICKD_CUDA_PLUGIN is the recorder, and has been loaded. */
-static inline bool recorder_read_counts(recorded_counts *counts) {
+typedef void recorder_answer_function(const void *bytes, size_t count);
+
+/* NULL unless $CLICKD_CUDA_PLUGIN is the recorder, and has been loaded. */
+static inline void *recorder_entry(const char *name) {
     const char *path = getenv("CLICKD_CUDA_PLUGIN");
     void *library = path ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : NULL;
     if (!library)
-        return false;
-    void *entry = dlsym(library, "clickd_recorder_counts");
+        return NULL;
+    void *entry = dlsym(library, name);
+    dlclose(library);
+    return entry;
+}
+
+/* The calling thread's counts: each has its own, so that no lane waits for another. False without
+ * the recorder. */
+static inline bool recorder_read_counts(recorded_counts *counts) {
+    void *entry = recorder_entry("clickd_recorder_counts");
     if (entry)
         ((recorded_counts_function *)entry)(counts);
-    dlclose(library);
     return entry != NULL;
+}
+
+/* The function borrows the bytes for the calling thread's next download, which fails if it has
+ * another size. NULL without the recorder. */
+static inline recorder_answer_function *recorder_answerer(void) {
+    return (recorder_answer_function *)recorder_entry("clickd_recorder_answer");
 }

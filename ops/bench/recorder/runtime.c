@@ -30,6 +30,16 @@ void clickd_recorder_counts(recorded_counts *out) {
     *out = counts;
 }
 
+static _Thread_local const void *answer;
+static _Thread_local size_t answer_bytes;
+
+__attribute__((visibility("default"))) recorder_answer_function clickd_recorder_answer;
+
+void clickd_recorder_answer(const void *bytes, size_t count) {
+    answer = bytes;
+    answer_bytes = count;
+}
+
 cudaError_t record_call(void) {
     counts.of[RECORDED_CALLS]++;
     return cudaSuccess;
@@ -127,7 +137,13 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
         counts.of[RECORDED_UPLOADED_BYTES] += bytes;
         return record(RECORDED_UPLOADS);
     }
-    memset(to, 0, bytes);
+    if (answer && bytes != answer_bytes)
+        return cudaErrorInvalidValue;
+    if (answer)
+        memcpy(to, answer, bytes);
+    else
+        memset(to, 0, bytes);
+    answer = NULL;
     counts.of[RECORDED_DOWNLOADED_BYTES] += bytes;
     return record(RECORDED_DOWNLOADS);
 }

@@ -13,9 +13,9 @@ import numpy as np
 
 from .checkpoint import Floats
 
-# A row of 16 takes 160 bytes of cache. It has one bucket to live in, so only with three times the
+# A row of 16 takes 164 bytes of cache. It has one bucket to live in, so only with three times the
 # room do 999 rows in 1,000 find a place. Slots that stay empty take no memory.
-CACHE_BYTES_PER_ROW = 3 * 160
+CACHE_BYTES_PER_ROW = 3 * 164
 
 
 def cache_for(rows: int) -> str:

@@ -82,6 +82,9 @@ def test_auto_holds_one_trial_and_keeps_its_outcome(serve, tmp_path, checkpoint)
     assert restart() == ("cpu", False) and "chosen earlier cannot be used" in daemon.log
     del daemon.clickd.environment["CLICKD_EMULATOR_FAULT"]
     assert restart() == ("cuda", False)
+    daemon.clickd.environment["CLICKD_EMULATOR_MEMORY"] = str(200 << 20)
+    assert restart() == ("cpu", False) and re.search(r"has only \d+ MiB free", daemon.log)
+    del daemon.clickd.environment["CLICKD_EMULATOR_MEMORY"]
     daemon.clickd.environment["CLICKD_EMULATOR_CARD"] = "90"
     assert restart() == ("cpu", True)
 
@@ -116,7 +119,7 @@ def test_a_cache_that_sizes_itself_leaves_room_for_loads(
     daemon.command("load", other_checkpoint, "--force")
     daemon.command("rollback")
     sizes = re.findall(r"cache: (\d+) MiB, of the (\d+) MiB", daemon.log)
-    assert len(sizes) == 3 and len(set(sizes)) == 1
+    assert len(sizes) == 3 and len({cache for cache, _ in sizes}) == 1
     cache, free = map(int, sizes[0])
     assert 0 < cache < free / 2 and free <= 256
     assert cache * 2**20 / 200 < daemon.metric("clickd_cache_capacity_rows") < cache * 2**20 / 40

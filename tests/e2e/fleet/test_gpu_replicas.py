@@ -76,3 +76,12 @@ def test_a_lane_that_waits_for_redis_holds_up_no_other(make_fleet, on_card, redi
         assert status == 200 and not waiting.done()
     assert_same_scores("cuda", reply["scores"], expected)
     assert waiting.result().degraded_ids == 0
+
+
+def test_a_replica_that_its_card_has_no_room_for_keeps_its_store(make_fleet, on_card):
+    replica = make_fleet(replicas=0).add_replica(clickd=on_card)
+    replica.stop()
+    stores = sorted(replica.state.rglob("*.mdb"))
+    words = replica.serve_words(*replica.words, "--set=runtime.cache_size=16GiB")
+    assert "cannot make a cache" in on_card.error(*words)
+    assert stores and sorted(replica.state.rglob("*.mdb")) == stores

@@ -13,6 +13,7 @@ ABSENT_GPUS = {
     "old_driver": "driver is too old",
     "no_device": "sees no GPU",
     "old_card": "is too old",
+    "cublasLtCreate": "cannot start cuBLAS",
 }
 FAILING_CALLS = ["cudaMalloc", "cudaLaunchKernel", "cudaStreamSynchronize", "cublasLtMatmul"]
 

@@ -9,6 +9,8 @@ from made_up import HEADER, click_lines, clicks, train, write_logit_model
 from reference_metrics import overall_metrics
 from sklearn.metrics import log_loss
 
+from support.traffic import assert_same_scores
+
 
 def expected_metrics(labels, scores, weights):
     figures = overall_metrics(np.array(labels), scores, weights)
@@ -50,7 +52,8 @@ def test_a_score_from_before_learning_is_what_scoring_gave(clickd_on_each_device
     train(clickd, clicks(32))
     clickd.run("train", "--from", "model", "-", "--out", "next", "--scores", "scores", input=batch)
     before, after = (clickd.run("predict", m, "-", input=batch).stdout for m in ("model", "next"))
-    assert (tmp_path / "scores").read_text() == before != after
+    assert_same_scores(clickd.device, (tmp_path / "scores").read_text().split(), before.split())
+    assert np.abs(np.array(before.split(), float) - np.array(after.split(), float)).max() > 1e-4
 
 
 @pytest.mark.parametrize(("label", "calibration"), [(0, None), (1, 0.5)])

@@ -36,3 +36,16 @@ def test_auto_leaves_the_cards_alone_unless_every_rank_has_one(tmp_path, config)
     ranks.command_line = lambda *_: line
     log = ranks.run().stderr
     assert "another rank computes on the CPU" in log and "device: cuda" not in log
+
+
+def test_ranks_that_each_see_another_card_do_not_share_one(tmp_path, checkpoint):
+    ranks, data = on_two_cards(tmp_path, "cuda", 2), write_csv(tmp_path / "a.csv", make_rows(20))
+    ranks.environment |= {"CLICKD_EMULATOR_MEMORY": str(256 << 20), "CLICKD_EMULATOR_CARDS": "1"}
+    program = Clickd.command_line(ranks, "eval", checkpoint, data, "--set=runtime.cache_size=auto")
+
+    def cache_with(*cards):
+        first, second = (["-n", "1", "env", f"CUDA_VISIBLE_DEVICES={n}", *program] for n in cards)
+        ranks.command_line = lambda *_: [*ranks.launcher(), *first, ":", *second]
+        return int(re.search(r"cache: (\d+) MiB", ranks.run().stderr)[1])
+
+    assert 0 < cache_with(0, 0) == cache_with(0, 1) // 2

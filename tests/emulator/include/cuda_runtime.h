@@ -8,6 +8,7 @@
 #include <cstring>
 #include <functional>
 #include <math.h>
+#include <utility>
 
 namespace emulator {
 cudaError_t launch(const cudaLaunchConfig_t &config, std::function<void()> thread);
@@ -37,6 +38,18 @@ template <typename Value> Value __ldg(const Value *address) {
     return value;
 }
 // NOLINTEND(*-reserved-*)
+
+inline unsigned atomicAdd(unsigned *address, unsigned value) {
+    return std::exchange(*address, *address + value);
+}
+
+inline unsigned atomicMin(unsigned *address, unsigned value) {
+    return std::exchange(*address, value < *address ? value : *address);
+}
+
+inline unsigned atomicCAS(unsigned *address, unsigned expected, unsigned value) {
+    return std::exchange(*address, *address == expected ? value : *address);
+}
 
 template <typename Args>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Args),

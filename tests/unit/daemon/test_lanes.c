@@ -69,6 +69,7 @@ TEST(a_request_past_its_deadline_gets_no_shared_lane_and_loses_none) {
     assert_ok(all);
     assert_null(lanes_take(all, 0, clock_seconds()));
     assert_non_null(lanes_take(all, 1, INFINITY));
+    assert_null(lanes_take(all, 2, clock_seconds() + 0.01));
     lanes_destroy(all);
     model_close(m);
 }

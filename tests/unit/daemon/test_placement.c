@@ -105,7 +105,8 @@ TEST(scores_are_compared_by_their_logits) {
     assert_true(scores_agree(nextafterf(1, 0), 1, 1e-4) && scores_agree(1, nextafterf(1, 0), 1e-4));
     assert_false(scores_agree(0.999f, 1, 1e-4) || scores_agree(1e-9f, 0, 1e-4));
     assert_false(scores_agree(NAN, 0.5f, 1) || scores_agree(0.5f, NAN, 1));
-    assert_true(scores_agree(NAN, NAN, 0));
+    assert_true(scores_agree(NAN, NAN, 0) && scores_agree(NAN, 1, 0));
+    assert_false(scores_agree(1, NAN, 0));
 }
 
 TEST(a_specimen_has_the_models_own_rows_even_with_the_last_id_among_them) {
@@ -136,19 +137,40 @@ TEST(caches_take_most_of_a_card_and_leave_room_for_a_load) {
     enum { ROW_BYTES = 136, LANE_BYTES = 130 << 20 };
     specimen s = untrained_specimen(configs[0]);
     for (size_t card = 8 * GIB; card <= 128 * GIB; card *= 2) {
-        model_room room = {card, 1024 * GIB, MOST_CARD_LANES};
+        model_room room = {card, card, 1024 * GIB, lanes_within(card)};
         size_t cache = cache_size_within(room, s.network, ROW_BYTES);
         size_t caches = 2 * (cache + cache / CACHE_TO_FROZEN_CACHE);
-        assert_in_range(caches, card / 3, card - (size_t)2 * (MOST_CARD_LANES + 4) * LANE_BYTES);
+        assert_in_range(caches, card / 3, card - (size_t)2 * (room.lanes + 4) * LANE_BYTES);
         room.lanes = 0;
         assert_in_range(cache_size_within(room, s.network, ROW_BYTES), card / 4 * 3, card / 10 * 9);
     }
-    size_t of_small_card = cache_size_within((model_room){GIB, 64 * GIB, 8}, s.network, ROW_BYTES);
+    size_t of_small_card =
+        cache_size_within((model_room){GIB, GIB, 64 * GIB, 8}, s.network, ROW_BYTES);
     assert_in_range(of_small_card, GIB / 32, GIB / 8);
-    size_t slots = cache_size_within((model_room){80 * GIB, 4 * GIB, 0}, s.network, ROW_BYTES) /
-                   (ROW_BYTES + cache_index_slot_bytes());
+    size_t slots =
+        cache_size_within((model_room){80 * GIB, 80 * GIB, 4 * GIB, 0}, s.network, ROW_BYTES) /
+        (ROW_BYTES + cache_index_slot_bytes());
     assert_in_range(slots * cache_index_slot_bytes(), GIB - 1024, GIB);
     specimen_free(&s);
+}
+
+TEST(a_load_beside_another_program_takes_what_is_free) {
+    specimen s = untrained_specimen(configs[0]);
+    model_room room = {80 * GIB, 8 * GIB, 1024 * GIB, 16};
+    assert_true(model_fits(room, s.network, 136));
+    assert_in_range(cache_size_within(room, s.network, 136), GIB, 3 * GIB);
+    room.free_now = 2 * GIB;
+    assert_false(model_fits(room, s.network, 136));
+    specimen_free(&s);
+}
+
+TEST(a_large_card_has_a_lane_for_each_worker_of_a_usual_host) {
+    runtime_settings runtime = {.threads = 16};
+    const backend card = {.shares_host_memory = false};
+    assert_int_equal(placement_lanes(&(placement){&runtime, .free_card_bytes = 79 * GIB}, &card),
+                     32);
+    assert_int_equal(placement_lanes(&(placement){&runtime, .free_card_bytes = 15 * GIB}, &card),
+                     8);
 }
 
 int main(void) {
@@ -160,6 +182,8 @@ int main(void) {
         cmocka_unit_test(a_specimen_has_the_models_own_rows_even_with_the_last_id_among_them),
         cmocka_unit_test(the_card_must_be_faster_than_all_cores_together),
         cmocka_unit_test(caches_take_most_of_a_card_and_leave_room_for_a_load),
+        cmocka_unit_test(a_load_beside_another_program_takes_what_is_free),
+        cmocka_unit_test(a_large_card_has_a_lane_for_each_worker_of_a_usual_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,7 +4,7 @@
 #include "tests/emulator/emulator.h"
 #include "tests/unit/check.h"
 
-enum { OPERATIONS = 9, CARD_OPERATIONS = 11 };
+enum { OPERATIONS = 9, CARD_OPERATIONS = 12 };
 
 typedef struct {
     selftest_result results[CARD_OPERATIONS];

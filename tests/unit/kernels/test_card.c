@@ -229,7 +229,6 @@ static void assert_recording_fails(void (*queue)(void *), const char *message) {
 
 TEST(a_failed_recording_names_its_cause_and_leaves_the_stream_working) {
     static const char *const causes[][2] = {
-        {"cublasLtCreate", "cannot start cuBLAS"},
         {"cudaMalloc", "cannot allocate cuBLAS's workspace"},
         {"cudaStreamBeginCapture", "cannot begin the capture"},
         {"no_algorithm", "cannot multiply on the GPU"},

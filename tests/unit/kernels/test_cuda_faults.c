@@ -67,7 +67,6 @@ TEST(the_first_failed_call_is_kept_and_nothing_leaks) {
         {"cudaLaunchKernel", "cannot launch copy_rows"},
         {"cudaEventRecord", "cannot mark a GPU stream"},
         {"cudaStreamWaitEvent", "cannot follow a GPU stream"},
-        {"cublasLtCreate", "cannot start cuBLAS"},
         {"cudaMalloc", "cannot allocate cuBLAS's workspace"},
         {"no_algorithm", "cannot multiply on the GPU: not supported"},
         {"cublasLtMatmul", "cannot multiply on the GPU"},

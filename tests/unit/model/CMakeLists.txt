@@ -12,6 +12,7 @@ clickd_unit_test(test_label_order model_fixture)
 target_sources(test_label_order PRIVATE ${PROJECT_SOURCE_DIR}/cli/runs/label_order.c)
 target_link_options(test_request_memory PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray,--wrap=aligned_alloc)
+clickd_repeat_on_cuda(test_admission)
 clickd_repeat_on_cuda(test_attention)
 clickd_repeat_on_cuda(test_bounded_replay)
 clickd_repeat_on_cuda(test_context)
@@ -22,7 +23,7 @@ clickd_repeat_on_cuda(test_training)
 if(NOT TARGET clickd_cuda_emulated)
   return()
 endif()
-foreach(name test_card_scoring test_gpu_use)
+foreach(name test_card_keys test_card_scoring test_gpu_use)
   clickd_unit_test(${name} model_fixture)
   clickd_use_emulator(${name} ${name})
 endforeach()
@@ -49,7 +50,8 @@ function(clickd_plant_bug name case source right wrong)
 endfunction()
 
 clickd_plant_bug(stale_index lanes_see_* cache/cache_index.c
-  "    note_row_gone(index, b, way);\n    b->absent |= bit;" "    b->absent |= bit;")
+  "note_row_gone(index, b, way);\n    b->absent |= 1U << way;\n    slot_note"
+  "b->absent |= 1U << way;\n    slot_note")
 clickd_plant_bug(slot_reused_under_a_reader no_slot_* model/scoring/card_scoring.c
   "    c->step = m->weights->step;"
   "    c->step = m->weights->step;

@@ -28,9 +28,12 @@ static model *untrained(const char *yaml, const char *path, model_options option
     return m;
 }
 
+model *model_on(const backend *device, const char *yaml, const char *path, size_t cache_bytes) {
+    return untrained(yaml, path, (model_options){device, cache_bytes, PRECISION_FP32});
+}
+
 model *new_model(const char *yaml, const char *path, size_t cache_bytes) {
-    return untrained(yaml, path,
-                     (model_options){backend_under_test(), cache_bytes, PRECISION_FP32});
+    return model_on(backend_under_test(), yaml, path, cache_bytes);
 }
 
 model *new_model_in(precision_kind precision, const char *yaml) {

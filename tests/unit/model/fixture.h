@@ -16,7 +16,10 @@ extern const char SMALL_MODEL[];
 
 model_settings *new_settings(const char *yaml);
 
-/* On the back end under test. With a NULL path the store is scratch. */
+/* With a NULL path the store is scratch. */
+model *model_on(const backend *device, const char *yaml, const char *path, size_t cache_bytes);
+
+/* On the back end under test. */
 model *new_model(const char *yaml, const char *path, size_t cache_bytes);
 model *new_model_in(precision_kind precision, const char *yaml);
 model *open_model(const char *path, size_t cache_bytes);

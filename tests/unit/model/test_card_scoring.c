@@ -18,16 +18,6 @@ static const backend *the_cpu(void) {
     return cpu;
 }
 
-static model *model_on(const backend *device, const char *yaml, const char *path, size_t cache) {
-    error err;
-    model_settings *settings = new_settings(yaml);
-    model *m = model_open(stored_model_create_untrained(path, settings, &err),
-                          (model_options){device, cache, PRECISION_FP32}, &err);
-    assert_ok(m);
-    model_settings_free(settings);
-    return m;
-}
-
 static void assert_close(const float *got, const float *wanted, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         if (!(fabsf(got[i] - wanted[i]) <= 2e-5f))

@@ -19,7 +19,7 @@ PACKED_TESTS, PACKED_LIBRARIES = "card-tests", "lib"
 MOST_PACKED_MIB = 60
 
 # These unit tests inject faults, count calls, or test the emulator itself.
-NEEDS_EMULATOR = re.compile("emulat|faults|gpu_use")
+NEEDS_EMULATOR = re.compile("emulat|faults|gpu_use|^test_card$")
 
 
 def card_tests(build: Path) -> list[Path]:
