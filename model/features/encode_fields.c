@@ -26,7 +26,7 @@ static bool encode_bucket(const encoder *e, feature_source *s, uint32_t example,
                           const feature_settings *f, uint64_t *ids, uint32_t *cell, error *err) {
     float x;
     if (f->bucket_of)
-        encode_auto_buckets(f, s->number, ids, cell);
+        encode_auto_buckets(f, s->numbers ? s->numbers[example] + 0.0f : s->number, ids, cell);
     else if (!take_number(e, s, example, f, &x, err))
         return false;
     else if (!isnan(x))
@@ -188,12 +188,29 @@ static bool encode_field(encoder *e, const feature_settings *f, const columns *i
     return ok;
 }
 
+/* Takes the fields from `place` on for as long as they have one ordinary whole id each. Returns the
+ * first that has not. A loop this small keeps all that it needs in registers. */
+static __attribute__((noinline)) uint32_t take_whole_ids(const plain_ids *plain, uint32_t place,
+                                                         uint32_t fields, uint32_t example,
+                                                         uint32_t *cell, uint64_t *ids) {
+    for (uint32_t end = cell[place]; place < fields && plain[place].ids; cell[++place] = ++end)
+        if (!take_plain_id(plain[place], example, &ids[end]))
+            break;
+    return place;
+}
+
 bool encode_fields(encoder *e, const columns *input, uint32_t example, batch *out, error *err) {
     uint32_t *cell = out->offsets.items + (size_t)(out->count + example) * out->fields;
     uint32_t end = cell[0], place = 0;
     for (; example > 0 && place < out->shared_fields; place++)
         cell[place + 1] = end;
     for (uint32_t fields = out->fields; place < fields; cell[++place] = end) {
+        if (e->sources.plain[place].ids) {
+            place = take_whole_ids(e->sources.plain, place, fields, example, cell, out->ids.items);
+            if (place == fields)
+                break;
+            end = cell[place];
+        }
         plain_ids plain = e->sources.plain[place];
         bool is_plain = plain.ids || plain.tokens;
         if (plain.tokens && plain.tokens[example].size == 0)

@@ -46,25 +46,58 @@ static float known_or_signed_log(const encoder *e, float x) {
     return is_count ? e->logs[(int)x] : signed_log(x);
 }
 
+/* Takes NaN for a missing number. Only an automatic transform leaves it so. */
+static inline float transformed(const encoder *e, transform_kind transform, float factor, float x) {
+    if (transform == TRANSFORM_AUTO)
+        return isnan(x) ? NAN : known_or_signed_log(e, x);
+    x = isnan(x) ? 0.0f : x;
+    return factor * (transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x);
+}
+
 static inline bool encode_number(const encoder *e, feature_source *s, uint32_t example,
                                  const feature_settings *f, float *out, error *err) {
-    float x = s->numbers ? s->numbers[example] + 0.0f : 0.0f;
-    if (!s->numbers || isinf(x)) {
-        s->next = s->numbers ? example : s->next;
-        if (!take_number(e, s, example, f, &x, err))
-            return false;
-    }
+    float x;
+    if (!take_number(e, s, example, f, &x, err))
+        return false;
     s->number = x;
     s->missing += isnan(x) != 0;
-    if (f->transform == TRANSFORM_AUTO) {
-        *out = isnan(x) ? NAN : known_or_signed_log(e, x);
-        return true;
-    }
-    x = isnan(x) ? 0.0f : x;
-    *out = f->factor * (f->transform == TRANSFORM_LOG ? known_or_signed_log(e, x) : x);
-    return fabsf(*out) <= LARGEST_NUMBER ||
+    *out = transformed(e, f->transform, f->factor, x);
+    return f->transform == TRANSFORM_AUTO || fabsf(*out) <= LARGEST_NUMBER ||
            fail(err, ERROR_INVALID, "%g is too large to learn from as it is; set transform: auto",
                 x);
+}
+
+/* A source's fast path, for all examples at once. False if some value needs a closer look. */
+static bool encode_number_column(const encoder *e, feature_source *s, const feature_settings *f,
+                                 uint32_t examples, float *out, size_t stride) {
+    const float *numbers = s->numbers, factor = f->factor;
+    const transform_kind transform = f->transform;
+    uint32_t missing = 0;
+    bool is_unusual = false;
+    for (uint32_t example = 0; example < examples; example++) {
+        float x = numbers[example] + 0.0f, y = transformed(e, transform, factor, x);
+        out[example * stride] = y;
+        missing += isnan(x) != 0;
+        is_unusual |= !(fabsf(y) <= LARGEST_NUMBER) && !(isnan(x) && transform == TRANSFORM_AUTO);
+    }
+    s->missing = is_unusual ? 0 : missing;
+    return !is_unusual;
+}
+
+/* Returns whether any number is left to be encoded example by example. Those lose their fast path.
+ */
+static bool encode_number_columns(encoder *e, uint32_t examples, batch *out) {
+    size_t stride = out->numbers_per_example;
+    bool are_any_left = false;
+    for (size_t i = 0; i < stride; i++) {
+        const feature_settings *f = e->settings->numbers.items[i];
+        feature_source *s = source_of(&e->sources, f);
+        float *first = out->numbers.items + out->count * stride + i;
+        if (s->numbers && !encode_number_column(e, s, f, examples, first, stride))
+            s->numbers = NULL;
+        are_any_left |= !s->numbers;
+    }
+    return are_any_left;
 }
 
 static bool encode_numbers(encoder *e, const columns *input, uint32_t example, batch *out,
@@ -75,7 +108,7 @@ static bool encode_numbers(encoder *e, const columns *input, uint32_t example, b
         feature_source *s = source_of(&e->sources, f);
         if (repeats(s, example))
             *number = *(number - out->numbers_per_example);
-        else if (!encode_number(e, s, example, f, number, err))
+        else if (!s->numbers && !encode_number(e, s, example, f, number, err))
             return fail_in_example(input, example, "feature ", f->name, err);
     }
     return true;
@@ -171,9 +204,10 @@ static bool encode(encoder *e, const columns *input, bool may_share, batch *out,
         return false;
     if (may_share && input->count > 1)
         out->shares_context = sources_share_context(&e->sources, &out->shared_fields);
+    bool has_numbers_left = encode_number_columns(e, input->count, out);
     for (uint32_t example = 0; example < input->count; example++)
         if (!encode_outcome(e, input, example, out, err) ||
-            !encode_numbers(e, input, example, out, err) ||
+            (has_numbers_left && !encode_numbers(e, input, example, out, err)) ||
             !encode_fields(e, input, example, out, err) || !check_size(e, input, example, out, err))
             return false;
     out->count += input->count;

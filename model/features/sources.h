@@ -18,7 +18,7 @@ typedef struct {
     const column *weights; /* NULL unless the feature's `weights` column has come */
     const float *numbers;  /* the fast path of a number: one float for each example */
     size_t next;           /* the column's first value that is still to be read */
-    float number;          /* of a number: the last that was read, for its bucket */
+    float number;          /* of a number without that: the last that was read, for its bucket */
     uint32_t missing;      /* of a plain number: the values read so far that were missing */
 } feature_source;
 
