@@ -29,7 +29,7 @@ static const perceptron_case direct_cases[] = {
      0},
     {"NaN", 4, {2, {19, 21, 5}, PRECISION_FP32}, NAN},
     {"a huge input", 4, {2, {19, 21, 5}, PRECISION_FP32}, 0x1p110f},
-    {"a huge last layer", 4, {1, {19, 21}, PRECISION_FP32}, 0x1p100f},
+    {"a huge last layer", 4, {1, {19, 21}, PRECISION_FP32}, 0x1p112f},
     {"bf16: three layers", 33, {3, {429, 70, 37, 21}, PRECISION_BF16}, 0},
     {"bf16: one row and one layer", 1, {1, {3, 9}, PRECISION_BF16}, 0},
     {"bf16: NaN", 4, {2, {19, 21, 5}, PRECISION_BF16}, NAN},

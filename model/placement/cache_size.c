@@ -23,7 +23,7 @@ enum { FEWEST_LANES = 4 };
 
 /* Beside its lanes, a model has a trainer, and scorers for the breaker, the gate and its frozen
  * copy. Readers and commits pin sets of dense weights, each with a packed copy. */
-enum { OTHER_SCORERS = 4, DENSE_COPIES = 12 };
+enum { OTHER_SCORERS = 4, OFFLINE_SCORERS = 2, DENSE_COPIES = 12 };
 
 /* Values and gradients, in buffers that have room to grow. */
 enum { STEP_COPIES = 4 };
@@ -46,7 +46,7 @@ static double step_bytes(const network *n, size_t row_bytes) {
 }
 
 static double bytes_beside_cache(const network *n, size_t row_bytes, unsigned lanes) {
-    return SCORER_BYTES * (lanes + OTHER_SCORERS) +
+    return SCORER_BYTES * (lanes > 0 ? lanes + OTHER_SCORERS : OFFLINE_SCORERS) +
            DENSE_COPIES * (double)(n->floats * sizeof(float)) + step_bytes(n, row_bytes);
 }
 

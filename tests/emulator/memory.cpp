@@ -20,6 +20,7 @@ constexpr int READ_WRITE = PROT_READ | PROT_WRITE;
 
 /* NaN as a float, and far out of bounds as an index. */
 constexpr uint32_t POISON = 0x7fedead0;
+constexpr size_t POISON_BYTES = 2 << 20;
 
 struct allocation {
     memory_kind kind;
@@ -62,15 +63,34 @@ size_t free_bytes(int card) {
 }
 
 void unmap(const allocation &a) {
-    ASAN_UNPOISON_MEMORY_REGION(a.pages, a.pages_size);
+    size_t margin = std::min(page_size(), a.pages_size);
+    ASAN_UNPOISON_MEMORY_REGION(a.pages, margin);
+    ASAN_UNPOISON_MEMORY_REGION(a.pages + a.pages_size - margin, margin);
     munmap(a.pages - page_size(), a.pages_size + 2 * page_size());
 }
 
+/* A file in memory that holds POISON_BYTES of poison. Negative if it cannot be made. */
+int poison_file() {
+    static const int file = [] {
+        std::vector<uint32_t> words(POISON_BYTES / sizeof POISON, POISON);
+        int made = memfd_create("poison", MFD_CLOEXEC);
+        return write(made, words.data(), POISON_BYTES) == POISON_BYTES ? made : -1;
+    }();
+    return file;
+}
+
+/* Scorers set much memory aside that tests never use. A private mapping costs nothing until then. */
+bool poison(const allocation &a) {
+    for (size_t at = 0; at < a.pages_size; at += POISON_BYTES)
+        if (mmap(a.pages + at, std::min(POISON_BYTES, a.pages_size - at), READ_WRITE,
+                 MAP_PRIVATE | MAP_FIXED, poison_file(), 0) == MAP_FAILED)
+            return false;
+    return true;
+}
+
 bool poison_and_protect(const allocation &a) {
-    if (mprotect(a.pages, a.pages_size, READ_WRITE) != 0)
+    if (!poison(a))
         return false;
-    madvise(a.pages, a.pages_size, MADV_HUGEPAGE); /* only for speed */
-    std::fill_n(reinterpret_cast<uint32_t *>(a.pages), a.pages_size / sizeof POISON, POISON);
     if (a.kind == memory_kind::pinned)
         return true;
     if (protection_key() >= 0)
@@ -96,8 +116,9 @@ cudaError_t allocate(memory_kind kind, void **memory, size_t bytes) {
         return cudaErrorMemoryAllocation;
     }
     *memory = a.pages + pages_size - round_up(bytes, ALIGNMENT);
-    ASAN_POISON_MEMORY_REGION(a.pages, pages_size);
-    ASAN_UNPOISON_MEMORY_REGION(*memory, bytes);
+    size_t before = pages_size - round_up(bytes, ALIGNMENT);
+    ASAN_POISON_MEMORY_REGION(a.pages, before);
+    ASAN_POISON_MEMORY_REGION(a.pages + before + bytes, pages_size - before - bytes);
     allocations()[reinterpret_cast<uintptr_t>(*memory)] = a;
     counters.allocations++;
     return cudaSuccess;

@@ -82,6 +82,7 @@ def test_a_replica_that_its_card_has_no_room_for_keeps_its_store(make_fleet, on_
     replica = make_fleet(replicas=0).add_replica(clickd=on_card)
     replica.stop()
     stores = sorted(replica.state.rglob("*.mdb"))
-    words = replica.serve_words(*replica.words, "--set=runtime.cache_size=16GiB")
+    on_card.environment["CLICKD_EMULATOR_MEMORY"] = str(256 << 20)
+    words = replica.serve_words(*replica.words, "--set=runtime.cache_size=512MiB")
     assert "cannot make a cache" in on_card.error(*words)
     assert stores and sorted(replica.state.rglob("*.mdb")) == stores
