@@ -52,8 +52,7 @@ static bool start_http(running_daemon *d, error *err) {
 
 static bool open_device(served_model *s, const runtime_settings *runtime, error *err) {
     s->placement = (placement){runtime, .purpose = TO_SERVE};
-    if (runtime->device == DEVICE_AUTO)
-        s->placement.verdict = device_file_read(&s->state);
+    s->placement.verdict = device_file_at_start(&s->state, runtime->device);
     s->process->traffic = placement_begin(&s->placement, err) ? traffic_create(err) : NULL;
     if (!s->process->traffic)
         return false;

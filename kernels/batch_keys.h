@@ -1,6 +1,6 @@
-/* A card's two operations on the ids of a batch to learn: finding the distinct keys, and sorting
- * their uses. They give what model/ works out on the host, in the same order, whatever the timing
- * of the card's threads. */
+/* A card's operations on the ids of a batch to learn: finding the distinct keys and their slots,
+ * and sorting their uses. They give what model/ works out on the host, in the same order, whatever
+ * the timing of the card's threads. */
 #pragma once
 
 #include "kernels/formulas/row_index.h"
@@ -21,23 +21,28 @@ typedef struct {
     uint32_t uses; /* in the batch */
 } batch_key;
 
-/* Lists the distinct keys in the order of their first uses, and finds their slots in the cache.
- * The outputs have room for `id_count` keys. What is beyond `*key_count` is left alone. */
+/* Lists the distinct keys in the order of their first uses.
+ * `keys` has room for `id_count` keys. What is beyond `*key_count` is left alone. */
 typedef struct {
     const uint32_t
         *offsets; /* cell (e, f) is the ids from offsets[e * fields + f] up to the next */
     const uint64_t *ids;
     const batch_field *fields;
     uint32_t examples, field_count, id_count;
-    index_shape index;
-    const index_bucket *buckets;
 
     uint32_t *cells, *numbers; /* for each id, its cell and its place in `keys` */
     uint32_t *key_count;
     batch_key *keys;
-    uint32_t *slots;   /* NO_ROW for a key that the index lacks */
     uint32_t *scratch; /* find_keys_words */
 } find_keys_args;
+
+typedef struct {
+    const batch_key *keys;
+    uint32_t count;
+    index_shape index;
+    const index_bucket *buckets;
+    uint32_t *slots; /* NO_ROW for a key that the index lacks */
+} find_slots_args;
 
 /* Makes the index of a gather_sum that has a sum for each list and key, list after list. A sum's
  * items are in the order of the ids. An id of the part's example e gives its vector's list the item

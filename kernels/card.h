@@ -121,6 +121,7 @@ struct card_operations {
     /* A `sum` is one list of one key. */
     size_t (*find_keys_words)(size_t ids);
     void (*find_keys)(stream *s, const find_keys_args *args);
+    void (*find_slots)(stream *s, const find_slots_args *args);
     size_t (*sort_uses_words)(size_t ids, size_t sums);
     void (*sort_uses)(stream *s, const sort_uses_args *args);
 

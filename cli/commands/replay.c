@@ -108,7 +108,7 @@ static bool forget_missed(replay *r, uint64_t last_at, error *err) {
     return true;
 }
 
-/* With `auto`, it takes the device that the daemon chose, and so reaches the daemon's bits. */
+/* With `auto`, it takes the daemon's device and holds no trial, so it reaches the daemon's bits. */
 static model *open_model(invocation *run, replay *r, error *err) {
     model_settings *settings = settings_to_start_with(run, r, err);
     row_store *store =
@@ -117,8 +117,10 @@ static model *open_model(invocation *run, replay *r, error *err) {
     model_settings_free(settings);
     run->runtime.precision = SCORING_FP32;
     placement place = {&run->runtime, .purpose = TO_TRAIN};
-    if (run->runtime.device == DEVICE_AUTO)
-        place.verdict = device_file_read(&r->visit.state);
+    if (run->runtime.device == DEVICE_AUTO &&
+        device_file_read(&r->visit.state).winner != DEVICE_CUDA)
+        run->runtime.device = DEVICE_CPU;
+    place.verdict.winner = DEVICE_CUDA;
     return placement_open_model(&place, store, err);
 }
 

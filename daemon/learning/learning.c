@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/stop_signal.h"
 #include "base/threads/priority.h"
 
 #include <inttypes.h>
@@ -80,6 +81,13 @@ static breaker_prospect prospect_now(const learning *l) {
     return blocked ? PROSPECT_NOTHING : PROSPECT_LABELS;
 }
 
+void give_up_on_device(atomic_bool *device_failed, const error *cause) {
+    if (atomic_exchange(device_failed, true))
+        return;
+    log_warning("the device has failed: %s", cause->message);
+    stop_signal_request();
+}
+
 static void advance(learning *l, breaker_state state) {
     assert(!l->stepping && l->holds == 0);
     const feedback_settings *settings = l->context->settings;
@@ -91,6 +99,8 @@ static void advance(learning *l, breaker_state state) {
     monitor_leave(&l->lock);
     bool ok = state == BREAKER_CLOSED ? learner_advance(l->learner, &err)
                                       : breaker_inquire(l->breaker, prospect, &read_more, &err);
+    if (!ok && trainer_is_broken(learner_trainer(l->learner)))
+        give_up_on_device(l->context->device_failed, &err);
     problem_note(&l->step_problem, ok ? NULL : &err);
     monitor_enter(&l->lock);
     l->stepping = false;

@@ -17,7 +17,11 @@ typedef struct {
     journal_writer *writer;
     const feedback_settings *settings;
     unsigned threads;
+    atomic_bool *device_failed;
 } learning_context;
+
+/* Notes the failure and has the daemon stop, since only a new process resets a GPU. */
+void give_up_on_device(atomic_bool *device_failed, const error *cause);
 
 /* Starts out held. `frozen` is as for live_create. */
 learning *learning_create(model *m, model *frozen, const learning_context *context, error *err);

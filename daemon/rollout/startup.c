@@ -330,7 +330,8 @@ bool startup_open(served_model *s, const startup_options *options, error *err) {
         return false;
     /* The learner gets half the threads, so that a backlog cannot crowd out the requests. */
     s->context.learning =
-        (learning_context){s->journal, s->writer, s->feedback, (s->context.workers + 1) / 2};
+        (learning_context){s->journal, s->writer, s->feedback, (s->context.workers + 1) / 2,
+                           &s->process->device_failed};
     state_folder_sweep(&s->state, &s->state.record);
     return (s->state.is_new ? start_new(s, options, err) : resume(s, options, err)) &&
            served_model_set_name(s, s->state.started_settings->name, err);

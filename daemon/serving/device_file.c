@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { DEVICE_FORMAT = 1 };
 
@@ -30,8 +31,6 @@ trial_verdict device_file_read(const state_folder *folder) {
     json_decref(document);
     if (!ok)
         log_warning("choosing the device anew: %s", err.message);
-    else if (v.winner == DEVICE_CPU)
-        log_info("the CPU won the trial; to have the GPU tried again, delete %s", path.text);
     return ok ? v : (trial_verdict){0};
 }
 
@@ -43,4 +42,14 @@ void device_file_save(const state_folder *folder, const trial_verdict *v) {
     error err;
     if (!json_save(document, state_folder_file(folder, DEVICE_FILE).text, &err))
         log_warning("the next start will choose the device anew: %s", err.message);
+}
+
+trial_verdict device_file_at_start(const state_folder *folder, device_choice setting) {
+    path_buffer path = state_folder_file(folder, DEVICE_FILE);
+    if (setting == DEVICE_CPU)
+        unlink(path.text);
+    trial_verdict v = setting == DEVICE_AUTO ? device_file_read(folder) : (trial_verdict){0};
+    if (v.winner == DEVICE_CPU)
+        log_info("the CPU won the trial; to have the GPU tried again, delete %s", path.text);
+    return v;
 }

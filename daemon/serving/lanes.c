@@ -32,6 +32,7 @@ lanes *lanes_create(model *m, unsigned count, unsigned workers, error *err) {
     }
     if (ok)
         return all;
+    error_add_place(err, "cannot make %u lanes", count);
     lanes_destroy(all);
     return NULL;
 }

@@ -1,7 +1,5 @@
 #include "daemon/serving/prediction.h"
 
-#include "base/log.h"
-#include "base/stop_signal.h"
 #include "daemon/net/backlog.h"
 
 #include <assert.h>
@@ -24,14 +22,6 @@ static void reply_without_scores(served_model *s, const version *v, prediction *
     reply(s, p, &(prediction_result){.version = v->record.name, .step = step});
 }
 
-/* A daemon that can score nothing must not look healthy, and only a new process resets a GPU. */
-static void give_up_on_device(served_model *s, const error *cause) {
-    if (atomic_exchange(&s->process->device_failed, true))
-        return;
-    log_warning("the device has failed: %s", cause->message);
-    stop_signal_request();
-}
-
 static void score(served_model *s, const version *v, const desk *at, lane *own, prediction *p) {
     const batch *b = &at->examples;
     scoring scored;
@@ -40,7 +30,7 @@ static void score(served_model *s, const version *v, const desk *at, lane *own, 
     traffic_count_batch(s->process->traffic);
     if (!scorer_score(own->scorer, b, &scored, &err)) {
         if (scorer_is_broken(own->scorer))
-            give_up_on_device(s, &err);
+            give_up_on_device(&s->process->device_failed, &err);
         p->done(p, NULL, &err);
         return;
     }

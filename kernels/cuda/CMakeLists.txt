@@ -1,7 +1,7 @@
 # The emulator in tests/ compiles the same files.
 set(sources blas.c card.c graph.c plugin.c stream.c
-    column_sum.cu copy_rows.cu find_keys.cu gather_sum.cu gemm.cu logloss.cu lookup.cu map.cu
-    normalize.cu optimize.cu pack.cu pair_dot.cu perceptron.cu running_sums.cu sort_uses.cu)
+    column_sum.cu copy_rows.cu find_keys.cu find_slots.cu gather_sum.cu gemm.cu logloss.cu lookup.cu
+    map.cu normalize.cu optimize.cu pack.cu pair_dot.cu perceptron.cu running_sums.cu sort_uses.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_property(GLOBAL PROPERTY CLICKD_CUDA_SOURCES ${sources})
 

@@ -1,6 +1,6 @@
 /* find_keys. All ids enter a hash table at once. Which place a key gets there depends on timing,
  * but what the place ends up holding does not: the key's first use, and the count of its uses. */
-#include "kernels/cuda/probe.cuh"
+#include "kernels/cuda/launch.cuh"
 
 namespace {
 
@@ -61,11 +61,8 @@ static __global__ void list_keys(key_search a) {
         return;
     uint32_t place = a.places[use], first = a.first_uses[place], number = a.keys_before[first];
     a.numbers[use] = number;
-    if (use != first)
-        return;
-    batch_key key = {a.ids[use], table_of(a, first), a.use_counts[place]};
-    a.keys[number] = key;
-    a.slots[number] = find_slot(a.buckets, a.index, key.id, key.table);
+    if (use == first)
+        a.keys[number] = {a.ids[use], table_of(a, first), a.use_counts[place]};
 }
 
 static size_t place_count(size_t ids) {

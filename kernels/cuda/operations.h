@@ -68,6 +68,7 @@ void cuda_lookup(stream *s, const lookup_args *args);
 
 size_t cuda_find_keys_words(size_t ids);
 void cuda_find_keys(stream *s, const find_keys_args *args);
+void cuda_find_slots(stream *s, const find_slots_args *args);
 size_t cuda_sort_uses_words(size_t ids, size_t sums);
 void cuda_sort_uses(stream *s, const sort_uses_args *args);
 

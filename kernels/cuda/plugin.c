@@ -9,6 +9,7 @@ static const card_operations card = {
     .lookup = cuda_lookup,
     .find_keys_words = cuda_find_keys_words,
     .find_keys = cuda_find_keys,
+    .find_slots = cuda_find_slots,
     .sort_uses_words = cuda_sort_uses_words,
     .sort_uses = cuda_sort_uses,
     .packed_perceptron_floats = cuda_packed_perceptron_floats,

@@ -25,6 +25,8 @@ typedef struct {
 
 static const gemm_case cases[] = {
     {"a small layer", 7, 19, 21, START_BIAS, RELU | PADDED},
+    {"bf16: a small gradient", 9, 21, 11, START_ZEROS, BF16 | TRANSPOSE_A},
+    {"fp16: a small gradient", 9, 21, 11, START_ZEROS, FP16 | TRANSPOSE_A},
     {"no rows", 0, 5, 3, START_BIAS, RELU},
     {"no columns", 3, 5, 0, START_ZEROS, 0},
     {"one of each", 1, 1, 1, START_ZEROS, 0},

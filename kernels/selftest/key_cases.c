@@ -1,4 +1,5 @@
-/* find_keys and then sort_uses. Only a card has them, so the reference is worked out here. */
+/* find_keys, find_slots and sort_uses. Only a card has them, so the reference is worked out here.
+ */
 #include "kernels/card.h"
 #include "kernels/selftest/trial.h"
 
@@ -25,6 +26,7 @@ static const key_case cases[] = {
 /* The same arguments twice: for the host to fill, and for the back end. */
 typedef struct {
     find_keys_args find;
+    find_slots_args probe;
     sort_uses_args sort;
 } key_arguments;
 
@@ -50,19 +52,25 @@ static void place_finding(trial *t, const key_case *c, find_keys_args *host,
                           find_keys_args *device) {
     size_t ids = ids_before(t, c, c->examples);
     *host = *device =
-        (find_keys_args){.examples = c->examples,
-                         .field_count = FIELDS,
-                         .id_count = (uint32_t)ids,
-                         .index = {BUCKETS / 2, BUCKETS / 2, .split = BUCKETS / 2 - 1}};
+        (find_keys_args){.examples = c->examples, .field_count = FIELDS, .id_count = (uint32_t)ids};
     PLACE(offsets, c->examples * FIELDS + 1);
     PLACE(ids, 2 * ids);
     PLACE(fields, FIELDS * sizeof(batch_field) / sizeof(uint32_t));
-    PLACE(buckets, BUCKETS * sizeof(index_bucket) / sizeof(uint32_t));
     PLACE(cells, ids);
     PLACE(numbers, ids);
     PLACE(key_count, 1);
     PLACE(keys, ids * sizeof(batch_key) / sizeof(uint32_t));
-    PLACE(slots, ids);
+}
+
+/* Beyond the card's count of keys there is poison, which is in no bucket. */
+static find_slots_args probing_after(const find_keys_args *f) {
+    return (find_slots_args){f->keys, f->id_count,
+                             .index = {BUCKETS / 2, BUCKETS / 2, .split = BUCKETS / 2 - 1}};
+}
+
+static void place_probing(trial *t, find_slots_args *host, find_slots_args *device) {
+    PLACE(buckets, BUCKETS * sizeof(index_bucket) / sizeof(uint32_t));
+    PLACE(slots, host->count);
 }
 
 /* It sorts for as many keys as there are ids, since the card's count is not known yet. */
@@ -106,7 +114,7 @@ static void fill_batch(const trial *t, const key_case *c, const find_keys_args *
 }
 
 /* The first ids of the first field are cached, each in the slot of its high bits. */
-static void fill_index(const find_keys_args *a) {
+static void fill_index(const find_slots_args *a) {
     index_bucket *buckets = memset((index_bucket *)a->buckets, 0, BUCKETS * sizeof *buckets);
     for (uint32_t way = 0; way < INDEX_WAYS; way++) {
         uint64_t id = (uint64_t)way << 40;
@@ -121,11 +129,16 @@ static uint32_t number_of(const find_keys_args *a, uint64_t id, uint32_t table) 
     uint32_t number = 0;
     while (number < *a->key_count && (a->keys[number].id != id || a->keys[number].table != table))
         number++;
-    if (number == *a->key_count) {
+    if (number == *a->key_count)
         a->keys[(*a->key_count)++] = (batch_key){id, table, 0};
-        a->slots[number] = table == 0 && id >> 40 < INDEX_WAYS ? (uint32_t)(id >> 40) : NO_ROW;
-    }
     return number;
+}
+
+static void probe_on_host(const find_slots_args *a) {
+    for (uint32_t i = 0; i < a->count; i++) {
+        uint64_t way = a->keys[i].id >> 40;
+        a->slots[i] = a->keys[i].table == 0 && way < INDEX_WAYS ? (uint32_t)way : NO_ROW;
+    }
 }
 
 static void find_on_host(const find_keys_args *a) {
@@ -184,6 +197,9 @@ static void queue(trial *t, unsigned index) {
     key_arguments host, device;
     t->name = c->name;
     place_finding(t, c, &host.find, &device.find);
+    host.probe = probing_after(&host.find);
+    device.probe = probing_after(&device.find);
+    place_probing(t, &host.probe, &device.probe);
     host.sort = sorting_after(t, c, &host.find);
     device.sort = sorting_after(t, c, &device.find);
     place_sorting(t, c, host.find.id_count, &host.sort, &device.sort);
@@ -191,13 +207,15 @@ static void queue(trial *t, unsigned index) {
     if (t->failed)
         return;
     fill_batch(t, c, &host.find);
-    fill_index(&host.find);
+    fill_index(&host.probe);
     trial_upload(t);
     if (t->backend->card) {
         t->backend->card->find_keys(t->stream, &device.find);
+        t->backend->card->find_slots(t->stream, &device.probe);
         t->backend->card->sort_uses(t->stream, &device.sort);
     } else {
         find_on_host(&host.find);
+        probe_on_host(&host.probe);
         sort_on_host(&host.sort);
     }
 }

@@ -2,8 +2,6 @@
 
 #include "kernels/selftest/trial.h"
 
-#include <limits.h>
-
 static const case_list *const lists[] = {
     &gemm_cases,     &copy_rows_cases,  &gather_sum_cases, &pair_dot_cases,
     &map_cases,      &column_sum_cases, &normalize_cases,  &logloss_cases,
@@ -15,6 +13,11 @@ enum { COMMON_LISTS = COUNT_OF(lists) - 3 };
 
 static size_t list_count_for(const backend *subject) {
     return subject->card ? COUNT_OF(lists) : COMMON_LISTS;
+}
+
+/* Products have a case for each precision that a model may train in. */
+static unsigned quick_count(const case_list *list) {
+    return list == &gemm_cases ? 3 : 1;
 }
 
 static bool run_case(trial *t, const case_list *list, unsigned index) {
@@ -32,12 +35,13 @@ static bool run_list(trial *subject, trial *reference, const case_list *list,
     return true;
 }
 
-static bool run_lists(const backend *subject, const backend *reference, unsigned most_cases,
+static bool run_lists(const backend *subject, const backend *reference, bool is_quick,
                       selftest_listener *listener, void *context, error *err) {
     trial tested = {0}, trusted = {0};
     bool ok = trial_open(&tested, subject, err) && trial_open(&trusted, reference, err);
     for (size_t i = 0; ok && i < list_count_for(subject); i++) {
-        selftest_result result = {lists[i]->operation, size_min(lists[i]->count, most_cases), 0.0};
+        selftest_result result = {lists[i]->operation,
+                                  is_quick ? quick_count(lists[i]) : lists[i]->count, 0.0};
         ok = run_list(&tested, &trusted, lists[i], &result, err);
         if (ok && listener)
             listener(context, &result);
@@ -49,9 +53,9 @@ static bool run_lists(const backend *subject, const backend *reference, unsigned
 
 bool selftest_operations(const backend *subject, const backend *reference,
                          selftest_listener *listener, void *context, error *err) {
-    return run_lists(subject, reference, UINT_MAX, listener, context, err);
+    return run_lists(subject, reference, false, listener, context, err);
 }
 
 bool selftest_quick(const backend *subject, const backend *reference, error *err) {
-    return run_lists(subject, reference, 1, NULL, NULL, err);
+    return run_lists(subject, reference, true, NULL, NULL, err);
 }

@@ -16,5 +16,5 @@ typedef void selftest_listener(void *context, const selftest_result *result);
 bool selftest_operations(const backend *subject, const backend *reference,
                          selftest_listener *listener, void *context, error *err);
 
-/* One small case per operation: fast enough for every start. */
+/* One small case per operation and precision: fast enough for every start. */
 bool selftest_quick(const backend *subject, const backend *reference, error *err);

@@ -20,6 +20,8 @@ static const request_plan plans[REQUEST_SERIES] = {
 #define TIMES_THE_ROUNDING 4.0
 #define LEAST_FOR_16_BITS 0.01
 
+#define DISAGREES "it does not score this model as the CPU does: "
+
 /* Beyond this, a float score is too near 0 or 1 to tell its logit. */
 #define LARGEST_TOLD_LOGIT 12.0
 
@@ -90,12 +92,14 @@ static bool compare(scorer *s, const expectation *e, double tolerance, error *er
         return false;
     for (uint32_t i = 0; i < e->request.count; i++)
         if (!scores_agree(got.scores[i], e->scores[i], tolerance))
-            return fail(err, ERROR_FAILED, "a logit is %.6g, and should be within %.2g of %.6g",
+            return fail(err, ERROR_FAILED,
+                        DISAGREES "a logit is %.6g, and should be within %.2g of %.6g",
                         logit_of(got.scores[i]), tolerance, logit_of(e->scores[i]));
     uint32_t unknown = scorer_absent_ids(s).unknown;
     scorer_offer(s);
     return unknown == e->unknown_ids ||
-           fail(err, ERROR_FAILED, "%u ids have no row, where %u should", unknown, e->unknown_ids);
+           fail(err, ERROR_FAILED, DISAGREES "%u ids have no row, where %u should", unknown,
+                e->unknown_ids);
 }
 
 static bool compare_twice(scorer *s, const expectation *e, double tolerance, error *err) {

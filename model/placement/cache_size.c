@@ -54,14 +54,23 @@ unsigned lanes_within(size_t card_bytes) {
     return (unsigned)fmax(SHARE_FOR_LANES * (double)card_bytes / SCORER_BYTES, FEWEST_LANES);
 }
 
-bool model_fits(model_room room, const network *n, size_t row_bytes) {
-    return bytes_beside_cache(n, row_bytes, room.lanes) <=
-           (1 - LEAST_SHARE) * SHARE_OF_CARD * (double)room.free_now;
+static double versions_of(unsigned lanes) {
+    return lanes > 0 ? 2 : 1;
+}
+
+static double caches_of(unsigned lanes) {
+    return lanes > 0 ? 1 + 1.0 / CACHE_TO_FROZEN_CACHE : 1;
+}
+
+size_t card_bytes_needed(unsigned lanes, size_t cache_bytes, const network *n, size_t row_bytes) {
+    double beside = bytes_beside_cache(n, row_bytes, lanes);
+    double part = cache_bytes > 0 ? beside + caches_of(lanes) * (double)cache_bytes
+                                  : beside / (1 - LEAST_SHARE);
+    return (size_t)(versions_of(lanes) * part / SHARE_OF_CARD);
 }
 
 size_t cache_size_within(model_room room, const network *n, size_t row_bytes) {
-    double versions = room.lanes > 0 ? 2 : 1;
-    double caches = room.lanes > 0 ? 1 + 1.0 / CACHE_TO_FROZEN_CACHE : 1;
+    double versions = versions_of(room.lanes), caches = caches_of(room.lanes);
     double part = SHARE_OF_CARD * fmin((double)room.card_bytes / versions, (double)room.free_now);
     double on_card = fmax(part - bytes_beside_cache(n, row_bytes, room.lanes), LEAST_SHARE * part);
     double index_bytes = (double)cache_index_slot_bytes();

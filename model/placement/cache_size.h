@@ -20,8 +20,9 @@ size_t host_memory_bytes(void);
 /* The most lanes that a version may have on a card with so much free. */
 unsigned lanes_within(size_t card_bytes);
 
-/* Whether what is free now has room for the model, and for more than the least cache. */
-bool model_fits(model_room room, const network *n, size_t row_bytes);
+/* An estimate of the least that a process needs, with room for a daemon's loads. `lanes` is as in
+ * model_room, and `cache_bytes` is 0 for a cache that sizes itself. */
+size_t card_bytes_needed(unsigned lanes, size_t cache_bytes, const network *n, size_t row_bytes);
 
 /* Each version stays within its own half of the room, so any two fit, and within what is free. */
 size_t cache_size_within(model_room room, const network *n, size_t row_bytes);

@@ -61,7 +61,7 @@ bool placement_begin(placement *p, error *err) {
     if (p->runtime->device == DEVICE_CPU)
         return true;
     if (is_auto(p) && p->verdict.winner == DEVICE_CPU) {
-        take_cpu(p, "it was chosen earlier");
+        take_cpu(p, "the CPU was chosen earlier");
         return true;
     }
     p->card = device_open_tested(p->runtime->device, p->on_host.before, p->cpu, err);
@@ -82,7 +82,7 @@ static precision_kind precision_on(const placement *p, const backend *device) {
 
 static bool check_card(const placement *p, const specimen *s, error *err) {
     return agreement_check(s, p->card, p->cpu, precision_on(p, p->card), err) ||
-           fail_at(err, "%s does not score this model as the CPU does", p->card->description);
+           fail_at(err, "checking the model on %s", p->card->description);
 }
 
 trial_verdict trial_verdict_of(const char *card, double card_rate, double core_rate,
@@ -126,7 +126,7 @@ static bool needs_trial(const placement *p) {
 }
 
 static model_room room_of(const placement *p, size_t free_now) {
-    unsigned sharers = p->on_card.count > 0 ? p->on_card.count : 1;
+    unsigned sharers = p->on_card.count;
     return (model_room){p->free_card_bytes / sharers, free_now / sharers,
                         host_memory_bytes() / p->on_host.count,
                         p->purpose == TO_SERVE ? placement_lanes(p, p->card) : 0};
@@ -145,9 +145,12 @@ static bool read_free_memory(const placement *p, size_t *bytes, error *err) {
 static bool check_room(placement *p, const specimen *s, error *err) {
     if (!read_free_memory(p, &p->free_card_bytes, err))
         return false;
-    return !is_auto(p) || model_fits(room_of(p, p->free_card_bytes), s->network, row_bytes_of(s)) ||
-           fail(err, ERROR_FAILED, "%s has only %zu MiB free", p->card->description,
-                p->free_card_bytes >> 20);
+    model_room room = room_of(p, p->free_card_bytes);
+    size_t need =
+        card_bytes_needed(room.lanes, p->runtime->cache_size, s->network, row_bytes_of(s));
+    return !is_auto(p) || need <= room.card_bytes ||
+           fail(err, ERROR_FAILED, "%s has %zu MiB free, and needs %zu", p->card->description,
+                room.card_bytes >> 20, need >> 20);
 }
 
 /* Leaves `card` NULL if `auto` is better off without it. */
@@ -155,34 +158,41 @@ static bool judge_card(placement *p, const specimen *s, error *err) {
     if (!check_card(p, s, err) || !check_room(p, s, err) ||
         (needs_trial(p) && !hold_trial(p, s, err))) {
         if (is_auto(p))
-            log_warning("%s failed with this model", p->card->description);
+            log_warning("%s cannot take this model", p->card->description);
         return do_without_card(p, err);
     }
     if (is_auto(p) && p->verdict.winner == DEVICE_CPU)
-        take_cpu(p, "it was faster in the trial");
+        take_cpu(p, "the CPU was faster in the trial");
     return true;
 }
 
-static void log_card(const placement *p) {
+static void take_card(placement *p) {
     log_info("device: cuda (%s), which agrees with the CPU%s", p->card->description,
              !is_auto(p)          ? ""
              : p->has_new_verdict ? " and was faster in the trial"
                                   : " and was chosen earlier");
+    if (p->purpose == TO_SERVE)
+        log_info("lanes: %u, for %u workers", placement_lanes(p, p->card), 2 * p->runtime->threads);
+    if (!is_auto(p)) {
+        p->verdict = trial_verdict_of(p->card->description, 0, 0, 0);
+        p->verdict.winner = DEVICE_CUDA;
+        p->has_new_verdict = true;
+    }
 }
 
 /* Ranks wait for each other in every step, so `auto` gains nothing from a card unless all have one.
  * Ranks that share a card have all measured its memory by the time that any takes its cache. */
 static bool settle(placement *p, const specimen *s, error *err) {
-    if (p->card && !judge_card(p, s, err))
+    if (!find_neighbours(p->ranks, p->card, &p->on_card, err) ||
+        (p->card && !judge_card(p, s, err)))
         return false;
     uint64_t all_have_cards = p->card != NULL;
-    if (!team_least(p->ranks, &all_have_cards, err) ||
-        !find_neighbours(p->ranks, p->card, &p->on_card, err))
+    if (!team_least(p->ranks, &all_have_cards, err))
         return false;
     if (p->card && is_auto(p) && !all_have_cards)
         take_cpu(p, "another rank computes on the CPU");
     if (p->card)
-        log_card(p);
+        take_card(p);
     p->device = p->card ? p->card : p->cpu;
     return true;
 }

@@ -34,7 +34,7 @@ typedef struct {
     /* With `auto`, an earlier verdict spares the trial, though never the checks. */
     trial_verdict verdict;
 
-    bool has_new_verdict;  /* for the caller to keep */
+    bool has_new_verdict;  /* for the caller to keep; being given `cuda` counts as one */
     bool has_no_device;    /* the card has failed the first model, and the process cannot go on */
     const backend *device; /* NULL until the first model is admitted */
     const backend *cpu, *card;

@@ -1,23 +1,23 @@
 #include "model/scoring/card_keys.h"
 
-enum { MOST_IDS = 1 << 18 };
+enum { MOST_IDS = 1 << 20, MOST_USES = 1 << 14 };
 
 #define WORDS_OF(type) (sizeof(type) / sizeof(uint32_t))
 
 key_answer key_answer_take(transfer *t, size_t ids) {
     key_answer answer = {.key_count = transfer_take(t, 1)};
-    answer.slots = transfer_take(t, ids);
     answer.keys = transfer_take(t, ids * WORDS_OF(batch_key));
     return answer;
 }
 
 size_t key_answer_room(size_t ids) {
-    return transfer_room(1) + transfer_room(ids) + transfer_room(ids * WORDS_OF(batch_key));
+    return transfer_room(1) + transfer_room(ids * WORDS_OF(batch_key));
 }
 
 void card_keys_free(card_keys *k, const backend *device) {
     transfer_free(&k->asked, device);
     transfer_free(&k->answered, device);
+    transfer_free(&k->probed, device);
     device_buffer_free(&k->of_ids, device);
     device_buffer_free(&k->of_part, device);
 }
@@ -33,6 +33,7 @@ static bool make_room(card_keys *k, const pass *p, const batch *b, error *err) {
                    transfer_room(b->fields * WORDS_OF(batch_field));
     return transfer_begin(&k->asked, p->stream, asked, err) &&
            transfer_begin(&k->answered, p->stream, key_answer_room(ids), err) &&
+           transfer_begin(&k->probed, p->stream, transfer_room(ids), err) &&
            device_buffer_reserve(&k->of_ids, p->stream, words * sizeof(uint32_t), err);
 }
 
@@ -58,27 +59,46 @@ static find_keys_args upload_ids(card_keys *k, const pass *p, const batch *b) {
                             .numbers = numbers,
                             .key_count = k->answer.key_count.device,
                             .keys = k->answer.keys.device,
-                            .slots = k->answer.slots.device,
                             .scratch = numbers + ids};
 }
 
+/* A request may wait for the cache's lock behind a writer, so only this short part holds it. */
+static bool find_slots(card_keys *k, stream *s, row_cursor *cursor, uint32_t count, error *err) {
+    k->slots = transfer_take(&k->probed, count);
+    find_slots_args args = {k->answer.keys.device, count, .buckets = row_probe_buckets(cursor),
+                            .slots = k->slots.device};
+    bool ok = row_probe_begin(cursor, &args.index, err);
+    if (ok) {
+        s->backend->card->find_slots(s, &args);
+        transfer_download(&k->probed, s);
+        ok = s->backend->synchronize(s, err);
+    }
+    row_probe_end_before_fetch(cursor);
+    return ok;
+}
+
+static bool suits_the_sort(const batch_key *keys, uint32_t count, uint32_t ids) {
+    for (uint32_t i = 0; ids > MOST_USES && i < count; i++)
+        if (keys[i].uses > MOST_USES)
+            return false;
+    return true;
+}
+
 bool card_keys_find(card_keys *k, const pass *p, row_cursor *cursor, const batch *b,
-                    batch_index *index, error *err) {
+                    batch_index *index, bool *is_done, error *err) {
     if (!make_room(k, p, b, err))
         return false;
     find_keys_args args = upload_ids(k, p, b);
-    args.buckets = row_probe_buckets(cursor);
-    bool ok = row_probe_begin(cursor, &args.index, err);
-    if (ok) {
-        p->device->card->find_keys(p->stream, &args);
-        transfer_download(&k->answered, p->stream);
-        ok = p->device->synchronize(p->stream, err);
-    }
-    row_probe_end_before_fetch(cursor);
-    uint32_t count = ok ? *(const uint32_t *)k->answer.key_count.host : 0;
+    p->device->card->find_keys(p->stream, &args);
+    transfer_download(&k->answered, p->stream);
+    if (!p->device->synchronize(p->stream, err))
+        return false;
+    uint32_t count = *(const uint32_t *)k->answer.key_count.host;
     if (count > args.id_count)
         return fail(err, ERROR_FAILED, "the GPU found %u keys among %u ids", count, args.id_count);
-    return ok && batch_index_take_keys(index, k->answer.keys.host, count, err);
+    *is_done = suits_the_sort(k->answer.keys.host, count, args.id_count);
+    return !*is_done || (batch_index_take_keys(index, k->answer.keys.host, count, err) &&
+                         find_slots(k, p->stream, cursor, count, err));
 }
 
 bool card_keys_sort(card_keys *k, const batch_part *part, pass *p, error *err) {

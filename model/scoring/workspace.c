@@ -76,9 +76,11 @@ static bool stage_part(workspace *w, const batch_part *part, transfer *input, er
 static bool index_keys(workspace *w, const batch_part *first, error *err) {
     const team *ranks = w->shards.ranks;
     const batch *b = first->batch;
-    w->card_has_keys = first->training && !ranks && card_keys_suit(&w->pass, b);
-    if (!(w->card_has_keys ? card_keys_find(&w->on_card, &w->pass, w->cursor, b, &w->index, err)
-                           : batch_index_build(&w->index, w->model->settings, b, err)) ||
+    w->card_has_keys = false;
+    if (first->training && !ranks && card_keys_suit(&w->pass, b) &&
+        !card_keys_find(&w->on_card, &w->pass, w->cursor, b, &w->index, &w->card_has_keys, err))
+        return false;
+    if ((!w->card_has_keys && !batch_index_build(&w->index, w->model->settings, b, err)) ||
         (ranks && !sharding_plan(&w->shards, &w->index, b, size_max(first->group_size, 1), err)))
         return false;
     w->own_keys = ranks ? sharding_keys_of(&w->shards, ranks->rank)
@@ -166,7 +168,7 @@ static bool fetch_rows(workspace *w, error *err) {
                        .found = w->found.items + first,
                        .facts = w->training ? w->facts.items + first : NULL,
                        .action = {pin_weights, w},
-                       .probed = w->card_has_keys ? w->on_card.answer.slots.host : NULL};
+                       .probed = w->card_has_keys ? w->on_card.slots.host : NULL};
     return row_cursor_fetch(w->cursor, &fetch, err) && (!w->shards.ranks || borrow_rows(w, err));
 }
 

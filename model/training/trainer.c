@@ -251,6 +251,10 @@ bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result
     return trainer_compute(t, b, result, err) && trainer_apply(t, time, err);
 }
 
+bool trainer_is_broken(const trainer *t) {
+    return t->work.stream_failed;
+}
+
 bool trainer_forget(trainer *t, row_key key, bool *found, error *err) {
     const model *m = t->work.model;
     if (key.table >= m->settings->tables.count)

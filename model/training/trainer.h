@@ -41,6 +41,9 @@ bool trainer_apply(trainer *t, uint32_t time, error *err);
 /* Computes a step and applies it. */
 bool trainer_step(trainer *t, const batch *b, uint32_t time, step_result *result, error *err);
 
+/* True for good once the device has failed under this trainer. */
+bool trainer_is_broken(const trainer *t);
+
 /* Between two steps: removes the key's row, and any count of its sightings. Scorers see that at
  * once, and the next commit stores it. `found` is whether it had a row. The progress changes if
  * anything did. As after a step, ask trainer_needs_commit before the next. */

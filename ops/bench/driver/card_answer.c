@@ -22,7 +22,7 @@ static bool find_keys(card_answer *a, const model *m, const columns *input, erro
            batch_index_build(&a->index, m->settings, &a->examples, err);
 }
 
-static void fill(key_answer answer, const card_answer *a, cache_index *index) {
+static void fill(key_answer answer, uint32_t *slots, const card_answer *a, cache_index *index) {
     batch_key *keys = answer.keys.host;
     cache_index_find(index, a->index.keys.items, a->index.keys.count, false, a->entries.items);
     *(uint32_t *)answer.key_count.host = (uint32_t)a->index.keys.count;
@@ -30,7 +30,7 @@ static void fill(key_answer answer, const card_answer *a, cache_index *index) {
         row_key key = a->index.keys.items[i];
         cache_entry entry = a->entries.items[i];
         keys[i] = (batch_key){key.id, key.table, 0};
-        ((uint32_t *)answer.slots.host)[i] = entry.cached && !entry.absent ? entry.slot : NO_ROW;
+        slots[i] = entry.cached && !entry.absent ? entry.slot : NO_ROW;
     }
     for (size_t i = 0; i < batch_id_count(&a->examples); i++)
         keys[a->index.numbers.items[i]].uses++;
@@ -44,11 +44,12 @@ bool card_answer_give(card_answer *a, model *m, const columns *input, error *err
         return false;
     if (!card_keys_suit(&(pass){.network = m->network, .device = m->device}, &a->examples))
         return true;
-    size_t ids = batch_id_count(&a->examples), room = key_answer_room(ids);
+    size_t ids = batch_id_count(&a->examples), room = key_answer_room(ids) + transfer_room(ids);
     if (!array_reserve(&a->bytes, room, err) || !array_reserve(&a->entries, ids, err))
         return false;
     transfer layout = {a->bytes.items, .device = {a->bytes.items, .capacity = room}};
-    fill(key_answer_take(&layout, ids), a, m->tiers->index);
+    key_answer answer = key_answer_take(&layout, ids);
+    fill(answer, transfer_take(&layout, a->index.keys.count).host, a, m->tiers->index);
     give(layout.host, layout.used);
     return true;
 }

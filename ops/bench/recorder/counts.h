@@ -49,8 +49,8 @@ static inline bool recorder_read_counts(recorded_counts *counts) {
     return entry != NULL;
 }
 
-/* The function borrows the bytes for the calling thread's next download, which fails if it has
- * another size. NULL without the recorder. */
+/* The function borrows the bytes, which the calling thread's next downloads take in turn. One that
+ * finds too few left fails. NULL without the recorder. */
 static inline recorder_answer_function *recorder_answerer(void) {
     return (recorder_answer_function *)recorder_entry("clickd_recorder_answer");
 }

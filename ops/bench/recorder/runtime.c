@@ -30,7 +30,7 @@ void clickd_recorder_counts(recorded_counts *out) {
     *out = counts;
 }
 
-static _Thread_local const void *answer;
+static _Thread_local const char *answer;
 static _Thread_local size_t answer_bytes;
 
 __attribute__((visibility("default"))) recorder_answer_function clickd_recorder_answer;
@@ -38,6 +38,15 @@ __attribute__((visibility("default"))) recorder_answer_function clickd_recorder_
 void clickd_recorder_answer(const void *bytes, size_t count) {
     answer = bytes;
     answer_bytes = count;
+}
+
+static bool take_answer(void *to, size_t bytes) {
+    if (bytes > answer_bytes)
+        return false;
+    memcpy(to, answer, bytes);
+    answer += bytes;
+    answer_bytes -= bytes;
+    return true;
 }
 
 cudaError_t record_call(void) {
@@ -137,13 +146,10 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, enum cudaM
         counts.of[RECORDED_UPLOADED_BYTES] += bytes;
         return record(RECORDED_UPLOADS);
     }
-    if (answer && bytes != answer_bytes)
-        return cudaErrorInvalidValue;
-    if (answer)
-        memcpy(to, answer, bytes);
-    else
+    if (answer_bytes == 0)
         memset(to, 0, bytes);
-    answer = NULL;
+    else if (!take_answer(to, bytes))
+        return cudaErrorInvalidValue;
     counts.of[RECORDED_DOWNLOADED_BYTES] += bytes;
     return record(RECORDED_DOWNLOADS);
 }

@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 
 import pytest
-import xxhash
 
+from support import wire
 from support.daemon import Daemon
-from support.program import EMULATOR, Clickd
+from support.program import EMULATOR, ROOT, Clickd
 from support.traffic import make_rows
 
 pytestmark = pytest.mark.skipif(not EMULATOR.exists(), reason="needs the CUDA emulator")
@@ -27,19 +28,42 @@ def emulated(folder, device, **variables):
     return clickd
 
 
-def keep_card(path):
-    """The emulator wins no trial, so this rewrites the outcome."""
-    outcome = json.loads(path.read_text()) | {"device": "cuda"}
-    del outcome["xxh3"]
-    head = json.dumps(outcome)[:-1] + ', "xxh3": "'
-    path.write_text(head + xxhash.xxh3_64_hexdigest(head.encode()) + '"\n}\n')
-
-
-def test_cuda_does_not_start_on_a_card_that_scores_wrongly(tmp_path, config):
+def test_cuda_does_not_start_on_a_card_that_would_learn_wrongly(tmp_path, config):
     clickd = emulated(tmp_path, "cuda", FAULT="wrong_16_bit_products")
-    words = Daemon(clickd, (), "state").serve_words("--cold-start", "-c", config, BF16)
-    message = clickd.error(*words)
-    assert "runtime.device is cuda" in message and DISAGREES in message
+    words = ["--cold-start", "-c", config, "--set=train.precision=bf16"]
+    message = clickd.error(*Daemon(clickd, (), "state").serve_words(*words))
+    assert "runtime.device is cuda" in message and "failed its self-test" in message
+
+
+def test_a_card_without_room_is_not_called_wrong(tmp_path, config):
+    clickd = emulated(tmp_path, "cuda", MEMORY=30 << 20)
+    message = clickd.error(*Daemon(clickd, (), "state").serve_words("--cold-start", "-c", config))
+    assert "out of memory" in message and DISAGREES not in message
+
+
+def test_a_daemon_whose_card_fails_under_a_step_exits(serve, tmp_path, checkpoint):
+    switch = tmp_path / "fault"
+    clickd = emulated(tmp_path, "cuda", FAULT=f"cudaLaunchKernel:{switch}")
+    daemon = serve(clickd, "--from", checkpoint)
+    learned = daemon.status()["examples_learned"]
+    daemon.command("pause")
+    daemon.send(ROWS)
+    switch.touch()
+    daemon.admin("Resume")
+    daemon.process.wait(wire.CALL_SECONDS)
+    daemon.stop(status=1)
+    assert "the device has failed: cannot launch" in daemon.log
+    switch.unlink()
+    daemon.start()
+    daemon.wait_for(examples_learned=learned + len(ROWS))
+
+
+def test_a_replay_takes_the_device_that_the_daemon_was_given(serve, tmp_path, checkpoint):
+    daemon = serve(emulated(tmp_path, "cuda"), "--from", checkpoint)
+    daemon.learn(ROWS)
+    saved = daemon.command("save", "saved")["digest"]
+    words = ["replay", "--state", daemon.state, "--from", checkpoint, "--out", "replayed"]
+    assert emulated(tmp_path, "auto").json(*words)["digest"] == saved
 
 
 @pytest.mark.parametrize("fault", ["wrong_16_bit_products", "wrong_graphs"])
@@ -73,25 +97,29 @@ def test_auto_holds_one_trial_and_keeps_its_outcome(serve, tmp_path, checkpoint)
 
     assert restart() == ("cpu", False) and f"delete {kept}" in daemon.log
     assert restart("--set=runtime.device=cuda") == ("cuda", False)
-    assert json.loads(kept.read_text()) == outcome
-
-    keep_card(kept)
     assert restart() == ("cuda", False)
-    assert restart("--set=runtime.device=cpu") == ("cpu", False)
+    assert restart("--set=runtime.cache_size=9GiB") == ("cpu", False) and "MiB free" in daemon.log
     daemon.clickd.environment["CLICKD_EMULATOR_FAULT"] = "no_device"
     assert restart() == ("cpu", False) and "chosen earlier cannot be used" in daemon.log
     del daemon.clickd.environment["CLICKD_EMULATOR_FAULT"]
     assert restart() == ("cuda", False)
     daemon.clickd.environment["CLICKD_EMULATOR_MEMORY"] = str(200 << 20)
-    assert restart() == ("cpu", False) and re.search(r"has only \d+ MiB free", daemon.log)
+    assert restart() == ("cpu", False) and re.search(r"has \d+ MiB free, and needs \d+", daemon.log)
     del daemon.clickd.environment["CLICKD_EMULATOR_MEMORY"]
     daemon.clickd.environment["CLICKD_EMULATOR_CARD"] = "90"
     assert restart() == ("cpu", True)
 
     kept.write_text(kept.read_text().replace('"cpu"', '"cuda"'))
     assert restart() == ("cpu", True) and "device.json is damaged" in daemon.log
-    kept.unlink()
+    assert restart("--set=runtime.device=cpu") == ("cpu", False) and not kept.exists()
     assert restart() == ("cpu", True)
+
+
+def test_a_stored_choice_of_format_1_is_kept(serve, tmp_path, checkpoint):
+    daemon = serve(emulated(tmp_path, "auto"), "--from", checkpoint)
+    shutil.copy(ROOT / "tests/fixtures/device-1.json", daemon.state / "device.json")
+    daemon.restart()
+    assert daemon.status()["device"] == "cuda" and "trial: " not in daemon.log
 
 
 def test_auto_keeps_no_choice_that_a_fault_made(serve, tmp_path, checkpoint):

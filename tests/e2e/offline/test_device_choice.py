@@ -49,7 +49,7 @@ def test_selftest_checks_the_cpus_kernels_when_told_to(clickd):
 def test_auto_leaves_a_sound_gpu_that_is_slower(clickd):
     use_plugin(clickd, EMULATOR, "auto")
     log = training_log(clickd)
-    assert "trial: " in log and "because: it was faster in the trial" in log
+    assert "trial: " in log and "because: the CPU was faster in the trial" in log
 
 
 @pytest.mark.parametrize("first", ["cpu", "cuda"])

@@ -89,8 +89,9 @@ TEST(an_untrained_model_with_rare_clicks_shows_up_a_wrong_device) {
     wrong[0].gemm = weak_gemm;
     wrong[1].gather_sum = forgetful_gather_sum;
     wrong[2].copy_rows = copy_no_hits;
-    const char *const places[] = {"not cached yet: a logit is", "not cached yet: a logit is",
-                                  "are cached: a logit is"};
+    const char *const places[] = {"not cached yet: it does not score",
+                                  "not cached yet: it does not score",
+                                  "are cached: it does not score"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
         assert_fails_with(agreement_check(&s, &wrong[i], cpu(), PRECISION_FP32, &err), places[i]);
         assert_fails_with(agreement_check(&s, &wrong[i], cpu(), PRECISION_BF16, &err), places[i]);
@@ -157,10 +158,7 @@ TEST(caches_take_most_of_a_card_and_leave_room_for_a_load) {
 TEST(a_load_beside_another_program_takes_what_is_free) {
     specimen s = untrained_specimen(configs[0]);
     model_room room = {80 * GIB, 8 * GIB, 1024 * GIB, 16};
-    assert_true(model_fits(room, s.network, 136));
     assert_in_range(cache_size_within(room, s.network, 136), GIB, 3 * GIB);
-    room.free_now = 2 * GIB;
-    assert_false(model_fits(room, s.network, 136));
     specimen_free(&s);
 }
 

@@ -80,6 +80,28 @@ TEST(the_cards_lists_are_the_hosts) {
         compare_lists(configs[i / 2], i % 2);
 }
 
+TEST(the_host_sorts_a_batch_in_which_one_id_has_very_many_uses) {
+    enum { USES = 20000 };
+    static const uint64_t ids[USES];
+    float row[16];
+    model *m = new_model(IDS_MODEL(""), NULL, ROOMY);
+    batch b = batch_empty(m->settings);
+    add_example(&b, 1, 0, ids, USES);
+    workspace w = {0};
+    assert_ok(workspace_init(&w, m, 1, FOR_TRAINING, &err));
+    w.given = (step_inputs){b.weights.items, b.weights.items, 1};
+    batch_part part = first_micro_batch(m->settings, &b, NULL, &w.pass);
+    assert_ok(workspace_finish(&w, workspace_begin(&w, &part, &err), &err));
+    assert_false(w.card_has_keys);
+    workspace_free(&w);
+    trainer *t = new_trainer(m);
+    learn(t, &b);
+    assert_int_equal(commit_and_read_row(t, m, (row_key){0, 0}, row).count, USES);
+    trainer_destroy(t);
+    batch_free(&b);
+    model_close(m);
+}
+
 /* Requests that come in the middle of a step. */
 static struct {
     const backend *real;
@@ -146,6 +168,7 @@ TEST(rows_that_are_evicted_after_the_probe_or_after_the_fetch_change_no_bit) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cards_lists_are_the_hosts),
+        cmocka_unit_test(the_host_sorts_a_batch_in_which_one_id_has_very_many_uses),
         cmocka_unit_test(rows_that_are_evicted_after_the_probe_or_after_the_fetch_change_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -171,7 +171,8 @@ TEST(a_steps_rows_come_down_only_at_the_commit) {
     size_t row_bytes = ROWS * row_store_shape(m->store).floats * sizeof(float);
     bytes_downloaded = 0;
     learn_ids(t, m, 0, ROWS, 0);
-    assert_in_range(bytes_downloaded - key_answer_room(ROWS), 1, 4 * BACKEND_ALIGNMENT);
+    assert_in_range(bytes_downloaded - key_answer_room(ROWS) - transfer_room(ROWS), 1,
+                    4 * BACKEND_ALIGNMENT);
     bytes_downloaded = 0;
     assert_ok(trainer_commit(t, &err));
     assert_true(bytes_downloaded >= row_bytes && row_bytes > 4 * BACKEND_ALIGNMENT);
@@ -179,13 +180,14 @@ TEST(a_steps_rows_come_down_only_at_the_commit) {
     model_close(m);
 }
 
-/* For the rows that the last step added to the index, for its keys, and for its results. */
-TEST(a_steady_step_waits_at_most_three_times_and_allocates_nothing) {
+/* For its keys, for the rows that the last step added to the index, for its slots and its results.
+ */
+TEST(a_steady_step_waits_at_most_four_times_and_allocates_nothing) {
     scene s = scene_open(ROOMY);
     for (uint64_t seed = 2; seed < 6; seed++) {
         learn_made_up(s.trainer, s.model, seed, BATCH / 2, 1000);
         emulator_counters calls = calls_made(&s);
-        assert_in_range(calls.synchronizations, 2, 3);
+        assert_in_range(calls.synchronizations, 3, 4);
         assert_int_equal(calls.allocations + calls.releases, 0);
     }
     scene_close(&s);
@@ -214,7 +216,7 @@ TEST(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more) {
         /* The served weights' forward is fused only if it is in scoring's precision. */
         assert_int_equal(calls.tensor_products, (i == 0 ? 2 : 3) + 3 + 4);
         assert_int_equal(calls.unaligned_products, 0);
-        assert_in_range(calls.synchronizations, 2, 3);
+        assert_in_range(calls.synchronizations, 3, 4);
         assert_int_equal(calls.allocations + calls.releases, 0);
         scene_close(&s);
     }
@@ -305,7 +307,7 @@ int main(void) {
         cmocka_unit_test(stored_rows_cost_one_more_round_trip_and_their_offer_waits_for_nothing),
         cmocka_unit_test(a_batch_beyond_the_graphs_releases_no_memory),
         cmocka_unit_test(a_steps_rows_come_down_only_at_the_commit),
-        cmocka_unit_test(a_steady_step_waits_at_most_three_times_and_allocates_nothing),
+        cmocka_unit_test(a_steady_step_waits_at_most_four_times_and_allocates_nothing),
         cmocka_unit_test(in_16_bits_the_hidden_layers_use_tensor_cores_and_wait_no_more),
         cmocka_unit_test(admission_and_expiry_add_no_copy_and_no_wait),
         cmocka_unit_test(a_step_without_memory_spares_serving_and_can_be_retried),
