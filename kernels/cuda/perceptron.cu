@@ -13,8 +13,8 @@
 constexpr unsigned ROW_THREADS = 32, BLOCK_ROWS = BLOCK_THREADS / ROW_THREADS;
 constexpr unsigned MOST_ARRAYS = 2 * MOST_PERCEPTRON_LAYERS + 1;
 
-/* Below this, no sum overflows unless the sizes of a unit's weights add up to 65,536. So no ReLU has
- * had a NaN to hide. */
+/* Below this, no sum overflows unless the sizes of a unit's weights add up to 65,536. So no ReLU
+ * has had a NaN to hide. */
 constexpr float LARGEST_SAFE_VALUE = 0x1p112f;
 
 static size_t weight_floats(const perceptron_shape &shape, uint32_t layer) {

@@ -79,7 +79,8 @@ int poison_file() {
     return file;
 }
 
-/* Scorers set much memory aside that tests never use. A private mapping costs nothing until then. */
+/* Scorers set much memory aside that tests never use. A private mapping costs nothing until then.
+ */
 bool poison(const allocation &a) {
     for (size_t at = 0; at < a.pages_size; at += POISON_BYTES)
         if (mmap(a.pages + at, std::min(POISON_BYTES, a.pages_size - at), READ_WRITE,
