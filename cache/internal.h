@@ -110,8 +110,7 @@ struct row_cursor {
     ARRAY(miss) misses;
     ARRAY(row_key) offered;
     ARRAY(row_facts) offered_facts;
-    ARRAY(uint32_t)
-    places; /* of the offered keys, among the misses, or a fetch's or an update's keys */
+    ARRAY(uint32_t) places; /* of the offered keys, among the misses or the call's keys */
     transfer missed;
     mirrored missed_places, missed_rows; /* within `missed` */
     bool has_missed_rows;                /* else `missed` was not uploaded */

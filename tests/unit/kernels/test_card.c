@@ -5,6 +5,7 @@
 #include "kernels/card.h"
 #include "kernels/selftest/selftest.h"
 #include "tests/emulator/emulator.h"
+#include "tests/unit/kernels/plugin_entry.h"
 #include "tests/unit/kernels/words.h"
 
 enum { CARD = 1, TURN = 4, COUNT = 1 << 15 };
@@ -15,12 +16,7 @@ static words in, out;
 
 static const backend *open_in_turn(uint32_t turn) {
     error err;
-    const char *path = getenv("CLICKD_CUDA_PLUGIN");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    if (!library)
-        fail_msg("CLICKD_CUDA_PLUGIN names no plug-in");
-    backend_open_function *open = (backend_open_function *)dlsym(library, BACKEND_OPEN_SYMBOL);
-    const backend *opened = open(BACKEND_ABI, turn, &err);
+    const backend *opened = plugin_entry()(BACKEND_ABI, turn, &err);
     assert_ok(opened);
     return opened;
 }

@@ -1,13 +1,12 @@
 /* The CUDA back end in $CLICKD_CUDA_PLUGIN. These hold on the emulator and on a real card alike. */
 #include "tests/unit/kernels/agreement.h"
+#include "tests/unit/kernels/plugin_entry.h"
 #include "tests/unit/kernels/reference.h"
 #include "tests/unit/kernels/words.h"
 
 #include "base/memory.h"
 #include "base/threads/thread.h"
 #include "kernels/selftest/selftest.h"
-
-#include <dlfcn.h>
 
 static const backend *gpu, *cpu;
 
@@ -43,13 +42,7 @@ TEST(auto_takes_a_card_that_passes) {
 
 TEST(a_program_of_another_build_is_refused) {
     error err;
-    const char *path = getenv("CLICKD_CUDA_PLUGIN");
-    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
-    if (!library)
-        fail_msg("CLICKD_CUDA_PLUGIN names no plug-in");
-    backend_open_function *open = (backend_open_function *)dlsym(library, BACKEND_OPEN_SYMBOL);
-    assert_fails_with(open(BACKEND_ABI + 1, 0, &err), "from another build");
-    dlclose(library);
+    assert_fails_with(plugin_entry()(BACKEND_ABI + 1, 0, &err), "from another build");
 }
 
 /* Large, so that a follower that did not wait would overtake its leader on a real card too. */
